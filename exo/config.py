@@ -226,6 +226,8 @@ class Config(Settings):
     """For a population such as easy: how many of its patients to train on, or all."""
     patient_order: Literal["random", "fixed"] = "random"
     """Whether each episode draws its patient, or the episodes go through them in turn."""
+    like_myoleg: bool = False
+    """Give benjaSIM MyoLeg's own soles and rigid tendons, so that its policies carry over to --simulator myosuite."""
     reference: str = ""
     """A motion file to imitate, in place of the default walk."""
     out: str = ""
@@ -242,7 +244,7 @@ class Config(Settings):
     """Train the exo agent alone."""
     controller: str = "learned"
     """What commands the device: the learned agent, or for the walker to adapt to: zero, spline, feedback,
-    FILE.py:CLASS, a .toml from exo.optimise, or a trained run's exo agent, held frozen."""
+    FILE.py:CLASS, a .toml from exo.optimise, or the exo agent of a preset or a trained run, held frozen."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     reward: Literal["default", "relaxed", "ee_velocity", "ee", "ee_energy"] = "default"

@@ -1,5 +1,6 @@
 """`python -m exo.evaluate`: record and judge trained policies."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -32,11 +33,14 @@ class Arguments:
     """NAME=FRACTION knobs on top of the model's own."""
     controller: str = "learned"
     """What commands the device in the assisted condition: learned, zero, spline, feedback, FILE.py:CLASS,
-    a .toml from exo.optimise, or another run's exo agent."""
+    a .toml from exo.optimise, or the exo agent of another run or preset."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     simulator: Literal["twin", "myosuite"] = "twin"
     """The twin on MuJoCo, or MyoSuite's full MyoLeg."""
+    policies: Literal["auto", "original", "like_myoleg"] = "auto"
+    """Which of a preset's bundled policies. auto takes the copies that were fine-tuned for MyoLeg, if they exist
+    and it is the simulator."""
     evaluation: Annotated[EvaluationConfig, tyro.conf.arg(name="")] = field(default_factory=EvaluationConfig)
     exo: ExoConfig = field(default_factory=ExoConfig)
     walker: WalkerConfig = field(default_factory=WalkerConfig)
@@ -45,16 +49,21 @@ class Arguments:
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "evaluate", argv)
-    changes = {
-        name: value for name, value in given(argv, arguments).items() if name not in ("model", "out", "simulator")
-    }
+    own = ("model", "out", "simulator", "policies")
+    changes = {name: value for name, value in given(argv, arguments).items() if name not in own}
     changes |= {f"evaluation.{name}": value for name, value in given(argv, arguments.evaluation).items()}
 
     from exo.experiment.evaluation import evaluate
-    from exo.experiment.trained import open_trained
+    from exo.experiment.trained import has_myoleg_copies, open_trained
     from exo.viz.table import summary_table
 
-    trained = open_trained(arguments.run, arguments.model, changes)
+    wanted = arguments.policies == "auto" and arguments.simulator == "myosuite"
+    copies = arguments.policies == "like_myoleg" or (wanted and has_myoleg_copies(arguments.model))
+    trained = open_trained(arguments.run, arguments.model, changes | {"like_myoleg": copies})
+    if copies:
+        print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
+    elif wanted and not trained.setup.config.like_myoleg:
+        warnings.warn("These walkers were not trained with --like-myoleg, so they may fall on MyoLeg.", stacklevel=1)
     run = evaluate(trained, arguments.out, arguments.simulator)
     print(f"Report: {run.folder / 'report.html'}\n\n{summary_table(run.summary)}")
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from exo.envs.bodies import Bodies
 from exo.envs.observations import touching
+from exo.motion.reference import Frames
 from exo.sim.metabolism import metabolic_power
 from exo.sim.physics import GRAVITY
 from exo.sim.turns import rotation_between, up_in_body
@@ -13,6 +14,7 @@ from exo.sim.turns import rotation_between, up_in_body
 FALL_DROP_M = 0.23
 FALL_TILT_COSINE = 0.75
 FASTEST_RAD_S = 200.0
+AHEAD_S, TURN_RADIUS_M = 0.2, 0.4
 LIMIT_MARGIN_RAD = 0.05
 METABOLIC_UNIT_W_KG = 10.0
 TRACKED = ("hip_flexion", "knee_angle", "ankle_angle")
@@ -52,6 +54,7 @@ class Judge:
             "end_effectors": lambda: _squares((physics.ankles() - qpos[:, None, :3]).reshape(-1, 6) - target.feet),
             "velocity": lambda: velocity_error**2 @ [1, 0.5, 0 if reference.cyclic else 0.5],
             "contacts": lambda: _squares(touching(physics.clearances()) - target.contacts),
+            "trajectory": lambda: self._error_ahead(target),
             "trunk": lambda: _squares(rotation_between(target.orientation, qpos[:, 3:7])),
             "pace": lambda: bodies.pace_error**2,
             "effort": physics.muscles.effort,
@@ -76,6 +79,13 @@ class Judge:
     def arrays(self) -> dict[str, np.ndarray]:
         inputs = {"action": self._last_action, "command": self._last_command}
         return inputs | {"velocity": self._last_velocity, "support": self._last_support}
+
+    def _error_ahead(self, target: Frames) -> np.ndarray:
+        """Where the errors in height and turn are heading. A flight is decided by the speeds at take-off."""
+        qpos, qvel = self._bodies.physics.qpos, self._bodies.physics.qvel
+        height = qpos[:, 2] - target.position[:, 2] + AHEAD_S * (qvel[:, 2] - target.velocity[:, 2])
+        turn = rotation_between(target.orientation, qpos[:, 3:7]) + AHEAD_S * (qvel[:, 3:6] - target.spin)
+        return height**2 + _squares(TURN_RADIUS_M * turn)
 
     def _nearness_to_limits(self, angles: np.ndarray) -> np.ndarray:
         return np.maximum(1 - np.minimum(angles - self._low, self._high - angles) / LIMIT_MARGIN_RAD, 0)

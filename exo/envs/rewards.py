@@ -7,7 +7,14 @@ import numpy as np
 
 from exo.errors import ExoError, check_range, unknown
 
-GOALS = {"pose": 6.0, "joint_speed": 0.03, "end_effectors": 20.0, "velocity": 5.0, "contacts": 1.0}
+GOALS = {
+    "pose": 6.0,
+    "joint_speed": 0.03,
+    "end_effectors": 20.0,
+    "velocity": 5.0,
+    "contacts": 1.0,
+    "trajectory": 4.0,
+}
 """Terms that are averaged by their weights, with how sharply each falls with its squared error."""
 PENALTIES = (
     "trunk",

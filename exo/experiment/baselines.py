@@ -16,10 +16,10 @@ from exo.experiment.evaluation import record
 from exo.experiment.folder import claimed
 from exo.experiment.optimising import optimise
 from exo.experiment.plan import ARM_SAMPLES, Budget, Plan
-from exo.experiment.policies import Policies
+from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 from exo.experiment.teaching import taught
-from exo.experiment.trained import Trained, best_path, bundle_path, open_trained
+from exo.experiment.trained import Trained, best_path, open_trained
 from exo.files import asset_folder, write_file
 from exo.recording.run import Run
 

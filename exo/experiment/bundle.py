@@ -10,9 +10,10 @@ from exo.body.model import HEALTHY, preset_files
 from exo.cli import command, parse
 from exo.config import Config
 from exo.errors import unknown
-from exo.experiment.policies import Policies
+from exo.experiment.controllers import AGENT_COPY
+from exo.experiment.policies import LIKE_MYOLEG, Policies, bundle_path
 from exo.experiment.progress_bar import ProgressBar
-from exo.experiment.trained import best_path, bundle_path
+from exo.experiment.trained import best_path
 from exo.experiment.training import resume_run, train_run
 from exo.files import asset_folder, read_toml, write_file, write_json
 from exo.recording.run import Run, load_run
@@ -33,12 +34,16 @@ class Arguments:
 
 def publish(name: str, run: Run, settings: dict) -> None:
     """A run named after a preset becomes its bundle. Only the healthy walker trains on, so only it keeps a critic."""
+    preset = name.removesuffix(LIKE_MYOLEG)
+    copies = preset != name
     if name == HEALTHY:
         Policies.load(best_path(run.folder, "healthy")).to_checkpoint().save(bundle_path(name, "healthy"))
-    for arm in run.conditions[1:] if name in preset_files() else ():
+    for arm in run.conditions[0 if copies else 1 :] if preset in preset_files() else ():
         policies = Policies.load(best_path(run.folder, arm))
+        if arm == "assisted" and (run.folder / AGENT_COPY).is_file():
+            policies = policies.with_exo_agent(Policies.load(run.folder / AGENT_COPY))
         actors = {agent: prefixed("actor", under("actor", weights)) for agent, weights in policies.weights.items()}
-        replace(policies, weights=actors).to_checkpoint().save(bundle_path(name, arm))
+        replace(policies, weights=actors).to_checkpoint().save(bundle_path(preset, arm, copies))
     if (run.folder / "patients.csv").is_file():
         write_file(
             asset_folder("data") / "results" / f"{name}_patients.csv", (run.folder / "patients.csv").read_bytes()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from exo.agents import Script
+from exo.body.model import preset_files
 from exo.config import Config, parse_pairs
 from exo.control import own
 from exo.control.baselines import Feedback, Spline
@@ -14,7 +15,7 @@ from exo.control.driver import Driver, blaming
 from exo.control.tuning import Tuning
 from exo.envs.world import World
 from exo.errors import ExoError, check_range, unknown
-from exo.experiment.policies import Policies
+from exo.experiment.policies import Policies, bundle_path
 from exo.files import asset_folder
 from exo.settings import changed
 from exo.sim.device import COORDINATES, driven_coordinates
@@ -141,7 +142,11 @@ def _in_full(name: str) -> str:
     if own.is_own(name):
         return own.permit(name)
     path = Path(name).expanduser().absolute()
-    if (path / "config.toml").is_file():
+    if name in preset_files() and not (path / "config.toml").is_file():
+        path = bundle_path(name, "assisted")
+        if not path.is_file():
+            raise ExoError(f"{name} has no bundled exo agent, so it cannot be the controller.")
+    elif (path / "config.toml").is_file():
         path = (
             path / AGENT_COPY
             if (path / AGENT_COPY).is_file()
@@ -150,7 +155,7 @@ def _in_full(name: str) -> str:
         if not path.is_file():
             raise ExoError(f"{name} holds no trained exo agent, so it cannot be the controller.")
     if not is_agent(str(path)):
-        forms = "Or give FILE.py:CLASS, a .toml of parameters, a trained run or its .safetensors."
+        forms = "Or give FILE.py:CLASS, a .toml of parameters, a preset, a trained run or its .safetensors."
         raise ExoError(f"{unknown('controller', name, ['learned', *BUILT_IN])} {forms}")
     _load_agent(path)
     return str(path)

@@ -7,9 +7,9 @@ from exo.agents import under
 from exo.body.model import HEALTHY, load_model
 from exo.config import Config, PPOConfig
 from exo.errors import ExoError
-from exo.experiment.policies import Policies
+from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
-from exo.experiment.trained import best_path, bundle_path
+from exo.experiment.trained import best_path
 from exo.files import read_json, write_json
 from exo.recording.run import load_run
 from exo.rl.policy import hidden_sizes

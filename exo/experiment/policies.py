@@ -1,16 +1,31 @@
 """The trained networks of one condition, with what they were trained to read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from exo.agents import AgentSpec, prefixed, under
+from exo.body.model import HEALTHY, preset_files
 from exo.envs.world import World
 from exo.errors import ExoError
+from exo.files import asset_folder
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.policy import Policy, Weights
+
+LIKE_MYOLEG = "_like_myoleg"
+"""Ends the name of a bundled copy that was fine-tuned to carry over to MyoLeg."""
+
+
+def bundle_path(model: str, condition: str, like_myoleg: bool = False) -> Path:
+    """Of a preset."""
+    folder = (
+        asset_folder("models") / HEALTHY / "policies"
+        if condition == "healthy"
+        else preset_files()[model].with_suffix("")
+    )
+    return folder / f"{condition}{LIKE_MYOLEG * like_myoleg}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -48,6 +63,16 @@ class Policies:
         }
         return Checkpoint(
             arrays, {"policies": {name: value for name, value in vars(self).items() if name != "weights"}}
+        )
+
+    def with_exo_agent(self, other: "Policies") -> "Policies":
+        """This walker, with the other's exo agent."""
+        return replace(
+            self,
+            weights=self.weights | {"exo": other.weights["exo"]},
+            inputs=self.inputs | {"exo": other.inputs["exo"]},
+            outputs=self.outputs | {"exo": other.outputs["exo"]},
+            max_torque=other.max_torque,
         )
 
     def script(self, agent: str, world: World) -> Policy:

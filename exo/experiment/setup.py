@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from exo.body import stand_in
 from exo.body.distribution import Cohort
 from exo.body.model import GENERAL, HEALTHY, Model, load_model
 from exo.body.patients import OnePatient, Patient, Population
@@ -14,6 +15,7 @@ from exo.experiment.controllers import AGENT_COPY, is_agent, resolve_controller,
 from exo.files import write_file
 from exo.motion.default_walk import DEFAULT_WALK
 from exo.motion.prepare import prepare
+from exo.motion.preparing.figure import SWING_CLEARANCE_M
 from exo.motion.read import read_motion
 from exo.motion.reference import Reference
 from exo.settings import changed, from_toml, to_toml
@@ -38,11 +40,14 @@ class Setup:
         if config.patients != "all" and config.model == HEALTHY:
             config = replace(config, model=GENERAL)
         model = load_model(config.model).weakened(parse_pairs("f0", config.f0))
+        if config.like_myoleg:
+            model = replace(model, body=stand_in.like_myoleg(model.body))
         if config.patients != "all" and not model.distribution:
             raise ExoError(f"patients is for a population, such as --model easy, and {model.name} is one patient.")
         motion = read_motion(Path(config.reference).expanduser() if config.reference else DEFAULT_WALK, config.motion)
         decided = list(motion.notes)
-        reference = prepare(motion, model.body, config.motion, decided)
+        clearance = stand_in.SWING_CLEARANCE_M if config.like_myoleg else SWING_CLEARANCE_M
+        reference = prepare(motion, model.body, config.motion, decided, clearance)
         wanted = model.impaired or config.frozen_walker or config.controller != "learned"
         worn = config.exo.worn == "yes" or (config.exo.worn == "auto" and wanted)
         resolved: dict[str, object] = {"exo.worn": "yes" if worn else "no"}

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from exo.body.model import GENERAL, HEALTHY, load_model, preset_files
+from exo.body.model import GENERAL, load_model, preset_files
 from exo.config import Config, parse_pairs
 from exo.envs.world import World
 from exo.errors import ExoError, unknown
 from exo.experiment.controllers import fixed_controller, with_controller
-from exo.experiment.policies import Policies
+from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
-from exo.files import asset_folder
 from exo.recording.episodes import CONDITIONS
 from exo.recording.run import load_run
 from exo.settings import changed
@@ -58,29 +57,29 @@ class Trained:
         return world
 
 
-def bundle_path(model: str, condition: str) -> Path:
-    """Of a preset."""
-    folder = (
-        asset_folder("models") / HEALTHY / "policies"
-        if condition == "healthy"
-        else preset_files()[model].with_suffix("")
-    )
-    return folder / f"{condition}.safetensors"
-
-
 def best_path(run: Path, condition: str) -> Path:
     return run / "checkpoints" / condition / "best.safetensors"
 
 
+def has_myoleg_copies(model: str | None) -> bool:
+    """Whether the preset's bundled walkers have copies that were fine-tuned to carry over to MyoLeg."""
+    return model in preset_files() and bundle_path(str(model), "unassisted", like_myoleg=True).is_file()
+
+
 def open_trained(run: str | Path | None, model: str | None = None, changes: Mapping[str, Any] | None = None) -> Trained:
-    """A run's policies or a model's bundled ones, under changed settings. `f0` multiplies what is there."""
+    """A run's policies or a model's bundled ones, under changed settings. `f0` multiplies what is there.
+
+    `like_myoleg` chooses a preset's fine-tuned copies.
+    """
     changes = dict(changes or {})
     if (run is None) == (model is None):
         raise ExoError("Give either a run's folder or --model, such as --model crippled_knee.")
+    if (like_myoleg := changes.pop("like_myoleg", False)) and not has_myoleg_copies(model):
+        raise ExoError(f"{run or model} has no fine-tuned copies. Train some: python -m exo.train --like-myoleg")
     if run is None:
-        setup = Setup.resolve(Config(model=str(model)))
+        setup = Setup.resolve(Config(model=str(model), like_myoleg=like_myoleg))
         setup, source = _bundle_for(setup, changes.get("f0", ()))
-        paths = {condition: bundle_path(source, condition) for condition in CONDITIONS}
+        paths = {condition: bundle_path(source, condition, like_myoleg) for condition in CONDITIONS}
     else:
         folder = load_run(run).folder
         paths = {condition: best_path(folder, condition) for condition in CONDITIONS}
@@ -96,12 +95,12 @@ def open_trained(run: str | Path | None, model: str | None = None, changes: Mapp
 def _bundle_for(setup: Setup, f0: Iterable[str]) -> tuple[Setup, str]:
     """A preset's own policies if it has them, and the general ones for any other weakness."""
     name, model, general = setup.config.model, setup.model.weakened(parse_pairs("f0", f0)), load_model(GENERAL)
+    if name in preset_files() and bundle_path(name, "unassisted").is_file():
+        return setup, name
     if model.body.digest != general.body.digest:
         raise ExoError(
             f"No bundled policy was trained on {model.body.name}. Train one: python -m exo.train --model {name}"
         )
-    if name in preset_files() and bundle_path(name, "unassisted").is_file():
-        return setup, name
     if (
         model.impaired
         and general.distribution

@@ -11,7 +11,7 @@ from exo.motion.hints import PELVIS_ANGLES, Hints
 from exo.motion.motion import Motion
 from exo.motion.preparing.clip import clip_reference
 from exo.motion.preparing.cycle import closed_cycle, steady_pelvis
-from exo.motion.preparing.figure import Figure
+from exo.motion.preparing.figure import SWING_CLEARANCE_M, Figure
 from exo.motion.preparing.footing import note_refit
 from exo.motion.preparing.gait import gait_reference
 from exo.motion.preparing.stride import CLOSE, Stride, find_stride
@@ -24,10 +24,16 @@ TRAVELLING_M_S = 0.2
 LEVEL_M = 0.08
 
 
-def prepare(motion: Motion, body: Body, hints: Hints = Hints(), notes: list[str] | None = None) -> Reference:  # noqa: B008
+def prepare(
+    motion: Motion,
+    body: Body,
+    hints: Hints = Hints(),  # noqa: B008
+    notes: list[str] | None = None,
+    swing_clearance: float = SWING_CLEARANCE_M,
+) -> Reference:
     """What was decided is added to `notes`, in the manner of `Motion.notes`."""
     notes = [] if notes is None else notes
-    figure = Figure(body)
+    figure = Figure(body, swing_clearance)
     stride = find_stride(motion, hints)
     known = {*motion.angles, *map(other_side, motion.angles if stride else ())}
     if absent := [name for name in figure.names if name not in known]:

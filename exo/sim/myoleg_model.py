@@ -8,6 +8,7 @@ from numpy.polynomial import polynomial
 
 from exo.body.body import SIDES, Body, Coordinate
 from exo.body.paths import fit_path, random_poses
+from exo.body.stand_in import check_myolegs_twin
 from exo.errors import ExoError, import_extra
 
 FOOT_JOINTS = [f"{joint}_{side}" for side in SIDES for joint in ("subtalar_angle", "mtp_angle")]
@@ -17,9 +18,9 @@ FIT_POSES = 150
 def compile_myoleg(body: Body) -> mujoco.MjModel:
     """Its sensors are each foot's net contact, each coordinate's limit, then the heights of the feet's shapes."""
     spec = import_extra("myo_sim", "myosuite").load_spec("myolegs")
-    same_muscles = [actuator.name for actuator in spec.actuators] == body.muscle_names
-    if not (same_muscles and body.credit.startswith("Derived from MyoLeg")):
-        raise ExoError(f"MyoSuite's MyoLeg can stand in only for benjasim's body, and this model's is {body.name}.")
+    check_myolegs_twin(body, "MyoSuite's MyoLeg can stand in")
+    if [actuator.name for actuator in spec.actuators] != body.muscle_names:
+        raise ExoError(f"The installed MyoLeg's muscles are not those of {body.name}. Install myo-sim 0.2.3.")
     for part in [*spec.sensors, *spec.keys, *(geom for geom in spec.worldbody.geoms if geom.name != "floor")]:
         spec.delete(part)  # the last is a pedestal
     spec.geom("floor").pos = [0, 0, 0]

@@ -17,8 +17,10 @@ from exo.sim.twin import centre_of_pressure
 
 SEGMENTS = {"pelvis": "pelvis", "thigh": "femur", "shank": "tibia", "foot": "calcn"}
 """Which of MyoLeg's bodies carries what a device adds to each segment."""
-FOOT_SERVOS = {"subtalar_angle": (150, 0.3, 0), "mtp_angle": (5, 0, -0.4)}
+FOOT_SERVOS = {"subtalar_angle": (250, 3, 0), "mtp_angle": (10, 0, -0.4)}
 """Stiffness in Nm/rad, damping in Nm s/rad and the angle to hold. Toes are lifted, as the twin has none to trip on."""
+UNLOADED_GAIN, LOADED_N = 0.07, 300.0
+"""The share of those gains that a foot in the air keeps: muscles are too slow to hold it any more stiffly."""
 TURN = Rotation.from_matrix(TO_FORWARD_LEFT_UP)
 
 
@@ -64,7 +66,7 @@ class MyoSuite:
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         self.muscles.reset(ids)
-        self.muscle_torque[ids] = self._data["qfrc_applied"][ids] = self._data["ctrl"][ids] = 0
+        self.muscle_torque[ids] = self._wrench[:, ids] = self._data["qfrc_applied"][ids] = self._data["ctrl"][ids] = 0
         self._batch.reset(ids)
         full_qpos, full_qvel = self._linkage.expand(qpos[:, 7:], qvel[:, 6:])
         full_qpos[:, self._with_feet.places[-len(FOOT_JOINTS) :]] = self._foot_gains[2]
@@ -91,7 +93,7 @@ class MyoSuite:
             limits = data["sensordata"][:, 18 : 18 + len(linkage.dofs)]
             now = data["qfrc_actuator"], data["qfrc_passive"], limits, [force, np.cross(point, force) + torque]
             forces.append([np.array(values) for values in now])
-        active, passive, limits, self._wrench = (np.mean(values, 0) for values in zip(*forces, strict=True))
+        active, passive, limits, self._wrench[:] = (np.mean(values, 0) for values in zip(*forces, strict=True))
         self.muscle_torque[:] = linkage.moments(angles, active)
         away_from_limit = np.sign(muscles.anatomy.centre[: angles.shape[1]] - angles)
         self._passive_torque = linkage.moments(angles, passive) + limits * away_from_limit
@@ -118,14 +120,17 @@ class MyoSuite:
             "qpos": self.qpos,
             "qvel": self.qvel,
             "delivered": self.muscle_torque,
+            "wrench": self._wrench,
         }
         return own | {name: self._data[name] for name in ("xpos", "sensordata")} | self.muscles.arrays()
 
     def _recruit(self, wanted: np.ndarray) -> None:
         angles, speeds = self._data["qpos"][:, self._with_feet.places], self._data["qvel"][:, self._with_feet.dofs]
         (stiffness, damping, held), feet = self._foot_gains, slice(wanted.shape[1], None)
+        gain = np.clip(self._wrench[0, ..., 2] / LOADED_N, UNLOADED_GAIN, 1).repeat(len(FOOT_SERVOS), 1)
+        steadying = gain * (stiffness * (held - angles[:, feet]) - damping * speeds[:, feet])
         self.muscles.measure(angles, speeds)
-        self.muscles.recruit(np.hstack([wanted, stiffness * (held - angles[:, feet]) - damping * speeds[:, feet]]))
+        self.muscles.recruit(np.hstack([wanted, steadying]))
 
     def _copy_knobs(self) -> None:
         """A world sets them on `muscles`, at any time."""

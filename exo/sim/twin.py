@@ -11,7 +11,7 @@ from exo.sim.physics import GRAVITY, Hardware, Loads
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons, Skeletons
 
 RESTING_DEPTH_M = 0.01
-"""How far a sole sinks under the body's weight."""
+"""How far a sole sinks under the body's weight, unless it is fully stiff before that."""
 OUT_OF_PLANE = [1, 3, 5]
 
 
@@ -42,7 +42,7 @@ class Twin:
         self.muscles.reset(ids)
         self.muscle_torque[ids] = self._skeletons.applied[ids] = 0
         self._skeletons.place(ids, qpos, qvel * (self.model.dof_armature < LOCKED_ARMATURE))
-        above = self.clearances()[ids].min(1) + RESTING_DEPTH_M
+        above = self.clearances()[ids].min(1) + min(RESTING_DEPTH_M, self.model.pair_solimp[0, 2])
         drop = np.where(grounded, above, np.minimum(above, 0))
         self.qpos[ids, 2] -= drop
         self._skeletons.feet[ids, :, 2:] -= drop[:, None, None]

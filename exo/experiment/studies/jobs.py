@@ -20,7 +20,7 @@ from exo.experiment.trained import Trained, best_path
 from exo.files import write_file
 from exo.settings import flattened
 
-INCIDENTAL = ("model", "f0", "start", "samples", "out", "threads", "workers", "ray_address")
+INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "out", "threads", "workers", "ray_address")
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
 AGENT = ("controller", "controller_parameters", "frozen_walker", "exo.frequency", "exo.frames", "exo.teacher",
          "exo.reward", "exo.delay", "exo.sensor_noise", "exo.lag")  # fmt: skip

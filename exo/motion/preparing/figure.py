@@ -11,6 +11,7 @@ from exo.body.kinematics import foot_bodies, sole_geoms
 
 LIMIT_MARGIN_RAD = 0.04
 NOTABLE_RAD = np.radians(10)
+SWING_CLEARANCE_M = 0.02
 
 
 class Points(NamedTuple):
@@ -26,7 +27,8 @@ class Points(NamedTuple):
 
 
 class Figure:
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Body, swing_clearance: float = SWING_CLEARANCE_M) -> None:
+        self.swing_clearance = swing_clearance
         self.model = mujoco.MjModel.from_xml_string(body.skeleton)
         self.names = body.coordinate_names
         self.limits = self.model.jnt_range[1:]

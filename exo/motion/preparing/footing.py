@@ -4,14 +4,13 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from exo.motion.preparing.figure import Figure, Points
+from exo.motion.preparing.figure import SWING_CLEARANCE_M, Figure, Points
 from exo.motion.preparing.timeline import GRAVITY, Timeline
 from exo.motion.reference import Frames
 
 LEAPING_HZ, STEPPING_HZ = 7.0, 3.0
 """How closely the body's height follows the legs, in a motion with flight and in one without."""
 CLIP_TRAVEL_HZ, CYCLE_TRAVEL_HZ = 5.0, 1.0
-SWING_CLEARANCE_M = 0.02
 NOTABLE_REFIT_DEG = 5
 PASSES = 4
 EASE_S = 0.015
@@ -37,7 +36,7 @@ def carry(
     height = line.ballistic(
         points.centre[:, 2] - lowest, grounded, 2, -GRAVITY, STEPPING_HZ if grounded.all() else LEAPING_HZ
     )
-    clearance = SWING_CLEARANCE_M * np.clip(2 * line.blur(~planted * 1.0, 0.05) - 1, 0, 1) * line.cyclic
+    clearance = figure.swing_clearance * np.clip(2 * line.blur(~planted * 1.0, 0.05) - 1, 0, 1) * line.cyclic
     for _ in range(PASSES):
         gaps = (height - points.centre[:, 2])[:, None] + points.soles[..., 2].min(axis=2)
         angles = move_feet(figure, line, orientation, angles, np.where(planted, -gaps, np.maximum(clearance - gaps, 0)))

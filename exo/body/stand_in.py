@@ -1,0 +1,44 @@
+"""benjaSIM made as like MyoLeg as the fast kernel allows. A walker that is trained on it carries over to MyoLeg."""
+
+from dataclasses import replace
+from xml.etree import ElementTree
+
+from exo.body.body import SIDES, Body
+from exo.errors import ExoError
+
+SOLE = (
+    (-0.039, -0.008, -0.042, 0.02),
+    (0.091, -0.038, -0.042, 0.02),
+    (0.135, 0.022, -0.043, 0.02),
+    (0.185, 0.0, -0.025, 0.018),
+)
+"""Centres from the right ankle, and radii: where MyoLeg's heel, outer edge, ball and lifted toes meet the floor."""
+CONTACT = {"solref": "0.02 1", "solimp": "0.9 0.95 0.001"}
+JOINT_DAMPING = "0.5"
+SWING_CLEARANCE_M = 0.04
+"""MyoLeg's foot rolls in swing, and would trip at the usual height."""
+
+
+def check_myolegs_twin(body: Body, asked: str) -> None:
+    if not body.credit.startswith("Derived from MyoLeg"):
+        raise ExoError(f"{asked} only for benjasim's body, and this model's is {body.name}.")
+
+
+def like_myoleg(body: Body) -> Body:
+    """With MyoLeg's small hard soles, its joints' damping and its rigid tendons."""
+    check_myolegs_twin(body, "like_myoleg is")
+    root = ElementTree.fromstring(body.skeleton)
+    root.findall("default/pair")[0].attrib.update(CONTACT)
+    root.findall("default/joint")[0].set("damping", JOINT_DAMPING)
+    contact = root.findall("contact")[0]
+    contact[:] = [pair for pair in contact if pair.get("geom1") != "floor"]
+    for side, flip in zip(SIDES, (1, -1), strict=True):
+        foot = root.findall(f".//body[@name='foot_{side}']")[0]
+        foot[:] = [part for part in foot if not part.get("name", "").startswith("sole")]
+        for index, (x, y, z, radius) in enumerate(SOLE):
+            name = f"sole{index}_{side}"
+            ElementTree.SubElement(foot, "geom", name=name, size=str(radius), pos=f"{x} {y * flip} {z}")
+            ElementTree.SubElement(contact, "pair", geom1="floor", geom2=name)
+    ElementTree.indent(root)
+    muscles = tuple(replace(muscle, tendon_stretch=0.0) for muscle in body.muscles)
+    return replace(body, skeleton=ElementTree.tostring(root, encoding="unicode") + "\n", muscles=muscles)

@@ -37,6 +37,16 @@ def test_a_reward_on_paper():
     assert REWARDS["ee_energy"].terms(costs)["total"] == pytest.approx(np.exp(-1) * np.exp(-0.6))
 
 
+def test_the_trajectory_forgives_an_error_that_the_speed_will_mend():
+    env = world({"reward_weights": ["trajectory=1"]})
+    physics, target = env.bodies.physics, env.bodies.target()
+    physics.qpos[:, 2:7] = np.column_stack([target.position[:, 2] - [0, 0.1, 0.1, 0], target.orientation])
+    physics.qvel[:, 2:6] = np.column_stack([target.velocity[:, 2] + [0, 0, 0.5, 0], target.spin])
+    physics.qvel[3, 4] += 5
+    env.score()
+    np.testing.assert_allclose(env.terms["trajectory"], np.exp(-4 * np.array([0, 0.1, 0, 0.4 * 0.2 * 5]) ** 2))
+
+
 @pytest.mark.parametrize("engine", ["kernel", "mujoco"])
 def test_a_reset_leaves_nothing_of_the_last_episode(engine):
     changes = KNEE | {"walker.engine": engine, "walker.delay": 0.03}

@@ -9,6 +9,7 @@ import pytest
 from exo import export, replay
 from exo.body.osim.library import load_opensim
 from exo.body.osim.write import opensim_model
+from exo.errors import ExoError
 from exo.experiment.episode import load_episode
 from exo.experiment.evaluation import record
 from exo.experiment.replay import replay_errors
@@ -130,18 +131,18 @@ def test_myolegs_muscles_give_the_recorded_moments(run, capsys):
     assert "knee_angle_l" in capsys.readouterr().out
 
 
-def test_the_full_model_takes_steps_and_bears_the_weight(tmp_path):
-    trained = open_trained(None, "crippled_knee", {"evaluation.episodes": 8, "evaluation.seconds": 2.0})
-    record(trained, "assisted", tmp_path / "assisted.parquet", "myosuite")
-    rows = read_recording(tmp_path / "assisted.parquet")
-    walked = rows[rows.groupby("episode")["time"].transform("size") == 200]
-    assert walked["episode"].nunique() >= 4 and (walked.groupby("episode")["pelvis.x"].last() > 2).all()
-    vertical = (walked["grf.vertical_r"] + walked["grf.vertical_l"]).mean()
-    assert vertical == pytest.approx(9.81 * rows.attrs["mass_kg"], rel=0.03)
+def test_the_copies_for_the_full_model_wear_the_same_device(trained):
+    copies = open_trained(None, "crippled_knee", {"like_myoleg": True})
+    np.testing.assert_equal(copies.policies["assisted"].weights["exo"], trained.policies["assisted"].weights["exo"])
+    assert len({copies.policies[arm].samples for arm in copies.conditions[1:]}) == 1
+    with pytest.raises(ExoError, match="frail has no fine-tuned copies"):
+        open_trained(None, "frail", {"like_myoleg": True})
 
 
-@pytest.mark.xfail(reason="the bundled policies are not fine-tuned for MyoLeg, and often fall on it")
-def test_the_assisted_walker_walks_on_the_full_model(trained, tmp_path):
+def test_the_assisted_walker_walks_on_the_full_model(tmp_path):
+    trained = open_trained(
+        None, "crippled_knee", {"like_myoleg": True, "evaluation.episodes": 2, "evaluation.seconds": 4.0}
+    )
     record(trained, "assisted", tmp_path / "assisted.parquet", "myosuite")
     rows = read_recording(tmp_path / "assisted.parquet")
     assert rows.attrs["simulator"] == "myosuite"

@@ -90,6 +90,16 @@ def test_a_study_goes_on_where_it_stopped(tmp_path, capsys):
     assert set(both.case) == {"'=slow <b>", "usual"} and "slow <b>" not in (out / "mine.html").read_text()
 
 
+def test_the_gap_is_unseen_less_training_patients(tmp_path):
+    cases = 'training_patients = true\nseeds = 1\nconditions = ["unassisted"]\ncases.one.patients = 1\n'
+    (tmp_path / "mine.toml").write_text(cases + TINY.replace("crippled_knee", "easy").replace("= 0.5 }", "= 0.2 }"))
+    main([str(tmp_path / "mine.toml"), "--threads", "1", "--out", str(tmp_path / "out")])
+    effort = pd.read_csv(tmp_path / "out" / "mine.csv").query("metric == 'effort'").set_index(["measure", "patients"])
+    unseen, training = effort.value["unassisted"][["unseen", "training"]]
+    assert unseen != training
+    assert effort.value["gap", "unseen"] == pytest.approx(unseen - training, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -111,7 +121,7 @@ def test_a_bad_study_is_refused_before_any_work(tmp_path, text, message):
 def test_the_shipped_studies_are_sound_and_fit_in_five_hours():
     training = [study for study in map(load_study, shipped()) if study.config.retrain]
     walkers = {study.name: {job.key: job.plan.samples for job in Design.of(study).walkers} for study in training}
-    assert walkers.pop("generalisation") and len(walkers) == 7
+    assert len(walkers) == 9
     assert sum({key: x for own in walkers.values() for key, x in own.items()}.values()) < 5 * 3600 * 5000
 
 

@@ -115,6 +115,7 @@ def test_a_frozen_walker_does_not_change(quick):
         ({"model": "benjasim", "exo.worn": "yes"}, ARMS),
         ({"model": "benjasim", "patients": 8}, ARMS),
         ({"reward": "relaxed"}, ["healthy", *ARMS]),
+        ({"like_myoleg": True}, ["healthy", *ARMS]),
         ({"walker.delay": 0.05, "exo.worn": "no"}, ["healthy", "unassisted"]),
     ],
 )

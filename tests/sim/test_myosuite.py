@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from exo.body.model import load_model
+from exo.body.stand_in import like_myoleg
 from exo.config import ExoConfig, WalkerConfig
 from exo.errors import ExoError
 from exo.motion.rotation import from_pelvis_angles
@@ -56,6 +57,19 @@ def test_the_floor_bears_the_weight_of_body_and_device(rigid_tendons):
     assert np.abs(loads.centre_of_pressure - loads.ankles[..., :2]).max() < 0.1
 
 
+def test_the_stand_ins_soles_are_where_myolegs_are():
+    body = load_model("benjasim").body
+    full, usual, like = (started(*pair) for pair in ((MyoSuite, body), (Twin, body), (Twin, like_myoleg(body))))
+    gaps = []
+    for ankle in np.radians([-40, -15, 0, 25]):
+        qpos = np.tile(np.r_[0, 0, 2, 1, 0, 0, 0, np.tile([0, 0, 0, 0, ankle], 2)], (2, 1))
+        for physics in (full, usual, like):
+            physics.reset(IDS, qpos, np.zeros((2, 16)), np.zeros(2, bool))
+        gaps.append([np.abs(twin.clearances() - full.clearances()).max() for twin in (like, usual)])
+    nearer, farther = np.max(gaps, 0)
+    assert nearer < 0.008 < farther, gaps
+
+
 def test_knobs_reach_mujocos_muscles(rigid_tendons):
     physics, model = started(MyoSuite, rigid_tendons), load_model("benjasim").weakened({"knee_extensors_l": 0})
     physics.muscles.configure(IDS[1:], **model.knobs)
@@ -66,5 +80,8 @@ def test_knobs_reach_mujocos_muscles(rigid_tendons):
 
 
 def test_another_body_is_refused(rigid_tendons):
+    subject = replace(rigid_tendons, name="subject", credit="Derived from the OpenSim model subject.")
     with pytest.raises(ExoError, match="only for benjasim"):
-        started(MyoSuite, replace(rigid_tendons, name="subject", credit="Derived from the OpenSim model subject."))
+        started(MyoSuite, subject)
+    with pytest.raises(ExoError, match="only for benjasim"):
+        like_myoleg(subject)

@@ -120,7 +120,11 @@ def search():
     assert any(line.startswith("Trial 3 failed") and "damaged" in line for line in said), said
     table = pd.read_csv("search/trials.csv")
     assert table.groupby("trial").samples.agg(list).to_dict() == {trial: [256, 512, 768, 1024] for trial in range(3)}
-    assert table.copied_from.notna().any() and table["ppo.lr"].between(1e-5, 3e-3).all()
+    copies, scores = table.dropna(subset="copied_from"), table.pivot(index="round", columns="trial", values="score")
+    last = copies.sort_values("round").iloc[-1]
+    ranked = scores.loc[last["round"] - 1]
+    assert (ranked[last.trial], ranked[last.copied_from]) == (ranked.min(), ranked.max()), "compared after equal rounds"
+    assert table["ppo.lr"].between(1e-5, 3e-3).all()
     best = table[table["round"] == 4].sort_values("score").iloc[-1]
     assert run.settings["ppo"]["lr"] == pytest.approx(best["ppo.lr"])
     kept = open_trained(run.folder).policies["assisted"]

@@ -1,7 +1,9 @@
 """Ray Tune's part: its schedulers, and a `Trainable` round `train_round`. Import it once Ray has been started."""
 
+import logging
 import os
 import shutil
+import warnings
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
@@ -15,6 +17,7 @@ import pandas as pd
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler, PopulationBasedTraining
 from ray.tune.schedulers.pb2 import PB2
+from sklearn.exceptions import ConvergenceWarning
 
 from exo.experiment.tuning.search import Row, Search
 from exo.rl.checkpoint import Checkpoint
@@ -29,6 +32,7 @@ class Trainable(tune.Trainable):
     """Its own state is in the search's folder. Ray's checkpoints only carry that from one trial to another."""
 
     def setup(self, config: dict[str, Any], search: Search) -> None:  # type: ignore[override]
+        logging.getLogger("ray").setLevel(logging.ERROR)  # or every checkpoint is announced
         self._search = deepcopy(search)  # Ray's arrays are read-only
         self.reset_config(config)
 
@@ -67,6 +71,27 @@ class Halving(ASHAScheduler):
         pass
 
 
+class InStep(PopulationBasedTraining):
+    """Trials are compared only after equal rounds. Otherwise the one that has just trained is seldom the weakest."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings | {"synch": True})
+
+    def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
+        tune_controller.get_live_trials().discard(trial)  # or the others wait for it
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        waiting = tune_controller.get_live_trials()
+        # Ray starts a round when the last trial reports, which one that has failed or ended never does.
+        if waiting and all(trial.status == trial.PAUSED for trial in waiting):
+            self._next_perturbation_sync = min(self._trial_state[trial].last_train_time for trial in waiting) + 1
+        return super().choose_trial_to_run(tune_controller)
+
+
+class Bandits(PB2, InStep):
+    """PB2, in step."""
+
+
 def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
     """A scheduler that knows of these rounds, and the trials that have more to do."""
     settings, names = search.tune, search.space.mutable
@@ -82,7 +107,7 @@ def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
                 ended.add(row["trial"])
     elif settings.scheduler == "pb2" and names:
         bounds: dict[str, Any] = {"point": {name: [0.0, 1.0] for name in names}}
-        scheduler = PB2(**RANKING, perturbation_interval=1, hyperparam_bounds=bounds, log_config=False)
+        scheduler = Bandits(**RANKING, perturbation_interval=1, hyperparam_bounds=bounds, log_config=False)
         scheduler.data = pd.DataFrame(
             {"Trial": str(row["trial"]), "Time": row["round"]}
             | {f"point/{name}": row["point"][name] for name in names}
@@ -91,9 +116,7 @@ def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
         )
     else:
         explore = partial(perturbed, names, np.random.default_rng([search.setup.config.seed, len(rows)]))
-        scheduler = PopulationBasedTraining(
-            **RANKING, perturbation_interval=1, custom_explore_fn=explore, log_config=False
-        )
+        scheduler = InStep(**RANKING, perturbation_interval=1, custom_explore_fn=explore, log_config=False)
     return scheduler, [trial for trial in range(settings.trials) if trial not in ended]
 
 
@@ -125,8 +148,10 @@ def run_trials(search: Search, report: Callable[[Row], None]) -> dict[int, str]:
 
     quiet = {"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_MAX_PENDING_TRIALS_PG": str(len(trials))}
     quiet |= {"TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0", "RAY_CHDIR_TO_TRIAL_DIR": "0"}
+    quiet |= {"RAY_AIR_NEW_OUTPUT": "0"}  # the new output ignores `verbose`
     shutil.rmtree(scratch, ignore_errors=True)
-    with patch.dict(os.environ, quiet):
+    with patch.dict(os.environ, quiet), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # of PB2's Gaussian process, while it has few points
         tune.Tuner(
             tune.with_parameters(Trainable, search=search),
             param_space={"point": tune.grid_search([points[trial] | {"trial": trial} for trial in trials])},

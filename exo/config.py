@@ -226,7 +226,7 @@ class Config(Settings):
     """For a population such as easy: how many of its patients to train on, or all."""
     patient_order: Literal["random", "fixed"] = "random"
     """Whether each episode draws its patient, or the episodes go through them in turn."""
-    like_myoleg: bool = False
+    like_myoleg: bool = field(default=False, kw_only=True)
     """Give benjaSIM MyoLeg's own soles and rigid tendons, so that its policies carry over to --simulator myosuite."""
     reference: str = ""
     """A motion file to imitate, in place of the default walk."""

@@ -75,7 +75,8 @@ class InStep(PopulationBasedTraining):
     """Trials are compared only after equal rounds. Otherwise the one that has just trained is seldom the weakest."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"synch": True})
+        settings["synch"] = True  # PB2 passes its own
+        super().__init__(**settings)
 
     def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
         tune_controller.get_live_trials().discard(trial)  # or the others wait for it

@@ -139,14 +139,15 @@ def test_the_copies_for_the_full_model_wear_the_same_device(trained):
         open_trained(None, "frail", {"like_myoleg": True})
 
 
-def test_the_assisted_walker_walks_on_the_full_model(tmp_path):
+def test_the_assisted_walker_finishes_nine_episodes_in_ten_on_the_full_model(tmp_path):
     trained = open_trained(
-        None, "crippled_knee", {"like_myoleg": True, "evaluation.episodes": 2, "evaluation.seconds": 4.0}
+        None, "crippled_knee", {"like_myoleg": True, "evaluation.episodes": 20, "evaluation.seconds": 8.0}
     )
     record(trained, "assisted", tmp_path / "assisted.parquet", "myosuite")
     rows = read_recording(tmp_path / "assisted.parquet")
     assert rows.attrs["simulator"] == "myosuite"
-    assert len(rows) == 800
-    assert (rows.groupby("episode")["pelvis.x"].last() > 3).all()
-    vertical = (rows["grf.vertical_r"] + rows["grf.vertical_l"]).mean()
+    finished = rows.groupby("episode").filter(lambda episode: len(episode) == 800)
+    assert finished["episode"].nunique() >= 18
+    assert (finished.groupby("episode")["pelvis.x"].last() > 6).all()
+    vertical = (finished["grf.vertical_r"] + finished["grf.vertical_l"]).mean()
     assert vertical == pytest.approx(9.81 * rows.attrs["mass_kg"], rel=0.02)

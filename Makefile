@@ -19,11 +19,16 @@ lint: $(VENV)/.all
 	$(BIN)/lint-imports
 
 bundle: $(VENV)/.core
+	$(BIN)/python -m exo.experiment.bundle benjasim_from_scratch benjasim_restarted benjasim
+	$(BIN)/python -m exo.experiment.noise
 	$(BIN)/python -m exo.experiment.bundle
 	$(BIN)/python -m exo.experiment.baselines
+	$(BIN)/python docs/generate.py
 
 $(VENV)/.core: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
+	rm -rf exo.egg-info  # with the next line, an install under the distribution's former name
+	$(BIN)/python -m pip uninstall --quiet --quiet --yes exo
 	$(INSTALL) --editable .
 	touch $@
 

@@ -2,7 +2,10 @@
 
 import difflib
 import importlib
+import shlex
 from collections.abc import Iterable
+from importlib.metadata import requires
+from pathlib import Path
 from types import ModuleType
 
 
@@ -31,6 +34,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ExoError(
-            f"This needs {module}, which did not load ({error}). Install it: pip install 'exo[{extra}]'"
-        ) from error
+        raise ExoError(f"This needs {module}, which did not load ({error}). Install it: {_pip_line(extra)}") from error
+
+
+def _pip_line(extra: str) -> str:
+    """It names the checkout, or else the extra's own packages. By this project's name, pip would ask the index."""
+    checkout = Path(__file__).parents[1]
+    if (checkout / "setup.cfg").is_file():
+        return shlex.join(["pip", "install", "-e", f"{checkout}[{extra}]"])
+    needs = (need.partition(";") for need in requires("benjasim") or ())
+    return shlex.join(["pip", "install", *(package for package, _, marker in needs if f'"{extra}"' in marker)])

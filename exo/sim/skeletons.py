@@ -40,6 +40,7 @@ class MujocoSkeletons:
         self.qpos, self.qvel, self.applied, self.sensors, self._bodies, self._geoms = map(
             self._batch.bind, ("qpos", "qvel", "qfrc_applied", "sensordata", "xpos", "geom_xpos")
         )
+        self.passive = self._batch.bind("qfrc_passive")
         self.armature, self.feet = self._batch.expand("dof_armature"), np.zeros((count, 2, 4))
         self._feet, self._soles = foot_bodies(model), sole_geoms(model)
 

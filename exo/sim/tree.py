@@ -8,7 +8,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from exo.errors import ExoError
+from exo.sim.unsupported import check_supported
 
 ROOT = 5
 FRICTION_EDGES = 4
@@ -39,8 +39,7 @@ class Tree(NamedTuple):
 
 
 def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree:
-    if (model.body_dofnum[1:] == 0).any() or model.jnt_pos.any() or (model.body_quat[:, 0] != 1).any():
-        raise ExoError("The skeleton must be as exo writes it: upright frames, each segment hinged at its origin.")
+    check_supported(model, feet, soles)
     first, last = model.body_dofadr, model.body_dofadr + model.body_dofnum - 1
     offset, centre, gyration = np.zeros((model.nv, 3)), np.zeros((model.nv, 3)), np.zeros((model.nv, 3, 3))
     offset[first[2:]], centre[last[1:]] = model.body_pos[2:], model.body_ipos[1:]

@@ -69,9 +69,8 @@ class Twin:
         sensors = self._skeletons.sensors
         force, torque, point = sensors[:, :18].reshape(-1, 2, 3, 3).transpose(2, 0, 1, 3)
         centre, free_moment = centre_of_pressure(force, np.cross(point, force) + torque, self.ankles())
-        speeds = self.qvel[:, 6:] - self._speed_change
         away_from_limit = np.sign(self.model.jnt_range[1:].mean(1) - self.qpos[:, 7:])
-        passive = sensors[:, 18:] * away_from_limit - self.model.dof_damping[6:] * speeds
+        passive = sensors[:, 18:] * away_from_limit + self._skeletons.passive[:, 6:]
         acceleration = self._speed_change / self.muscles.timestep
         passive -= self._own_armature * acceleration
         return Loads(force.copy(), centre, free_moment, passive, self.ankles(), acceleration)
@@ -89,7 +88,7 @@ def centre_of_pressure(force: np.ndarray, moment: np.ndarray, ankles: np.ndarray
 
 def _compile(body: Body, settings: WalkerConfig, measured: bool) -> mujoco.MjModel:
     sensors = [
-        f'<contact geom1="floor" body2="foot_{side}" data="force torque pos" reduce="netforce"/>' for side in SIDES
+        f'<contact geom1="floor" subtree2="foot_{side}" data="force torque pos" reduce="netforce"/>' for side in SIDES
     ]
     sensors += [f'<jointlimitfrc joint="{name}"/>' for name in body.coordinate_names]
     text = body.skeleton.replace("</mujoco>", f"<sensor>{''.join(sensors) if measured else ''}</sensor></mujoco>")

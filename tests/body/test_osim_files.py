@@ -157,5 +157,5 @@ def test_without_opensim_the_message_says_what_to_install(tmp_path, monkeypatch)
     path = stick_figure(tmp_path / "stick.osim")
     monkeypatch.setitem(sys.modules, "opensim", None)
     load_opensim.cache_clear()
-    with pytest.raises(ExoError, match=r"pip install 'exo\[opensim\]'"):
+    with pytest.raises(ExoError, match=r"pip install -e '/.+\[opensim\]'"):
         load_model(str(path))

@@ -1,13 +1,19 @@
 """The training kernel against MuJoCo, on the same skeleton."""
 
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 import pytest
 from tiny import walking
 
 from exo.body.model import load_model
+from exo.config import WalkerConfig
+from exo.errors import ExoError
 from exo.experiment.worlds import mean_reward
+from exo.sim.device import fit_hardware
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
+from exo.sim.twin import Twin
 
 COUNT = 37  # more than two blocks, and the last one not full
 EVERYONE = np.arange(COUNT)
@@ -73,3 +79,63 @@ def test_the_bundled_walker_earns_the_same_on_either_engine():
     rewards = [mean_reward(walking(count=16, measured=measured), 3.0) for measured in (True, False)]
     assert rewards[0] > 0.7
     assert rewards[1] == pytest.approx(rewards[0], rel=0.01)
+
+
+KNEE, FLOOR = '<joint name="knee_angle_l"', '<pair geom1="floor" geom2="sole0_l"'
+SOLE = '<geom name="sole2_l" size="0.0596" pos="0.135036 -0.0168745 -0.00225549" />'
+
+
+def edited(old, new):
+    body = load_model("benjasim").body
+    assert body.skeleton.count(old) == 1
+    return replace(body, skeleton=body.skeleton.replace(old, new))
+
+
+def twin(body, engine="kernel", measured=False):
+    return Twin(body, 1, WalkerConfig(engine=engine), fit_hardware(body, None), 1, measured)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        (KNEE, f'{KNEE} stiffness="5"', "joint stiffness"),
+        (KNEE, f'{KNEE} frictionloss="1"', "joint friction"),
+        (KNEE, f'{KNEE} ref="0.2"', "ref angle"),
+        (KNEE, f'{KNEE} limited="false"', "no range"),
+        (KNEE, f'{KNEE} margin="0.1"', "margin on a joint"),
+        (KNEE, f'{KNEE} solreflimit="0.1 1"', "joint limits of unlike"),
+        (KNEE, f'{KNEE} type="slide"', "hinges"),
+        (KNEE, f'{KNEE} pos="0 0 0.01"', "away from"),
+        (SOLE, f'<body name="toes_l">{SOLE}</body>', "soles on other links"),
+        (SOLE, SOLE.replace('size="0.0596"', 'type="box" size="0.05 0.05 0.05"'), "not spheres"),
+        (FLOOR, f'{FLOOR} friction="0.3 0.3"', "unlike frictions"),
+        (FLOOR, f'{FLOOR} solref="0.1 1"', "contacts of unlike"),
+        (FLOOR, f'{FLOOR} margin="0.01"', "contact margin"),
+        (FLOOR, f'{FLOOR} condim="6"', "other contacts"),
+        (FLOOR, f'<pair geom1="floor" geom2="shoe_l" />{FLOOR}', "other contacts"),
+        ('contype="0" conaffinity="0"', "", "other contacts"),
+        ('type="plane"', 'type="plane" euler="0 0.1 0"', "level plane"),
+        ('name="thigh_l"', 'name="thigh_l" gravcomp="1"', "gravity compensation"),
+        ("<contact>", '<tendon><fixed><joint joint="knee_angle_l" coef="1"/></fixed></tendon><contact>', "tendons"),
+        ("<contact>", '<equality><joint joint1="knee_angle_l"/></equality><contact>', "equality"),
+        ("<option ", '<option viscosity="1" ', "fluid"),
+        ("<option ", '<option cone="elliptic" ', "friction model"),
+        ("<option ", '<option integrator="implicitfast" ', "implicit"),
+        ("<flag ", '<flag limit="disable" ', "by a flag"),
+    ],
+)
+def test_physics_that_the_kernel_lacks_is_refused_by_name(old, new, name):
+    with pytest.raises(ExoError, match=f"{name}.*--walker.engine mujoco"):
+        twin(edited(old, new))
+
+
+def test_on_mujoco_a_joints_spring_acts_and_is_recorded_as_passive():
+    speeds, torques = [], []
+    for stiffness in (0, 5):
+        physics = twin(edited(KNEE, f'{KNEE} stiffness="{stiffness}"'), "mujoco", measured=True)
+        physics.reset(np.array([0]), np.array([[0, 0, 9, 1, 0, 0, 0, *[0, 0, 0, 0.8, 0] * 2]]), np.zeros((1, 16)), False)
+        physics.step(np.zeros((1, 10)), np.zeros((1, 10)), np.zeros((1, 3)))
+        loads = physics.loads()
+        speeds.append(physics.qvel[0, 14])
+        torques.append(loads.passive_torque[0, 8] + 0.01 * loads.acceleration[0, 8])  # less the armature's
+    assert speeds[1] < speeds[0] and torques == pytest.approx([0, -5 * 0.8], abs=1e-6)

@@ -24,6 +24,8 @@ class AgentSpec:
     """Seconds between actions."""
     lead_steps: int = 0
     """How many steps a teacher must look ahead, to make up for the actuator's lag."""
+    action_scale: float = 1.0
+    """What an action of 1 commands: for the exo agent, in Nm."""
 
 
 @dataclass

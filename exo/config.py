@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from exo.errors import ExoError
+from exo.errors import ExoError, check_range
 from exo.motion.hints import Hints
 from exo.settings import Settings, number
 
@@ -81,6 +81,8 @@ class ExoConfig(Settings):
     """Share of the walker's demanded moment that the agent is first taught to give; 0 turns the teacher off."""
     reward: Literal["shared", "tracking", "effort", "metabolic"] = "shared"
     """What the agent is rewarded for: the same as the walker, or one thing alone."""
+    action_scale: float = number(40.0, 0.1, 300)
+    """The torque, in Nm, of an action of 1. The agent's exploration noise is in this unit, whatever the limit."""
 
     def check(self) -> None:
         if not self.joints or len(set(self.joints)) < len(self.joints):
@@ -234,6 +236,8 @@ class Config(Settings):
     """The run's folder. Unset, it is runs/MODEL, with a number added if that is taken."""
     seed: int = number(0, 0, 2**31)
     """The same seed and threads repeat a run exactly."""
+    seeds: int = number(1, 1, 100, kw_only=True)
+    """Train every arm this many times, from seed on. Intervals are over these trainings, and one gives none."""
     samples: int | None = number(None, 1, 10**11)
     """The budget of each arm, over all its stages. Unset, it is the sum of the stages' own defaults."""
     from_scratch: bool = False
@@ -270,6 +274,7 @@ class Config(Settings):
 
     def check(self) -> None:
         parse_pairs("f0", self.f0)
+        check_range("seed + seeds - 1", self.seed + self.seeds - 1, 0, 2**31)
         if self.patients != "all" and not re.fullmatch("[1-9][0-9]{0,5}", self.patients):
             raise ExoError(f"patients is {self.patients!r}, but must be all, or a whole number from 1 to 999999.")
         parse_pairs("reward_weights", self.reward_weights)

@@ -19,9 +19,9 @@ Section = TypeVar("Section")
 _type_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
-def number(default: Any, low: float, high: float) -> Any:
+def number(default: Any, low: float, high: float, kw_only: bool = False) -> Any:
     """A field that holds a number, or several, from `low` to `high`."""
-    return field(default=default, metadata={"range": (low, high)})
+    return field(default=default, kw_only=kw_only, metadata={"range": (low, high)})
 
 
 class Settings:

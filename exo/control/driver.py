@@ -19,6 +19,7 @@ class Driver:
 
     def __init__(self, controller: Controller, values: Mapping[str, ArrayLike], spec: AgentSpec, count: int) -> None:
         self.controller, self._sensors = controller, sensors_of(spec)
+        self._action_scale = spec.action_scale
         self.values = {name: np.full(count, value, float) for name, value in values.items()}
         """The parameters, which may differ from body to body."""
         with blaming(type(controller)):
@@ -35,7 +36,7 @@ class Driver:
         with blaming(type(controller)):
             torques = self._in_columns(controller.torques(readings, values, memory))
             self._remember(memory)
-        return torques / controller.max_torque
+        return torques / self._action_scale
 
     def reset(self, ids: np.ndarray) -> None:
         self._commands[ids] = 0

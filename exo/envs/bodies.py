@@ -101,8 +101,9 @@ class Bodies:
         self.patients.f0[:] = f0
         self._set_strength(self.everyone)
 
-    def keep_pace(self, seconds: float, target: Frames) -> None:
-        self.pace_error += (self.physics.qvel[:, 0] - target.velocity[:, 0] - self.pace_error) * seconds / PACE_MEMORY_S
+    def keep_pace(self, seconds: float) -> None:
+        error = self.physics.qvel[:, 0] - self.target().velocity[:, 0]
+        self.pace_error += (error - self.pace_error) * seconds / PACE_MEMORY_S
 
     def act(self, action: np.ndarray, rng: np.random.Generator) -> None:
         self.action[:] = np.clip(action, -ACTION_LIMIT, ACTION_LIMIT)

@@ -30,17 +30,28 @@ class BatchEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, world.count)
         self.action_space = batch_space(self.single_action_space, world.count)
         self._ended = np.zeros(world.count, bool)
+        self._final = np.zeros((world.count, len(spec.inputs)), np.float32)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+        """With `options={"reset_mask": mask}`, the bodies outside the mask go on as they were."""
+        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool or not mask.any():
+            raise ExoError(f"reset_mask must be an array of {self.num_envs} booleans, with at least one true.")
         super().reset(seed=seed)
-        return self.restart(self.np_random), {}
+        if mask.all():
+            return self.restart(self.np_random), {}
+        if seed is not None:
+            self._reseed(self.np_random)
+        self.world.reset(np.flatnonzero(mask))
+        self._ended &= ~mask
+        return self._observe(), {}
 
     def restart(self, rng: np.random.Generator) -> np.ndarray:
-        world = self.world
-        world.episodes.stream, world.rng = (world.episodes.stream[0], int(rng.integers(2**31))), rng
-        world.restart(0)
+        self._reseed(rng)
+        self.world.rng = rng
+        self.world.restart(0)
         self._ended[:] = False
-        return world.observe(self.agent)[0].copy()
+        return self._observe()
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict]:
         world, actions = self.world, np.asarray(actions, float)
@@ -56,8 +67,15 @@ class BatchEnv(VectorEnv):
         if starting.any():
             world.reset(np.flatnonzero(starting))
         ended = self._ended = outcome.ended & ~starting
-        observation = np.where(ended[:, None], outcome.final_observation, world.observe(self.agent)[0])
-        return observation, outcome.reward * ~starting, ended & ~outcome.timed_out, ended & outcome.timed_out, {}
+        self._final = outcome.final_observation
+        return self._observe(), outcome.reward * ~starting, ended & ~outcome.timed_out, ended & outcome.timed_out, {}
+
+    def _observe(self) -> np.ndarray:
+        return np.where(self._ended[:, None], self._final, self.world.observe(self.agent)[0])
+
+    def _reseed(self, rng: np.random.Generator) -> None:
+        episodes = self.world.episodes
+        episodes.stream, episodes.begun[...] = (episodes.stream[0], int(rng.integers(2**31))), 0
 
 
 class SingleEnv(gymnasium.Env):

@@ -29,6 +29,7 @@ class Ledger:
     def end(self, ended: np.ndarray, timed_out: np.ndarray, seen: tuple[np.ndarray, np.ndarray] | None) -> None:
         first = ended & ~self._open.ended
         self._open.ended |= first
+        self._latest[ended] = 0
         self._open.timed_out |= first & timed_out
         if seen:
             self._open.final_observation[first], self._open.final_state[first] = seen[0][first], seen[1][first]
@@ -40,9 +41,17 @@ class Ledger:
         """The mean reward since the last call; or the latest, for an agent quicker than the walker."""
         outcome = Outcome(**{field.name: getattr(self._open, field.name).copy() for field in fields(Outcome)})
         outcome.reward = np.where(self._entries > 0, outcome.reward / np.maximum(self._entries, 1), self._latest)
-        self._open.reward[:] = self._entries[:] = self._open.ended[:] = self._open.timed_out[:] = 0
-        self._open.valid[:] = True
+        self._reopen(slice(None))
         return outcome
+
+    def clear(self, ids: np.ndarray) -> None:
+        """Forget all that these bodies have earned."""
+        self._reopen(ids)
+        self._latest[ids] = 0
 
     def arrays(self) -> dict[str, np.ndarray]:
         return vars(self._open) | {"entries": self._entries, "latest": self._latest}
+
+    def _reopen(self, ids: np.ndarray | slice) -> None:
+        self._open.reward[ids] = self._entries[ids] = self._open.ended[ids] = self._open.timed_out[ids] = 0
+        self._open.valid[ids] = True

@@ -73,7 +73,7 @@ def exo_terms(bodies: Bodies) -> list[Term]:
         ]
     return [
         *terms,
-        Term("last_command", joints, 0.5 / device.settings.max_torque, device.command),
+        Term("last_command", joints, 0.5 / device.settings.action_scale, device.command),
         Term("constant", ["side"], 1, np.ones((bodies.count, 1))),  # tells the two views apart
     ]
 
@@ -89,9 +89,7 @@ def join(terms: list[Term]) -> np.ndarray:
     return joined.clip(-LIMIT, LIMIT, out=joined)
 
 
-def describe(
-    terms: list[Term], outputs: Sequence[str], critic_inputs: int, period: float, lead_steps: int
-) -> AgentSpec:
+def describe(terms: list[Term], outputs: Sequence[str], critic_inputs: int, period: float) -> AgentSpec:
     """One network serves both legs if every input and output has a mirror image. Otherwise it sees one view."""
     inputs = [f"{term.name}.{label}" for term in terms for label in term.labels]
     views, signs, mix = [list(range(len(inputs)))], [[1] * len(inputs)], np.eye(len(outputs))
@@ -112,7 +110,6 @@ def describe(
         dormant=np.array([name.partition(".")[0] in DORMANT for name in inputs]),
         critic_inputs=critic_inputs,
         period=period,
-        lead_steps=lead_steps,
     )
 
 

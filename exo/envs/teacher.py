@@ -23,9 +23,9 @@ class Teacher:
         self.demand += self._bodies.wanted[:, self._device.joints] + self._device.torque
 
     def lesson(self, ticks: int) -> np.ndarray:
-        """The command that it would have liked over the last ticks, in units of the torque limit."""
+        """The command that it would have liked over the last ticks, as an action."""
         strength, settings = np.minimum(self._bodies.strength, 1), self._device.settings
         left = np.where(self.demand > 0, strength[:, self._positive], strength[:, self._negative])
-        wanted = self.demand / ticks * (1 - (1 - settings.teacher) * left) / settings.max_torque
+        wanted = self.demand / ticks * (1 - (1 - settings.teacher) * left)
         self.demand[:] = 0
-        return np.clip(np.nan_to_num(wanted), -1, 1)
+        return np.clip(np.nan_to_num(wanted), -settings.max_torque, settings.max_torque) / settings.action_scale

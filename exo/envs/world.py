@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -64,18 +65,25 @@ class World:
         self._ledgers = {agent: Ledger(count, spec) for agent, spec in self._specs.items()}
 
     def reset(self, ids: np.ndarray) -> None:
-        self.episodes.begin(ids)
-        self._judge.reset(ids)
-        self._seen = None
-        for script in self.scripts.values():
-            script.reset(ids)
+        """Put these bodies into new episodes, with nothing left of the last ones."""
+        self._begin(ids)
+        for ledger in self._ledgers.values():
+            ledger.clear(ids)
+        if self._teacher:
+            self._teacher.demand[ids] = 0
 
     def restart(self, first_episode: int) -> None:
         """Put the clock back to 0, and every body into a new episode, numbered on from this one."""
         self.tick[...], self.episodes.begun[...] = 0, first_episode
         self.reset(self.bodies.everyone)
-        for agent in self._ledgers:
-            self.outcome(agent)
+
+    def _begin(self, ids: np.ndarray) -> None:
+        """The ledgers keep how the last episodes ended, until their agents have been told."""
+        self.episodes.begin(ids)
+        self._judge.reset(ids)
+        self._seen = None
+        for script in self.scripts.values():
+            script.reset(ids)
 
     def spec(self, agent: str) -> AgentSpec:
         return self._specs[agent]
@@ -84,12 +92,11 @@ class World:
         device, period = self.bodies.device, self.periods[agent] * self.task.walker.timestep
         critic_inputs = self.observe("walker")[1].shape[1]
         if agent == "exo" and device:
-            lead = round(device.settings.lag / period)
-            return observations.describe(
-                observations.exo_terms(self.bodies), device.coordinates, critic_inputs, period, lead
-            )
+            spec = observations.describe(observations.exo_terms(self.bodies), device.coordinates, critic_inputs, period)
+            settings = device.settings
+            return replace(spec, lead_steps=round(settings.lag / period), action_scale=settings.action_scale)
         terms = observations.walker_terms(self.bodies)
-        return observations.describe(terms, self.task.body.coordinate_names, critic_inputs, period, 0)
+        return observations.describe(terms, self.task.body.coordinate_names, critic_inputs, period)
 
     def due(self) -> list[str]:
         return [agent for agent in self._acting() if agent not in self.scripts]
@@ -100,9 +107,10 @@ class World:
         return self._seen if agent == "walker" else observations.join(observations.exo_terms(self.bodies)), self._seen
 
     def act(self, agent: str, action: np.ndarray) -> None:
-        """The walker's action offsets the reference pose. The exo agent's is a share of the torque limit."""
+        """The walker's action offsets the reference pose. The exo agent's is a torque, in `action_scale` Nm."""
         if agent == "exo" and (device := self.bodies.device):
-            device.command[:] = np.clip(action, -1, 1) * device.settings.max_torque
+            limit = device.settings.max_torque
+            device.command[:] = np.clip(action * device.settings.action_scale, -limit, limit)
         else:
             self.bodies.act(action, self.rng)
 
@@ -136,7 +144,10 @@ class World:
             ledger.void(diverged)
         if "walker" not in self._acting():
             return
-        rewards = self.score(diverged)
+        with np.errstate(invalid="ignore", over="ignore"):
+            self.bodies.keep_pace(self.periods["walker"] * self.task.walker.timestep)
+            rewards = self.score(diverged)
+            self._judge.remember()
         if self.watcher is not None:
             self.watcher(self)
         self.ended[:] = self.failed | self.episodes.over(int(self.tick))
@@ -150,7 +161,7 @@ class World:
                 self._log[name].append(values)
         if self.ended.any():
             self.episodes.note_failures(self.failed)
-            self.reset(np.flatnonzero(self.ended))
+            self._begin(np.flatnonzero(self.ended))
 
     def score(self, diverged: np.ndarray | bool = False) -> Mapping[str, np.ndarray]:
         """Judge the present state, and give each agent's reward."""

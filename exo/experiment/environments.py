@@ -1,5 +1,6 @@
 """What `gymnasium.make` and `make_vec` call. Keywords are settings of `Config`, such as `exo={"frequency": 100}`."""
 
+from dataclasses import replace
 from typing import Any
 
 from exo.config import Config
@@ -19,7 +20,8 @@ def make_walker_batch(num_envs: int = 1, render_mode: None = None, **settings: A
 def make_assist_batch(num_envs: int = 1, render_mode: None = None, **settings: Any) -> BatchEnv:
     """The action is the device's torques. The walker is the bundled one that has adapted to wearing it, motors off."""
     setup = _resolve({"model": "crippled_knee"} | settings, render_mode)
-    world = World(setup.task("assisted"), num_envs, (TRAINING,), setup.config.cores)
+    device = replace(setup.config.exo, action_scale=setup.config.exo.max_torque)  # so that [-1, 1] spans the limit
+    world = World(replace(setup.task("assisted"), device=device), num_envs, (TRAINING,), setup.config.cores)
     policies = open_trained(None, setup.config.model, {"controller": "zero"}).policies["zero_torque"]
     world.scripts["walker"] = policies.script("walker", world)
     return BatchEnv(world, "exo")

@@ -79,7 +79,7 @@ def _model(world: World, description: dict[str, Any]) -> Any:
         steps += [(f"elu{index}", "Elu")] * bool(index) + [(f"layer{index}", "Gemm", weight.T, bias)]
     steps += [
         ("end_to_end", "Reshape", np.array([-1, len(spec.mix)], np.int64)),
-        ("unlimited", "MatMul", spec.mix * limit),
+        ("unlimited", "MatMul", spec.mix * spec.action_scale),
         ("torques", "Clip", -limit, limit),
     ]
     nodes, tensors, previous = [], [], "sensors"

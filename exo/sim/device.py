@@ -1,6 +1,7 @@
 """The exoskeleton's hardware: motors, their mass, and the sensors that its agent reads."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,10 +44,20 @@ def fit_hardware(body: Body, settings: ExoConfig | None) -> Hardware:
     for name in driven:
         for segment, share in MOTOR_PLACES[name[:-2]].items():
             place = segment if segment == "pelvis" else segment + name[-2:]
-            masses[place] += share * MOTOR_KG * max(1, settings.max_torque / MOTOR_RATING_NM)
+            masses[place] += share * _motor_mass(settings)
     scale = 1 if settings.mass is None else settings.mass / sum(masses.values())
     inertia = settings.inertia * np.isin(body.coordinate_names, driven)
     return Hardware({segment: mass * scale for segment, mass in masses.items()}, inertia)
+
+
+def with_free_mass(settings: ExoConfig) -> ExoConfig:
+    """A resolved mass that is just what the motors weigh is unset again, so that it follows a change to them."""
+    usual = FRAME_KG + len(driven_coordinates(settings)) * _motor_mass(settings)
+    return replace(settings, mass=None) if settings.mass and abs(settings.mass - usual) < 1e-5 else settings
+
+
+def _motor_mass(settings: ExoConfig) -> float:
+    return MOTOR_KG * max(1, settings.max_torque / MOTOR_RATING_NM)
 
 
 class Device:

@@ -15,7 +15,12 @@ DENSITY_KG_M3 = 1059.7
 
 
 def metabolic_power(muscles: Muscles, body_mass: np.ndarray | float) -> np.ndarray:
-    """Gross watts for each body. A muscle's mass follows the f0 that it has left."""
+    """Gross watts for each body."""
+    return muscle_powers(muscles).sum(1) + BASAL_W_KG * body_mass
+
+
+def muscle_powers(muscles: Muscles) -> np.ndarray:
+    """Watts, by body and muscle. A muscle's mass follows the f0 that it has left."""
     fields = (
         layout.EXCITATION,
         layout.ACTIVATION,
@@ -26,7 +31,7 @@ def metabolic_power(muscles: Muscles, body_mass: np.ndarray | float) -> np.ndarr
     )
     rates = muscle_power_per_kg(*map(muscles.read, fields), max_speed=muscles.max_speed)  # type: ignore[misc]
     masses = muscles.read(layout.STRENGTH) * muscles.optimal_length * (DENSITY_KG_M3 / SPECIFIC_TENSION_PA)
-    return (rates * masses).sum(1) + BASAL_W_KG * body_mass
+    return rates * masses
 
 
 def muscle_power_per_kg(

@@ -45,3 +45,38 @@ def test_a_bad_action_is_refused():
     env.reset()
     with pytest.raises(exo.ExoError, match="10 finite numbers"):
         env.step(np.full(10, np.nan))
+
+
+@pytest.mark.parametrize("frequency", [10, 40, 200])
+def test_no_reward_outlives_a_reset(frequency):
+    def rewards(env, steps):
+        env.reset(seed=3)
+        return [env.step(np.full(4, 0.1))[1] for _ in range(steps)]
+
+    used, fresh = (gymnasium.make("exo/Assist-v0", exo={"frequency": frequency}) for _ in range(2))
+    rewards(used, 13)
+    assert rewards(used, 7) == rewards(fresh, 7)
+
+
+def test_a_reset_mask_restarts_those_bodies_alone():
+    masked, untouched = (gymnasium.make_vec("exo/Assist-v0", num_envs=3, exo={"frequency": 200}) for _ in range(2))
+    mask, actions = np.array([False, True, False]), np.zeros((3, 4))
+    for batch in (masked, untouched):
+        batch.reset(seed=0)
+        before = [batch.step(actions)[0] for _ in range(7)][-1]
+    after, _ = masked.reset(options={"reset_mask": mask})
+    assert (after == before).all(1).tolist() == [True, False, True]
+    assert masked.unwrapped.world.episodes.age.tolist() == [7, 0, 7]
+    (seen, reward, *_), (usual, usual_reward, *_) = masked.step(actions), untouched.step(actions)
+    np.testing.assert_array_equal(seen[~mask], usual[~mask])
+    assert reward.tolist() == [usual_reward[0], 0, usual_reward[2]] and usual_reward.all()
+    for bad in ([True], [0, 1, 0], [False] * 3):
+        with pytest.raises(exo.ExoError, match="3 booleans"):
+            masked.reset(options={"reset_mask": np.array(bad)})
+
+
+def test_an_action_is_a_share_of_any_torque_limit():
+    env = gymnasium.make("exo/Assist-v0", exo={"max_torque": 80})
+    env.reset(seed=0)
+    env.step(np.array([1, 0, 0, -0.5]))
+    assert env.unwrapped.batch.world.bodies.device.command.tolist() == [[80, 0, 0, -40]]

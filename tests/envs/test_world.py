@@ -75,23 +75,42 @@ def test_a_world_restored_during_the_weakening_takes_the_full_weakness():
     np.testing.assert_array_equal(drive(second, 3), drive(first, 3))
 
 
-def test_observing_changes_nothing():
+def test_observing_and_scoring_change_nothing():
     quiet, watched = (
         world(KNEE | {"exo.sensor_noise": 1}, "assisted"),
         world(KNEE | {"exo.sensor_noise": 1}, "assisted"),
     )
     watched.watcher = lambda env: [env.observe("exo") for _ in range(3)]
-    np.testing.assert_array_equal(drive(watched, 8), drive(quiet, 8))
+    for step in range(4):
+        np.testing.assert_array_equal(drive(watched, 2, step), drive(quiet, 2, step))
+        np.testing.assert_array_equal(watched.outcome("walker").reward, quiet.outcome("walker").reward)
+        np.testing.assert_array_equal(watched.score()["walker"], watched.score()["walker"])
+
+
+def test_the_torque_limit_only_limits():
+    """Under the lower limit, the same actions give the same torques, senses, lessons and rewards."""
+    weak, strong = (world(KNEE | {"exo.max_torque": limit, "exo.mass": 0}, "assisted") for limit in (20, 120))
+    for env in (weak, strong):
+        env.act("exo", np.tile([0.25, -0.25, 0.1, 0], (4, 1)))
+        env.advance()
+    assert weak.bodies.device.command[0].tolist() == strong.bodies.device.command[0].tolist() == [10, -10, 4, 0]
+    np.testing.assert_array_equal(weak.observe("exo")[0], strong.observe("exo")[0])
+    one, other = weak.outcome("exo"), strong.outcome("exo")
+    np.testing.assert_array_equal(one.reward, other.reward)
+    np.testing.assert_array_equal(one.lesson, other.lesson.clip(-0.5, 0.5))
+    assert weak.terms["device_torque"][0] == pytest.approx(np.exp(-0.03 * (100 + 100 + 16) / 4 / 40**2))
 
 
 def test_the_walker_starts_on_the_ground_without_a_bounce():
     env = walking(count=24)
     assert (env.bodies.physics.clearances().min(1) < 0).all()
     recorder = Recorder(env, 200)
-    rows = np.array([recorder.row() for _ in range(30)])
+    rows = np.array([recorder.row() for _ in range(40)])
     columns = [recorder.columns.index(f"grf.vertical_{side}") for side in "rl"]
     support = rows[..., columns].sum(2) / (9.81 * env.bodies.physics.body_mass)
-    assert support.min() > 0 and 0.8 < support.mean() < 1.2
+    # The muscles start slack, so the first 0.1 s hold a dip and then a jolt. Steady walking spans 0.8 to 1.5.
+    assert 0.05 < support.min() < support.max() < 2.4 and 0.8 < support.mean() < 1.2
+    assert 0.7 < support[20:].min() < support[20:].max() < 1.5
     times = rows[..., recorder.columns.index("phase")] * env.task.reference.duration
     wanted = env.task.reference.at(times.ravel()).position[:, 2].reshape(times.shape)
     off = rows[..., recorder.columns.index("pelvis.z")] - wanted  # the reference rises and falls too

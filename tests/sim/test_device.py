@@ -71,7 +71,7 @@ def test_only_the_fitted_motors_turn_their_joints_and_none_passes_the_limit(hang
     assert [name for name in world.spec("exo").inputs if name.startswith("frame0.angle")] == [
         f"frame0.angle.{name}" for name in driven
     ]
-    for command, torque in [(0.5, 8.5), (3, 17), (-3, -17)]:
+    for command, torque in [(0.25, 10), (3, 17), (-3, -17)]:
         acceleration(world, command)
         assert world.bodies.device_torque[0].tolist() == [torque * (name in driven) for name in names]
 
@@ -160,7 +160,7 @@ def test_torque_is_held_between_commands(hanging, frequency, ticks):
             self.calls += 1
             return np.array([[self.calls / 1000]])
 
-    world = hanging(frequency=frequency, lag=0, max_torque=10, **KNEE)
+    world = hanging(frequency=frequency, lag=0, action_scale=10, **KNEE)
     world.scripts["exo"] = Counter()
     for tick in range(45):
         world.step()

@@ -15,8 +15,7 @@ from exo.experiment.cluster import check_shared, ray_cluster
 from exo.experiment.folder import claimed
 from exo.experiment.plan import Budget, Plan
 from exo.experiment.progress import Watcher
-from exo.experiment.trained import best_path
-from exo.experiment.training import resume_run
+from exo.experiment.training import lay_out, resume_run
 from exo.experiment.tuning.search import Row, Search
 from exo.files import write_file
 from exo.recording.run import Run
@@ -91,9 +90,4 @@ def _save_best(search: Search, winner: Row) -> None:
     plan = Plan(dict.fromkeys([*search.controls, search.stage], budget), size)
     last = Checkpoint.load(search.last_path(winner["trial"]))
     save_latest(replace(last, info=last.info | {"updates": updates}), run / "checkpoints" / search.stage)
-    if search.start:
-        untrained = [best_path(run, name) for name in setup.conditions if name not in plan.stages]
-        for path in untrained or [run / "checkpoints" / "start.safetensors"]:
-            search.start.to_checkpoint().save(path)
-    plan.save(run)
-    replace(setup, config=replace(setup.config, samples=plan.samples)).save(run)
+    lay_out(run, replace(setup, config=replace(setup.config, samples=plan.samples)), plan, search.start)

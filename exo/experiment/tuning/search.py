@@ -37,6 +37,11 @@ class Search:
     @classmethod
     def new(cls, folder: Path, config: Config, tune: TuneConfig, table: dict[str, Any]) -> "Search":
         """Whatever can be refused is, before anything is written."""
+        if config.seeds > 1:
+            raise ExoError(
+                f"seeds is {config.seeds}, but a search has one. "
+                "Train what it finds on more: python -m exo.train --config SEARCH/best/config.toml --seeds N"
+            )
         setup = Setup.resolve(replace(config, workers=0, ray_address=""))
         plan = make_plan(setup)
         if "healthy" in plan.stages and plan.arms:

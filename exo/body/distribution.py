@@ -1,7 +1,7 @@
 """Patients as procedurally generated levels: a seed gives a patient, always the same one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +59,11 @@ class Distribution:
         for group, left in drawn["weak"].items():
             np.minimum(f0, left, out=f0, where=self._members[GROUPS.index(group)])
         return {"f0": f0, "activation_time": np.full_like(f0, drawn["activation_time"]), "shortening": 0 * f0}
+
+    def unimpaired(self) -> "Distribution":
+        """Each seed gives the same person, with no weakness."""
+        usual = {name: (value, value) for name, (*_, value) in RANGES.items() if name not in TRAITS}
+        return replace(self, ranges={**self.ranges, **usual})
 
     def covers(self, f0: np.ndarray) -> bool:
         """Whether few enough weak groups, none too weak, explain every muscle that is weaker than `body_f0`."""

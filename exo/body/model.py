@@ -54,8 +54,17 @@ class Model:
         return hashlib.sha256(f"{self.body.digest}{self._people()}".encode() + knobs).hexdigest()[:16]
 
     def weakened(self, f0: Mapping[str, float]) -> "Model":
-        """With these knobs multiplied onto its own."""
-        return replace(self, knobs=self.knobs | {"f0": self.knobs["f0"] * resolve_knobs(self.body, "f0", f0)})
+        """With these knobs multiplied onto its own, and added to its description."""
+        knobs = self.knobs | {"f0": self.knobs["f0"] * resolve_knobs(self.body, "f0", f0)}
+        added = ", ".join(f"{_in_words(name)} at {100 * share:g}%" for name, share in f0.items())
+        if added and (self.description or self.impaired):
+            added = f"{self.description or self.name}; then {added}"
+        return replace(self, knobs=knobs, description=added[:1].upper() + added[1:] or self.description)
+
+    def unimpaired(self) -> "Model":
+        """The same person at the same task, with healthy muscles."""
+        distribution = self.distribution and self.distribution.unimpaired()
+        return replace(Model.healthy(self.body), traits=self.traits, distribution=distribution)
 
     def save(self, folder: Path) -> None:
         """Write the body, and a model file with every changed muscle spelt out."""
@@ -130,8 +139,8 @@ def _one_patient(name: str) -> Model:
             f"The model is {name!r}, but a patient is patient:SEED or patient:POPULATION:SEED, as in patient:hard:7."
         )
     drawn = distribution.describe(int(form[2]))
-    weak = ", ".join(f"{group} {left:.0%}" for group, left in drawn["weak"].items())
-    description = f"{weak}; other muscles {drawn['body_f0']:.0%}"
+    weak = ", ".join(f"{_in_words(group)} at {left:.0%}" for group, left in drawn["weak"].items())
+    description = f"{weak}; other muscles at {drawn['body_f0']:.0%}".capitalize()
     return Model(
         name,
         distribution.body,
@@ -139,6 +148,13 @@ def _one_patient(name: str) -> Model:
         description,
         traits={trait: drawn[trait] for trait in TRAITS},
     )
+
+
+def _in_words(name: str) -> str:
+    """`knee_extensors_l` is `left knee extensors`."""
+    side = {"_l": "left ", "_r": "right "}.get(name[-2:].lower(), "")
+    stem = (name[:-2] if side else name).lower()
+    return f"every {side}muscle" if stem == "all" else side + stem.replace("_", " ")
 
 
 def _with_sideless(names: Iterable[str]) -> list[str]:

@@ -1,12 +1,14 @@
 """Which stages a run trains, for how long, and from which walker."""
 
+import warnings
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from exo.agents import under
-from exo.body.model import HEALTHY, load_model
-from exo.config import Config, PPOConfig
+from exo.body.model import HEALTHY
+from exo.config import PPOConfig
 from exo.errors import ExoError
+from exo.experiment.fit import WEIGHTS, misfits, with_settings
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 from exo.experiment.trained import best_path
@@ -99,9 +101,11 @@ def starting_walker(setup: Setup) -> Policies | None:
     config = setup.config
     if config.from_scratch:
         return None
-    start = Policies.load(
-        best_path(load_run(config.start).folder, "healthy") if config.start else bundle_path(HEALTHY, "healthy")
-    )
+    if config.start:
+        run = load_run(config.start).folder
+        start = with_settings(Policies.load(best_path(run, "healthy")), Setup.load(run), "healthy")
+    else:
+        start = Policies.load(bundle_path(HEALTHY, "healthy"))
     own = hidden_sizes(under("actor", start.weights["walker"]))
     if config.ppo.hidden not in (own, PPOConfig().hidden) and not (
         config.exo.worn == "yes" and config.controller == "learned"
@@ -113,11 +117,17 @@ def starting_walker(setup: Setup) -> Policies | None:
 
 
 def _suits_bundled_walker(setup: Setup) -> bool:
-    """Whether the bundled walker is already the healthy walker of this setup."""
-    config, usual = setup.config, Config()
-    training_only = ("engine", "start_phase", "episode_seconds", "max_error", "early_support", "early_strength")
-    walker = replace(config.walker, **{name: getattr(usual.walker, name) for name in training_only})
-    same = all(
-        getattr(config, name) == getattr(usual, name) for name in ("reference", "motion", "reward", "reward_weights")
-    )
-    return same and walker == usual.walker and setup.model.body.digest == load_model(HEALTHY).body.digest
+    """Whether it learnt this setup's healthy task. Weights that only it was given are warned of, and not relearnt."""
+    names = misfits(Policies.load(bundle_path(HEALTHY, "healthy")), setup)
+    return all(name.startswith(WEIGHTS) and not setup.config.reward_weights for name in names)
+
+
+def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:
+    """If the healthy control is a walker that learnt another task than this run's."""
+    if start and "healthy" not in plan.stages and (found := misfits(start, setup)):
+        walker = "The walker to start from" if setup.config.start else "The bundled walker"
+        warnings.warn(
+            f"{walker} was trained with {'; '.join(found.values())}. With no healthy stage, it is the healthy "
+            "control as it stands, and every arm starts from it.",
+            stacklevel=1,
+        )

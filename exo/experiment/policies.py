@@ -1,8 +1,10 @@
 """The trained networks of one condition, with what they were trained to read."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -37,8 +39,10 @@ class Policies:
     samples: int
     """All the training behind them."""
     max_torque: float = 0.0
-    """What an action of 1 meant to the exo agent."""
+    """The `action_scale` that the exo agent was trained with, under the name that checkpoints store."""
     extra: dict[str, float] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """What they were last trained for: see `fit.settings_of`."""
 
     @classmethod
     def of(cls, world: World, weights: Mapping[str, Weights], samples: int) -> "Policies":
@@ -46,7 +50,8 @@ class Policies:
         inputs, outputs = (
             {agent: list(getattr(spec, part)) for agent, spec in specs.items()} for part in ("inputs", "outputs")
         )
-        return cls(dict(weights), inputs, outputs, samples, world.task.device.max_torque if world.task.device else 0.0)
+        device = world.task.device
+        return cls(dict(weights), inputs, outputs, samples, device.action_scale if device else 0.0)
 
     @classmethod
     def load(cls, path: Path) -> "Policies":
@@ -55,15 +60,22 @@ class Policies:
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint) -> "Policies":
         info = checkpoint.info["policies"]
-        return cls({agent: under(agent, checkpoint.arrays) for agent in info["inputs"]}, **info)
+        weights = {agent: under(agent, checkpoint.arrays) for agent in info["inputs"]}
+        return cls(weights, **info, settings=checkpoint.info.get("settings", {}))
 
     def to_checkpoint(self) -> Checkpoint:
         arrays = {
             name: array for agent, weights in self.weights.items() for name, array in prefixed(agent, weights).items()
         }
-        return Checkpoint(
-            arrays, {"policies": {name: value for name, value in vars(self).items() if name != "weights"}}
-        )
+        info = {name: value for name, value in vars(self).items() if name not in ("weights", "settings")}
+        return Checkpoint(arrays, {"policies": info, "settings": dict(self.settings)})
+
+    @property
+    def digest(self) -> str:
+        """Of the weights."""
+        weights = self.weights
+        arrays = (weights[agent][name] for agent in sorted(weights) for name in sorted(weights[agent]))
+        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
     def with_exo_agent(self, other: "Policies") -> "Policies":
         """This walker, with the other's exo agent."""
@@ -84,7 +96,7 @@ class Policies:
                 f"what it reads, such as {differing[0]}. Train one for them."
             )
         if agent == "exo" and world.task.device:
-            ratio, last = np.float32(self.max_torque / world.task.device.max_torque), len(actor) // 2 - 1
+            ratio, last = np.float32(self.max_torque / spec.action_scale), len(actor) // 2 - 1
             commands = np.array([name.startswith("last_command") for name in spec.inputs])
             actor["0.weight"] = actor["0.weight"] / np.where(commands, ratio, np.float32(1))
             actor |= {name: actor[name] * ratio for name in (f"{last}.weight", f"{last}.bias")}

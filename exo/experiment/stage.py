@@ -11,6 +11,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from exo.agents import prefixed, under
+from exo.experiment.fit import settings_of
 from exo.experiment.history import History
 from exo.experiment.plan import Plan
 from exo.experiment.policies import Policies
@@ -40,7 +41,9 @@ class Stage:
         self.setup, self.name, self.scheduled = setup, name, scheduled
         self.updates, self.history = 0, History()
         self.best: Policies | None = None
-        self._before = start.samples if start else 0
+        self._before, self._settings = start.samples if start else 0, settings_of(setup, name)
+        if start and name != "healthy":
+            self._settings["healthy_walker"] = start.digest
         seed = (TRAINING, config.seed, name != "healthy")
         make_world = partial(training_world, setup, name, start)
         world = self.world = make_world(seed, 1 if config.workers else config.ppo.bodies, threads)
@@ -74,7 +77,8 @@ class Stage:
         return {"samples": self.samples} | row
 
     def policies(self) -> Policies:
-        return Policies.of(self.world, self._first | self.trainer.weights(), self._before + self.samples)
+        policies = Policies.of(self.world, self._first | self.trainer.weights(), self._before + self.samples)
+        return replace(policies, settings=self._settings)
 
     def frames(self) -> list[dict]:
         return (self.workers.ask(take_frames) or []) if self.workers else take_frames(self.world)
@@ -148,7 +152,7 @@ def train_stage(run: Path, name: str, threads: int, watched: bool, stopping: Cal
             if time.monotonic() - saved_at > CHECKPOINT_S:
                 save()
                 saved_at, saved_updates = time.monotonic(), stage.updates
-            yield Progress(name, row, stage.frames() if watched else [])
+            yield Progress(name, row, stage.frames() if watched else [], setup.config.seed)
     save()
     if stage.workers:
         stage.workers.close()

@@ -1,24 +1,23 @@
-"""Paired differences between conditions, and whether they show that the device helped."""
+"""Paired differences between conditions. Training seeds are the replicates."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, stdtrit
+from scipy.special import stdtrit
 
-METRICS = ("tracking_rmse_deg", "effort", "effort_intact", "speed_m_s", "cost_of_transport")
+from exo.analysis.shares import CONFIDENCE, share_difference, share_of
+
+NET = "net_metabolic_w_kg"
+METRICS = (NET, "tracking_rmse_deg", "effort", "effort_intact", "speed_m_s", "cost_of_transport")
 PAIRS = (
     ("assisted", "unassisted"), ("assisted", "zero_torque"), ("zero_torque", "unassisted"), ("unassisted", "healthy"),
 )  # fmt: skip
-CONFIDENCE = 0.95
 MATCHED_SPEED = 0.03
-WORTHWHILE_PERCENT = 5
-"""An interval that holds both no saving and one of this size decides nothing."""
-NOTICEABLE_TRACKING_DEG = 0.5
-"""A third of the least change in Gait Profile Score that matters clinically."""
 
 
-def paired_difference(treated: np.ndarray, control: np.ndarray) -> dict[str, float] | None:
+def paired_difference(treated: np.ndarray, control: np.ndarray) -> dict[str, Any] | None:
     """The mean difference with Student's interval, also in per cent of the control's mean. None under two pairs."""
     both = np.isfinite(treated) & np.isfinite(control)
     differences = (treated - control)[both]
@@ -31,62 +30,40 @@ def paired_difference(treated: np.ndarray, control: np.ndarray) -> dict[str, flo
     return dict(zip(names, [*ends.tolist(), *percents.tolist()], strict=True))
 
 
-def compare(treated: pd.DataFrame, control: pd.DataFrame) -> dict[str, Any]:
-    """Of two tables with a row an episode, over the episodes that both finished, with the falls counted beside them."""
-    differences = {name: paired_difference(treated[name].to_numpy(), control[name].to_numpy()) for name in METRICS}
+def paired_means(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame], metric: str) -> np.ndarray:
+    """(seed, 2): both conditions' means over the episodes that both finished, or NaN if there are none."""
+    pairs = (pd.concat([one[metric], other[metric]], axis=1) for one, other in zip(treated, control, strict=False))
+    return np.array([pair.dropna().mean() for pair in pairs], float)
+
+
+def compare(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) -> dict[str, Any]:
+    """From a table of episodes for each training seed, over those that both finished, with the falls counted beside.
+
+    With one seed the intervals are over its episodes. They say nothing of another training, and nothing rests on them.
+    """
+    differences = {name: _difference(treated, control, name) for name in METRICS}
     speed = differences["speed_m_s"]
+    one, other = ([table.upright.to_numpy() for table in tables] for tables in (treated, control))
+    upright = share_difference(share_of(one), share_of(other))
+    stood, control_stood = np.concatenate(one), np.concatenate(other)
     return {
-        "over": "episodes",
-        "episodes": int((treated.upright & control.upright).sum()),
-        "falls_saved": int((treated.upright & ~control.upright).sum()),
-        "falls_caused": int((~treated.upright & control.upright).sum()),
-        "upright_difference": float(treated.upright.mean() - control.upright.mean()),
+        "over": "seeds" if len(treated) > 1 else "episodes",
+        "episodes": int((stood & control_stood).sum()),
+        "falls_saved": int((stood & ~control_stood).sum()),
+        "falls_caused": int((~stood & control_stood).sum()),
+        "upright_difference": upright.value,
+        "upright_low": upright.low,
+        "upright_high": upright.high,
         "speed_matched": bool(speed and abs(speed["percent"]) <= 100 * MATCHED_SPEED),
     } | differences
 
 
-def verdict(conditions: dict[str, Any], comparison: dict[str, Any]) -> tuple[bool | None, str]:
-    """Whether the device helped, or None if the episodes cannot tell; and why, in words."""
-    if "assisted_vs_unassisted" not in comparison:
-        upright = "; ".join(f"{name} {figures['upright']:.0%}" for name, figures in conditions.items())
-        return None, f"No device was worn. Episodes upright to the end: {upright}."
-    pair = comparison["assisted_vs_unassisted"]
-    saved, caused = pair["falls_saved"], pair["falls_caused"]
-    falls_differ = saved != caused and 2 * bdtr(min(saved, caused), saved + caused, 0.5) < 1 - CONFIDENCE  # sign test
-    facts = (
-        f"{conditions['assisted']['upright']:.0%} upright against {conditions['unassisted']['upright']:.0%} unassisted"
-    )
-    effort, cost, tracking = pair["effort"], pair["cost_of_transport"], pair["tracking_rmse_deg"]
-    if effort:
-        changes = [f"effort {effort['percent']:+.0f}% ({effort['percent_low']:+.0f} to {effort['percent_high']:+.0f})"]
-        if cost:
-            changes.append(
-                f"cost of transport {cost['percent']:+.1f}% ({cost['percent_low']:+.1f} to {cost['percent_high']:+.1f})"
-            )
-        changes.append(
-            f"tracking error {tracking['difference']:+.2f}° ({tracking['low']:+.2f} to {tracking['high']:+.2f})"
-        )
-        facts = (
-            f"{', '.join(changes)}; {facts}. Intervals are 95%, over the {pair['episodes']} episodes that both finished"
-        )
-    if falls_differ:
-        helped, words = (
-            (True, "The device helped, with fewer falls")
-            if saved > caused
-            else (False, "The device did not help, and caused falls")
-        )
-    elif not effort:
-        helped, words = None, "Too few episodes finished in both conditions to tell whether the device helped"
-    elif not pair["speed_matched"]:
-        helped, words = None, f"The speeds differ by {pair['speed_m_s']['percent']:+.0f}%, so no saving can be claimed"
-    elif effort["high"] >= 0 and effort["percent_low"] < -WORTHWHILE_PERCENT:
-        helped, words = None, "The episodes are too few or too varied to tell whether the device helped"
-    elif effort["high"] >= 0:
-        helped, words = False, "The device did not help"
-    elif (cost and cost["low"] > 0) or tracking["low"] > NOTICEABLE_TRACKING_DEG:
-        helped, words = False, "The device lowered effort but did not help overall"
-    else:
-        helped, words = True, "The device helped"
-    if helped and len({figures["samples"] for name, figures in conditions.items() if name != "healthy"}) > 1:
-        facts += ". The arms did not train for equally long"
-    return helped, f"{words}: {facts}."
+def _difference(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame], metric: str) -> dict[str, Any] | None:
+    if len(treated) == 1:
+        return paired_difference(treated[0][metric].to_numpy(), control[0][metric].to_numpy())
+    means = paired_means(treated, control, metric)
+    percents = [
+        None if np.isnan(one) else 100 * (one - other) / (abs(other) or np.inf) for one, other in means.tolist()
+    ]
+    difference = paired_difference(*means.T)
+    return difference and difference | {"percent_by_seed": percents}

@@ -1,46 +1,46 @@
 """A study's estimates, from a table of episodes for each training seed. Each says what its interval is over."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from exo.analysis.comparison import CONFIDENCE, METRICS, paired_difference
+from exo.analysis.comparison import METRICS, NET, paired_difference, paired_means
+from exo.analysis.shares import CONFIDENCE, share_difference, share_of
 
 Estimate = dict[str, Any]
 """metric, unit, seed, value, low, high, over and n. The seed of the one that stands for them all is `all`."""
-IN_PERCENT = ("effort", "effort_intact", "speed_m_s", "cost_of_transport")
+IN_PERCENT = (NET, "effort", "effort_intact", "speed_m_s", "cost_of_transport")
 
 
 def levels(seeds: Sequence[pd.DataFrame]) -> Iterator[Estimate]:
     """Means over the episodes that did not fall."""
-    for metric in ("upright", *METRICS):
-        values = [_finite(table[metric]) for table in seeds]
-        each = [(_share if metric == "upright" else _mean)(own) for own in values]
-        pooled = _mean(_finite([own["value"] for own in each]))
-        if metric == "upright":
-            pooled |= {end: np.clip(pooled[end], 0, 1) for end in ("low", "high")}
-        yield from _rows(metric, "", each, pooled)
+    yield from _upright_rows(seeds)
+    for metric in METRICS:
+        each = [_mean(_finite(table[metric])) for table in seeds]
+        yield from _rows(metric, "", each, _mean(_finite([own["value"] for own in each])))
 
 
 def changes(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) -> Iterator[Estimate]:
     """Paired by seed, and within a seed over the episodes that both finished. `upright` is over them all."""
-    for metric in ("upright", *METRICS):
+    yield from _upright_rows(treated[: len(control)], control[: len(treated)])
+    for metric in METRICS:
         pairs = [
             np.array(pd.concat([one[metric], other[metric]], axis=1).dropna(), float)
             for one, other in zip(treated, control, strict=False)
         ]
-        means = np.array([pair.mean(0) for pair in pairs if len(pair)]).reshape(-1, 2)
-        percent = metric in IN_PERCENT
+        means, percent = paired_means(treated, control, metric), metric in IN_PERCENT
         each = [_change(pair, percent) for pair in pairs]
-        yield from _rows(metric, "%" * percent, each, _change(means, percent))
+        yield from _rows(metric, "%" * percent, each, _change(means[np.isfinite(means).all(1)], percent))
 
 
 def gaps(unseen: Sequence[pd.DataFrame], training: Sequence[pd.DataFrame]) -> Iterator[Estimate]:
     """Unseen less training patients. Their episodes are not paired, so a seed's interval is Welch's."""
-    for metric in ("upright", *METRICS):
+    yield from _upright_rows(unseen, training)
+    for metric in METRICS:
         each = []
         for tables in zip(unseen, training, strict=True):
             one, other = (_finite(table[metric]) for table in tables)
@@ -50,6 +50,17 @@ def gaps(unseen: Sequence[pd.DataFrame], training: Sequence[pd.DataFrame]) -> It
                 ends = gap + np.array([-1, 1]) * _welch_margin(one, other)
             each.append({"value": gap, "low": ends[0], "high": ends[1], "n": count})
         yield from _rows(metric, "", each, _mean(_finite([own["value"] for own in each])))
+
+
+def _upright_rows(*conditions: Sequence[pd.DataFrame]) -> Iterator[Estimate]:
+    """The share of one condition, or that less a second's."""
+
+    def estimate(seeds: slice) -> Estimate:
+        shares = [share_of([table.upright.to_numpy() for table in tables[seeds]]) for tables in conditions]
+        return reduce(share_difference, shares)._asdict()
+
+    each = [estimate(slice(seed, seed + 1)) | {"n": len(table)} for seed, table in enumerate(conditions[0])]
+    return _rows("upright", "", each, estimate(slice(None)) | {"n": len(each)})
 
 
 def _rows(metric: str, unit: str, each: list[Estimate], pooled: Estimate) -> Iterator[Estimate]:
@@ -73,11 +84,6 @@ def _mean(values: np.ndarray) -> Estimate:
     ends = paired_difference(values, 0 * values) or {"low": np.nan, "high": np.nan}
     mean = values.mean() if len(values) else np.nan
     return {"value": mean, "low": ends["low"], "high": ends["high"], "n": len(values)}
-
-
-def _share(values: np.ndarray) -> Estimate:
-    ends = stats.binomtest(int(values.sum()), len(values)).proportion_ci(CONFIDENCE, "wilson")
-    return {"value": values.mean(), "low": ends.low, "high": ends.high, "n": len(values)}
 
 
 def _welch_margin(one: np.ndarray, other: np.ndarray) -> float:

@@ -3,13 +3,19 @@
 import numpy as np
 import pandas as pd
 
+from exo.analysis.comparison import MATCHED_SPEED, NET
+from exo.analysis.noise import measured_noise
 from exo.analysis.summary import episode_figures
+from exo.analysis.verdict import WORTHWHILE_PERCENT, saving_percent
 from exo.errors import ExoError
 from exo.recording.run import Run
 
 
 def by_patient(run: Run) -> pd.DataFrame:
-    """A row a patient: what was drawn, both efforts, and the outcome. A fall with the device counts as not helped."""
+    """A row a patient, of the first training seed: what was drawn, both energies and efforts, and the outcome.
+
+    A fall with the device counts as not helped, and so does a saving within the noise between trainings.
+    """
     drawn = run.metadata("assisted").get("patients")
     if not drawn:
         raise ExoError(f"{run.folder} has one patient. Evaluate a population, such as --model easy.")
@@ -19,11 +25,16 @@ def by_patient(run: Run) -> pd.DataFrame:
     table["weak"] = [", ".join(f"{group} {left:.0%}" for group, left in weak.items()) for weak in table.weak]
     table["effort_unassisted"], table["effort_assisted"] = unassisted.effort, assisted.effort
     table["effort_change_percent"] = 100 * (assisted.effort / unassisted.effort - 1)
+    table["net_metabolic_unassisted"], table["net_metabolic_assisted"] = unassisted[NET], assisted[NET]
+    change = table["net_metabolic_change_percent"] = 100 * (assisted[NET] / unassisted[NET] - 1)
+    speed, noise = assisted.speed_m_s / unassisted.speed_m_s - 1, measured_noise().net_metabolic_percent
     outcomes = {
         "fell either way": ~assisted.upright & ~unassisted.upright,
         "fell with the device": ~assisted.upright,
         "kept upright": ~unassisted.upright,
-        "less effort": assisted.effort < unassisted.effort,
+        "speeds differ": speed.abs() > MATCHED_SPEED,
+        "less energy": saving_percent(change, 100 * speed) > max(noise, WORTHWHILE_PERCENT),
+        "more energy": change > noise,
     }
-    table["outcome"] = np.select(list(outcomes.values()), list(outcomes), "more effort")
-    return table.assign(helped=table.outcome.isin(["kept upright", "less effort"]))
+    table["outcome"] = np.select(list(outcomes.values()), list(outcomes), "no clear change")
+    return table.assign(helped=table.outcome.isin(["kept upright", "less energy"]))

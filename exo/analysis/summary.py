@@ -1,12 +1,16 @@
 """The figures of `summary.json`, from the recordings alone."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from exo.analysis.comparison import METRICS, PAIRS, compare, verdict
+from exo.analysis.comparison import METRICS, NET, PAIRS, compare, paired_difference
+from exo.analysis.noise import measured_noise
+from exo.analysis.shares import share_of
+from exo.analysis.verdict import verdict
 from exo.recording.episodes import read_chunks, read_metadata
 from exo.recording.run import SUMMARY_FORMAT, Run
 
@@ -14,29 +18,53 @@ TRACKED = [f"{joint}_{side}" for side in "rl" for joint in ("hip_flexion", "knee
 AT_THE_LIMIT = 0.99
 SLOWEST_M_S = 0.2
 """Below this speed a cost per metre means nothing."""
+FIRST_RESTING_W_KG = 1.2
+"""The basal power within the recordings that do not state theirs."""
 DEVICE = ("rms_torque_nm", "peak_torque_nm", "saturation", "positive_power_w", "negative_power_w", "torque_rate_nm_s")
 
 
 def summarise(run: Run) -> dict[str, Any]:
-    episodes = {condition: episode_figures(run.recording_path(condition)) for condition in run.conditions}
-    conditions: dict[str, dict[str, Any]] = {}
-    for condition, figures in episodes.items():
-        metadata, finished = run.metadata(condition), figures[figures.upright]
-        conditions[condition] = {"upright": float(figures.upright.mean())} | _pooled(finished, METRICS)
-        conditions[condition] |= {"mass_kg": metadata["mass_kg"], "samples": metadata["samples"]}
-        if condition == "assisted":
-            conditions[condition]["device"] = _pooled(finished, DEVICE)
-    comparison = {f"{a}_vs_{b}": compare(episodes[a], episodes[b]) for a, b in PAIRS if {a, b} <= episodes.keys()}
-    helped, sentence = verdict(conditions, comparison)
-    return {
-        "format": SUMMARY_FORMAT,
-        "model": metadata["model"],
-        "helped": helped,
-        "verdict": sentence,
+    """Over all of its training seeds."""
+    runs, metadata = run.replicates, run.metadata(run.conditions[-1])
+    episodes = {name: [episode_figures(each.recording_path(name)) for each in runs] for name in run.conditions}
+    about = {name: [each.metadata(name) for each in runs] for name in run.conditions}
+    findings = {
+        "seeds": [own.get("training_seed") for own in about[run.conditions[-1]]],
+        "shared_healthy_walker": len({own.get("healthy_walker") for own in about.get("healthy", [])}) <= 1,
         "evaluation": {key: metadata[key] for key in ("episodes", "seconds", "seed", "push", "support", "simulator")},
-        "conditions": conditions,
-        "comparison": comparison,
+        "conditions": {name: condition_figures(episodes[name], about[name]) for name in run.conditions},
+        "comparison": {f"{a}_vs_{b}": compare(episodes[a], episodes[b]) for a, b in PAIRS if {a, b} <= episodes.keys()},
     }
+    helped, sentence = verdict(findings, measured_noise())
+    head = {"format": SUMMARY_FORMAT, "model": metadata["model"], "description": metadata.get("description", "")}
+    return head | {"helped": helped, "verdict": sentence} | findings
+
+
+def condition_figures(episodes: Sequence[pd.DataFrame], about: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """From each training seed's episodes and metadata: the means over the seeds, and with several, their spread."""
+    upright = share_of([table.upright.to_numpy() for table in episodes])
+    seeds = pd.DataFrame(
+        {"upright": table.upright.mean(), "samples": own["samples"]} | _pooled(table[table.upright], METRICS + DEVICE)
+        for table, own in zip(episodes, about, strict=True)
+    )
+    means = {name: _stored(value) for name, value in seeds.mean().items()}
+    figures: dict[str, Any] = {
+        "upright": upright.value,
+        "upright_low": upright.low,
+        "upright_high": upright.high,
+        "falls": sum(int((~table.upright).sum()) for table in episodes),
+        "episodes": sum(map(len, episodes)),
+    }
+    figures |= {name: means[name] for name in METRICS} | {name: about[0][name] for name in ("mass_kg", "samples")}
+    if about[0].get("condition") == "assisted":
+        figures["device"] = {name: means[name] for name in DEVICE}
+    if len(seeds) > 1:
+        ends = {name: paired_difference(seeds[name].to_numpy(), np.zeros(len(seeds))) for name in METRICS}
+        figures["intervals"] = {name: own and [own["low"], own["high"]] for name, own in ends.items()}
+        figures["by_seed"] = {
+            name: list(map(_stored, seeds[name].tolist())) for name in ("upright", *METRICS, "samples")
+        }
+    return figures
 
 
 def episode_figures(path: Path) -> pd.DataFrame:
@@ -61,10 +89,9 @@ def episode_figures(path: Path) -> pd.DataFrame:
         figures[name] = np.sqrt(figures[name])
     figures["peak_torque_nm"] = pd.concat(peaks).groupby(level=0).max()
     figures["speed_m_s"] = span["pelvis.x"] / span.time
-    metres_kg = figures.speed_m_s.where(figures.speed_m_s > SLOWEST_M_S) * (
-        metadata["episode_mass_kg"] or metadata["body_mass_kg"]
-    )
-    figures["cost_of_transport"] = figures.pop("metabolic_power") / metres_kg
+    power = figures.pop("metabolic_power") / np.array(metadata["episode_mass_kg"] or metadata["body_mass_kg"])
+    figures["cost_of_transport"] = power / figures.speed_m_s.where(figures.speed_m_s > SLOWEST_M_S)
+    figures[NET] = power - metadata.get("resting_w_kg", FIRST_RESTING_W_KG)
     upright = pd.concat(counts).groupby(level=0).sum().reindex(episodes) >= metadata["rows"]
     return figures.where(upright, axis=0).assign(upright=upright)
 
@@ -100,10 +127,14 @@ def _instants(rows: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(instants, index=rows.index)
 
 
-def _pooled(finished: pd.DataFrame, names: tuple[str, ...]) -> dict[str, float | None]:
+def _pooled(finished: pd.DataFrame, names: tuple[str, ...]) -> dict[str, float]:
     pooled = finished[list(names)].mean()
     for name in {"tracking_rmse_deg", "rms_torque_nm", "torque_rate_nm_s"} & set(names):
         pooled[name] = np.sqrt((finished[name] ** 2).mean())
     if "peak_torque_nm" in names:
         pooled["peak_torque_nm"] = finished.peak_torque_nm.max()
-    return {name: float(value) if np.isfinite(value) else None for name, value in pooled.items()}
+    return pooled.astype(float).to_dict()
+
+
+def _stored(value: float) -> float | None:
+    return value if np.isfinite(value) else None

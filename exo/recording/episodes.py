@@ -22,7 +22,7 @@ UNITS = {
     "episode": "",
     "time": "s", "phase": "1", "pelvis": "m", "angle": "deg", "reference": "deg", "foot": "m", "cop": "m",
     "muscle_torque": "Nm", "passive_torque": "Nm", "exo_command": "Nm", "exo_torque": "Nm", "activation": "1",
-    "group": "1", "force": "N", "grf": "N", "push": "N", "metabolic_power": "W", "reward": "1",
+    "group": "1", "force": "N", "grf": "N", "push": "N", "metabolic_power": "W", "metabolic": "W", "reward": "1",
 }  # fmt: skip
 """By what a column's name holds before its dot."""
 

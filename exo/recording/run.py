@@ -12,6 +12,7 @@ import pandas as pd
 from exo.errors import ExoError, unknown
 from exo.files import check_format, read_json, read_text, read_toml
 from exo.recording.episodes import CONDITIONS, read_metadata, read_recording
+from exo.recording.provenance import read_provenance
 from exo.settings import FORMAT as CONFIG_FORMAT
 
 SUMMARY_FORMAT = 1
@@ -49,6 +50,17 @@ class Run:
         return stored
 
     @property
+    def provenance(self) -> dict[str, Any]:
+        """The `software` that made it, and the `notes` and warnings that its user was given."""
+        return read_provenance(self.folder)
+
+    @property
+    def replicates(self) -> list["Run"]:
+        """A run for each training seed, this one first."""
+        settings = self.settings if (self.folder / "config.toml").is_file() else {}
+        return list(map(Run, seed_folders(self.folder, settings.get("seed", 0), settings.get("seeds", 1)).values()))
+
+    @property
     def conditions(self) -> list[str]:
         return [name for name in CONDITIONS if (self.folder / "recordings" / f"{name}.parquet").is_file()]
 
@@ -63,6 +75,11 @@ class Run:
         if condition not in self.conditions:
             raise unknown(f"condition of {self.folder}:", condition, self.conditions)
         return self.folder / "recordings" / f"{condition}.parquet"
+
+
+def seed_folders(folder: Path, seed: int, seeds: int) -> dict[int, Path]:
+    """A run's own files are its first seed's. Each later seed is a run inside it."""
+    return {seed: folder} | {later: folder / "seeds" / str(later) for later in range(seed + 1, seed + seeds)}
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:

@@ -19,7 +19,7 @@ from exo.viz.words import counted
 MOST_ROWS, LONGEST_S = 200_000, 60.0
 """A longer recording is drawn from its first episodes and seconds, so that a report's memory is bounded."""
 DRAWN = ("angle.", "reference.", "muscle_torque.", "exo_torque.", "muscle_power.", "exo_power.", "group.", "grf.")
-UNUSED = ("activation.", "force.", "cop.", "reward.", "exo_command.", "push.")
+UNUSED = ("activation.", "force.", "cop.", "reward.", "exo_command.", "push.", "metabolic.")
 OF_ROWS = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
 OF_CYCLES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)
 

@@ -1,0 +1,40 @@
+"""How much two trainings of the same arm differ by chance. A single training can claim nothing smaller."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from exo.analysis.comparison import NET
+from exo.analysis.shares import CONFIDENCE
+from exo.files import asset_folder, read_json
+
+FORMAT = 1
+PATH = asset_folder("data") / "results" / "noise.json"
+
+
+class Noise(NamedTuple):
+    net_metabolic_percent: float
+    upright: float
+    """A share of the episodes."""
+
+
+def noise_of(arms: Iterable[Mapping[str, Sequence[float]]]) -> Noise:
+    """That of the noisiest arm, from each one's figures by seed."""
+    each = [
+        (100 * _detectable_change(arm[NET]) / np.mean(arm[NET]), _detectable_change(arm["upright"])) for arm in arms
+    ]
+    return Noise(*np.max(each, axis=0).tolist())
+
+
+@cache
+def measured_noise() -> Noise:
+    """As `python -m exo.experiment.noise` last found it."""
+    return noise_of(read_json(PATH, FORMAT)["models"].values())
+
+
+def _detectable_change(values: Sequence[float]) -> float:
+    """The minimal detectable change: two new trainings differ by less than this, 19 times in 20."""
+    return float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * np.sqrt(2) * np.std(values, ddof=1))

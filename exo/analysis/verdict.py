@@ -1,0 +1,79 @@
+"""Whether the device helped: less net energy than with no device at matched speed, or clearly fewer falls."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from exo.analysis.comparison import NET
+from exo.analysis.noise import Noise
+
+WORTHWHILE_PERCENT = 3.0
+"""A smaller saving is not called help, however sure it is."""
+CONTROLS = {"unassisted": "no device", "zero_torque": "motors off"}
+
+
+def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]:
+    """From the rest of a summary. None is that these trainings cannot tell. The words give the reason and the facts."""
+    conditions, seeds = summary["conditions"], len(summary["seeds"])
+    pairs = {name: pair for name in CONTROLS if (pair := summary["comparison"].get(f"assisted_vs_{name}"))}
+    if "unassisted" not in pairs:
+        upright = "; ".join(f"{name} {figures['upright']:.0%}" for name, figures in conditions.items())
+        return None, f"No device was worn. Episodes upright to the end: {upright}. {_basis(summary, '')}"
+    helped, finding = _finding(pairs["unassisted"], pairs.get("zero_torque", pairs["unassisted"]), seeds, noise)
+    facts = [*_changes(pairs, NET, "net metabolic power", 1), *_changes(pairs, "effort", "effort", 0)]
+    controls = " and ".join(f"{conditions[name]['falls']} with {CONTROLS[name]}" for name in pairs)
+    assisted = conditions["assisted"]
+    facts.append(f"falls in {assisted['falls']} of {assisted['episodes']} episodes, against {controls}")
+    bar = f", and a saving counts only above {noise.net_metabolic_percent:.0f}%, the noise between trainings"
+    words = f"{finding}: {'; '.join(facts)}. {_basis(summary, bar)}"
+    arms = [figures.get("by_seed", figures)["samples"] for name, figures in conditions.items() if name != "healthy"]
+    return helped, words + " The arms did not train for equally long." * bool(np.ptp(arms))
+
+
+def saving_percent(net_change: Any, speed_change: Any) -> Any:
+    """From changes in per cent. What a slower pace would save is not the device's doing."""
+    return -net_change + np.minimum(speed_change, 0)
+
+
+def _finding(pair: Mapping[str, Any], off: Mapping[str, Any], seeds: int, noise: Noise) -> tuple[bool | None, str]:
+    """From the differences against no device and against motors off. A gain that idle motors share is not theirs."""
+    if pair["falls_caused"] > pair["falls_saved"]:
+        return False, "The device did not help, since the walker fell more often with it"
+    fewer_falls = pair["upright_low"] > 0 and pair["upright_difference"] > noise.upright / np.sqrt(seeds)
+    if fewer_falls and off["upright_difference"] > 0:
+        return True, "The device helped, with fewer falls"
+    if not pair[NET]:
+        return None, "Too few episodes finished in both conditions to tell whether the device helped"
+    speed, net = pair["speed_m_s"]["percent"], pair[NET]
+    if not pair["speed_matched"]:
+        return None, f"The speeds differ by {speed:+.1f}%, so no saving can be claimed"
+    saving = saving_percent(net["percent"], speed)
+    margin = net["percent_high"] - net["percent"] if seeds > 1 else noise.net_metabolic_percent
+    if saving + margin < WORTHWHILE_PERCENT:
+        return False, "The device did not help"
+    if off[NET] and off[NET]["percent"] >= 0:
+        return False, "The device did not help, since it saves no more than with its motors off"
+    if saving <= margin:
+        return None, "It is not clear whether the device helped, since trainings differ by as much"
+    if saving < WORTHWHILE_PERCENT:
+        return None, f"It is not clear whether the device saves the {WORTHWHILE_PERCENT:g}% that would count as help"
+    return True, "The device helped"
+
+
+def _changes(pairs: Mapping[str, Mapping[str, Any]], metric: str, name: str, decimals: int) -> list[str]:
+    said = []
+    for control, pair in pairs.items():
+        if change := pair[metric]:
+            value, low, high = (f"{change[part]:+.{decimals}f}" for part in ("percent", "percent_low", "percent_high"))
+            said.append(f"{value}%{f' ({low} to {high})' * (pair['over'] == 'seeds')} against {CONTROLS[control]}")
+    return [f"{name} {' and '.join(said)}"] if said else []
+
+
+def _basis(summary: Mapping[str, Any], bar: str) -> str:
+    if len(summary["seeds"]) == 1:
+        return f"This is one training{bar}. For more, train with --seeds 5, or add that to --resume."
+    walkers = (
+        "which share one healthy walker" if summary["shared_healthy_walker"] else "each with its own healthy walker"
+    )
+    return f"Intervals are 95%, over {len(summary['seeds'])} training seeds, {walkers}."

@@ -1,6 +1,5 @@
 """`python -m exo.evaluate`: record and judge trained policies."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -62,8 +61,6 @@ def main(argv: list[str]) -> None:
     trained = open_trained(arguments.run, arguments.model, changes | {"like_myoleg": copies})
     if copies:
         print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
-    elif wanted and not trained.setup.config.like_myoleg:
-        warnings.warn("These walkers were not trained with --like-myoleg, so they may fall on MyoLeg.", stacklevel=1)
     run = evaluate(trained, arguments.out, arguments.simulator)
     print(f"Report: {run.folder / 'report.html'}\n\n{summary_table(run.summary)}")
 

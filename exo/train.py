@@ -9,7 +9,9 @@ import tyro
 from exo.cli import command, given, parse
 from exo.config import LIVE_PORT, Config
 from exo.errors import ExoError
-from exo.settings import from_toml
+from exo.settings import changed, from_toml
+
+WITH_RESUME = {"samples", "seeds", "controller", "workers", "ray_address"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Arguments:
     For example:
 
         python -m exo.train --model crippled_knee
+
+        python -m exo.train --model crippled_knee --seeds 5
 
         python -m exo.train --model benjasim --from-scratch
 
@@ -31,7 +35,7 @@ class Arguments:
     config: str = ""
     """A TOML file of settings, such as a run's config.toml. Flags go on top of it."""
     resume: str = ""
-    """Go on with this run from its last checkpoints. With a larger --samples, train it further."""
+    """Go on with this run from its last checkpoints. A larger --samples trains further, and --seeds adds seeds."""
     live: bool = False
     """Serve a page on this machine that shows the training as it goes."""
     port: int = LIVE_PORT
@@ -48,16 +52,17 @@ def main(argv: list[str]) -> None:
     )
     arguments = parse(Arguments, "train", argv, Arguments(stored))
     changes = given(argv, arguments.settings)
-    if arguments.resume and (arguments.config or changes.keys() - {"samples", "controller", "workers", "ray_address"}):
+    if arguments.resume and (arguments.config or changes.keys() - WITH_RESUME):
         raise ExoError(
             "--resume keeps a run's own settings. "
-            "Only --samples, --live, --workers, --ray-address and its own --controller can go with it."
+            "Only --samples, --seeds, --live, --workers, --ray-address and its own --controller can go with it."
         )
 
     from exo.experiment.controllers import with_controller, with_kept_agent
     from exo.experiment.progress import Watcher
     from exo.experiment.progress_bar import ProgressBar
     from exo.experiment.training import resume_run, train_run
+    from exo.sim.device import with_free_mass
     from exo.viz.table import summary_table
 
     watchers: list[Watcher] = [ProgressBar()]
@@ -66,12 +71,13 @@ def main(argv: list[str]) -> None:
 
         watchers.insert(0, LivePage(arguments.port))
     if arguments.resume:
-        workers = changes.get("workers"), arguments.settings.ray_address
-        run = resume_run(arguments.resume, changes.get("samples"), watchers, changes.get("controller"), *workers)
+        run = resume_run(arguments.resume, watchers=watchers, **changes)
     else:
         inherited = replace(
             arguments.settings, controller=stored.controller, controller_parameters=stored.controller_parameters
         )
+        if "exo.mass" not in changes and with_free_mass(stored.exo).mass is None:
+            inherited = changed(inherited, {"exo.mass": None})
         if not Path(stored.controller).exists():
             inherited = with_kept_agent(inherited, Path(arguments.config).expanduser().parent)
         run = train_run(with_controller(inherited, changes) if arguments.config else arguments.settings, watchers)

@@ -1,19 +1,21 @@
 """`python -m exo.experiment.bundle` retrains the bundled policies and the published results. Run it again to resume."""
 
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import tyro
 
 from exo.agents import prefixed, under
-from exo.body.model import HEALTHY, preset_files
+from exo.body.model import HEALTHY, preset_files, presets
 from exo.cli import command, parse
 from exo.config import Config
 from exo.errors import unknown
 from exo.experiment.controllers import AGENT_COPY
+from exo.experiment.evaluation import evaluate
 from exo.experiment.policies import LIKE_MYOLEG, Policies, bundle_path
 from exo.experiment.progress_bar import ProgressBar
-from exo.experiment.trained import best_path
+from exo.experiment.trained import best_path, open_trained
 from exo.experiment.training import resume_run, train_run
 from exo.files import asset_folder, read_toml, write_file, write_json
 from exo.recording.run import Run, load_run
@@ -28,11 +30,30 @@ class Arguments:
     names: tyro.conf.Positional[tuple[str, ...]] = ()
     """Only these; by default all, in order."""
     work: str = "runs/bundle"
-    """Where the runs are kept. One that is finished is not trained again: delete it to start afresh."""
+    """Where the runs are kept. One that is finished is not made again: delete it to start afresh."""
     threads: int = 0
+    keep_policies: bool = False
+    """Evaluate a preset's bundled policies again, in place of training new ones."""
 
 
-def publish(name: str, run: Run, settings: dict) -> None:
+def finished(config: Config) -> Run:
+    """The run in `config.out`, begun or resumed if need be."""
+    folder = Path(config.out)
+    if not (folder / "config.toml").is_file():
+        return train_run(config, [ProgressBar()])
+    return load_run(folder) if (folder / "report.html").is_file() else resume_run(folder, watchers=[ProgressBar()])
+
+
+def evaluated(folder: Path, config: Config, simulator: str) -> Run:
+    """The bundled policies for this model, as `exo.evaluate` would judge them."""
+    if (folder / "summary.json").is_file():
+        return load_run(folder)
+    shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
+    changes = {"like_myoleg": config.like_myoleg, "threads": config.threads, "evaluation": config.evaluation}
+    return evaluate(open_trained(None, config.model, changes), folder, simulator)
+
+
+def publish_policies(name: str, run: Run) -> None:
     """A run named after a preset becomes its bundle. Only the healthy walker trains on, so only it keeps a critic."""
     preset = name.removesuffix(LIKE_MYOLEG)
     copies = preset != name
@@ -44,6 +65,9 @@ def publish(name: str, run: Run, settings: dict) -> None:
             policies = policies.with_exo_agent(Policies.load(run.folder / AGENT_COPY))
         actors = {agent: prefixed("actor", under("actor", weights)) for agent, weights in policies.weights.items()}
         replace(policies, weights=actors).to_checkpoint().save(bundle_path(preset, arm, copies))
+
+
+def publish_results(name: str, run: Run, settings: dict) -> None:
     if (run.folder / "patients.csv").is_file():
         write_file(
             asset_folder("data") / "results" / f"{name}_patients.csv", (run.folder / "patients.csv").read_bytes()
@@ -58,14 +82,15 @@ def main(argv: list[str]) -> None:
     if strangers := [name for name in arguments.names if name not in published]:
         raise unknown("result", strangers[0], published)
     for name in arguments.names or published:
-        folder = Path(arguments.work) / name
-        if not (folder / "config.toml").is_file():
-            config = changed(Config(out=str(folder), threads=arguments.threads), published[name])
-            train_run(replace(config, start=config.start and str(Path(arguments.work) / config.start)), [ProgressBar()])
-        elif not (folder / "report.html").is_file():
-            resume_run(folder, watchers=[ProgressBar()])
-        run = load_run(folder)
-        publish(name, run, published[name])
+        work, settings = Path(arguments.work), dict(published[name])
+        simulator = settings.pop("evaluate_on", "")
+        config = changed(Config(out=str(work / name), threads=arguments.threads), settings)
+        if simulator or (arguments.keep_policies and name.removesuffix(LIKE_MYOLEG) in presets()):
+            run = evaluated(work / "evaluated" / name, config, simulator or "twin")
+        else:
+            run = finished(replace(config, start=config.start and str(work / config.start)))
+            publish_policies(name, run)
+        publish_results(name, run, published[name])
         print(f"{summary_table(run.summary)}\n")
 
 

@@ -1,7 +1,9 @@
 """Walk each condition through the same unseen episodes, and write the recordings, the summary and the report."""
 
 import importlib
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,9 @@ from exo.experiment.setup import EVALUATION
 from exo.experiment.trained import Trained
 from exo.files import write_file, write_json
 from exo.recording.episodes import recording_writer
+from exo.recording.provenance import noting
 from exo.recording.run import Run
+from exo.sim.metabolism import BASAL_W_KG
 from exo.sim.physics import Backend
 from exo.viz.report import write_report
 
@@ -36,9 +40,17 @@ def evaluate(trained: Trained, out: str | Path, simulator: str = "twin", report:
     backend = load_backend(simulator)
     for condition in trained.conditions:
         trained.world(condition, 1, (EVALUATION,), backend=backend)  # whatever does not fit is refused before any work
-    folder = new_folder(out, trained.setup.model.name)
+    folder, setup = new_folder(out, trained.setup.model.name), trained.setup
+    with noting() as warned:
+        if simulator == "myosuite" and not setup.config.like_myoleg:
+            warnings.warn(
+                "These walkers were not trained with --like-myoleg, so they may fall on MyoLeg.", stacklevel=1
+            )
+    config, replicates = replace(setup.config, seeds=len(trained.replicates)), trained.replicates
     with claimed(folder, new=True):
-        trained.setup.save(folder)
+        replace(setup, config=config, notes=(*setup.notes, *warned)).save(folder)
+        for own, run in zip(replicates[1:], Run(folder).replicates[1:], strict=True):
+            own.setup.save(run.folder)
         return write_results(trained, folder, simulator, report=report)
 
 
@@ -49,27 +61,34 @@ def write_results(
     announce: Callable[[str], None] = lambda _: None,
     report: bool = True,
 ) -> Run:
-    run = Run(folder)
+    """The first seed's summary, which is over them all, comes last."""
+    root = Run(folder)
     with threadpool_limits(1):
-        for condition in trained.conditions:
-            announce(f"evaluating {condition}")
-            record(trained, condition, folder / "recordings" / f"{condition}.parquet", simulator)
-        summary = summarise(run)
-        if trained.setup.model.distribution and "assisted" in trained.conditions:
-            patients = by_patient(run)
-            write_file(folder / "patients.csv", patients.to_csv(index=False, float_format="%.4g"))
-            summary["patients"] = {
-                "helped": float(patients.helped.mean()),
-                "outcomes": patients.outcome.value_counts().to_dict(),
-            }
-            summary["verdict"] += (
-                f" It helped {patients.helped.sum()} of {len(patients)} unseen patients: see patients.csv."
-            )
-        write_json(folder / "summary.json", summary)
+        for own, run in reversed(list(zip(trained.replicates, root.replicates, strict=True))):
+            for condition in own.conditions:
+                announce(f"evaluating {condition}" + f" of seed {own.setup.config.seed}" * bool(trained.later_seeds))
+                record(own, condition, run.folder / "recordings" / f"{condition}.parquet", simulator)
+            _write_summary(run)
         if report:
             announce("writing the report")
-            write_report(run)
-    return run
+            write_report(root)
+    return root
+
+
+def _write_summary(run: Run) -> None:
+    summary = summarise(run)
+    if "assisted" in run.conditions and run.metadata("assisted")["patients"]:
+        patients = by_patient(run)
+        write_file(run.folder / "patients.csv", patients.to_csv(index=False, float_format="%.4g"))
+        summary["patients"] = {
+            "helped": float(patients.helped.mean()),
+            "outcomes": patients.outcome.value_counts().to_dict(),
+        }
+        summary["verdict"] += (
+            f" Of {len(patients)} unseen patients, {patients.helped.sum()} spent clearly less or were kept upright: "
+            "see patients.csv."
+        )
+    write_json(run.folder / "summary.json", summary)
 
 
 def load_backend(simulator: str) -> Backend:
@@ -120,6 +139,7 @@ def _describe(trained: Trained, condition: str, world: World) -> dict[str, Any]:
     setup, bodies, body = trained.setup, world.bodies, world.task.body
     model, settings = setup.model_of(condition), setup.config.evaluation
     population, stream = world.task.population, world.episodes.stream
+    policies = trained.policies[condition]
     cohort = population if isinstance(population, Cohort) else None
     patients = Patient.stack([population.draw(stream, number) for number in range(settings.episodes if cohort else 1)])
     drawn = cohort and [
@@ -129,9 +149,13 @@ def _describe(trained: Trained, condition: str, world: World) -> dict[str, Any]:
     body_mass = bodies.physics.body_mass * float(np.mean(scale))
     return {
         "model": setup.model.name,
+        "description": setup.model.description,
         "model_hash": model.digest,
         "condition": condition,
-        "samples": trained.policies[condition].samples,
+        "samples": policies.samples,
+        "training_seed": setup.config.seed,
+        "healthy_walker": policies.settings.get("healthy_walker", policies.digest * (condition == "healthy")),
+        "resting_w_kg": BASAL_W_KG,
         "body_mass_kg": body_mass,
         "episode_mass_kg": [bodies.physics.body_mass * each for each in scale] if np.ptp(scale) else None,
         "mass_kg": body_mass + sum(bodies.hardware.masses.values()),

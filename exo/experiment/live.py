@@ -15,7 +15,7 @@ from exo.viz.scene.picture import weaker_side_view
 
 
 class LivePage(Watcher):
-    """If the page cannot be served, training goes on without it."""
+    """It shows the first training seed. If the page cannot be served, training goes on without it."""
 
     wants_frames = True
 
@@ -23,8 +23,12 @@ class LivePage(Watcher):
         check_range("port", port, 0, 65535)
         self.port = port
         self.server: LiveServer | None = None
+        self._seed: int | None = None
 
     def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, list[dict[str, float]]]) -> None:
+        if self._seed is not None:
+            return
+        self._seed = setup.config.seed
         model, tasks = setup.model, {stage: setup.task(stage) for stage in plan.stages}
         walker = setup.config.walker
         interval = setup.task("healthy").ticks(1 / walker.frequency) * walker.timestep
@@ -41,14 +45,16 @@ class LivePage(Watcher):
             print(f"{reason} Training goes on without it.", file=sys.stderr)
 
     def update(self, progress: Progress) -> None:
-        self._feed.add_frames(progress.stage, progress.frames)
-        self._add(progress.stage, [progress.row])
+        if progress.seed == self._seed:
+            self._feed.add_frames(progress.stage, progress.frames)
+            self._add(progress.stage, [progress.row])
 
     def announce(self, activity: str) -> None:
         for stage in self._totals:
             self._feed.show(stage, status=f"trained; now {activity}")
 
     def end(self) -> None:
+        self._seed = None
         if self.server:
             self.server.close()
 

@@ -18,7 +18,8 @@ class Progress:
     row: dict[str, float]
     """The update's row of `training.csv`."""
     frames: list[dict[str, Any]]
-    """A `snapshot` for each of the walker's steps, if a watcher asked for them."""
+    """A `snapshot` for each of the walker's steps, if a watcher asked for them. Only the first seed has any."""
+    seed: int = 0
 
 
 class Watcher:
@@ -27,7 +28,7 @@ class Watcher:
     wants_frames = False
 
     def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, list[dict[str, float]]]) -> None:
-        """`histories` holds each stage's rows from before a resume."""
+        """Called for each training seed in turn. `histories` holds each stage's rows from before a resume."""
 
     def update(self, progress: Progress) -> None:
         pass

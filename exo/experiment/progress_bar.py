@@ -29,18 +29,28 @@ class ProgressBar(Watcher):
         self._logged: dict[str, float] = {}
 
     def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, list[dict[str, float]]]) -> None:
-        for note in setup.notes:
-            self._console.print(note)
-        self._console.print(f"Training {', '.join(plan.stages)} in {folder}: {plan.samples:,} samples for each.")
+        """A stage's bar is for all its seeds together."""
+        if not self._tasks:
+            seeds = f", on each of {setup.config.seeds} seeds" * (setup.config.seeds > 1)
+            for note in setup.notes:
+                self._console.print(note)
+            self._console.print(
+                f"Training {', '.join(plan.stages)} in {folder}: {plan.samples:,} samples for each{seeds}."
+            )
+            for stage in plan.stages:
+                self._bars.add_task(stage, total=0, status="")
+                self._tasks[stage] = self._bars.tasks[-1]
+        self._update_samples = plan.update_samples
         for stage, budget in plan.stages.items():
-            total, done = (updates * plan.update_samples for updates in (budget.updates, len(histories[stage])))
-            self._bars.add_task(stage, total=total, completed=done, status="done" if done == total else "waiting")
-            self._tasks[stage] = self._bars.tasks[-1]
+            task = self._tasks[stage]
+            total = (task.total or 0) + budget.updates * plan.update_samples
+            done = int(task.completed) + len(histories[stage]) * plan.update_samples
+            self._bars.reset(task.id, total=total, completed=done, status="done" if done == total else "waiting")
         self._bars.start()
 
     def update(self, progress: Progress) -> None:
         task = self._tasks[progress.stage]
-        self._bars.update(task.id, completed=progress.row["samples"])
+        self._bars.update(task.id, advance=self._update_samples)
         speed = task.speed or task.finished_speed
         pace = (
             f"  {speed:,.0f} samples/s  {timedelta(seconds=round((task.remaining or 0) / speed))} left" if speed else ""
@@ -57,5 +67,6 @@ class ProgressBar(Watcher):
         self._console.print(f"{activity.capitalize()}...")
 
     def end(self) -> None:
+        self._tasks.clear()
         if self._bars.live.is_started:
             self._bars.stop()

@@ -8,7 +8,7 @@ from exo.motion.hints import PELVIS_ANGLES
 from exo.motion.rotation import to_pelvis_angles
 from exo.sim import layout
 from exo.sim.device import COORDINATES
-from exo.sim.metabolism import metabolic_power
+from exo.sim.metabolism import BASAL_W_KG, muscle_powers
 
 
 class Recorder:
@@ -61,7 +61,7 @@ class Recorder:
         if bodies.device:
             command[:, bodies.device.joints] = bodies.device.command
         delivered = bodies.device_torque - bodies.hardware.inertia * loads.acceleration
-        motors = [joints[index] for index in self._motors]
+        motors, spent = [joints[index] for index in self._motors], muscle_powers(physics.muscles)
 
         def sided(*names: str) -> list[str]:
             return [f"{name}_{side}" for side in SIDES for name in names]
@@ -82,7 +82,8 @@ class Recorder:
             (
                 "{}",
                 ["metabolic_power"],
-                metabolic_power(physics.muscles, physics.body_mass * bodies.patients.mass)[:, None],
+                (spent.sum(1) + BASAL_W_KG * physics.body_mass * bodies.patients.mass)[:, None],
             ),
+            ("metabolic.{}", body.muscle_names, spent),
             ("reward.{}", list(world.terms), np.column_stack(list(world.terms.values()))),
         ]

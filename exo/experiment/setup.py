@@ -12,12 +12,13 @@ from exo.envs.rewards import REWARDS
 from exo.envs.task import Task
 from exo.errors import ExoError
 from exo.experiment.controllers import AGENT_COPY, is_agent, resolve_controller, with_kept_agent
-from exo.files import write_file
+from exo.files import read_toml, write_file
 from exo.motion.default_walk import DEFAULT_WALK
 from exo.motion.prepare import prepare
 from exo.motion.preparing.figure import SWING_CLEARANCE_M
 from exo.motion.read import read_motion
 from exo.motion.reference import Reference
+from exo.recording.provenance import add_provenance
 from exo.settings import changed, from_toml, to_toml
 from exo.sim.device import fit_hardware
 
@@ -31,7 +32,7 @@ class Setup:
     model: Model
     reference: Reference
     notes: tuple[str, ...] = ()
-    """What was decided in reading the user's files."""
+    """What was decided in reading the user's files, and what the user was warned of."""
 
     @classmethod
     def resolve(cls, config: Config) -> "Setup":
@@ -51,13 +52,11 @@ class Setup:
         wanted = model.impaired or config.frozen_walker or config.controller != "learned"
         worn = config.exo.worn == "yes" or (config.exo.worn == "auto" and wanted)
         resolved: dict[str, object] = {"exo.worn": "yes" if worn else "no"}
-        if worn:
-            resolved["exo.mass"] = round(sum(fit_hardware(model.body, config.exo).masses.values()), 6)
         for name in ("model", "reference", "start"):
             if Path(path := getattr(config, name)).expanduser().exists() and (name != "model" or Path(path).suffix):
                 resolved[name] = path and str(Path(path).expanduser().absolute())
         notes = (*model.notes, *(decided if config.reference else ()))
-        setup = cls(changed(config, resolved), model, reference, notes)
+        setup = cls(changed(config, resolved), model, reference, notes).weighed()
         setup.task("healthy")  # checks the reward's weights
         return setup
 
@@ -68,13 +67,28 @@ class Setup:
             load_model(str(folder / "model" / "model.toml")),
             Reference.load(folder / "model" / "reference.json"),
         )
-        return cls(with_kept_agent(from_toml(Config(), folder / "config.toml"), folder), model, reference)
+        config = from_toml(Config(), folder / "config.toml")
+        if "action_scale" not in read_toml(folder / "config.toml").get("exo", {}):  # it was then the torque limit
+            config = changed(config, {"exo.action_scale": config.exo.max_torque})
+        return cls(with_kept_agent(config, folder), model, reference)
+
+    def weighed(self) -> "Setup":
+        """With a worn device's mass spelt out."""
+        if self.config.exo.worn != "yes":
+            return self
+        mass = round(sum(fit_hardware(self.model.body, self.config.exo).masses.values()), 6)
+        return replace(self, config=changed(self.config, {"exo.mass": mass}))
+
+    def replicate(self, seed: int) -> "Setup":
+        """As a run of that one seed."""
+        return replace(self, config=replace(self.config, seed=seed, seeds=1))
 
     def save(self, folder: Path) -> None:
         self.model.save(folder / "model")
         self.reference.save(folder / "model" / "reference.json")
         if is_agent(self.config.controller):
             write_file(folder / AGENT_COPY, Path(self.config.controller).read_bytes())
+        add_provenance(folder, self.notes)
         write_file(folder / "config.toml", to_toml(replace(self.config, out="", ray_address="")))
 
     @property
@@ -84,7 +98,7 @@ class Setup:
         return ["healthy", "unassisted"] if self.model.impaired else ["healthy"]
 
     def model_of(self, condition: str) -> Model:
-        return Model.healthy(self.model.body) if condition == "healthy" and self.model.impaired else self.model
+        return self.model.unimpaired() if condition == "healthy" and self.model.impaired else self.model
 
     def population(self, condition: str, unseen: bool) -> Population:
         model, config = self.model_of(condition), self.config

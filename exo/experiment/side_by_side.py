@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from exo.errors import ExoError
 from exo.files import PACKAGE
@@ -18,39 +18,45 @@ MESSAGE = "exo "
 """Starts a line meant for the parent. A user's controller may print others."""
 
 
-def train_side_by_side(
-    run: Path, stages: Sequence[str], threads: int, watched: bool, stopping: Callable[[], bool]
-) -> Iterator[dict[str, Any]]:
-    """Yields the fields of each `Progress`."""
-    lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-    search_path = os.pathsep.join([str(PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
-    children = [
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(run), stage, str(threads), str(int(watched))],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONPATH": search_path},
-        )
-        for stage in stages
-    ]  # fmt: skip
+class Job(NamedTuple):
+    run: Path
+    stage: str
+    seed: int
+    watched: bool
 
-    def relay(child: subprocess.Popen[str]) -> None:
+
+def train_side_by_side(
+    jobs: Sequence[Job], at_once: int, threads: int, stopping: Callable[[], bool], advice: str
+) -> Iterator[dict[str, Any]]:
+    """Yields the fields of each `Progress`. `advice` is what to tell the user if a process dies."""
+    lines: queue.SimpleQueue[tuple[Job, str | None]] = queue.SimpleQueue()
+    waiting, errors = list(jobs), list[str]()
+    children: dict[Job, subprocess.Popen[str]] = {}
+
+    def relay(job: Job, child: subprocess.Popen[str]) -> None:
         for line in child.stdout or ():
-            lines.put(line)
-        lines.put(None)
+            lines.put((job, line))
+        lines.put((job, None))
 
     def ask_to_stop() -> None:
-        for child in children:
+        waiting.clear()
+        for child in children.values():
             child.terminate()
 
-    for child in children:
-        threading.Thread(target=relay, args=[child], daemon=True).start()
-    running, errors = len(children), list[str]()
     try:
-        while running:
-            if stopping() or errors or any(child.poll() for child in children):
+        while True:
+            if stopping() or errors:
                 ask_to_stop()
-            line = lines.get()
+            while waiting and len(children) < at_once:
+                job = waiting.pop(0)
+                children[job] = _start(job, threads)
+                threading.Thread(target=relay, args=[job, children[job]], daemon=True).start()
+            if not children:
+                break
+            job, line = lines.get()
             if line is None:
-                running -= 1
+                if (status := _wait(children.pop(job))) and not stopping():
+                    errors.append(f"The process that trained {job.stage} ended with status {status}. {advice}")
             elif not line.startswith(MESSAGE):
                 print(line, end="")
             elif "error" in (message := json.loads(line.removeprefix(MESSAGE))):
@@ -58,15 +64,24 @@ def train_side_by_side(
             else:
                 yield message
     finally:
-        if running:
-            ask_to_stop()
-        for child in children:
-            with child:
-                child.wait()
-    failures = [(stage, child.returncode) for stage, child in zip(stages, children, strict=True) if child.returncode]
-    if errors or (failures and not stopping()):
-        died = "The process that trained {} ended with status {}.".format(*failures[0]) if failures else ""
-        raise ExoError(errors[0] if errors else f"{died} Go on with: python -m exo.train --resume {run}")
+        ask_to_stop()
+        for child in children.values():
+            _wait(child)
+    if errors:
+        raise ExoError(errors[0])
+
+
+def _start(job: Job, threads: int) -> subprocess.Popen[str]:
+    search_path = os.pathsep.join([str(PACKAGE.parent), *filter(None, [os.environ.get("PYTHONPATH")])])
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(job.run), job.stage, str(threads), str(int(job.watched))],
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONPATH": search_path},
+    )  # fmt: skip
+
+
+def _wait(child: subprocess.Popen[str]) -> int:
+    with child:  # its input closes only afterwards, or it would take its parent for dead
+        return child.wait()
 
 
 def _serve(run: str, stage: str, threads: str, watched: str) -> None:

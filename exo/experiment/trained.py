@@ -11,11 +11,14 @@ from exo.config import Config, parse_pairs
 from exo.envs.world import World
 from exo.errors import ExoError, unknown
 from exo.experiment.controllers import fixed_controller, with_controller
+from exo.experiment.fit import healthy_control, warn_of_unmet_traits, with_settings
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 from exo.recording.episodes import CONDITIONS
-from exo.recording.run import load_run
+from exo.recording.provenance import noting
+from exo.recording.run import Run, load_run
 from exo.settings import changed
+from exo.sim.device import with_free_mass
 from exo.sim.physics import Backend
 from exo.sim.twin import Twin
 
@@ -25,6 +28,14 @@ class Trained:
     setup: Setup
     policies: Mapping[str, Policies]
     """By condition."""
+    later_seeds: tuple[Mapping[str, Policies], ...] = ()
+    """The same, of each training seed after the first."""
+
+    @property
+    def replicates(self) -> list["Trained"]:
+        """One for each training seed."""
+        seeds = enumerate([self.policies, *self.later_seeds], self.setup.config.seed)
+        return [Trained(self.setup.replicate(seed), policies) for seed, policies in seeds]
 
     @property
     def conditions(self) -> list[str]:
@@ -76,20 +87,31 @@ def open_trained(run: str | Path | None, model: str | None = None, changes: Mapp
         raise ExoError("Give either a run's folder or --model, such as --model crippled_knee.")
     if (like_myoleg := changes.pop("like_myoleg", False)) and not has_myoleg_copies(model):
         raise ExoError(f"{run or model} has no fine-tuned copies. Train some: python -m exo.train --like-myoleg")
-    if run is None:
-        setup = Setup.resolve(Config(model=str(model), like_myoleg=like_myoleg))
-        setup, source = _bundle_for(setup, changes.get("f0", ()))
-        paths = {condition: bundle_path(source, condition, like_myoleg) for condition in CONDITIONS}
-    else:
-        folder = load_run(run).folder
-        paths = {condition: best_path(folder, condition) for condition in CONDITIONS}
-        if not (folder / "checkpoints").is_dir():
-            raise ExoError(f"{folder} holds no policies. Give the run that was trained, or --model.")
-        setup = Setup.load(folder)
-        if not all(paths[condition].is_file() for condition in setup.conditions):
-            raise ExoError(f"{folder} is not trained yet. Go on with: python -m exo.train --resume {folder}")
-    found = {name: Policies.load(path) for name, path in paths.items() if path.is_file() and name in setup.conditions}
-    return _with_changes(setup, found, changes)
+    with noting() as warned:
+        if run is None:
+            setup = Setup.resolve(Config(model=str(model), like_myoleg=like_myoleg))
+            setup, source = _bundle_for(setup, changes.get("f0", ()))
+            paths = {condition: bundle_path(source, condition, like_myoleg) for condition in setup.conditions}
+            seeds = [{name: Policies.load(path) for name, path in paths.items() if path.is_file()}]
+        else:
+            setup, seeds = _of_run(load_run(run))
+        setup = _with_changes(setup, seeds[0], changes)
+        first, *later = (_for_each_condition(setup, found) for found in seeds)
+        warn_of_unmet_traits(setup, first)
+    return Trained(replace(setup, notes=(*setup.notes, *warned)), first, tuple(later))
+
+
+def _of_run(run: Run) -> tuple[Setup, list[dict[str, Policies]]]:
+    """Its policies for each training seed."""
+    if not (run.folder / "checkpoints").is_dir():
+        raise ExoError(f"{run.folder} holds no policies. Give the run that was trained, or --model.")
+    setup = Setup.load(run.folder)
+    seeds = [{name: best_path(each.folder, name) for name in setup.conditions} for each in run.replicates]
+    if not all(path.is_file() for paths in seeds for path in paths.values()):
+        raise ExoError(f"{run.folder} is not trained yet. Go on with: python -m exo.train --resume {run.folder}")
+    return setup, [
+        {name: with_settings(Policies.load(path), setup, name) for name, path in paths.items()} for paths in seeds
+    ]
 
 
 def _bundle_for(setup: Setup, f0: Iterable[str]) -> tuple[Setup, str]:
@@ -113,12 +135,10 @@ def _bundle_for(setup: Setup, f0: Iterable[str]) -> tuple[Setup, str]:
     return replace(setup, config=config), GENERAL
 
 
-def _with_changes(setup: Setup, found: dict[str, Policies], changes: dict[str, Any]) -> Trained:
+def _with_changes(setup: Setup, found: dict[str, Policies], changes: dict[str, Any]) -> Setup:
     f0 = changes.pop("f0", ())
     model = setup.model.weakened(parse_pairs("f0", f0))
-    if "exo.mass" not in changes and changes.keys() & {"exo.joints", "exo.side"}:
-        changes["exo.mass"] = None
-    config = with_controller(setup.config, changes)
+    config = with_controller(replace(setup.config, exo=with_free_mass(setup.config.exo)), changes)
     commanded = config.controller != "learned" or ("assisted" in found and "exo" in found["assisted"].weights)
     if not commanded and (asked := [name for name in changes if name.startswith("exo.") and changes[name] != "no"]):
         raise ExoError(
@@ -130,11 +150,12 @@ def _with_changes(setup: Setup, found: dict[str, Policies], changes: dict[str, A
         )
     worn = commanded and changes.get("exo.worn") != "no"
     config = changed(config, {"exo.worn": "yes" if worn else "no", "f0": config.f0 or f0})
-    setup = replace(setup, config=config, model=model)
-    # A condition that was never trained borrows the walker of the nearest one that was.
-    policies = {}
-    for condition in setup.conditions:
-        policies[condition] = next(
-            found[name] for name in CONDITIONS[CONDITIONS.index(condition) :: -1] if name in found
-        )
-    return Trained(setup, policies)
+    return replace(setup, config=config, model=model).weighed()
+
+
+def _for_each_condition(setup: Setup, found: dict[str, Policies]) -> dict[str, Policies]:
+    """A condition that was never trained borrows the walker of the nearest one that was."""
+    return {
+        condition: next(found[name] for name in CONDITIONS[CONDITIONS.index(condition) :: -1] if name in found)
+        for condition in setup.conditions
+    } | {"healthy": healthy_control(setup, found)}

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,16 +16,17 @@ from exo.experiment.controllers import same, with_controller
 from exo.experiment.evaluation import write_results
 from exo.experiment.folder import claimed, new_folder
 from exo.experiment.history import read_histories, write_training_csv
-from exo.experiment.plan import Plan, make_plan, starting_walker
+from exo.experiment.plan import Plan, make_plan, starting_walker, warn_of_misfit
 from exo.experiment.policies import Policies
 from exo.experiment.progress import Progress, Watcher
 from exo.experiment.setup import Setup
-from exo.experiment.side_by_side import train_side_by_side
+from exo.experiment.side_by_side import Job, train_side_by_side
 from exo.experiment.trained import best_path, open_trained
 from exo.experiment.worlds import training_world
 from exo.files import write_file
-from exo.recording.run import Run, load_run
-from exo.settings import to_toml
+from exo.recording.provenance import add_provenance, noting
+from exo.recording.run import Run, load_run, seed_folders
+from exo.settings import changed, to_toml
 
 WORTH_A_PROCESS_SAMPLES = 100_000
 """Below this, starting a process for an arm takes longer than it saves."""
@@ -34,44 +35,79 @@ CSV_INTERVAL_S = 30.0
 
 def train_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
     """Train and evaluate as `python -m exo.train` does, and return the finished run."""
-    setup = Setup.resolve(config)
-    plan, start = make_plan(setup), starting_walker(setup)
-    setup = replace(setup, config=replace(setup.config, samples=plan.samples, threads=config.cores))
-    check_trainable(setup, start)
-    folder = new_folder(config.out, setup.model.name)
+    with noting() as warned:
+        setup = Setup.resolve(config)
+        plan, start = make_plan(setup), starting_walker(setup)
+        setup = replace(setup, config=replace(setup.config, samples=plan.samples, threads=config.cores))
+        check_trainable(setup, start)
+        folder = new_folder(config.out, setup.model.name)
+        warn_of_misfit(start, setup, plan)
     with _workers(config), claimed(folder, new=True):
-        plan.save(folder)
-        if start:
-            untrained = [best_path(folder, name) for name in setup.conditions if name not in plan.stages]
-            for path in [folder / "checkpoints" / "start.safetensors"] if "healthy" in plan.stages else untrained:
-                start.to_checkpoint().save(path)
-        setup.save(folder)  # last: a folder with config.toml can be resumed
+        lay_out(folder, replace(setup, notes=(*setup.notes, *warned)), plan, start)
         return _finish(folder, setup, plan, watchers)
 
 
 def resume_run(
     folder: str | Path, samples: int | None = None, watchers: Sequence[Watcher] = (), controller: str | None = None,
-    workers: int | None = None, ray_address: str = "",
+    workers: int | None = None, ray_address: str = "", seeds: int | None = None,
 ) -> Run:  # fmt: skip
-    """Go on from the last checkpoints. A larger `samples` trains further. A `file.py:Name` must be named again."""
+    """Go on from the last checkpoints. A larger `samples` trains further, and a larger `seeds` adds trainings.
+
+    A `file.py:Name` must be named again.
+    """
     folder = load_run(folder).folder
-    plan, setup = Plan.load(folder), Setup.load(folder)
-    if controller and not same(controller, setup.config.controller):
+    plan, stored = Plan.load(folder), Setup.load(folder)
+    if controller and not same(controller, stored.config.controller):
         raise ExoError(
-            f"controller is {controller!r}, but this run must go on with its own, {setup.config.controller}."
+            f"controller is {controller!r}, but this run must go on with its own, {stored.config.controller}."
         )
-    stored, setup = (
-        setup,
-        replace(setup, config=with_controller(setup.config, {"controller": controller} if controller else {})),
-    )
-    setup = replace(setup, config=replace(setup.config, workers=setup.config.workers if workers is None else workers))
-    with _workers(replace(setup.config, ray_address=ray_address)), claimed(folder):
-        if samples is not None:
-            plan = plan.extended(replace(setup.config, samples=samples).samples or 0)
-            plan.save(folder)
-        if samples is not None or setup.config != stored.config:
-            write_file(folder / "config.toml", to_toml(replace(setup.config, samples=plan.samples)))
+    config = with_controller(stored.config, {"controller": controller} if controller else {})
+    config = changed(config, {name: x for name, x in {"workers": workers, "seeds": seeds}.items() if x is not None})
+    if config.seeds < stored.config.seeds:
+        raise ExoError(f"seeds is {seeds}, but this run already has {stored.config.seeds}. Give more than that.")
+    if samples is not None:
+        plan = plan.extended(replace(config, samples=samples).samples or 0)
+    setup = replace(stored, config=replace(config, samples=plan.samples))
+    with _workers(replace(config, ray_address=ray_address)), claimed(folder):
+        if samples is not None or config != stored.config:
+            _amend(folder, setup, plan)
         return _finish(folder, setup, plan, watchers)
+
+
+def lay_out(folder: Path, setup: Setup, plan: Plan, start: Policies | None) -> None:
+    """Write all that a run needs before its first update."""
+    plan.save(folder)
+    for path in _starts(folder, setup, plan) if start else ():
+        start.to_checkpoint().save(path)  # type: ignore[union-attr]
+    setup.save(folder)  # last: a folder with config.toml can be resumed
+
+
+def _starts(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
+    """Where a run keeps the walker that it started from: for its healthy stage, or as each untrained condition."""
+    if "healthy" in plan.stages:
+        return [folder / "checkpoints" / "start.safetensors"]
+    return [best_path(folder, name) for name in setup.conditions if name not in plan.stages]
+
+
+def _amend(folder: Path, setup: Setup, plan: Plan) -> None:
+    plan.save(folder)
+    write_file(folder / "config.toml", to_toml(setup.config))
+
+
+@contextmanager
+def _replicates(folder: Path, setup: Setup, plan: Plan) -> Iterator[dict[int, Path]]:
+    """Each seed's folder. The later ones are claimed, and begun or brought into line with the first."""
+    config = setup.config
+    folders = seed_folders(folder, config.seed, config.seeds)
+    with ExitStack() as claims:
+        for seed, own in list(folders.items())[1:]:
+            claims.enter_context(claimed(own))
+            if (own / "config.toml").is_file():
+                _amend(own, setup.replicate(seed), plan)
+            else:
+                start = None if config.from_scratch else Policies.load(_starts(folder, setup, plan)[0])
+                lay_out(own, setup.replicate(seed), plan, start)
+        yield folders
 
 
 def _workers(config: Config) -> AbstractContextManager[None]:
@@ -94,58 +130,75 @@ def check_trainable(setup: Setup, start: Policies | None) -> None:
 
 
 def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher]) -> Run:
-    histories = read_histories(folder, plan.stages)
-    hint = f"Stopped, and saved. Go on with: python -m exo.train --resume {shlex.quote(str(folder))}"
+    advice = f"Go on with: python -m exo.train --resume {shlex.quote(str(folder))}"
     stop, training = threading.Event(), True
 
     def on_signal(*_: object) -> None:
         if stop.is_set() or not training:
-            raise KeyboardInterrupt(hint)
+            raise KeyboardInterrupt(f"Stopped, and saved. {advice}")
         stop.set()
 
     def announce(activity: str) -> None:
         for watcher in watchers:
             watcher.announce(activity)
 
-    try:
-        with _handling_signals(on_signal):
+    with ExitStack() as stack:
+        folders, warned = stack.enter_context(_replicates(folder, setup, plan)), stack.enter_context(noting())
+        histories = {seed: read_histories(own, plan.stages) for seed, own in folders.items()}
+
+        def unfinished(seed: int, stage: str) -> bool:
+            rows = histories[seed][stage]
+            return not rows or rows[-1]["samples"] < plan.stages[stage].updates * plan.update_samples
+
+        def write_logs() -> float:
+            for seed, own in folders.items():
+                write_training_csv(own, histories[seed])
+            add_provenance(folder, warned)
+            return time.monotonic()
+
+        for watcher in watchers:
+            stack.callback(watcher.end)
+        stack.enter_context(_handling_signals(on_signal))
+        for seed, own in folders.items():
             for watcher in watchers:
-                watcher.begin(folder, setup, plan, histories)
-            written = time.monotonic()
-            for progress in _train(folder, setup, plan, any(each.wants_frames for each in watchers), stop.is_set):
-                histories[progress.stage].append(progress.row)
+                watcher.begin(own, setup if own == folder else setup.replicate(seed), plan, histories[seed])
+        written, watched = time.monotonic(), any(watcher.wants_frames for watcher in watchers)
+        for stages in filter(None, (["healthy"] * ("healthy" in plan.stages), plan.arms)):
+            jobs = [Job(own, name, seed, watched and own == folder) for seed, own in folders.items() for name in stages]
+            left = [job for job in jobs if unfinished(job.seed, job.stage)]
+            for progress in _train(jobs, left, setup.config, plan, stop.is_set, advice):
+                histories[progress.seed][progress.stage].append(progress.row)
                 for watcher in watchers:
                     watcher.update(progress)
                 if time.monotonic() - written > CSV_INTERVAL_S:
-                    write_training_csv(folder, histories)
-                    written = time.monotonic()
-            write_training_csv(folder, histories)
-            training = False
-            done = {stage: rows[-1]["samples"] if rows else 0 for stage, rows in histories.items()}
-            if stop.is_set() or any(
-                done[name] < own.updates * plan.update_samples for name, own in plan.stages.items()
-            ):
-                raise KeyboardInterrupt(hint)
-            return write_results(open_trained(folder), folder, announce=announce)
-    finally:
-        for watcher in watchers:
-            watcher.end()
+                    written = write_logs()
+        write_logs()
+        training = False
+        if stop.is_set() or any(unfinished(seed, stage) for seed in folders for stage in plan.stages):
+            raise KeyboardInterrupt(f"Stopped, and saved. {advice}")
+        trained = open_trained(folder)
+        add_provenance(folder, warned)
+        return write_results(trained, folder, announce=announce)
 
 
-def _train(folder: Path, setup: Setup, plan: Plan, watched: bool, stopping: Callable[[], bool]) -> Iterator[Progress]:
-    cores = setup.config.cores
-    for group in filter(None, (["healthy"] if "healthy" in plan.stages else [], plan.arms)):
-        worth_it = plan.stages[group[0]].scheduled * plan.update_samples >= WORTH_A_PROCESS_SAMPLES
-        if stopping():
-            return
-        if len(group) > 1 and cores > 1 and worth_it and not setup.config.workers:
-            for fields in train_side_by_side(folder, group, max(1, cores // len(group)), watched, stopping):
-                yield Progress(**fields)
-        else:
+def _train(
+    jobs: list[Job], left: list[Job], config: Config, plan: Plan, stopping: Callable[[], bool], advice: str
+) -> Iterator[Progress]:
+    """Jobs that need nothing of each other. Those that are not `left` only have their checkpoints put in order."""
+    cores, worth_it = (
+        config.cores,
+        plan.stages[jobs[0].stage].scheduled * plan.update_samples >= WORTH_A_PROCESS_SAMPLES,
+    )
+    if len(jobs) > 1 and cores > 1 and worth_it and not config.workers:
+        at_once = len(jobs) if len(jobs) <= max(cores, len(plan.arms)) else cores  # no lone arm is left for last
+        for fields in train_side_by_side(left, at_once, max(1, cores // at_once), stopping, advice):
+            yield Progress(**fields)
+        jobs = [job for job in jobs if job not in left]
+    for job in jobs:
+        if not stopping():
             from exo.experiment.stage import train_stage  # torch is loaded only by a process that learns
 
-            for stage in group:
-                yield from train_stage(folder, stage, cores if worth_it else 1, watched, stopping)
+            yield from train_stage(job.run, job.stage, cores if worth_it else 1, job.watched, stopping)
 
 
 @contextmanager

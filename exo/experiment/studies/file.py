@@ -13,7 +13,7 @@ from exo.settings import Settings, number
 FORMAT = 1
 MOST_CASES = 200
 TABLES = ("settings", "grid", "each", "cases")
-NOT_A_CASE = ("seed", "out", "threads", "workers", "ray_address")
+NOT_A_CASE = ("seed", "seeds", "out", "threads", "workers", "ray_address")
 Condition = Literal["healthy", "unassisted", "zero_torque", "assisted"]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from exo.analysis.comparison import METRICS
 from exo.analysis.summary import episode_figures
 from exo.experiment.evaluation import record
 from exo.experiment.plan import Plan
@@ -20,10 +21,10 @@ from exo.experiment.trained import Trained, best_path
 from exo.files import write_file
 from exo.settings import flattened
 
-INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "out", "threads", "workers", "ray_address")
+INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "seeds", "out", "threads", "workers", "ray_address")
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
 AGENT = ("controller", "controller_parameters", "frozen_walker", "exo.frequency", "exo.frames", "exo.teacher",
-         "exo.reward", "exo.delay", "exo.sensor_noise", "exo.lag")  # fmt: skip
+         "exo.reward", "exo.delay", "exo.sensor_noise", "exo.lag", "exo.action_scale")  # fmt: skip
 IGNORED = {"assisted": (), "zero_torque": AGENT, "unassisted": (*AGENT, "exo"), "healthy": (*AGENT, "exo")}
 """The settings, and sections of them, that mean nothing to each condition."""
 
@@ -60,7 +61,7 @@ class Evaluation:
 
     @cached_property
     def key(self) -> str:
-        return _key(self.setup, self.condition, (), self.unseen, self.kept, _origin(self.walker))
+        return _key(self.setup, self.condition, (), METRICS, self.unseen, self.kept, _origin(self.walker))
 
     def folder(self, out: Path) -> Path:
         return out / "evaluations" / self.key
@@ -107,15 +108,15 @@ def _policies(source: Training | Policies | None, out: Path) -> Any:
 
 def _origin(source: Training | Policies | None) -> str:
     if isinstance(source, Policies):
-        weights = source.weights
-        arrays = (weights[agent][name] for agent in sorted(weights) for name in sorted(weights[agent]))
-        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+        return source.digest
     return source.key if source else ""
 
 
 def _key(setup: Setup, condition: str, ignored: tuple[str, ...], *more: object) -> str:
     config, ignored = setup.config, (*ignored, *INCIDENTAL, *IGNORED[condition])
     settings = {name: value for name, value in flattened(config).items() if not within(name, ignored)}
+    if config.exo.action_scale == config.exo.max_torque:  # walkers that were stored without it had just that
+        settings.pop("exo.action_scale", None)
     named = [config.reference, config.controller.rpartition(":")[0] or config.controller]
     files = [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named if Path(name).is_file()]
     described = json.dumps([settings, setup.model_of(condition).digest, files, *more], sort_keys=True, default=str)

@@ -1,0 +1,68 @@
+"""`python -m exo.experiment.noise` measures how much trainings differ by chance. Run it when the body changes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from exo.analysis import noise
+from exo.analysis.comparison import NET
+from exo.body.model import HEALTHY, load_model
+from exo.cli import command, parse
+from exo.config import Config, ExoConfig
+from exo.errors import ExoError, check_range
+from exo.experiment.bundle import finished
+from exo.experiment.setup import Setup
+from exo.files import write_json
+
+FIRST_SEED = 100
+"""Apart from the seeds of the results that are judged by this noise."""
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Train the unassisted arm of some models on several seeds, and store the noise that one training must beat.
+
+    Run it again to go on from where it stopped.
+    """
+
+    models: tuple[str, ...] = ("crippled_knee", "crippled_hip", "weak_ankle")
+    seeds: int = 6
+    samples: int | None = None
+    """Of each training. Unset, it is the usual budget."""
+    work: Path = Path("runs/noise")
+    """Where the runs are kept. One that is finished is not trained again: delete it to start afresh."""
+    out: Path | None = None
+    """The JSON file to replace. Unset, it is the one that every verdict reads."""
+    threads: int = 0
+
+
+@command
+def main(argv: list[str]) -> None:
+    arguments = parse(Arguments, "experiment.noise", argv)
+    check_range("seeds", arguments.seeds, 2, 100)
+    if not arguments.models or not all(load_model(name).impaired for name in arguments.models):
+        raise ExoError(f"models is {list(arguments.models)}, but must name at least one, and each must be impaired.")
+    stored: dict = {"format": noise.FORMAT, "body": load_model(HEALTHY).body.digest, "models": {}}
+    for name in arguments.models:
+        config = Config(
+            model=name, out=str(arguments.work / Path(name).stem), seed=FIRST_SEED, seeds=arguments.seeds,
+            samples=arguments.samples, threads=arguments.threads, exo=ExoConfig(worn="no"),
+        )  # fmt: skip
+        run = finished(config)
+        if Setup.load(run.folder).model.digest != load_model(name).digest or len(run.replicates) != arguments.seeds:
+            raise ExoError(f"{run.folder} was trained on another body or other seeds. Delete it, or change --work.")
+        by_seed = run.summary["conditions"]["unassisted"]["by_seed"]
+        if None in by_seed[NET]:
+            raise ExoError(f"A training of {name} fell in every episode, so it has no energy. Leave that model out.")
+        stored["models"][name] = {"seed": run.summary["seeds"], "samples": run.settings["samples"]} | {
+            figure: by_seed[figure] for figure in (NET, "effort", "upright")
+        }
+    write_json(arguments.out or noise.PATH, stored)
+    found = noise.noise_of(stored["models"].values())
+    print(
+        f"Two trainings can differ by {found.net_metabolic_percent:.1f}% of net metabolic power, "
+        f"and by {100 * found.upright:.0f} points of upright. Stored in {arguments.out or noise.PATH}."
+    )
+
+
+if __name__ == "__main__":
+    main()

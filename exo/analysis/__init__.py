@@ -1,4 +1,5 @@
-"""Gait figures and statistics, from recordings alone. Each function takes `run.recording(condition)`.
+"""Gait figures and statistics, from recordings alone. Each function takes `run.recording(condition)`,
+but `saving_by_muscle`, which takes the run.
 
 Those that also take `cycles` use these rows of `find_cycles` in place of all of them.
 """
@@ -8,6 +9,7 @@ from exo.analysis.events import gait_events
 from exo.analysis.kinematics import gait_profile, range_of_motion, tracking_errors
 from exo.analysis.kinetics import joint_kinetics, with_powers
 from exo.analysis.muscles import co_contraction, group_activity, muscle_activity
+from exo.analysis.saving import saving_by_muscle, with_leg_costs
 from exo.analysis.signs import clinical_signs
 from exo.analysis.steady import NothingToAnalyse
 from exo.analysis.strides import spatiotemporal, stride_table
@@ -25,8 +27,10 @@ __all__ = [
     "muscle_activity",
     "normalise",
     "range_of_motion",
+    "saving_by_muscle",
     "spatiotemporal",
     "stride_table",
     "tracking_errors",
+    "with_leg_costs",
     "with_powers",
 ]

@@ -35,9 +35,10 @@ def summarise(run: Run) -> dict[str, Any]:
         "conditions": {name: condition_figures(episodes[name], about[name]) for name in run.conditions},
         "comparison": {f"{a}_vs_{b}": compare(episodes[a], episodes[b]) for a, b in PAIRS if {a, b} <= episodes.keys()},
     }
-    helped, sentence = verdict(findings, measured_noise())
+    noise = measured_noise()
+    helped, sentence = verdict(findings, noise)
     head = {"format": SUMMARY_FORMAT, "model": metadata["model"], "description": metadata.get("description", "")}
-    return head | {"helped": helped, "verdict": sentence} | findings
+    return head | {"helped": helped, "verdict": sentence, "noise": noise._asdict()} | findings
 
 
 def condition_figures(episodes: Sequence[pd.DataFrame], about: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

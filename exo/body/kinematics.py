@@ -10,9 +10,13 @@ from exo.errors import ExoError
 def sole_geoms(model: mujoco.MjModel) -> np.ndarray:
     """The contact spheres' ids: a row a side, heel first."""
     names = [model.geom(index).name for index in range(model.ngeom)]
-    right, left = ([i for i, name in enumerate(names) if name.startswith("sole") and name[-1] == side] for side in SIDES)
+    right, left = (
+        [i for i, name in enumerate(names) if name.startswith("sole") and name[-1] == side] for side in SIDES
+    )
     if not right or len(right) != len(left):
-        raise ExoError(f"The skeleton has {len(right)} right soles and {len(left)} left, but needs as many on each side.")
+        raise ExoError(
+            f"The skeleton has {len(right)} right soles and {len(left)} left, but needs as many on each side."
+        )
     return np.array([right, left])
 
 

@@ -50,6 +50,12 @@ class Run:
         return stored
 
     @property
+    def model(self) -> dict[str, Any]:
+        """`model/model.toml` as nested tables, with every changed muscle spelt out. Empty if it is not there."""
+        path = self.folder / "model" / "model.toml"
+        return read_toml(path) if path.is_file() else {}
+
+    @property
     def provenance(self) -> dict[str, Any]:
         """The `software` that made it, and the `notes` and warnings that its user was given."""
         return read_provenance(self.folder)

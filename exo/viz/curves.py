@@ -12,11 +12,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from exo.viz.gait import Curve, Gait
-from exo.viz.panels import Grid, band, over_cycle, styled
+from exo.viz.panels import Grid, band, mark_weak_sides, over_cycle, styled
 from exo.viz.style import REFERENCE_COLOUR
-from exo.viz.words import title
+from exo.viz.words import DIRECTIONS, title
 
 DASHES = (0, (3, 1.5))
+DOTS = (0, (1, 1))
 BAND_ALPHA = 0.35
 
 
@@ -32,6 +33,8 @@ class Layout:
     caption: str
     device: str = ""
     """The kind of column that is drawn dashed beside it, for the conditions that have motors."""
+    total: str = ""
+    """The kind that is drawn dotted beside it, for the conditions that are lines."""
 
 
 SAGITTAL = ("hip_flexion_", "knee_angle_", "ankle_angle_")
@@ -77,8 +80,10 @@ LAYOUTS = {
         SAGITTAL,
         "Moment",
         "Nm/kg",
-        "The muscles' net moment per kg of body, positive in flexion and dorsiflexion.",
+        "Per kg of body. Solid lines are the muscles'. The total adds the device and passive tissue, and is what "
+        "inverse dynamics would find.",
         "exo_torque",
+        "net_torque",
     ),
     "powers": Layout(
         "Joint powers",
@@ -86,8 +91,9 @@ LAYOUTS = {
         SAGITTAL,
         "Power",
         "W/kg",
-        "The muscles' net power per kg of body: positive drives the joint and negative brakes it.",
+        "Per kg of body: positive drives the joint and negative brakes it. Solid lines are the muscles'.",
         "exo_power",
+        "net_power",
     ),
     "angles_pelvis": Layout(
         "Frontal plane, rotation and pelvis",
@@ -108,20 +114,27 @@ def gait_figure(layout: Layout, gaits: Sequence[Gait], against_time: bool = Fals
     if not places:
         return None
     order = [gait.label for gait in gaits]
+    marked = [gait.weak for gait in gaits if gait.weak]
+    weak = marked[0] if marked and all(own == marked[0] for own in marked) else {}
     with styled():
         rows, columns = (1 + max(indices) for indices in zip(*places.values(), strict=True))
-        grid = Grid(rows, columns, [*order, "Reference"])
+        grid = Grid(rows, columns, [*order, "Reference", *["Total"] * bool(layout.total), *["Weak side"] * bool(weak)])
         entries: dict[str, Artist] = {}
+        marks: dict[str, Artist] = {}
         pairs: dict[str, list[Axes]] = {}
         for name, (row, column) in places.items():
             lowest = (row + 1, column) not in places.values()
             xlabel = ("Time (s)" if against_time else "Gait cycle (%)") * lowest
             axes = grid.panel(row, column, _title(layout, name), f"{layout.quantity} ({layout.unit})", xlabel)
             entries |= _draw(axes, layout, name, curves, against_time)
-            pairs.setdefault(name.removesuffix("_l").removesuffix("_r"), []).append(axes)
+            joint = name.removesuffix("_l").removesuffix("_r")
+            marks |= mark_weak_sides(axes, name.removeprefix(f"{joint}_"), weak)
+            if layout.unit != "W/kg":
+                _label_directions(axes, joint)
+            pairs.setdefault(joint, []).append(axes)
         for pair in pairs.values():
             _share_range(pair, layout, gaits)
-        grid.legend(sorted(entries.items(), key=lambda entry: [*order, entry[0]].index(entry[0])))
+        grid.legend(sorted((entries | marks).items(), key=lambda entry: [*order, entry[0]].index(entry[0])))
     return grid.figure
 
 
@@ -174,6 +187,9 @@ def _draw(
         if (device := own.get(f"{layout.device}.{name}")) and device.mean.any():
             axes.plot(device.x, device.mean / unit, color=gait.colour, linestyle=DASHES, linewidth=1)
             entries["Device"] = Line2D([], [], color=gait.colour, linestyle=DASHES, linewidth=1)
+        if (total := own.get(f"{layout.total}.{name}")) and not gait.as_band:
+            axes.plot(total.x, total.mean / unit, color=gait.colour, linestyle=DOTS, linewidth=0.9)
+            entries["Total"] = Line2D([], [], color="0.3", linestyle=DOTS, linewidth=0.9)
         if not against_time and (toe_off := gait.toe_off.get("l" if name.endswith("_l") else "r")):
             axes.add_artist(Line2D([toe_off] * 2, [0, 0.06], color=gait.colour, transform=axes.get_xaxis_transform()))
     references = [own[f"reference.{name}"] for _, own in curves if f"reference.{name}" in own]
@@ -186,6 +202,11 @@ def _draw(
     if not against_time:
         over_cycle(axes)
     return entries
+
+
+def _label_directions(axes: Axes, joint: str) -> None:
+    for word, height, end in zip(DIRECTIONS.get(joint, ()), (1, 0), ("top", "bottom"), strict=False):
+        axes.text(1.015, height, word, transform=axes.transAxes, rotation=90, ha="left", va=end, size=6, color="0.35")
 
 
 def _share_range(pair: list[Axes], layout: Layout, gaits: Sequence[Gait]) -> None:

@@ -13,12 +13,16 @@ from exo.analysis.events import GRAVITY
 from exo.analysis.steady import SIDES, NothingToAnalyse
 from exo.recording.episodes import read_chunks
 from exo.recording.run import Run
+from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.style import COLOURS, LABELS
 from exo.viz.words import counted
 
 MOST_ROWS, LONGEST_S = 200_000, 60.0
 """A longer recording is drawn from its first episodes and seconds, so that a report's memory is bounded."""
-DRAWN = ("angle.", "reference.", "muscle_torque.", "exo_torque.", "muscle_power.", "exo_power.", "group.", "grf.")
+DRAWN = (
+    "angle.", "reference.", "muscle_torque.", "exo_torque.", "net_torque.", "muscle_power.", "exo_power.", "net_power.",
+    "group.", "grf.", "cost.",
+)  # fmt: skip
 UNUSED = ("activation.", "force.", "cop.", "reward.", "exo_command.", "push.", "metabolic.")
 OF_ROWS = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
 OF_CYCLES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)
@@ -48,6 +52,8 @@ class Gait:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Those that this recording allows, by the name of the analysis."""
     notes: list[str] = field(default_factory=list)
+    weak: dict[str, str] = field(default_factory=dict)
+    """The sides to mark, each with its word."""
 
     def unit(self, name: str) -> float:
         """What to divide by for `BW` or for a unit per kg."""
@@ -66,7 +72,7 @@ def read_gaits(run: Run, conditions: Sequence[str] | None = None) -> list[Gait]:
 
 def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool = False) -> Gait:
     """What cannot be analysed becomes a note, and never an error."""
-    gait = Gait(label, colour, as_band, run.metadata(condition))
+    gait = Gait(label, colour, as_band, run.metadata(condition), weak=weak_sides(changed_muscles(run, condition)))
     recording = analysis.with_powers(_excerpt(run, condition, gait))
     columns = [column for column in recording if column.startswith(DRAWN)]
     longest = recording[recording["episode"] == recording["episode"].mode()[0]]
@@ -98,10 +104,11 @@ def _excerpt(run: Run, condition: str, gait: Gait) -> pd.DataFrame:
             f"The curves and gait tables are of the first {seconds:g} s of the first "
             f"{counted(min(episodes, about['episodes']), 'episode')}. The verdict and the outcome are of everything."
         )
-    parts = [
-        chunk.loc[(chunk["episode"] < episodes) & (chunk["time"] <= seconds), ~chunk.columns.str.startswith(UNUSED)]
+    chunks = (
+        analysis.with_leg_costs(chunk[(chunk["episode"] < episodes) & (chunk["time"] <= seconds)])
         for chunk in read_chunks(run.recording_path(condition))
-    ]
+    )
+    parts = [chunk.loc[:, ~chunk.columns.str.startswith(UNUSED)] for chunk in chunks]
     recording = pd.concat(parts).sort_values(["episode", "time"], ignore_index=True)
     # Few attrs, since pandas copies them in every operation.
     recording.attrs = {key: about[key] for key in ("cyclic", "settling_s")} | {"rows": rows}

@@ -1,4 +1,4 @@
-"""The differences between conditions, each with its confidence interval, all on one scale."""
+"""The differences between conditions, all on one scale. Over several training seeds, each has its interval and dots."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from exo.viz.panels import PAGE, styled
+from exo.viz.panels import PAGE, SEED_DOT, styled
 from exo.viz.words import OUTCOMES
 
 ROW, NAMES, GAP, ABOVE, BELOW = 0.22, 1.55, 0.22, 0.42, 0.45
@@ -17,7 +17,10 @@ def outcome_figure(panels: Sequence[tuple[str, str, dict[str, Any]]]) -> Figure 
     panels = [panel for panel in panels if any(_percent(panel[2], key) for key in OUTCOMES)]
     if not panels:
         return None
-    changes = [0, *(value for *_, pair in panels for key in OUTCOMES for value in _percent(pair, key))]
+    changes = [
+        0,
+        *(value for *_, pair in panels for key in OUTCOMES for value in _percent(pair, key) + _seeds(pair, key)),
+    ]
     margin = max(0.08 * (max(changes) - min(changes)), 2)
     limits = min(changes) - margin, max(changes) + margin
     rows = -(-len(panels) // 4)
@@ -35,7 +38,8 @@ def outcome_figure(panels: Sequence[tuple[str, str, dict[str, Any]]]) -> Figure 
             for place, key in enumerate(OUTCOMES):
                 if found := _percent(pair, key):
                     axes.plot(found[1:], [place] * len(found[1:]), color=colour, marker="|", markersize=5)
-                    axes.plot(found[0], place, "o", color=colour, markersize=3.5)
+                    axes.plot(found[0], place, "D", color=colour, markersize=3.5)
+                    axes.plot(dots := _seeds(pair, key), [place + 0.28] * len(dots), **SEED_DOT)
             axes.axvline(0, color="0.3", linewidth=0.7, zorder=0)
             axes.set_title(heading, fontsize=7.5)
             axes.set(xlabel="Change (%)", xlim=limits, ylim=(len(OUTCOMES) - 0.5, -0.5))
@@ -48,6 +52,10 @@ def outcome_figure(panels: Sequence[tuple[str, str, dict[str, Any]]]) -> Figure 
 
 
 def _percent(pair: dict[str, Any], key: str) -> list[float]:
-    """The change and its interval's ends, as far as they are known. One episode gives no interval."""
-    values = [(pair.get(key) or {}).get(part) for part in ("percent", "percent_low", "percent_high")]
-    return [] if values[0] is None else [value for value in values if value is not None]
+    """The change, and then its interval's ends if they are over training seeds."""
+    parts = ("percent", "percent_low", "percent_high") if pair.get("over") == "seeds" else ("percent",)
+    return [pair[key][part] for part in parts] if pair.get(key) else []
+
+
+def _seeds(pair: dict[str, Any], key: str) -> list[float]:
+    return [value for value in (pair.get(key) or {}).get("percent_by_seed", []) if value is not None]

@@ -68,12 +68,12 @@ class Page:
         names = ", ".join(f"{self.figures.name}/{file.name}" for file in files)
         self.sections[-1].parts.append(Picture(heading, caption, source, names))
 
-    def add_gait(self, gaits: Sequence[Gait]) -> None:
+    def add_gait(self, gaits: Sequence[Gait], *notes: str) -> None:
         """The curves over the cycle where there is one, and against time where there is none. Then the tables."""
         stepping, others = [gait for gait in gaits if gait.over_cycle], [gait for gait in gaits if not gait.over_cycle]
         counts = "; ".join(f"{gait.label} {gait.cycles}" for gait in stepping)
         reasons = [f"{gait.label}: {note}" for gait in gaits for note in gait.notes]
-        section = self.section("Gait", *reasons)
+        section = self.section("Gait", *notes, *reasons)
         longest = "The longest episode of each condition, against time."
         for name, layout in LAYOUTS.items():
             intro = (f"{CYCLE_CAPTION} Cycles: {counts}. " if stepping else f"{longest} ") * (not section.parts)

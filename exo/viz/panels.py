@@ -3,16 +3,17 @@
 Margins are fixed and labels placed by hand, since matplotlib's own layout takes longer than the drawing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon
+from matplotlib.patches import Patch, Polygon
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from exo.files import replacing
@@ -47,6 +48,8 @@ STYLE = {
     "svg.hashsalt": "exo",
 }
 DPI = 200
+SEED_DOT: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 2.2, "color": "#222222", "markeredgewidth": 0}
+WEAK_TINT = "#FFF4D6"
 # In inches: two columns of a journal, a panel's height, and the room round a panel, for labels and for a legend.
 PAGE, HEIGHT = 7.2, 1.25
 LEFT, RIGHT, ABOVE, BELOW, LABEL, LEGEND_ROW = 0.38, 0.1, 0.26, 0.06, 0.18, 0.2
@@ -103,6 +106,18 @@ def band(axes: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: s
 
 def over_cycle(axes: Axes) -> None:
     axes.set(xlim=(0, 100), xticks=[0, 50, 100])
+
+
+def mark_weak_sides(axes: Axes, side: str, weak: Mapping[str, str]) -> dict[str, Artist]:
+    """Tint the panel if `side` is among the weak ones. Returns its legend entry."""
+    if side not in weak:
+        return {}
+    axes.set_facecolor(WEAK_TINT)
+    return {
+        f"{weak[side].capitalize()} side{'s' * (len(weak) > 1)}": Patch(
+            facecolor=WEAK_TINT, edgecolor="0.7", linewidth=0.5
+        )
+    }
 
 
 def save(figure: Figure, stem: Path) -> list[Path]:

@@ -1,7 +1,6 @@
-"""A run's report: the verdict, the gait, the training and the settings, in that order."""
+"""A run's report: what was simulated, the verdict, where the saving comes from, the gait, training and settings."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,45 +8,45 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
+from exo.analysis.saving import saving_by_muscle
 from exo.errors import ExoError, unknown
 from exo.files import replacing
 from exo.recording.run import Run
 from exo.viz.curves import LAYOUTS, gait_figure
-from exo.viz.gait import read_gaits
+from exo.viz.gait import Gait, read_gaits
+from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.learning import reward_figure, terms_figure
 from exo.viz.outcome import outcome_figure
 from exo.viz.page import Page
+from exo.viz.saving import cycle_figure, largest_shares, muscles_figure, muscles_table
+from exo.viz.simulated import what_was_simulated
 from exo.viz.style import COLOURS, LABELS
-from exo.viz.tables import MISSING, Table, change, conditions_table, differences_table, flat_settings, number
-from exo.viz.words import OUTCOMES, counted, pair_title
-
-HEADLINE = ("effort", "cost_of_transport", "tracking_rmse_deg", "speed_m_s")
-MAIN_PAIR = "assisted_vs_unassisted"
-INTERVALS = (
-    "Intervals are 95%, paired over the episodes that both conditions finished. They are of one training seed, and do "
-    "not show how much another would differ."
-)
+from exo.viz.tables import Table, conditions_table, differences_table, flat_settings
+from exo.viz.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, seed_count, verdict
+from exo.viz.words import pair_title
 
 
 def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip: bool = True) -> Path:
     """Write `report.html` and `figures/` in the run's folder, or `out` and a folder NAME_figures beside it."""
     page = Page(run.folder / "report.html", run.folder / "figures") if out is None else page_at(out)
-    summary, training = run.summary, run.training
-    pairs = summary.get("comparison") or {}
+    summary, training, gaits = run.summary, run.training, dict(zip(run.conditions, read_gaits(run), strict=True))
+    pairs, first = summary.get("comparison") or {}, ["This is of the first training seed."] * (seed_count(summary) > 1)
 
     outcome = page.section("Outcome")
-    page.add_figure("outcome", _outcome(pairs), "What changed", INTERVALS)
+    page.add_figure("outcome", _outcome(pairs), "What changed", basis_of_changes(summary))
     outcome.parts.append(
         conditions_table(
             [(LABELS[name], COLOURS[name], summary["conditions"].get(name, {})) for name in run.conditions]
         )
     )
     outcome.folded += [differences_table(pairs)] if pairs else []
+    if pairs.get(MAIN_PAIR, {}).get("episodes") and {"assisted", "unassisted"} <= gaits.keys():
+        _add_saving(page, run, gaits, first)
 
-    page.add_gait(read_gaits(run))
+    page.add_gait(list(gaits.values()), *first)
 
     if not training.empty:
-        page.section("Training")
+        page.section("Training", *first)
         bounds = "Reward cannot leave 0 to 1. The band spans the bodies of a batch, by each one's mean reward a step."
         page.add_figure("reward", reward_figure(training), "Reward in each stage", bounds)
         page.add_figure(
@@ -56,13 +55,21 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
     if filmstrip:
         _add_filmstrip(page, run)
     page.section("Settings").folded += _settings(run)
-    return page.write(title=summary["model"], subtitle=describe_evaluation(summary), verdicts=[verdict(summary)])
+    return page.write(
+        title=summary.get("description") or run.model.get("description") or summary["model"],
+        subtitle=f"The model {summary['model']}: {describe_evaluation(summary)}",
+        facts=what_was_simulated(run) if run.conditions else [],
+        notes=run.provenance["notes"],
+        verdicts=[verdict(summary)],
+    )
 
 
 def plot(run: Run, name: str, conditions: Sequence[str] | None = None, against_time: bool = False) -> Figure:
     """One of the report's figures, by its file's name, for a notebook or to edit. Nothing is written."""
     others = {
         "outcome": lambda: _outcome(run.summary["comparison"]),
+        "saving_by_muscle": lambda: muscles_figure(saving_by_muscle(run), weak_sides(changed_muscles(run, "assisted"))),
+        "saving_over_cycle": lambda: cycle_figure(dict(zip(run.conditions, read_gaits(run), strict=True))),
         "reward": lambda: reward_figure(run.training),
         "reward_terms": lambda: terms_figure(run.training),
     }
@@ -81,48 +88,18 @@ def page_at(out: str | os.PathLike[str]) -> Page:
     return Page(path, path.parent / f"{path.stem}_figures")
 
 
-def describe_evaluation(summary: dict[str, Any]) -> str:
-    evaluation = summary["evaluation"]
-    push = f", with a push of {evaluation['push']:g} N" if evaluation.get("push") else ""
-    support = f", with {evaluation['support']:.0%} of the weight supported" if evaluation.get("support") else ""
-    simulator = f", in {evaluation['simulator']}" if evaluation.get("simulator", "twin") != "twin" else ""
-    episodes = f"{counted(evaluation['episodes'], 'episode')} of {evaluation['seconds']:g} s"
-    return f"{episodes} in each condition{push}{support}{simulator}"
-
-
-def verdict(summary: dict[str, Any], name: str = "") -> dict[str, Any]:
-    """The card at the top of the page. Its tiles are (name, value, detail)."""
-    conditions, pair = summary["conditions"], (summary.get("comparison") or {}).get(MAIN_PAIR)
-    if pair:
-        upright = [f"{number(conditions[arm]['upright'], 0, 100)}%" for arm in ("assisted", "unassisted")]
-        tiles = [(OUTCOMES[key][0], *change(pair.get(key))) for key in HEADLINE]
-        tiles.append(("Upright", upright[0], f"{upright[1]} unassisted"))
-        paired = counted(pair["episodes"], "paired episode")
-        basis = f"Assisted against unassisted, with 95% intervals over {paired}." * (pair["episodes"] > 1)
-        basis += " Their speeds differ by more than 3%." * bool(pair["episodes"] and not pair["speed_matched"])
-    else:
-        shown = [name for name in LABELS if name in conditions][-1]
-        tiles = [
-            (OUTCOMES[key][0], number(conditions[shown].get(key), OUTCOMES[key][2]), OUTCOMES[key][1])
-            for key in HEADLINE
-        ]
-        tiles.append(("Upright", f"{number(conditions[shown]['upright'], 0, 100)}%", "of episodes"))
-        basis = f"{LABELS[shown]} walker."
-    tiles = [tile for tile in tiles if tile[1] != MISSING]
-    finding, *facts = re.split(r"(?<=[:.]) ", summary["verdict"], maxsplit=1)
-    return {
-        "name": name,
-        "finding": finding,
-        "facts": "".join(facts),
-        "helped": summary.get("helped"),
-        "tiles": tiles,
-        "basis": basis,
-    }
-
-
 def _outcome(pairs: dict[str, Any]) -> Figure | None:
     titles = {name: pair_title(name).replace(" against", "\nagainst") for name in pairs}
     return outcome_figure([(titles[name], COLOURS[name.split("_vs_")[0]], pair) for name, pair in pairs.items()])
+
+
+def _add_saving(page: Page, run: Run, gaits: dict[str, Gait], first: list[str]) -> None:
+    section, saving = page.section("Saving"), saving_by_muscle(run)
+    by_muscle = f"No device less assisted, so a bar to the left is a muscle that spends more. {largest_shares(saving)}"
+    page.add_figure("saving_by_muscle", muscles_figure(saving, gaits["assisted"].weak), "By muscle", by_muscle)
+    over_cycle = "Each leg's muscles together, from its own heel strike. Below 0, the device costs more than it saves."
+    page.add_figure("saving_over_cycle", cycle_figure(gaits), "Over the gait cycle", " ".join([over_cycle, *first]))
+    section.folded.append(muscles_table(saving))
 
 
 def _add_filmstrip(page: Page, run: Run) -> None:
@@ -150,6 +127,9 @@ def _settings(run: Run) -> list[Table]:
             {key: about[key] for key in ("model_hash",) if key in about} | about.get("versions", {})
         ),
     }
+    for number, software in enumerate(run.provenance["software"]):
+        heading = f"Commit and packages{f', after change {number}' * bool(number)}"
+        contents[heading] = flat_settings(software | {"commit": software["commit"] or "not known"})
     return [
         Table(heading, [], [(name, [text]) for name, text in rows.items()])
         for heading, rows in contents.items()

@@ -8,9 +8,10 @@ from exo.errors import ExoError
 from exo.recording.run import Run
 from exo.viz.gait import read_gait
 from exo.viz.outcome import outcome_figure
-from exo.viz.report import INTERVALS, MAIN_PAIR, describe_evaluation, page_at, verdict
+from exo.viz.report import page_at
 from exo.viz.style import COLOURS, LABELS
 from exo.viz.tables import MISSING, Table, conditions_table, flat_settings
+from exo.viz.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, verdict
 
 RUN_COLOURS = ("#332288", "#CC6677", "#88CCEE", "#999933", "#882255", "#DDCC77", "#AA4499", "#777777")
 """Colour-blind safe, and apart from the conditions' colours."""
@@ -34,7 +35,9 @@ def write_comparison(runs: Sequence[Run], out: str | os.PathLike[str], condition
     panels = [
         (name, colour, (summary.get("comparison") or {}).get(MAIN_PAIR, {})) for _, name, summary, _, colour in each
     ]
-    page.add_figure("outcome", outcome_figure(panels), "Assisted against unassisted, in each run", INTERVALS)
+    page.add_figure(
+        "outcome", outcome_figure(panels), "Assisted against unassisted, in each run", basis_of_changes(*summaries)
+    )
     for arm, label in LABELS.items():
         columns = [
             (name, colour, summary["conditions"][arm])
@@ -58,7 +61,11 @@ def write_comparison(runs: Sequence[Run], out: str | os.PathLike[str], condition
     )
     verdicts = [verdict(summary, name) for name, summary in zip(names, summaries, strict=True)]
     return page.write(
-        title=f"{len(runs)} runs compared", subtitle="" if unlike else evaluations[names[0]], verdicts=verdicts
+        title=f"{len(runs)} runs compared",
+        subtitle="" if unlike else evaluations[names[0]],
+        facts=[(name, summary.get("description") or summary["model"]) for _, name, summary, *_ in each],
+        notes=[f"{name}: {note}" for run, name, *_ in each for note in run.provenance["notes"]],
+        verdicts=verdicts,
     )
 
 

@@ -9,17 +9,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from exo.analysis.comparison import MATCHED_SPEED
+from exo.analysis.comparison import MATCHED_SPEED, NET
 from exo.viz.gait import Gait
-from exo.viz.panels import PAGE, styled
+from exo.viz.panels import PAGE, SEED_DOT, styled
 from exo.viz.report import page_at
 from exo.viz.style import COLOURS
 from exo.viz.tables import MISSING, Table
 from exo.viz.words import OUTCOMES, counted, pair_title
 
 FIRST_CASE, GAP = "against_first_case", "gap"
-SHOWN = {"upright": ("Upright", "share of episodes", 2)}
-SHOWN |= {name: OUTCOMES[name] for name in ("effort", "cost_of_transport", "tracking_rmse_deg", "speed_m_s")}
+SHOWN = {NET: ("Net energy", *OUTCOMES[NET][1:]), "upright": ("Upright", "share of episodes", 2)}
+SHOWN |= {name: OUTCOMES[name] for name in ("effort", "tracking_rmse_deg", "speed_m_s")}
 PATIENTS = {"unseen": COLOURS["assisted"], "training": "#E69F00"}
 ROW_INCHES, LABEL_LETTERS = 0.27, 30
 
@@ -32,7 +32,7 @@ def write_study(path: Path, table: pd.DataFrame, question: str, facts: str, gait
         heading = headings.get(str(measure), pair_title(str(measure)))
         section = page.section(heading, *_unmatched(rows))
         if "_vs_" in str(measure) or measure in (main, GAP):
-            caption = f"{intervals(rows)} Ticks are single training seeds." if (rows.seed != "all").any() else ""
+            caption = f"{intervals(rows)} Small dots are single training seeds." if (rows.seed != "all").any() else ""
             page.add_figure(str(measure), estimates_figure(rows), "", caption or intervals(rows))
         for patients, own in rows.groupby("patients", sort=False):
             title = f"On {patients} patients" * (rows.patients.nunique() > 1)
@@ -47,21 +47,23 @@ def write_study(path: Path, table: pd.DataFrame, question: str, facts: str, gait
 def intervals(rows: pd.DataFrame) -> str:
     """What the intervals of these estimates are over, in a sentence or two."""
     rows = rows[rows.seed == "all"] if (rows.seed == "all").any() else rows
-    kinds = {
-        "training seeds": "training seeds",
-        "episodes": "the episodes of one trained policy, so they leave out how much training itself varies",
-    }
-    said = []
-    for over, own in rows.groupby("over"):
-        cases = f" for {', '.join(own.case.unique())}" * (over == "episodes" and rows.over.nunique() > 1)
-        said.append(f"Intervals{cases} are 95%, over {kinds[str(over)]}.")
-    return " ".join(said[::-1])
+    single = rows.case[rows.over == "episodes"].unique()
+    several = (rows.over == "training seeds").any()
+    which = f"Each of {', '.join(single)} is" if several else "This is"
+    one = f"{which} one training, so only Upright has an interval (95%, over episodes)."
+    return " ".join(["Intervals are 95%, over training seeds."] * bool(several) + [one] * bool(len(single)))
+
+
+def with_honest_intervals(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without the intervals of means over one training's episodes, which another training would not fall in."""
+    kept = (rows.over != "episodes") | (rows.metric == "upright")
+    return rows.assign(low=rows.low.where(kept), high=rows.high.where(kept))
 
 
 def estimates_table(rows: pd.DataFrame, heading: str = "") -> Table:
     metrics, lines = [name for name in SHOWN if name in set(rows.metric)], []
     signed = rows.measure.iloc[0] not in COLOURS
-    for case, own in rows.groupby("case", sort=False):
+    for case, own in with_honest_intervals(rows).groupby("case", sort=False):
         by_metric = own.set_index("metric")
         count = counted(int(by_metric.n["effort"]), by_metric.over["effort"].split()[-1].removesuffix("s"))
         lines.append((str(case), [*(_cell(by_metric.loc[name], SHOWN[name][2], signed) for name in metrics), count]))
@@ -92,13 +94,13 @@ def estimates_figure(rows: pd.DataFrame) -> Figure:
         margins = {"left": left / PAGE, "right": 0.98, "bottom": 0.45 / height, "top": 1 - 0.45 / height}
         panels = figure.subplots(1, len(metrics), sharey=True, gridspec_kw=margins | {"wspace": 0.2})
         for axes, metric in zip(panels, metrics, strict=True):
-            for patients, own in rows[rows.metric == metric].groupby("patients", sort=False):
+            for patients, own in with_honest_intervals(rows[rows.metric == metric]).groupby("patients", sort=False):
                 place = own.case.map(cases.index) + both * (0.18 if patients == "training" else -0.18)
                 pooled, colour = own.seed == "all", PATIENTS[str(patients)]
                 axes.hlines(place[pooled], own.low[pooled], own.high[pooled], colour)
                 label = f"{str(patients).capitalize()} patients"
-                axes.plot(own.value[pooled], place[pooled], "o", color=colour, markersize=3.5, label=label)
-                axes.plot(own.value[~pooled], place[~pooled], "|", color="#222222", markersize=6)
+                axes.plot(own.value[pooled], place[pooled], "D", color=colour, markersize=3.5, label=label)
+                axes.plot(own.value[~pooled], place[~pooled] + 0.12 * (2 - both), **SEED_DOT)
             if rows.measure.iloc[0] not in COLOURS:
                 axes.axvline(0, color="#888888", linewidth=0.6, zorder=0)
             axes.set(title=SHOWN[metric][0], xlabel=_unit(rows, metric))

@@ -57,12 +57,12 @@ def number(value: float | None, decimals: int, scale: float = 1, sign: str = "")
     return f"{round(scale * value, decimals) + 0:{sign}.{decimals}f}".replace("-", "−")
 
 
-def change(found: Mapping[str, Any] | None) -> tuple[str, str]:
-    """A difference in percent, and its interval."""
-    if not found or found.get("percent") is None:
+def change(pair: Mapping[str, Any], key: str) -> tuple[str, str]:
+    """A comparison's difference in percent, and its interval if that is over training seeds."""
+    if not (found := pair.get(key)):
         return MISSING, ""
-    value, low, high = (number(found.get(part), 1, sign="+") for part in ("percent", "percent_low", "percent_high"))
-    return f"{value}%", "no interval" if MISSING in (low, high) else f"{low} to {high}"
+    value, low, high = (number(found[part], 1, sign="+") for part in ("percent", "percent_low", "percent_high"))
+    return f"{value}%", f"{low} to {high}" * (pair.get("over") == "seeds")
 
 
 def conditions_table(
@@ -70,34 +70,53 @@ def conditions_table(
 ) -> Table:
     """From each name, colour and entry of a summary's `conditions`."""
     found = [figures for *_, figures in conditions]
-    rows = [("Upright (% of episodes)", [number(figures.get("upright"), 0, 100) for figures in found])]
-    for key, (name, unit, decimals) in OUTCOMES.items():
-        rows.append((f"{name} ({unit})", [number(figures.get(key), decimals) for figures in found]))
-    rows.append(("Mass with device (kg)", [number(figures.get("mass_kg"), 1) for figures in found]))
-    rows.append(("Training (million samples)", [number(figures.get("samples"), 2, 1e-6) for figures in found]))
+    rows = [
+        (f"{name} ({unit})", [_within(own.get(key), own.get("intervals", {}).get(key), decimals) for own in found])
+        for key, (name, unit, decimals) in OUTCOMES.items()
+    ]
+    rows += [
+        ("Falls", [f"{own['falls']} of {own['episodes']}" if "falls" in own else MISSING for own in found]),
+        ("Upright (% of episodes)", [_within(own.get("upright"), _upright_ends(own), 0, 100) for own in found]),
+        ("Mass with device (kg)", [number(own.get("mass_kg"), 1) for own in found]),
+        ("Training (million samples)", [number(own.get("samples"), 2, 1e-6) for own in found]),
+    ]
     for key, (name, scale, decimals) in DEVICE.items():
-        cells = [number((figures.get("device") or {}).get(key), decimals, scale) for figures in found]
-        rows += [(name, cells)] if set(cells) != {MISSING} else []
-    caption = "Means leave out the start-up and the episodes that fell. Effort is mean squared activation, not energy."
-    return Table(heading, [(name, colour) for name, colour, _ in conditions], rows, caption)
+        rows.append((name, [number((own.get("device") or {}).get(key), decimals, scale) for own in found]))
+    caption = (
+        "Means leave out the start-up and the episodes that fell. Net metabolic power is less that at rest. Effort is "
+        "mean squared activation, which the reward trains: it is not energy."
+    )
+    if any("intervals" in own for own in found):
+        caption += " Beneath a figure is its 95% interval over training seeds."
+    if any("upright_low" in own and "intervals" not in own for own in found):
+        caption += " With one training, the range beneath Upright is what so few episodes leave open (Wilson, 95%)."
+    known = [(name, cells) for name, cells in rows if set(cells) != {MISSING}]
+    return Table(heading, [(name, colour) for name, colour, _ in conditions], known, caption)
 
 
 def differences_table(pairs: Mapping[str, Mapping[str, Any]]) -> Table:
     found = pairs.values()
-    rows = [
-        (name, ["\n".join(change(pair.get(key))).strip() for pair in found]) for key, (name, *_) in OUTCOMES.items()
-    ]
+    rows = [(name, ["\n".join(change(pair, key)).strip() for pair in found]) for key, (name, *_) in OUTCOMES.items()]
+    upright = [_within(pair.get("upright_difference"), _upright_ends(pair), 0, 100, "+") for pair in found]
+    matched = [("yes" if pair.get("speed_matched") else "NO") if pair.get("episodes") else MISSING for pair in found]
     rows += [
-        ("Upright (percentage points)", [number(pair.get("upright_difference"), 0, 100, "+") for pair in found]),
+        ("Upright (percentage points)", upright),
+        ("Episodes in which only the first fell", [str(pair.get("falls_caused", MISSING)) for pair in found]),
+        ("Episodes in which only the second fell", [str(pair.get("falls_saved", MISSING)) for pair in found]),
         ("Episodes that both finished", [str(pair.get("episodes", MISSING)) for pair in found]),
-        (
-            "Speeds within 3%",
-            [("yes" if pair.get("speed_matched") else "NO") if pair.get("episodes") else MISSING for pair in found],
-        ),
+        ("Speeds within 3%", matched),
     ]
-    return Table(
-        "Differences", [(pair_title(name), "") for name in pairs], rows, "Change, with its 95% interval below it."
-    )
+    caption = "Beneath a change is its 95% interval." * any(pair.get("over") == "seeds" for pair in found)
+    return Table("Differences", [(pair_title(name), "") for name in pairs], rows, caption)
+
+
+def _within(value: float | None, ends: Sequence[float] | None, decimals: int, scale: float = 1, sign: str = "") -> str:
+    beneath = " to ".join(number(end, decimals, scale, sign) for end in ends or ())
+    return f"{number(value, decimals, scale, sign)}\n{beneath}".strip()
+
+
+def _upright_ends(figures: Mapping[str, Any]) -> list[float]:
+    return [figures[end] for end in ("upright_low", "upright_high") if end in figures]
 
 
 def gait_tables(gaits: Sequence[Gait]) -> list[Table]:

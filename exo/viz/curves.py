@@ -118,7 +118,8 @@ def gait_figure(layout: Layout, gaits: Sequence[Gait], against_time: bool = Fals
     weak = marked[0] if marked and all(own == marked[0] for own in marked) else {}
     with styled():
         rows, columns = (1 + max(indices) for indices in zip(*places.values(), strict=True))
-        grid = Grid(rows, columns, [*order, "Reference", *["Total"] * bool(layout.total), *["Weak side"] * bool(weak)])
+        others = ["Device", "Total"] if layout.total else ["Reference"]
+        grid = Grid(rows, columns, [*order, *others, *["Weak side"] * bool(weak)])
         entries: dict[str, Artist] = {}
         marks: dict[str, Artist] = {}
         pairs: dict[str, list[Axes]] = {}

@@ -49,7 +49,7 @@ STYLE = {
 }
 DPI = 200
 SEED_DOT: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 2.2, "color": "#222222", "markeredgewidth": 0}
-WEAK_TINT = "#FFF4D6"
+WEAK_TINT = "#FFF7E2"
 # In inches: two columns of a journal, a panel's height, and the room round a panel, for labels and for a legend.
 PAGE, HEIGHT = 7.2, 1.25
 LEFT, RIGHT, ABOVE, BELOW, LABEL, LEGEND_ROW = 0.38, 0.1, 0.26, 0.06, 0.18, 0.2

@@ -101,7 +101,7 @@ def cycle_figure(gaits: Mapping[str, Gait]) -> Figure | None:
         return None
     entries: dict[str, Artist] = {}
     with styled():
-        grid = Grid(len(kinds), 2, ["Against motors off"] * 3)
+        grid = Grid(len(kinds), 2, ["Against no device", "Against motors off", "Toe-off", "Weaker side"])
         for row, (kind, (name, unit, scale)) in enumerate(kinds.items()):
             pair = []
             for column, side in enumerate(SIDES):

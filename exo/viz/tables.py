@@ -83,8 +83,8 @@ def conditions_table(
     for key, (name, scale, decimals) in DEVICE.items():
         rows.append((name, [number((own.get("device") or {}).get(key), decimals, scale) for own in found]))
     caption = (
-        "Means leave out the start-up and the episodes that fell. Net metabolic power is less that at rest. Effort is "
-        "mean squared activation, which the reward trains: it is not energy."
+        "Means leave out the start-up and the episodes that fell. Net metabolic power leaves out basal power. Effort "
+        "is mean squared activation, which the reward trains: it is not energy."
     )
     if any("intervals" in own for own in found):
         caption += " Beneath a figure is its 95% interval over training seeds."

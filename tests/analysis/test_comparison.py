@@ -1,47 +1,141 @@
+"""Intervals against scipy, and the verdict on made-up figures."""
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from exo.analysis.comparison import compare, paired_difference, verdict
+from exo.analysis.comparison import METRICS, NET, PAIRS, compare, paired_difference
+from exo.analysis.noise import Noise, noise_of
+from exo.analysis.shares import share_difference, share_of
+from exo.analysis.summary import DEVICE, condition_figures
+from exo.analysis.verdict import verdict
+from exo.viz.table import summary_table
+
+EPISODES, NOISE = 32, Noise(8.0, 0.1)
 
 
-def episodes(effort=0.01, cost=3.0, tracking=2.0, speed=1.2, falls=0, seed=0):
-    values = np.array([tracking, effort, effort, speed, cost]) * np.random.default_rng(seed).normal(1, 0.01, (20, 5))
-    table = pd.DataFrame(
-        values, columns=["tracking_rmse_deg", "effort", "effort_intact", "speed_m_s", "cost_of_transport"]
-    )
+def episodes(net=1.0, effort=1.0, speed=1.0, falls=0, seed=0):
+    """One training's, with each figure as a multiple of the usual."""
+    means = dict.fromkeys(METRICS + DEVICE, 1.0) | {NET: 2.5 * net, "effort": 0.01 * effort, "speed_m_s": 1.2 * speed}
+    table = pd.DataFrame(means, range(EPISODES)) * np.random.default_rng(seed).normal(1, 0.001, (EPISODES, len(means)))
     table.iloc[:falls] = np.nan
     return table.assign(upright=table.index >= falls)
 
 
+def judged(assisted, unassisted=None, off=None, shared=True):
+    """Each arm is a list of `episodes`' arguments, one for each training seed. Idle motors cost 6%."""
+    count = len(assisted)
+    unassisted = unassisted or [{}] * count
+    off = off or [{"net": 1.06, "falls": own.get("falls", 0)} for own in unassisted]
+    arms = {"unassisted": unassisted, "zero_torque": off, "assisted": assisted}
+    tables = {
+        name: [episodes(**own, seed=[arm, seed]) for seed, own in enumerate(seeds)]
+        for arm, (name, seeds) in enumerate(arms.items())
+    }
+    about = [{"samples": 1, "mass_kg": 75}] * count
+    summary = {
+        "model": "made_up",
+        "seeds": list(range(count)),
+        "shared_healthy_walker": shared,
+        "conditions": {name: condition_figures(own, about) for name, own in tables.items()},
+        "comparison": {f"{a}_vs_{b}": compare(tables[a], tables[b]) for a, b in PAIRS if b in tables},
+    }
+    helped, words = verdict(summary, NOISE)
+    return summary | {"helped": helped, "verdict": words}
+
+
+def nets(*values):
+    return [{"net": value} for value in values]
+
+
 def test_the_interval_is_students_over_the_pairs_that_both_finished():
-    treated, control = episodes(0.008, falls=3, seed=1).effort.to_numpy(), episodes().effort.to_numpy()
-    found, expected = (
-        paired_difference(treated, control),
-        stats.ttest_rel(treated[3:], control[3:]).confidence_interval(),
-    )
-    assert (found["low"], found["high"]) == pytest.approx(expected)
-    assert found["percent"] == pytest.approx(-20, abs=1)
+    treated, control = episodes(effort=0.8, falls=3, seed=1).effort.to_numpy(), episodes().effort.to_numpy()
+    found, expected = paired_difference(treated, control), stats.ttest_rel(treated[3:], control[3:])
+    assert (found["low"], found["high"]) == pytest.approx(expected.confidence_interval())
+    assert found["percent"] == pytest.approx(-20, abs=0.1)
+
+
+def test_with_several_seeds_the_interval_is_over_them_however_alike_their_episodes():
+    each = np.array([0.7, 0.8, 0.95])
+    found = judged(nets(*each))["comparison"]["assisted_vs_unassisted"]
+    expected = stats.ttest_1samp(100 * (each - 1), 0).confidence_interval()
+    assert found["over"] == "seeds" and found[NET]["percent_by_seed"] == pytest.approx([-30, -20, -5], abs=0.1)
+    assert (found[NET]["percent_low"], found[NET]["percent_high"]) == pytest.approx(expected, abs=0.2)
 
 
 @pytest.mark.parametrize(
     ("assisted", "unassisted", "helped", "words"),
     [
-        ({"effort": 0.007}, {}, True, "The device helped"),
-        ({"effort": 0.0098, "falls": 18}, {"falls": 18}, None, "too few"),
-        ({}, {}, False, "did not help"),
-        ({"effort": 0.012}, {}, False, "did not help"),
-        ({"effort": 0.007, "speed": 1.1}, {}, None, "speeds differ"),
-        ({"effort": 0.007, "cost": 3.3}, {}, False, "not help overall"),
-        ({"effort": 0.007, "tracking": 3.0}, {}, False, "not help overall"),
-        ({"effort": 0.007, "falls": 9}, {}, False, "caused falls"),
-        ({}, {"falls": 20}, True, "fewer falls"),
-        ({"falls": 20}, {"falls": 20}, None, "Too few"),
+        ([{"net": 0.85}], None, True, "The device helped"),
+        ([{"net": 0.95}], None, None, "trainings differ by as much"),
+        ([{"net": 0.999, "effort": 0.5}], None, None, "not clear"),
+        ([{"net": 1.1, "effort": 0.5}], None, False, "did not help"),
+        ([{"net": 0.7, "falls": 5}], None, False, "falls in 5 of 32 episodes, against 0 with no device"),
+        ([{"net": 0.7, "falls": 1}], None, False, "fell more often"),
+        ([{"net": 0.7, "speed": 0.9}], None, None, "speeds differ"),
+        ([{"net": 0.91, "speed": 0.975}], None, None, "not clear"),
+        ([{"net": 1.1}], [{"falls": 20}], True, "with fewer falls"),
+        ([{"net": 1.1}], [{"falls": 2}], False, "did not help"),
+        ([{"falls": 32}], [{"falls": 32}], None, "Too few"),
+        (nets(0.94, 0.95, 0.96, 0.95, 0.95), None, True, "The device helped"),
+        (nets(0.99, 0.991, 0.989, 0.99, 0.99), None, False, "did not help"),
+        (nets(0.7, 1.05, 0.8), None, None, "not clear"),
+        ([*nets(0.7, 0.7), {"net": 0.7, "falls": 1}], None, False, "falls in 1 of 96"),
+        (nets(1, 1, 1), [{"falls": 20}, {"falls": 22}, {"falls": 18}], True, "with fewer falls"),
+        (nets(1, 1, 1), [{"falls": 30}, {}, {}], False, "did not help"),
     ],
 )
 def test_the_verdict(assisted, unassisted, helped, words):
-    tables = {"assisted": episodes(**assisted, seed=1), "unassisted": episodes(**unassisted)}
-    conditions = {name: {"upright": table.upright.mean(), "samples": 1} for name, table in tables.items()}
-    found, sentence = verdict(conditions, {"assisted_vs_unassisted": compare(*tables.values())})
-    assert found is helped and words in sentence
+    found = judged(assisted, unassisted)
+    assert found["helped"] is helped and words in found["verdict"]
+
+
+@pytest.mark.parametrize("seeds", [1, 5])
+def test_dead_weight_never_helps_even_where_its_trainings_were_lucky(seeds):
+    for lucky, unlucky in (({"net": 0.85, "effort": 0.88}, {}), ({}, {"falls": 20})):
+        found = judged([lucky] * seeds, [unlucky] * seeds)
+        assert found["helped"] is True
+        assisted = found["comparison"]["assisted_vs_zero_torque"]
+        assisted |= compare(*[[episodes(**lucky, seed=seed) for seed in range(seeds)]] * 2)
+        assert verdict(found, NOISE)[0] is False
+
+
+@pytest.mark.parametrize("seeds", [1, 5])
+def test_a_placebo_is_called_help_less_than_once_in_twenty(seeds):
+    draws = np.random.default_rng(0).normal(1, NOISE.net_metabolic_percent / 100 / 1.96 / np.sqrt(2), (40, 3, seeds))
+    assert sum(judged(*(nets(*arm) for arm in arms))["helped"] is True for arms in draws) < 2
+
+
+def test_one_seed_prints_no_interval_and_several_print_theirs():
+    one = " ".join(summary_table(judged(nets(0.8))).split())
+    assert "one training" in one and "--seeds" in one and not {"±", "95%", "("} & {*one, *one.split()}
+    assert one.index("net metabolic power -20.0% against no device and -24.5% against motors off") < one.index(
+        "; effort"
+    )
+    several = " ".join(summary_table(judged(nets(0.79, 0.8, 0.81))).split())
+    assert "-20.0% (-22.5 to -17.5) against no device" in several and "±0.06" in several
+    assert "share one healthy walker" in several
+    assert "its own healthy walker" in judged(nets(0.8, 0.8), shared=False)["verdict"]
+
+
+@pytest.mark.parametrize(("upright", "count"), [(0, 32), (27, 32), (32, 32), (1, 1), (189, 200)])
+def test_a_share_has_wilsons_interval(upright, count):
+    expected = stats.binomtest(upright, count).proportion_ci(method="wilson")
+    assert share_of([np.arange(count) < upright]) == pytest.approx((upright / count, *expected), abs=1e-12)
+
+
+def test_seeds_that_disagree_widen_a_share_and_seeds_that_agree_pool():
+    agreeing, disagreeing = (share_of([np.arange(32) < n for n in ups]) for ups in ((24, 24, 24), (32, 32, 8)))
+    assert agreeing[1:] == pytest.approx(stats.binomtest(72, 96).proportion_ci(method="wilson"))
+    assert 0 < disagreeing.low < 0.2 and agreeing.high < disagreeing.high < 1
+
+
+def test_a_difference_of_shares_is_newcombes_published_example():
+    found = share_difference(share_of([np.arange(70) < 56]), share_of([np.arange(80) < 48]))
+    assert found == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
+
+
+def test_the_noise_is_the_detectable_change_of_the_noisiest_arm():
+    quiet, noisy = {NET: [2.0, 2.0, 2.02], "upright": [1, 0.9, 0.8]}, {NET: [1.9, 2.0, 2.1], "upright": [1, 1, 1]}
+    assert noise_of([quiet, noisy]) == pytest.approx((4.303 * 1.4142 * 5, 4.303 * 1.4142 * 0.1), rel=1e-3)

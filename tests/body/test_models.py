@@ -82,7 +82,8 @@ def test_a_bad_model_file_names_its_fault(tmp_path, text, message):
 
 def test_a_seed_always_gives_the_same_patient():
     assert load_model("patient:hard:7").description == (
-        "hip_flexors_r 28%, dorsiflexors_l 55%, dorsiflexors_r 38%, hip_internal_rotators_r 31%; other muscles 89%"
+        "Right hip flexors at 28%, left dorsiflexors at 55%, right dorsiflexors at 38%, "
+        "right hip internal rotators at 31%; other muscles at 89%"
     )
 
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from exo.errors import ExoError
 from exo.experiment.studies.design import Cell, Design
 from exo.experiment.studies.file import load_study, shipped
 from exo.study import main
+from exo.viz.study import estimates_text
 
 TINY = """
 [settings]
@@ -55,6 +57,16 @@ def test_intervals_are_over_what_they_say():
     assert (gap["low"], gap["high"]) == pytest.approx(expected)
     upright = pick(levels([episodes(treated[1])]), "upright")
     assert (upright["value"], upright["low"]) == pytest.approx((1, 20 / (20 + 1.96**2)), abs=1e-4)
+
+
+def test_a_share_keeps_its_width_when_nobody_falls_and_one_training_shows_no_other_interval():
+    values = np.linspace(1, 2, 20)
+    for seeds, reach in ((1, 0.161), (3, 0.060)):  # 1.96² / (episodes + 1.96²)
+        rows = list(changes([episodes(0.9 * values)] * seeds, [episodes(values)] * seeds))
+        assert [pick(rows, "upright")[end] for end in ("low", "high")] == pytest.approx([-reach, reach], abs=1e-3)
+    about = {"case": "usual", "measure": "assisted_vs_unassisted", "patients": "unseen"}
+    printed = estimates_text(pd.DataFrame(changes([episodes(0.9 * values)], [episodes(values)])).assign(**about))
+    assert "one training" in printed and re.findall(r"\((\S+) to", printed) == ["-0.16"]
 
 
 def test_a_control_is_shared_only_where_a_case_means_nothing_to_it(tmp_path):

@@ -131,6 +131,13 @@ def test_a_late_collapse_does_not_cost_the_best_policy():
     assert one.select() < score / 2 and same(one.best.weights["walker"], good.weights["walker"])
 
 
+def test_the_real_walkers_reward_rises_with_training(quick):
+    usual = {"ppo.bodies": 256, "ppo.horizon": 16, "ppo.batch_size": 1024, "walker.episode_seconds": 6}
+    log = quick(usual | {"model": "benjasim", "from_scratch": True, "samples": 160_000}).training
+    print(log[["reward_mean"]].to_numpy().ravel().round(3), log.columns)
+    assert False
+
+
 def test_a_run_is_never_overwritten(run, capsys):
     before = (run.folder / "summary.json").stat().st_mtime_ns
     with pytest.raises(SystemExit, match="2"):

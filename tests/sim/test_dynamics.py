@@ -133,7 +133,9 @@ def test_on_mujoco_a_joints_spring_acts_and_is_recorded_as_passive():
     speeds, torques = [], []
     for stiffness in (0, 5):
         physics = twin(edited(KNEE, f'{KNEE} stiffness="{stiffness}"'), "mujoco", measured=True)
-        physics.reset(np.array([0]), np.array([[0, 0, 9, 1, 0, 0, 0, *[0, 0, 0, 0.8, 0] * 2]]), np.zeros((1, 16)), False)
+        physics.reset(
+            np.array([0]), np.array([[0, 0, 9, 1, 0, 0, 0, *[0, 0, 0, 0.8, 0] * 2]]), np.zeros((1, 16)), False
+        )
         physics.step(np.zeros((1, 10)), np.zeros((1, 10)), np.zeros((1, 3)))
         loads = physics.loads()
         speeds.append(physics.qvel[0, 14])

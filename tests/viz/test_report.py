@@ -48,21 +48,17 @@ def pictures(html):
     return [base64.b64decode(data).decode() for data in re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', html)]
 
 
-def test_the_report_is_one_offline_file_with_the_verdict_first(run, monkeypatch):
+def test_the_report_is_one_offline_file_with_the_verdict_before_any_figure(run, monkeypatch):
     replace_filmstrip(monkeypatch, lambda run: np.zeros((4, 9, 3), np.uint8))
     html = write_report(run).read_text(encoding="utf-8")
-    assert (
-        html.index("It helped &amp; &lt;i&gt;")
-        < html.index("−31.2%")
-        < html.index("−34.7 to −27.7")
-        < html.index("<img")
-    )
+    assert html.index("Weak side") < html.index("It helped &amp; &lt;i&gt;") < html.index("−31.2%") < html.index("<img")
+    assert "−34.7" not in html and "stored by an earlier version" in html  # its interval is over episodes
     assert "<b>knee" not in html and "<script" not in html
     assert {link[:5] if link[0] != "#" else "#" for link in re.findall(r'(?:src|href)="([^"]*)"', html)} == {
         "data:",
         "#",
     }
-    names = {*LAYOUTS, "outcome", "reward", "reward_terms"}
+    names = {*LAYOUTS, "outcome", "saving_by_muscle", "saving_over_cycle", "reward", "reward_terms"}
     expected = {f"{name}.{kind}" for name in names for kind in ("png", "svg")} | {"filmstrip.png"}
     assert {path.name for path in (run.folder / "figures").iterdir()} == expected
     assert len(pictures(html)) == len(names) and "data:image/png" in html
@@ -79,8 +75,18 @@ def test_curves_show_each_condition_in_its_colour_and_unit(run):
     assert [(colour, round(values.max())) for colour, values in lines("device_torques", "Right knee")] == [
         (COLOURS["assisted"], 35)
     ]
-    assert [values.min() for _, values in lines("moments", "Left knee")] == approx([-0.6, -0.6, -35 / MASS], abs=0.01)
+    unassisted, its_total, muscles, device, total = (values for _, values in lines("moments", "Left knee"))
+    assert [unassisted.min(), muscles.min(), device.min()] == approx([-0.6, -0.6, -35 / MASS], abs=0.01)
+    assert its_total == approx(unassisted) and total == approx(muscles + device, abs=1e-6)
     assert lines("ground_forces", "Right vertical")[0][1].max() == approx(1.104, abs=0.005)
+
+
+def test_the_weak_side_is_marked_and_directions_are_named(run):
+    figure = plot(run, "moments")
+    tinted = [axes.get_title() for axes in figure.axes if axes.get_facecolor() != (1, 1, 1, 1)]
+    assert tinted == ["Left hip", "Left knee", "Left ankle"]
+    assert "Weak side" in [text.get_text() for text in figure.legends[0].get_texts()]
+    assert {text.get_text(): text.get_position()[1] for text in figure.axes[2].texts} == {"flexion": 1, "extension": 0}
 
 
 def test_a_long_training_log_keeps_its_bounds():

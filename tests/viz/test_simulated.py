@@ -1,0 +1,63 @@
+"""The top of a report, in a clinician's words."""
+
+import html
+
+import pytest
+
+from exo.body.body import GROUPS
+from exo.body.model import load_model, resolve_knobs
+from exo.experiment.evaluation import evaluate
+from exo.experiment.trained import open_trained
+from exo.viz import page
+from exo.viz.impairment import in_groups, weak_sides
+from exo.viz.report import write_report
+from exo.viz.simulated import what_was_simulated
+
+SHORT = {"evaluation.episodes": 2, "evaluation.seconds": 0.3, "threads": 1}
+PATIENT = """description = "Stroke <b>survivor</b>"
+f0 = { all_r = 0.5 }
+shortening = { plantarflexors_r = 0.1 }
+patient = { mass = 0.8, tempo = 0.9, slope = -3 }
+"""
+
+
+def test_the_report_opens_with_what_was_simulated_and_every_warning(tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "LAYOUTS", {})
+    (tmp_path / "s3.toml").write_text(PATIENT)
+    with pytest.warns(UserWarning) as warned:
+        trained = open_trained(None, str(tmp_path / "s3.toml"), SHORT | {"exo.max_torque": 80})
+    run = evaluate(trained, tmp_path / "run", report=False)
+    facts = dict(what_was_simulated(run))
+    assert facts["Weak side"] == "Right." and facts["Strength"] == "The right leg at 50% of normal."
+    assert facts["Contractures"] == "Right plantarflexors with fibres 10% short."
+    assert "60 kg" in facts["Person"] and "1.10 m/s" in facts["Task"] and "3° downhill" in facts["Task"]
+    assert facts["Device"].startswith("11 kg, with motors of 80 Nm at both hips and both knees.")
+    assert list(facts)[-4:] == ["Healthy", "Unassisted", "Motors off", "Assisted"]
+    text = write_report(run, filmstrip=False).read_text("utf-8")
+    assert "<h1>Stroke &lt;b&gt;survivor&lt;/b&gt;</h1>" in text
+    top = html.unescape(text[: text.index('<div class="verdict')])
+    assert len(warned) > 1 and all(str(words) in top for words in [*facts.values(), *(each.message for each in warned)])
+
+
+def test_a_population_is_told_by_its_ranges(tmp_path):
+    facts = dict(what_was_simulated(evaluate(open_trained(None, "easy", SHORT), tmp_path, report=False)))
+    assert "1 to 3 muscle groups keep 10% to 70%" in facts["Strength"] and "1.04 to 1.40 m/s" in facts["Task"]
+
+
+@pytest.mark.parametrize(
+    ("f0", "words", "weak"),
+    [
+        ({"knee_extensors_l": 0.1}, ["left knee extensors"], {"l": "weak"}),
+        ({"plantarflexors": 0.25}, ["both plantarflexors"], {"l": "weak", "r": "weak"}),
+        ({"all": 0.8, "hip_flexors_r": 0.3}, ["right hip flexors", "every other muscle"], {"r": "weaker"}),
+        ({"all_l": 0.4, "soleus_l": 0}, ["left soleus", "the rest of the left leg"], {"l": "weak"}),
+        ({"glmed1_r": 0.5}, ["right gluteus medius (glmed1_r)"], {"r": "weak"}),
+        ({"all": 2}, ["every muscle"], {}),
+    ],
+)
+def test_muscles_are_named_by_their_groups(f0, words, weak):
+    body = load_model("benjasim").body
+    shares = {name: x for name, x in zip(body.muscle_names, resolve_knobs(body, "f0", f0), strict=True) if x != 1}
+    groups = {group: [muscle.name for muscle in body.muscles if group in muscle.groups] for group in GROUPS}
+    assert list(in_groups(shares, 1, groups, body.muscle_names).values()) == words
+    assert weak_sides({"f0": shares, "shortening": {}, "activation_time": {}}) == weak

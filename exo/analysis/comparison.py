@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from exo.analysis.shares import CONFIDENCE, share_difference, share_of
+from exo.analysis.shares import CONFIDENCE, share_difference
 
 NET = "net_metabolic_w_kg"
 METRICS = (NET, "tracking_rmse_deg", "effort", "effort_intact", "speed_m_s", "cost_of_transport")
@@ -44,7 +44,7 @@ def compare(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) ->
     differences = {name: _difference(treated, control, name) for name in METRICS}
     speed = differences["speed_m_s"]
     one, other = ([table.upright.to_numpy() for table in tables] for tables in (treated, control))
-    upright = share_difference(share_of(one), share_of(other))
+    upright = share_difference(one, other)
     stood, control_stood = np.concatenate(one), np.concatenate(other)
     return {
         "over": "seeds" if len(treated) > 1 else "episodes",

@@ -1,7 +1,6 @@
 """A study's estimates, from a table of episodes for each training seed. Each says what its interval is over."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -56,8 +55,8 @@ def _upright_rows(*conditions: Sequence[pd.DataFrame]) -> Iterator[Estimate]:
     """The share of one condition, or that less a second's."""
 
     def estimate(seeds: slice) -> Estimate:
-        shares = [share_of([table.upright.to_numpy() for table in tables[seeds]]) for tables in conditions]
-        return reduce(share_difference, shares)._asdict()
+        one, *other = ([table.upright.to_numpy() for table in tables[seeds]] for tables in conditions)
+        return (share_difference(one, *other) if other else share_of(one))._asdict()
 
     each = [estimate(slice(seed, seed + 1)) | {"n": len(table)} for seed, table in enumerate(conditions[0])]
     return _rows("upright", "", each, estimate(slice(None)) | {"n": len(each)})

@@ -23,19 +23,29 @@ def share_of(seeds: Sequence[np.ndarray]) -> Share:
     """
     shares, count = np.array([np.mean(own) for own in seeds]), float(sum(map(len, seeds)))
     value, z = float(shares.mean()), ndtri((1 + CONFIDENCE) / 2)
-    if np.ptp(shares):
-        margin = stdtrit(len(shares) - 1, (1 + CONFIDENCE) / 2) * shares.std(ddof=1) / np.sqrt(len(shares))
+    if margin := _margin(shares):
         count = min(count, value * (1 - value) * (z / margin) ** 2)
     centre = (value * count + z**2 / 2) / (count + z**2)
     margin = z * np.sqrt(value * (1 - value) * count + z**2 / 4) / (count + z**2)
     return Share(value, float(np.clip(centre - margin, 0, value)), float(np.clip(centre + margin, value, 1)))
 
 
-def share_difference(one: Share, other: Share) -> Share:
-    """Newcombe's (1998) interval for the first less the second. It takes no credit for paired episodes."""
+def share_difference(treated: Sequence[np.ndarray], control: Sequence[np.ndarray]) -> Share:
+    """Newcombe's (1998) interval for the first share less the second. It takes no credit for paired episodes.
+
+    It is no narrower than Student's over the seeds. Wilson's never reaches 100% once a walker has fallen, so by it
+    alone one bad training of the control would be a clear difference.
+    """
+    one, other = share_of(treated), share_of(control)
+    by_seed = _margin(np.array([np.mean(own) - np.mean(its) for own, its in zip(treated, control, strict=True)]))
+    below = max(by_seed, np.hypot(one.value - one.low, other.high - other.value))
+    above = max(by_seed, np.hypot(one.high - one.value, other.value - other.low))
     difference = one.value - other.value
-    below, above = (
-        np.hypot(one.value - one.low, other.high - other.value),
-        np.hypot(one.high - one.value, other.value - other.low),
-    )
-    return Share(difference, float(difference - below), float(difference + above))
+    return Share(difference, float(max(difference - below, -1)), float(min(difference + above, 1)))
+
+
+def _margin(values: np.ndarray) -> float:
+    """Half the width of Student's interval for their mean, or 0 where they are all one value."""
+    if not np.ptp(values):
+        return 0.0
+    return stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * values.std(ddof=1) / np.sqrt(len(values))

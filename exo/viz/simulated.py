@@ -16,6 +16,7 @@ CONDITIONS = {
     "zero_torque": "The patient carries the device, and its motors give no torque.",
     "assisted": "The patient wears the device, and it is on.",
 }
+NO_CONTRACTURES = "No muscle is shortened."
 CONTROLLERS = {
     "learned": "a learnt controller",
     "zero": "a controller that asks for no torque",
@@ -55,7 +56,7 @@ def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str
             f"{_span(ranges['group_f0'], '.0%')} of their strength, and the others {_span(ranges['body_f0'], '.0%')}."
         )
         slow = f"Muscles take {_span(ranges['activation_time'], 'g')} times as long as usual to activate."
-        facts = {"Weak side": "It differs from patient to patient.", "Strength": strength, "Contractures": "None."}
+        facts = {"Weak side": "It differs from patient to patient.", "Strength": strength, "Contractures": NO_CONTRACTURES}
         return facts | ({"Activation": slow} if set(ranges["activation_time"]) != {1} else {})
 
     def said(knob: str, usual: float, form: str) -> str:
@@ -69,7 +70,7 @@ def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str
         "Affected side" if "affected" in weak.values() else "Weak side": side
         + (" is the weaker." if "weaker" in weak.values() else "."),
         "Strength": said("f0", 1, "at {:g}% of normal") or "Normal.",
-        "Contractures": said("shortening", 0, "with fibres {:g}% short") or "None.",
+        "Contractures": said("shortening", 0, "with fibres {:g}% short") or NO_CONTRACTURES,
         "Activation": said("activation_time", 1, "taking {:g} times as long as usual"),
     }
     return {name: words for name, words in facts.items() if words}
@@ -93,7 +94,7 @@ def _task(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping
 
 def _device(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     if not (motors := about["exo_coordinates"]):
-        return "None."
+        return "No device is worn."
     joints: dict[str, list[str]] = {}
     for name in motors:
         joints.setdefault(name.split("_")[0], []).append(name[-1])

@@ -132,8 +132,14 @@ def test_seeds_that_disagree_widen_a_share_and_seeds_that_agree_pool():
 
 
 def test_a_difference_of_shares_is_newcombes_published_example():
-    found = share_difference(share_of([np.arange(70) < 56]), share_of([np.arange(80) < 48]))
+    found = share_difference([np.arange(70) < 56], [np.arange(80) < 48])
     assert found == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
+
+
+def test_one_bad_training_of_the_control_is_no_clear_difference_in_shares():
+    found = share_difference([np.ones(32, bool)] * 5, [np.arange(32) < n for n in (8, 32, 32, 32, 32)])
+    assert found.low == pytest.approx(stats.ttest_1samp([0.75, 0, 0, 0, 0], 0).confidence_interval().low)
+    assert found.low < 0
 
 
 def test_the_noise_is_the_detectable_change_of_the_noisiest_arm():

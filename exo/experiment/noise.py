@@ -14,7 +14,7 @@ from exo.experiment.setup import Setup
 from exo.files import write_json
 
 FIRST_SEED = 100
-"""Apart from the seeds of the results that are judged by this noise."""
+"""Apart from the seeds of the single trainings that are judged by this noise."""
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,11 @@ def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str
             f"{_span(ranges['group_f0'], '.0%')} of their strength, and the others {_span(ranges['body_f0'], '.0%')}."
         )
         slow = f"Muscles take {_span(ranges['activation_time'], 'g')} times as long as usual to activate."
-        facts = {"Weak side": "It differs from patient to patient.", "Strength": strength, "Contractures": NO_CONTRACTURES}
+        facts = {
+            "Weak side": "It differs from patient to patient.",
+            "Strength": strength,
+            "Contractures": NO_CONTRACTURES,
+        }
         return facts | ({"Activation": slow} if set(ranges["activation_time"]) != {1} else {})
 
     def said(knob: str, usual: float, form: str) -> str:

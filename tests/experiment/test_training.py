@@ -131,11 +131,15 @@ def test_a_late_collapse_does_not_cost_the_best_policy():
     assert one.select() < score / 2 and same(one.best.weights["walker"], good.weights["walker"])
 
 
-def test_the_real_walkers_reward_rises_with_training(quick):
-    usual = {"ppo.bodies": 256, "ppo.horizon": 16, "ppo.batch_size": 1024, "walker.episode_seconds": 6}
-    log = quick(usual | {"model": "benjasim", "from_scratch": True, "samples": 160_000}).training
-    print(log[["reward_mean"]].to_numpy().ravel().round(3), log.columns)
-    assert False
+def test_the_real_walkers_reward_rises_with_training():
+    """From random weights, scored without noise. The log's reward would not show it, since its penalties fade in."""
+    one = stage.Stage(Setup.resolve(exo.Config(from_scratch=True, threads=1)), "healthy", None, 366)
+    scores = [one.select()]
+    for _ in range(2):
+        for _ in range(12):
+            one.update()
+        scores.append(one.select())
+    assert scores[0] < scores[1] < scores[2] and scores[2] > 2 * scores[0]
 
 
 def test_a_run_is_never_overwritten(run, capsys):

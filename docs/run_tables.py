@@ -1,0 +1,165 @@
+"""The docs' tables of runs, from their summaries."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from published import number, rows, summary, table
+from scipy import stats
+
+from exo.analysis.comparison import NET
+from exo.analysis.noise import noise_of
+from exo.viz.table import summary_table
+
+PRESETS = ("crippled_knee", "crippled_hip", "paralysed_knee", "hemiparesis", "frail", "weak_ankle")
+ONE_TRAINING = {name: f"`{name}`" for name in PRESETS} | {
+    "weak_ankle_with_ankle_motors": "`weak_ankle`, ankle motors too",
+}
+OVER_SEEDS = {
+    "crippled_knee_seeds": "a weak knee",
+    "healthy_with_device": "a healthy body",
+    "placebo": "weak hips, with a placebo",
+    "dead_weight": "weak hips, with dead weight",
+}
+HEADLINES = {name: OVER_SEEDS[name] for name in ("crippled_knee_seeds", "healthy_with_device")} | {
+    "easy": "200 unseen patients, with one device",
+    "crippled_knee_on_myoleg": "a weak knee, on MyoSuite's full model",
+}
+HELPED = {True: "yes", False: "no", None: "not clear"}
+LEVELS = {
+    NET: ("net W/kg", ".2f"),
+    "effort": ("effort", ".4f"),
+    "tracking_rmse_deg": ("tracking, °", ".2f"),
+    "speed_m_s": ("m/s", ".2f"),
+    "cost_of_transport": ("J/kg/m", ".2f"),
+}
+DEVICE = {
+    "rms_torque_nm": ("RMS, Nm", ".1f"),
+    "peak_torque_nm": ("peak, Nm", ".1f"),
+    "saturation": ("at the limit", ".1%"),
+    "torque_rate_nm_s": ("RMS rate, Nm/s", ".0f"),
+    "positive_power_w": ("positive, W", ".0f"),
+    "negative_power_w": ("negative, W", ".0f"),
+}
+OUTCOMES = (
+    "less energy", "kept upright", "no clear change", "speeds differ", "more energy", "fell either way",
+    "fell with the device",
+)  # fmt: skip
+
+
+def change(run: Mapping[str, Any], metric: str, control: str = "unassisted") -> str:
+    """In per cent, with an interval only if it is over training seeds."""
+    pair = run["comparison"][f"assisted_vs_{control}"]
+    form = "+z.1f" if metric == NET else "+z.0f"
+    value, low, high = (number(pair[metric][part], form) for part in ("percent", "percent_low", "percent_high"))
+    return f"{value}%" + f" ({low} to {high})" * (pair["over"] == "seeds")
+
+
+def verdicts(labels: Mapping[str, str]) -> str:
+    def row(run: Mapping[str, Any]) -> list[object]:
+        without, worn = run["conditions"]["unassisted"], run["conditions"]["assisted"]
+        falls = f"{without['falls']} → {worn['falls']} of {worn['episodes']}"
+        changes = change(run, NET), change(run, NET, "zero_torque"), change(run, "effort")
+        return [len(run["seeds"]), *changes, falls, HELPED[run["helped"]]]
+
+    head = ["", "trainings", "net energy against no device", "against motors off", "effort", "falls", "helped"]
+    return table(head, ([label, *row(summary(name))] for name, label in labels.items()))
+
+
+def share_of_the_weakness() -> str:
+    """The two runs' savings by seed, by Welch's interval."""
+    weak, healthy = (
+        summary(name)["comparison"]["assisted_vs_unassisted"] for name in ("crippled_knee_seeds", "healthy_with_device")
+    )
+
+    def row(metric: str) -> list[str]:
+        one, other = (-np.array(pair[metric]["percent_by_seed"]) for pair in (weak, healthy))
+        low, high = (number(end, ".1f") for end in stats.ttest_ind(one, other, equal_var=False).confidence_interval())
+        savings = (number(own.mean(), ".1f", "%") for own in (one, other))
+        return [*savings, f"{number(one.mean() - other.mean(), '.1f')} points ({low} to {high})"]
+
+    head = ["saving in", "with a weak knee", "in a healthy body", "due to the weakness"]
+    return table(head, [["net energy", *row(NET)], ["effort", *row("effort")]])
+
+
+def noise() -> str:
+    def row(arm: Mapping[str, Any]) -> list[str]:
+        found = noise_of([arm])
+        return [
+            ", ".join(f"{value:.2f}" for value in arm[NET]),
+            f"{found.net_metabolic_percent:.1f}%",
+            f"{min(arm['upright']):.0%} to {max(arm['upright']):.0%}",
+            f"{100 * found.upright:.0f} points",
+        ]
+
+    head = ["model", "net W/kg of each training", "its noise", "upright", "its noise"]
+    return table(head, ([f"`{name}`", *row(arm)] for name, arm in summary("noise")["models"].items()))
+
+
+def conditions(name: str) -> list[list[str]]:
+    return [
+        [
+            condition,
+            f"{own['falls']} of {own['episodes']}",
+            *(number(own[key], form) for key, (_, form) in LEVELS.items()),
+        ]
+        for condition, own in summary(name)["conditions"].items()
+    ]
+
+
+def every_condition() -> str:
+    arms = ([f"`{name}`" * (not i), *row] for name in PRESETS for i, row in enumerate(conditions(name)[1:]))
+    head = ["run", "condition", "falls", *(title for title, _ in LEVELS.values())]
+    return table(head, [["`benjasim`", *conditions("benjasim")[0]], *arms])
+
+
+def on_myoleg() -> str:
+    return table(
+        ["condition", "falls", *(title for title, _ in LEVELS.values())], conditions("crippled_knee_on_myoleg")
+    )
+
+
+def devices() -> str:
+    figures = {label: summary(name)["conditions"]["assisted"]["device"] for name, label in ONE_TRAINING.items()}
+    body = ([label, *(number(own[key], form) for key, (_, form) in DEVICE.items())] for label, own in figures.items())
+    return table(["run", *(title for title, _ in DEVICE.values())], body)
+
+
+def baselines() -> str:
+    labels = {"learned": "learned agent", "spline": "spline over gait phase", "feedback": "delayed output feedback"}
+    columns = {
+        "cost_of_transport.percent": ("cost of transport", "+.1f", "%"),
+        "effort.percent": ("effort", "+.0f", "%"),
+        "tracking_rmse_deg.difference": ("tracking, °", "+.2f", ""),
+        "rms_torque_nm": ("RMS torque, Nm", ".1f", ""),
+        "upright": ("upright", ".0%", ""),
+    }
+    found = rows("baselines").set_index("controller")
+    body = (
+        [label, *(number(found.at[name, key], *form) for key, (_, *form) in columns.items())]
+        for name, label in labels.items()
+    )
+    return table(["controller", *(title for title, *_ in columns.values())], body)
+
+
+def patients() -> str:
+    people = [rows(f"{name}_patients") for name in ("easy", "hard")]
+    body = [[outcome, *((own.outcome == outcome).sum() for own in people)] for outcome in OUTCOMES]
+    helped = ["**helped**, the first two", *(f"**{own.helped.sum()}**" for own in people)]
+    return table(["patients, of 200", "`easy`", "`hard`"], [*body, helped])
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "main_job": lambda: f"```\n{summary_table(summary('crippled_knee'))}\n```",
+    "headlines": partial(verdicts, HEADLINES),
+    "over_seeds": partial(verdicts, OVER_SEEDS),
+    "one_training": partial(verdicts, ONE_TRAINING),
+    "populations": partial(verdicts, {"easy": "`easy`", "hard": "`hard`, which they never trained on"}),
+    "myoleg_savings": partial(
+        verdicts, {"crippled_knee_on_myoleg": "on MyoLeg", "crippled_knee_like_myoleg": "on the twin"}
+    ),
+} | {
+    make.__name__: make
+    for make in (share_of_the_weakness, noise, every_condition, on_myoleg, devices, baselines, patients)
+}

@@ -159,7 +159,11 @@ TABLES: dict[str, Callable[[], str]] = {
     "myoleg_savings": partial(
         verdicts, {"crippled_knee_on_myoleg": "on MyoLeg", "crippled_knee_like_myoleg": "on the twin"}
     ),
-} | {
-    make.__name__: make
-    for make in (share_of_the_weakness, noise, every_condition, on_myoleg, devices, baselines, patients)
+    "share_of_the_weakness": share_of_the_weakness,
+    "noise": noise,
+    "every_condition": every_condition,
+    "on_myoleg": on_myoleg,
+    "devices": devices,
+    "baselines": baselines,
+    "patients": patients,
 }

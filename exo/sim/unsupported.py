@@ -1,5 +1,7 @@
 """The physics that a MuJoCo skeleton can hold and the dynamics kernel lacks, so that none is silently left out."""
 
+from typing import Any
+
 import mujoco
 import numpy as np
 
@@ -23,7 +25,7 @@ def check_supported(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -
         )
 
 
-def _of_joints(model: mujoco.MjModel) -> dict[str, object]:
+def _of_joints(model: mujoco.MjModel) -> dict[str, Any]:
     kinds = [mujoco.mjtJoint.mjJNT_FREE, *[mujoco.mjtJoint.mjJNT_HINGE] * (model.njnt - 1)]
     return {
         "joints other than one free root and hinges": model.jnt_type != np.array(kinds, int),
@@ -40,7 +42,7 @@ def _of_joints(model: mujoco.MjModel) -> dict[str, object]:
     }
 
 
-def _of_contacts(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> dict[str, object]:
+def _of_contacts(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> dict[str, Any]:
     floor, *shoes = (mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name) for name in ("floor", "shoe_r", "shoe_l"))
     pairs = sorted(
         (*sorted(geoms), dim) for *geoms, dim in zip(model.pair_geom1, model.pair_geom2, model.pair_dim, strict=True)
@@ -64,7 +66,7 @@ def _of_contacts(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> d
     }
 
 
-def _of_the_world(model: mujoco.MjModel) -> dict[str, object]:
+def _of_the_world(model: mujoco.MjModel) -> dict[str, Any]:
     options = model.opt
     return {
         "tendons": model.ntendon,

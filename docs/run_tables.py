@@ -14,6 +14,7 @@ from exo.viz.table import summary_table
 
 PRESETS = ("crippled_knee", "crippled_hip", "paralysed_knee", "hemiparesis", "frail", "weak_ankle")
 ONE_TRAINING = {name: f"`{name}`" for name in PRESETS} | {
+    "crippled_knee_20nm": "`crippled_knee`, 20 Nm",
     "weak_ankle_with_ankle_motors": "`weak_ankle`, ankle motors too",
 }
 OVER_SEEDS = {
@@ -145,7 +146,7 @@ def baselines() -> str:
 
 def patients() -> str:
     people = [rows(f"{name}_patients") for name in ("easy", "hard")]
-    body = [[outcome, *((own.outcome == outcome).sum() for own in people)] for outcome in OUTCOMES]
+    body = [[outcome, *((own.energy_outcome == outcome).sum() for own in people)] for outcome in OUTCOMES]
     helped = ["**helped**, the first two", *(f"**{own.helped.sum()}**" for own in people)]
     return table(["patients, of 200", "`easy`", "`hard`"], [*body, helped])
 

@@ -12,9 +12,9 @@ from exo.recording.run import Run
 
 
 def by_patient(run: Run) -> pd.DataFrame:
-    """A row a patient, of the first training seed: what was drawn, both energies and efforts, and the outcome.
+    """A row a patient, of the first training seed: what was drawn, both energies and efforts, and the outcome of each.
 
-    A fall with the device counts as not helped, and so does a saving within the noise between trainings.
+    `helped` goes by energy. A fall with the device is not help, nor is a saving within the noise between trainings.
     """
     drawn = run.metadata("assisted").get("patients")
     if not drawn:
@@ -28,13 +28,17 @@ def by_patient(run: Run) -> pd.DataFrame:
     table["net_metabolic_unassisted"], table["net_metabolic_assisted"] = unassisted[NET], assisted[NET]
     change = table["net_metabolic_change_percent"] = 100 * (assisted[NET] / unassisted[NET] - 1)
     speed, noise = assisted.speed_m_s / unassisted.speed_m_s - 1, measured_noise().net_metabolic_percent
-    outcomes = {
+    falls = {
         "fell either way": ~assisted.upright & ~unassisted.upright,
         "fell with the device": ~assisted.upright,
         "kept upright": ~unassisted.upright,
+    }
+    efforts = falls | {"less effort": assisted.effort < unassisted.effort}
+    energies = falls | {
         "speeds differ": speed.abs() > MATCHED_SPEED,
         "less energy": saving_percent(change, 100 * speed) > max(noise, WORTHWHILE_PERCENT),
         "more energy": change > noise,
     }
-    table["outcome"] = np.select(list(outcomes.values()), list(outcomes), "no clear change")
-    return table.assign(helped=table.outcome.isin(["kept upright", "less energy"]))
+    table["outcome"] = np.select(list(efforts.values()), list(efforts), "more effort")
+    table["energy_outcome"] = np.select(list(energies.values()), list(energies), "no clear change")
+    return table.assign(helped=table.energy_outcome.isin(["kept upright", "less energy"]))

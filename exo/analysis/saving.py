@@ -18,7 +18,7 @@ def saving_by_muscle(run: Run, control: str = "unassisted") -> pd.DataFrame:
     that holds no `metabolic.MUSCLE` gives effort alone, and a seed with no such episode gives no rows.
     """
     seeds = {}
-    for number, each in enumerate(run.replicates):
+    for number, each in enumerate(run.replicates[: run.judged_seeds or None]):
         without, assisted = (_episode_costs(each.recording_path(name)) for name in (control, "assisted"))
         seed = each.metadata("assisted").get("training_seed", number)
         seeds[seed] = (without - assisted).dropna().mean().unstack(0)

@@ -11,6 +11,8 @@ from exo.analysis.noise import Noise
 WORTHWHILE_PERCENT = 3.0
 """A smaller saving is not called help, however sure it is."""
 CONTROLS = {"unassisted": "no device", "zero_torque": "motors off"}
+Pair = Mapping[str, Any]
+"""An entry of a summary's `comparison`."""
 
 
 def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]:
@@ -20,13 +22,16 @@ def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]
     if "unassisted" not in pairs:
         upright = "; ".join(f"{name} {figures['upright']:.0%}" for name, figures in conditions.items())
         return None, f"No device was worn. Episodes upright to the end: {upright}. {_basis(summary, '')}"
-    helped, finding = _finding(pairs["unassisted"], pairs.get("zero_torque", pairs["unassisted"]), seeds, noise)
+    pair, assisted = pairs["unassisted"], conditions["assisted"]
+    helped, finding = _finding(pair, pairs.get("zero_torque", pair), seeds, assisted["episodes"], noise)
     facts = [*_changes(pairs, NET, "net metabolic power", 1), *_changes(pairs, "effort", "effort", 0)]
+    facts += [] if pair["speed_matched"] else _changes({"unassisted": pair}, "speed_m_s", "speed", 1)
     controls = " and ".join(f"{conditions[name]['falls']} with {CONTROLS[name]}" for name in pairs)
-    assisted = conditions["assisted"]
     facts.append(f"falls in {assisted['falls']} of {assisted['episodes']} episodes, against {controls}")
-    bar = f", and a saving counts only above {noise.net_metabolic_percent:.0f}%, the noise between trainings"
-    words = f"{finding}: {'; '.join(facts)}. {_basis(summary, bar)}"
+    bar = (
+        f", and a saving counts only above {noise.net_metabolic_percent:.0f}%, the noise between trainings of benjaSIM"
+    )
+    words = f"{finding}: {'; '.join(facts)}.{_finishers(pair, assisted['episodes'])} {_basis(summary, bar)}"
     arms = [figures.get("by_seed", figures)["samples"] for name, figures in conditions.items() if name != "healthy"]
     return helped, words + " The arms did not train for equally long." * bool(np.ptp(arms))
 
@@ -36,32 +41,49 @@ def saving_percent(net_change: Any, speed_change: Any) -> Any:
     return -net_change + np.minimum(speed_change, 0)
 
 
-def _finding(pair: Mapping[str, Any], off: Mapping[str, Any], seeds: int, noise: Noise) -> tuple[bool | None, str]:
+def _finding(pair: Pair, off: Pair, seeds: int, episodes: int, noise: Noise) -> tuple[bool | None, str]:
     """From the differences against no device and against motors off. A gain that idle motors share is not theirs."""
+
+    def fewer_falls(own: Pair) -> bool:
+        return own["upright_low"] > 0 and own["upright_difference"] > noise.upright / np.sqrt(seeds)
+
+    def margin(own: Pair) -> float:
+        return own[NET]["percent_high"] - own[NET]["percent"] if seeds > 1 else noise.net_metabolic_percent
+
     if pair["falls_caused"] > pair["falls_saved"]:
         return False, "The device did not help, since the walker fell more often with it"
-    fewer_falls = pair["upright_low"] > 0 and pair["upright_difference"] > noise.upright / np.sqrt(seeds)
-    if fewer_falls and off["upright_difference"] > 0:
+    if off["upright_high"] < 0:
+        return False, "The device did not help, since the walker fell more often than with its motors off"
+    if fewer_falls(pair) and fewer_falls(off):
         return True, "The device helped, with fewer falls"
-    if not pair[NET]:
+    if not pair[NET] or 2 * pair["episodes"] < episodes:
         return None, "Too few episodes finished in both conditions to tell whether the device helped"
-    speed, net = pair["speed_m_s"]["percent"], pair[NET]
     if not pair["speed_matched"]:
-        return None, f"The speeds differ by {speed:+.1f}%, so no saving can be claimed"
-    saving = saving_percent(net["percent"], speed)
-    margin = net["percent_high"] - net["percent"] if seeds > 1 else noise.net_metabolic_percent
-    if saving + margin < WORTHWHILE_PERCENT:
+        return None, "The speeds differ, so no saving can be claimed"
+    saving = saving_percent(pair[NET]["percent"], pair["speed_m_s"]["percent"])
+    if saving + margin(pair) < WORTHWHILE_PERCENT:
         return False, "The device did not help"
     if off[NET] and off[NET]["percent"] >= 0:
         return False, "The device did not help, since it saves no more than with its motors off"
-    if saving <= margin:
+    if saving <= margin(pair):
         return None, "It is not clear whether the device helped, since trainings differ by as much"
     if saving < WORTHWHILE_PERCENT:
         return None, f"It is not clear whether the device saves the {WORTHWHILE_PERCENT:g}% that would count as help"
+    if not off[NET] or -off[NET]["percent"] <= margin(off):
+        return None, "It is not clear whether the device saves more than with its motors off"
     return True, "The device helped"
 
 
-def _changes(pairs: Mapping[str, Mapping[str, Any]], metric: str, name: str, decimals: int) -> list[str]:
+def _finishers(pair: Pair, episodes: int) -> str:
+    """What the changes rest on, where that is not everything."""
+    if not pair[NET] or pair["episodes"] == episodes:
+        return ""
+    by_seed = pair[NET].get("percent_by_seed", [])
+    seeds = f", which came from {len(by_seed) - by_seed.count(None)} of the seeds" * (None in by_seed)
+    return f" The changes against no device are over the {pair['episodes']} episodes that both finished{seeds}."
+
+
+def _changes(pairs: Mapping[str, Pair], metric: str, name: str, decimals: int) -> list[str]:
     said = []
     for control, pair in pairs.items():
         if change := pair[metric]:

@@ -94,7 +94,7 @@ def results(summaries: dict[str, dict[str, Any]]) -> pd.DataFrame:
     """A row a controller. `effort.percent_low` and the like are paired differences from unassisted, over episodes."""
     rows = [{"controller": "unassisted"} | summaries["learned"]["conditions"]["unassisted"]]
     for name, summary in summaries.items():
-        row = {"controller": name} | summary["conditions"]["assisted"]
+        row = {"controller": name} | summary["conditions"]["assisted"] | {"helped": summary["helped"]}
         row |= row.pop("device")
         for key, value in summary["comparison"]["assisted_vs_unassisted"].items():
             if isinstance(value, dict):

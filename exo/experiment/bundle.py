@@ -22,6 +22,12 @@ from exo.recording.run import Run, load_run
 from exo.settings import changed
 from exo.viz.table import summary_table
 
+ALIASES = {
+    f"{name}_seed{seed}": now
+    for seed in (1, 2)
+    for name, now in {"crippled_knee": "crippled_knee_seeds", "benjasim": f"benjasim_from_scratch_seed{seed}"}.items()
+}
+
 
 @dataclass(frozen=True)
 class Arguments:
@@ -79,9 +85,10 @@ def publish_results(name: str, run: Run, settings: dict) -> None:
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "experiment.bundle", argv)
     published = read_toml(asset_folder("data") / "published.toml")
-    if strangers := [name for name in arguments.names if name not in published]:
+    names = [ALIASES.get(name, name) for name in arguments.names]
+    if strangers := [name for name in names if name not in published]:
         raise unknown("result", strangers[0], published)
-    for name in arguments.names or published:
+    for name in names or published:
         work, settings = Path(arguments.work), dict(published[name])
         simulator = settings.pop("evaluate_on", "")
         config = changed(Config(out=str(work / name), threads=arguments.threads), settings)

@@ -83,10 +83,12 @@ def _write_summary(run: Run) -> None:
         summary["patients"] = {
             "helped": float(patients.helped.mean()),
             "outcomes": patients.outcome.value_counts().to_dict(),
+            "energy_outcomes": patients.energy_outcome.value_counts().to_dict(),
         }
+        first = " in the first training" * (len(summary["seeds"]) > 1)
         summary["verdict"] += (
-            f" Of {len(patients)} unseen patients, {patients.helped.sum()} spent clearly less or were kept upright: "
-            "see patients.csv."
+            f" Of {len(patients)} unseen patients, {patients.helped.sum()} spent clearly less or were kept upright"
+            f"{first}: see patients.csv."
         )
     write_json(run.folder / "summary.json", summary)
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from exo.body.model import Model
+from exo.body.model import HEALTHY, Model
 from exo.body.patients import TRAITS
-from exo.experiment.policies import Policies
+from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 from exo.settings import flattened
 
@@ -35,9 +35,11 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
 
 
 def with_settings(policies: Policies, setup: Setup, condition: str) -> Policies:
-    """Those that were stored without any take their run's. Its healthy walker then trained with the usual traits."""
+    """Those stored without any are the bundled walker, or take their run's, where `healthy` met the usual traits."""
     if policies.settings:
         return policies
+    if policies.digest == (bundled := Policies.load(bundle_path(HEALTHY, "healthy"))).digest:
+        return replace(policies, settings=bundled.settings)
     usual = _traits(Model.healthy(setup.model.body)) | {"population": False} if condition == "healthy" else {}
     return replace(policies, settings=settings_of(setup, condition) | usual)
 

@@ -10,6 +10,7 @@ from exo.cli import command, parse
 from exo.config import Config, ExoConfig
 from exo.errors import ExoError, check_range
 from exo.experiment.bundle import finished
+from exo.experiment.plan import make_plan
 from exo.experiment.setup import Setup
 from exo.files import write_json
 
@@ -48,8 +49,9 @@ def main(argv: list[str]) -> None:
             samples=arguments.samples, threads=arguments.threads, exo=ExoConfig(worn="no"),
         )  # fmt: skip
         run = finished(config)
-        if Setup.load(run.folder).model.digest != load_model(name).digest or len(run.replicates) != arguments.seeds:
-            raise ExoError(f"{run.folder} was trained on another body or other seeds. Delete it, or change --work.")
+        own, budget = Setup.load(run.folder), make_plan(Setup.resolve(config)).samples
+        if (own.model.digest, own.config.seeds, own.config.samples) != (load_model(name).digest, config.seeds, budget):
+            raise ExoError(f"{run.folder} had another body, budget or number of seeds. Delete it, or change --work.")
         by_seed = run.summary["conditions"]["unassisted"]["by_seed"]
         if None in by_seed[NET]:
             raise ExoError(f"A training of {name} fell in every episode, so it has no energy. Leave that model out.")

@@ -75,13 +75,14 @@ class Plan:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
 
 
-def make_plan(setup: Setup) -> Plan:
+def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
+    """Without `learn_traits`, a patient's mass, tempo, slope or push calls for no healthy stage."""
     config = setup.config
     arms = [arm for arm in setup.conditions[1:] if arm == "assisted" or not config.frozen_walker]
     healthy = 0
     if config.from_scratch:
         healthy = SCRATCH_SAMPLES
-    elif not arms or not (config.start or config.frozen_walker or _suits_bundled_walker(setup)):
+    elif not arms or not (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
         healthy = ADAPTING_SAMPLES
     usual = healthy + (POPULATION_SAMPLES if setup.model.distribution else ARM_SAMPLES) * bool(arms)
     size = config.ppo.bodies * config.ppo.horizon
@@ -116,10 +117,11 @@ def starting_walker(setup: Setup) -> Policies | None:
     return start
 
 
-def _suits_bundled_walker(setup: Setup) -> bool:
+def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
     """Whether it learnt this setup's healthy task. Weights that only it was given are warned of, and not relearnt."""
     names = misfits(Policies.load(bundle_path(HEALTHY, "healthy")), setup)
-    return all(name.startswith(WEIGHTS) and not setup.config.reward_weights for name in names)
+    excused = (WEIGHTS,) * (not setup.config.reward_weights) + ("patient.",) * (not learn_traits)
+    return all(name.startswith(excused) for name in names)
 
 
 def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:

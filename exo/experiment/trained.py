@@ -138,6 +138,8 @@ def _bundle_for(setup: Setup, f0: Iterable[str]) -> tuple[Setup, str]:
 def _with_changes(setup: Setup, found: dict[str, Policies], changes: dict[str, Any]) -> Setup:
     f0 = changes.pop("f0", ())
     model = setup.model.weakened(parse_pairs("f0", f0))
+    if changes.keys() & {"exo.joints", "exo.side"}:  # a mass that was given was that of other motors
+        changes.setdefault("exo.mass", None)
     config = with_controller(replace(setup.config, exo=with_free_mass(setup.config.exo)), changes)
     commanded = config.controller != "learned" or ("assisted" in found and "exo" in found["assisted"].weights)
     if not commanded and (asked := [name for name in changes if name.startswith("exo.") and changes[name] != "no"]):

@@ -14,6 +14,7 @@ from exo.errors import ExoError
 from exo.experiment.cluster import ray_cluster
 from exo.experiment.controllers import same, with_controller
 from exo.experiment.evaluation import write_results
+from exo.experiment.fit import with_settings
 from exo.experiment.folder import claimed, new_folder
 from exo.experiment.history import read_histories, write_training_csv
 from exo.experiment.plan import Plan, make_plan, starting_walker, warn_of_misfit
@@ -55,7 +56,8 @@ def resume_run(
 
     A `file.py:Name` must be named again.
     """
-    folder = load_run(folder).folder
+    run = load_run(folder)
+    folder = run.folder
     plan, stored = Plan.load(folder), Setup.load(folder)
     if controller and not same(controller, stored.config.controller):
         raise ExoError(
@@ -63,14 +65,20 @@ def resume_run(
         )
     config = with_controller(stored.config, {"controller": controller} if controller else {})
     config = changed(config, {name: x for name, x in {"workers": workers, "seeds": seeds}.items() if x is not None})
-    if config.seeds < stored.config.seeds:
-        raise ExoError(f"seeds is {seeds}, but this run already has {stored.config.seeds}. Give more than that.")
+    if config.seeds < stored.config.seeds and config.seeds < run.judged_seeds:  # unfinished ones may be set aside
+        raise ExoError(f"seeds is {seeds}, but this run already has {run.judged_seeds}. Give at least that.")
     if samples is not None:
         plan = plan.extended(replace(config, samples=samples).samples or 0)
     setup = replace(stored, config=replace(config, samples=plan.samples))
     with _workers(replace(config, ray_address=ray_address)), claimed(folder):
         if samples is not None or config != stored.config:
             _amend(folder, setup, plan)
+        if "healthy" not in plan.stages:
+            with noting() as warned:
+                warn_of_misfit(
+                    with_settings(Policies.load(best_path(folder, "healthy")), setup, "healthy"), setup, plan
+                )
+            add_provenance(folder, warned)
         return _finish(folder, setup, plan, watchers)
 
 

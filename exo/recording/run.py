@@ -67,6 +67,11 @@ class Run:
         return list(map(Run, seed_folders(self.folder, settings.get("seed", 0), settings.get("seeds", 1)).values()))
 
     @property
+    def judged_seeds(self) -> int:
+        """How many of the replicates its summary is over. Any others have been added since, and are unfinished."""
+        return len(self.summary.get("seeds", [0])) if (self.folder / "summary.json").is_file() else 0
+
+    @property
     def conditions(self) -> list[str]:
         return [name for name in CONDITIONS if (self.folder / "recordings" / f"{name}.parquet").is_file()]
 

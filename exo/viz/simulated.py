@@ -16,6 +16,10 @@ CONDITIONS = {
     "zero_torque": "The patient carries the device, and its motors give no torque.",
     "assisted": "The patient wears the device, and it is on.",
 }
+EARLIER_HEALTHY = (
+    "Healthy muscles and no device. An earlier version recorded it at the usual mass and tempo on level ground, "
+    "whatever the patient's were."
+)
 NO_CONTRACTURES = "No muscle is shortened."
 CONTROLLERS = {
     "learned": "a learnt controller",
@@ -33,6 +37,8 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
     facts = {"Person": _person(about, settings)} | _impairment(run, condition, ranges)
     facts |= {"Task": _task(about, ranges, settings), "Device": _device(about, ranges, settings)}
     facts |= {LABELS[name]: CONDITIONS[name] for name in run.conditions if len(run.conditions) > 1}
+    if "training_seed" not in about and ranges and LABELS["healthy"] in facts:
+        facts[LABELS["healthy"]] = EARLIER_HEALTHY
     return list(facts.items())
 
 

@@ -97,7 +97,10 @@ def conditions_table(
 def differences_table(pairs: Mapping[str, Mapping[str, Any]]) -> Table:
     found = pairs.values()
     rows = [(name, ["\n".join(change(pair, key)).strip() for pair in found]) for key, (name, *_) in OUTCOMES.items()]
-    upright = [_within(pair.get("upright_difference"), _upright_ends(pair), 0, 100, "+") for pair in found]
+    upright = [
+        _within(pair.get("upright_difference"), _upright_ends(pair) * (pair.get("over") == "seeds"), 0, 100, "+")
+        for pair in found
+    ]
     matched = [("yes" if pair.get("speed_matched") else "NO") if pair.get("episodes") else MISSING for pair in found]
     rows += [
         ("Upright (percentage points)", upright),

@@ -1,10 +1,13 @@
 """Intervals against scipy, and the verdict on made-up figures."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+from exo.analysis import patients
 from exo.analysis.comparison import METRICS, NET, PAIRS, compare, paired_difference
 from exo.analysis.noise import Noise, noise_of
 from exo.analysis.shares import share_difference, share_of
@@ -84,6 +87,10 @@ def test_with_several_seeds_the_interval_is_over_them_however_alike_their_episod
         ([*nets(0.7, 0.7), {"net": 0.7, "falls": 1}], None, False, "falls in 1 of 96"),
         (nets(1, 1, 1), [{"falls": 20}, {"falls": 22}, {"falls": 18}], True, "with fewer falls"),
         (nets(1, 1, 1), [{"falls": 30}, {}, {}], False, "did not help"),
+        ([{"net": 0.7, "falls": 30}], [{"falls": 30}], None, "Too few"),
+        ([{"net": 0.7, "falls": 4}], [{"falls": 4}], True, "over the 28 episodes that both finished."),
+        ([*nets(0.7, 0.7, 0.7), {"falls": 32}], [{}, {}, {}, {"falls": 32}], True, "came from 3 of the seeds"),
+        ([{"speed": 0.25}], [{"falls": 20}], True, "speed -75.0% against no device"),
     ],
 )
 def test_the_verdict(assisted, unassisted, helped, words):
@@ -91,9 +98,22 @@ def test_the_verdict(assisted, unassisted, helped, words):
     assert found["helped"] is helped and words in found["verdict"]
 
 
+@pytest.mark.parametrize(
+    ("assisted", "unassisted", "off", "helped"),
+    [
+        (nets(0.9), None, nets(0.901), None),
+        (nets(0.94, 0.95, 0.93, 0.94, 0.95), None, nets(0.96, 0.93, 0.95, 0.92, 0.96), None),
+        ([{}], [{"falls": 8}], [{"falls": 1, "net": 1.06}], None),
+        ([{"net": 0.7, "falls": 10}], [{"falls": 10}], [{}], False),
+    ],
+)
+def test_the_motors_must_clearly_beat_carrying_them_idle(assisted, unassisted, off, helped):
+    assert judged(assisted, unassisted, off)["helped"] is helped
+
+
 @pytest.mark.parametrize("seeds", [1, 5])
 def test_dead_weight_never_helps_even_where_its_trainings_were_lucky(seeds):
-    for lucky, unlucky in (({"net": 0.85, "effort": 0.88}, {}), ({}, {"falls": 20})):
+    for lucky, unlucky in (({"net": 0.85, "effort": 0.88}, {}), ({}, {"falls": 14})):
         found = judged([lucky] * seeds, [unlucky] * seeds)
         assert found["helped"] is True
         assisted = found["comparison"]["assisted_vs_zero_torque"]
@@ -145,3 +165,29 @@ def test_one_bad_training_of_the_control_is_no_clear_difference_in_shares():
 def test_the_noise_is_the_detectable_change_of_the_noisiest_arm():
     quiet, noisy = {NET: [2.0, 2.0, 2.02], "upright": [1, 0.9, 0.8]}, {NET: [1.9, 2.0, 2.1], "upright": [1, 1, 1]}
     assert noise_of([quiet, noisy]) == pytest.approx((4.303 * 1.4142 * 5, 4.303 * 1.4142 * 0.1), rel=1e-3)
+
+
+def test_a_patient_is_helped_by_energy_beyond_the_noise_or_by_staying_upright(monkeypatch):
+    cases = [
+        ({"net": 0.85, "effort": 1.2}, {}, "less energy"),
+        ({"net": 0.95, "effort": 0.5}, {}, "no clear change"),
+        ({"net": 1.2}, {}, "more energy"),
+        ({"net": 0.7, "speed": 0.9}, {}, "speeds differ"),
+        ({}, {"falls": 1}, "kept upright"),
+        ({"falls": 1}, {}, "fell with the device"),
+        ({"falls": 1}, {"falls": 1}, "fell either way"),
+    ]
+    tables = {
+        name: pd.concat([episodes(**case[arm])[:1] for case in cases], ignore_index=True)
+        for arm, name in enumerate(("assisted", "unassisted"))
+    }
+    monkeypatch.setattr(patients, "episode_figures", tables.get)
+    monkeypatch.setattr(patients, "measured_noise", lambda: NOISE)
+    found = patients.by_patient(
+        SimpleNamespace(metadata=lambda _: {"patients": [{"weak": {}}] * 7}, recording_path=str)
+    )
+    assert found.energy_outcome.tolist() == [outcome for *_, outcome in cases]
+    assert np.flatnonzero(found.helped).tolist() == [0, 4] and found.outcome[:2].tolist() == [
+        "more effort",
+        "less effort",
+    ]

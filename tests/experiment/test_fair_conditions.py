@@ -1,20 +1,24 @@
 """Conditions differ in what they are named for, and a policy that is asked for more than it learnt says so."""
 
+import shutil
 import subprocess
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from tiny import flags, tiny
 
-from exo import train
+from exo import TuneConfig, train
 from exo.envs.world import World
 from exo.experiment import evaluation
-from exo.experiment.plan import make_plan
+from exo.experiment.plan import make_plan, starting_walker
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 from exo.experiment.trained import best_path, open_trained
+from exo.experiment.tuning.search import Search
+from exo.experiment.tuning.space import DEFAULT_SPACE
 from exo.files import asset_folder
 from exo.recording.run import load_run
 
@@ -76,6 +80,13 @@ def test_a_mass_that_was_given_stays_and_a_stored_config_follows_its_motors(run,
     assert load_run(tmp_path).summary["conditions"]["assisted"]["mass_kg"] == pytest.approx(75 + 16, abs=0.1)
 
 
+def test_a_mass_that_was_given_is_not_that_of_other_motors(run, tmp_path):
+    config = shutil.copytree(run.folder, tmp_path / "run") / "config.toml"
+    config.write_text(config.read_text().replace("mass = 6.0", "mass = 10.0"))
+    changes = [{"exo.max_torque": 120}, {"exo.side": "left", "controller": "zero"}]
+    assert [worn_kg(open_trained(config.parent, None, own).setup) for own in changes] == pytest.approx([10, 3.5])
+
+
 def test_every_policy_holds_the_settings_that_it_was_trained_with(run):
     assert Policies.load(bundle_path("benjasim", "healthy")).settings["reward_weights.impact"] == 10
     own = Policies.load(best_path(run.folder, "assisted")).settings
@@ -88,6 +99,19 @@ def test_the_main_job_starts_from_the_bundled_walker_and_says_that_it_differs(ru
     assert "healthy" not in set(run.training.stage)
     [note] = run.provenance["notes"]
     assert "impact 10, not 2.5" in note and "no healthy stage" in note
+
+
+def test_a_run_stored_without_settings_is_still_known_to_hold_the_bundled_walker(run, tmp_path):
+    path = best_path(shutil.copytree(run.folder, tmp_path / "old"), "healthy")
+    replace(Policies.load(path), settings={}).to_checkpoint().save(path)
+    assert starting_walker(Setup.resolve(tiny({"start": tmp_path / "old"}))).settings["reward_weights.impact"] == 10
+
+
+def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_never_met_them(tmp_path):
+    config = tiny({"model": patient(tmp_path, "mass = 1.1")})
+    with pytest.warns(UserWarning, match="mass of 1×, not 1.1×"):
+        search = Search.new(tmp_path / "search", config, TuneConfig(rounds=1), DEFAULT_SPACE)
+    assert search.stage == "assisted" and "not 1.1×" in search.setup.notes[-1]
 
 
 @pytest.mark.parametrize(("weights", "relearnt"), [(["impact=10"], False), (["impact=2.5"], True), (["pose=1"], True)])

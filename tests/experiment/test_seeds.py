@@ -12,6 +12,7 @@ from tiny import flags, tiny
 import exo
 from exo.analysis.comparison import NET
 from exo.analysis.noise import noise_of
+from exo.analysis.saving import saving_by_muscle
 from exo.experiment import evaluation, noise, training
 from exo.experiment.trained import open_trained
 from exo.files import read_json
@@ -69,6 +70,15 @@ def test_seeds_can_be_added_and_never_taken_away(two, tmp_path):
     assert exo.resume_run(tmp_path, seeds=2).summary == two.summary
     with pytest.raises(exo.ExoError, match="already has 2"):
         exo.resume_run(tmp_path, seeds=1)
+
+
+def test_seeds_that_were_added_and_left_unfinished_can_be_set_aside(two, tmp_path):
+    run = exo.load_run(shutil.copytree(two.folder, tmp_path / "run"))
+    running = Training("--resume", run.folder, "--seeds", 9)
+    running.wait_for(run.folder / "seeds/5/config.toml")
+    running.end(-signal.SIGKILL, signal.SIGKILL)
+    assert len(run.replicates) == 9 and saving_by_muscle(run).equals(saving_by_muscle(two))
+    assert exo.resume_run(run.folder, seeds=2).summary == two.summary
 
 
 def test_evaluating_again_takes_every_seed(two, tmp_path):

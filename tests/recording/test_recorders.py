@@ -139,4 +139,7 @@ def test_a_populations_episodes_are_the_patients_of_their_seeds(tmp_path):
     alone = evaluate(open_trained(None, "patient:2", changes), tmp_path / "one", report=False).recording("assisted")
     effort = (alone[alone.episode == 2].filter(like="activation.") ** 2).to_numpy().mean()
     assert patients.seed.tolist() == [0, 1, 2] and patients.effort_assisted[2] == pytest.approx(effort, rel=0.1)
-    assert run.summary["patients"]["helped"] == (patients.effort_assisted < patients.effort_unassisted).mean()
+    assert ((patients.outcome == "less effort") == (patients.effort_assisted < patients.effort_unassisted)).all()
+    saving = 100 * (1 - patients.net_metabolic_assisted / patients.net_metabolic_unassisted)
+    assert (saving[patients.helped] > run.summary["noise"]["net_metabolic_percent"]).all()
+    assert run.summary["patients"]["helped"] == patients.helped.mean()

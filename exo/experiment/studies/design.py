@@ -8,7 +8,8 @@ from exo.config import Config
 from exo.errors import ExoError, unknown
 from exo.experiment.changes import varied
 from exo.experiment.controllers import same, with_controller
-from exo.experiment.plan import Plan, make_plan, starting_walker
+from exo.experiment.fit import warn_of_unmet_traits
+from exo.experiment.plan import Plan, make_plan, starting_walker, warn_of_misfit
 from exo.experiment.setup import Setup
 from exo.experiment.studies.file import Case, Study
 from exo.experiment.studies.jobs import Evaluation, Training, within
@@ -96,6 +97,9 @@ def _evaluations(study: Study, case: Case, condition: str, controller: str) -> l
         config = replace(config, frozen_walker=False, controller="learned", controller_parameters=())
     setup = Setup.resolve(changed(config, {"exo.worn": "yes"}) if study.config.conditions != ("healthy",) else config)
     plan, first, evaluations = make_plan(setup), starting_walker(setup), []
+    warn_of_misfit(first, setup, plan)
+    if first and condition == "healthy" and condition not in plan.stages:
+        warn_of_unmet_traits(setup, {condition: first})
     for seed in range(min(case.seeds or study.config.seeds, study.config.seeds)):
         own, walker = replace(setup, config=replace(setup.config, seed=seed)), first
         for stage in (stage for stage in plan.stages if stage in ("healthy", condition)):

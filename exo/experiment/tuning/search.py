@@ -11,12 +11,13 @@ from exo.config import Config, TuneConfig
 from exo.errors import ExoError
 from exo.experiment.changes import shown, varied
 from exo.experiment.controllers import with_controller
-from exo.experiment.plan import make_plan, starting_walker
+from exo.experiment.plan import make_plan, starting_walker, warn_of_misfit
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
 from exo.experiment.training import check_trainable
 from exo.experiment.tuning.space import Choice, Point, Space
 from exo.files import read_json, write_json
+from exo.recording.provenance import noting
 from exo.rl.checkpoint import Checkpoint, DamagedCheckpointError
 from exo.settings import changed
 
@@ -43,7 +44,7 @@ class Search:
                 "Train what it finds on more: python -m exo.train --config SEARCH/best/config.toml --seeds N"
             )
         setup = Setup.resolve(replace(config, workers=0, ray_address=""))
-        plan = make_plan(setup)
+        plan = make_plan(setup, learn_traits=False)
         if "healthy" in plan.stages and plan.arms:
             raise ExoError(
                 "A search tunes one stage, and these settings need a new healthy walker before the impaired one. "
@@ -61,7 +62,9 @@ class Search:
                 f"samples is {plan.samples}, but must be at least {least}: "
                 f"each of the {tune.rounds} rounds needs an update of ppo.bodies × ppo.horizon."
             )
-        return search
+        with noting() as warned:
+            warn_of_misfit(search.start, setup, plan)
+        return replace(search, setup=replace(search.setup, notes=(*setup.notes, *warned)))
 
     @classmethod
     def load(cls, folder: Path, controller: str | None = None) -> "Search":

@@ -77,9 +77,15 @@ def quotations():
     gaps = (estimate("generalisation", case, "gap", "tracking_rmse_deg") for case in ("1 patient", "8 patients"))
     yield "patients.md", "It is {:.1f}° with one patient, {:.1f}° with eight".format(*gaps)
 
-    hard = rows("hard_patients")
-    calves = hard[hard.weak.str.contains("plantarflexors")]
-    yield "patients.md", f"With a weak calf, {(~calves.outcome.str.startswith('fell')).mean():.0%} do"
+    easy, hard = rows("easy_patients"), rows("hard_patients")
+    unchanged, fallen = (easy.weak[easy.energy_outcome.str.startswith(word)] for word in ("no clear", "fell"))
+    assert unchanged.str.contains("abductors|rotators").all()
+    yield "patients.md", f"all {len(unchanged)} with no clear change"
+    yield "patients.md", f"{fallen.str.contains('abductors|plantarflexors').sum()} of the {len(fallen)} who fall"
+    up, steep = ~hard.outcome.str.startswith("fell"), hard.slope.abs() > 1.5
+    yield "patients.md", f"{up[steep].mean():.0%} stay up with it on slopes beyond 1.5°"
+    yield "patients.md", f"{up[~steep].mean():.0%} on the rest"
+    yield "patients.md", f"With a weak calf, {up[hard.weak.str.contains('plantarflexors')].mean():.0%} do"
 
     for case, name, words in (
         ("crippled_knee", "loading_knee_flexion_deg", "bends it {:.0f}° while loading | {:.0f}°"),

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from tiny import flags, tiny
 
-from exo import TuneConfig, train
+from exo import train
+from exo.config import TuneConfig
 from exo.envs.world import World
 from exo.experiment import evaluation
 from exo.experiment.plan import make_plan, starting_walker

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -61,6 +62,8 @@ def train_side_by_side(
                 print(line, end="")
             elif "error" in (message := json.loads(line.removeprefix(MESSAGE))):
                 errors.append(message["error"])
+            elif "warning" in message:
+                warnings.warn(message["warning"], stacklevel=1)
             else:
                 yield message
     finally:
@@ -93,14 +96,18 @@ def _serve(run: str, stage: str, threads: str, watched: str) -> None:
         os.read(0, 1)
         os._exit(1)  # without saving: the run's lock is gone, so the folder may be someone else's by now
 
+    def tell(message: dict[str, Any]) -> None:
+        print(MESSAGE + json.dumps(message), flush=True)
+
+    warnings.showwarning = lambda message, *_, **__: tell({"warning": str(message)})  # the parent keeps the run's notes
     threading.Thread(target=die_with_parent, daemon=True).start()
     from exo.experiment.stage import train_stage
 
     try:
         for progress in train_stage(Path(run), stage, int(threads), watched == "1", stop.is_set):
-            print(MESSAGE + json.dumps(vars(progress)), flush=True)
+            tell(vars(progress))
     except ExoError as error:
-        print(MESSAGE + json.dumps({"error": str(error)}), flush=True)
+        tell({"error": str(error)})
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """A controller that is code runs only when the user names it."""
 
+import os
+
 import pytest
 
 import exo
 from exo import evaluate, export, optimise, play, train
 from exo.control.own import NAMED
-from exo.experiment.side_by_side import train_side_by_side
+from exo.experiment.side_by_side import Job, train_side_by_side
 from exo.experiment.trained import open_trained
 
 
@@ -61,7 +63,15 @@ def test_named_again_from_a_new_place_it_keeps_the_run_s_parameters(strangers_ru
 def test_a_stage_s_own_process_runs_it_once_it_is_named(strangers_run, spring):
     open_trained(strangers_run, changes={"controller": f"{spring}:Spring"})
     spring.with_suffix(".ran").unlink()
-    (update,) = train_side_by_side(strangers_run, ["assisted"], 1, False, lambda: False)
+    (update,) = train_side_by_side([Job(strangers_run, "assisted", 0, False)], 1, 1, lambda: False, "")
     assert spring.with_suffix(".ran").exists()
     assert "walker.kl" in update["row"]
     assert "exo.kl" not in update["row"]
+
+
+def test_a_stage_s_own_process_hands_its_warnings_to_the_run(strangers_run, spring):
+    spring.write_text(spring.read_text() + "import os, warnings\nwarnings.warn(f'Loaded by {os.getppid()}.')\n")
+    with pytest.warns(UserWarning, match=f"Loaded by {os.getppid()}"):
+        open_trained(strangers_run, changes={"controller": f"{spring}:Spring"})
+    with pytest.warns(UserWarning, match=f"Loaded by {os.getpid()}"):
+        list(train_side_by_side([Job(strangers_run, "assisted", 0, False)], 1, 1, lambda: False, ""))

@@ -44,6 +44,11 @@ def share_difference(treated: Sequence[np.ndarray], control: Sequence[np.ndarray
     return Share(difference, float(max(difference - below, -1)), float(min(difference + above, 1)))
 
 
+def to_whole_percent(share: float) -> float:
+    """Rounded for showing. One fall in 200 must not read as 100% upright."""
+    return float(np.clip(round(share, 2), 0.01 * (share > 0), 1 - 0.01 * (share < 1)))
+
+
 def _margin(values: np.ndarray) -> float:
     """Half the width of Student's interval for their mean, or 0 where they are all one value."""
     if not np.ptp(values):

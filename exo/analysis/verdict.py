@@ -7,6 +7,7 @@ import numpy as np
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import Noise
+from exo.analysis.shares import to_whole_percent
 
 WORTHWHILE_PERCENT = 3.0
 """A smaller saving is not called help, however sure it is."""
@@ -20,7 +21,7 @@ def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]
     conditions, seeds = summary["conditions"], len(summary["seeds"])
     pairs = {name: pair for name in CONTROLS if (pair := summary["comparison"].get(f"assisted_vs_{name}"))}
     if "unassisted" not in pairs:
-        upright = "; ".join(f"{name} {figures['upright']:.0%}" for name, figures in conditions.items())
+        upright = "; ".join(f"{name} {to_whole_percent(own['upright']):.0%}" for name, own in conditions.items())
         return None, f"No device was worn. Episodes upright to the end: {upright}. {_basis(summary, '')}"
     pair, assisted = pairs["unassisted"], conditions["assisted"]
     helped, finding = _finding(pair, pairs.get("zero_torque", pair), seeds, assisted["episodes"], noise)

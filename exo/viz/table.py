@@ -3,6 +3,8 @@
 import textwrap
 from typing import Any
 
+from exo.analysis.shares import to_whole_percent
+
 COLUMNS = {
     "upright": ("upright", "{:.0%}"),
     "falls": ("falls", "{}"),
@@ -23,7 +25,8 @@ def summary_table(summary: dict[str, Any]) -> str:
     columns = {key: column for key, column in COLUMNS.items() if all(key in own for own in conditions.values())}
     rows = [[summary["model"], *(title for title, _ in columns.values())]]
     for condition, figures in conditions.items():
-        cells = ("-" if figures[key] is None else form.format(figures[key]) for key, (_, form) in columns.items())
+        shown = figures | {"upright": to_whole_percent(figures["upright"])}
+        cells = ("-" if shown[key] is None else form.format(shown[key]) for key, (_, form) in columns.items())
         rows.append([condition, *cells])
         if "intervals" in figures:
             rows.append(["  95% interval", *(_interval(figures, key, form) for key, (_, form) in columns.items())])

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from exo.analysis.shares import to_whole_percent
 from exo.viz.gait import Gait
 from exo.viz.words import OUTCOMES, pair_title, title
 
@@ -76,7 +77,7 @@ def conditions_table(
     ]
     rows += [
         ("Falls", [f"{own['falls']} of {own['episodes']}" if "falls" in own else MISSING for own in found]),
-        ("Upright (% of episodes)", [_within(own.get("upright"), _upright_ends(own), 0, 100) for own in found]),
+        ("Upright (% of episodes)", [_upright(own) for own in found]),
         ("Mass with device (kg)", [number(own.get("mass_kg"), 1) for own in found]),
         ("Training (million samples)", [number(own.get("samples"), 2, 1e-6) for own in found]),
     ]
@@ -116,6 +117,11 @@ def differences_table(pairs: Mapping[str, Mapping[str, Any]]) -> Table:
 def _within(value: float | None, ends: Sequence[float] | None, decimals: int, scale: float = 1, sign: str = "") -> str:
     beneath = " to ".join(number(end, decimals, scale, sign) for end in ends or ())
     return f"{number(value, decimals, scale, sign)}\n{beneath}".strip()
+
+
+def _upright(figures: Mapping[str, Any]) -> str:
+    share = figures.get("upright")
+    return _within(share and to_whole_percent(share), _upright_ends(figures), 0, 100)
 
 
 def _upright_ends(figures: Mapping[str, Any]) -> list[float]:

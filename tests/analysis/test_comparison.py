@@ -14,6 +14,7 @@ from exo.analysis.shares import share_difference, share_of
 from exo.analysis.summary import DEVICE, condition_figures
 from exo.analysis.verdict import verdict
 from exo.viz.table import summary_table
+from exo.viz.tables import conditions_table
 
 EPISODES, NOISE = 32, Noise(8.0, 0.1)
 
@@ -143,6 +144,17 @@ def test_one_seed_prints_no_interval_and_several_print_theirs():
 def test_a_share_has_wilsons_interval(upright, count):
     expected = stats.binomtest(upright, count).proportion_ci(method="wilson")
     assert share_of([np.arange(count) < upright]) == pytest.approx((upright / count, *expected), abs=1e-12)
+
+
+@pytest.mark.parametrize(("upright", "shown"), [(0, "0%"), (1, "1%"), (168, "84%"), (199, "99%"), (200, "100%")])
+def test_only_all_episodes_read_as_100_per_cent_and_only_none_as_0(upright, shown):
+    summary = judged(nets(0.8))
+    assisted = summary["conditions"]["assisted"] | {"upright": upright / 200}
+    printed = summary_table(summary | {"conditions": {"assisted": assisted}})
+    assert printed.splitlines()[1].split()[1] == shown
+    assert (
+        dict(conditions_table([("assisted", "", assisted)]).rows)["Upright (% of episodes)"][0].split()[0] == shown[:-1]
+    )
 
 
 def test_seeds_that_disagree_widen_a_share_and_seeds_that_agree_pool():

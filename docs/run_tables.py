@@ -76,12 +76,23 @@ def share_of_the_weakness() -> str:
 
     def row(metric: str) -> list[str]:
         one, other = (-np.array(pair[metric]["percent_by_seed"]) for pair in (weak, healthy))
-        low, high = (number(end, ".1f") for end in stats.ttest_ind(one, other, equal_var=False).confidence_interval())
-        savings = (number(own.mean(), ".1f", "%") for own in (one, other))
-        return [*savings, f"{number(one.mean() - other.mean(), '.1f')} points ({low} to {high})"]
+        low, high = (number(end, ".0f") for end in stats.ttest_ind(one, other, equal_var=False).confidence_interval())
+        savings = (number(own.mean(), ".0f", "%") for own in (one, other))
+        return [*savings, f"{number(one.mean() - other.mean(), '.0f')} points ({low} to {high})"]
 
     head = ["saving in", "with a weak knee", "in a healthy body", "due to the weakness"]
     return table(head, [["net energy", *row(NET)], ["effort", *row("effort")]])
+
+
+def equal_training() -> str:
+    bodies = {"healthy_with_device": "healthy", "crippled_knee_seeds": "a weak knee", "dead_weight": "weak hips"}
+
+    def row(run: Mapping[str, Any]) -> list[object]:
+        own = run["conditions"]["unassisted"]
+        return [len(run["seeds"]), *(number(own[key], form) for key, (_, form) in LEVELS.items())]
+
+    head = ["body", "trainings", *(title for title, _ in LEVELS.values())]
+    return table(head, ([label, *row(summary(name))] for name, label in bodies.items()))
 
 
 def noise() -> str:
@@ -161,6 +172,7 @@ TABLES: dict[str, Callable[[], str]] = {
         verdicts, {"crippled_knee_on_myoleg": "on MyoLeg", "crippled_knee_like_myoleg": "on the twin"}
     ),
     "share_of_the_weakness": share_of_the_weakness,
+    "equal_training": equal_training,
     "noise": noise,
     "every_condition": every_condition,
     "on_myoleg": on_myoleg,

@@ -12,6 +12,8 @@ from exo.analysis.comparison import NET
 from exo.analysis.noise import noise_of
 from exo.viz.table import summary_table
 
+Columns = Mapping[str, tuple[str, ...]]  # a figure's key: its title, its format and any unit
+
 PRESETS = ("crippled_knee", "crippled_hip", "paralysed_knee", "hemiparesis", "frail", "weak_ankle")
 ONE_TRAINING = {name: f"`{name}`" for name in PRESETS} | {
     "crippled_knee_20nm": "`crippled_knee`, 20 Nm",
@@ -47,6 +49,14 @@ OUTCOMES = (
     "less energy", "kept upright", "no clear change", "speeds differ", "more energy", "fell either way",
     "fell with the device",
 )  # fmt: skip
+
+
+def titles(columns: Columns) -> list[str]:
+    return [title for title, *_ in columns.values()]
+
+
+def cells(figures: Mapping[str, Any], columns: Columns) -> list[str]:
+    return [number(figures[key], *form) for key, (_, *form) in columns.items()]
 
 
 def change(run: Mapping[str, Any], metric: str, control: str = "unassisted") -> str:
@@ -88,10 +98,9 @@ def equal_training() -> str:
     bodies = {"healthy_with_device": "healthy", "crippled_knee_seeds": "a weak knee", "dead_weight": "weak hips"}
 
     def row(run: Mapping[str, Any]) -> list[object]:
-        own = run["conditions"]["unassisted"]
-        return [len(run["seeds"]), *(number(own[key], form) for key, (_, form) in LEVELS.items())]
+        return [len(run["seeds"]), *cells(run["conditions"]["unassisted"], LEVELS)]
 
-    head = ["body", "trainings", *(title for title, _ in LEVELS.values())]
+    head = ["body", "trainings", *titles(LEVELS)]
     return table(head, ([label, *row(summary(name))] for name, label in bodies.items()))
 
 
@@ -111,31 +120,25 @@ def noise() -> str:
 
 def conditions(name: str) -> list[list[str]]:
     return [
-        [
-            condition,
-            f"{own['falls']} of {own['episodes']}",
-            *(number(own[key], form) for key, (_, form) in LEVELS.items()),
-        ]
+        [condition, f"{own['falls']} of {own['episodes']}", *cells(own, LEVELS)]
         for condition, own in summary(name)["conditions"].items()
     ]
 
 
 def every_condition() -> str:
     arms = ([f"`{name}`" * (not i), *row] for name in PRESETS for i, row in enumerate(conditions(name)[1:]))
-    head = ["run", "condition", "falls", *(title for title, _ in LEVELS.values())]
+    head = ["run", "condition", "falls", *titles(LEVELS)]
     return table(head, [["`benjasim`", *conditions("benjasim")[0]], *arms])
 
 
 def on_myoleg() -> str:
-    return table(
-        ["condition", "falls", *(title for title, _ in LEVELS.values())], conditions("crippled_knee_on_myoleg")
-    )
+    return table(["condition", "falls", *titles(LEVELS)], conditions("crippled_knee_on_myoleg"))
 
 
 def devices() -> str:
     figures = {label: summary(name)["conditions"]["assisted"]["device"] for name, label in ONE_TRAINING.items()}
-    body = ([label, *(number(own[key], form) for key, (_, form) in DEVICE.items())] for label, own in figures.items())
-    return table(["run", *(title for title, _ in DEVICE.values())], body)
+    body = ([label, *cells(own, DEVICE)] for label, own in figures.items())
+    return table(["run", *titles(DEVICE)], body)
 
 
 def baselines() -> str:
@@ -148,11 +151,8 @@ def baselines() -> str:
         "upright": ("upright", ".0%", ""),
     }
     found = rows("baselines").set_index("controller")
-    body = (
-        [label, *(number(found.at[name, key], *form) for key, (_, *form) in columns.items())]
-        for name, label in labels.items()
-    )
-    return table(["controller", *(title for title, *_ in columns.values())], body)
+    body = ([label, *cells(found.loc[name], columns)] for name, label in labels.items())
+    return table(["controller", *titles(columns)], body)
 
 
 def patients() -> str:

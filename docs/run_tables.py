@@ -10,7 +10,7 @@ from scipy import stats
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import noise_of
-from exo.viz.table import summary_table
+from exo.viz.terminal import summary_table
 
 Columns = Mapping[str, tuple[str, ...]]  # a figure's key: its title, its format and any unit
 
@@ -46,9 +46,14 @@ DEVICE = {
     "negative_power_w": ("negative, W", ".0f"),
 }
 OUTCOMES = (
-    "less energy", "kept upright", "no clear change", "speeds differ", "more energy", "fell either way",
+    "less energy",
+    "kept upright",
+    "no clear change",
+    "speeds differ",
+    "more energy",
+    "fell either way",
     "fell with the device",
-)  # fmt: skip
+)
 
 
 def titles(columns: Columns) -> list[str]:

@@ -1,9 +1,11 @@
-"""What the simulation and the learner tell each other about an agent. Neither needs to know more of the other."""
+"""What the environment and the learner tell each other about an agent. Neither needs to know more of the other."""
 
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+
+Arrays = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -14,12 +16,13 @@ class AgentSpec:
     outputs: tuple[str, ...]
     views: np.ndarray
     signs: np.ndarray
-    """One network reads each view, `observation[views[v]] * signs[v]`: the body as it is, and its mirror image."""
+    """One network reads each view, `observation[views[v]] * signs[v]`: the body as it is, and its mirror image.
+    This is the symmetric network of Abdolhosseini et al. (2019)."""
     mix: np.ndarray
     """Turns the network's outputs for all the views, end to end, into the action."""
-    dormant: np.ndarray
-    """Inputs that may stay 0 through a whole stage. Their weights start at 0, so that waking them does no harm."""
-    critic_inputs: int
+    critic_inputs: tuple[str, ...]
+    dormant: tuple[str, ...]
+    """Inputs that a policy can do without. Their weights start at 0, so that waking them does no harm."""
     period: float
     """Seconds between actions."""
     lead_steps: int = 0
@@ -29,32 +32,33 @@ class AgentSpec:
 
 
 @dataclass
-class Outcome:
+class Transition:
     """What came of each body's last action."""
 
     reward: np.ndarray
-    ended: np.ndarray
-    timed_out: np.ndarray
-    """Ended without failing: what would have followed still counts."""
+    done: np.ndarray
+    truncated: np.ndarray
+    """Done without failing: what would have followed still counts."""
     valid: np.ndarray
     """False where the simulation diverged."""
     final_observation: np.ndarray
-    final_state: np.ndarray
-    """What the actor and the critic would have seen next, in the rows that ended."""
-    lesson: np.ndarray
-    """The action that a teacher would have liked."""
+    final_critic_observation: np.ndarray
+    """What the actor and the critic would have seen next, in the rows that are done."""
+    teacher_action: np.ndarray
 
 
-class Script(Protocol):
-    """An agent that does not learn: a trained policy or a fixed controller, over a batch of bodies."""
+class Policy:
+    """An agent that does not learn, over a batch of bodies: a trained network or a controller."""
 
-    def act(self, observation: np.ndarray) -> np.ndarray: ...
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
 
     def reset(self, ids: np.ndarray) -> None:
         """These bodies begin a new episode."""
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    def arrays(self) -> Arrays:
         """Its memory, as live arrays, so that a checkpoint can save and restore it."""
+        return {}
 
 
 class Environment(Protocol):
@@ -76,7 +80,7 @@ class Environment(Protocol):
     def advance(self) -> float:
         """Run until some agent is due, and give the seconds that passed."""
 
-    def outcome(self, agent: str) -> Outcome: ...
+    def transition(self, agent: str) -> Transition: ...
 
     def set_progress(self, share: float) -> None:
         """How much of the stage is done, for curricula."""
@@ -84,15 +88,20 @@ class Environment(Protocol):
     def statistics(self) -> dict[str, float]:
         """Figures for the log, since the last call."""
 
-    def state(self) -> dict[str, np.ndarray]: ...
+    def state_dict(self) -> Arrays: ...
 
-    def restore(self, state: dict[str, np.ndarray]) -> None: ...
+    def load_state_dict(self, state: Arrays) -> None: ...
 
 
-def prefixed(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def under(prefix: str, arrays: Arrays) -> Arrays:
     """The inverse of `prefixed`."""
     return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+
+
+def nested(groups: dict[str, Arrays]) -> Arrays:
+    """Each group `prefixed` by its name."""
+    return {f"{prefix}.{name}": array for prefix, arrays in groups.items() for name, array in arrays.items()}

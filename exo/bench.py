@@ -42,7 +42,7 @@ def main(argv: list[str]) -> None:
     cores = Config(threads=arguments.threads).cores
 
     from exo.experiment.bench import jobs, peer, throughput
-    from exo.experiment.folder import new_folder
+    from exo.recording.lock import new_folder
 
     kept = arguments.keep and new_folder(arguments.keep, "")
     print(f"{platform.platform()}, {cores} cores, Python {platform.python_version()}")

@@ -11,25 +11,23 @@ from typing import Any, TypeVar
 
 import tyro
 
+from exo.config.settings import flattened
 from exo.errors import ExoError
-from exo.settings import flattened
 
 Arguments = TypeVar("Arguments")
 
 
 def parse(schema: type[Arguments], name: str, argv: Sequence[str], default: Any = tyro.MISSING_NONPROP) -> Arguments:
     """Parse a command's arguments. The dataclass's docstring is its help, and holds its examples."""
-    complaint = io.StringIO()
     try:
-        with contextlib.redirect_stderr(complaint):
+        with contextlib.redirect_stderr(complaint := io.StringIO()):
             return tyro.cli(schema, prog=f"exo {name}", args=_spelt_out(argv), default=default)
     except SystemExit as stop:
-        if not stop.code:
-            raise
-    # tyro draws a box round its messages, and wraps ours in them.
-    lines = re.sub(r"\x1b\[[0-9;]*m", "", complaint.getvalue()).splitlines()[1:-3]
-    message = " ".join(word for line in lines for word in re.sub("[│─]", " ", line).split())
-    raise ExoError(re.sub(r"^Error parsing [\w.]*:\s*", "", message) or complaint.getvalue())
+        cause: BaseException | None = stop
+        while cause and not isinstance(cause, ExoError):  # a setting's own refusal reads as every other does
+            cause = cause.__context__
+        sys.stderr.write("" if cause else complaint.getvalue())
+        raise cause or stop from None
 
 
 def command(body: Callable[[list[str]], None]) -> Callable[..., None]:

@@ -17,7 +17,7 @@ class Arguments:
 
         python -m exo.evaluate --model crippled_knee --out results/knee
 
-        python -m exo.evaluate runs/crippled_knee --out results/shoved --push 80
+        python -m exo.evaluate runs/crippled_knee --out results/pushed --push 80
 
         python -m exo.evaluate --model benjasim --f0 knee_extensors_r=0.3 --out results/weak
     """
@@ -29,12 +29,16 @@ class Arguments:
     out: str = ""
     """A new folder for the results. Unset, it is one under runs/."""
     f0: tuple[str, ...] = ()
-    """NAME=FRACTION knobs on top of the model's own."""
+    """NAME=FRACTION of strength, on top of the model's own."""
     controller: str = "learned"
-    """What commands the device in the assisted condition: learned, zero, spline, feedback, FILE.py:CLASS,
-    a .toml from exo.optimise, or the exo agent of another run or preset."""
+    """What commands the device in the assisted condition: learned, zero, spline, feedback, FILE.py:NAME,
+    an .onnx file, a .toml from exo.optimise, or the exo agent of another run or preset."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
+    walker_policy: str = ""
+    """A walker that was trained elsewhere, on exo/Walker-v0: an .onnx file, or a function as FILE.py:NAME."""
+    terms: tuple[str, ...] = ()
+    """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
     simulator: Literal["twin", "myosuite"] = "twin"
     """The twin on MuJoCo, or MyoSuite's full MyoLeg."""
     policies: Literal["auto", "original", "like_myoleg"] = "auto"
@@ -52,9 +56,9 @@ def main(argv: list[str]) -> None:
     changes = {name: value for name, value in given(argv, arguments).items() if name not in own}
     changes |= {f"evaluation.{name}": value for name, value in given(argv, arguments.evaluation).items()}
 
+    from exo.experiment.conditions import has_myoleg_copies, open_trained
     from exo.experiment.evaluation import evaluate
-    from exo.experiment.trained import has_myoleg_copies, open_trained
-    from exo.viz.table import summary_table
+    from exo.viz.terminal import summary_table
 
     wanted = arguments.policies == "auto" and arguments.simulator == "myosuite"
     copies = arguments.policies == "like_myoleg" or (wanted and has_myoleg_copies(arguments.model))
@@ -62,7 +66,7 @@ def main(argv: list[str]) -> None:
     if copies:
         print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
     run = evaluate(trained, arguments.out, arguments.simulator)
-    print(f"Report: {run.folder / 'report.html'}\n\n{summary_table(run.summary)}")
+    print(f"Report: {run.paths.report}\n\n{summary_table(run.summary)}")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ class Arguments:
     """Unset, it is assisted, or else the run's last condition."""
     episode: int | None = None
     """Unset, it is the first that did not fall."""
+    terms: tuple[str, ...] = ()
+    """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
 
 
 @command
@@ -40,12 +42,12 @@ def main(argv: list[str]) -> None:
     if not (arguments.opensim or arguments.onnx):
         raise ExoError("Say what to write, such as --opensim DIR or --onnx FILE.")
     if arguments.onnx:
-        from exo.experiment.onnx_export import export_onnx
+        from exo.experiment.export.onnx import export_onnx
 
-        print("The exo agent:", *export_onnx(arguments.run, arguments.onnx.expanduser()), sep="\n  ")
+        print("The exo agent:", *export_onnx(arguments.run, arguments.onnx.expanduser(), arguments.terms), sep="\n  ")
     if arguments.opensim:
-        from exo.experiment.episode import load_episode
-        from exo.experiment.opensim_export import export_opensim
+        from exo.experiment.export.episode import load_episode
+        from exo.experiment.export.opensim import export_opensim
 
         episode = load_episode(arguments.run, arguments.condition, arguments.episode)
         files = export_opensim(episode, arguments.opensim)

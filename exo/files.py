@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from bs4 import UnicodeDammit
+
 from exo.errors import ExoError
 
 PACKAGE = Path(__file__).parent
@@ -26,10 +28,7 @@ def read_text(path: Path, limit_bytes: int = 256 * 2**20) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise ExoError(f"Cannot read {path}: {error.strerror}.") from error
-    try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -37,7 +37,9 @@ class Arguments:
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to where the search starts, or a .toml of them."""
     f0: tuple[str, ...] = ()
-    """NAME=FRACTION knobs on top of the model's own."""
+    """NAME=FRACTION of strength, on top of the model's own."""
+    terms: tuple[str, ...] = ()
+    """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
     search: Annotated[SearchConfig, tyro.conf.arg(name="")] = field(default_factory=SearchConfig)
     exo: ExoConfig = field(default_factory=ExoConfig)
 
@@ -50,17 +52,17 @@ def main(argv: list[str]) -> None:
     if out.suffix != ".toml" or out.exists():
         raise ExoError(f"out is {out}, but must be a .toml file that does not exist yet.")
 
-    from exo.control.own import is_own
-    from exo.experiment.optimising import optimise
-    from exo.experiment.trained import open_trained
+    from exo.experiment.conditions import open_trained
+    from exo.experiment.controllers.optimise import optimise
+    from exo.user_code import is_code
 
     trained = open_trained(arguments.run, arguments.model, changes)
     with replacing(out) as scratch:
         scratch.touch()  # a place that cannot be written is refused before the search
         optimum = optimise(trained, arguments.search, print)
-        optimum.tuning.save(scratch, f"For {trained.setup.model.name}: {optimum}")
-    name = optimum.tuning.controller
-    flags = [name, "--controller-parameters", str(out)] if is_own(name) else [str(out)]
+        optimum.parameters.save(scratch, f"For {trained.setup.model.name}: {optimum}")
+    name = optimum.parameters.controller
+    flags = [name, "--controller-parameters", str(out)] if is_code(name) else [str(out)]
     print(f"{optimum}\nTrain or evaluate with: --controller {shlex.join(flags)}")
 
 

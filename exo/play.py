@@ -27,11 +27,15 @@ class Arguments:
     model: str | None = None
     """In place of a run: a preset's name or a model file."""
     f0: tuple[str, ...] = ()
-    """NAME=FRACTION knobs on top of the model's own."""
+    """NAME=FRACTION of strength, on top of the model's own."""
     controller: str = "learned"
     """What commands the device in the assisted condition, as in exo.evaluate."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them."""
+    walker_policy: str = ""
+    """A walker that was trained elsewhere, on exo/Walker-v0: an .onnx file, or a function as FILE.py:NAME."""
+    terms: tuple[str, ...] = ()
+    """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
     play: Annotated[PlayConfig, tyro.conf.arg(name="")] = field(default_factory=PlayConfig)
     exo: ExoConfig = field(default_factory=ExoConfig)
     walker: WalkerConfig = field(default_factory=WalkerConfig)
@@ -42,8 +46,8 @@ def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "play", argv)
     changes = {name: value for name, value in given(argv, arguments).items() if name != "model"}
 
-    from exo.experiment.playing import play
-    from exo.experiment.trained import open_trained
+    from exo.experiment.conditions import open_trained
+    from exo.experiment.play.session import play
 
     played = play(
         open_trained(arguments.run, arguments.model, changes), arguments.play, lambda text: print(text, flush=True)

@@ -30,8 +30,8 @@ class Arguments:
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "replay", argv)
-    from exo.experiment.episode import load_episode
-    from exo.experiment.replay import replay_errors
+    from exo.experiment.export.episode import load_episode
+    from exo.experiment.validation.myoleg_moments import replay_errors
 
     episode = load_episode(arguments.run, arguments.condition, arguments.episode)
     errors = replay_errors(episode)

@@ -43,8 +43,8 @@ def main(argv: list[str]) -> None:
         raise ExoError("--condition is for comparing runs: one run's report shows all its conditions.")
     from exo.analysis.export import export_csv
     from exo.recording.run import load_run
-    from exo.viz.report import write_report
-    from exo.viz.several_runs import write_comparison
+    from exo.viz.report.comparison import write_comparison
+    from exo.viz.report.run import write_report
 
     runs = [load_run(folder) for folder in arguments.runs]
     if len(runs) > 1:

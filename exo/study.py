@@ -37,6 +37,8 @@ class Arguments:
     """Print what it would take, and stop."""
     controller: str = ""
     """The FILE.py:CLASS that the study names. Code that a file alone names is never run."""
+    terms: tuple[str, ...] = ()
+    """Likewise each FILE.py:NAME among the study's terms."""
     threads: int = 0
     """Cores for each walker; 0 is all of them up to 8, or one with --workers."""
     workers: int = 0
@@ -53,7 +55,7 @@ def main(argv: list[str]) -> None:
     from exo.experiment.studies.design import Design
     from exo.experiment.studies.file import load_study
     from exo.experiment.studies.running import run_study
-    from exo.viz.study import estimates_text
+    from exo.viz.report.study import estimates_text
 
     study, out = load_study(arguments.name), arguments.out.expanduser()
     if not study.config.retrain and (arguments.seeds is not None or arguments.samples is not None):
@@ -62,7 +64,7 @@ def main(argv: list[str]) -> None:
     study = replace(study, settings=study.settings | {name: flag for name, flag in flags.items() if flag is not None})
     if arguments.seeds is not None:
         study = replace(study, config=replace(study.config, seeds=arguments.seeds))
-    design = Design.of(study, arguments.controller)
+    design = Design.of(study, arguments.controller, *arguments.terms)
     print(design.describe(out), flush=True)
     if not arguments.plan:
         try:

@@ -1,6 +1,6 @@
 """`python -m exo.train`: the main job."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +8,11 @@ import tyro
 
 from exo.cli import command, given, parse
 from exo.config import LIVE_PORT, Config
+from exo.config.settings import changed, from_toml
 from exo.errors import ExoError
-from exo.settings import changed, from_toml
 
-WITH_RESUME = {"samples", "seeds", "controller", "workers", "ray_address"}
+WITH_RESUME = {"samples", "seeds", "controller", "terms", "workers", "ray_address"}
+NAMES_CODE = ("controller", "controller_parameters", "terms")
 
 
 @dataclass(frozen=True)
@@ -54,34 +55,32 @@ def main(argv: list[str]) -> None:
     changes = given(argv, arguments.settings)
     if arguments.resume and (arguments.config or changes.keys() - WITH_RESUME):
         raise ExoError(
-            "--resume keeps a run's own settings. "
-            "Only --samples, --seeds, --live, --workers, --ray-address and its own --controller can go with it."
+            "--resume keeps a run's own settings. Only --samples, --seeds, --live, --workers, --ray-address, "
+            "and its own --controller and --terms can go with it."
         )
 
-    from exo.experiment.controllers import with_controller, with_kept_agent
-    from exo.experiment.progress import Watcher
-    from exo.experiment.progress_bar import ProgressBar
-    from exo.experiment.training import resume_run, train_run
-    from exo.sim.device import with_free_mass
-    from exo.viz.table import summary_table
+    from exo.device.hardware import with_free_mass
+    from exo.experiment.controllers.resolve import overridden, with_kept_agent
+    from exo.experiment.training.progress import Watcher
+    from exo.experiment.training.progress_bar import ProgressBar
+    from exo.experiment.training.run import resume_run, train_run
+    from exo.viz.terminal import summary_table
 
     watchers: list[Watcher] = [ProgressBar()]
     if arguments.live:
-        from exo.experiment.live import LivePage
+        from exo.experiment.training.live_page import LivePage
 
         watchers.insert(0, LivePage(arguments.port))
     if arguments.resume:
         run = resume_run(arguments.resume, watchers=watchers, **changes)
     else:
-        inherited = replace(
-            arguments.settings, controller=stored.controller, controller_parameters=stored.controller_parameters
-        )
+        inherited = changed(arguments.settings, {name: getattr(stored, name) for name in NAMES_CODE})
         if "exo.mass" not in changes and with_free_mass(stored.exo).mass is None:
             inherited = changed(inherited, {"exo.mass": None})
         if not Path(stored.controller).exists():
             inherited = with_kept_agent(inherited, Path(arguments.config).expanduser().parent)
-        run = train_run(with_controller(inherited, changes) if arguments.config else arguments.settings, watchers)
-    print(f"Report: {run.folder / 'report.html'}\n\n{summary_table(run.summary)}")
+        run = train_run(overridden(inherited, changes) if arguments.config else arguments.settings, watchers)
+    print(f"Report: {run.paths.report}\n\n{summary_table(run.summary)}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from exo.config import Config, TuneConfig
 from exo.errors import ExoError
 from exo.files import read_toml
 
+WITH_RESUME = {"minutes", "workers", "ray_address", "controller", "terms"}
+
 
 @dataclass(frozen=True)
 class Arguments:
@@ -39,21 +41,21 @@ class Arguments:
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "tune", argv)
     config, changes = arguments.settings, given(argv, arguments.settings) | given(argv, arguments.tune)
-    if arguments.resume and (arguments.space or changes.keys() - {"minutes", "workers", "ray_address", "controller"}):
+    if arguments.resume and (arguments.space or changes.keys() - WITH_RESUME):
         raise ExoError(
             "--resume goes on with a search's own settings. "
-            "Only --minutes, --workers, --ray-address and its own --controller can go with it."
+            "Only --minutes, --workers, --ray-address, and its own --controller and --terms can go with it."
         )
 
-    from exo.experiment.folder import new_folder
-    from exo.experiment.progress_bar import ProgressBar
+    from exo.experiment.training.progress_bar import ProgressBar
     from exo.experiment.tuning.running import run_search
     from exo.experiment.tuning.search import Search
     from exo.experiment.tuning.space import DEFAULT_SPACE
-    from exo.viz.table import summary_table
+    from exo.recording.lock import new_folder
+    from exo.viz.terminal import summary_table
 
     if arguments.resume:
-        search = Search.load(Path(arguments.resume).expanduser(), changes.get("controller"))
+        search = Search.load(Path(arguments.resume).expanduser(), changes.get("controller"), config.terms)
         search = replace(search, tune=replace(search.tune, minutes=changes.get("minutes", search.tune.minutes)))
     else:
         space = read_toml(Path(arguments.space).expanduser()) if arguments.space else DEFAULT_SPACE

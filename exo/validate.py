@@ -10,7 +10,7 @@ import tyro
 from exo.cli import command, parse
 
 if TYPE_CHECKING:
-    from exo.experiment.validation import Validation
+    from exo.experiment.validation.gait import Validation
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,15 @@ class Arguments:
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "validate", argv)
-    from exo.experiment.validation import validate
-    from exo.viz.agreement import agreement_figure
-    from exo.viz.panels import save
+    from exo.experiment.validation.gait import validate_run
+    from exo.recording.layout import Layout
+    from exo.viz.figures.agreement import agreement_figure
+    from exo.viz.figures.panels import save
 
-    found = validate(arguments.run, arguments.trial, arguments.condition)
+    found = validate_run(arguments.run, arguments.trial, arguments.condition)
     print(_describe(found))
     figure = agreement_figure(found.condition, found.walker, found.walker_sd, found.person, found.agreement["r"])
-    print("Plot:", *save(figure, (arguments.out or arguments.run / "figures") / "validation"))
+    print("Plot:", *save(figure, (arguments.out or Layout(arguments.run.expanduser()).figures) / "validation"))
 
 
 def _describe(found: "Validation") -> str:

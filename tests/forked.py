@@ -1,17 +1,22 @@
 """`exo.train` in a process of its own. It is forked from a server that has done the slow imports once."""
 
+import atexit
 import multiprocessing
 import os
 import tempfile
 import time
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["torch._dynamo", "exo.experiment.stage", "exo.experiment.training", "exo.train"])
+CONTEXT.set_forkserver_preload(
+    ["torch._dynamo", "exo.experiment.training.stage", "exo.experiment.training.run", "exo.train"]
+)
 
 
 def _train(arguments, side_by_side, log):
     from exo import train
-    from exo.experiment import evaluation, stage, training
+    from exo.experiment import evaluation
+    from exo.experiment.training import run as training
+    from exo.experiment.training import stage
 
     os.dup2(os.open(log, os.O_WRONLY), 2)
     stage.CHECKPOINT_S = 0.0
@@ -23,10 +28,9 @@ def _train(arguments, side_by_side, log):
 class Training:
     def __init__(self, *arguments, side_by_side=False):
         self._log = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
-        self.process = CONTEXT.Process(
-            target=_train, args=([*map(str, arguments)], side_by_side, self._log.name), daemon=True
-        )
+        self.process = CONTEXT.Process(target=_train, args=([*map(str, arguments)], side_by_side, self._log.name))
         self.process.start()
+        atexit.register(self.process.kill)
 
     def wait_for(self, path):
         while not path.exists():

@@ -98,11 +98,20 @@ def made_up_recording(episodes=2, seconds=8.0, falls=(), error=0.0, device=0.0, 
     )
     motors = [f"{joint}_{side}" for joint in ("hip_flexion", "knee_angle") for side in "lr"]
     rows.attrs = {
-        "model": "made_up", "mass_kg": MASS, "body_mass_kg": MASS, "seconds": seconds, "episodes": episodes,
-        "rows": round(seconds * 100), "settling_s": 2.0 * (seconds > 2 and about.get("cyclic", True)),
-        "rate": 100.0, "cyclic": True, "stride_s": STRIDE, "f0": {"vaslat_l": 0.1},
-        "exo_coordinates": motors if device else [], "max_torque": 40.0,
-    } | about  # fmt: skip
+        "model": "made_up",
+        "mass_kg": MASS,
+        "body_mass_kg": MASS,
+        "seconds": seconds,
+        "episodes": episodes,
+        "rows": round(seconds * 100),
+        "settling_s": 2.0 * (seconds > 2 and about.get("cyclic", True)),
+        "rate": 100.0,
+        "cyclic": True,
+        "stride_s": STRIDE,
+        "f0": {"vaslat_l": 0.1},
+        "exo_coordinates": motors if device else [],
+        "max_torque": 40.0,
+    } | about
     return rows
 
 

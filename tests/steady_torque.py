@@ -1,4 +1,4 @@
-from exo.control.controller import Controller
+from exo.device.controllers.controller import Controller
 
 STEADY = f"{__file__}:Steady"
 

@@ -1,15 +1,22 @@
-"""Runs and worlds small enough for tests."""
+"""Runs and environments small enough for tests."""
 
 import exo
-from exo.envs.world import World
+from exo.config.settings import changed
+from exo.envs.env import WalkingEnv
+from exo.experiment.conditions import open_trained
 from exo.experiment.setup import Setup
-from exo.experiment.trained import open_trained
-from exo.settings import changed
 
 TINY = {
-    "model": "crippled_knee", "samples": 384, "threads": 1, "ppo.bodies": 16, "ppo.horizon": 8, "ppo.batch_size": 64,
-    "walker.episode_seconds": 0.5, "evaluation.episodes": 2, "evaluation.seconds": 0.5,
-}  # fmt: skip
+    "model": "crippled_knee",
+    "samples": 384,
+    "threads": 1,
+    "ppo.bodies": 16,
+    "ppo.horizon": 8,
+    "ppo.batch_size": 64,
+    "walker.episode_seconds": 0.5,
+    "evaluation.episodes": 2,
+    "evaluation.seconds": 0.5,
+}
 
 
 def tiny(changes=None):
@@ -23,10 +30,10 @@ def flags(changes=None):
 
 
 def world(changes=None, condition="healthy", count=4, **options):
-    """With no scripts: the test acts."""
-    return World(Setup.resolve(changed(exo.Config(), changes or {})).task(condition), count, (0, 0), **options)
+    """With no policies: the test acts."""
+    return WalkingEnv(Setup.resolve(changed(exo.Config(), changes or {})).task(condition), count, (0, 0), **options)
 
 
 def walking(changes=None, model="benjasim", condition="healthy", count=4, **options):
     """With the bundled policies acting."""
-    return open_trained(None, model, changes).world(condition, count, (2, 0), **options)
+    return open_trained(None, model, changes).make_env(condition, count, (2, 0), **options)

@@ -1,5 +1,5 @@
 """Gait figures and statistics, from recordings alone. Each function takes `run.recording(condition)`,
-but `saving_by_muscle`, which takes the run.
+but `saving_by_muscle` and `by_patient`, which take the run.
 
 Those that also take `cycles` use these rows of `find_cycles` in place of all of them.
 """
@@ -9,6 +9,7 @@ from exo.analysis.events import gait_events
 from exo.analysis.kinematics import gait_profile, range_of_motion, tracking_errors
 from exo.analysis.kinetics import joint_kinetics, with_powers
 from exo.analysis.muscles import co_contraction, group_activity, muscle_activity
+from exo.analysis.patients import by_patient
 from exo.analysis.saving import saving_by_muscle, with_leg_costs
 from exo.analysis.signs import clinical_signs
 from exo.analysis.steady import NothingToAnalyse
@@ -16,6 +17,7 @@ from exo.analysis.strides import spatiotemporal, stride_table
 
 __all__ = [
     "NothingToAnalyse",
+    "by_patient",
     "clinical_signs",
     "co_contraction",
     "find_cycles",

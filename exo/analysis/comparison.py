@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from exo.analysis.shares import CONFIDENCE, share_difference
+from exo.analysis.proportions import CONFIDENCE, share_difference
 
 NET = "net_metabolic_w_kg"
 METRICS = (NET, "tracking_rmse_deg", "effort", "effort_intact", "speed_m_s", "cost_of_transport")
 PAIRS = (
-    ("assisted", "unassisted"), ("assisted", "zero_torque"), ("zero_torque", "unassisted"), ("unassisted", "healthy"),
-)  # fmt: skip
+    ("assisted", "unassisted"),
+    ("assisted", "zero_torque"),
+    ("zero_torque", "unassisted"),
+    ("unassisted", "healthy"),
+)
 MATCHED_SPEED = 0.03
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from exo.analysis.comparison import METRICS, NET, paired_difference, paired_means
-from exo.analysis.shares import CONFIDENCE, share_difference, share_of
+from exo.analysis.proportions import CONFIDENCE, share_difference, share_of
 
 Estimate = dict[str, Any]
 """metric, unit, seed, value, low, high, over and n. The seed of the one that stands for them all is `all`."""
@@ -46,7 +46,7 @@ def gaps(unseen: Sequence[pd.DataFrame], training: Sequence[pd.DataFrame]) -> It
             count = min(len(one), len(other))
             gap, ends = one.mean() - other.mean() if count else np.nan, (np.nan, np.nan)
             if count > 1 and one.var() + other.var() > 0:
-                ends = gap + np.array([-1, 1]) * _welch_margin(one, other)
+                ends = stats.ttest_ind(one, other, equal_var=False).confidence_interval(CONFIDENCE)
             each.append({"value": gap, "low": ends[0], "high": ends[1], "n": count})
         yield from _rows(metric, "", each, _mean(_finite([own["value"] for own in each])))
 
@@ -83,12 +83,6 @@ def _mean(values: np.ndarray) -> Estimate:
     ends = paired_difference(values, 0 * values) or {"low": np.nan, "high": np.nan}
     mean = values.mean() if len(values) else np.nan
     return {"value": mean, "low": ends["low"], "high": ends["high"], "n": len(values)}
-
-
-def _welch_margin(one: np.ndarray, other: np.ndarray) -> float:
-    first, second = (own.var(ddof=1) / len(own) for own in (one, other))
-    freedom = (first + second) ** 2 / (first**2 / (len(one) - 1) + second**2 / (len(other) - 1))
-    return stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * np.sqrt(first + second)
 
 
 def _finite(values: Any) -> np.ndarray:

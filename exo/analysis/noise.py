@@ -1,4 +1,4 @@
-"""How much two trainings of the same arm differ by chance. A single training can claim nothing smaller."""
+"""How much two trainings of the same condition differ by chance. A single training can claim nothing smaller."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from exo.analysis.comparison import NET
-from exo.analysis.shares import CONFIDENCE
+from exo.analysis.proportions import CONFIDENCE
 from exo.files import asset_folder, read_json
 
 FORMAT = 1

@@ -9,7 +9,7 @@ import pandas as pd
 
 from exo.analysis.comparison import METRICS, NET, PAIRS, compare, paired_difference
 from exo.analysis.noise import measured_noise
-from exo.analysis.shares import share_of
+from exo.analysis.proportions import share_of
 from exo.analysis.verdict import verdict
 from exo.recording.episodes import read_chunks, read_metadata
 from exo.recording.run import SUMMARY_FORMAT, Run

@@ -7,7 +7,7 @@ import numpy as np
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import Noise
-from exo.analysis.shares import to_whole_percent
+from exo.analysis.proportions import to_whole_percent
 
 WORTHWHILE_PERCENT = 3.0
 """A smaller saving is not called help, however sure it is."""
@@ -33,8 +33,8 @@ def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]
         f", and a saving counts only above {noise.net_metabolic_percent:.0f}%, the noise between trainings of benjaSIM"
     )
     words = f"{finding}: {'; '.join(facts)}.{_finishers(pair, assisted['episodes'])} {_basis(summary, bar)}"
-    arms = [figures.get("by_seed", figures)["samples"] for name, figures in conditions.items() if name != "healthy"]
-    return helped, words + " The arms did not train for equally long." * bool(np.ptp(arms))
+    budgets = [figures.get("by_seed", figures)["samples"] for name, figures in conditions.items() if name != "healthy"]
+    return helped, words + " The conditions did not train for equally long." * bool(np.ptp(budgets))
 
 
 def saving_percent(net_change: Any, speed_change: Any) -> Any:

@@ -90,15 +90,6 @@ class Body:
         return [muscle.name for muscle in self.muscles]
 
     @cached_property
-    def mirror(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Each coordinate's partner and sign in a mirror, or None if some joint has no partner."""
-        names = self.coordinate_names
-        if any(other_side(name) not in names for name in names):
-            return None
-        flips = [name == sideless(name) and name.endswith(("_bending", "_rotation")) for name in names]
-        return np.array([names.index(other_side(name)) for name in names]), np.where(flips, -1.0, 1.0)
-
-    @cached_property
     def group_shares(self) -> np.ndarray:
         """Each muscle's share of each group's f0, a row for each of `GROUPS`. An empty group's row is 0."""
         forces = np.array(

@@ -6,9 +6,13 @@ from typing import Protocol
 import numpy as np
 
 TRAITS = {
-    "mass": (0.3, 3, 1.0), "tempo": (0.5, 2, 1.0), "extra_delay": (0, 0.5, 0.0), "extra_noise": (0, 20, 0.0),
-    "slope": (-15, 15, 0.0), "push": (0, 5000, 0.0),
-}  # fmt: skip
+    "mass": (0.3, 3, 1.0),
+    "tempo": (0.5, 2, 1.0),
+    "extra_delay": (0, 0.5, 0.0),
+    "extra_noise": (0, 20, 0.0),
+    "slope": (-15, 15, 0.0),
+    "push": (0, 5000, 0.0),
+}
 """The fields of a patient that are not knobs: each one's lowest, highest and usual value."""
 
 

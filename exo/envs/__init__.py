@@ -1,1 +1,1 @@
-"""The task: observations, rewards, termination and the Gymnasium faces."""
+"""The task, which `task.py` lists, and the batched environment that poses it."""

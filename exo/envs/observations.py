@@ -1,120 +1,89 @@
-"""What each agent sees. Inputs have names and fixed scales; stored policies are matched to them by name."""
+"""Observation terms, and how a list of them becomes an agent's inputs. Stored policies are matched to those by name."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from exo.agents import AgentSpec
-from exo.body.body import GROUPS, SIDES, other_side, sideless
-from exo.envs.bodies import Bodies
-from exo.sim.device import COORDINATES
-from exo.sim.turns import in_heading_frame, rotation_between, up_in_body
+from exo.body.body import other_side, sideless
+from exo.body.quaternions import in_heading_frame, rotation_between
+from exo.envs.state import State
+from exo.envs.terms import ObservationTerm
 
-PREVIEW_S = (0.1, 0.3)
 LIMIT = 10.0
 TOUCH_FADE_M = 0.02
-VECTOR, TURN = ("x", "y", "z"), ("roll", "pitch", "yaw")
 MIRRORED_SIGN = ("y", "roll", "yaw", "side", "lumbar_bending", "lumbar_rotation")
 """The labels whose values change sign in a mirror."""
-DORMANT = ("device", "weakness", "patient")
 
 
-class Term(NamedTuple):
-    name: str
-    labels: Sequence[str]
-    scale: float
-    values: np.ndarray
+def height_error(state: State) -> np.ndarray:
+    return state.sensed.position[:, 2:] - state.sensed.target.position[:, 2:]
 
 
-def walker_terms(bodies: Bodies) -> list[Term]:
-    """The body against the reference, in the heading's frame, and what the walker knows of itself."""
-    (qpos, qvel, ankles, clearances, target), patients = bodies.sensed(), bodies.patients
-    joints, orientation = bodies.task.body.coordinate_names, qpos[:, 3:7]
-    sagittal = [index for index, name in enumerate(joints) if sideless(name) in COORDINATES.values()]
-    wanted_velocity = in_heading_frame(target.orientation, target.velocity)
-    ankle_errors = in_heading_frame(orientation, ankles - target.feet)
-    previews = {ahead: bodies.task.reference.at(bodies.clock + ahead).angles[:, sagittal] for ahead in PREVIEW_S}
-    return [
-        Term("height_error", ["z"], 10, qpos[:, 2:3] - target.position[:, 2:]),
-        Term("orientation_error", TURN, 5, rotation_between(target.orientation, orientation)),
-        Term("spin_error", TURN, 1, qvel[:, 3:6] - target.spin),
-        Term("velocity_error", VECTOR, 3, in_heading_frame(orientation, qvel[:, :3]) - wanted_velocity),
-        Term("pace_error", ["x"], 10, bodies.pace_error[:, None]),
-        Term("angle", joints, 2, qpos[:, 7:]),
-        Term("speed", joints, 0.3, qvel[:, 6:]),
-        Term("angle_error", joints, 6, qpos[:, 7:] - target.angles),
-        Term("ankle_error", [f"{axis}_{side}" for side in SIDES for axis in VECTOR], 5, ankle_errors),
-        Term("contact", [f"foot_{side}" for side in SIDES], 1, touching(clearances) - 0.5),
-        Term("reference_contact", [f"foot_{side}" for side in SIDES], 1, target.contacts - 0.5),
-        Term("reference_up", VECTOR, 1, up_in_body(target.orientation) - [0, 0, 1]),
-        Term("reference_velocity", VECTOR, 0.5, wanted_velocity - [1.2, 0, 0]),
-        *(Term(f"reference_in_{ahead}s", [joints[j] for j in sagittal], 2, x) for ahead, x in previews.items()),
-        Term("muscle_torque", joints, 1 / 50, bodies.physics.muscle_torque),
-        Term("last_action", joints, 1, bodies.action),
-        Term("device", [joints[j] for j in sagittal], 1 / 25, bodies.device_torque[:, sagittal]),
-        Term("weakness", GROUPS, 1, 1 - np.minimum(bodies.strength, 2)),
-        Term("patient", ["mass", "tempo"], 5, np.column_stack([patients.mass, patients.tempo]) - 1),
-        Term("patient", ["slowing"], 1, np.log(patients.activation_time.mean(1, keepdims=True))),
-    ]
+def orientation_error(state: State) -> np.ndarray:
+    return rotation_between(state.sensed.target.orientation, state.sensed.orientation)
 
 
-def exo_terms(bodies: Bodies) -> list[Term]:
-    """Only what hardware can know: encoders, a pelvis IMU and its own last command."""
-    device = bodies.device
-    assert device
-    joints, terms = device.coordinates, []
-    for frame, readings in enumerate(device.readings()):
-        terms += [
-            Term(f"frame{frame}.angle", joints, 2, readings[:, : len(joints)]),
-            Term(f"frame{frame}.speed", joints, 0.3, readings[:, len(joints) : -5]),
-            Term(f"frame{frame}.up", VECTOR[:2], 5, readings[:, -5:-3]),
-            Term(f"frame{frame}.gyroscope", TURN, 1, readings[:, -3:]),
-        ]
-    return [
-        *terms,
-        Term("last_command", joints, 0.5 / device.settings.action_scale, device.command),
-        Term("constant", ["side"], 1, np.ones((bodies.count, 1))),  # tells the two views apart
-    ]
+def reference_velocity(state: State) -> np.ndarray:
+    return in_heading_frame(state.sensed.target.orientation, state.sensed.target.velocity)
 
 
-def touching(clearances: np.ndarray) -> np.ndarray:
-    return np.clip(1 - clearances / TOUCH_FADE_M, 0, 1)
+def velocity_error(state: State) -> np.ndarray:
+    return in_heading_frame(state.sensed.orientation, state.sensed.velocity) - reference_velocity(state)
 
 
-def join(terms: list[Term]) -> np.ndarray:
-    joined = np.concatenate([term.values for term in terms], axis=1, dtype=np.float32)
-    joined *= _scales(terms)
-    joined[np.isnan(joined)] = LIMIT
-    return joined.clip(-LIMIT, LIMIT, out=joined)
+def ankle_error(state: State) -> np.ndarray:
+    return in_heading_frame(state.sensed.orientation, state.sensed.ankles - state.sensed.target.feet)
 
 
-def describe(terms: list[Term], outputs: Sequence[str], critic_inputs: int, period: float) -> AgentSpec:
-    """One network serves both legs if every input and output has a mirror image. Otherwise it sees one view."""
-    inputs = [f"{term.name}.{label}" for term in terms for label in term.labels]
-    views, signs, mix = [list(range(len(inputs)))], [[1] * len(inputs)], np.eye(len(outputs))
-    if all(other_side(name) in names for names in (inputs, outputs) for name in names):
-        views.append([inputs.index(other_side(name)) for name in inputs])
-        signs.append([_sign(name) for name in inputs])
-        half = [name for name in outputs if not name.endswith("_l")]
-        mirrored = [_sign(name) * mix[outputs.index(other_side(name))] for name in half]
-        mix = np.vstack([mix[[outputs.index(name) for name in half]], mirrored])
-        mix /= np.abs(mix).sum(0)  # a joint on the midline takes the mean of both views
-    return AgentSpec(
-        inputs=tuple(inputs),
-        scales=_scales(terms),
-        outputs=tuple(outputs),
-        views=np.array(views),
-        signs=np.array(signs, np.float32),
-        mix=mix.astype(np.float32),
-        dormant=np.array([name.partition(".")[0] in DORMANT for name in inputs]),
-        critic_inputs=critic_inputs,
-        period=period,
-    )
+def reference_ahead(seconds: float, joints: list[int], state: State) -> np.ndarray:
+    return state.task.reference.at(state.clock + seconds).angles[:, joints]
 
 
-def _scales(terms: list[Term]) -> np.ndarray:
-    return np.array([term.scale for term in terms], np.float32).repeat([len(term.labels) for term in terms])
+def device_reading(frame: int, sensor: str, state: State) -> np.ndarray:
+    return state.device_readings[frame][sensor]
+
+
+def touching(foot_heights: np.ndarray) -> np.ndarray:
+    return np.clip(1 - foot_heights / TOUCH_FADE_M, 0, 1)
+
+
+class ObservationGroup:
+    def __init__(self, terms: Sequence[ObservationTerm], state: State) -> None:
+        self._terms = terms
+        each = [(term, label) for term in terms for label in term.labels or map(str, range(term(state).shape[1]))]
+        self.names = tuple(f"{term.name}.{label}" for term, label in each)
+        self.dormant = tuple(name for name, (term, _) in zip(self.names, each, strict=True) if term.dormant)
+        self.scales = np.array([term.scale for term, _ in each], np.float32)
+
+    def __call__(self, state: State) -> np.ndarray:
+        joined = np.concatenate([term(state) for term in self._terms], axis=1, dtype=np.float32)
+        joined *= self.scales
+        joined[np.isnan(joined)] = LIMIT
+        return joined.clip(-LIMIT, LIMIT, out=joined)
+
+    def spec(self, outputs: Sequence[str], critic: Sequence["ObservationGroup"], period: float) -> AgentSpec:
+        """One network serves both legs if every output has a mirror image. An input that has none is its own."""
+        inputs, mix = self.names, np.eye(len(outputs))
+        views, signs = [list(range(len(inputs)))], [[1] * len(inputs)]
+        if all(other_side(name) in outputs for name in outputs):
+            views.append([inputs.index(other_side(name) if other_side(name) in inputs else name) for name in inputs])
+            signs.append([_sign(name) if other_side(name) in inputs else 1 for name in inputs])
+            half = [name for name in outputs if not name.endswith("_l")]
+            mirrored = [_sign(name) * mix[outputs.index(other_side(name))] for name in half]
+            mix = np.vstack([mix[[outputs.index(name) for name in half]], mirrored])
+            mix /= np.abs(mix).sum(0)  # a joint on the midline takes the mean of both views
+        return AgentSpec(
+            inputs=inputs,
+            scales=self.scales,
+            outputs=tuple(outputs),
+            views=np.array(views),
+            signs=np.array(signs, np.float32),
+            mix=mix.astype(np.float32),
+            critic_inputs=tuple(name for group in critic for name in group.names),
+            dormant=tuple(name for group in (self, *critic) for name in group.dormant),
+            period=period,
+        )
 
 
 def _sign(name: str) -> int:

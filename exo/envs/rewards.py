@@ -1,87 +1,114 @@
-"""Rewards. Every term is exp(-cost), so each lies in [0, 1], and so does any reward made of them."""
+"""The costs that rewards are made of, and how they make one. The goals are those of DeepMimic (Peng et al. 2018)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from exo.agents import Arrays
+from exo.body.quaternions import rotation_between
+from exo.envs.observations import touching
+from exo.envs.state import State
+from exo.envs.terms import RewardTerm
 from exo.errors import ExoError, check_range, unknown
 
-GOALS = {
-    "pose": 6.0,
-    "joint_speed": 0.03,
-    "end_effectors": 20.0,
-    "velocity": 5.0,
-    "contacts": 1.0,
-    "trajectory": 4.0,
-}
-"""Terms that are averaged by their weights, with how sharply each falls with its squared error."""
-PENALTIES = (
-    "trunk",
-    "pace",
-    "effort",
-    "metabolic",
-    "action_rate",
-    "impact",
-    "joint_limits",
-    "device_torque",
-    "device_rate",
-)
-"""Terms that multiply that average. A weight multiplies the cost."""
+AHEAD_S, TURN_RADIUS_M = 0.2, 0.4
+LIMIT_MARGIN_RAD = 0.05
+METABOLIC_UNIT_W_KG, TORQUE_UNIT_NM = 10.0, 40.0
 
 
 @dataclass(frozen=True)
 class Reward:
-    weights: Mapping[str, float]
-    tolerance: float = 1.0
-    """Multiplies the errors that the pose and end effectors forgive."""
+    """A weighted mean of goals, times penalties. Each is exp(-cost), so all lie in [0, 1], and falling never pays."""
+
+    terms: tuple[RewardTerm, ...]
+    """Those of weight 0 are not computed."""
     free_timing: bool = False
     """The reference's clock follows the walker."""
 
+    @property
+    def weights(self) -> dict[str, float]:
+        return {term.name: term.weight for term in self.terms if term.weight}
+
     def reweighted(self, changes: Mapping[str, float]) -> "Reward":
-        for name, weight in changes.items():
-            if name not in (*GOALS, *PENALTIES):
-                raise unknown("reward term", name, [*GOALS, *PENALTIES])
+        """Terms keep their order, and those that had no weight follow in the order given."""
+        terms = {term.name: term for term in self.terms}
+        for name, weight in (weights := {**self.weights, **changes}).items():
+            if name not in terms:
+                raise unknown("reward term", name, terms)
             check_range(f"The weight of {name}", weight, 0, 1000)
-        weights = {name: weight for name, weight in {**self.weights, **changes}.items() if weight}
-        if not weights.keys() & GOALS.keys():
-            raise ExoError(f"A reward needs a weight above 0 on one of {', '.join(GOALS)}.")
-        return replace(self, weights=weights)
+        goals = [name for name, term in terms.items() if term.sharpness]
+        if not any(map(weights.get, goals)):
+            raise ExoError(f"A reward needs a weight above 0 on one of {', '.join(goals)}.")
+        return replace(self, terms=tuple(replace(terms[n], weight=weights.get(n, 0)) for n in {**weights, **terms}))
 
-    def terms(self, costs: Mapping[str, np.ndarray], strictness: float = 1.0) -> dict[str, np.ndarray]:
-        """Each weighted term, and `total`. `strictness` multiplies the penalties."""
-        sharpness = GOALS | {name: GOALS[name] / self.tolerance**2 for name in ("pose", "end_effectors")}
-        terms = {
-            name: np.exp(-sharpness.get(name, weight * strictness) * costs[name])
-            for name, weight in self.weights.items()
-        }
-        goals = {name: weight for name, weight in self.weights.items() if name in GOALS}
-        total = sum(weight * terms[name] for name, weight in goals.items()) / sum(goals.values())
-        for name in (name for name in terms if name not in goals):
-            total = total * terms[name]
-        return {"total": np.minimum(total, 1.0)} | terms
+    def __call__(self, state: State, strictness: float = 1.0) -> Arrays:
+        """`total`, and each term. `strictness` multiplies the penalties."""
+        terms = [term for term in self.terms if term.weight]
+        values = {t.name: np.exp(-(t.sharpness or t.weight * strictness) * np.fmin(t(state), 1e6)) for t in terms}
+        goals = {term.name: term.weight for term in terms if term.sharpness}
+        total = sum(weight * values[name] for name, weight in goals.items()) / sum(goals.values())
+        for name in (name for name in values if name not in goals):
+            total = total * values[name]
+        return {"total": np.minimum(total, 1.0)} | values
 
 
-_SMOOTH = {"action_rate": 0.1, "device_torque": 0.03, "device_rate": 0.05}
-_IMITATE = {
-    "pose": 0.5,
-    "joint_speed": 0.05,
-    "end_effectors": 0.15,
-    "velocity": 0.3,
-    "trunk": 3.0,
-    "effort": 8.0,
-    "impact": 2.5,
-}
-REWARDS = {
-    "default": Reward(_IMITATE | _SMOOTH | {"pace": 20.0}),  # or a weak walker saves effort by slowing down
-    "relaxed": Reward(_IMITATE | _SMOOTH | {"trunk": 1.0, "effort": 15.0}, tolerance=3.0, free_timing=True),
-    "ee_velocity": Reward({"end_effectors": 0.6, "velocity": 0.4}),
-    "ee": Reward({"end_effectors": 1.0}),
-    "ee_energy": Reward({"end_effectors": 1.0, "effort": 6.0}),
-}
-EXO_REWARDS = {
-    "tracking": Reward({"pose": 1.0} | _SMOOTH).reweighted({"action_rate": 0}),
-    "effort": Reward({"velocity": 1.0, "effort": 20.0} | _SMOOTH).reweighted({"action_rate": 0}),
-    "metabolic": Reward({"velocity": 1.0, "metabolic": 1.0} | _SMOOTH).reweighted({"action_rate": 0}),
-}
-"""What the exo agent can be given in place of the walker's reward. Velocity keeps slowing down from paying."""
+def pose(state: State) -> np.ndarray:
+    return _squares(state.joint_angles - state.target.angles)
+
+
+def joint_speed(state: State) -> np.ndarray:
+    return _squares(state.joint_speeds - state.target.speeds)
+
+
+def end_effectors(state: State) -> np.ndarray:
+    return _squares(state.ankles - state.target.feet)
+
+
+def velocity(state: State) -> np.ndarray:
+    reference, error = state.task.reference, state.velocity - state.target.velocity
+    if reference.cyclic:  # speed that is read from a rigid pelvis's feet swings about twice as far as a person's
+        error[:, 0] += (state.target.velocity[:, 0] - reference.speed * state.patients.tempo) / 2
+    return error**2 @ [1, 0.5, 0 if reference.cyclic else 0.5]
+
+
+def contacts(state: State) -> np.ndarray:
+    return _squares(touching(state.foot_heights) - state.target.contacts)
+
+
+def trajectory(state: State) -> np.ndarray:
+    """Where the errors in height and turn are heading. A flight is decided by the speeds at take-off."""
+    target = state.target
+    height = state.position[:, 2] - target.position[:, 2] + AHEAD_S * (state.velocity[:, 2] - target.velocity[:, 2])
+    turn = rotation_between(target.orientation, state.orientation) + AHEAD_S * (state.angular_velocity - target.spin)
+    return height**2 + _squares(TURN_RADIUS_M * turn)
+
+
+def trunk(state: State) -> np.ndarray:
+    return _squares(rotation_between(state.target.orientation, state.orientation))
+
+
+def metabolic(state: State) -> np.ndarray:
+    return state.metabolic_power / state.mass / METABOLIC_UNIT_W_KG
+
+
+def action_rate(state: State) -> np.ndarray:
+    return ((state.action - state.previous.action) ** 2).mean(1)
+
+
+def joint_limits(state: State) -> np.ndarray:
+    low, high = np.array([(coordinate.low, coordinate.high) for coordinate in state.task.body.coordinates]).T
+    room = np.minimum(state.joint_angles - low, high - state.joint_angles)
+    return _squares(np.maximum(1 - room / LIMIT_MARGIN_RAD, 0))
+
+
+def device_torque(state: State) -> np.ndarray:
+    return ((state.device_command / TORQUE_UNIT_NM) ** 2).mean(1)
+
+
+def device_rate(state: State) -> np.ndarray:
+    return (((state.device_command - state.previous.command) / TORQUE_UNIT_NM) ** 2).mean(1)
+
+
+def _squares(values: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", values, values)

@@ -1,12 +1,71 @@
-"""Everything that defines a world, apart from how many bodies it holds."""
+"""The task in one place: what each agent sees, what it earns, and what ends an episode."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
-from exo.body.body import Body
+import numpy as np
+
+from exo.body.body import GROUPS, SIDES, Body, sideless
 from exo.body.patients import Population
+from exo.body.quaternions import up_in_body
 from exo.config import ExoConfig, WalkerConfig
-from exo.envs.rewards import REWARDS, Reward
+from exo.device.hardware import COORDINATES, driven_coordinates
+from exo.envs import observations as sees
+from exo.envs import rewards as cost
+from exo.envs import terminations as fails
+from exo.envs.rewards import Reward
+from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
+from exo.errors import ExoError
 from exo.motion.reference import Reference
+
+REWARD_TERMS = (
+    RewardTerm("pose", cost.pose, sharpness=6.0),
+    RewardTerm("joint_speed", cost.joint_speed, sharpness=0.03),
+    RewardTerm("end_effectors", cost.end_effectors, sharpness=20.0),
+    RewardTerm("velocity", cost.velocity, sharpness=5.0),
+    RewardTerm("contacts", cost.contacts, sharpness=1.0),
+    RewardTerm("trajectory", cost.trajectory, sharpness=4.0),
+    RewardTerm("trunk", cost.trunk),
+    RewardTerm("pace", lambda s: s.pace_error**2),
+    RewardTerm("effort", lambda s: s.effort),
+    RewardTerm("metabolic", cost.metabolic),
+    RewardTerm("action_rate", cost.action_rate),
+    RewardTerm("impact", lambda s: (s.support - s.previous.support) ** 2),
+    RewardTerm("joint_limits", cost.joint_limits),
+    RewardTerm("device_torque", cost.device_torque),
+    RewardTerm("device_rate", cost.device_rate),
+)
+
+
+def _reward(weights: dict[str, float], tolerance: float = 1.0, free_timing: bool = False) -> Reward:
+    """`tolerance` multiplies the errors that the pose and end effectors forgive."""
+    forgiven = dict.fromkeys(["pose", "end_effectors"], tolerance**2)
+    terms = [
+        replace(t, weight=0, sharpness=t.sharpness and t.sharpness / forgiven.get(t.name, 1)) for t in REWARD_TERMS
+    ]
+    return Reward(tuple(terms), free_timing).reweighted(weights)
+
+
+_DEVICE = {"device_torque": 0.03, "device_rate": 0.05}
+_GOALS = {"pose": 0.5, "joint_speed": 0.05, "end_effectors": 0.15, "velocity": 0.3}
+_IMITATE = _GOALS | {"trunk": 3.0, "effort": 8.0, "impact": 2.5, "action_rate": 0.1} | _DEVICE
+REWARDS = {
+    "default": _reward(_IMITATE | {"pace": 20.0}),  # or a weak walker saves effort by slowing down
+    "relaxed": _reward(_IMITATE | {"trunk": 1.0, "effort": 15.0}, tolerance=3.0, free_timing=True),
+    "ee_velocity": _reward({"end_effectors": 0.6, "velocity": 0.4}),
+    "ee": _reward({"end_effectors": 1.0}),
+    "ee_energy": _reward({"end_effectors": 1.0, "effort": 6.0}),
+}
+EXO_REWARDS = {
+    "tracking": _reward({"pose": 1.0} | _DEVICE),
+    "effort": _reward({"velocity": 1.0, "effort": 20.0} | _DEVICE),
+    "metabolic": _reward({"velocity": 1.0, "metabolic": 1.0} | _DEVICE),
+}
+"""What the exo agent can be given in place of the walker's reward. Velocity keeps slowing down from paying."""
+XYZ, TURN = ("x", "y", "z"), ("roll", "pitch", "yaw")
+FEET, ANKLES = [f"foot_{side}" for side in SIDES], [f"{axis}_{side}" for side in SIDES for axis in XYZ]
 
 
 @dataclass(frozen=True)
@@ -14,11 +73,113 @@ class Task:
     body: Body
     population: Population
     reference: Reference
-    walker: WalkerConfig = field(default_factory=WalkerConfig)
-    device: ExoConfig | None = None
+    walker: WalkerConfig
+    device: ExoConfig | None
     """None if no device is worn."""
-    reward: Reward = REWARDS["default"]
+    reward: Reward
+    own: tuple[Term, ...] = ()
+    """The user's terms. Those of the reward are in `reward` too."""
+
+    @property
+    def walker_observations(self) -> list[ObservationTerm]:
+        """The body against the reference, in the heading's frame, and what the walker knows of itself."""
+        joints, term, dormant = self.body.coordinate_names, ObservationTerm, partial(ObservationTerm, dormant=True)
+        sagittal = [name for name in joints if sideless(name) in COORDINATES.values()]
+        columns = [joints.index(name) for name in sagittal]
+        return [
+            term("height_error", sees.height_error, 10, ["z"]),
+            term("orientation_error", sees.orientation_error, 5, TURN),
+            term("spin_error", lambda s: s.sensed.angular_velocity - s.sensed.target.spin, 1, TURN),
+            term("velocity_error", sees.velocity_error, 3, XYZ),
+            term("pace_error", lambda s: s.pace_error[:, None], 10, ["x"]),
+            term("angle", lambda s: s.sensed.joint_angles, 2, joints),
+            term("speed", lambda s: s.sensed.joint_speeds, 0.3, joints),
+            term("angle_error", lambda s: s.sensed.joint_angles - s.sensed.target.angles, 6, joints),
+            term("ankle_error", sees.ankle_error, 5, ANKLES),
+            term("contact", lambda s: sees.touching(s.sensed.foot_heights) - 0.5, 1, FEET),
+            term("reference_contact", lambda s: s.sensed.target.contacts - 0.5, 1, FEET),
+            term("reference_up", lambda s: up_in_body(s.sensed.target.orientation) - [0, 0, 1], 1, XYZ),
+            term("reference_velocity", lambda s: sees.reference_velocity(s) - [1.2, 0, 0], 0.5, XYZ),
+            term("reference_in_0.1s", partial(sees.reference_ahead, 0.1, columns), 2, sagittal),
+            term("reference_in_0.3s", partial(sees.reference_ahead, 0.3, columns), 2, sagittal),
+            term("muscle_torque", lambda s: s.muscle_torques, 1 / 50, joints),
+            term("last_action", lambda s: s.action, 1, joints),
+            dormant("device", lambda s: s.device_torques[:, columns], 1 / 25, sagittal),
+            dormant("weakness", lambda s: 1 - np.minimum(s.strength, 2), 1, GROUPS),
+            dormant("patient", lambda s: np.c_[s.patients.mass, s.patients.tempo] - 1, 5, ["mass", "tempo"]),
+            dormant("patient", lambda s: np.log(s.patients.activation_time.mean(1, keepdims=True)), 1, ["slowing"]),
+            *self._own(ObservationTerm, "walker"),
+        ]
+
+    @property
+    def critic_observations(self) -> list[ObservationTerm]:
+        """What both agents' critics see beside the walker's terms."""
+        return self._own(ObservationTerm, "critic")
+
+    @property
+    def exo_observations(self) -> list[ObservationTerm]:
+        """Only what hardware can know: encoders, a pelvis IMU and its own last command."""
+        assert self.device
+        motors = driven_coordinates(self.device)
+        sensors = {"angle": (2, motors), "speed": (0.3, motors), "up": (5, XYZ[:2]), "gyroscope": (1, TURN)}
+        return [
+            *(
+                ObservationTerm(f"frame{frame}.{name}", partial(sees.device_reading, frame, name), scale, labels)
+                for frame in range(self.device.frames)
+                for name, (scale, labels) in sensors.items()
+            ),
+            ObservationTerm("last_command", lambda s: s.device_command, 0.5 / self.device.action_scale, motors),
+            ObservationTerm("constant", lambda s: np.ones((s.count, 1)), 1, ["side"]),  # tells the two views apart
+            *self._own(ObservationTerm, "exo"),
+        ]
+
+    @cached_property
+    def rewards(self) -> dict[str, Reward]:
+        exo = {"exo": EXO_REWARDS.get(self.device.reward, self.reward)} if self.device else {}
+        return {"walker": self.reward} | exo
+
+    @cached_property
+    def terminations(self) -> list[Termination]:
+        return [
+            Termination("diverged", fails.diverged),
+            Termination("fell", fails.fell),
+            *[Termination("tracking_error", fails.tracking_error)] * bool(self.walker.max_error),
+            *self._own(Termination),
+        ]
+
+    @cached_property
+    def periods(self) -> dict[str, int]:
+        """The physics steps between each agent's actions."""
+        agents = {"walker": self.walker, "exo": self.device}
+        return {agent: self.ticks(1 / settings.frequency) for agent, settings in agents.items() if settings}
+
+    def period(self, agent: str) -> float:
+        return self.periods[agent] * self.walker.timestep
 
     def ticks(self, seconds: float) -> int:
         """The nearest whole number of physics steps, and at least one."""
         return max(1, round(seconds / self.walker.timestep))
+
+    def with_terms(self, terms: Sequence[Term]) -> "Task":
+        """With a user's own."""
+        seen = [*self.walker_observations, *(self.exo_observations if self.device else ())]
+        taken: dict[type, list[str]] = {
+            RewardTerm: ["total", *(term.name for term in REWARD_TERMS)],
+            ObservationTerm: [term.name.rpartition(".")[2] for term in seen],
+            Termination: ["diverged", "fell", "tracking_error", "time_out", "clip_end"],
+        }
+        for term in (own := tuple(term.checked() for term in terms)):
+            if term.name in (names := next(taken[kind] for kind in taken if isinstance(term, kind))):
+                raise ExoError(f"There is already a {type(term).__name__} named {term.name}. Choose another name.")
+            names.append(term.name)
+        earned = (*self.reward.terms, *(term for term in own if isinstance(term, RewardTerm)))
+        return replace(self, own=own, reward=replace(self.reward, terms=earned))
+
+    def for_evaluation(self, seconds: float) -> "Task":
+        """Only a fall is a failure, so that `upright` means the same in every run."""
+        start: Any = "random" if self.reference.cyclic and self.walker.start_phase != "fixed" else "fixed"
+        walker = replace(self.walker, episode_seconds=min(seconds, 3600), max_error=0.0, start_phase=start)
+        return replace(self, walker=walker, own=tuple(term for term in self.own if not isinstance(term, Termination)))
+
+    def _own(self, kind: type, seen_by: str = "") -> list[Any]:
+        return [term for term in self.own if isinstance(term, kind) and getattr(term, "seen_by", "") == seen_by]

@@ -18,11 +18,11 @@ class Teacher:
         )
         self.demand = np.zeros_like(bodies.device.torque)
 
-    def watch(self) -> None:
+    def add_demand(self, moments: np.ndarray) -> None:
         """Add this tick's demand: what the walker asks of its muscles, and what the device already gives."""
-        self.demand += self._bodies.wanted[:, self._device.joints] + self._device.torque
+        self.demand += moments[:, self._device.joints] + self._device.torque
 
-    def lesson(self, ticks: int) -> np.ndarray:
+    def action(self, ticks: int) -> np.ndarray:
         """The command that it would have liked over the last ticks, as an action."""
         strength, settings = np.minimum(self._bodies.strength, 1), self._device.settings
         left = np.where(self.demand > 0, strength[:, self._positive], strength[:, self._negative])

@@ -10,17 +10,18 @@ from exo.analysis.summary import summarise
 from exo.body.model import HEALTHY
 from exo.cli import command, parse
 from exo.config import Config, SearchConfig
-from exo.control.tuning import Tuning
+from exo.device.controllers.parameters import ControllerParameters
 from exo.errors import ExoError
+from exo.experiment.conditions import Trained, open_trained
+from exo.experiment.controllers.optimise import optimise
+from exo.experiment.controllers.teacher_fit import taught
 from exo.experiment.evaluation import record
-from exo.experiment.folder import claimed
-from exo.experiment.optimising import optimise
-from exo.experiment.plan import ARM_SAMPLES, Budget, Plan
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
-from exo.experiment.teaching import taught
-from exo.experiment.trained import Trained, best_path, open_trained
+from exo.experiment.training.plan import CONDITION_SAMPLES, Budget, Plan
 from exo.files import asset_folder, write_file
+from exo.recording.layout import Layout
+from exo.recording.lock import claimed
 from exo.recording.run import Run
 
 MODEL, BASELINES = "crippled_knee", ("spline", "feedback")
@@ -39,7 +40,7 @@ class Arguments:
         python -m exo.experiment.baselines
     """
 
-    samples: int = ARM_SAMPLES
+    samples: int = CONDITION_SAMPLES
     """For tuning each baseline. Its walker then trains for as long as the learned agent's did."""
     work: Path = Path("runs/baselines")
     """Holds the checkpoints and recordings."""
@@ -47,7 +48,7 @@ class Arguments:
     """Where results/baselines.csv and controllers/ are replaced. Unset, it is exo's own data folder."""
 
 
-def tuned(config: Config, samples: int, folder: Path) -> Tuning:
+def tuned(config: Config, samples: int, folder: Path) -> ControllerParameters:
     """Fit it to the teacher, let a walker practise with it, and search with that walker in the loop."""
     setup, path = Setup.resolve(config), folder / "tuned.toml"
     first, spent = taught(setup, Policies.load(bundle_path(HEALTHY, "healthy")))
@@ -60,33 +61,33 @@ def tuned(config: Config, samples: int, folder: Path) -> Tuning:
         origin = (
             f"Tuned on {config.model} by python -m exo.experiment.baselines, in {spent + optimum.samples:,} samples."
         )
-        optimum.tuning.save(path, f"{origin} After teaching and practice, {optimum}")
-    return Tuning.load(path)
+        optimum.parameters.save(path, f"{origin} After teaching and practice, {optimum}")
+    return ControllerParameters.load(path)
 
 
 def adapted(config: Config, samples: int, folder: Path) -> Trained:
-    """The assisted arm of a run, trained as `exo.train` would, from the bundled healthy walker."""
-    from exo.experiment.stage import train_stage
+    """The assisted condition of a run, trained as `exo.train` would, from the bundled healthy walker."""
+    from exo.experiment.training.stage import train_stage
 
     setup, size = Setup.resolve(config), config.ppo.bodies * config.ppo.horizon
     plan = Plan({"assisted": Budget(samples // size, samples // size)}, size)
-    healthy = bundle_path(HEALTHY, "healthy").read_bytes()
-    if not (folder / "config.toml").is_file():
+    healthy, paths = bundle_path(HEALTHY, "healthy").read_bytes(), Layout(folder)
+    if not paths.config.is_file():
         plan.save(folder)
-        write_file(best_path(folder, "healthy"), healthy)
+        write_file(paths.best("healthy"), healthy)
         setup.save(folder)
-    elif Plan.load(folder) != plan or best_path(folder, "healthy").read_bytes() != healthy:
+    elif Plan.load(folder) != plan or paths.best("healthy").read_bytes() != healthy:
         raise ExoError(f"{folder} was begun with another budget or healthy walker. Choose another --work.")
     for progress in train_stage(folder, "assisted", config.cores, False, lambda: False):
         if "selection_reward" in progress.row:
             print(f"{folder}: reward {progress.row['selection_reward']:.4f} at {progress.row['samples']:,} samples")
-    return Trained(Setup.load(folder), {"assisted": Policies.load(best_path(folder, "assisted"))})
+    return Trained(Setup.load(folder), {"assisted": Policies.load(paths.best("assisted"))})
 
 
-def judged(trained: Trained, unassisted: Path, folder: Path) -> dict[str, Any]:
+def summary_of(trained: Trained, unassisted: Path, folder: Path) -> dict[str, Any]:
     """The summary of the default evaluation, against the recording of the unassisted walker."""
-    write_file(folder / "recordings" / unassisted.name, unassisted.read_bytes())
-    record(trained, "assisted", folder / "recordings" / "assisted.parquet")
+    write_file(Layout(folder).recording("unassisted"), unassisted.read_bytes())
+    record(trained, "assisted", Layout(folder).recording("assisted"))
     return summarise(Run(folder))
 
 
@@ -111,17 +112,15 @@ def main(argv: list[str]) -> None:
     work, out, bundled = arguments.work, arguments.out or asset_folder("data"), open_trained(None, MODEL)
     if arguments.samples < 200_000:
         raise ExoError(f"samples is {arguments.samples}, but must be at least 200000.")
-    arm_samples = bundled.policies["assisted"].samples - bundled.policies["healthy"].samples
+    budget = bundled.policies["assisted"].samples - bundled.policies["healthy"].samples
     with claimed(work):
         record(bundled, "unassisted", unassisted := work / "unassisted.parquet")
-        summaries, tunings = {"learned": judged(bundled, unassisted, work / "learned")}, {}
+        summaries, tunings = {"learned": summary_of(bundled, unassisted, work / "learned")}, {}
         for name in BASELINES:
             config = Config(model=MODEL, controller=name, threads=1)
             tunings[name] = tuned(config, arguments.samples, work / name)
-            trained = adapted(
-                replace(config, controller_parameters=tunings[name].pairs), arm_samples, work / name / "arm"
-            )
-            summaries[name] = judged(trained, unassisted, work / name / "arm")
+            trained = adapted(replace(config, controller_parameters=tunings[name].pairs), budget, work / name / "arm")
+            summaries[name] = summary_of(trained, unassisted, work / name / "arm")
             print(f"{name}: {summaries[name]['verdict']}")
         for name in BASELINES:
             write_file(out / "controllers" / f"{name}.toml", (work / name / "tuned.toml").read_bytes())

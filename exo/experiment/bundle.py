@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import tyro
 
@@ -10,17 +11,16 @@ from exo.agents import prefixed, under
 from exo.body.model import HEALTHY, preset_files, presets
 from exo.cli import command, parse
 from exo.config import Config
+from exo.config.settings import changed
 from exo.errors import unknown
-from exo.experiment.controllers import AGENT_COPY
-from exo.experiment.evaluation import evaluate
+from exo.experiment.evaluation import evaluate_run
 from exo.experiment.policies import LIKE_MYOLEG, Policies, bundle_path
-from exo.experiment.progress_bar import ProgressBar
-from exo.experiment.trained import best_path, open_trained
-from exo.experiment.training import resume_run, train_run
+from exo.experiment.training.progress_bar import ProgressBar
+from exo.experiment.training.run import resume_run, train_run
 from exo.files import asset_folder, read_toml, write_file, write_json
+from exo.recording.layout import Layout
 from exo.recording.run import Run, load_run
-from exo.settings import changed
-from exo.viz.table import summary_table
+from exo.viz.terminal import summary_table
 
 ALIASES = {
     f"{name}_seed{seed}": now
@@ -45,18 +45,22 @@ class Arguments:
 def finished(config: Config) -> Run:
     """The run in `config.out`, begun or resumed if need be."""
     folder = Path(config.out)
-    if not (folder / "config.toml").is_file():
+    if not Layout(folder).config.is_file():
         return train_run(config, [ProgressBar()])
-    return load_run(folder) if (folder / "report.html").is_file() else resume_run(folder, watchers=[ProgressBar()])
+    return load_run(folder) if Layout(folder).report.is_file() else resume_run(folder, watchers=[ProgressBar()])
 
 
 def evaluated(folder: Path, config: Config, simulator: str) -> Run:
     """The bundled policies for this model, as `exo.evaluate` would judge them."""
-    if (folder / "summary.json").is_file():
+    if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
-    changes = {"like_myoleg": config.like_myoleg, "threads": config.threads, "evaluation": config.evaluation}
-    return evaluate(open_trained(None, config.model, changes), folder, simulator)
+    changes: dict[str, Any] = {
+        "like_myoleg": config.like_myoleg,
+        "threads": config.threads,
+        "evaluation": config.evaluation,
+    }
+    return evaluate_run(model=config.model, out=folder, simulator=simulator, **changes)
 
 
 def publish_policies(name: str, run: Run) -> None:
@@ -64,20 +68,18 @@ def publish_policies(name: str, run: Run) -> None:
     preset = name.removesuffix(LIKE_MYOLEG)
     copies = preset != name
     if name == HEALTHY:
-        Policies.load(best_path(run.folder, "healthy")).to_checkpoint().save(bundle_path(name, "healthy"))
-    for arm in run.conditions[0 if copies else 1 :] if preset in preset_files() else ():
-        policies = Policies.load(best_path(run.folder, arm))
-        if arm == "assisted" and (run.folder / AGENT_COPY).is_file():
-            policies = policies.with_exo_agent(Policies.load(run.folder / AGENT_COPY))
+        Policies.load(run.paths.best("healthy")).to_checkpoint().save(bundle_path(name, "healthy"))
+    for condition in run.conditions[0 if copies else 1 :] if preset in preset_files() else ():
+        policies = Policies.load(run.paths.best(condition))
+        if condition == "assisted" and run.paths.controller().is_file():
+            policies = policies.with_exo_agent(Policies.load(run.paths.controller()))
         actors = {agent: prefixed("actor", under("actor", weights)) for agent, weights in policies.weights.items()}
-        replace(policies, weights=actors).to_checkpoint().save(bundle_path(preset, arm, copies))
+        replace(policies, weights=actors).to_checkpoint().save(bundle_path(preset, condition, copies))
 
 
 def publish_results(name: str, run: Run, settings: dict) -> None:
-    if (run.folder / "patients.csv").is_file():
-        write_file(
-            asset_folder("data") / "results" / f"{name}_patients.csv", (run.folder / "patients.csv").read_bytes()
-        )
+    if run.paths.patients.is_file():
+        write_file(asset_folder("data") / "results" / f"{name}_patients.csv", run.paths.patients.read_bytes())
     write_json(asset_folder("data") / "results" / f"{name}.json", run.summary | {"settings": settings})
 
 

@@ -3,13 +3,13 @@
 import os
 import secrets
 import socket
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from exo.errors import ExoError, import_extra
 
@@ -28,13 +28,28 @@ def ray_cluster(workers: int, address: str = "") -> Iterator[None]:
         yield
         return
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, QUIET | ({} if address else LOOPBACK)))
+        if "ray" not in sys.modules and not address:
+            os.environ.update(LOOPBACK)  # it stays, as the record of how Ray was imported
+        stack.enter_context(environment(QUIET))
         ray = import_extra("ray", "tune")
         if not ray.is_initialized():
             stack.enter_context(_joined(ray, address) if address else _started(ray, workers))
         if (cores := ray.cluster_resources().get("CPU", 0)) < workers:
             raise ExoError(f"workers is {workers}, but the Ray cluster has {cores:g} cores. Ask for no more than that.")
         yield
+
+
+@contextmanager
+def environment(variables: dict[str, str]) -> Iterator[None]:
+    """Ray takes many of its options from nowhere else."""
+    earlier = {name: os.environ.pop(name) for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
 
 
 def check_shared(folder: Path) -> None:
@@ -54,14 +69,14 @@ def check_shared(folder: Path) -> None:
                 )
 
 
-def spread(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], workers: int) -> Iterator[Any]:
+def map_unordered(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], workers: int) -> Iterator[Any]:
     """Each job's result as it comes, from at most `workers` at once. Ray repeats a job whose process dies."""
     if not workers:
         yield from (work(*job) for job in jobs)
         return
     import ray
 
-    from exo.rl.workers import fetch
+    from exo.rl.distributed import fetch
 
     task = ray.remote(num_cpus=1)(lambda *job: work(*deepcopy(job)))  # Ray's arrays are read-only
     waiting, running = list(jobs), list[Any]()
@@ -74,7 +89,7 @@ def spread(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], workers: i
 
 @contextmanager
 def _started(ray: Any, cores: int) -> Iterator[None]:
-    if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+    if not LOOPBACK.items() <= os.environ.items():
         raise ExoError(
             "Ray was imported earlier, so it would listen on this machine's outer address. "
             "Set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it, or call ray.init yourself."
@@ -84,7 +99,7 @@ def _started(ray: Any, cores: int) -> Iterator[None]:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         try:
             token = os.environ.get("RAY_AUTH_TOKEN", TOKEN)
-            with patch.dict(os.environ, HOME=home, USERPROFILE=home, RAY_AUTH_TOKEN=token):
+            with environment({"HOME": home, "USERPROFILE": home, "RAY_AUTH_TOKEN": token}):
                 ray.init("local", num_cpus=cores, num_gpus=0, include_dashboard=False, logging_level="error")
         except Exception as error:  # Ray raises nothing more exact
             raise ExoError(f"Ray did not start, as can happen on a very busy machine: {error}") from error

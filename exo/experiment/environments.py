@@ -1,41 +1,69 @@
 """What `gymnasium.make` and `make_vec` call. Keywords are settings of `Config`, such as `exo={"frequency": 100}`."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import gymnasium
+import numpy as np
+
+from exo.agents import Arrays
 from exo.config import Config
-from exo.envs.gym import BatchEnv, SingleEnv
-from exo.envs.world import World
+from exo.config.settings import changed
+from exo.envs.env import WalkingEnv
+from exo.envs.gymnasium import BatchEnv, SingleEnv
+from exo.envs.task import Task
+from exo.errors import check_range, import_extra, unknown
+from exo.experiment.conditions import open_trained
+from exo.experiment.play.player import scene_of
 from exo.experiment.setup import TRAINING, Setup
-from exo.experiment.trained import open_trained
-from exo.settings import changed
+from exo.viz.scene.picture import Instant, weaker_side_view
+
+if TYPE_CHECKING:
+    from exo.envs.sb3 import SB3VecEnv
+
+FRAME_PIXELS = 480
 
 
-def make_walker_batch(num_envs: int = 1, render_mode: None = None, **settings: Any) -> BatchEnv:
+def make_walker_batch(num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> BatchEnv:
     """The action moves the walker, which wears no device."""
-    setup = _resolve(settings, render_mode)
-    return BatchEnv(World(setup.task("unassisted"), num_envs, (TRAINING,), setup.config.cores), "walker")
+    setup = Setup.resolve(changed(Config(), settings))
+    return _batch(setup, setup.task("unassisted"), num_envs, render_mode)
 
 
-def make_assist_batch(num_envs: int = 1, render_mode: None = None, **settings: Any) -> BatchEnv:
+def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> BatchEnv:
     """The action is the device's torques. The walker is the bundled one that has adapted to wearing it, motors off."""
-    setup = _resolve({"model": "crippled_knee"} | settings, render_mode)
+    setup = Setup.resolve(changed(Config(model="crippled_knee"), settings))
     device = replace(setup.config.exo, action_scale=setup.config.exo.max_torque)  # so that [-1, 1] spans the limit
-    world = World(replace(setup.task("assisted"), device=device), num_envs, (TRAINING,), setup.config.cores)
+    batch = _batch(setup, replace(setup.task("assisted"), device=device), num_envs, render_mode)
     policies = open_trained(None, setup.config.model, {"controller": "zero"}).policies["zero_torque"]
-    world.scripts["walker"] = policies.script("walker", world)
-    return BatchEnv(world, "exo")
+    batch.simulation.policies["walker"] = policies.actor("walker", batch.simulation)
+    return batch
 
 
 def make_walker(**settings: Any) -> SingleEnv:
-    return SingleEnv(lambda count: make_walker_batch(count, **settings))
+    return SingleEnv(make_walker_batch(1, **settings))
 
 
 def make_assist(**settings: Any) -> SingleEnv:
-    return SingleEnv(lambda count: make_assist_batch(count, **settings))
+    return SingleEnv(make_assist_batch(1, **settings))
 
 
-def _resolve(settings: dict[str, Any], render_mode: None) -> Setup:
-    if render_mode is not None:
-        raise TypeError("render_mode is not offered: python -m exo.play draws a walker.")
-    return Setup.resolve(changed(Config(), settings))
+def make_sb3_env(name: str, num_envs: int = 256, **settings: Any) -> "SB3VecEnv":
+    """`exo/Walker-v0` or `exo/Assist-v0` as one batched simulator for Stable-Baselines3."""
+    if name not in (names := [each for each in gymnasium.registry if each.startswith("exo/")]):
+        raise unknown("environment", name, names)
+    return import_extra("exo.envs.sb3", "sb3").SB3VecEnv(gymnasium.make_vec(name, num_envs, **settings))
+
+
+def _batch(setup: Setup, task: Task, count: int, render_mode: str | None) -> BatchEnv:
+    check_range("num_envs", count, 1, 65536)
+    if render_mode not in (None, "rgb_array"):
+        raise unknown("render_mode", render_mode, ["rgb_array"])
+    env = WalkingEnv(task, count, (TRAINING,), setup.config.cores)
+    return BatchEnv(env, "exo" if task.device else "walker", _painter(setup, task) if render_mode else None)
+
+
+def _painter(setup: Setup, task: Task) -> Callable[[Arrays], np.ndarray]:
+    scene, view = scene_of(task), weaker_side_view(task.body, setup.model.knobs["f0"])
+    return lambda pose: np.array(scene.draw(Instant(**pose), FRAME_PIXELS, FRAME_PIXELS, view))

@@ -1,6 +1,6 @@
 """Walk each condition through the same unseen episodes, and write the recordings, the summary and the report."""
 
-import importlib
+import pkgutil
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,19 +15,19 @@ from exo.analysis.summary import summarise
 from exo.body.body import GROUPS
 from exo.body.distribution import Cohort
 from exo.body.patients import Patient
-from exo.envs.world import World
+from exo.envs.env import WalkingEnv
 from exo.errors import unknown
-from exo.experiment.folder import claimed, new_folder
+from exo.experiment.conditions import Trained, has_myoleg_copies, open_trained
 from exo.experiment.recorder import Recorder
 from exo.experiment.setup import EVALUATION
-from exo.experiment.trained import Trained
 from exo.files import write_file, write_json
 from exo.recording.episodes import recording_writer
+from exo.recording.lock import claimed, new_folder
 from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.sim.metabolism import BASAL_W_KG
 from exo.sim.physics import Backend
-from exo.viz.report import write_report
+from exo.viz.report.run import write_report
 
 BACKENDS = {"twin": "exo.sim.twin:Twin", "myosuite": "exo.sim.myosuite:MyoSuite"}
 """By name, so that one is imported only when it is asked for."""
@@ -35,11 +35,30 @@ BODIES_AT_ONCE, ROWS_AT_ONCE = 64, 500
 SETTLING_S = 2.0
 
 
+def evaluate_run(
+    run: Run | str | Path | None = None,
+    *,
+    model: str | None = None,
+    out: str | Path = "",
+    simulator: str = "twin",
+    report: bool = True,
+    **changes: Any,
+) -> Run:
+    """Evaluate a run, or a model with its bundled policies, as `python -m exo.evaluate` does.
+
+    `changes` are settings of `Config`, such as `evaluation={"push": 80}`, or a `walker_policy` trained elsewhere.
+    """
+    changes.setdefault("like_myoleg", simulator == "myosuite" and has_myoleg_copies(model))
+    return evaluate(open_trained(run, model, changes), out, simulator, report)
+
+
 def evaluate(trained: Trained, out: str | Path, simulator: str = "twin", report: bool = True) -> Run:
     """Evaluate into a new folder. A sweep that needs only the numbers is quicker without the report."""
     backend = load_backend(simulator)
     for condition in trained.conditions:
-        trained.world(condition, 1, (EVALUATION,), backend=backend)  # whatever does not fit is refused before any work
+        trained.make_env(
+            condition, 1, (EVALUATION,), backend=backend
+        )  # whatever does not fit is refused before any work
     folder, setup = new_folder(out, trained.setup.model.name), trained.setup
     with noting() as warned:
         if simulator == "myosuite" and not setup.config.like_myoleg:
@@ -67,7 +86,7 @@ def write_results(
         for own, run in reversed(list(zip(trained.replicates, root.replicates, strict=True))):
             for condition in own.conditions:
                 announce(f"evaluating {condition}" + f" of seed {own.setup.config.seed}" * bool(trained.later_seeds))
-                record(own, condition, run.folder / "recordings" / f"{condition}.parquet", simulator)
+                record(own, condition, run.paths.recording(condition), simulator)
             _write_summary(run)
         if report:
             announce("writing the report")
@@ -79,7 +98,7 @@ def _write_summary(run: Run) -> None:
     summary = summarise(run)
     if "assisted" in run.conditions and run.metadata("assisted")["patients"]:
         patients = by_patient(run)
-        write_file(run.folder / "patients.csv", patients.to_csv(index=False, float_format="%.4g"))
+        write_file(run.paths.patients, patients.to_csv(index=False, float_format="%.4g"))
         summary["patients"] = {
             "helped": float(patients.helped.mean()),
             "outcomes": patients.outcome.value_counts().to_dict(),
@@ -90,14 +109,15 @@ def _write_summary(run: Run) -> None:
             f" Of {len(patients)} unseen patients, {patients.helped.sum()} spent clearly less or were kept upright"
             f"{first}: see patients.csv."
         )
-    write_json(run.folder / "summary.json", summary)
+    if run.metadata(run.conditions[-1]).get("walker_policy"):
+        summary["verdict"] += " The walker was trained elsewhere: one policy walks in every condition, unadapted."
+    write_json(run.paths.summary, summary)
 
 
 def load_backend(simulator: str) -> Backend:
     if simulator not in BACKENDS:
         raise unknown("simulator", simulator, BACKENDS)
-    module, _, name = BACKENDS[simulator].partition(":")
-    return getattr(importlib.import_module(module), name)
+    return pkgutil.resolve_name(BACKENDS[simulator])
 
 
 def record(trained: Trained, condition: str, path: Path, simulator: str = "twin", unseen: bool = True) -> None:
@@ -106,18 +126,17 @@ def record(trained: Trained, condition: str, path: Path, simulator: str = "twin"
     settings = config.evaluation
     seconds = reference.playable(settings.seconds)
     batches = -(-settings.episodes // BODIES_AT_ONCE)
-    world = trained.world(
-        condition, -(-settings.episodes // batches), (EVALUATION, settings.seed), seconds,
-        push=settings.push, threads=config.cores, backend=load_backend(simulator), unseen=unseen,
-    )  # fmt: skip
-    interval = world.task.ticks(1 / settings.rate) * config.walker.timestep
+    options: dict[str, Any] = {"push": settings.push, "threads": config.cores, "backend": load_backend(simulator)}
+    count, stream = -(-settings.episodes // batches), (EVALUATION, settings.seed)
+    env = trained.make_env(condition, count, stream, seconds, unseen=unseen, **options)
+    interval = env.task.ticks(1 / settings.rate) * config.walker.timestep
     rows = max(2, round(seconds / interval))
     timing = {"rate": 1 / interval, "seconds": rows * interval, "rows": rows, "simulator": simulator}
     timing["settling_s"] = SETTLING_S if reference.cyclic and (rows - 1) * interval > SETTLING_S + 1e-6 else 0.0
-    with recording_writer(path, _describe(trained, condition, world) | timing) as append:
-        for first in range(0, settings.episodes, world.count):
-            world.restart(first)
-            recorder, episodes = Recorder(world, settings.rate), first + np.arange(world.count)
+    with recording_writer(path, _describe(trained, condition, env) | timing) as append:
+        for first in range(0, settings.episodes, env.count):
+            env.restart(first)
+            recorder, episodes = Recorder(env, settings.rate), first + np.arange(env.count)
             recorder.alive &= episodes < settings.episodes
             for start in range(0, rows, ROWS_AT_ONCE):
                 if recorder.alive.any():
@@ -137,10 +156,10 @@ def _chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> dict[
     )
 
 
-def _describe(trained: Trained, condition: str, world: World) -> dict[str, Any]:
-    setup, bodies, body = trained.setup, world.bodies, world.task.body
+def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, Any]:
+    setup, bodies, body = trained.setup, env.bodies, env.task.body
     model, settings = setup.model_of(condition), setup.config.evaluation
-    population, stream = world.task.population, world.episodes.stream
+    population, stream = env.task.population, env.episodes.stream
     policies = trained.policies[condition]
     cohort = population if isinstance(population, Cohort) else None
     patients = Patient.stack([population.draw(stream, number) for number in range(settings.episodes if cohort else 1)])
@@ -149,7 +168,8 @@ def _describe(trained: Trained, condition: str, world: World) -> dict[str, Any]:
     ]
     scale = patients.mass.tolist()
     body_mass = bodies.physics.body_mass * float(np.mean(scale))
-    return {
+    own = {"walker_policy": trained.walker_policy, "own_terms": [term.description for term in setup.terms]}
+    return {name: value for name, value in own.items() if value} | {
         "model": setup.model.name,
         "description": setup.model.description,
         "model_hash": model.digest,

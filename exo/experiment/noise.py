@@ -1,6 +1,6 @@
 """`python -m exo.experiment.noise` measures how much trainings differ by chance. Run it when the body changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from exo.analysis import noise
@@ -10,8 +10,8 @@ from exo.cli import command, parse
 from exo.config import Config, ExoConfig
 from exo.errors import ExoError, check_range
 from exo.experiment.bundle import finished
-from exo.experiment.plan import make_plan
 from exo.experiment.setup import Setup
+from exo.experiment.training.plan import make_plan
 from exo.files import write_json
 
 FIRST_SEED = 100
@@ -20,7 +20,7 @@ FIRST_SEED = 100
 
 @dataclass(frozen=True)
 class Arguments:
-    """Train the unassisted arm of some models on several seeds, and store the noise that one training must beat.
+    """Train the unassisted condition of some models on several seeds, and store the noise that one training must beat.
 
     Run it again to go on from where it stopped.
     """
@@ -44,10 +44,8 @@ def main(argv: list[str]) -> None:
         raise ExoError(f"models is {list(arguments.models)}, but must name at least one, and each must be impaired.")
     stored: dict = {"format": noise.FORMAT, "body": load_model(HEALTHY).body.digest, "models": {}}
     for name in arguments.models:
-        config = Config(
-            model=name, out=str(arguments.work / Path(name).stem), seed=FIRST_SEED, seeds=arguments.seeds,
-            samples=arguments.samples, threads=arguments.threads, exo=ExoConfig(worn="no"),
-        )  # fmt: skip
+        shared = Config(seed=FIRST_SEED, seeds=arguments.seeds, samples=arguments.samples, threads=arguments.threads)
+        config = replace(shared, model=name, out=str(arguments.work / Path(name).stem), exo=ExoConfig(worn="no"))
         run = finished(config)
         own, budget = Setup.load(run.folder), make_plan(Setup.resolve(config)).samples
         if (own.model.digest, own.config.seeds, own.config.samples) != (load_model(name).digest, config.seeds, budget):

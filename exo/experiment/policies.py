@@ -1,20 +1,20 @@
 """The trained networks of one condition, with what they were trained to read."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from exo.agents import AgentSpec, prefixed, under
+from exo.agents import AgentSpec, nested, under
 from exo.body.model import HEALTHY, preset_files
-from exo.envs.world import World
+from exo.envs.env import WalkingEnv
 from exo.errors import ExoError
 from exo.files import asset_folder
 from exo.rl.checkpoint import Checkpoint
-from exo.rl.policy import Policy, Weights
+from exo.rl.policy import MlpPolicy, Weights
 
 LIKE_MYOLEG = "_like_myoleg"
 """Ends the name of a bundled copy that was fine-tuned to carry over to MyoLeg."""
@@ -42,16 +42,19 @@ class Policies:
     """The `action_scale` that the exo agent was trained with, under the name that checkpoints store."""
     extra: dict[str, float] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """What they were last trained for: see `fit.settings_of`."""
+    """What they were last trained for: see `mismatch.settings_of`."""
+    privileged: list[str] = field(default_factory=list)
+    """What the critics read after the walker's inputs."""
 
     @classmethod
-    def of(cls, world: World, weights: Mapping[str, Weights], samples: int) -> "Policies":
-        specs = {agent: world.spec(agent) for agent in weights}
+    def of(cls, env: WalkingEnv, weights: Mapping[str, Weights], samples: int) -> "Policies":
+        specs = {agent: env.spec(agent) for agent in weights}
         inputs, outputs = (
             {agent: list(getattr(spec, part)) for agent, spec in specs.items()} for part in ("inputs", "outputs")
         )
-        device = world.task.device
-        return cls(dict(weights), inputs, outputs, samples, device.action_scale if device else 0.0)
+        walker, scale = env.spec("walker"), env.task.device.action_scale if env.task.device else 0.0
+        privileged = list(walker.critic_inputs[len(walker.inputs) :])
+        return cls(dict(weights), inputs, outputs, samples, scale, privileged=privileged)
 
     @classmethod
     def load(cls, path: Path) -> "Policies":
@@ -64,11 +67,9 @@ class Policies:
         return cls(weights, **info, settings=checkpoint.info.get("settings", {}))
 
     def to_checkpoint(self) -> Checkpoint:
-        arrays = {
-            name: array for agent, weights in self.weights.items() for name, array in prefixed(agent, weights).items()
-        }
-        info = {name: value for name, value in vars(self).items() if name not in ("weights", "settings")}
-        return Checkpoint(arrays, {"policies": info, "settings": dict(self.settings)})
+        apart = ("weights", "settings", *["privileged"] * (not self.privileged))
+        info = {name: value for name, value in vars(self).items() if name not in apart}
+        return Checkpoint(nested(self.weights), {"policies": info, "settings": dict(self.settings)})
 
     @property
     def digest(self) -> str:
@@ -87,36 +88,39 @@ class Policies:
             max_torque=other.max_torque,
         )
 
-    def script(self, agent: str, world: World) -> Policy:
+    def actor(self, agent: str, env: WalkingEnv) -> MlpPolicy:
         """The agent's mean action. A changed torque limit clips its torques, and does not scale them."""
-        spec, actor = world.spec(agent), under("actor", self.weights[agent])
-        if differing := sorted(set(spec.inputs) ^ set(self.inputs[agent])):
+        spec, actor, trained = env.spec(agent), under("actor", self.weights[agent]), self.inputs[agent]
+        if differing := sorted((set(trained) - set(spec.inputs)) | (set(spec.inputs) - {*trained, *spec.dormant})):
             raise ExoError(
                 f"The {agent} policy was trained to move {', '.join(self.outputs[agent])}, and these settings change "
                 f"what it reads, such as {differing[0]}. Train one for them."
             )
-        if agent == "exo" and world.task.device:
+        actor["0.weight"] = actor["0.weight"] @ _matching(trained, spec.inputs)
+        if agent == "exo" and env.task.device:
             ratio, last = np.float32(self.max_torque / spec.action_scale), len(actor) // 2 - 1
             commands = np.array([name.startswith("last_command") for name in spec.inputs])
             actor["0.weight"] = actor["0.weight"] / np.where(commands, ratio, np.float32(1))
             actor |= {name: actor[name] * ratio for name in (f"{last}.weight", f"{last}.bias")}
-        return Policy(spec, actor)
+        return MlpPolicy(spec, actor)
 
     def walker_for(self, spec: AgentSpec) -> Weights:
         """The walker's networks, matched by name to another body's inputs and joints. What is new starts at 0."""
         if len(spec.views) == 1 and list(spec.outputs) != self.outputs["walker"]:
             raise ExoError("A body that is not symmetric cannot start from another's walker: add --from-scratch.")
 
-        def matching(new: list[str], old: list[str]) -> np.ndarray:
-            return np.equal.outer(new, old).astype(np.float32)
-
         def own_side(names: list[str]) -> list[str]:
             return [name for name in names if len(spec.views) == 1 or not name.endswith("_l")]
 
         weights = dict(self.weights["walker"])
         last = len(under("actor", weights)) // 2 - 1
-        for name in ("actor.0.weight", "critic.0.weight"):
-            weights[name] = weights[name] @ matching(self.inputs["walker"], list(spec.inputs))
+        weights["actor.0.weight"] = weights["actor.0.weight"] @ _matching(self.inputs["walker"], spec.inputs)
+        critic_inputs = self.inputs["walker"] + self.privileged
+        weights["critic.0.weight"] = weights["critic.0.weight"] @ _matching(critic_inputs, spec.critic_inputs)
         for name in (f"actor.{last}.weight", f"actor.{last}.bias"):
-            weights[name] = matching(own_side(list(spec.outputs)), own_side(self.outputs["walker"])) @ weights[name]
+            weights[name] = _matching(own_side(list(spec.outputs)), own_side(self.outputs["walker"])) @ weights[name]
         return weights
+
+
+def _matching(rows: Sequence[str], columns: Sequence[str]) -> np.ndarray:
+    return np.equal.outer(rows, columns).astype(np.float32)

@@ -3,24 +3,28 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from exo.body import stand_in
+from exo.body import like_myoleg
 from exo.body.distribution import Cohort
 from exo.body.model import GENERAL, HEALTHY, Model, load_model
 from exo.body.patients import OnePatient, Patient, Population
 from exo.config import Config, parse_pairs
-from exo.envs.rewards import REWARDS
-from exo.envs.task import Task
+from exo.config.settings import changed, to_toml
+from exo.device.hardware import fit_hardware
+from exo.envs.task import REWARDS, Task
+from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError
-from exo.experiment.controllers import AGENT_COPY, is_agent, resolve_controller, with_kept_agent
-from exo.files import read_toml, write_file
+from exo.experiment.controllers.resolve import is_agent, resolve_names, with_kept_agent
+from exo.experiment.external import is_onnx, onnx_bytes
+from exo.files import write_file
 from exo.motion.default_walk import DEFAULT_WALK
-from exo.motion.prepare import prepare
 from exo.motion.preparing.figure import SWING_CLEARANCE_M
-from exo.motion.read import read_motion
+from exo.motion.preparing.retarget import prepare_motion
+from exo.motion.reading.formats import read_motion
 from exo.motion.reference import Reference
+from exo.recording.layout import Layout
+from exo.recording.migrations import read_config
 from exo.recording.provenance import add_provenance
-from exo.settings import changed, from_toml, to_toml
-from exo.sim.device import fit_hardware
+from exo.user_code import load_code
 
 TRAINING, SELECTION, EVALUATION = range(3)
 """The first number of a random stream, so that no seed can make one use's episodes another's."""
@@ -37,18 +41,18 @@ class Setup:
     @classmethod
     def resolve(cls, config: Config) -> "Setup":
         """Read and check all that the settings name, and fill in those that were left to follow others."""
-        config = resolve_controller(config)
+        config = resolve_names(config)
         if config.patients != "all" and config.model == HEALTHY:
             config = replace(config, model=GENERAL)
         model = load_model(config.model).weakened(parse_pairs("f0", config.f0))
         if config.like_myoleg:
-            model = replace(model, body=stand_in.like_myoleg(model.body))
+            model = replace(model, body=like_myoleg.like_myoleg(model.body))
         if config.patients != "all" and not model.distribution:
             raise ExoError(f"patients is for a population, such as --model easy, and {model.name} is one patient.")
         motion = read_motion(Path(config.reference).expanduser() if config.reference else DEFAULT_WALK, config.motion)
         decided = list(motion.notes)
-        clearance = stand_in.SWING_CLEARANCE_M if config.like_myoleg else SWING_CLEARANCE_M
-        reference = prepare(motion, model.body, config.motion, decided, clearance)
+        clearance = like_myoleg.SWING_CLEARANCE_M if config.like_myoleg else SWING_CLEARANCE_M
+        reference = prepare_motion(motion, model.body, config.motion, decided, clearance)
         wanted = model.impaired or config.frozen_walker or config.controller != "learned"
         worn = config.exo.worn == "yes" or (config.exo.worn == "auto" and wanted)
         resolved: dict[str, object] = {"exo.worn": "yes" if worn else "no"}
@@ -57,20 +61,15 @@ class Setup:
                 resolved[name] = path and str(Path(path).expanduser().absolute())
         notes = (*model.notes, *(decided if config.reference else ()))
         setup = cls(changed(config, resolved), model, reference, notes).weighed()
-        setup.task("healthy")  # checks the reward's weights
+        setup.task("healthy")  # checks the terms, and the reward's weights
         return setup
 
     @classmethod
     def load(cls, folder: Path) -> "Setup":
         """As a run used it, whatever has become of the files that its settings name."""
-        model, reference = (
-            load_model(str(folder / "model" / "model.toml")),
-            Reference.load(folder / "model" / "reference.json"),
-        )
-        config = from_toml(Config(), folder / "config.toml")
-        if "action_scale" not in read_toml(folder / "config.toml").get("exo", {}):  # it was then the torque limit
-            config = changed(config, {"exo.action_scale": config.exo.max_torque})
-        return cls(with_kept_agent(config, folder), model, reference)
+        paths = Layout(folder)
+        model, reference = load_model(str(paths.model)), Reference.load(paths.reference)
+        return cls(with_kept_agent(read_config(paths.config), folder), model, reference)
 
     def weighed(self) -> "Setup":
         """With a worn device's mass spelt out."""
@@ -84,12 +83,14 @@ class Setup:
         return replace(self, config=replace(self.config, seed=seed, seeds=1))
 
     def save(self, folder: Path) -> None:
-        self.model.save(folder / "model")
-        self.reference.save(folder / "model" / "reference.json")
-        if is_agent(self.config.controller):
-            write_file(folder / AGENT_COPY, Path(self.config.controller).read_bytes())
+        paths, controller = Layout(folder), Path(self.config.controller)
+        self.model.save(paths.body)
+        self.reference.save(paths.reference)
+        if is_agent(controller.name) or is_onnx(controller.name):
+            read = Path.read_bytes if is_agent(controller.name) else onnx_bytes
+            write_file(paths.controller(controller.suffix), read(controller))
         add_provenance(folder, self.notes)
-        write_file(folder / "config.toml", to_toml(replace(self.config, out="", ray_address="")))
+        write_file(paths.config, to_toml(replace(self.config, out="", ray_address="")))
 
     @property
     def conditions(self) -> list[str]:
@@ -114,6 +115,18 @@ class Setup:
     def task(self, condition: str, unseen: bool = False) -> Task:
         """`unseen` asks for patients that no training can have met, where there are many."""
         config = self.config
-        reward = REWARDS[config.reward].reweighted(parse_pairs("reward_weights", config.reward_weights))
         device = config.exo if condition in ("zero_torque", "assisted") else None
-        return Task(self.model.body, self.population(condition, unseen), self.reference, config.walker, device, reward)
+        population, reward = self.population(condition, unseen), REWARDS[config.reward]
+        task = Task(self.model.body, population, self.reference, config.walker, device, reward).with_terms(self.terms)
+        return replace(task, reward=task.reward.reweighted(parse_pairs("reward_weights", config.reward_weights)))
+
+    @property
+    def terms(self) -> list[Term]:
+        """The user's own. A name in a file may stand for a list of them."""
+        terms = list[Term]()
+        for name in self.config.terms:
+            given = load_code(name, "terms")
+            terms += given if isinstance(given, list | tuple) else [given]
+            if not all(isinstance(term, RewardTerm | ObservationTerm | Termination) for term in terms):
+                raise ExoError(f"{name} must be an exo.RewardTerm, exo.ObservationTerm or exo.Termination.")
+        return terms

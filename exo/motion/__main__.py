@@ -7,9 +7,9 @@ from pathlib import Path
 import tyro
 
 from exo.cli import command, parse
+from exo.config.motion import Hints
 from exo.errors import ExoError
 from exo.files import write_file
-from exo.motion.hints import Hints
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def main(argv: list[str]) -> None:
 
     from exo.body.model import load_model
     from exo.motion.export import motion_table
-    from exo.motion.prepare import prepare
-    from exo.motion.read import read_motion
+    from exo.motion.preparing.retarget import prepare_motion
+    from exo.motion.reading.formats import read_motion
 
     body = load_model(arguments.model).body
     motion = read_motion(arguments.file, arguments.motion)
@@ -66,7 +66,7 @@ def main(argv: list[str]) -> None:
         print(f"Wrote {arguments.out}.")
     notes: list[str] = []
     try:
-        reference = prepare(motion, body, arguments.motion, notes)
+        reference = prepare_motion(motion, body, arguments.motion, notes)
     except ExoError as error:
         if arguments.plot or not arguments.out:
             raise

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from exo.config.motion import LEG_ANGLES
 from exo.errors import import_extra
 from exo.files import asset_folder, write_file
-from exo.motion.hints import LEG_ANGLES
 from exo.motion.preparing.cycle import ANGLE_HARMONICS, FRAMES
 
 DEFAULT_WALK = asset_folder("data") / "reference_walk.csv"

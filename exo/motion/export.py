@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from exo.motion.hints import PELVIS_POSITION
+from exo.config.motion import PELVIS_POSITION
 from exo.motion.motion import Motion
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
-import numba
 import numpy as np
 
+from exo.compiled import compiled
 from exo.errors import ExoError
 from exo.files import read_json, write_file
 
@@ -85,7 +85,7 @@ class Reference:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _interpolate(table: np.ndarray, laps: np.ndarray, cyclic: bool) -> np.ndarray:
     """Rows of a table that spans one lap. Its first three columns are a position, which each lap carries on."""
     rows, last = np.empty((len(laps), table.shape[1])), len(table) - 1

@@ -18,12 +18,17 @@ from exo.files import check_format, replacing
 
 FORMAT = 1
 CONDITIONS = ("healthy", "unassisted", "zero_torque", "assisted")
-UNITS = {
-    "episode": "",
-    "time": "s", "phase": "1", "pelvis": "m", "angle": "deg", "reference": "deg", "foot": "m", "cop": "m",
-    "muscle_torque": "Nm", "passive_torque": "Nm", "exo_command": "Nm", "exo_torque": "Nm", "activation": "1",
-    "group": "1", "force": "N", "grf": "N", "push": "N", "metabolic_power": "W", "metabolic": "W", "reward": "1",
-}  # fmt: skip
+_KINDS = {
+    "": "episode",
+    "s": "time",
+    "1": "phase activation group reward",
+    "m": "pelvis foot cop",
+    "deg": "angle reference",
+    "Nm": "muscle_torque passive_torque exo_command exo_torque",
+    "N": "force grf push",
+    "W": "metabolic_power metabolic",
+}
+UNITS = {kind: unit for unit, kinds in _KINDS.items() for kind in kinds.split()}
 """By what a column's name holds before its dot."""
 
 

@@ -12,13 +12,14 @@ from typing import Any
 
 from exo import __version__
 from exo.files import PACKAGE, read_json, write_json
+from exo.recording.layout import Layout
 
 FORMAT = 1
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
     """`software` has an entry for each installation that worked on the run. Both lists are empty if none was kept."""
-    path = folder / "provenance.json"
+    path = Layout(folder).provenance
     return {"format": FORMAT, "software": [], "notes": []} | (read_json(path, FORMAT) if path.is_file() else {})
 
 
@@ -26,7 +27,7 @@ def add_provenance(folder: Path, notes: Iterable[str] = ()) -> None:
     """Add this installation and these notes, unless they are there already."""
     stored = read_provenance(folder)
     stored["software"] += [software()] * (software() not in stored["software"])
-    write_json(folder / "provenance.json", stored | {"notes": list(dict.fromkeys([*stored["notes"], *notes]))})
+    write_json(Layout(folder).provenance, stored | {"notes": list(dict.fromkeys([*stored["notes"], *notes]))})
 
 
 @contextmanager

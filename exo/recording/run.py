@@ -9,11 +9,12 @@ from typing import Any
 
 import pandas as pd
 
+from exo.config.settings import FORMAT as CONFIG_FORMAT
 from exo.errors import ExoError, unknown
 from exo.files import check_format, read_json, read_text, read_toml
 from exo.recording.episodes import CONDITIONS, read_metadata, read_recording
+from exo.recording.layout import Layout
 from exo.recording.provenance import read_provenance
-from exo.settings import FORMAT as CONFIG_FORMAT
 
 SUMMARY_FORMAT = 1
 TRAINING_FORMAT = 1
@@ -24,15 +25,19 @@ class Run:
     folder: Path
 
     @property
+    def paths(self) -> Layout:
+        return Layout(self.folder)
+
+    @property
     def summary(self) -> dict[str, Any]:
-        if not (self.folder / "summary.json").is_file():
+        if not self.paths.summary.is_file():
             raise ExoError(f"{self.folder} is not finished. Go on with: python -m exo.train --resume {self.folder}")
-        return read_json(self.folder / "summary.json", SUMMARY_FORMAT)
+        return read_json(self.paths.summary, SUMMARY_FORMAT)
 
     @property
     def training(self) -> pd.DataFrame:
         """A row an update. It is empty for an evaluation."""
-        path = self.folder / "training.csv"
+        path = self.paths.training
         if not path.is_file():
             return pd.DataFrame(columns=["stage", "samples", "reward_min", "reward_mean", "reward_max"])
         try:
@@ -44,16 +49,15 @@ class Run:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """`config.toml` as nested tables."""
-        stored = read_toml(self.folder / "config.toml")
-        check_format(self.folder / "config.toml", stored.pop("format", None), CONFIG_FORMAT)
+        """`config.toml` as nested tables. Empty if it is not there."""
+        stored = read_toml(self.paths.config) if self.paths.config.is_file() else {"format": CONFIG_FORMAT}
+        check_format(self.paths.config, stored.pop("format", None), CONFIG_FORMAT)
         return stored
 
     @property
     def model(self) -> dict[str, Any]:
         """`model/model.toml` as nested tables, with every changed muscle spelt out. Empty if it is not there."""
-        path = self.folder / "model" / "model.toml"
-        return read_toml(path) if path.is_file() else {}
+        return read_toml(self.paths.model) if self.paths.model.is_file() else {}
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -63,17 +67,17 @@ class Run:
     @property
     def replicates(self) -> list["Run"]:
         """A run for each training seed, this one first."""
-        settings = self.settings if (self.folder / "config.toml").is_file() else {}
-        return list(map(Run, seed_folders(self.folder, settings.get("seed", 0), settings.get("seeds", 1)).values()))
+        settings = self.settings
+        return list(map(Run, self.paths.seeds(settings.get("seed", 0), settings.get("seeds", 1)).values()))
 
     @property
     def judged_seeds(self) -> int:
         """How many of the replicates its summary is over. Any others have been added since, and are unfinished."""
-        return len(self.summary.get("seeds", [0])) if (self.folder / "summary.json").is_file() else 0
+        return len(self.summary.get("seeds", [0])) if self.paths.summary.is_file() else 0
 
     @property
     def conditions(self) -> list[str]:
-        return [name for name in CONDITIONS if (self.folder / "recordings" / f"{name}.parquet").is_file()]
+        return [name for name in CONDITIONS if self.paths.recording(name).is_file()]
 
     def recording(self, condition: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """A row an instant, with the metadata in `attrs`."""
@@ -85,17 +89,12 @@ class Run:
     def recording_path(self, condition: str) -> Path:
         if condition not in self.conditions:
             raise unknown(f"condition of {self.folder}:", condition, self.conditions)
-        return self.folder / "recordings" / f"{condition}.parquet"
-
-
-def seed_folders(folder: Path, seed: int, seeds: int) -> dict[int, Path]:
-    """A run's own files are its first seed's. Each later seed is a run inside it."""
-    return {seed: folder} | {later: folder / "seeds" / str(later) for later in range(seed + 1, seed + seeds)}
+        return self.paths.recording(condition)
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Open what `train` or `evaluate` wrote."""
     path = Path(folder).expanduser()
-    if not any((path / name).is_file() for name in ("config.toml", "summary.json")):
+    if not (Layout(path).config.is_file() or Layout(path).summary.is_file()):
         raise ExoError(f"{path} is not a run: a run is a folder that holds config.toml or summary.json.")
     return Run(path)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,31 +48,6 @@ class Checkpoint:
         if checksum != _checksum(arrays, info):
             raise DamagedCheckpointError(f"The checkpoint {path} is damaged: its contents do not match its checksum.")
         return cls(arrays, info)
-
-
-def save_latest(checkpoint: Checkpoint, folder: Path) -> None:
-    """The last one becomes the previous only once the new one is written."""
-    newest, last, previous = (folder / f"{name}.safetensors" for name in ("next", "last", "previous"))
-    checkpoint.save(newest)
-    if last.exists():
-        last.replace(previous)
-    newest.replace(last)
-
-
-def load_latest(folder: Path) -> Checkpoint | None:
-    """The newest sound checkpoint, or None if none was ever saved."""
-    paths = [path for name in ("last", "previous") if (path := folder / f"{name}.safetensors").exists()]
-    if not paths:
-        return None
-    try:
-        return Checkpoint.load(paths[0])
-    except DamagedCheckpointError as error:
-        if len(paths) == 1:
-            raise
-        previous = Checkpoint.load(paths[1])
-        warnings.warn(f"{error} Going on from the one before it.", stacklevel=1)
-        paths[0].replace(folder / "damaged.safetensors")  # or the next save would put it in the sound one's place
-        return previous
 
 
 def _checksum(arrays: dict[str, np.ndarray], info: object) -> str:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from exo.agents import AgentSpec
+from exo.agents import AgentSpec, Policy, nested
 from exo.errors import ExoError
 
 Weights = dict[str, np.ndarray]
@@ -22,6 +22,16 @@ def random_weights(sizes: Sequence[int], rng: np.random.Generator, output_scale:
     return weights
 
 
+def fresh_weights(spec: AgentSpec, hidden: tuple[int, ...], rng: np.random.Generator) -> Weights:
+    """An actor that does almost nothing, and a critic."""
+    seen = spec.critic_inputs
+    actor = random_weights(
+        [len(spec.inputs), *hidden, output_size(spec)], rng, 0.01, np.isin(spec.inputs, spec.dormant)
+    )
+    critic = random_weights([len(seen), *hidden, 1], rng, 0.1, np.isin(seen, spec.dormant))
+    return nested({"actor": actor, "critic": critic})
+
+
 def layers_of(weights: Weights) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(weights[f"{layer}.weight"], weights[f"{layer}.bias"]) for layer in range(len(weights) // 2)]
 
@@ -34,8 +44,8 @@ def output_size(spec: AgentSpec) -> int:
     return len(spec.mix) // len(spec.views)
 
 
-class Policy:
-    """A `Script` that gives the network's mean action."""
+class MlpPolicy(Policy):
+    """It gives the network's mean action."""
 
     def __init__(self, spec: AgentSpec, weights: Weights) -> None:
         self.spec, self.layers = spec, layers_of(weights)
@@ -61,9 +71,3 @@ class Policy:
             signal = np.maximum(signal, below, out=below) @ weight.T
             signal += bias
         return signal.reshape(len(observation), -1) @ self.spec.mix
-
-    def reset(self, ids: np.ndarray) -> None:
-        pass
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {}

@@ -1,161 +1,142 @@
-"""Proximal policy optimisation of one agent's actor and critic."""
+"""Proximal policy optimisation (PPO; Schulman et al. 2017) of one agent's Gaussian actor and its critic."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from exo.agents import AgentSpec, prefixed, under
+from exo.agents import AgentSpec, Arrays, nested, under
 from exo.config import PPOConfig
-from exo.rl.advantage import advantages, lessons_ahead
-from exo.rl.collect import Rollout
-from exo.rl.natural import Natural
+from exo.rl.gae import gae
+from exo.rl.networks import Mlp
 from exo.rl.policy import Weights
+from exo.rl.preconditioner import NaturalGradient
+from exo.rl.rollout import Rollout
 
-CRITIC_SPEEDUP = 2.0
-STEERING_RANGE = (0.04, 4.0)
-"""How far below and above `ppo.lr` the KL may steer the learning rate."""
-MAX_GRADIENT_NORM = 1.0
-MAX_LOG_RATIO = 3.0
-VALUE_WEIGHT = 10.0
-OPTIMISERS: dict[str, Callable[[list[dict[str, Any]], float, float], Natural | torch.optim.Optimizer]] = {
-    "natural": Natural,
+CRITIC_SPEEDUP, VALUE_WEIGHT = 2.0, 10.0
+LR_FACTOR_RANGE = (0.04, 4.0)
+"""How far below and above `ppo.lr` the learning rate may adapt to the KL."""
+MAX_GRADIENT_NORM, MAX_LOG_RATIO = 1.0, 3.0
+OPTIMISERS: dict[str, Callable[[list[dict[str, Any]], float, float], NaturalGradient | torch.optim.Optimizer]] = {
+    "natural": NaturalGradient,
     "adam": lambda groups, lr, momentum: torch.optim.Adam(groups, lr, betas=(momentum, 0.999), fused=True),
     "sgd": torch.optim.SGD,
 }
 
 
-class _Elu(torch.autograd.Function):
-    """In place, and through exp: torch's own goes through expm1, which takes twice as long."""
-
-    @staticmethod
-    def forward(context: Any, signal: torch.Tensor) -> torch.Tensor:
-        torch.maximum(signal, signal.clamp(-80, 0).exp_().sub_(1), out=signal)
-        context.mark_dirty(signal)
-        context.save_for_backward(signal)
-        return signal
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
-        return torch.ops.aten.elu_backward(gradients[0], 1, 1, 1, True, context.saved_tensors[0])
+class Batch(NamedTuple):
+    views: torch.Tensor
+    critic_observation: torch.Tensor
+    old_mean: torch.Tensor
+    action: torch.Tensor
+    std: torch.Tensor
+    teacher_action: torch.Tensor
+    returns: torch.Tensor
+    advantage: torch.Tensor
 
 
-class Network:
-    """The torch form of `Weights`."""
-
-    def __init__(self, weights: Weights, device: str) -> None:
-        self.tensors = {
-            name: torch.tensor(weights[name], device=device, requires_grad=True) for name in sorted(weights)
-        }
-
-    def __call__(self, signal: torch.Tensor) -> torch.Tensor:
-        for layer in range(len(self.tensors) // 2):
-            signal = _Elu.apply(signal) if layer else signal
-            signal = functional.linear(signal, self.tensors[f"{layer}.weight"], self.tensors[f"{layer}.bias"])
-        return signal
-
-    def weights(self) -> Weights:
-        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.tensors.items()}
-
-
-class Learner:
+class PPO:
     """A value is a discounted mean of rewards, so it lies in [0, 1] at any frequency and discount."""
 
-    def __init__(self, spec: AgentSpec, settings: PPOConfig, weights: Weights, steered: bool) -> None:
-        self.spec, self.settings, self.steered = spec, settings, steered and settings.target_kl > 0
-        self.actor, self.critic = (Network(under(part, weights), settings.device) for part in ("actor", "critic"))
-        self.steering = 1.0
+    def __init__(self, spec: AgentSpec, settings: PPOConfig, weights: Weights, adaptive_lr: bool) -> None:
+        self.spec, self.settings, self.adaptive_lr = spec, settings, adaptive_lr and settings.target_kl > 0
+        self.actor, self.critic = (Mlp(under(part, weights), settings.device) for part in ("actor", "critic"))
         groups = [{"params": list(network.tensors.values())} for network in (self.actor, self.critic)]
         self.optimiser = OPTIMISERS[settings.optimiser](groups, settings.lr, settings.momentum)
-        self._mix = self._tensor(spec.mix)
+        self.lr_factor, self._mix = 1.0, self._tensor(spec.mix)
 
-    def update(self, rollout: Rollout, rng: np.random.Generator, pace: float, teaching: float) -> dict[str, float]:
-        """`pace` multiplies the actor's learning rate and KL target; `teaching` weighs the teacher against reward."""
-        settings = self.settings
-        batch, explained = self._prepare(rollout)
-        samples, log = len(batch[0]), []
-        for _ in range(settings.epochs if samples else 0):
-            for ids in self._tensor(rng.permutation(samples)).chunk(max(1, round(samples / settings.batch_size))):
-                log.append(
-                    self._descend(*(column.index_select(0, ids) for column in batch), pace=pace, teaching=teaching)
-                )
+    def update(self, rollout: Rollout, rng: np.random.Generator, lr_scale: float, teacher_weight: float) -> dict:
+        """`lr_scale` multiplies the actor's learning rate and KL target."""
+        batch, explained_variance = self._prepare(rollout)
+        samples, log = len(batch.action), []
+        for _ in range(self.settings.epochs if samples else 0):
+            for ids in self._tensor(rng.permutation(samples)).chunk(max(1, round(samples / self.settings.batch_size))):
+                minibatch = Batch(*(column.index_select(0, ids) for column in batch))
+                log.append(self._descend(minibatch, lr_scale, teacher_weight))
         means = np.mean(log, 0).tolist() if log else [0.0] * 3
         figures = dict(zip(("kl", "clip_fraction", "teacher_error"), means, strict=True))
-        return figures | {"explained_variance": explained, "lr": self.optimiser.param_groups[0]["lr"]}
+        return figures | {"explained_variance": explained_variance, "lr": self.optimiser.param_groups[0]["lr"]}
 
     def weights(self) -> Weights:
-        return prefixed("actor", self.actor.weights()) | prefixed("critic", self.critic.weights())
+        return nested({"actor": self.actor.weights(), "critic": self.critic.weights()})
 
-    def optimiser_state(self) -> dict[str, np.ndarray]:
-        state = {"steering": np.array(self.steering)}
+    def state_dict(self) -> Arrays:
+        """Of the optimiser."""
+        state = {"steering": np.array(self.lr_factor)}
         for index, slots in self.optimiser.state_dict()["state"].items():
             state |= {f"{index}.{name}": value.cpu().numpy() for name, value in slots.items() if value is not None}
         return state
 
-    def restore_optimiser(self, state: dict[str, np.ndarray]) -> None:
+    def load_state_dict(self, state: Arrays) -> None:
         """The moments come back. The learning rate and momentum stay those of `settings`."""
-        self.steering = float(state["steering"])
-        stored = self.optimiser.state_dict()
+        self.lr_factor, stored = float(state["steering"]), self.optimiser.state_dict()
         for index in range(len(self.actor.tensors) + len(self.critic.tensors)):
             if slots := under(str(index), state):
                 stored["state"][index] = {name: torch.tensor(value) for name, value in slots.items()}
         self.optimiser.load_state_dict(stored)
 
     @torch.no_grad()
-    def _prepare(self, rollout: Rollout) -> tuple[list[torch.Tensor], float]:
-        spec, valid, timed_out = self.spec, rollout["valid"], rollout["timed_out"]
-        discount, trace = self.settings.discount**spec.period, self.settings.trace**spec.period
-        value, final_value = self._value(rollout["state"]), np.zeros(valid.shape)
-        final_value[timed_out] = self._value(rollout["final_state"][timed_out])
-        advantage = advantages(
-            rollout["reward"] * (1 - discount), value, rollout["ended"], final_value, valid, discount, trace
-        )
-        advantage, target = advantage[valid], (advantage + value[:-1])[valid]
-        spread, explained = (advantage.std(), 1 - advantage.var() / (target.var() + 1e-12)) if valid.any() else (1, 0)
+    def _prepare(self, rollout: Rollout) -> tuple[Batch, float]:
+        spec, valid, truncated = self.spec, rollout["valid"], rollout["truncated"]
+        gamma, gae_lambda = self.settings.discount**spec.period, self.settings.trace**spec.period
+        value, final_value = self._value(rollout["critic_observation"]), np.zeros(valid.shape)
+        final_value[truncated] = self._value(rollout["final_critic_observation"][truncated])
+        advantage = gae(rollout | {"reward": rollout["reward"] * (1 - gamma)}, value, final_value, gamma, gae_lambda)
+        advantage, returns = advantage[valid], (advantage + value[:-1])[valid]
+        std, explained = (advantage.std(), 1 - advantage.var() / (returns.var() + 1e-12)) if valid.any() else (1, 0)
         columns = [
             rollout["observation"][valid].take(spec.views, 1) * spec.signs,
-            rollout["state"][:-1][valid],
-            *(rollout[name][valid] for name in ("mean", "action", "spread")),
-            lessons_ahead(rollout["lesson"], rollout["ended"] | ~valid, spec.lead_steps)[valid],
-            target,
-            (advantage - advantage.sum() / max(len(advantage), 1)) / (spread + 1e-8),
+            rollout["critic_observation"][:-1][valid],
+            *(rollout[name][valid] for name in ("mean", "action", "std")),
+            mean_ahead(rollout["teacher_action"], rollout["done"] | ~valid, spec.lead_steps)[valid],
+            returns,
+            (advantage - advantage.sum() / max(len(advantage), 1)) / (std + 1e-8),
         ]
-        return [self._tensor(np.ascontiguousarray(column, np.float32)) for column in columns], float(explained)
+        return Batch(*(self._tensor(np.ascontiguousarray(each, np.float32)) for each in columns)), float(explained)
 
-    def _descend(self, *batch: torch.Tensor, pace: float, teaching: float) -> tuple[float, float, float]:
-        views, state, old_mean, action, spread, lesson, target, advantage = batch
-        clip = self.settings.clip
+    def _descend(self, batch: Batch, lr_scale: float, teacher_weight: float) -> tuple[float, float, float]:
+        def log_prob(action: torch.Tensor, mean: torch.Tensor) -> torch.Tensor:
+            """Less a constant, since the standard deviation is not learnt."""
+            return -((action - mean).square().sum(1) / (2 * batch.std.square()))
 
-        def surprise(point: torch.Tensor, mean: torch.Tensor) -> torch.Tensor:
-            return (point - mean).square().sum(1) / (2 * spread.square())
-
-        mean = self.actor(views.flatten(0, 1)).view(len(views), -1) @ self._mix
-        ratio = (surprise(action, old_mean) - surprise(action, mean)).clamp(max=MAX_LOG_RATIO).exp()
-        gain = torch.min(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
-        teacher_error = functional.mse_loss(mean, lesson)
-        loss = teaching * teacher_error - gain + VALUE_WEIGHT * functional.mse_loss(self.critic(state)[:, 0], target)
-        kl = surprise(mean.detach(), old_mean).mean().item()
-        self._set_rates(kl, pace)
+        clip, advantage = self.settings.clip, batch.advantage
+        mean = self.actor(batch.views.flatten(0, 1)).view(len(advantage), -1) @ self._mix
+        log_ratio = log_prob(batch.action, mean) - log_prob(batch.action, batch.old_mean)
+        ratio = log_ratio.clamp(max=MAX_LOG_RATIO).exp()
+        surrogate = torch.min(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+        teacher_loss = functional.mse_loss(mean, batch.teacher_action)  # kickstarting (Schmitt et al. 2018)
+        value_loss = functional.mse_loss(self.critic(batch.critic_observation)[:, 0], batch.returns)
+        kl = -log_prob(mean.detach(), batch.old_mean).mean().item()  # exact for equal standard deviations: no approx_kl
+        self._set_rates(kl, lr_scale)
         self.optimiser.zero_grad()
-        loss.backward()
+        (teacher_weight * teacher_loss - surrogate + VALUE_WEIGHT * value_loss).backward()
         for group in self.optimiser.param_groups:
             torch.nn.utils.clip_grad_norm_(group["params"], MAX_GRADIENT_NORM, foreach=True)
         self.optimiser.step()
-        return kl, ((ratio - 1).abs() > clip).float().mean().item(), teacher_error.item()
+        return kl, ((ratio - 1).abs() > clip).float().mean().item(), teacher_loss.item()
 
-    def _set_rates(self, kl: float, pace: float) -> None:
-        if self.steered:
-            share = kl / (self.settings.target_kl * pace)
-            self.steering = float(
-                np.clip(self.steering * (1 / 1.2 if share > 1.6 else 1.1 if share < 0.6 else 1), *STEERING_RANGE)
-            )
-        for group, factor in zip(self.optimiser.param_groups, (self.steering * pace, CRITIC_SPEEDUP), strict=True):
+    def _set_rates(self, kl: float, lr_scale: float) -> None:
+        if self.adaptive_lr:
+            share = kl / (self.settings.target_kl * lr_scale)
+            change = 1 / 1.2 if share > 1.6 else 1.1 if share < 0.6 else 1
+            self.lr_factor = float(np.clip(self.lr_factor * change, *LR_FACTOR_RANGE))
+        for group, factor in zip(self.optimiser.param_groups, (self.lr_factor * lr_scale, CRITIC_SPEEDUP), strict=True):
             group["lr"] = self.settings.lr * factor
 
-    def _value(self, states: np.ndarray) -> np.ndarray:
-        return self.critic(self._tensor(states))[..., 0].cpu().numpy()
+    def _value(self, observations: np.ndarray) -> np.ndarray:
+        return self.critic(self._tensor(observations))[..., 0].cpu().numpy()
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.settings.device)
+
+
+def mean_ahead(values: np.ndarray, done: np.ndarray, steps: int) -> np.ndarray:
+    """The mean of each step's values and the next `steps` of the same episode."""
+    total, count, same = values.copy(), np.ones(done.shape), np.ones(done.shape, bool)
+    for ahead in range(1, min(steps, len(values) - 1) + 1):
+        same = same[:-1] & ~done[ahead - 1 : -1]
+        total[:-ahead] += values[ahead:] * same[..., None]
+        count[:-ahead] += same
+    return (total / count[..., None]).astype(np.float32)

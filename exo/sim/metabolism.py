@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exo.sim import layout
+from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 
 BASAL_W_KG = 1.2
@@ -35,9 +35,14 @@ def muscle_powers(muscles: Muscles) -> np.ndarray:
 
 
 def muscle_power_per_kg(
-    excitation: np.ndarray, activation: np.ndarray, length: np.ndarray, speed: np.ndarray, force_length: np.ndarray,
-    gain: np.ndarray, max_speed: np.ndarray,
-) -> np.ndarray:  # fmt: skip
+    excitation: np.ndarray,
+    activation: np.ndarray,
+    length: np.ndarray,
+    speed: np.ndarray,
+    force_length: np.ndarray,
+    gain: np.ndarray,
+    max_speed: np.ndarray,
+) -> np.ndarray:
     """Heat and work. Lengths and speeds are in optimal lengths; `gain` is the force at full activation, in f0."""
     # Slow fibres are recruited first.
     slow = SLOW_TWITCH_SHARE * np.sin(np.pi / 2 * excitation) + 1e-12

@@ -3,9 +3,10 @@
 import numpy as np
 
 from exo.body.body import Body
-from exo.sim import kernel, layout
-from exo.sim.layout import LANES
-from exo.sim.shares import Shares
+from exo.sim.kernels import layout
+from exo.sim.kernels import muscles as kernel
+from exo.sim.kernels.layout import LANES
+from exo.sim.kernels.threads import BlockThreads
 
 RISE_S, DECAY_S = 0.01, 0.04
 
@@ -29,7 +30,7 @@ class Muscles:
         """The moments that the muscles make at the measured speeds, Nm."""
         self.damping = np.zeros((count, joints))
         """How much each moment falls for each rad/s more of its joint's speed."""
-        self._shares = Shares(blocks, threads)
+        self._threads = BlockThreads(blocks, threads)
         self.configure(np.arange(count), f0=1.0, activation_time=1.0, shortening=0.0)
 
     def configure(
@@ -39,7 +40,7 @@ class Muscles:
         activation_time: np.ndarray | float,
         shortening: np.ndarray | float,
     ) -> None:
-        """Set a model's knobs on these bodies."""
+        """Set a model's impairments on these bodies."""
         self.write(layout.STRENGTH, ids, f0 * self.max_force)
         self.write(layout.SHORTENING, ids, shortening * self.optimal_length)
         self.write(layout.RISE, ids, -np.expm1(-self.timestep / (RISE_S * activation_time)))
@@ -78,7 +79,7 @@ class Muscles:
         self._run(kernel.MEASURE)
 
     def recruit(self, wanted: np.ndarray) -> None:
-        """Move the excitations towards those that make the wanted moments with least effort."""
+        """Static optimisation: move the excitations towards those that make the wanted moments with least effort."""
         self._wanted[:] = wanted
         self._run(kernel.RECRUIT)
 
@@ -97,16 +98,6 @@ class Muscles:
         return blocks.transpose(0, 2, 1).copy().reshape(-1, blocks.shape[1])[: self.count]
 
     def _run(self, stages: int) -> None:
-        arrays = (
-            self._muscles,
-            self._joints,
-            self._paths,
-            self._angles,
-            self._speeds,
-            self._wanted,
-            self.torque,
-            self.damping,
-        )
-        self._shares.run(
-            lambda first, last: kernel.run_blocks(stages, first, last, self.anatomy, *arrays, self.timestep)
-        )
+        state, inputs = (self._muscles, self._joints, self._paths), (self._angles, self._speeds, self._wanted)
+        arguments = self.anatomy, *state, *inputs, self.torque, self.damping, self.timestep
+        self._threads.run(lambda first, last: kernel.run_blocks(stages, first, last, *arguments))

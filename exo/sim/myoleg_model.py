@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial import polynomial
 
 from exo.body.body import SIDES, Body, Coordinate
+from exo.body.like_myoleg import check_myolegs_twin
 from exo.body.paths import fit_path, random_poses
-from exo.body.stand_in import check_myolegs_twin
 from exo.errors import ExoError, import_extra
 
 FOOT_JOINTS = [f"{joint}_{side}" for side in SIDES for joint in ("subtalar_angle", "mtp_angle")]
@@ -16,7 +16,7 @@ FIT_POSES = 150
 
 
 def compile_myoleg(body: Body) -> mujoco.MjModel:
-    """Its sensors are each foot's net contact, each coordinate's limit, then the heights of the feet's shapes."""
+    """Its sensors are each foot's net `contact`, each coordinate's `limit`, and the `height` of the feet's shapes."""
     spec = import_extra("myo_sim", "myosuite").load_spec("myolegs")
     check_myolegs_twin(body, "MyoSuite's MyoLeg can stand in")
     if [actuator.name for actuator in spec.actuators] != body.muscle_names:
@@ -26,18 +26,17 @@ def compile_myoleg(body: Body) -> mujoco.MjModel:
     spec.geom("floor").pos = [0, 0, 0]
     sensor, kind = mujoco.mjtSensor, mujoco.mjtObj
     floor = {"objtype": kind.mjOBJ_GEOM, "objname": "floor"}
-    force_torque_and_place, net = 0b10110, 3
+    net_force = [0b10110, 3, 1]  # force, torque and place, summed into one
     for side in SIDES:
         foot = {"reftype": kind.mjOBJ_XBODY, "refname": f"talus_{side}"}
-        spec.add_sensor(type=sensor.mjSENS_CONTACT, intprm=[force_torque_and_place, net, 1], **floor, **foot)
+        spec.add_sensor(name=f"contact.{side}", type=sensor.mjSENS_CONTACT, intprm=net_force, **floor, **foot)
     for name in body.coordinate_names:
-        spec.add_sensor(type=sensor.mjSENS_JOINTLIMITFRC, objtype=kind.mjOBJ_JOINT, objname=name)
+        spec.add_sensor(name=f"limit.{name}", type=sensor.mjSENS_JOINTLIMITFRC, objtype=kind.mjOBJ_JOINT, objname=name)
     for side in SIDES:
         for geom in spec.body(f"talus_{side}").find_all("geom"):
             if geom.contype:
-                spec.add_sensor(
-                    type=sensor.mjSENS_GEOMDIST, cutoff=10, reftype=kind.mjOBJ_GEOM, refname=geom.name, **floor
-                )
+                shape = {"name": f"height.{geom.name}", "reftype": kind.mjOBJ_GEOM, "refname": geom.name}
+                spec.add_sensor(type=sensor.mjSENS_GEOMDIST, cutoff=10, **shape, **floor)
     return spec.compile()
 
 

@@ -1,4 +1,4 @@
-"""The judge of the twin: MyoSuite's full MyoLeg, with its wrapping tendons, its own muscles, knees and feet."""
+"""The check on the twin: MyoSuite's full MyoLeg, with its wrapping tendons, its own muscles, knees and feet."""
 
 import math
 
@@ -9,10 +9,11 @@ from scipy.spatial.transform import Rotation
 from exo.body.body import SIDES, Body, sideless
 from exo.body.myoleg import TO_FORWARD_LEFT_UP
 from exo.config import WalkerConfig
-from exo.sim import layout
+from exo.device.hardware import Hardware
+from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 from exo.sim.myoleg_model import FOOT_JOINTS, Linkage, compile_myoleg, recruiting_body
-from exo.sim.physics import GRAVITY, Hardware, Loads
+from exo.sim.physics import GRAVITY, Loads, Sensors
 from exo.sim.twin import centre_of_pressure
 
 SEGMENTS = {"pelvis": "pelvis", "thigh": "femur", "shank": "tibia", "foot": "calcn"}
@@ -54,6 +55,7 @@ class MyoSuite:
         self._batch = mjbatch.Batch(model, count, threads)
         fields = "qpos qvel ctrl act xpos sensordata actuator_force qfrc_applied qfrc_actuator qfrc_passive"
         self._data = {name: self._batch.bind(name) for name in fields.split()}
+        self._sensors = Sensors(model, self._data["sensordata"])
         self._ankles = [model.body(f"talus_{side}").id for side in SIDES]
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
@@ -83,15 +85,13 @@ class MyoSuite:
     def step(self, wanted: np.ndarray, device_torque: np.ndarray, pelvis_force: np.ndarray) -> None:
         muscles, data, linkage, angles = self.muscles, self._data, self._linkage, self.qpos[:, 7:]
         self._recruit(wanted)
-        self._copy_knobs()
+        self._copy_impairments()
         data["ctrl"][:] = muscles.read(layout.EXCITATION)
         data["qfrc_applied"][:, :3], data["qfrc_applied"][:, linkage.dofs] = pelvis_force, device_torque
         forces = []
         for _ in range(self._substeps):
             self._batch.step()
-            force, torque, point = data["sensordata"][:, :18].reshape(-1, 2, 3, 3).transpose(2, 0, 1, 3)
-            limits = data["sensordata"][:, 18 : 18 + len(linkage.dofs)]
-            now = data["qfrc_actuator"], data["qfrc_passive"], limits, [force, np.cross(point, force) + torque]
+            now = data["qfrc_actuator"], data["qfrc_passive"], self._sensors["limit"], self._sensors.ground_wrench()
             forces.append([np.array(values) for values in now])
         active, passive, limits, self._wrench[:] = (np.mean(values, 0) for values in zip(*forces, strict=True))
         self.muscle_torque[:] = linkage.moments(angles, active)
@@ -107,7 +107,7 @@ class MyoSuite:
         return self._data["xpos"][:, self._ankles]
 
     def clearances(self) -> np.ndarray:
-        return self._data["sensordata"][:, 18 + len(self._linkage.dofs) :].reshape(len(self.qpos), 2, -1).min(2)
+        return self._sensors["height"].reshape(len(self.qpos), 2, -1).min(2)
 
     def loads(self) -> Loads:
         force, moment = self._wrench
@@ -132,8 +132,8 @@ class MyoSuite:
         self.muscles.measure(angles, speeds)
         self.muscles.recruit(np.hstack([wanted, steadying]))
 
-    def _copy_knobs(self) -> None:
-        """A world sets them on `muscles`, at any time."""
+    def _copy_impairments(self) -> None:
+        """An environment sets them on `muscles`, at any time."""
         muscles, expand = self.muscles, self._batch.expand
         expand("actuator_gainprm")[..., 2] = expand("actuator_biasprm")[..., 2] = muscles.read(layout.STRENGTH)
         expand("actuator_lengthrange")[:] = self.model.actuator_lengthrange - muscles.read(layout.SHORTENING)[..., None]

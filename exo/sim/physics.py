@@ -1,26 +1,18 @@
-"""What a world needs of a physics back end."""
+"""What an environment needs of a physics back end."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+import mujoco
 import numpy as np
 
-from exo.body.body import Body
+from exo.body.body import SIDES, Body
 from exo.config import WalkerConfig
+from exo.device.hardware import Hardware
 from exo.sim.muscles import Muscles
 
 GRAVITY = 9.81
-
-
-@dataclass(frozen=True)
-class Hardware:
-    """What a device adds to a skeleton."""
-
-    masses: dict[str, float]
-    """Kilograms on each segment."""
-    inertia: np.ndarray
-    """Reflected inertia at each coordinate, kg m²."""
 
 
 @dataclass(frozen=True)
@@ -75,3 +67,22 @@ class Physics(Protocol):
 
 Backend = Callable[[Body, int, WalkerConfig, Hardware, int, bool], Physics]
 """Called with the body, how many of it, the settings, the device, the threads, and whether loads are measured."""
+
+
+class Sensors:
+    """MuJoCo's sensors for a batch, by name."""
+
+    def __init__(self, model: mujoco.MjModel, data: np.ndarray) -> None:
+        self._data, sensors = data, [model.sensor(index) for index in range(model.nsensor)]
+        self._columns: dict[str, list[int]] = {}
+        for sensor in sensors:
+            self._columns.setdefault(sensor.name.partition(".")[0], []).extend(sensor.adr + np.arange(sensor.dim[0]))
+
+    def __getitem__(self, kind: str) -> np.ndarray:
+        """All that are named KIND.SOMETHING, a row a body."""
+        return self._data[:, self._columns[kind]]
+
+    def ground_wrench(self) -> tuple[np.ndarray, np.ndarray]:
+        """(body, side, 3): each foot's force, and its moment about the origin."""
+        force, torque, point = self["contact"].reshape(-1, len(SIDES), 3, 3).transpose(2, 0, 1, 3)
+        return force, np.cross(point, force) + torque

@@ -7,10 +7,11 @@ import mujoco
 import numpy as np
 
 from exo.body.kinematics import foot_bodies, sole_geoms
-from exo.sim import dynamics
-from exo.sim.lanes import WIDTH
-from exo.sim.shares import Shares
-from exo.sim.tree import pack_tree
+from exo.sim.kernels import skeleton
+from exo.sim.kernels.lanes import WIDTH
+from exo.sim.kernels.threads import BlockThreads
+from exo.sim.kernels.tree import pack_tree
+from exo.sim.physics import Sensors
 
 
 class Skeletons(Protocol):
@@ -37,10 +38,10 @@ class Skeletons(Protocol):
 class MujocoSkeletons:
     def __init__(self, model: mujoco.MjModel, count: int, threads: int) -> None:
         self._model, self._batch = model, mjbatch.Batch(model, count, threads)
-        self.qpos, self.qvel, self.applied, self.sensors, self._bodies, self._geoms = map(
-            self._batch.bind, ("qpos", "qvel", "qfrc_applied", "sensordata", "xpos", "geom_xpos")
+        self.qpos, self.qvel, self.applied, self._bodies, self._geoms = map(
+            self._batch.bind, ("qpos", "qvel", "qfrc_applied", "xpos", "geom_xpos")
         )
-        self.passive = self._batch.bind("qfrc_passive")
+        self.passive, self.sensors = self._batch.bind("qfrc_passive"), Sensors(model, self._batch.bind("sensordata"))
         self.armature, self.feet = self._batch.expand("dof_armature"), np.zeros((count, 2, 4))
         self._feet, self._soles = foot_bodies(model), sole_geoms(model)
 
@@ -78,9 +79,9 @@ class KernelSkeletons:
         self.applied, self.armature = np.zeros((count, model.nv)), np.tile(model.dof_armature, (count, 1))
         self.feet = np.zeros((count, 2, 4))
         blocks = -(-count // WIDTH)
-        self._constants = np.ones((blocks, dynamics.MASSES + model.nv, WIDTH), np.float32)
+        self._constants = np.ones((blocks, skeleton.MASSES + model.nv, WIDTH), np.float32)
         self._forces = np.zeros((blocks, len(self._tree.row_yield), WIDTH), np.float32)
-        self._shares = Shares(blocks, threads)
+        self._threads = BlockThreads(blocks, threads)
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, gravity: np.ndarray) -> None:
         model, masses = self._model, np.zeros((len(ids), self._model.nv))
@@ -93,13 +94,13 @@ class KernelSkeletons:
         self.qpos[ids], self.qvel[ids] = qpos, qvel
         feet = self.feet[ids]
         state = self.qpos[ids], self.qvel[ids], self.applied[ids], self.armature[ids], feet
-        dynamics.step_blocks(0, -(-len(ids) // WIDTH), self._tree, self._constants, self._forces, *state, 0.0)
+        skeleton.step_blocks(0, -(-len(ids) // WIDTH), self._tree, self._constants, self._forces, *state, 0.0)
         self.feet[ids] = feet
 
     def step(self) -> None:
         arrays = self._constants, self._forces, self.qpos, self.qvel, self.applied, self.armature, self.feet
-        self._shares.run(
-            lambda first, last: dynamics.step_blocks(first, last, self._tree, *arrays, self._model.opt.timestep)
+        self._threads.run(
+            lambda first, last: skeleton.step_blocks(first, last, self._tree, *arrays, self._model.opt.timestep)
         )
 
     def arrays(self) -> dict[str, np.ndarray]:

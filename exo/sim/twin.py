@@ -1,4 +1,4 @@
-"""The twin: a batch of skeletons moved by the muscle kernel."""
+"""The twin, which is the fast reduction of an anatomical model: a batch of skeletons moved by the muscle kernel."""
 
 import mujoco
 import numpy as np
@@ -6,8 +6,9 @@ import numpy as np
 from exo.body.body import SIDES, Body
 from exo.body.skeleton import LOCKED_ARMATURE
 from exo.config import WalkerConfig
+from exo.device.hardware import Hardware
 from exo.sim.muscles import Muscles
-from exo.sim.physics import GRAVITY, Hardware, Loads
+from exo.sim.physics import GRAVITY, Loads
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons, Skeletons
 
 RESTING_DEPTH_M = 0.01
@@ -67,13 +68,13 @@ class Twin:
     def loads(self) -> Loads:
         assert isinstance(self._skeletons, MujocoSkeletons)
         sensors = self._skeletons.sensors
-        force, torque, point = sensors[:, :18].reshape(-1, 2, 3, 3).transpose(2, 0, 1, 3)
-        centre, free_moment = centre_of_pressure(force, np.cross(point, force) + torque, self.ankles())
+        force, moment = sensors.ground_wrench()
+        centre, free_moment = centre_of_pressure(force, moment, self.ankles())
         away_from_limit = np.sign(self.model.jnt_range[1:].mean(1) - self.qpos[:, 7:])
-        passive = sensors[:, 18:] * away_from_limit + self._skeletons.passive[:, 6:]
+        passive = sensors["limit"] * away_from_limit + self._skeletons.passive[:, 6:]
         acceleration = self._speed_change / self.muscles.timestep
         passive -= self._own_armature * acceleration
-        return Loads(force.copy(), centre, free_moment, passive, self.ankles(), acceleration)
+        return Loads(force, centre, free_moment, passive, self.ankles(), acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"delivered": self.muscle_torque} | self._skeletons.arrays() | self.muscles.arrays()
@@ -87,10 +88,9 @@ def centre_of_pressure(force: np.ndarray, moment: np.ndarray, ankles: np.ndarray
 
 
 def _compile(body: Body, settings: WalkerConfig, measured: bool) -> mujoco.MjModel:
-    sensors = [
-        f'<contact geom1="floor" subtree2="foot_{side}" data="force torque pos" reduce="netforce"/>' for side in SIDES
-    ]
-    sensors += [f'<jointlimitfrc joint="{name}"/>' for name in body.coordinate_names]
+    net_force = 'geom1="floor" data="force torque pos" reduce="netforce"'
+    sensors = [f'<contact name="contact.{side}" subtree2="foot_{side}" {net_force}/>' for side in SIDES]
+    sensors += [f'<jointlimitfrc name="limit.{name}" joint="{name}"/>' for name in body.coordinate_names]
     text = body.skeleton.replace("</mujoco>", f"<sensor>{''.join(sensors) if measured else ''}</sensor></mujoco>")
     model = mujoco.MjModel.from_xml_string(text)
     model.opt.timestep = settings.timestep

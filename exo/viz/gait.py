@@ -14,15 +14,24 @@ from exo.analysis.steady import SIDES, NothingToAnalyse
 from exo.recording.episodes import read_chunks
 from exo.recording.run import Run
 from exo.viz.impairment import changed_muscles, weak_sides
+from exo.viz.labels import counted
 from exo.viz.style import COLOURS, LABELS
-from exo.viz.words import counted
 
 MOST_ROWS, LONGEST_S = 200_000, 60.0
 """A longer recording is drawn from its first episodes and seconds, so that a report's memory is bounded."""
 DRAWN = (
-    "angle.", "reference.", "muscle_torque.", "exo_torque.", "net_torque.", "muscle_power.", "exo_power.", "net_power.",
-    "group.", "grf.", "cost.",
-)  # fmt: skip
+    "angle.",
+    "reference.",
+    "muscle_torque.",
+    "exo_torque.",
+    "net_torque.",
+    "muscle_power.",
+    "exo_power.",
+    "net_power.",
+    "group.",
+    "grf.",
+    "cost.",
+)
 UNUSED = ("activation.", "force.", "cop.", "reward.", "exo_command.", "push.", "metabolic.")
 OF_ROWS = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
 OF_CYCLES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)

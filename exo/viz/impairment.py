@@ -6,7 +6,7 @@ import numpy as np
 
 from exo.analysis.steady import SIDES
 from exo.recording.run import Run
-from exo.viz.words import muscle_title, title
+from exo.viz.labels import muscle_title, title
 
 
 def changed_muscles(run: Run, condition: str) -> dict[str, dict[str, float]]:

@@ -10,11 +10,11 @@ from scipy import stats
 from exo.analysis import patients
 from exo.analysis.comparison import METRICS, NET, PAIRS, compare, paired_difference
 from exo.analysis.noise import Noise, noise_of
-from exo.analysis.shares import share_difference, share_of
+from exo.analysis.proportions import share_difference, share_of
 from exo.analysis.summary import DEVICE, condition_figures
 from exo.analysis.verdict import verdict
-from exo.viz.table import summary_table
-from exo.viz.tables import conditions_table
+from exo.viz.report.tables import conditions_table
+from exo.viz.terminal import summary_table
 
 EPISODES, NOISE = 32, Noise(8.0, 0.1)
 

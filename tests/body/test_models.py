@@ -5,8 +5,8 @@ from tiny import world
 from exo.body.distribution import FIRST_TRAINING_SEED, Cohort
 from exo.body.model import load_model, presets
 from exo.errors import ExoError
-from exo.experiment.trained import open_trained
-from exo.sim import layout
+from exo.experiment.conditions import open_trained
+from exo.sim.kernels import layout
 
 
 def f0_of(model):
@@ -117,7 +117,7 @@ def test_each_body_is_its_own_patient_and_changes_with_the_episode():
     after = bodies.physics.muscles.read(layout.STRENGTH)
     assert (before != after).any(1).tolist() == [False, False, True, False, False, False]
     np.testing.assert_allclose(after, bodies.patients.f0 * env.task.body.parameter("max_force"), rtol=1e-5)
-    np.testing.assert_allclose(bodies.device.delay, 0.025 + bodies.patients.extra_delay)
+    np.testing.assert_allclose(bodies.sensors.delay, 0.025 + bodies.patients.extra_delay)
     assert len(set(bodies.rate)) == 6
 
 

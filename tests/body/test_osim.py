@@ -7,8 +7,8 @@ import pytest
 from exo.body.body import GROUPS, sideless
 from exo.body.model import load_model
 from exo.body.osim.library import TO_OPENSIM, load_opensim
-from exo.motion.storage import read_storage
-from exo.sim import layout
+from exo.motion.reading.storage import read_storage
+from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 
 SUBJECTS = {

@@ -24,7 +24,7 @@ def test_they_pass_the_checkers_and_stable_baselines_trains_on_them(name, model,
 
 def test_the_batch_is_one_world_that_restarts_a_body_in_the_next_step():
     batch = gymnasium.make_vec("exo/Walker-v0", num_envs=40, walker={"episode_seconds": 0.1})
-    assert batch.unwrapped.world.count == 40
+    assert batch.unwrapped.simulation.count == 40
     batch.reset(seed=0)
     steps = [batch.step(np.zeros((40, 10))) for _ in range(6)]
     assert [bool(truncated.all()) for *_, truncated, _ in steps] == [False, False, False, True, False, False]
@@ -36,7 +36,7 @@ def test_an_assist_step_lasts_the_exo_agents_period():
     env = gymnasium.make("exo/Assist-v0", model="crippled_knee", exo={"frequency": 10, "lag": 0})
     env.reset(seed=0)
     env.step(np.array([1, 0, 0, -0.5]))
-    world = env.unwrapped.batch.world
+    world = env.unwrapped.batch.simulation
     assert world.tick == 20 and world.bodies.device.torque.tolist() == [[40, 0, 0, -20]]
 
 
@@ -66,7 +66,7 @@ def test_a_reset_mask_restarts_those_bodies_alone():
         before = [batch.step(actions)[0] for _ in range(7)][-1]
     after, _ = masked.reset(options={"reset_mask": mask})
     assert (after == before).all(1).tolist() == [True, False, True]
-    assert masked.unwrapped.world.episodes.age.tolist() == [7, 0, 7]
+    assert masked.unwrapped.simulation.episodes.age.tolist() == [7, 0, 7]
     (seen, reward, *_), (usual, usual_reward, *_) = masked.step(actions), untouched.step(actions)
     np.testing.assert_array_equal(seen[~mask], usual[~mask])
     assert reward.tolist() == [usual_reward[0], 0, usual_reward[2]] and usual_reward.all()
@@ -79,4 +79,4 @@ def test_an_action_is_a_share_of_any_torque_limit():
     env = gymnasium.make("exo/Assist-v0", exo={"max_torque": 80})
     env.reset(seed=0)
     env.step(np.array([1, 0, 0, -0.5]))
-    assert env.unwrapped.batch.world.bodies.device.command.tolist() == [[80, 0, 0, -40]]
+    assert env.unwrapped.batch.simulation.bodies.device.command.tolist() == [[80, 0, 0, -40]]

@@ -12,15 +12,16 @@ from tiny import flags, tiny
 
 from exo import train
 from exo.config import TuneConfig
-from exo.envs.world import World
+from exo.envs.env import WalkingEnv
 from exo.experiment import evaluation
-from exo.experiment.plan import make_plan, starting_walker
+from exo.experiment.conditions import open_trained
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
-from exo.experiment.trained import best_path, open_trained
+from exo.experiment.training.plan import make_plan, starting_walker
 from exo.experiment.tuning.search import Search
 from exo.experiment.tuning.space import DEFAULT_SPACE
 from exo.files import asset_folder
+from exo.recording.layout import Layout
 from exo.recording.run import load_run
 
 SHORT = {"evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
@@ -32,7 +33,7 @@ def patient(tmp_path, traits):
 
 
 def worn_kg(setup):
-    return sum(World(setup.task("assisted"), 1, (0, 0)).bodies.hardware.masses.values())
+    return sum(WalkingEnv(setup.task("assisted"), 1, (0, 0)).bodies.hardware.masses.values())
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +91,7 @@ def test_a_mass_that_was_given_is_not_that_of_other_motors(run, tmp_path):
 
 def test_every_policy_holds_the_settings_that_it_was_trained_with(run):
     assert Policies.load(bundle_path("benjasim", "healthy")).settings["reward_weights.impact"] == 10
-    own = Policies.load(best_path(run.folder, "assisted")).settings
+    own = Policies.load(Layout(run.folder).best("assisted")).settings
     assert (own["reward_weights.impact"], own["ppo.bodies"], own["exo.max_torque"]) == (2.5, 16, 40)
     bundled = [Policies.load(path).settings for path in asset_folder("models").rglob("*.safetensors")]
     assert len(bundled) > 20 and all("patient.slope" in settings for settings in bundled)
@@ -103,7 +104,7 @@ def test_the_main_job_starts_from_the_bundled_walker_and_says_that_it_differs(ru
 
 
 def test_a_run_stored_without_settings_is_still_known_to_hold_the_bundled_walker(run, tmp_path):
-    path = best_path(shutil.copytree(run.folder, tmp_path / "old"), "healthy")
+    path = Layout(shutil.copytree(run.folder, tmp_path / "old")).best("healthy")
     replace(Policies.load(path), settings={}).to_checkpoint().save(path)
     assert starting_walker(Setup.resolve(tiny({"start": tmp_path / "old"}))).settings["reward_weights.impact"] == 10
 

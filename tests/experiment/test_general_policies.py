@@ -7,15 +7,15 @@ import pytest
 from tiny import walking
 
 from exo.errors import ExoError
+from exo.experiment.conditions import open_trained
 from exo.experiment.policies import Policies, bundle_path
-from exo.experiment.trained import open_trained
 
 
 def efforts(condition):
     """Each patient's mean after the first second, or NaN after a fall."""
     env, rows = walking(model="easy", condition=condition, count=32, measured=False), []
     for _ in range(160):
-        for _ in range(env.periods["walker"]):
+        for _ in range(env.task.periods["walker"]):
             env.step()
             env.settle()
         rows.append(np.where(env.failed, np.nan, env.bodies.physics.muscles.effort()))
@@ -45,7 +45,7 @@ def test_a_presets_device_can_be_worn_by_another_walker():
         for model, changes in (("frail", {}), ("frail", {"controller": "easy"}), ("easy", {}))
     )
     sensed = own.observe("exo")[0]
-    np.testing.assert_array_equal(borrowed.scripts["exo"].act(sensed), general.scripts["exo"].act(sensed))
-    assert not np.allclose(borrowed.scripts["exo"].act(sensed), own.scripts["exo"].act(sensed))
-    with pytest.raises(ExoError, match="hard has no bundled exo agent"):
+    np.testing.assert_array_equal(borrowed.policies["exo"].act(sensed), general.policies["exo"].act(sensed))
+    assert not np.allclose(borrowed.policies["exo"].act(sensed), own.policies["exo"].act(sensed))
+    with pytest.raises(ExoError, match="hard holds no trained exo agent"):
         open_trained(None, "frail", {"controller": "hard"})

@@ -19,11 +19,11 @@ from steady_torque import STEADY
 
 from exo.config import Config, EvaluationConfig, PPOConfig
 from exo.experiment import evaluation
-from exo.experiment.live import LivePage
-from exo.experiment.playback import Player
-from exo.experiment.progress import Watcher
-from exo.experiment.trained import open_trained
-from exo.experiment.training import train_run
+from exo.experiment.conditions import open_trained
+from exo.experiment.play.player import Player
+from exo.experiment.training.live_page import LivePage
+from exo.experiment.training.progress import Watcher
+from exo.experiment.training.run import train_run
 from exo.viz.live.feed import Feed
 from exo.viz.live.server import LiveServer
 from exo.viz.scene.picture import Instant
@@ -96,7 +96,7 @@ def player():
 
 @pytest.fixture
 def server(player):
-    feed = Feed("<i>mine</i>", player.world.task.body, {"assisted": player.scene}, 70, 0.02)
+    feed = Feed("<i>mine</i>", player.env.task.body, {"assisted": player.scene}, 70, 0.02)
     with LiveServer(feed, 0, lambda _, name, value: player.control(name, value)) as server:
         yield server
 

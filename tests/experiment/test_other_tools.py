@@ -10,13 +10,13 @@ from exo import export, replay
 from exo.body.osim.library import load_opensim
 from exo.body.osim.write import opensim_model
 from exo.errors import ExoError
-from exo.experiment.episode import load_episode
+from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import record
-from exo.experiment.replay import replay_errors
-from exo.experiment.trained import open_trained
-from exo.motion.storage import read_storage
+from exo.experiment.export.episode import load_episode
+from exo.experiment.validation.myoleg_moments import replay_errors
+from exo.motion.reading.storage import read_storage
 from exo.recording.episodes import read_recording
-from exo.sim import layout
+from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 
 opensim = load_opensim()

@@ -10,13 +10,13 @@ from exo import play
 from exo.body.model import load_model, resolve_knobs
 from exo.config import PlayConfig
 from exo.errors import ExoError
-from exo.experiment import playing
+from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import record
-from exo.experiment.playback import Player, Strengths
-from exo.experiment.trained import open_trained
+from exo.experiment.play import session
+from exo.experiment.play.player import Player, Strengths
 from exo.recording.run import Run
-from exo.viz import filmstrip
-from exo.viz.video import video_writer
+from exo.viz.figures import filmstrip
+from exo.viz.scene.video import video_writer
 
 BODY = load_model("benjasim").body
 SMALL = ["--model", "benjasim", "--seconds", "0.2", "--height", "120"]
@@ -114,7 +114,7 @@ def test_conditions_go_side_by_side_for_the_time_asked(tmp_path):
 def test_a_video_of_a_one_off_motion_ends_with_it(assisted, tmp_path):
     reference = replace(assisted.setup.reference, cyclic=False, duration=0.4)
     once = replace(assisted, setup=replace(assisted.setup, reference=reference))
-    playing.play(once, PlayConfig(video=str(tmp_path / "once.mp4"), height=120, skip=0.2))
+    session.play(once, PlayConfig(video=str(tmp_path / "once.mp4"), height=120, skip=0.2))
     assert imageio_ffmpeg.count_frames_and_secs(str(tmp_path / "once.mp4"))[0] == 5
 
 

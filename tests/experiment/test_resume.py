@@ -13,9 +13,9 @@ from forked import Training
 from tiny import flags
 
 import exo
+from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import evaluate
-from exo.experiment.folder import claimed
-from exo.experiment.trained import open_trained
+from exo.recording.lock import claimed
 
 STAGES = ["healthy", "unassisted", "zero_torque", "assisted"]
 # The exo agent's steps straddle the rollouts, and every source of noise is on.
@@ -64,10 +64,11 @@ def test_a_signal_saves_and_prints_how_to_go_on(unbroken, tmp_path, number):
     assert_same(folder, unbroken)
 
 
-def test_the_arms_processes_die_with_a_killed_parent(tmp_path):
+def test_the_stages_processes_die_with_a_killed_parent(tmp_path):
     training = Training(*flags({"samples": 10**7, "threads": 2}), "--out", tmp_path, side_by_side=True)
     training.wait_for(tmp_path / "model/model.toml")
-    while len(children := psutil.Process(training.process.pid).children()) < 3:
+    parent = psutil.Process(training.process.pid)
+    while len(children := [child for child in parent.children() if "--pipe" in child.cmdline()]) < 3:
         assert training.process.is_alive()
         time.sleep(0.1)
     training.end(-signal.SIGKILL, signal.SIGKILL)

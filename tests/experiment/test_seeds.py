@@ -13,10 +13,11 @@ import exo
 from exo.analysis.comparison import NET
 from exo.analysis.noise import noise_of
 from exo.analysis.saving import saving_by_muscle
-from exo.experiment import evaluation, noise, training
-from exo.experiment.trained import open_trained
+from exo.experiment import evaluation, noise
+from exo.experiment.conditions import open_trained
+from exo.experiment.training import run as training
 from exo.files import read_json
-from exo.viz.report import plot
+from exo.viz.report.run import plot
 
 LEARNT = ["training.csv", *(f"checkpoints/{arm}/best.safetensors" for arm in ("unassisted", "assisted"))]
 
@@ -93,10 +94,12 @@ def test_seeds_with_a_healthy_stage_do_not_share_a_walker(tmp_path):
     assert run.summary["shared_healthy_walker"] is False and "its own healthy walker" in run.summary["verdict"]
 
 
-def test_the_noise_is_measured_from_trainings_of_one_arm(tmp_path, monkeypatch):
-    monkeypatch.setattr(noise, "Config", lambda **given: tiny({"exo.worn": "no"} | {
-        name: given[name] for name in ("model", "out", "seed", "seeds")
-    }))  # fmt: skip
+def test_the_noise_is_measured_from_trainings_of_one_condition(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        noise,
+        "Config",
+        lambda **given: tiny({name: given[name] for name in ("seed", "seeds")}),
+    )
     noise.main(["--models", "frail", "--seeds", "2", "--work", str(tmp_path), "--out", str(tmp_path / "noise.json")])
     runs = exo.load_run(tmp_path / "frail").replicates
     nets = [run.recording("unassisted").metabolic_power.mean() / 75 - 1.2 for run in runs]

@@ -13,7 +13,7 @@ from exo.errors import ExoError
 from exo.experiment.studies.design import Cell, Design
 from exo.experiment.studies.file import load_study, shipped
 from exo.study import main
-from exo.viz.study import estimates_text
+from exo.viz.report.study import estimates_text
 
 TINY = """
 [settings]

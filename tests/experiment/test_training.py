@@ -10,12 +10,13 @@ from tiny import flags, tiny
 import exo
 from exo import train
 from exo.agents import under
-from exo.experiment import stage, training
 from exo.experiment.evaluation import write_results
-from exo.experiment.plan import make_plan, starting_walker
-from exo.experiment.policies import Policies
+from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
-from exo.experiment.trained import best_path, bundle_path
+from exo.experiment.training import run as training
+from exo.experiment.training import stage
+from exo.experiment.training.plan import make_plan, starting_walker
+from exo.recording.layout import Layout
 from exo.rl.policy import hidden_sizes
 
 ARMS = ["unassisted", "zero_torque", "assisted"]
@@ -34,7 +35,7 @@ def quick(monkeypatch, tmp_path):
 
 
 def weights(run, condition, agent="walker"):
-    return under("actor", Policies.load(best_path(run.folder, condition)).weights[agent])
+    return under("actor", Policies.load(Layout(run.folder).best(condition)).weights[agent])
 
 
 def same(one, other):
@@ -127,7 +128,7 @@ def test_a_late_collapse_does_not_cost_the_best_policy():
     setup = Setup.resolve(tiny({"model": "benjasim", "walker.episode_seconds": 2}))
     one = stage.Stage(setup, "healthy", starting_walker(setup), 2)
     good, score = one.policies(), one.select()
-    one.trainer.learners["walker"].actor.tensors["2.bias"].data += 2
+    one.runner.learners["walker"].actor.tensors["2.bias"].data += 2
     assert one.select() < score / 2 and same(one.best.weights["walker"], good.weights["walker"])
 
 

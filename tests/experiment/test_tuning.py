@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from exo.config import Config, TuneConfig
+from exo.config.settings import changed
 from exo.errors import ExoError
-from exo.experiment.history import History
 from exo.experiment.tuning.search import Search
 from exo.experiment.tuning.space import DEFAULT_SPACE, Space
 from exo.experiment.tuning.trial import Trial, train_round
-from exo.settings import changed
+from exo.recording.history import History
 
 TINY = changed(Config(model="crippled_knee", samples=1024), {"ppo.bodies": 16, "ppo.horizon": 8, "ppo.target_kl": 1})
 TUNE = TuneConfig(trials=4, rounds=4, score_episodes=2, score_seconds=0.5)
@@ -27,7 +27,7 @@ def test_a_copy_keeps_the_optimisers_state_and_takes_its_new_settings(tmp_path):
     assert taken.keys() == donor.arrays.keys() and donor.arrays["trainer.optimiser.walker.steering"] > 1
     for name, array in donor.arrays.items():
         np.testing.assert_array_equal(taken[name], array, name)
-    assert copy.trainer.learners["exo"].optimiser.param_groups[0]["momentum"] == 0.99
+    assert copy.runner.learners["exo"].optimiser.param_groups[0]["momentum"] == 0.99
 
     row = train_round(search, 1, high, donor)
     assert (row["copied_from"], row["samples"], row["trained"]) == (0, 256, 512)

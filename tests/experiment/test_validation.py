@@ -8,9 +8,9 @@ from made_up_gait import made_up_recording, made_up_run
 from pytest import approx
 
 from exo.errors import ExoError
-from exo.experiment.validation import validate
-from exo.experiment.validation_emg import muscles_under, site_of
-from exo.experiment.validation_trial import read_trial
+from exo.experiment.validation.emg import muscles_under, site_of
+from exo.experiment.validation.gait import validate_run
+from exo.experiment.validation.trial import read_trial
 from exo.validate import main
 
 
@@ -60,7 +60,7 @@ def run(tmp_path_factory):
     "laboratory", [{}, {"plates": ("ground_force_v", "1_ground_force_v"), "ahead": ("z", -1), "knee": -1}]
 )
 def test_the_same_curves_agree_whatever_the_laboratorys_conventions(run, tmp_path, laboratory):
-    found = validate(run, write_trial(tmp_path, **laboratory))
+    found = validate_run(run, write_trial(tmp_path, **laboratory))
     same = found.agreement.loc[
         ["grf.vertical", "grf.forward", "moment.hip_flexion", "moment.knee_angle", "moment.ankle_angle"]
     ]
@@ -74,7 +74,7 @@ def test_the_same_curves_agree_whatever_the_laboratorys_conventions(run, tmp_pat
 
 
 def test_peaks_are_counted_and_judged_without_a_trial(run):
-    table = validate(run.folder).measures
+    table = validate_run(run.folder).measures
     expected = {
         "force_peaks": 2,
         "force_first_peak": 1.104,
@@ -92,7 +92,7 @@ def test_a_third_hump_is_missed_targets(tmp_path):
         hump = truth.bump(((walk["phase"] - truth.STRIKE[side]) % 1 - 0.3) * 3, 0)
         walk[f"grf.vertical_{side}"] += 250 * hump
         walk[f"muscle_torque.ankle_angle_{side}"] -= 50 * hump
-    table = validate(made_up_run(tmp_path, {"assisted": walk})).measures.loc[
+    table = validate_run(made_up_run(tmp_path, {"assisted": walk})).measures.loc[
         ["force_peaks", "force_peaks_each", "push_off_peaks"]
     ]
     assert table["walker"].tolist() == [3, 3, 2] and not table["met"].any()

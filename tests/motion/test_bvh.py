@@ -3,9 +3,9 @@ import re
 import numpy as np
 import pytest
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
-from exo.motion.read import read_motion
+from exo.motion.reading.formats import read_motion
 
 RIGS = {
     "plain": {},

@@ -4,9 +4,9 @@ import ezc3d
 import numpy as np
 import pytest
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
-from exo.motion.read import read_motion
+from exo.motion.reading.formats import read_motion
 
 JOINTS = {"Hip": "hip_flexion", "Knee": "knee_angle", "Ankle": "ankle_angle"}
 

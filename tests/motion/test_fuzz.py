@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from exo.errors import ExoError
-from exo.motion.read import read_motion
 from exo.motion.reading.cells import number
+from exo.motion.reading.formats import read_motion
 
 seeded = settings(
     max_examples=40 * int(os.environ.get("EXO_FUZZ", 1)),

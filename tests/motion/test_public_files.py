@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
-from exo.motion.prepare import prepare, recorded_speed
+from exo.motion.preparing.retarget import prepare_motion, recorded_speed
 from exo.motion.preparing.stride import find_stride
-from exo.motion.read import read_motion
+from exo.motion.reading.formats import read_motion
 
 # Peak knee flexion right and left, stride, speed, and whether it leaves the floor.
 FILES = {
@@ -36,7 +36,7 @@ def test_a_public_motion(name, shared_data, body, assert_physical):
     right, left, stride, speed, flies = FILES[name]
     motion = read_motion(shared_data / name)
     assert peaks(motion) == pytest.approx([right, left], abs=1 if name.endswith("bvh") else 0.1)
-    reference = prepare(motion, body)
+    reference = prepare_motion(motion, body)
     assert reference.cyclic == bool(stride)
     if stride:
         assert reference.duration == pytest.approx(stride, rel=0.03)

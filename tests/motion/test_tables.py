@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
-from exo.motion.read import read_motion
-from exo.motion.storage import read_storage
+from exo.motion.reading.formats import read_motion
+from exo.motion.reading.storage import read_storage
 
 
 def warnings(motion):

@@ -16,8 +16,8 @@ import pytest
 
 import exo
 from exo.config import Config, TuneConfig
-from exo.experiment.progress import Watcher
-from exo.settings import changed
+from exo.config.settings import changed
+from exo.experiment.training.progress import Watcher
 
 TINY = {"ppo.bodies": 16, "ppo.horizon": 8, "evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
 
@@ -27,9 +27,9 @@ def two_nodes():
     from ray.cluster_utils import Cluster
 
     from exo.experiment.cluster import ray_cluster
-    from exo.experiment.plan import starting_walker
     from exo.experiment.setup import Setup
-    from exo.experiment.stage import Stage
+    from exo.experiment.training.plan import starting_walker
+    from exo.experiment.training.stage import Stage
     from exo.study import main as study
 
     cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
@@ -43,7 +43,7 @@ def two_nodes():
         )
 
     def weights(stage):
-        return np.concatenate([x.ravel() for own in stage.trainer.weights().values() for x in own.values()])
+        return np.concatenate([x.ravel() for own in stage.runner.weights().values() for x in own.values()])
 
     try:
         with pytest.raises(exo.ExoError, match="has 2 cores"), ray_cluster(3, cluster.address):
@@ -90,7 +90,7 @@ def two_nodes():
 
 
 def search():
-    from exo.experiment.trained import open_trained
+    from exo.experiment.conditions import open_trained
     from exo.experiment.tuning.running import run_search
     from exo.experiment.tuning.search import Search
     from exo.experiment.tuning.space import DEFAULT_SPACE

@@ -6,17 +6,29 @@ import pytest
 
 import exo
 from exo.experiment import evaluation
+from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import evaluate, record
-from exo.experiment.trained import open_trained
 from exo.recording.episodes import read_recording
 
 SIDED = [
-    *(f"{kind}.{joint}" for kind in ("angle", "reference", "muscle_torque", "passive_torque")
-      for joint in ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")),
+    *(
+        f"{kind}.{joint}"
+        for kind in ("angle", "reference", "muscle_torque", "passive_torque")
+        for joint in ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
+    ),
     *(f"{kind}.{joint}" for kind in ("exo_command", "exo_torque") for joint in ("hip_flexion", "knee_angle")),
-    "foot.x", "foot.y", "foot.z", "cop.x", "cop.y", "grf.vertical", "grf.forward", "grf.lateral", "activation.soleus",
-    "force.soleus", "group.knee_extensors",
-]  # fmt: skip
+    "foot.x",
+    "foot.y",
+    "foot.z",
+    "cop.x",
+    "cop.y",
+    "grf.vertical",
+    "grf.forward",
+    "grf.lateral",
+    "activation.soleus",
+    "force.soleus",
+    "group.knee_extensors",
+]
 CENTRAL = ["episode", "time", "phase", "pelvis.x", "pelvis.y", "pelvis.z", "angle.pelvis_tilt", "reference.pelvis_list"]
 CENTRAL += ["metabolic_power", "reward.total", "reward.pose"]
 SHORT = {"evaluation.episodes": 3, "evaluation.seconds": 7.0, "threads": 1}
@@ -72,11 +84,14 @@ def test_the_summary_follows_from_the_recordings(run, rows):
     weak = [] if rows.attrs["condition"] == "healthy" else list(squared.filter(regex=r"(vas\w+|recfem)_l"))
     speed = np.mean([np.ptp(each["pelvis.x"]) / np.ptp(each.time) for _, each in late.groupby("episode")])
     expected = {
-        "upright": 1, "tracking_rmse_deg": np.sqrt((error**2).mean()), "effort": squared.to_numpy().mean(),
-        "effort_intact": squared.drop(columns=weak).to_numpy().mean(), "speed_m_s": speed,
+        "upright": 1,
+        "tracking_rmse_deg": np.sqrt((error**2).mean()),
+        "effort": squared.to_numpy().mean(),
+        "effort_intact": squared.drop(columns=weak).to_numpy().mean(),
+        "speed_m_s": speed,
         "cost_of_transport": late.metabolic_power.mean() / 74.975 / speed,
         "mass_kg": 74.975 + 6 * (rows.attrs["condition"] in ("zero_torque", "assisted")),
-    }  # fmt: skip
+    }
     assert {name: figures[name] for name in expected} == pytest.approx(expected, rel=1e-3)
 
 

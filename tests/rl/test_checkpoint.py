@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from exo.errors import ExoError
+from exo.recording.checkpoints import load_latest, save_latest
 from exo.rl import checkpoint
-from exo.rl.checkpoint import Checkpoint, load_latest, save_latest
+from exo.rl.checkpoint import Checkpoint
 
 
 def numbered(number):

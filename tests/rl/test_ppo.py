@@ -4,26 +4,17 @@ import numpy as np
 import pytest
 import torch
 
-from exo.agents import AgentSpec, Outcome, under
+from exo.agents import AgentSpec, Transition, under
 from exo.config import PPOConfig
 from exo.errors import ExoError
-from exo.rl.advantage import advantages, lessons_ahead
-from exo.rl.collect import Collector, Request
-from exo.rl.policy import Policy
-from exo.rl.ppo import Network
-from exo.rl.trainer import Schedule, Trainer, fresh_weights
+from exo.rl.gae import gae
+from exo.rl.networks import Mlp
+from exo.rl.policy import MlpPolicy, fresh_weights
+from exo.rl.ppo import mean_ahead
+from exo.rl.rollout import Collector, Request
+from exo.rl.runner import Runner, Schedule
 
-SPEC = AgentSpec(
-    ("cue",),
-    np.ones(1),
-    ("guess",),
-    np.array([[0]]),
-    np.ones((1, 1), "f"),
-    np.eye(1, dtype="f"),
-    np.zeros(1, bool),
-    1,
-    0.1,
-)
+SPEC = AgentSpec(("cue",), np.ones(1), ("guess",), np.array([[0]]), *np.ones((2, 1, 1), "f"), ("cue",), (), 0.1)
 
 
 class Guessing:
@@ -44,16 +35,22 @@ class Guessing:
         return self.cue, self.cue
 
     def act(self, agent, action):
-        self.reward, self.lesson = np.exp(-4 * (action - self.cue / 2)[:, 0] ** 2), -self.cue
+        self.reward, self.teacher_action = np.exp(-4 * (action - self.cue / 2)[:, 0] ** 2), -self.cue
 
     def advance(self):
         self.cue, self.steps = self.rng.uniform(-1, 1, (64, 1)).astype("f"), self.steps + 1
         return 0.1
 
-    def outcome(self, agent):
+    def transition(self, agent):
         valid = np.arange(64) >= self.poisoned
-        return Outcome(
-            np.where(valid, self.reward, np.nan), ~valid, np.zeros(64, bool), valid, self.cue, self.cue, self.lesson
+        return Transition(
+            np.where(valid, self.reward, np.nan),
+            ~valid,
+            np.zeros(64, bool),
+            valid,
+            self.cue,
+            self.cue,
+            self.teacher_action,
         )
 
     def set_progress(self, share):
@@ -67,14 +64,15 @@ def trained(updates, settings=None, schedule=None, environment=None):
     settings = settings or PPOConfig(hidden=(16,), batch_size=128, discount=0.01, lr=2e-3)
     weights = {"agent": fresh_weights(SPEC, settings.hidden, np.random.default_rng(0))}
     schedules = {"agent": schedule or Schedule((0.2, 0.2))}
-    trainer = Trainer(Collector(environment or Guessing()), {"agent": SPEC}, weights, schedules, settings, (0,), 0.8)
+    runner = Runner(Collector(environment or Guessing()), {"agent": SPEC}, schedules, settings, (0,), 0.8)
+    runner.start_from(weights)
     for number in range(updates):
-        trainer.update(number, 0.0)
-    return under("actor", trainer.weights()["agent"])
+        runner.update(number, 0.0)
+    return under("actor", runner.weights()["agent"])
 
 
 def guesses(actor):
-    return Policy(SPEC, actor).act(np.array([[-0.8], [0.0], [0.8]], "f"))[:, 0]
+    return MlpPolicy(SPEC, actor).act(np.array([[-0.8], [0.0], [0.8]], "f"))[:, 0]
 
 
 def test_advantages_against_arithmetic_on_paper():
@@ -82,14 +80,14 @@ def test_advantages_against_arithmetic_on_paper():
     reward, value = np.ones((2, 4)), np.array([[1.0] * 4, [2.0] * 4, [4.0] * 4])
     ended, final = np.array([[0, 1, 1, 0], [0, 0, 0, 1]], bool), np.array([[0, 0, 6.0, 0], [0, 0, 0, 0]])
     valid = np.array([[1, 1, 1, 1], [1, 1, 1, 0]], bool)
-    found = advantages(reward, value, ended, final, valid, discount=0.5, trace=0.5)
+    found = gae({"reward": reward, "done": ended, "valid": valid}, value, final, gamma=0.5, gae_lambda=0.5)
     np.testing.assert_allclose(found, [[1 + 0.25 * 1, 0, 3, 1], [1, 1, 1, 0]])
 
 
-def test_lessons_look_ahead_within_an_episode():
-    lesson, ended = np.array([1.0, 3, 5, 9])[:, None, None], np.array([0, 1, 0, 0], bool)[:, None]
-    np.testing.assert_allclose(lessons_ahead(lesson, ended, 1).ravel(), [2, 3, 7, 9])
-    np.testing.assert_allclose(lessons_ahead(lesson, ended & False, 2).ravel(), [3, 17 / 3, 7, 9], rtol=1e-6)
+def test_the_teacher_looks_ahead_within_an_episode():
+    wanted, ended = np.array([1.0, 3, 5, 9])[:, None, None], np.array([0, 1, 0, 0], bool)[:, None]
+    np.testing.assert_allclose(mean_ahead(wanted, ended, 1).ravel(), [2, 3, 7, 9])
+    np.testing.assert_allclose(mean_ahead(wanted, ended & False, 2).ravel(), [3, 17 / 3, 7, 9], rtol=1e-6)
 
 
 def test_it_learns_a_known_optimum():
@@ -97,7 +95,7 @@ def test_it_learns_a_known_optimum():
 
 
 def test_a_teacher_outweighs_the_reward():
-    assert guesses(trained(25, schedule=Schedule((0.2, 0.2), steered=False, teaching=100.0)))[2] < -0.6
+    assert guesses(trained(25, schedule=Schedule((0.2, 0.2), adaptive_lr=False, teacher_weight=100.0)))[2] < -0.6
 
 
 def test_a_diverged_body_never_reaches_a_gradient():
@@ -107,12 +105,20 @@ def test_a_diverged_body_never_reaches_a_gradient():
 @pytest.mark.parametrize(
     "change",
     [
-        {"lr": 1e-4}, {"momentum": 0.5}, {"optimiser": "sgd"}, {"optimiser": "adam"},
-        {"epochs": 1}, {"batch_size": 64}, {"discount": 0.9},
-        {"trace": 0.9}, {"clip": 0.01}, {"target_kl": 0.0}, {"exploration": 2.0},
+        {"lr": 1e-4},
+        {"momentum": 0.5},
+        {"optimiser": "sgd"},
+        {"optimiser": "adam"},
+        {"epochs": 1},
+        {"batch_size": 64},
+        {"discount": 0.9},
+        {"trace": 0.9},
+        {"clip": 0.01},
+        {"target_kl": 0.0},
+        {"exploration": 2.0},
     ],
     ids=str,
-)  # fmt: skip
+)
 def test_every_setting_changes_what_is_learnt(change):
     settings = PPOConfig(hidden=(16,), batch_size=128)
     usual = guesses(trained(2, settings))
@@ -126,17 +132,17 @@ def test_the_horizon_only_cuts_the_rollout():
     first, second = (
         collector.collect(Request({"agent": actor}, {"agent": 0.1}, 0.3, 0, (n,))).rollouts["agent"] for n in (0, 1)
     )
-    assert first["reward"].shape == (3, 64) and not first["ended"].any()
-    np.testing.assert_array_equal(first["state"][-1], second["state"][0])
+    assert first["reward"].shape == (3, 64) and not first["done"].any()
+    np.testing.assert_array_equal(first["critic_observation"][-1], second["critic_observation"][0])
 
 
 def test_numpy_and_torch_run_the_same_network():
     actor, cues = trained(3), np.linspace(-3, 3, 9, dtype="f")[:, None]
     np.testing.assert_allclose(
-        Policy(SPEC, actor).act(cues), Network(actor, "cpu")(torch.tensor(cues)).detach(), atol=1e-6
+        MlpPolicy(SPEC, actor).act(cues), Mlp(actor, "cpu")(torch.tensor(cues)).detach(), atol=1e-6
     )
 
 
 def test_weights_that_do_not_fit_are_refused():
     with pytest.raises(ExoError, match="has 1 inputs"):
-        Policy(replace(SPEC, inputs=("a", "b")), trained(0))
+        MlpPolicy(replace(SPEC, inputs=("a", "b")), trained(0))

@@ -9,9 +9,9 @@ from tiny import walking
 
 from exo.body.model import load_model
 from exo.config import WalkerConfig
+from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
-from exo.experiment.worlds import mean_reward
-from exo.sim.device import fit_hardware
+from exo.experiment.training.envs import mean_rewards
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
 from exo.sim.twin import Twin
 
@@ -76,7 +76,7 @@ def test_constraints_give_mujocos_accelerations(touching):
 
 
 def test_the_bundled_walker_earns_the_same_on_either_engine():
-    rewards = [mean_reward(walking(count=16, measured=measured), 3.0) for measured in (True, False)]
+    rewards = [mean_rewards(walking(count=16, measured=measured), 3.0).mean() for measured in (True, False)]
     assert rewards[0] > 0.7
     assert rewards[1] == pytest.approx(rewards[0], rel=0.01)
 

@@ -8,7 +8,7 @@ import pytest
 from exo.body.model import load_model
 from exo.body.osim.library import load_opensim
 from exo.body.osim.write import opensim_muscle
-from exo.sim import layout
+from exo.sim.kernels import layout
 from exo.sim.metabolism import DENSITY_KG_M3, SPECIFIC_TENSION_PA, metabolic_power, muscle_power_per_kg
 from exo.sim.muscles import Muscles
 

@@ -12,7 +12,8 @@ from scipy.optimize import brentq, lsq_linear
 from exo.body.body import Body, Coordinate, Muscle
 from exo.body.model import load_model
 from exo.body.paths import MusclePath
-from exo.sim import kernel, layout
+from exo.sim.kernels import layout
+from exo.sim.kernels import muscles as kernel
 from exo.sim.muscles import Muscles
 
 STEP = 0.005
@@ -117,10 +118,14 @@ def least_effort(muscles, wanted):
     arms, strength = muscles.paths()[1], muscles.read(layout.STRENGTH)[:, None]
     active, passive = (arms * strength * muscles.read(field)[:, None] for field in (layout.GAIN, layout.PASSIVE))
     weights, scale = np.diag(muscles.anatomy.ease.astype(float) ** -0.5), float(kernel.SLACKNESS) ** -0.5
-    return np.array([
-        lsq_linear(np.vstack([scale * made, weights]), np.r_[scale * unmet, np.zeros(len(weights))], (0, 1), "bvls").x
-        for made, unmet in zip(active, wanted - passive.sum(2), strict=True)
-    ])  # fmt: skip
+    return np.array(
+        [
+            lsq_linear(
+                np.vstack([scale * made, weights]), np.r_[scale * unmet, np.zeros(len(weights))], (0, 1), "bvls"
+            ).x
+            for made, unmet in zip(active, wanted - passive.sum(2), strict=True)
+        ]
+    )
 
 
 @pytest.mark.parametrize(("f0", "volume_weight"), [(1.0, 0.0), (1.0, 1.0), (0.1, 0.5)], ids=["plain", "volume", "weak"])

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from exo.body.like_myoleg import like_myoleg
 from exo.body.model import load_model
-from exo.body.stand_in import like_myoleg
 from exo.config import ExoConfig, WalkerConfig
+from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.motion.rotation import from_pelvis_angles
-from exo.sim import layout
-from exo.sim.device import fit_hardware
+from exo.sim.kernels import layout
 from exo.sim.myosuite import MyoSuite
 from exo.sim.twin import Twin
 

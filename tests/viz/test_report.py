@@ -14,10 +14,12 @@ from pytest import approx
 
 from exo.errors import ExoError
 from exo.report import main
-from exo.viz import curves, gait, page
-from exo.viz.curves import LAYOUTS
-from exo.viz.learning import reward_figure
-from exo.viz.report import plot, write_report
+from exo.viz import gait
+from exo.viz.figures import curves
+from exo.viz.figures.curves import LAYOUTS
+from exo.viz.figures.learning import reward_figure
+from exo.viz.report import page
+from exo.viz.report.run import plot, write_report
 from exo.viz.style import COLOURS
 
 
@@ -41,7 +43,7 @@ def few_figures(monkeypatch):
 
 def replace_filmstrip(monkeypatch, function):
     """A made-up run has no body to draw."""
-    monkeypatch.setitem(sys.modules, "exo.viz.filmstrip", SimpleNamespace(filmstrip=function))
+    monkeypatch.setitem(sys.modules, "exo.viz.figures.filmstrip", SimpleNamespace(filmstrip=function))
 
 
 def pictures(html):
@@ -151,7 +153,7 @@ def test_runs_are_compared(tmp_path, few_figures):
 
 
 def test_csv_holds_the_recording_and_is_never_overwritten(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("exo.viz.report.write_report", lambda run, out: "")
+    monkeypatch.setattr("exo.viz.report.run.write_report", lambda run, out: "")
     main([str(run.folder), "--csv", str(tmp_path)])
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "assisted.csv"), run.recording("assisted"), check_dtype=False)
     assert json.loads((tmp_path / "assisted.json").read_text())["units"]["grf"] == "N"

@@ -7,10 +7,10 @@ from pytest import approx
 
 from exo.analysis import saving_by_muscle
 from exo.analysis.comparison import NET
+from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import evaluate
-from exo.experiment.trained import open_trained
-from exo.viz.report import plot
-from exo.viz.saving import largest_shares
+from exo.viz.figures.saving import largest_shares
+from exo.viz.report.run import plot
 
 
 def spending(soleus_w, gluteus_w, activation, falls=()):

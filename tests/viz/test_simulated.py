@@ -6,12 +6,12 @@ import pytest
 
 from exo.body.body import GROUPS
 from exo.body.model import load_model, resolve_knobs
+from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import evaluate
-from exo.experiment.trained import open_trained
-from exo.viz import page
 from exo.viz.impairment import in_groups, weak_sides
-from exo.viz.report import write_report
-from exo.viz.simulated import what_was_simulated
+from exo.viz.report import page
+from exo.viz.report.run import write_report
+from exo.viz.report.simulated import what_was_simulated
 
 SHORT = {"evaluation.episodes": 2, "evaluation.seconds": 0.3, "threads": 1}
 PATIENT = """description = "Stroke <b>survivor</b>"

@@ -15,12 +15,12 @@ import psutil
 from exo.config import Config, EvaluationConfig, PPOConfig
 from exo.errors import ExoError
 from exo.experiment.bench.figure import Figure
+from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import record
-from exo.experiment.plan import starting_walker
 from exo.experiment.setup import Setup
-from exo.experiment.stage import Stage
-from exo.experiment.trained import open_trained
-from exo.experiment.training import train_run
+from exo.experiment.training.plan import starting_walker
+from exo.experiment.training.run import train_run
+from exo.experiment.training.stage import Stage
 from exo.recording.run import load_run
 
 KNEE = ("--model", "crippled_knee")

@@ -11,17 +11,17 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from exo.config import Config, WalkerConfig
-from exo.envs.world import World
+from exo.envs.env import WalkingEnv
 from exo.experiment.bench.figure import Figure, calls_a_second
-from exo.experiment.plan import starting_walker
 from exo.experiment.setup import TRAINING, Setup
-from exo.experiment.stage import Stage
+from exo.experiment.training.plan import starting_walker
+from exo.experiment.training.stage import Stage
 
 RATE = "simulated s/s"
 STEPPING, LEARNING = "stepping alone", "with learning"
 PARTS = {
-    "skeleton kernel": ("dynamics.py", "step_blocks"),
-    "muscle kernel": ("kernel.py", "run_blocks"),
+    "skeleton kernel": ("skeleton.py", "step_blocks"),
+    "muscle kernel": ("muscles.py", "run_blocks"),
     "the policy's actions": ("policy.py", "act"),
     "PPO update": ("ppo.py", "update"),
 }
@@ -53,29 +53,32 @@ def measure(seconds: float, cores: int) -> Iterator[Figure]:
         yield from _shares(setup, seconds)
 
 
-def _walking_world(setup: Setup, threads: int) -> World:
-    world, start = World(setup.task("healthy"), setup.config.ppo.bodies, (TRAINING,), threads), starting_walker(setup)
+def _walking_env(setup: Setup, threads: int) -> WalkingEnv:
+    env, start = (
+        WalkingEnv(setup.task("healthy"), setup.config.ppo.bodies, (TRAINING,), threads),
+        starting_walker(setup),
+    )
     assert start
-    world.scripts["walker"] = start.script("walker", world)
-    return world
+    env.policies["walker"] = start.actor("walker", env)
+    return env
 
 
 def _bare_rate(setup: Setup, seconds: float, threads: int) -> float:
     """From walking states, restored so often that the skeletons have no time to collapse."""
-    world, model, steps = _walking_world(setup, 1), mujoco.MjModel.from_xml_string(setup.model.body.skeleton), 10
-    batch, physics = mjbatch.Batch(model, world.count, threads), world.bodies.physics
+    env, model, steps = _walking_env(setup, 1), mujoco.MjModel.from_xml_string(setup.model.body.skeleton), 10
+    batch, physics = mjbatch.Batch(model, env.count, threads), env.bodies.physics
 
     def work() -> None:
         batch.bind("qpos")[:], batch.bind("qvel")[:] = physics.qpos, physics.qvel
         batch.step(nstep=steps)
 
-    return calls_a_second(work, seconds) * steps * world.count * model.opt.timestep
+    return calls_a_second(work, seconds) * steps * env.count * model.opt.timestep
 
 
 def _stepping_rate(setup: Setup, seconds: float, threads: int) -> float:
     """With observations, rewards and the bundled policy's actions, so that the bodies walk."""
-    world = _walking_world(setup, threads)
-    return calls_a_second(world.advance, seconds) * world.count * world.spec("walker").period
+    env = _walking_env(setup, threads)
+    return calls_a_second(env.advance, seconds) * env.count * env.spec("walker").period
 
 
 def _stage(setup: Setup, threads: int, name: str) -> Stage:

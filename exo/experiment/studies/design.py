@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from exo.config import Config
+from exo.config.changes import varied
+from exo.config.settings import changed, flattened
 from exo.errors import ExoError, unknown
-from exo.experiment.changes import varied
-from exo.experiment.controllers import same, with_controller
-from exo.experiment.fit import warn_of_unmet_traits
-from exo.experiment.plan import Plan, make_plan, starting_walker, warn_of_misfit
+from exo.experiment.conditions import open_trained
+from exo.experiment.controllers.resolve import overridden, same
+from exo.experiment.mismatch import warn_of_unmet_traits
 from exo.experiment.setup import Setup
 from exo.experiment.studies.file import Case, Study
 from exo.experiment.studies.jobs import Evaluation, Training, within
-from exo.experiment.trained import open_trained
-from exo.settings import changed, flattened
-from exo.viz.words import counted
+from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
+from exo.viz.labels import counted
 
 
 class Cell(NamedTuple):
@@ -31,13 +31,13 @@ class Design:
     cells: dict[Cell, Evaluation]
 
     @classmethod
-    def of(cls, study: Study, controller: str = "") -> "Design":
-        """Every case is checked here, before any work. `controller` is code of the user's that the study may run."""
+    def of(cls, study: Study, *code: str) -> "Design":
+        """Every case is checked here, before any work. `code` is the user's that the study may run."""
         config, cells = study.config, {}
         for case in study.cases:
             for condition in config.conditions:
                 try:
-                    evaluations = _evaluations(study, case, condition, controller)
+                    evaluations = _evaluations(study, case, condition, code)
                 except ExoError as error:
                     raise ExoError(f"In the case {case.name!r} of {study.name}: {error}") from error
                 for seed, evaluation in enumerate(evaluations):
@@ -52,8 +52,8 @@ class Design:
         walkers = [job.walker for job in self.cells.values() if isinstance(job.walker, Training)]
         walkers += [job.start for job in walkers if isinstance(job.start, Training)]
         healthy = [job for job in walkers if job.condition == "healthy"]
-        arms = [job for job in walkers if job.condition != "healthy"]
-        return [list({job.key: job for job in wave}.values()) for wave in (healthy, arms, self.cells.values())]  # type: ignore[attr-defined]
+        others = [job for job in walkers if job.condition != "healthy"]
+        return [list({job.key: job for job in wave}.values()) for wave in (healthy, others, self.cells.values())]  # type: ignore[attr-defined]
 
     @property
     def walkers(self) -> list[Training]:
@@ -78,20 +78,22 @@ class Design:
         return "\n".join(lines)
 
 
-def _evaluations(study: Study, case: Case, condition: str, controller: str) -> list[Evaluation]:
+def _evaluations(study: Study, case: Case, condition: str, code: tuple[str, ...]) -> list[Evaluation]:
     """For each seed."""
     held = study.config.shared if condition != study.config.conditions[0] else ()
     changes = study.settings | {name: value for name, value in case.changes.items() if not within(name, held)}
-    config = varied(Config(), changes)
-    named = {"controller": controller} if controller and same(controller, config.controller) else {}
-    config = with_controller(config, named)
+    config, named = varied(Config(), changes), dict[str, Any]()
+    for setting, names in {"controller": [config.controller], "terms": config.terms}.items():
+        given = [next((own for own in code if same(own, name)), "") for name in names]
+        named |= {setting: given if setting == "terms" else given[0]} if names and all(given) else {}
+    config = overridden(config, named)
     if not study.config.retrain:
-        names = {name if name in flattened(config) else name.partition(".")[0] for name in changes} - {"model"}
-        run, given = study.config.run or None, {name: flattened(config)[name] for name in names}
-        trained = open_trained(run, None if run else config.model, given)
+        keys = {name if name in flattened(config) else name.partition(".")[0] for name in changes} - {"model"}
+        run, own_changes = study.config.run or None, {name: flattened(config)[name] for name in keys}
+        trained = open_trained(run, None if run else config.model, own_changes)
         if condition not in trained.conditions:
             raise unknown("trained condition", condition, trained.conditions)
-        trained.world(condition, 1, (0,))
+        trained.make_env(condition, 1, (0,))
         return [Evaluation(trained.setup, condition, trained.policies[condition])]
     if condition != "assisted":  # a control's own walker learns, whatever the device's does
         config = replace(config, frozen_walker=False, controller="learned", controller_parameters=())

@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from exo.config.changes import dotted, shown
+from exo.config.settings import Settings, number
 from exo.errors import ExoError, unknown
-from exo.experiment.changes import dotted, shown
 from exo.files import asset_folder, check_format, read_toml
-from exo.settings import Settings, number
 
 FORMAT = 1
 MOST_CASES = 200

@@ -13,18 +13,26 @@ from threadpoolctl import threadpool_limits
 
 from exo.analysis.comparison import METRICS
 from exo.analysis.summary import episode_figures
+from exo.config.settings import flattened
+from exo.experiment.conditions import Trained
 from exo.experiment.evaluation import record
-from exo.experiment.plan import Plan
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
-from exo.experiment.trained import Trained, best_path
+from exo.experiment.training.plan import Plan
 from exo.files import write_file
-from exo.settings import flattened
+from exo.recording.layout import Layout
 
 INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "seeds", "out", "threads", "workers", "ray_address")
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
-AGENT = ("controller", "controller_parameters", "frozen_walker", "exo.frequency", "exo.frames", "exo.teacher",
-         "exo.reward", "exo.delay", "exo.sensor_noise", "exo.lag", "exo.action_scale")  # fmt: skip
+AGENT: tuple[str, ...] = (
+    "controller",
+    "controller_parameters",
+    "frozen_walker",
+    "exo.teacher",
+    "exo.reward",
+    "exo.action_scale",
+)
+AGENT += tuple(f"exo.{name}" for name in ("frequency", "frames", "delay", "sensor_noise", "lag"))
 IGNORED = {"assisted": (), "zero_torque": AGENT, "unassisted": (*AGENT, "exo"), "healthy": (*AGENT, "exo")}
 """The settings, and sections of them, that mean nothing to each condition."""
 
@@ -47,7 +55,7 @@ class Training:
         return (self.folder(out) / "done").exists()
 
     def policies(self, out: Path) -> Policies:
-        return Policies.load(best_path(self.folder(out), self.condition))
+        return Policies.load(Layout(self.folder(out)).best(self.condition))
 
 
 @dataclass(frozen=True)
@@ -77,19 +85,18 @@ def carry_out(job: Training | Evaluation, out: Path, threads: int) -> str:
     """Do a job, or go on with it, and give its key."""
     folder, setup = job.folder(out), replace(job.setup, config=replace(job.setup.config, threads=threads))
     if isinstance(job, Training):
-        from exo.experiment.stage import train_stage
+        from exo.experiment.training.stage import train_stage
 
-        if not (folder / "config.toml").is_file():
+        if not Layout(folder).config.is_file():
             if start := _policies(job.start, out):
-                first = folder / "checkpoints" / "start.safetensors"
-                start.to_checkpoint().save(first if job.condition == "healthy" else best_path(folder, "healthy"))
+                start.to_checkpoint().save(Layout(folder).start(job.condition))
             job.plan.save(folder)
             setup.save(folder)
         for _ in train_stage(folder, job.condition, threads, False, lambda: False):
             pass
         write_file(folder / "done", "")
     else:
-        path = folder / "recordings" / f"{job.condition}.parquet"
+        path = Layout(folder).recording(job.condition)
         with threadpool_limits(1):
             record(Trained(setup, {job.condition: _policies(job.walker, out)}), job.condition, path, unseen=job.unseen)
         write_file(folder / "episodes.csv", episode_figures(path).to_csv())
@@ -117,7 +124,9 @@ def _key(setup: Setup, condition: str, ignored: tuple[str, ...], *more: object) 
     settings = {name: value for name, value in flattened(config).items() if not within(name, ignored)}
     if config.exo.action_scale == config.exo.max_torque:  # walkers that were stored without it had just that
         settings.pop("exo.action_scale", None)
-    named = [config.reference, config.controller.rpartition(":")[0] or config.controller]
+    if not config.terms:  # likewise
+        del settings["terms"]
+    named = [config.reference, *(name.rpartition(":")[0] or name for name in (config.controller, *config.terms))]
     files = [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named if Path(name).is_file()]
     described = json.dumps([settings, setup.model_of(condition).digest, files, *more], sort_keys=True, default=str)
     return f"{condition}-{hashlib.sha256(described.encode()).hexdigest()[:12]}"

@@ -9,16 +9,16 @@ import pandas as pd
 
 from exo.analysis.estimates import changes, gaps, levels
 from exo.config import Config
-from exo.experiment.cluster import check_shared, ray_cluster, spread
-from exo.experiment.folder import claimed, new_folder
+from exo.experiment.cluster import check_shared, map_unordered, ray_cluster
 from exo.experiment.studies.design import Design
 from exo.experiment.studies.jobs import carry_out
 from exo.files import write_file, write_json
+from exo.recording.lock import claimed, new_folder
 from exo.recording.run import Run
 from exo.viz.gait import read_gait
-from exo.viz.several_runs import RUN_COLOURS
-from exo.viz.study import FIRST_CASE, GAP, write_study
-from exo.viz.words import counted
+from exo.viz.labels import counted
+from exo.viz.report.comparison import RUN_COLOURS
+from exo.viz.report.study import FIRST_CASE, GAP, write_study
 
 MARKER = "studies.json"
 COLUMNS = ["case", "measure", "patients", "metric", "unit", "seed", "value", "low", "high", "over", "n"]
@@ -41,7 +41,7 @@ def run_study(design: Design, out: Path, machine: Config, say: Callable[[str], N
             purpose = f"{cell.condition} of {cell.case}, seed {cell.seed}"
             purposes |= {getattr(job.walker, "key", ""): f"trained {purpose}", job.key: f"evaluated {purpose}"}
         jobs = ([(job, out.absolute(), threads) for job in wave] for wave in waves)
-        for count, key in enumerate((key for wave in jobs for key in spread(carry_out, wave, workers)), 1):
+        for count, key in enumerate((key for wave in jobs for key in map_unordered(carry_out, wave, workers)), 1):
             say(f"{count}/{sum(map(len, waves))} {purposes.get(key, 'trained a healthy walker to start from')}")
         table = results(design, out)
         _write(design, table, out)

@@ -8,19 +8,21 @@ from dataclasses import replace
 import pandas as pd
 
 from exo.config import Config
-from exo.control.own import is_own
+from exo.config.changes import shown
 from exo.errors import ExoError, import_extra
-from exo.experiment.changes import shown
 from exo.experiment.cluster import check_shared, ray_cluster
-from exo.experiment.folder import claimed
-from exo.experiment.plan import Budget, Plan
-from exo.experiment.progress import Watcher
-from exo.experiment.training import lay_out, resume_run
+from exo.experiment.training.plan import Budget, Plan
+from exo.experiment.training.progress import Watcher
+from exo.experiment.training.run import lay_out, resume_run
 from exo.experiment.tuning.search import Row, Search
 from exo.files import write_file
+from exo.recording.checkpoints import save_latest
+from exo.recording.layout import Layout
+from exo.recording.lock import claimed
 from exo.recording.run import Run
-from exo.rl.checkpoint import Checkpoint, save_latest
-from exo.viz.tuning import write_search
+from exo.rl.checkpoint import Checkpoint
+from exo.user_code import is_code
+from exo.viz.report.tuning import write_search
 
 
 def run_search(
@@ -28,7 +30,7 @@ def run_search(
 ) -> Run:
     """Only the threads, workers and Ray address of `machine` are read."""
     best, new = search.folder / "best", not (search.folder / "search.json").is_file()
-    if not (best / "config.toml").is_file():
+    if not Layout(best).config.is_file():
         import_extra("sklearn", "tune")
         workers = machine.workers or min(machine.cores, search.tune.trials)
         with ray_cluster(workers, machine.ray_address), claimed(search.folder, new):
@@ -36,8 +38,10 @@ def run_search(
             if new:
                 search.save()
             _search(search, say)
-    controller = search.setup.config.controller
-    return resume_run(best, watchers=watchers, controller=controller if is_own(controller) else None)
+    config = search.setup.config
+    return resume_run(
+        best, None, watchers, config.controller if is_code(config.controller) else None, terms=config.terms
+    )
 
 
 def trials_table(search: Search) -> pd.DataFrame:
@@ -66,10 +70,8 @@ def _search(search: Search, say: Callable[[str], None]) -> None:
         say(note)
     winner = max({row["trial"]: row for row in rows}.values(), key=lambda row: row["score"], default=None)
     if winner:
-        table, logarithmic = (
-            trials_table(search),
-            [k for k, axis in search.space.axes.items() if getattr(axis, "log", 0)],
-        )
+        table = trials_table(search)
+        logarithmic = [name for name, axis in search.space.axes.items() if getattr(axis, "log", False)]
         write_file(search.folder / "trials.csv", table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
         write_search(search.folder / "search.html", table, winner["trial"], logarithmic, search.describe(), notes)
     if unfinished and not out_of_time:
@@ -89,5 +91,5 @@ def _save_best(search: Search, winner: Row) -> None:
     budget = Budget(updates, updates if ended else max(updates, search.samples // size))
     plan = Plan(dict.fromkeys([*search.controls, search.stage], budget), size)
     last = Checkpoint.load(search.last_path(winner["trial"]))
-    save_latest(replace(last, info=last.info | {"updates": updates}), run / "checkpoints" / search.stage)
+    save_latest(replace(last, info=last.info | {"updates": updates}), Layout(run).stage(search.stage))
     lay_out(run, replace(setup, config=replace(setup.config, samples=plan.samples)), plan, search.start)

@@ -1,16 +1,19 @@
-"""Ray Tune's part: its schedulers, and a `Trainable` round `train_round`. Import it once Ray has been started."""
+"""Ray Tune's part: its schedulers, and a `Trainable` round `train_round`. Import it once Ray has been started.
+
+They are PBT (Jaderberg et al. 2017), PB2 (Parker-Holder et al. 2020) and ASHA (Li et al. 2020).
+"""
 
 import logging
-import os
+import math
 import shutil
+import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,11 +22,18 @@ from ray.tune.schedulers import ASHAScheduler, PopulationBasedTraining
 from ray.tune.schedulers.pb2 import PB2
 from sklearn.exceptions import ConvergenceWarning
 
+from exo.experiment.cluster import environment
 from exo.experiment.tuning.search import Row, Search
 from exo.rl.checkpoint import Checkpoint
 
-RANKING: dict[str, Any] = {"time_attr": "round", "metric": "score", "mode": "max"}
-"""A copy takes its donor's `training_iteration`, and a resumed trial's starts again, so rounds are counted by us."""
+RANKING: dict[str, Any] = {"metric": "score", "mode": "max"}
+IN_STEP: dict[str, Any] = {
+    "time_attr": "training_iteration",
+    "perturbation_interval": 1,
+    "synch": True,
+    "log_config": False,
+}
+"""Trials are compared only after equal rounds. Otherwise the one that has just trained is seldom the weakest."""
 PBT_STEP, PBT_REDRAWN = 0.15, 0.25
 STATE = "state.safetensors"
 
@@ -31,9 +41,9 @@ STATE = "state.safetensors"
 class Trainable(tune.Trainable):
     """Its own state is in the search's folder. Ray's checkpoints only carry that from one trial to another."""
 
-    def setup(self, config: dict[str, Any], search: Search) -> None:  # type: ignore[override]
+    def setup(self, config: dict[str, Any], search: Search, first_round: int) -> None:  # type: ignore[override]
         logging.getLogger("ray").setLevel(logging.ERROR)  # or every checkpoint is announced
-        self._search = deepcopy(search)  # Ray's arrays are read-only
+        self._search, self._first_round = deepcopy(search), first_round  # Ray's arrays are read-only
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -41,14 +51,16 @@ class Trainable(tune.Trainable):
         return True
 
     def step(self) -> Row:
+        """A population's trials all reach the same round, however far each had come when it was interrupted."""
         from exo.experiment.tuning.trial import train_round  # torch is loaded only where a trial runs
 
-        number, point = int(self.trial_name), {name: self.config["point"][name] for name in self._search.space.axes}
-        log = self._search.log(number)  # a process may have died between its last round and saying so
-        rounds = self._search.tune.rounds
-        row = log[-1] if len(log) >= rounds else train_round(self._search, number, point, self._donor)
-        self._donor = None
-        return row | {"done": row["round"] >= rounds}
+        search, number = self._search, int(self.trial_name)
+        point, log = {name: self.config["point"][name] for name in search.space.axes}, search.log(number)
+        reached = len(log) if search.tune.scheduler == "asha" else self._first_round + self.iteration
+        for _ in range(len(log), min(reached + 1, search.tune.rounds)):  # none, if it died just after its last round
+            log.append(train_round(search, number, point, self._donor))
+            self._donor = None
+        return log[-1] | {"done": len(log) >= search.tune.rounds}
 
     def save_checkpoint(self, checkpoint_dir: str) -> None:
         shutil.copyfile(self._search.last_path(int(self.trial_name)), Path(checkpoint_dir, STATE))
@@ -71,28 +83,6 @@ class Halving(ASHAScheduler):
         pass
 
 
-class InStep(PopulationBasedTraining):
-    """Trials are compared only after equal rounds. Otherwise the one that has just trained is seldom the weakest."""
-
-    def __init__(self, **settings: Any) -> None:
-        settings["synch"] = True  # PB2 passes its own
-        super().__init__(**settings)
-
-    def on_trial_error(self, tune_controller: Any, trial: Any) -> None:
-        tune_controller.get_live_trials().discard(trial)  # or the others wait for it
-
-    def choose_trial_to_run(self, tune_controller: Any) -> Any:
-        waiting = tune_controller.get_live_trials()
-        # Ray starts a round when the last trial reports, which one that has failed or ended never does.
-        if waiting and all(trial.status == trial.PAUSED for trial in waiting):
-            self._next_perturbation_sync = min(self._trial_state[trial].last_train_time for trial in waiting) + 1
-        return super().choose_trial_to_run(tune_controller)
-
-
-class Bandits(PB2, InStep):
-    """PB2, in step."""
-
-
 def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
     """A scheduler that knows of these rounds, and the trials that have more to do."""
     settings, names = search.tune, search.space.mutable
@@ -100,7 +90,11 @@ def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
     scheduler: Any
     if settings.scheduler == "asha":
         scheduler = Halving(
-            **RANKING, max_t=settings.rounds, grace_period=max(1, settings.rounds // 4), reduction_factor=2
+            **RANKING,
+            time_attr="round",
+            max_t=settings.rounds,
+            grace_period=max(1, settings.rounds // 4),
+            reduction_factor=2,
         )
         for row in rows:
             scheduler.on_trial_add(None, row["trial"])
@@ -108,16 +102,16 @@ def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
                 ended.add(row["trial"])
     elif settings.scheduler == "pb2" and names:
         bounds: dict[str, Any] = {"point": {name: [0.0, 1.0] for name in names}}
-        scheduler = Bandits(**RANKING, perturbation_interval=1, hyperparam_bounds=bounds, log_config=False)
+        scheduler = PB2(**RANKING, **IN_STEP, hyperparam_bounds=bounds)
         scheduler.data = pd.DataFrame(
-            {"Trial": str(row["trial"]), "Time": row["round"]}
+            {"Trial": str(row["trial"]), "Time": row["round"] - _furthest(rows)}
             | {f"point/{name}": row["point"][name] for name in names}
             | {"Reward": row["score"]}
             for row in rows
         )
     else:
         explore = partial(perturbed, names, np.random.default_rng([search.setup.config.seed, len(rows)]))
-        scheduler = InStep(**RANKING, perturbation_interval=1, custom_explore_fn=explore, log_config=False)
+        scheduler = PopulationBasedTraining(**RANKING, **IN_STEP, custom_explore_fn=explore)
     return scheduler, [trial for trial in range(settings.trials) if trial not in ended]
 
 
@@ -131,15 +125,24 @@ def perturbed(names: list[str], rng: np.random.Generator, config: dict[str, Any]
 
 
 def run_trials(search: Search, report: Callable[[Row], None]) -> dict[int, str]:
-    """Until all have ended, the time is up or the user interrupts. Gives why each trial that failed did."""
-    rows = search.rows()
+    """Until all have ended, the time is up or the user interrupts. Gives why each trial that failed did.
+
+    A population would wait for ever for a trial that has failed, so the others are started again without it.
+    """
+    failures, deadline = dict[int, str](), time.monotonic() + (search.tune.minutes * 60 or math.inf)
+    while (seconds := deadline - time.monotonic()) > 0 and (failed := _fit(search, report, failures, seconds)):
+        failures |= failed
+    return failures
+
+
+def _fit(search: Search, report: Callable[[Row], None], left_out: Container[int], seconds: float) -> dict[int, str]:
+    rows, failures, scratch = search.rows(), dict[int, str](), search.folder / "ray"
     scheduler, trials = scheduler_after(search, rows)
-    if not trials:
+    if not (trials := [trial for trial in trials if trial not in left_out]):
         return {}
     points = dict(enumerate(search.first_points())) | {row["trial"]: row["point"] for row in rows}
-    failures, scratch = {}, search.folder / "ray"
 
-    class Reporter(tune.Callback):
+    class Reporter(tune.Callback, tune.Stopper):
         def on_trial_result(self, iteration: int, trials: list, trial: Any, result: Row, **info: Any) -> None:
             report(result)
 
@@ -147,19 +150,25 @@ def run_trials(search: Search, report: Callable[[Row], None]) -> dict[int, str]:
             error = trial.get_pickled_error() or trial.get_error()
             failures[int(str(trial))] = str(getattr(error, "cause", None) or error).strip().rpartition("\n")[2]
 
+        def __call__(self, trial_id: str, result: Row) -> bool:
+            return False
+
+        def stop_all(self) -> bool:
+            return bool(failures) and search.tune.scheduler != "asha"
+
     quiet = {"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1", "TUNE_MAX_PENDING_TRIALS_PG": str(len(trials))}
     quiet |= {"TUNE_WARN_EXCESSIVE_EXPERIMENT_CHECKPOINT_SYNC_THRESHOLD_S": "0", "RAY_CHDIR_TO_TRIAL_DIR": "0"}
     quiet |= {"RAY_AIR_NEW_OUTPUT": "0"}  # the new output ignores `verbose`
     shutil.rmtree(scratch, ignore_errors=True)
-    with patch.dict(os.environ, quiet), warnings.catch_warnings():
+    with environment(quiet), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # of PB2's Gaussian process, while it has few points
         tune.Tuner(
-            tune.with_parameters(Trainable, search=search),
+            tune.with_parameters(Trainable, search=search, first_round=_furthest(rows)),
             param_space={"point": tune.grid_search([points[trial] | {"trial": trial} for trial in trials])},
             tune_config=tune.TuneConfig(
                 scheduler=scheduler,
                 reuse_actors=True,
-                time_budget_s=search.tune.minutes * 60 or None,
+                time_budget_s=seconds if seconds < math.inf else None,
                 trial_name_creator=lambda trial: str(trial.config["point"]["trial"]),
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
@@ -168,12 +177,17 @@ def run_trials(search: Search, report: Callable[[Row], None]) -> dict[int, str]:
                 storage_path=str(search.folder),
                 verbose=0,
                 callbacks=[Reporter()],
+                stop=Reporter(),
                 failure_config=tune.FailureConfig(max_failures=1),
                 checkpoint_config=tune.CheckpointConfig(num_to_keep=4, checkpoint_at_end=False),
             ),
         ).fit()
     shutil.rmtree(scratch, ignore_errors=True)
     return failures
+
+
+def _furthest(rows: list[Row]) -> int:
+    return max((row["round"] for row in rows), default=0)
 
 
 def _numbered(trial: Any) -> Any:

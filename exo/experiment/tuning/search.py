@@ -8,18 +8,18 @@ import numpy as np
 from scipy.stats import qmc
 
 from exo.config import Config, TuneConfig
+from exo.config.changes import shown, varied
+from exo.config.settings import changed
 from exo.errors import ExoError
-from exo.experiment.changes import shown, varied
-from exo.experiment.controllers import with_controller
-from exo.experiment.plan import make_plan, starting_walker, warn_of_misfit
+from exo.experiment.controllers.resolve import named_again
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
-from exo.experiment.training import check_trainable
+from exo.experiment.training.plan import make_plan, starting_walker, warn_of_misfit
+from exo.experiment.training.run import check_trainable
 from exo.experiment.tuning.space import Choice, Point, Space
 from exo.files import read_json, write_json
 from exo.recording.provenance import noting
 from exo.rl.checkpoint import Checkpoint, DamagedCheckpointError
-from exo.settings import changed
 
 FORMAT = 1
 Row = dict[str, Any]
@@ -45,7 +45,7 @@ class Search:
             )
         setup = Setup.resolve(replace(config, workers=0, ray_address=""))
         plan = make_plan(setup, learn_traits=False)
-        if "healthy" in plan.stages and plan.arms:
+        if "healthy" in plan.stages and plan.compared:
             raise ExoError(
                 "A search tunes one stage, and these settings need a new healthy walker before the impaired one. "
                 "Train or tune that first, with no impairment, and give its run as --start."
@@ -67,11 +67,11 @@ class Search:
         return replace(search, setup=replace(search.setup, notes=(*setup.notes, *warned)))
 
     @classmethod
-    def load(cls, folder: Path, controller: str | None = None) -> "Search":
+    def load(cls, folder: Path, controller: str | None = None, terms: tuple[str, ...] = ()) -> "Search":
         if not (folder / "search.json").is_file():
             raise ExoError(f"{folder} was not made by exo.tune, so there is nothing to resume.")
         stored, setup = read_json(folder / "search.json", FORMAT), Setup.load(folder / "start")
-        setup = replace(setup, config=with_controller(setup.config, {"controller": controller} if controller else {}))
+        setup = replace(setup, config=named_again(setup.config, controller, terms))
         start = None if setup.config.from_scratch else Policies.load(folder / "start" / "walker.safetensors")
         tune = changed(TuneConfig(), stored.get("tune", {}))
         return cls(folder.absolute(), setup, start, tune, stored.get("space", {}))
@@ -97,7 +97,7 @@ class Search:
 
     @property
     def controls(self) -> list[str]:
-        """The arms that the best run trains beside the tuned one."""
+        """The conditions that the best run trains beside the tuned one."""
         return [] if self.setup.config.frozen_walker else self.setup.conditions[1:-1]
 
     def largest(self, name: str) -> int:
@@ -137,13 +137,12 @@ class Search:
         tune, lines = self.tune, []
         for name, axis in self.space.axes.items():
             joint = ", " if isinstance(axis, Choice) else " to "
-            lines.append(f"  {name}: {joint.join(map(shown, self.space.ends(name)))}")
+            lines.append(f"  {name}: {joint.join(map(shown, self.space.ends(name)))}\n")
         limit = f", or after {tune.minutes:g} minutes" if tune.minutes else ""
         controls = f" Then {' and '.join(self.controls)} train for as long as the best." if self.controls else ""
-        return "\n".join([
-            f"{tune.scheduler.upper()} over the {self.stage} stage of {self.setup.model.name}, in {self.folder}:",
-            *lines,
-            f"{tune.trials} trials of {self.samples:,} samples in {tune.rounds} rounds: "
-            f"it stops at {tune.trials * self.samples:,} samples at most{limit}.{controls}",
-            f"Each round is scored on the same {tune.score_episodes} episodes of {tune.score_seconds:g} s.",
-        ])  # fmt: skip
+        return (
+            f"{tune.scheduler.upper()} over the {self.stage} stage of {self.setup.model.name}, in {self.folder}:\n"
+            f"{''.join(lines)}{tune.trials} trials of {self.samples:,} samples in {tune.rounds} rounds: "
+            f"it stops at {tune.trials * self.samples:,} samples at most{limit}.{controls}\n"
+            f"Each round is scored on the same {tune.score_episodes} episodes of {tune.score_seconds:g} s."
+        )

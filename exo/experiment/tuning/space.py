@@ -7,9 +7,9 @@ from numbers import Real
 from typing import Any
 
 from exo.config import Config, parse_pairs
+from exo.config.changes import PAIRED, dotted, varied
+from exo.config.settings import flattened
 from exo.errors import ExoError, unknown
-from exo.experiment.changes import PAIRED, dotted, varied
-from exo.settings import flattened
 
 DEFAULT_SPACE = {
     "ppo.lr": {"low": 1e-5, "high": 3e-3, "log": True},

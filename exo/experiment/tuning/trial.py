@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from exo.experiment.conditions import Trained
 from exo.experiment.setup import SELECTION
-from exo.experiment.stage import Stage
-from exo.experiment.trained import Trained
+from exo.experiment.training.envs import mean_rewards
+from exo.experiment.training.stage import Stage
 from exo.experiment.tuning.search import Row, Search
 from exo.experiment.tuning.space import Point
-from exo.experiment.worlds import mean_reward
 from exo.rl.checkpoint import Checkpoint
 
 UPDATES_APART = 10**9
@@ -31,7 +31,7 @@ class Trial(Stage):
         return self.trained
 
     def take_over(self, checkpoint: Checkpoint) -> None:
-        """Weights, optimiser and steering come along, and so do the episodes unless the world has changed."""
+        """Weights and optimiser come along, and so do the episodes unless the environment has changed."""
         now, before = self.setup.config, self.search.setup_at(checkpoint.info["log"][-1]["point"]).config
         if replace(before, ppo=now.ppo) != now or before.ppo.bodies != now.ppo.bodies:
             checkpoint = checkpoint.without("trainer.source")
@@ -46,10 +46,10 @@ class Trial(Stage):
         given, tune, reference = self.search.setup.config, self.search.tune, self.setup.reference
         config = replace(self.setup.config, reward=given.reward, reward_weights=given.reward_weights)
         seconds = reference.playable(tune.score_seconds)
-        world = Trained(replace(self.setup, config=config), {self.name: self.policies()}).world(
+        env = Trained(replace(self.setup, config=config), {self.name: self.policies()}).make_env(
             self.name, tune.score_episodes, (SELECTION, given.seed), seconds, measured=False, unseen=False
         )
-        return float(np.nan_to_num(mean_reward(world, seconds)))
+        return float(np.nan_to_num(mean_rewards(env, seconds).mean()))
 
 
 def train_round(search: Search, number: int, point: Point, donor: Checkpoint | None = None) -> Row:
@@ -64,7 +64,7 @@ def train_round(search: Search, number: int, point: Point, donor: Checkpoint | N
         rows = []
         while spent + size <= search.samples * (len(log) + 1) // search.tune.rounds:
             progress = min(1.0, spent / max(1, search.samples - size))
-            figures = trial.trainer.update(number * UPDATES_APART + trial.updates, progress)
+            figures = trial.runner.update(number * UPDATES_APART + trial.updates, progress)
             trial.updates, trial.trained, spent = trial.updates + 1, trial.trained + size, spent + size
             rows.append({"samples": trial.trained} | figures)
         score = rows[-1]["selection_reward"] = trial.score()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exo.body.body import other_side
-from exo.motion.hints import ANGLES, PELVIS_ANGLES
+from exo.config.motion import ANGLES, PELVIS_ANGLES
 from exo.motion.motion import Motion
 from exo.motion.preparing.stride import Stride, sample
 from exo.motion.preparing.timeline import smooth_cycle

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
 from exo.motion.motion import Motion
 
 STEP_S = 0.005

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exo.motion.hints import ANGLES, LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES, SIDES
+from exo.config.motion import ANGLES, LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES, SIDES
 from exo.motion.motion import Motion
 from exo.motion.preparing.figure import LIMIT_MARGIN_RAD, Figure
 from exo.motion.rotation import heading_of, joint_angles, joint_rotation, turn_about_up

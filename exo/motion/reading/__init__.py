@@ -1,1 +1,1 @@
-"""The parts of `exo.motion.read`: file formats, and the conventions that files leave unsaid."""
+"""The parts of `exo.motion.reading.formats`: file formats, and the conventions that files leave unsaid."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exo.motion.hints import ANGLES, PELVIS_POSITION, Hints
+from exo.config.motion import ANGLES, PELVIS_POSITION, Hints
 from exo.motion.motion import Motion
 from exo.motion.reading.clock import read_clock
 from exo.motion.reading.columns import choose_columns

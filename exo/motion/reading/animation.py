@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from exo.motion.hints import LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES, SIDES, Hints
+from exo.config.motion import LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES, SIDES, Hints
 from exo.motion.motion import Motion
 from exo.motion.reading.bvh import Bvh
 from exo.motion.reading.gaps import chosen_frames

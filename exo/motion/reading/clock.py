@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
 from exo.motion.reading.cells import Row
 from exo.motion.reading.columns import named_column
 from exo.motion.reading.labels import squash

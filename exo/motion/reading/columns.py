@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exo.config.motion import BONES, Hints
 from exo.errors import ExoError, unknown
-from exo.motion.hints import BONES, Hints
 from exo.motion.reading.cells import Row, is_number
 from exo.motion.reading.labels import Meaning, clinical_pelvis, meaning, squash, unit_of
 from exo.motion.reading.table import Table, heading

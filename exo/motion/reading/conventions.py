@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
 from exo.motion.reading.gaps import Place
 
 _LEGS = ("hip", "knee", "ankle")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.motion.hints import Hints
 
 MIN_FRAMES = 5
 MAX_GAP_S = 0.15

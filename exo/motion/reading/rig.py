@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from exo.config.motion import BONES, SIDES, Hints
 from exo.errors import ExoError, unknown
-from exo.motion.hints import BONES, SIDES, Hints
 from exo.motion.reading.bvh import Bvh
 
 _FOOT = re.compile("foot|ankle|talus", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exo.motion.hints import Hints
+from exo.config.motion import Hints
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 MIN_TRAVEL_M = 0.5

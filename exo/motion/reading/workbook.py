@@ -8,8 +8,8 @@ from typing import Any
 
 import openpyxl
 
+from exo.config.motion import Hints
 from exo.errors import ExoError, unknown
-from exo.motion.hints import Hints
 from exo.motion.reading.cells import MAX_CELLS, MAX_ROWS, Row
 from exo.motion.reading.columns import MAX_TITLE_ROWS, find_header
 from exo.motion.reading.labels import meaning

@@ -1,10 +1,11 @@
 """Paint tubes into an image. `live/walker.js` does the same in the browser."""
 
-import numba
 import numpy as np
 
+from exo.compiled import compiled
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+
+@compiled
 def paint(image: np.ndarray, depths: np.ndarray, points: np.ndarray, joined: np.ndarray, solid: bool) -> None:
     """A row of `points` is x, y, nearness and radius in pixels, then red, green and blue.
 

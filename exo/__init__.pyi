@@ -1,0 +1,33 @@
+from . import analysis as analysis
+from . import config as config
+from .body.model import load_model as load_model
+from .config import Config as Config
+from .config import EvaluationConfig as EvaluationConfig
+from .config import ExoConfig as ExoConfig
+from .config import Hints as Hints
+from .config import PPOConfig as PPOConfig
+from .config import WalkerConfig as WalkerConfig
+from .device.controllers.controller import Controller as Controller
+from .device.controllers.controller import Parameter as Parameter
+from .envs.state import State as State
+from .envs.terms import ObservationTerm as ObservationTerm
+from .envs.terms import RewardTerm as RewardTerm
+from .envs.terms import Termination as Termination
+from .errors import ExoError as ExoError
+from .experiment.environments import make_sb3_env as make_sb3_env
+from .experiment.evaluation import evaluate_run as evaluate_run
+from .experiment.play.session import play_run as play_run
+from .experiment.training.progress import Watcher as Watcher
+from .experiment.training.run import resume_run as resume_run
+from .experiment.training.run import train_run as train_run
+from .experiment.validation.gait import validate_run as validate_run
+from .files import asset_folder as asset_folder
+from .motion.preparing.retarget import prepare_motion as prepare_motion
+from .motion.reading.formats import read_motion as read_motion
+from .motion.reading.storage import read_storage as read_storage
+from .recording.run import Run as Run
+from .recording.run import load_run as load_run
+from .viz.report.run import plot as plot
+from .viz.terminal import summary_table as summary_table
+
+__version__: str

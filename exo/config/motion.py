@@ -1,0 +1,68 @@
+"""What a user can say about a motion file, in place of what would be worked out from it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from exo.config.settings import Settings, number
+from exo.errors import ExoError, unknown
+
+SIDES = ("r", "l")
+PELVIS_ANGLES = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
+PELVIS_POSITION = ("pelvis_tx", "pelvis_ty", "pelvis_tz")
+LEG_ANGLES = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
+LUMBAR_ANGLES = ("lumbar_extension", "lumbar_bending", "lumbar_rotation")
+ANGLES = (*PELVIS_ANGLES, *(f"{name}_{side}" for side in SIDES for name in LEG_ANGLES), *LUMBAR_ANGLES)
+BONES = tuple(f"{name}_{side}" for side in SIDES for name in ("thigh", "shank", "foot"))
+
+
+@dataclass(frozen=True)
+class Hints(Settings):
+    """How to read and prepare a motion. Whatever is left at auto or 0 is worked out from the file."""
+
+    units: Literal["auto", "degrees", "radians"] = "auto"
+    """The unit of the angles in a table."""
+    knee_flexion: Literal["auto", "positive", "negative"] = "auto"
+    """The sign that a bent knee has in the file."""
+    up_axis: Literal["auto", "x", "y", "z", "-x", "-y", "-z"] = "auto"
+    """The axis of the file that points up."""
+    scale: float = number(0.0, 0, 1e3)
+    """Metres in one of the file's units of length, such as 0.01 for centimetres."""
+    joints: tuple[str, ...] = ()
+    """OURS=THEIRS pairs. For a table: knee_angle_r=RKnee, time=Clock, or ankle_angle_r=-RAnkle to turn the sign over.
+    For BVH: thigh_r=RightUpLeg, and likewise shank and foot."""
+    rate: float = number(0.0, 0, 1e5)
+    """Frames a second, in place of the file's own times."""
+    stride_time: float = number(0.0, 0, 10)
+    """Seconds that a stride lasts, for a table over per cent of the cycle."""
+    subject: str = ""
+    """Whose angles to read, if a C3D or Vicon file holds several people's."""
+    sheet: str = ""
+    """The sheet of a workbook to read."""
+    start: float = number(0.0, 0, 1e10)
+    """Leave out what comes before this time, in seconds on the file's clock."""
+    end: float = number(0.0, 0, 1e10)
+    """Leave out what comes after this time."""
+    cycle: Literal["auto", "find", "whole", "half", "none"] = "auto"
+    """Find a stride and loop it; loop the whole file; mirror the whole file as half a stride; or play it once."""
+    speed: float = number(0.0, 0, 15)
+    """Forward speed of a looped motion, in m/s."""
+
+    def check(self) -> None:
+        if self.end and self.end <= self.start:
+            raise ExoError(f"motion.end is {self.end:g}, but must come after motion.start, {self.start:g}.")
+        self.named_joints()
+
+    def named_joints(self) -> dict[str, str]:
+        """`joints` as a map from our name to the file's."""
+        valid = ("time", *ANGLES, *PELVIS_POSITION, *BONES)
+        named: dict[str, str] = {}
+        for pair in self.joints:
+            ours, _, theirs = (part.strip() for part in pair.partition("="))
+            if not theirs:
+                raise ExoError(f"motion.joints has {pair!r}, but each must be OURS=THEIRS, as in knee_angle_r=RKnee.")
+            if ours not in valid:
+                raise unknown("name in motion.joints", ours, valid)
+            if ours in named:
+                raise ExoError(f"motion.joints names {ours} twice.")
+            named[ours] = theirs
+        return named

@@ -1,0 +1,109 @@
+"""How settings are checked, changed by dotted name, and kept as TOML."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, field, fields, is_dataclass, replace
+from functools import cache
+from numbers import Integral, Real
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+import tomli_w
+
+from exo.errors import ExoError, check_range, unknown
+from exo.files import check_format, read_toml
+from exo.user_code import as_setting
+
+FORMAT = 1
+Section = TypeVar("Section")
+_type_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+
+
+def number(default: Any, low: float, high: float, kw_only: bool = False) -> Any:
+    """A field that holds a number, or several, from `low` to `high`."""
+    return field(default=default, kw_only=kw_only, metadata={"range": (low, high)})
+
+
+class Settings:
+    """A frozen dataclass that checks its own fields, whether they came from Python, TOML or the command line."""
+
+    def __post_init__(self) -> None:
+        section = type(self).__name__.removesuffix("Config").lower().replace("hints", "motion")
+        for spec in fields(self):  # type: ignore[arg-type]
+            name = f"{section}.{spec.name}".lstrip(".")
+            kind, limits = _type_hints(type(self))[spec.name], spec.metadata.get("range")
+            object.__setattr__(self, spec.name, _checked(name, getattr(self, spec.name), kind, limits))
+        self.check()
+
+    def check(self) -> None:
+        """Refuse combinations that make no sense."""
+
+
+def changed(settings: Section, changes: Mapping[str, Any], prefix: str = "") -> Section:
+    """A copy with these changes, given as nested tables or by dotted names such as `ppo.lr`."""
+    known = {spec.name: getattr(settings, spec.name) for spec in fields(settings)}  # type: ignore[arg-type]
+    values: dict[str, Any] = {}
+    for key, value in changes.items():
+        name, _, rest = key.replace("-", "_").partition(".")
+        if name not in known or (rest and not is_dataclass(known[name])):
+            raise unknown("setting", prefix + key, [prefix + name for name in flattened(settings)])
+        if is_dataclass(known[name]) and (rest or isinstance(value, Mapping)):
+            value = changed(values.get(name, known[name]), {rest: value} if rest else value, f"{prefix}{name}.")
+        values[name] = value
+    return replace(settings, **values)  # type: ignore[type-var]
+
+
+def flattened(settings: Any) -> dict[str, Any]:
+    """Every setting by its dotted name."""
+    flat: dict[str, Any] = {}
+    for name, value in asdict(settings).items():
+        flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+    return flat
+
+
+def to_toml(settings: Any) -> str:
+    tables = asdict(settings, dict_factory=lambda items: {key: value for key, value in items if value is not None})
+    return tomli_w.dumps({"format": FORMAT} | tables)
+
+
+def from_toml(defaults: Section, path: Path) -> Section:
+    stored = read_toml(path)
+    if not stored:
+        raise ExoError(f"{path} is empty: it holds no settings.")
+    check_format(path, stored.pop("format", FORMAT), FORMAT)
+    try:
+        return changed(defaults, stored)
+    except ExoError as error:
+        raise ExoError(f"{path}: {error}") from error
+
+
+def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | None) -> Any:
+    if isinstance(kind, UnionType):
+        return None if value is None else _checked(name, value, get_args(kind)[0], limits)
+    if get_origin(kind) is tuple:
+        if isinstance(value, Mapping):
+            value = [f"{key}={item}" for key, item in value.items()]
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_checked(name, item, get_args(kind)[0], limits) for item in items)
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            raise unknown(name, value, get_args(kind))
+        return value
+    if limits:
+        if isinstance(value, Real) and not isinstance(value, bool):
+            value = int(value) if isinstance(value, Integral) else float(value)
+        check_range(name, value, *limits)
+        if kind(value) != value:
+            raise ExoError(f"{name} is {value!r}, but must be a whole number.")
+        return kind(value)
+    if name == "patients" and type(value) is int:
+        value = str(value)
+    if name in ("controller", "terms"):
+        value = as_setting(value)
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if not isinstance(value, kind):
+        wanted = {str: "text", bool: "true or false"}.get(kind, "a table of settings")
+        raise ExoError(f"{name} is {value!r}, but must be {wanted}.")
+    return value

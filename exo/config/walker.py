@@ -1,0 +1,42 @@
+"""The walker's settings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from exo.config.settings import Settings, number
+
+
+@dataclass(frozen=True)
+class WalkerConfig(Settings):
+    """The walker and its simulation."""
+
+    timestep: float = number(0.005, 0.0005, 0.005)
+    """The physics step, in seconds."""
+    engine: Literal["kernel", "mujoco"] = "kernel"
+    """What steps the skeletons in training: our vectorised kernel, or MuJoCo. Evaluation always uses MuJoCo."""
+    frequency: float = number(40.0, 10, 200)
+    """How often the walker's policy acts, in Hz."""
+    actions: Literal["offset", "absolute"] = "offset"
+    """Whether an action is an offset to the reference pose, or the wanted pose itself."""
+    stiffness: float = number(1.0, 0.1, 4)
+    """Multiplies the PD gains that turn a wanted pose into wanted moments."""
+    volume_weight: float = number(0.5, 0, 1)
+    """Static optimisation weighs a muscle's effort by its volume to this power."""
+    delay: float = number(0.0, 0, 0.3)
+    """How old the motion that the policy senses is, in seconds."""
+    motor_noise: float = number(0.0, 0, 1)
+    """Standard deviation of the wanted moments' noise, as a share of each moment, drawn anew with each action."""
+    support: float = number(0.0, 0, 0.9)
+    """Share of the walker's weight that a harness lifts."""
+    early_support: float = number(0.0, 0, 0.9)
+    """More support at the start of a stage, fading to none by its middle."""
+    early_strength: float = number(1.0, 1, 10)
+    """Multiplies every muscle's f0 at the start of a stage, fading to 1 by its middle."""
+    contact_softness: float = number(1.0, 0.35, 3)
+    """Multiplies the time constant of the feet's contact with the floor."""
+    start_phase: Literal["random", "fixed", "adaptive"] = "random"
+    """Where in the reference an episode starts: anywhere, at its beginning, or more often just before past failures."""
+    episode_seconds: float = number(6.0, 0.1, 3600)
+    """A training episode times out after this long."""
+    max_error: float = number(0.0, 0, 180)
+    """End a training episode when the RMS joint error passes this many degrees; 0 never does."""

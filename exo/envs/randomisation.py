@@ -1,0 +1,71 @@
+"""What each episode draws: its patient (domain randomisation), its start and its push. And when its time is up."""
+
+import numpy as np
+
+from exo.agents import Arrays
+from exo.body.patients import Patient
+from exo.envs.task import Task
+
+START_SPEED_NOISE = 0.05
+PHASE_BINS, FAILURE_MEMORY = 32, 0.995
+RUN_UP_S = 0.6
+"""Adaptive starts come this long before a past failure."""
+PUSH_S = 0.2
+TIME_OUTS_EVERY = 8
+"""Of the walker's steps, in training."""
+
+
+class Episodes:
+    """An episode's number and the stream decide its patient and its start, whichever body it falls to."""
+
+    def __init__(self, task: Task, count: int, stream: tuple[int, ...], push: float) -> None:
+        self.stream, self._task, self._push_n = stream, task, push
+        self.begun, self.age = np.zeros((), int), np.zeros(count, int)
+        self._length, self._between_time_outs = task.ticks(task.walker.episode_seconds), 1
+        self._push, self._failures = np.zeros((count, 3)), np.zeros(PHASE_BINS)
+
+    def draw(self, ids: np.ndarray) -> tuple[Patient, np.ndarray, np.ndarray]:
+        """The next episodes' patients, times in the reference, and noise on `qvel`."""
+        task, numbers = self._task, range(int(self.begun), int(self.begun) + len(ids))
+        self.begun += len(ids)
+        rngs = [np.random.default_rng([*self.stream, number, 1]) for number in numbers]
+        place, bearing = np.array([rng.random(2) for rng in rngs]).T
+        noise = np.array([rng.standard_normal(6 + len(task.body.coordinates)) for rng in rngs])
+        patients = Patient.stack([task.population.draw(self.stream, number) for number in numbers])
+        directions = np.column_stack([np.cos(2 * np.pi * bearing), np.sin(2 * np.pi * bearing), 0 * bearing])
+        self.age[ids], self._push[ids] = 0, directions * (self._push_n + patients.push)[:, None]
+        return patients, self._start_phase(place) * task.reference.duration, START_SPEED_NOISE * noise
+
+    def stagger(self) -> None:
+        """Spread the first time-outs, so that the bodies do not all restart together.
+
+        Each time-out costs an observation of all the bodies, so from now on they wait for a common moment.
+        """
+        self._between_time_outs = TIME_OUTS_EVERY * self._task.periods["walker"]
+        self.age[:] = np.arange(len(self.age)) * self._length // len(self.age)
+
+    def step(self, push: np.ndarray) -> None:
+        """Write each body's present push, which comes halfway through its episode."""
+        if self._push.any():
+            since = self.age - self._length // 2
+            push[:] = self._push * ((since >= 0) & (since < self._task.ticks(PUSH_S)))[:, None]
+        self.age += 1
+
+    def timed_out(self, tick: int) -> np.ndarray:
+        return (self.age >= self._length) & (tick % self._between_time_outs == 0)
+
+    def note_failures(self, clocks: np.ndarray) -> None:
+        phases = self._task.reference.phase(np.nan_to_num(clocks) - RUN_UP_S)
+        self._failures *= FAILURE_MEMORY
+        np.add.at(self._failures, np.minimum((phases * PHASE_BINS).astype(int), PHASE_BINS - 1), 1)
+
+    def arrays(self) -> Arrays:
+        return {"begun": self.begun, "age": self.age, "shove": self._push, "failures": self._failures}
+
+    def _start_phase(self, place: np.ndarray) -> np.ndarray:
+        """From numbers that are uniform on [0, 1)."""
+        rule = self._task.walker.start_phase
+        if rule != "adaptive":
+            return place * (rule == "random")
+        edges = np.cumsum([0, *(self._failures + self._failures.mean() + 1e-9)])  # half of the starts stay uniform
+        return np.interp(place, edges / edges[-1], np.linspace(0, 1, PHASE_BINS + 1))

@@ -1,0 +1,51 @@
+"""The walker's proprioception, which may be late."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from exo.agents import Arrays
+from exo.device.delay import DelayLine
+from exo.envs.commands import MotionCommand
+from exo.motion.reference import Frames
+from exo.sim.physics import Physics
+
+
+class Sensed(NamedTuple):
+    """As in `State`, with the reference of that moment."""
+
+    ankles: np.ndarray
+    foot_heights: np.ndarray
+    position: np.ndarray
+    orientation: np.ndarray
+    joint_angles: np.ndarray
+    velocity: np.ndarray
+    angular_velocity: np.ndarray
+    joint_speeds: np.ndarray
+    target: Frames
+
+
+class Senses:
+    def __init__(self, physics: Physics, command: MotionCommand, delay_steps: int) -> None:
+        self._physics, self._command, self._delay = physics, command, delay_steps
+        self.line = DelayLine(self._truth(), delay_steps)
+
+    def reset(self, ids: np.ndarray) -> None:
+        self.line.fill(ids, self._truth())
+
+    def step(self) -> None:
+        if self._delay:
+            self.line.push(self._truth())
+
+    def read(self) -> Sensed:
+        felt = self.line.read(self._delay) if self._delay else self._truth()
+        return Sensed(target=self._command.target(felt.pop("clock")[:, 0] - self._command.clock), **felt)
+
+    def _truth(self) -> Arrays:
+        physics, reference, qpos, qvel = self._physics, self._command.reference, self._physics.qpos, self._physics.qvel
+        clock = reference.phase(self._command.clock) * reference.duration  # small, so that float32 holds it well
+        ankles = (physics.ankles() - qpos[:, None, :3]).reshape(len(qpos), -1)
+        body = qpos[:, :3], qpos[:, 3:7], qpos[:, 7:], qvel[:, :3], qvel[:, 3:6], qvel[:, 6:]
+        return dict(
+            zip(("clock", *Sensed._fields), (clock[:, None], ankles, physics.clearances(), *body), strict=False)
+        )

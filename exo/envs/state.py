@@ -1,0 +1,133 @@
+"""One instant of a batch of bodies: all that an observation, a reward or a termination may read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from exo.agents import Arrays
+from exo.envs.senses import Sensed
+from exo.errors import unknown
+from exo.motion.reference import Frames
+from exo.sim.kernels import layout
+from exo.sim.metabolism import metabolic_power
+from exo.sim.physics import GRAVITY
+
+if TYPE_CHECKING:
+    from exo.envs.env import WalkingEnv
+
+FASTEST_RAD_S = 200.0
+Value = TypeVar("Value")
+
+
+def _quantity(read: Callable[[Any], Value]) -> "cached_property[Value]":
+    """Found once, and read-only, so that no term can move a body."""
+
+    @wraps(read)
+    def once(state: Any) -> Any:
+        value: Any = read(state)
+        if isinstance(value, np.ndarray):
+            value = value.view()
+            value.flags.writeable = False
+        return value
+
+    return cached_property(once)
+
+
+@dataclass
+class Previous:
+    """As the walker's last step left them, for rates of change."""
+
+    action: np.ndarray
+    command: np.ndarray
+    velocity: np.ndarray
+    support: np.ndarray
+    """The pelvis's vertical velocity, and its vertical acceleration in g."""
+
+
+class State:
+    """Arrays have a row a body, in SI units and radians. Axes are forward, left, up; sides are right, then left.
+
+    The methods that take a name give degrees.
+    """
+
+    def __init__(self, env: "WalkingEnv") -> None:
+        self.count, self.task = env.count, env.task
+        self.previous: Previous = env.previous
+        self.coordinates, self.muscles = env.task.body.coordinate_names, env.task.body.muscle_names
+        self._env, self._bodies, self._physics = env, env.bodies, env.bodies.physics
+
+    def angle(self, coordinate: str) -> np.ndarray:
+        return np.degrees(self.joint_angles[:, _index("coordinate", coordinate, self.coordinates)])
+
+    def speed(self, coordinate: str) -> np.ndarray:
+        return np.degrees(self.joint_speeds[:, _index("coordinate", coordinate, self.coordinates)])
+
+    def activation(self, muscle: str) -> np.ndarray:
+        return self.activations[:, _index("muscle", muscle, self.muscles)]
+
+    # The body as it is.
+    qpos = _quantity(lambda self: self._physics.qpos)
+    qvel = _quantity(lambda self: self._physics.qvel)
+    position = _quantity(lambda self: self.qpos[:, :3])
+    orientation = _quantity(lambda self: self.qpos[:, 3:7])
+    velocity = _quantity(lambda self: self.qvel[:, :3])
+    angular_velocity = _quantity(lambda self: self.qvel[:, 3:6])
+    """Of the pelvis: a quaternion (w, x, y, z), and angular velocity in its own frame."""
+    joint_angles = _quantity(lambda self: self.qpos[:, 7:])
+    joint_speeds = _quantity(lambda self: self.qvel[:, 6:])
+    ankles = _quantity(lambda self: (self._physics.ankles() - self.position[:, None]).reshape(self.count, -1))
+    """Less the pelvis."""
+    foot_heights = _quantity(lambda self: self._physics.clearances())
+    finite = _quantity(lambda self: np.abs(self.qvel).max(1) < FASTEST_RAD_S)
+    """False where the simulation has diverged."""
+
+    # Its muscles.
+    activations = _quantity(lambda self: self._physics.muscles.read(layout.ACTIVATION))
+    muscle_forces = _quantity(lambda self: self._physics.muscles.read(layout.FORCE))
+    muscle_torques = _quantity(lambda self: self._physics.muscle_torque)
+    effort = _quantity(lambda self: self._physics.muscles.effort())
+    mass = _quantity(lambda self: self._physics.body_mass * self.patients.mass)
+    metabolic_power = _quantity(lambda self: metabolic_power(self._physics.muscles, self.mass))
+    strength = _quantity(lambda self: self._bodies.strength)
+    """The share that each muscle group has left."""
+    patients = _quantity(lambda self: self._bodies.patients)
+
+    # What it is asked to do, and does.
+    target: "cached_property[Frames]" = _quantity(lambda self: self._env.command.target())
+    clock = _quantity(lambda self: self._env.command.clock)
+    pace_error = _quantity(lambda self: self._env.command.pace_error)
+    time = _quantity(lambda self: self._env.episodes.age * self.task.walker.timestep)
+    action = _quantity(lambda self: self._env.control.action)
+    sensed: "cached_property[Sensed]" = _quantity(lambda self: self._env.senses.read())
+
+    # The device. With none, its torques and command are 0.
+    device_torques = _quantity(lambda self: self._bodies.device_torque)
+    """At each coordinate."""
+    device_command = _quantity(lambda self: self._bodies.device_command)
+    """At each motor."""
+    device_readings: "cached_property[list[Arrays]]" = _quantity(lambda self: self._bodies.sensors.readings())
+
+    @property
+    def support(self) -> np.ndarray:
+        """The pelvis's vertical acceleration since the walker's last step, in g."""
+        return (self.velocity[:, 2] - self.previous.velocity) / (self.task.period("walker") * GRAVITY)
+
+    def pose(self) -> Arrays:
+        """What a picture needs."""
+        target, muscles = self.target, self._physics.muscles
+        return {
+            "qpos": self.qpos,
+            "reference": np.hstack([target.position, target.orientation, target.angles]),
+            "activation": self.activations,
+            "f0": muscles.read(layout.STRENGTH) / muscles.max_force,
+            "exo_torque": self.device_torques,
+        }
+
+
+def _index(kind: str, name: str, names: list[str]) -> int:
+    if name not in names:
+        raise unknown(kind, name, names)
+    return names.index(name)

@@ -1,0 +1,175 @@
+"""A setup with policies for its conditions, from a run or from the bundles, ready to walk."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from exo.body.model import GENERAL, load_model, preset_files
+from exo.config import Config, parse_pairs
+from exo.config.changes import PAIRED, dotted
+from exo.config.settings import changed
+from exo.device.hardware import with_free_mass
+from exo.envs.env import WalkingEnv
+from exo.errors import ExoError, unknown
+from exo.experiment.controllers.resolve import fixed_controller, overridden
+from exo.experiment.external import ExternalPolicy, is_onnx
+from exo.experiment.mismatch import healthy_control, warn_of_unmet_traits, with_settings
+from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.setup import Setup
+from exo.recording.episodes import CONDITIONS
+from exo.recording.provenance import noting
+from exo.recording.run import Run, load_run
+from exo.user_code import as_setting, is_code, permit
+
+
+@dataclass(frozen=True)
+class Trained:
+    setup: Setup
+    policies: Mapping[str, Policies]
+    """By condition."""
+    later_seeds: tuple[Mapping[str, Policies], ...] = ()
+    """The same, of each training seed after the first."""
+    walker_policy: str = ""
+    """One that was trained elsewhere. It walks in every condition."""
+
+    @property
+    def replicates(self) -> list["Trained"]:
+        """One for each training seed."""
+        seeds = enumerate([self.policies, *self.later_seeds], self.setup.config.seed)
+        return [replace(self, setup=self.setup.replicate(seed), policies=own, later_seeds=()) for seed, own in seeds]
+
+    @property
+    def conditions(self) -> list[str]:
+        return list(self.policies)
+
+    def make_env(
+        self,
+        condition: str,
+        count: int,
+        stream: tuple[int, ...],
+        seconds: float = 10.0,
+        *,
+        unseen: bool = True,
+        **options: Any,
+    ) -> WalkingEnv:
+        """Both agents act without noise, and only a fall ends an episode. `options` are `WalkingEnv`'s."""
+        if condition not in self.policies:
+            raise unknown("condition", condition, self.conditions)
+        task, own = self.setup.task(condition, unseen).for_evaluation(seconds), self.policies[condition]
+        env = WalkingEnv(task, count, stream, measured=options.pop("measured", True), **options)
+        external = self.walker_policy and ExternalPolicy(self.walker_policy, "walker", env)
+        env.endless, env.policies["walker"] = True, external or own.actor("walker", env)
+        if task.device:
+            env.policies["exo"] = fixed_controller(self.setup.config, condition, env) or own.actor("exo", env)
+        return env
+
+    world = make_env  # its released name
+
+
+def has_myoleg_copies(model: str | None) -> bool:
+    """Whether the preset's bundled walkers have copies that were fine-tuned to carry over to MyoLeg."""
+    return model in preset_files() and bundle_path(str(model), "unassisted", like_myoleg=True).is_file()
+
+
+def open_trained(
+    run: Run | str | Path | None, model: str | None = None, changes: Mapping[str, Any] | None = None
+) -> Trained:
+    """A run's policies or a model's bundled ones, under changed settings. `f0` multiplies what is there.
+
+    `like_myoleg` chooses a preset's fine-tuned copies, and `walker_policy` a walker that was trained elsewhere.
+    """
+    run, changes = run.folder if isinstance(run, Run) else run, dotted(changes or {}, whole=PAIRED)
+    external = _external_walker(changes.pop("walker_policy", ""))
+    if (run is None) == (model is None):
+        raise ExoError("Give either a run's folder or --model, such as --model crippled_knee.")
+    if (like_myoleg := changes.pop("like_myoleg", False)) and not has_myoleg_copies(model):
+        raise ExoError(f"{run or model} has no fine-tuned copies. Train some: python -m exo.train --like-myoleg")
+    with noting() as warned:
+        if run is None:
+            setup = Setup.resolve(Config(model=str(model), like_myoleg=like_myoleg))
+            setup, source = _bundle_for(setup, Config(f0=changes.get("f0", ())).f0, bool(external))
+            paths = {condition: bundle_path(source, condition, like_myoleg) for condition in setup.conditions if source}
+            seeds = [{name: Policies.load(path) for name, path in paths.items() if path.is_file()}]
+        else:
+            setup, seeds = _of_run(load_run(run))
+        if external:  # what is known of our own walkers says nothing of it
+            own = seeds[0] or {"healthy": Policies({}, {}, {}, 0)}
+            seeds = [{name: replace(policies, samples=0, settings={}) for name, policies in own.items()}]
+        setup = _with_changes(setup, seeds[0], changes)
+        first, *later = (_for_each_condition(setup, found) for found in seeds)
+        warn_of_unmet_traits(setup, first)
+    return Trained(replace(setup, notes=(*setup.notes, *warned)), first, tuple(later), external)
+
+
+def _external_walker(given: Any) -> str:
+    name = os.fspath(given) if isinstance(given, os.PathLike) else as_setting(given or "")
+    if not isinstance(name, str) or (name and not (is_code(name) or is_onnx(name))):
+        raise ExoError(f"walker_policy is {given!r}, but must be an .onnx file, FILE.py:NAME or a function.")
+    return permit(name, "walker-policy") if is_code(name) else os.path.expanduser(name)
+
+
+def _of_run(run: Run) -> tuple[Setup, list[dict[str, Policies]]]:
+    """Its policies for each training seed."""
+    if not run.paths.checkpoints.is_dir():
+        raise ExoError(f"{run.folder} holds no policies. Give the run that was trained, or --model.")
+    setup = Setup.load(run.folder)
+    seeds = [{name: each.paths.best(name) for name in setup.conditions} for each in run.replicates]
+    if not all(path.is_file() for paths in seeds for path in paths.values()):
+        raise ExoError(f"{run.folder} is not trained yet. Go on with: python -m exo.train --resume {run.folder}")
+    return setup, [
+        {name: with_settings(Policies.load(path), setup, name) for name, path in paths.items()} for paths in seeds
+    ]
+
+
+def _bundle_for(setup: Setup, f0: Iterable[str], external: bool) -> tuple[Setup, str]:
+    """A preset's own policies if it has them, and the general ones for any other weakness."""
+    name, model, general = setup.config.model, setup.model.weakened(parse_pairs("f0", f0)), load_model(GENERAL)
+    if name in preset_files() and bundle_path(name, "unassisted").is_file():
+        return setup, name
+    if model.body.digest != general.body.digest:
+        if external:
+            return setup, ""
+        raise ExoError(
+            f"No bundled policy was trained on {model.body.name}. Train one: python -m exo.train --model {name}"
+        )
+    if (
+        model.impaired
+        and general.distribution
+        and (model.distribution or not general.distribution.covers(model.knobs["f0"]))
+    ):
+        warnings.warn(
+            f"This goes beyond the {GENERAL} patients that the general policies were trained on.", stacklevel=1
+        )
+    config = changed(setup.config, {"exo.worn": "yes" if model.impaired else "no"})
+    return replace(setup, config=config), GENERAL
+
+
+def _with_changes(setup: Setup, found: dict[str, Policies], changes: dict[str, Any]) -> Setup:
+    f0 = Config(f0=changes.pop("f0", ())).f0
+    model = setup.model.weakened(parse_pairs("f0", f0))
+    if changes.keys() & {"exo.joints", "exo.side"}:  # a mass that was given was that of other motors
+        changes.setdefault("exo.mass", None)
+    config = overridden(replace(setup.config, exo=with_free_mass(setup.config.exo)), changes)
+    commanded = config.controller != "learned" or ("assisted" in found and "exo" in found["assisted"].weights)
+    if not commanded and (asked := [name for name in changes if name.startswith("exo.") and changes[name] != "no"]):
+        raise ExoError(
+            f"{asked[0]} sets the device, but {model.name} has no trained exo agent. Train one, or name a --controller."
+        )
+    if not commanded and changes.get("controller") == "learned" and "assisted" in found:
+        raise ExoError(
+            f"controller is 'learned', but this run has no exo agent: it was trained with {setup.config.controller}."
+        )
+    worn = commanded and changes.get("exo.worn") != "no"
+    config = changed(config, {"exo.worn": "yes" if worn else "no", "f0": config.f0 or f0})
+    return replace(setup, config=config, model=model).weighed()
+
+
+def _for_each_condition(setup: Setup, found: dict[str, Policies]) -> dict[str, Policies]:
+    """A condition that was never trained borrows the walker of the nearest one that was."""
+    return {
+        condition: next(found[name] for name in CONDITIONS[CONDITIONS.index(condition) :: -1] if name in found)
+        for condition in setup.conditions
+    } | {"healthy": healthy_control(setup, found)}

@@ -1,0 +1,1 @@
+"""A run's files for other tools."""

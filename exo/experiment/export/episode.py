@@ -1,0 +1,47 @@
+"""One recorded episode, with the model that walked it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from exo.body.model import Model
+from exo.errors import ExoError
+from exo.experiment.setup import Setup
+from exo.recording.run import load_run
+
+
+@dataclass(frozen=True)
+class Episode:
+    model: Model
+    """With this condition's impairments."""
+    condition: str
+    number: int
+    rows: pd.DataFrame
+    """The recording's metadata is in `attrs`."""
+
+    @property
+    def time(self) -> np.ndarray:
+        return self.rows["time"].to_numpy()
+
+    def columns(self, kind: str, names: list[str]) -> np.ndarray:
+        """Zeros for a name that was not recorded, such as a joint with no motor."""
+        return self.rows.reindex(columns=[f"{kind}.{name}" for name in names], fill_value=0).to_numpy(float, copy=True)
+
+
+def load_episode(folder: Path | str, condition: str | None = None, number: int | None = None) -> Episode:
+    """Unless they are named: the run's last condition, and the first of its episodes that lasted longest."""
+    run = load_run(folder)
+    if not run.conditions:
+        raise ExoError(f"{run.folder} has no recordings yet. Go on with: python -m exo.train --resume {run.folder}")
+    condition = condition or run.conditions[-1]
+    rows = run.recording(condition)
+    lengths = rows.groupby("episode").size()
+    number = int(lengths.idxmax()) if number is None else number
+    if number not in lengths.index:
+        raise ExoError(
+            f"episode is {number}, but {condition} has episodes {lengths.index.min()} to {lengths.index.max()}."
+        )
+    model = Setup.load(run.folder).model_of(condition)
+    return Episode(model, condition, number, rows[rows["episode"] == number].reset_index(drop=True))

@@ -1,0 +1,116 @@
+"""An episode as the files of an OpenSim trial: model, kinematics, activations, torques and ground forces."""
+
+from pathlib import Path
+
+import numpy as np
+
+from exo.body.body import SIDES
+from exo.body.osim.library import TO_OPENSIM, load_opensim
+from exo.body.osim.write import ROOT_ANGLES, ROOT_PLACE, opensim_model
+from exo.errors import ExoError
+from exo.experiment.export.episode import Episode
+from exo.files import replacing, write_file
+from exo.recording.lock import new_folder
+from exo.sim.muscles import DECAY_S, RISE_S
+
+
+def export_opensim(episode: Episode, out: Path) -> list[Path]:
+    """Write into a new or empty folder, and list the files."""
+    folder, metadata = new_folder(out, episode.model.name), episode.rows.attrs
+    motors = dict.fromkeys(metadata["exo_coordinates"], metadata["max_torque"])
+    model = opensim_model(episode.model, (RISE_S, DECAY_S), metadata["device_masses"], motors)
+    documents = {
+        "model.osim": model,
+        "external_loads.xml": _external_loads(),
+        "inverse_dynamics.xml": _settings(episode),
+    }
+    for name, document in documents.items():
+        with replacing(folder / name) as scratch:
+            if not document.printToXML(str(scratch)):
+                raise ExoError(f"OpenSim could not write {folder / name}.")
+    tables = _tables(episode, list(motors))
+    for name, columns in tables.items():
+        _write_storage(folder / name, episode.time, columns)
+    return [folder / name for name in (*documents, *tables)]
+
+
+def _tables(episode: Episode, motors: list[str]) -> dict[str, dict[str, np.ndarray]]:
+    body = episode.model.body
+    joints, muscles = body.coordinate_names, body.muscle_names
+
+    def named(pattern: str, names: list[str], values: np.ndarray) -> dict[str, np.ndarray]:
+        return {pattern.format(name): column for name, column in zip(names, values.T, strict=True)}
+
+    angles = episode.columns("angle", [*ROOT_ANGLES, *joints])
+    angles[:, :3] = np.unwrap(angles[:, :3], period=360, axis=0)
+    place = episode.columns("pelvis", list("xyz")) @ TO_OPENSIM.T
+    ground: dict[str, np.ndarray] = {}
+    for side in SIDES:
+        force = episode.columns("grf", [f"{axis}_{side}" for axis in ("forward", "lateral", "vertical")])
+        point = np.pad(episode.columns("cop", [f"x_{side}", f"y_{side}"]), [(0, 0), (0, 1)])
+        torque = episode.columns("grf", [f"free_moment_{side}"]) * [0, 0, 1]
+        for prefix, values in zip(_prefixes(side), (force, point, torque), strict=True):
+            ground |= named(prefix + "{}", list("xyz"), values @ TO_OPENSIM.T)
+    net = sum(episode.columns(kind, joints) for kind in ("muscle_torque", "passive_torque", "exo_torque"))
+    tables = {
+        "kinematics.mot": named("{}", [*ROOT_PLACE, *ROOT_ANGLES, *joints], np.hstack([place, angles])),
+        "ground_forces.mot": ground,
+        "activations.sto": named("/forceset/{}/activation", muscles, episode.columns("activation", muscles)),
+        "joint_moments.sto": named("{}_moment", joints, np.asarray(net)),
+    }
+    if motors:
+        tables["device_torques.sto"] = named("/forceset/exo_{}", motors, episode.columns("exo_torque", motors))
+    return tables
+
+
+def _prefixes(side: str) -> tuple[str, str, str]:
+    """Of a foot's force, point and torque, as OpenSim's GUI expects them."""
+    return f"ground_force_{side}_v", f"ground_force_{side}_p", f"ground_torque_{side}_"
+
+
+def _write_storage(path: Path, time: np.ndarray, columns: dict[str, np.ndarray]) -> None:
+    rows = np.column_stack([time, *columns.values()])
+    degrees = "yes" if "pelvis_tilt" in columns else "no"
+    head = [
+        path.stem,
+        "version=1",
+        f"nRows={len(rows)}",
+        f"nColumns={rows.shape[1]}",
+        f"inDegrees={degrees}",
+        "endheader",
+    ]
+    lines = ["\t".join(f"{value:.9g}" for value in row) for row in rows]
+    write_file(path, "\n".join([*head, "\t".join(["time", *columns]), *lines, ""]))
+
+
+def _external_loads() -> object:
+    opensim = load_opensim()
+    loads = opensim.ExternalLoads()
+    loads.setDataFileName("ground_forces.mot")
+    for side in SIDES:
+        force, (vector, point, torque) = opensim.ExternalForce(), _prefixes(side)
+        force.setName(f"ground_{side}")
+        force.set_applied_to_body(f"foot_{side}")
+        force.set_force_expressed_in_body("ground")
+        force.set_point_expressed_in_body("ground")
+        force.set_force_identifier(vector)
+        force.set_point_identifier(point)
+        force.set_torque_identifier(torque)
+        loads.cloneAndAppend(force)
+    return loads
+
+
+def _settings(episode: Episode) -> object:
+    """For OpenSim's inverse dynamics tool. Simulated angles hold no noise, so nothing is filtered."""
+    opensim = load_opensim()
+    tool, excluded = opensim.InverseDynamicsTool(), opensim.ArrayStr()
+    excluded.append("Actuators")
+    tool.setName("inverse_dynamics")
+    tool.setModelFileName("model.osim")
+    tool.setCoordinatesFileName("kinematics.mot")
+    tool.setExternalLoadsFileName("external_loads.xml")
+    tool.setExcludedForces(excluded)
+    tool.setStartTime(episode.time[0])
+    tool.setEndTime(episode.time[-1])
+    tool.setOutputGenForceFileName("inverse_dynamics.sto")
+    return tool

@@ -1,0 +1,103 @@
+"""What a policy was trained for, and how that differs from what it is now asked to do."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from exo.body.model import HEALTHY, Model
+from exo.body.patients import TRAITS
+from exo.config.settings import flattened
+from exo.envs.terms import RewardTerm
+from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.setup import Setup
+
+FELT_TRAITS = {"mass": "×", "tempo": "×", "slope": "°", "push": " N"}
+"""Those of a patient that change the walker's task, with their units. The others are the device's."""
+WEIGHTS = "reward_weights."
+TASK = ("body", "reference", "motion.", "reward", "walker.", "terms")
+"""How the names of the settings begin that make a healthy walker's task."""
+NOT_THE_TASK = (
+    f"{WEIGHTS}device_",
+    *(f"walker.{name}" for name in ("engine", "start_", "episode_", "max_error", "early_")),
+)
+
+
+def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
+    """By dotted name, as JSON holds them: the task, the device and the learning. A trait is its lowest and highest."""
+    config, task = setup.config, setup.task(condition)
+    sections = ("motion.", "walker.", "ppo.", *["exo."] * bool(task.device))
+    settings = {name: value for name, value in flattened(config).items() if name.startswith(sections)}
+    settings |= {"body": setup.model.body.digest, "reference": Path(config.reference).name, "seed": config.seed}
+    settings |= {"reward": config.reward} | {WEIGHTS + term: weight for term, weight in task.reward.weights.items()}
+    own = [term.name for term in task.own if isinstance(term, RewardTerm) or getattr(term, "seen_by", "") == "walker"]
+    settings |= {"terms": own} if own else {}
+    settings |= _traits(model := setup.model_of(condition)) | {"population": bool(model.distribution)}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}
+
+
+def with_settings(policies: Policies, setup: Setup, condition: str) -> Policies:
+    """Those stored without any are the bundled walker, or take their run's, where `healthy` met the usual traits."""
+    if policies.settings:
+        return policies
+    if policies.digest == (bundled := Policies.load(bundle_path(HEALTHY, "healthy"))).digest:
+        return replace(policies, settings=bundled.settings)
+    usual = _traits(Model.healthy(setup.model.body)) | {"population": False} if condition == "healthy" else {}
+    return replace(policies, settings=settings_of(setup, condition) | usual)
+
+
+def misfits(walker: Policies, setup: Setup) -> dict[str, str]:
+    """Each setting in which this setup's healthy task is not the one that the walker learnt, with how it differs."""
+    own, wanted = walker.settings, settings_of(setup, "healthy")
+    names = [name for name in {**own, **wanted} if name.startswith(TASK) and not name.startswith(NOT_THE_TASK)]
+    found = {
+        name: "another body" if name == "body" else f"{name} {_shown(own.get(name))}, not {_shown(wanted.get(name))}"
+        for name in names
+        if own.get(name) != wanted.get(name)
+    }
+    # A population's conditions learn its traits, and one of them gives its healthy control.
+    return found | ({} if setup.model.distribution else _unmet_traits(own, setup.model))
+
+
+def healthy_control(setup: Setup, trained: Mapping[str, Policies]) -> Policies:
+    """The healthy walker; or, for traits that it never met, the walker of a population, which is told its strength."""
+    healthy, general = trained["healthy"], trained.get("unassisted", trained["healthy"])
+    fewer = len(_unmet_traits(general.settings, setup.model)) < len(_unmet_traits(healthy.settings, setup.model))
+    return general if fewer and general.settings.get("population") else healthy
+
+
+def warn_of_unmet_traits(setup: Setup, policies: Mapping[str, Policies]) -> None:
+    """Once for all the conditions whose walkers miss the same ones."""
+    conditions: dict[str, list[str]] = {}
+    for condition, own in policies.items():
+        if unmet := _unmet_traits(own.settings, setup.model_of(condition)):
+            conditions.setdefault("; ".join(unmet.values()), []).append(condition)
+    for traits, names in conditions.items():
+        warnings.warn(
+            f"This goes beyond what the policies for {', '.join(names)} have met: they were trained with {traits}.",
+            stacklevel=1,
+        )
+
+
+def _unmet_traits(trained: Mapping[str, Any], model: Model) -> dict[str, str]:
+    """The model's traits that reach outside those of training, in words."""
+    return {
+        name: f"a {name.removeprefix('patient.')} of {_span(trained[name], unit)}, not {_span(asked, unit)}"
+        for (name, asked), unit in zip(_traits(model).items(), FELT_TRAITS.values(), strict=True)
+        if name in trained and not trained[name][0] <= asked[0] <= asked[1] <= trained[name][1]
+    }
+
+
+def _traits(model: Model) -> dict[str, list[float]]:
+    one = {name: [model.traits.get(name, TRAITS[name][2])] * 2 for name in FELT_TRAITS}
+    ranges = model.distribution.ranges if model.distribution else one
+    return {f"patient.{name}": [float(end) for end in ranges[name]] for name in FELT_TRAITS}
+
+
+def _span(ends: list[float], unit: str) -> str:
+    return " to ".join(dict.fromkeys(f"{end:.3g}" for end in ends)) + unit
+
+
+def _shown(value: Any) -> str:
+    return "unset" if value in (None, "", []) else f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Watching a trained walker, live or as a video."""

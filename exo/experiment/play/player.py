@@ -1,0 +1,128 @@
+"""A trained walker to watch, whose strength and motors can be changed while it walks."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from exo.agents import Policy
+from exo.body.body import GROUPS, Body
+from exo.device.hardware import driven_coordinates
+from exo.envs.env import WalkingEnv
+from exo.envs.state import State
+from exo.envs.task import Task
+from exo.errors import ExoError, check_range, unknown
+from exo.experiment.conditions import Trained
+from exo.experiment.setup import EVALUATION
+from exo.viz.scene.picture import Instant, Scene
+from exo.viz.scene.video import Shot
+
+
+class Strengths:
+    """A slider for each muscle group, as a share of healthy f0. A muscle in several groups follows the lowest."""
+
+    def __init__(self, body: Body, f0: np.ndarray) -> None:
+        members = {group: shares > 0 for group, shares in zip(GROUPS, body.group_shares, strict=True) if shares.any()}
+        self.sliders = {group: float(f0[inside].max()) for group, inside in members.items()}
+        self._members, self._original = np.reshape(list(members.values()), (-1, len(f0))).astype(bool), f0.copy()
+        self._start = self._lowest()
+
+    @property
+    def f0(self) -> np.ndarray:
+        """A muscle that was weaker than its groups stays so, in proportion."""
+        lowest = self._lowest()
+        own = np.divide(self._original, self._start, out=np.ones_like(lowest), where=self._start > 0)
+        return np.where(lowest == self._start, self._original, own * lowest)
+
+    def _lowest(self) -> np.ndarray:
+        values = np.array(list(self.sliders.values()))[:, None]
+        return np.where(self._members, values, 10.0).min(0, initial=10.0)
+
+
+class Switch(Policy):
+    """A policy whose commands can be cut. It goes on running, so that it is in step when they come back."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.on, self._policy = True, policy
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        return self._policy.act(observation) * self.on
+
+    def reset(self, ids: np.ndarray) -> None:
+        self._policy.reset(ids)
+
+
+class Player:
+    """The first body is the one shown. It starts as episode 0 of an evaluation with this seed does."""
+
+    def __init__(self, trained: Trained, condition: str, seed: int, bodies: int = 1, restarts: bool = False) -> None:
+        env = self.env = trained.make_env(condition, bodies, (EVALUATION, seed), seconds=np.inf)
+        env.endless = env.task.reference.cyclic or not restarts
+        self._switch = Switch(env.policies["exo"]) if condition == "assisted" else None
+        if self._switch:
+            env.policies["exo"] = self._switch
+        env.restart(0)
+        env.score()
+        self.scene, self.frame = scene_of(env.task), snapshot(env)
+        self.falls: list[float] = []
+        """When they came. Without `restarts`, the walker stays as it fell."""
+        self._restarts, self._adjusted = restarts, False
+        self._strengths = Strengths(env.task.body, env.bodies.patients.f0[0])
+        env.on_step = self._note_fall
+
+    @property
+    def time(self) -> float:
+        return int(self.env.tick) * self.env.task.walker.timestep
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.falls) and not self._restarts
+
+    @property
+    def controls(self) -> dict[str, Any]:
+        return {"strength": dict(self._strengths.sliders), "motors": self._switch and self._switch.on}
+
+    def walk_until(self, time: float) -> None:
+        env = self.env
+        while self.time < time - env.task.walker.timestep / 2 and not self.stopped:
+            env.step()
+            env.settle()
+            if self._adjusted and env.done.any():
+                env.bodies.set_f0(self._strengths.f0)
+        if not self.stopped:
+            self.frame = snapshot(env)
+
+    def shot(self) -> Shot:
+        instant = Instant(*(np.array(self.frame[field.name]) for field in fields(Instant)))
+        return Shot(instant, f"Fell at {self.falls[0]:.1f} s" if self.stopped else f"{self.time:.1f} s")
+
+    def control(self, name: str, value: Any) -> None:
+        """Set `motors`, or a group's strength."""
+        if name == "motors" and self._switch:
+            if not isinstance(value, bool):
+                raise ExoError(f"motors is {value!r}, but must be true or false.")
+            self._switch.on = value
+        elif name in self._strengths.sliders:
+            check_range(f"The strength of {name}", value, 0, 10)
+            self._strengths.sliders[name], self._adjusted = float(value), True
+            self.env.bodies.set_f0(self._strengths.f0)
+        else:
+            raise unknown("control", name, [*self._strengths.sliders, *["motors"] * bool(self._switch)])
+
+    def _note_fall(self, _: object) -> None:
+        if self.env.failed[0]:
+            self.falls.append(self.time)
+
+
+def snapshot(env: WalkingEnv) -> dict[str, Any]:
+    """The first body's `State.pose` as plain numbers. `reward` is its own, then the lowest and highest of all."""
+    state, total = State(env), env.rewards["walker"]["total"]
+    arrays = {"time": state.time[0], "reward": [total[0], total.min(), total.max()]}
+    arrays |= {name: rows[0] for name, rows in state.pose().items()}
+    return {name: np.nan_to_num(np.asarray(values, float)).round(4).tolist() for name, values in arrays.items()}
+
+
+def scene_of(task: Task) -> Scene:
+    return (
+        Scene(task.body, driven_coordinates(task.device), task.device.max_torque) if task.device else Scene(task.body)
+    )

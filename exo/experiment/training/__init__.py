@@ -1,0 +1,1 @@
+"""The main job: a run's plan, its stages, and who watches them."""

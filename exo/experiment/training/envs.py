@@ -1,0 +1,33 @@
+"""The environment that a stage trains in, and the score that its checkpoints are chosen by."""
+
+import numpy as np
+
+from exo.envs.env import WalkingEnv
+from exo.experiment.controllers.resolve import fixed_controller
+from exo.experiment.policies import Policies
+from exo.experiment.setup import Setup
+
+
+def training_env(
+    setup: Setup, name: str, start: Policies | None, seed: tuple[int, ...], count: int, threads: int
+) -> WalkingEnv:
+    env = WalkingEnv(setup.task(name), count, seed, threads)
+    env.episodes.stagger()
+    env.from_scratch = start is None
+    if controller := fixed_controller(setup.config, name, env):
+        env.policies["exo"] = controller
+    if setup.config.frozen_walker and start:
+        env.policies["walker"] = start.actor("walker", env)
+    return env
+
+
+def mean_rewards(env: WalkingEnv, seconds: float, agent: str = "walker") -> np.ndarray:
+    """Each body's, with no learners. A body earns nothing after a fall."""
+    alive, total, period = np.ones(env.count, bool), np.zeros(env.count), env.task.periods["walker"]
+    for _ in range(steps := max(1, env.task.ticks(seconds) // period)):
+        for _ in range(period):
+            env.step()
+            env.settle()
+        alive &= ~env.failed
+        total += env.rewards[agent]["total"] * alive
+    return total / steps

@@ -1,0 +1,136 @@
+"""Which stages a run trains, for how long, and from which walker."""
+
+import warnings
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from exo.agents import under
+from exo.body.model import HEALTHY
+from exo.config import PPOConfig
+from exo.errors import ExoError
+from exo.experiment.mismatch import WEIGHTS, misfits, with_settings
+from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.setup import Setup
+from exo.files import read_json, write_json
+from exo.recording.layout import Layout
+from exo.recording.run import load_run
+from exo.rl.policy import hidden_sizes
+
+FORMAT = 1
+SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_500_000, 1_000_000, 800_000
+"""The default budgets: a healthy walker from random weights, one from another walker, and each condition."""
+POPULATION_SAMPLES = 1_500_000
+"""For each condition, where it must cope with many patients."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    updates: int
+    scheduled: int
+    """The updates over which noise and curricula run their course. Training further keeps their last values."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: dict[str, Budget]
+    update_samples: int
+
+    @property
+    def samples(self) -> int:
+        """Behind each condition."""
+        healthy = self.stages["healthy"].updates if "healthy" in self.stages else 0
+        return (healthy + max((self.stages[name].updates for name in self.compared), default=0)) * self.update_samples
+
+    @property
+    def compared(self) -> list[str]:
+        """The conditions that train equally long from the healthy walker."""
+        return [stage for stage in self.stages if stage != "healthy"]
+
+    def extended(self, samples: int) -> "Plan":
+        """With more training for the compared conditions, or for the healthy walker if there are none."""
+        more = (samples - self.samples) // self.update_samples
+        if more < 0:
+            raise ExoError(
+                f"samples is {samples}, but this run's budget is already {self.samples}. Give more than that."
+            )
+        longer = {
+            stage: replace(self.stages[stage], updates=self.stages[stage].updates + more)
+            for stage in self.compared or self.stages
+        }
+        return replace(self, stages=self.stages | longer)
+
+    def save(self, run: Path) -> None:
+        write_json(Layout(run).plan, {"format": FORMAT} | asdict(self))
+
+    @classmethod
+    def load(cls, run: Path) -> "Plan":
+        path = Layout(run).plan
+        if not path.is_file():
+            raise ExoError(f"{run} was not made by exo.train, so there is nothing to resume.")
+        stored = read_json(path, FORMAT)
+        try:
+            return cls(
+                {stage: Budget(**budget) for stage, budget in stored["stages"].items()}, stored["update_samples"]
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ExoError(f"{path} is damaged: {error!r}.") from error
+
+
+def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
+    """Without `learn_traits`, a patient's mass, tempo, slope or push calls for no healthy stage."""
+    config = setup.config
+    compared = [name for name in setup.conditions[1:] if name == "assisted" or not config.frozen_walker]
+    healthy = 0
+    if config.from_scratch:
+        healthy = SCRATCH_SAMPLES
+    elif not compared or not (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
+        healthy = ADAPTING_SAMPLES
+    usual = healthy + (POPULATION_SAMPLES if setup.model.distribution else CONDITION_SAMPLES) * bool(compared)
+    size = config.ppo.bodies * config.ppo.horizon
+    total = (config.samples or usual) // size
+    if total < bool(healthy) + bool(compared):
+        least = size * (bool(healthy) + bool(compared))
+        raise ExoError(
+            f"samples is {config.samples}, but must be at least {least}: an update takes ppo.bodies × ppo.horizon."
+        )
+    first = min(max(1, round(total * healthy / usual)), total - bool(compared)) if healthy else 0
+    updates = ({"healthy": first} if first else {}) | dict.fromkeys(compared, total - first)
+    return Plan({stage: Budget(count, count) for stage, count in updates.items()}, size)
+
+
+def starting_walker(setup: Setup) -> Policies | None:
+    """None, for random weights."""
+    config = setup.config
+    if config.from_scratch:
+        return None
+    if config.start:
+        run = load_run(config.start).folder
+        start = with_settings(Policies.load(Layout(run).best("healthy")), Setup.load(run), "healthy")
+    else:
+        start = Policies.load(bundle_path(HEALTHY, "healthy"))
+    own = hidden_sizes(under("actor", start.weights["walker"]))
+    if config.ppo.hidden not in (own, PPOConfig().hidden) and not (
+        config.exo.worn == "yes" and config.controller == "learned"
+    ):
+        raise ExoError(
+            f"ppo.hidden sizes new networks, and this run has none: its walker has {list(own)}. Add --from-scratch."
+        )
+    return start
+
+
+def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
+    """Whether it learnt this setup's healthy task. Weights that only it was given are warned of, and not relearnt."""
+    names = misfits(Policies.load(bundle_path(HEALTHY, "healthy")), setup)
+    excused = (WEIGHTS,) * (not setup.config.reward_weights) + ("patient.",) * (not learn_traits)
+    return all(name.startswith(excused) for name in names)
+
+
+def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:
+    """If the healthy control is a walker that learnt another task than this run's."""
+    if start and "healthy" not in plan.stages and (found := misfits(start, setup)):
+        walker = "The walker to start from" if setup.config.start else "The bundled walker"
+        warnings.warn(
+            f"{walker} was trained with {'; '.join(found.values())}. With no healthy stage, it is the healthy "
+            "control as it stands, and every other condition starts from it.",
+            stacklevel=1,
+        )

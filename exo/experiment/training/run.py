@@ -1,0 +1,228 @@
+"""The main job: train the healthy walker if need be, then the others at equal budgets, then evaluate them all."""
+
+import multiprocessing
+import shlex
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from exo.config import Config
+from exo.config.settings import changed, to_toml
+from exo.errors import ExoError
+from exo.experiment.cluster import ray_cluster
+from exo.experiment.conditions import open_trained
+from exo.experiment.controllers.resolve import named_again
+from exo.experiment.evaluation import write_results
+from exo.experiment.mismatch import with_settings
+from exo.experiment.policies import Policies
+from exo.experiment.setup import Setup
+from exo.experiment.training.envs import training_env
+from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
+from exo.experiment.training.processes import Job, train_in_processes
+from exo.experiment.training.progress import Progress, Watcher
+from exo.files import write_file
+from exo.recording.history import read_histories, write_training_csv
+from exo.recording.layout import Layout
+from exo.recording.lock import claimed, new_folder
+from exo.recording.provenance import add_provenance, noting
+from exo.recording.run import Run, load_run
+
+WORTH_A_PROCESS_SAMPLES = 100_000
+"""Below this, starting a process for a stage takes longer than it saves."""
+CSV_INTERVAL_S = 30.0
+
+
+def train_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
+    """Train and evaluate as `python -m exo.train` does, and return the finished run."""
+    with noting() as warned:
+        setup = Setup.resolve(config)
+        plan, start = make_plan(setup), starting_walker(setup)
+        setup = replace(setup, config=replace(setup.config, samples=plan.samples, threads=config.cores))
+        check_trainable(setup, start)
+        folder = new_folder(config.out, setup.model.name)
+        warn_of_misfit(start, setup, plan)
+    with _workers(config), claimed(folder, new=True):
+        lay_out(folder, replace(setup, notes=(*setup.notes, *warned)), plan, start)
+        return _finish(folder, setup, plan, watchers)
+
+
+def resume_run(
+    folder: str | Path,
+    samples: int | None = None,
+    watchers: Sequence[Watcher] = (),
+    controller: Any = None,
+    workers: int | None = None,
+    ray_address: str = "",
+    seeds: int | None = None,
+    terms: Any = None,
+) -> Run:
+    """Go on from the last checkpoints. A larger `samples` trains further, and a larger `seeds` adds trainings.
+
+    In a new process, a `controller` or `terms` of one's own must be named again.
+    """
+    run = load_run(folder)
+    folder = run.folder
+    plan, stored = Plan.load(folder), Setup.load(folder)
+    config = named_again(stored.config, controller, terms)
+    config = changed(config, {name: x for name, x in {"workers": workers, "seeds": seeds}.items() if x is not None})
+    if config.seeds < stored.config.seeds and config.seeds < run.judged_seeds:  # unfinished ones may be set aside
+        raise ExoError(f"seeds is {seeds}, but this run already has {run.judged_seeds}. Give at least that.")
+    if samples is not None:
+        plan = plan.extended(replace(config, samples=samples).samples or 0)
+    setup = replace(stored, config=replace(config, samples=plan.samples))
+    with _workers(replace(config, ray_address=ray_address)), claimed(folder):
+        if samples is not None or config != stored.config:
+            _amend(folder, setup, plan)
+        if "healthy" not in plan.stages:
+            with noting() as warned:
+                warn_of_misfit(with_settings(Policies.load(run.paths.best("healthy")), setup, "healthy"), setup, plan)
+            add_provenance(folder, warned)
+        return _finish(folder, setup, plan, watchers)
+
+
+def lay_out(folder: Path, setup: Setup, plan: Plan, start: Policies | None) -> None:
+    """Write all that a run needs before its first update."""
+    plan.save(folder)
+    for path in _starts(folder, setup, plan) if start else ():
+        start.to_checkpoint().save(path)  # type: ignore[union-attr]
+    setup.save(folder)  # last: a folder with config.toml can be resumed
+
+
+def _starts(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
+    """Where a run keeps the walker that it started from: for its healthy stage, or as each untrained condition."""
+    if "healthy" in plan.stages:
+        return [Layout(folder).start("healthy")]
+    return [Layout(folder).best(name) for name in setup.conditions if name not in plan.stages]
+
+
+def _amend(folder: Path, setup: Setup, plan: Plan) -> None:
+    plan.save(folder)
+    write_file(Layout(folder).config, to_toml(setup.config))
+
+
+@contextmanager
+def _replicates(folder: Path, setup: Setup, plan: Plan) -> Iterator[dict[int, Path]]:
+    """Each seed's folder. The later ones are claimed, and begun or brought into line with the first."""
+    config = setup.config
+    folders = Layout(folder).seeds(config.seed, config.seeds)
+    with ExitStack() as claims:
+        for seed, own in list(folders.items())[1:]:
+            claims.enter_context(claimed(own))
+            if Layout(own).config.is_file():
+                _amend(own, setup.replicate(seed), plan)
+            else:
+                start = None if config.from_scratch else Policies.load(_starts(folder, setup, plan)[0])
+                lay_out(own, setup.replicate(seed), plan, start)
+        yield folders
+
+
+def _workers(config: Config) -> AbstractContextManager[None]:
+    if config.workers > config.ppo.bodies:
+        raise ExoError(f"workers is {config.workers}, but each needs a body, and ppo.bodies is {config.ppo.bodies}.")
+    return ray_cluster(config.workers, config.ray_address)
+
+
+def check_trainable(setup: Setup, start: Policies | None) -> None:
+    """Whatever would fail in a stage is refused before the folder is made."""
+    env = training_env(setup, setup.conditions[-1], start, (0,), 1, 1)
+    env.advance()  # compiles the kernels here, once, and not in each stage's process
+    if start:
+        start.walker_for(env.spec("walker"))
+    if start and setup.config.start and len(setup.conditions) > 1:
+        start.actor("walker", env)  # as it stands, it is the healthy control
+    if setup.config.ppo.device == "cuda":
+        import torch
+
+        if not torch.cuda.is_available():
+            raise ExoError("ppo.device is 'cuda', but torch finds no CUDA device here. Use cpu.")
+
+
+def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher]) -> Run:
+    advice = f"Go on with: python -m exo.train --resume {shlex.quote(str(folder))}"
+    stop, training = threading.Event(), True
+
+    def on_signal(*_: object) -> None:
+        if stop.is_set() or not training:
+            raise KeyboardInterrupt(f"Stopped, and saved. {advice}")
+        stop.set()
+
+    def announce(activity: str) -> None:
+        for watcher in watchers:
+            watcher.announce(activity)
+
+    with ExitStack() as stack:
+        folders, warned = stack.enter_context(_replicates(folder, setup, plan)), stack.enter_context(noting())
+        histories = {seed: read_histories(own, plan.stages) for seed, own in folders.items()}
+
+        def unfinished(seed: int, stage: str) -> bool:
+            rows = histories[seed][stage]
+            return not rows or rows[-1]["samples"] < plan.stages[stage].updates * plan.update_samples
+
+        def write_logs() -> float:
+            for seed, own in folders.items():
+                write_training_csv(own, histories[seed])
+            add_provenance(folder, warned)
+            return time.monotonic()
+
+        for watcher in watchers:
+            stack.callback(watcher.end)
+        stack.enter_context(_handling_signals(on_signal))
+        for seed, own in folders.items():
+            for watcher in watchers:
+                watcher.begin(own, setup if own == folder else setup.replicate(seed), plan, histories[seed])
+        written, watched = time.monotonic(), any(watcher.wants_frames for watcher in watchers)
+        for stages in filter(None, (["healthy"] * ("healthy" in plan.stages), plan.compared)):
+            code = (setup.config.controller, *setup.config.terms)
+            jobs = [
+                Job(own, name, seed, watched and own == folder, code)
+                for seed, own in folders.items()
+                for name in stages
+            ]
+            left = [job for job in jobs if unfinished(job.seed, job.stage)]
+            for progress in _train(jobs, left, setup.config, plan, stop.is_set, advice):
+                histories[progress.seed][progress.stage].append(progress.row)
+                for watcher in watchers:
+                    watcher.update(progress)
+                if time.monotonic() - written > CSV_INTERVAL_S:
+                    written = write_logs()
+        write_logs()
+        training = False
+        if stop.is_set() or any(unfinished(seed, stage) for seed in folders for stage in plan.stages):
+            raise KeyboardInterrupt(f"Stopped, and saved. {advice}")
+        trained = open_trained(folder)
+        add_provenance(folder, warned)
+        return write_results(trained, folder, announce=announce)
+
+
+def _train(
+    jobs: list[Job], left: list[Job], config: Config, plan: Plan, stopping: Callable[[], bool], advice: str
+) -> Iterator[Progress]:
+    """Jobs that need nothing of each other. Those that are not `left` only have their checkpoints put in order."""
+    cores = config.cores
+    worth_it = plan.stages[jobs[0].stage].scheduled * plan.update_samples >= WORTH_A_PROCESS_SAMPLES
+    may_have_children = not multiprocessing.current_process().daemon
+    if len(jobs) > 1 and cores > 1 and worth_it and may_have_children and not config.workers:
+        at_once = len(jobs) if len(jobs) <= max(cores, len(plan.compared)) else cores  # no lone stage is left for last
+        yield from train_in_processes(left, at_once, max(1, cores // at_once), stopping, advice)
+        jobs = [job for job in jobs if job not in left]
+    for job in jobs:
+        if not stopping():
+            from exo.experiment.training.stage import train_stage  # torch is loaded only by a process that learns
+
+            yield from train_stage(job.run, job.stage, cores if worth_it else 1, job.watched, stopping)
+
+
+@contextmanager
+def _handling_signals(handler: Callable[..., None]) -> Iterator[None]:
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    earlier = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, previous in earlier.items():
+            signal.signal(number, previous)

@@ -1,0 +1,1 @@
+"""A walker against people, and against the full MyoLeg."""

@@ -1,0 +1,130 @@
+"""A person's measured trial, in OpenSim's files, as one mean gait cycle in our names, signs and units."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from exo.analysis.cycles import PERCENT
+from exo.analysis.events import GRAVITY, find_stances
+from exo.analysis.kinematics import LEG
+from exo.analysis.steady import SIDES
+from exo.errors import ExoError
+from exo.experiment.validation.emg import site_of, split_side
+from exo.experiment.validation.trial_files import Measurement, find_measurements, foot_forces, model_mass
+from exo.motion.reading.formats import read_motion
+from exo.viz.labels import counted
+
+
+@dataclass(frozen=True)
+class Trial:
+    curves: pd.DataFrame
+    """Over 0 to 100%: `grf.AXIS` in body weights, `moment.JOINT` in Nm/kg, `angle.JOINT` in degrees, `emg.SITE`."""
+    measures: dict[str, float]
+    """Whichever of speed, cadence and stance the files give."""
+    notes: list[str]
+
+
+def read_trial(folder: str | os.PathLike[str]) -> Trial:
+    """Only the ground forces must be there. The right leg is used, unless only the left has a whole cycle."""
+    folder = Path(folder).expanduser()
+    files, notes = find_measurements(folder)
+    feet, time = foot_forces(folder, files["forces"]), files["forces"].table.index.to_numpy()
+    side, cycles = _cycles(files["forces"].path, time, feet, notes)
+    start, toe_off, end = cycles.T
+    force = np.stack([_over_cycle(time, axis, cycles) for axis in feet[side].T], axis=1)
+    if np.isnan(force).any():
+        raise ExoError(f"{files['forces'].path} is shorter than one gait cycle.")
+    known_mass = model_mass(folder)
+    mass = known_mass or 2 * force[:-1, 1].mean() / GRAVITY
+    notes.append(
+        f"The person: {counted(len(cycles), 'cycle')} of the {SIDES[side]} leg, and {mass:.1f} kg "
+        f"from {'the model' if known_mass else 'the mean vertical force'}."
+    )
+    # Whichever way the laboratory's axes point, a stance brakes first and propels last.
+    push = np.sign(PERCENT - 50 * np.mean((toe_off - start) / (end - start))) @ force * [1, 0, 1]
+    axis = np.abs(push).argmax()
+    curves = {
+        "grf.vertical": force[:, 1] / (mass * GRAVITY),
+        "grf.forward": np.sign(push[axis]) * force[:, axis] / (mass * GRAVITY),
+    }
+    measures = {"cadence": np.mean(120 / (end - start)), "stance": 100 * np.mean((toe_off - start) / (end - start))}
+
+    signals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+    if "angles" in files:
+        motion = read_motion(files["angles"].path)
+        for joint in LEG:
+            if f"{joint}_{side}" in motion.angles:
+                signals[f"angle.{joint}"] = motion.time, np.degrees(motion.angles[f"{joint}_{side}"])
+        if motion.position is not None:
+            speed = np.hypot(*np.polyfit(motion.time, motion.position[:, :2], 1)[0])
+            measures |= {"speed": speed} if speed > 0.2 else {}  # a treadmill does not say its speed
+    if "moments" in files:
+        table = files["moments"].table
+        for joint in LEG:
+            if (column := f"{joint}_{side}_moment") in table:
+                sign = _knee_sign(files.get("angles"), notes) if joint == "knee_angle" else 1
+                signals[f"moment.{joint}"] = table.index.to_numpy(), sign * table[column].to_numpy() / mass
+    if "EMG" in files:
+        signals |= _emg(files["EMG"], side, notes)
+    for name, signal in signals.items():
+        curve = _over_cycle(*signal, cycles)
+        if np.isnan(curve).any():
+            notes.append(f"{name} is left out: its file does not cover every part of the gait cycle.")
+        else:
+            curves[name] = curve
+    return Trial(pd.DataFrame(curves, pd.Index(PERCENT, name="percent")), measures, notes)
+
+
+def _cycles(path: Path, time: np.ndarray, feet: dict[str, np.ndarray], notes: list[str]) -> tuple[str, np.ndarray]:
+    """A side, and a row of heel strike, toe-off and next heel strike for each of its cycles."""
+    load = max(force[:, 1].max() for force in feet.values()) / 1.15  # about one body weight
+    stances = {side: find_stances(time, feet[side][:, 1], load) for side in "rl" if side in feet}
+    for side, own in stances.items():
+        cycles = np.column_stack([own[:-1], own[1:, 0]])
+        cycles = cycles[np.isfinite(cycles).all(1)]
+        if len(cycles):
+            durations = cycles[:, 2] - cycles[:, 0]
+            return side, cycles[durations < 1.5 * durations.min()]  # a longer one missed a plate
+    strikes = [own[np.isfinite(own[:, 0]), 0] for own in stances.values()]
+    if [len(times) for times in strikes] == [1, 1]:
+        for side, own in stances.items():
+            for strike, toe_off in own[np.isfinite(own).all(1)]:
+                notes.append("Each foot lands on a plate once, so the stride is taken to last twice that step.")
+                return side, np.array([[strike, toe_off, strike + 2 * abs(strikes[0][0] - strikes[1][0])]])
+    raise ExoError(f"{path} holds no gait cycle: it needs two heel strikes of one foot, or one of each. Y must be up.")
+
+
+def _over_cycle(time: np.ndarray, values: np.ndarray, cycles: np.ndarray) -> np.ndarray:
+    """The mean over the cycles. What no cycle covers comes from the stride after or before, and failing that is NaN."""
+    known = np.isfinite(values)
+    curve = pd.Series(np.nan, PERCENT)
+    for shift in (0, 1, -1) if known.any() else ():
+        wanted = cycles[:, :1] + (cycles[:, 2:] - cycles[:, :1]) * (PERCENT / 100 + shift)
+        curve = curve.fillna(pd.DataFrame(np.interp(wanted, time[known], values[known], np.nan, np.nan)).mean())
+    return curve.to_numpy()
+
+
+def _knee_sign(angles: Measurement | None, notes: list[str]) -> float:
+    """A moment has its coordinate's sign, and some models count knee flexion as negative."""
+    if angles is None:
+        notes.append("With no file of angles to tell, the knee moment is taken to be positive in flexion.")
+        return 1
+    return np.sign(np.nanmean(angles.table.filter(regex=r"(^|/)knee_angle_[lr](/value)?$")))
+
+
+def _emg(emg: Measurement, side: str, notes: list[str]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Envelopes by site. One with no side in its label is taken to be of the leg in use."""
+    signals = {}
+    for label in emg.table.columns:
+        if split_side(label)[1] in (side, None):
+            values, site = emg.table[label], site_of(label)
+            if values.min() < -0.25 * values.max():
+                raise ExoError(f"{label} in {emg.path} swings below zero like raw EMG. Rectify and low-pass it first.")
+            if site:
+                signals[f"emg.{site}"] = emg.table.index.to_numpy(), values.to_numpy()
+            else:
+                notes.append(f"EMG {label} is left out: no muscle is known by that name.")
+    return signals

@@ -1,0 +1,62 @@
+"""Read a motion from any file that we know."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from exo.config.motion import Hints
+from exo.errors import ExoError
+from exo.files import read_text
+from exo.motion.motion import Motion
+from exo.motion.reading import opensim, vicon
+from exo.motion.reading.angle_table import Stated, motion_from_table
+from exo.motion.reading.animation import motion_from_bvh
+from exo.motion.reading.bvh import is_bvh, parse_bvh
+from exo.motion.reading.c3d import c3d_table
+from exo.motion.reading.cells import Row, split_rows
+from exo.motion.reading.columns import find_header
+from exo.motion.reading.table import Table, table_under
+from exo.motion.reading.workbook import workbook_rows
+
+_OTHER_FORMATS = {
+    ".trc": "holds marker positions. Run OpenSim's inverse kinematics on it, and give the .mot that this writes",
+    ".osim": "is a model. Give it with --model",
+    ".xls": "is an old Excel workbook. Save it as .xlsx or CSV",
+    ".ods": "is an OpenDocument workbook. Save it as .xlsx or CSV",
+    ".mat": "is a MATLAB file. Write its angles as CSV",
+    ".fbx": "is FBX. Export it as BVH",
+    ".amc": "is Acclaim motion. Convert it to BVH",
+}
+
+
+def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B008
+    """The whole of an OpenSim, CSV, TSV, .xlsx, C3D, Vicon or BVH file, in our names, signs and units."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    try:
+        with path.open("rb") as file:
+            opening = file.read(4)
+    except OSError as error:
+        raise ExoError(f"Cannot read {path}: {error.strerror}.") from error
+    if suffix in _OTHER_FORMATS:
+        raise ExoError(f"{path} is not a motion that can be read: it {_OTHER_FORMATS[suffix]}.")
+    if suffix == ".c3d" or opening[:2] == b"\x02\x50":
+        return motion_from_table(*c3d_table(path), hints)
+    if suffix == ".xlsx" or opening == b"PK\x03\x04":
+        rows, sheet = workbook_rows(path, hints)
+        motion = motion_from_table(*_table(path, rows, hints), hints)
+        return replace(motion, notes=(f"Sheet: {sheet}.", *motion.notes))
+    text = read_text(path)
+    if suffix == ".bvh" or is_bvh(text):
+        return motion_from_bvh(parse_bvh(path, text), hints)
+    return motion_from_table(*_table(path, split_rows(path, text), hints), hints)
+
+
+def _table(path: Path, rows: list[Row], hints: Hints) -> tuple[Table, Stated]:
+    if not rows:
+        raise ExoError(f"{path} is empty.")
+    if (end := opensim.header_end(rows)) is not None:
+        table, header = opensim.storage_table(path, rows, end)
+        return table, Stated(units=opensim.declared_units(header))
+    if sections := vicon.sections(rows):
+        return vicon.vicon_table(path, sections)
+    return table_under(path, rows, find_header(rows, hints)), Stated()

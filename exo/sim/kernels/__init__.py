@@ -1,0 +1,1 @@
+"""The compiled code, and the arrays that it takes."""

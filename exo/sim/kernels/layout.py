@@ -1,0 +1,110 @@
+"""How the muscle kernel's arrays are laid out.
+
+Bodies are cut into blocks of `LANES`. In a block each muscle has one row, which holds each field for all the
+block's bodies in turn. So every inner loop runs over neighbouring floats, at offsets known when compiling,
+and vectorises.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from exo.body.body import Body
+
+LANES = 64
+FIELDS = 15
+(
+    STRENGTH,  # f0 after the knobs, N
+    SHORTENING,  # contracture, m
+    RISE,  # share of the gap to the excitation that activation closes in a step, going up
+    DECAY,  # and going down
+    ACTIVATION,
+    EXCITATION,
+    STRETCH,  # of the tendon, m
+    STRETCH_RATE,  # m/s
+    FIBRE_LENGTH,  # optimal lengths
+    FIBRE_SPEED,  # optimal lengths a second; lengthening is positive
+    FORCE_LENGTH,  # the active curve's value
+    GAIN,  # active force at full activation, in f0
+    PASSIVE,  # in f0
+    SLOPE,  # of GAIN against speed, s/m
+    FORCE,  # N
+) = range(0, FIELDS * LANES, LANES)
+
+JOINT_FIELDS = 9
+(SCALED, BEYOND, SPEED, WANTED, DUAL, UNMET, RESIDUAL, TORQUE, DAMPING) = range(0, JOINT_FIELDS * LANES, LANES)
+
+UNROLL = 4
+PARAMETERS = (
+    "optimal_length",
+    "slack_length",
+    "shortest",
+    "longest",
+    "max_speed",
+    "passive_force",
+    "eccentric_force",
+    "tendon_stretch",
+)
+
+
+class Anatomy(NamedTuple):
+    """A body as plain arrays. A slot is one muscle's moment arm about one joint."""
+
+    centre: np.ndarray
+    half_range: np.ndarray
+    term_parent: np.ndarray
+    term_joint: np.ndarray
+    """Term 0 is 1. Each later one is an earlier term times one joint's scaled angle."""
+    row_start: np.ndarray
+    row_term: np.ndarray
+    row_weight: np.ndarray
+    """Sparse rows over the terms: each muscle's length, then each slot's moment arm. Padded to `UNROLL`."""
+    slot_start: np.ndarray
+    slot_joint: np.ndarray
+    parameters: np.ndarray
+    ease: np.ndarray
+    """One over the weight of each muscle's effort."""
+
+
+def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
+    low, high = np.array([(coordinate.low, coordinate.high) for coordinate in body.coordinates]).T
+    half_range = (high - low) / 2
+    terms: dict[tuple[int, ...], int] = {(): 0}
+
+    def term(factors: tuple[int, ...]) -> int:
+        """The index of the product of these joints' angles."""
+        if factors not in terms:
+            term(factors[:-1])
+            terms[factors] = len(terms)
+        return terms[factors]
+
+    lengths, arms, spans = [], [], []
+    for muscle in body.muscles:
+        joints = [body.coordinate_names.index(name) for name in muscle.path.coordinates]
+        products = [sorted(np.repeat(joints, powers).tolist()) for powers in muscle.path.powers]
+        pairs = list(zip(products, muscle.path.coefficients, strict=True))
+        lengths.append([(term(tuple(factors)), weight) for factors, weight in pairs])
+        spans.append(sorted(joints))
+        for joint in spans[-1]:
+            row = []
+            for factors, weight in pairs:
+                if joint in factors:
+                    at = factors.index(joint)
+                    row.append(
+                        (term((*factors[:at], *factors[at + 1 :])), -weight * factors.count(joint) / half_range[joint])
+                    )
+            arms.append(row)
+    rows = [row + [(0, 0.0)] * (-len(row) % UNROLL) for row in lengths + arms]
+    return Anatomy(
+        centre=(low + high) / 2,
+        half_range=half_range,
+        term_parent=np.array([terms[factors[:-1]] for factors in terms], np.uint32),
+        term_joint=np.array([factors[-1] if factors else 0 for factors in terms], np.uint32),
+        row_start=np.cumsum([0, *map(len, rows)]),
+        row_term=np.array([index for row in rows for index, _ in row], np.uint32),
+        row_weight=np.array([weight for row in rows for _, weight in row], np.float32),
+        slot_start=np.cumsum([0, *map(len, spans)]),
+        slot_joint=np.array([joint for span in spans for joint in span], np.uint32),
+        parameters=np.column_stack([body.parameter(name) for name in PARAMETERS]).astype(np.float32),
+        ease=(1 / effort_weights).astype(np.float32),
+    )

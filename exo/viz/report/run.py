@@ -1,0 +1,137 @@
+"""A run's report: what was simulated, the verdict, where the saving comes from, the gait, training and settings."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
+
+from exo.analysis.saving import saving_by_muscle
+from exo.errors import ExoError, unknown
+from exo.files import replacing
+from exo.recording.run import Run
+from exo.viz.figures.curves import LAYOUTS, gait_figure
+from exo.viz.figures.learning import reward_figure, terms_figure
+from exo.viz.figures.outcome import outcome_figure
+from exo.viz.figures.saving import cycle_figure, largest_shares, muscles_figure, muscles_table
+from exo.viz.gait import Gait, read_gaits
+from exo.viz.impairment import changed_muscles, weak_sides
+from exo.viz.labels import pair_title
+from exo.viz.report.page import Page
+from exo.viz.report.simulated import what_was_simulated
+from exo.viz.report.tables import Table, conditions_table, differences_table, flat_settings
+from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, seed_count, verdict
+from exo.viz.style import COLOURS, LABELS
+
+
+def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip: bool = True) -> Path:
+    """Write `report.html` and `figures/` in the run's folder, or `out` and a folder NAME_figures beside it."""
+    page = Page(run.paths.report, run.paths.figures) if out is None else page_at(out)
+    summary, training, gaits = run.summary, run.training, dict(zip(run.conditions, read_gaits(run), strict=True))
+    pairs, first = summary.get("comparison") or {}, ["This is of the first training seed."] * (seed_count(summary) > 1)
+
+    outcome = page.section("Outcome")
+    page.add_figure("outcome", _outcome(pairs), "What changed", basis_of_changes(summary))
+    outcome.parts.append(
+        conditions_table(
+            [(LABELS[name], COLOURS[name], summary["conditions"].get(name, {})) for name in run.conditions]
+        )
+    )
+    outcome.folded += [differences_table(pairs)] if pairs else []
+    if pairs.get(MAIN_PAIR, {}).get("episodes") and {"assisted", "unassisted"} <= gaits.keys():
+        _add_saving(page, run, gaits, first)
+
+    page.add_gait(list(gaits.values()), *first)
+
+    if not training.empty:
+        page.section("Training", *first)
+        bounds = "Reward cannot leave 0 to 1. The band spans the bodies of a batch, by each one's mean reward a step."
+        page.add_figure("reward", reward_figure(training), "Reward in each stage", bounds)
+        page.add_figure(
+            "reward_terms", terms_figure(training), "Terms of the reward", "Samples count from each stage's start."
+        )
+    if filmstrip:
+        _add_filmstrip(page, run)
+    page.section("Settings").folded += _settings(run)
+    return page.write(
+        title=summary.get("description") or run.model.get("description") or summary["model"],
+        subtitle=f"The model {summary['model']}: {describe_evaluation(summary)}",
+        facts=what_was_simulated(run) if run.conditions else [],
+        notes=run.provenance["notes"],
+        verdicts=[verdict(summary)],
+    )
+
+
+def plot(run: Run, name: str, conditions: Sequence[str] | None = None, against_time: bool = False) -> Figure:
+    """One of the report's figures, by its file's name, for a notebook or to edit. Nothing is written."""
+    others = {
+        "outcome": lambda: _outcome(run.summary["comparison"]),
+        "saving_by_muscle": lambda: muscles_figure(saving_by_muscle(run), weak_sides(changed_muscles(run, "assisted"))),
+        "saving_over_cycle": lambda: cycle_figure(dict(zip(run.conditions, read_gaits(run), strict=True))),
+        "reward": lambda: reward_figure(run.training),
+        "reward_terms": lambda: terms_figure(run.training),
+    }
+    if name not in LAYOUTS and name not in others:
+        raise unknown("figure", name, [*LAYOUTS, *others])
+    gaits = read_gaits(run, conditions) if name in LAYOUTS else []
+    figure = gait_figure(LAYOUTS[name], gaits, against_time) if name in LAYOUTS else others[name]()
+    if figure is None:
+        reasons = [note for gait in gaits for note in gait.notes]
+        raise ExoError(" ".join([f"{run.folder} has nothing to draw in {name}.", *dict.fromkeys(reasons)]))
+    return figure
+
+
+def page_at(out: str | os.PathLike[str]) -> Page:
+    path = Path(out).expanduser()
+    return Page(path, path.parent / f"{path.stem}_figures")
+
+
+def _outcome(pairs: dict[str, Any]) -> Figure | None:
+    titles = {name: pair_title(name).replace(" against", "\nagainst") for name in pairs}
+    return outcome_figure([(titles[name], COLOURS[name.split("_vs_")[0]], pair) for name, pair in pairs.items()])
+
+
+def _add_saving(page: Page, run: Run, gaits: dict[str, Gait], first: list[str]) -> None:
+    section, saving = page.section("Saving"), saving_by_muscle(run)
+    by_muscle = f"No device less assisted, so a bar to the left is a muscle that spends more. {largest_shares(saving)}"
+    page.add_figure("saving_by_muscle", muscles_figure(saving, gaits["assisted"].weak), "By muscle", by_muscle)
+    over_cycle = "Each leg's muscles together, from its own heel strike. Below 0, the device costs more than it saves."
+    page.add_figure("saving_over_cycle", cycle_figure(gaits), "Over the gait cycle", " ".join([over_cycle, *first]))
+    section.folded.append(muscles_table(saving))
+
+
+def _add_filmstrip(page: Page, run: Run) -> None:
+    section = page.section("Filmstrip")
+    try:
+        from exo.viz.figures.filmstrip import filmstrip  # it alone needs the body, and so MuJoCo
+
+        image = filmstrip(run)
+    except ExoError as reason:
+        section.notes.append(f"There is no filmstrip. {reason}")
+        return
+    with replacing(page.figures / "filmstrip.png") as scratch:
+        imsave(scratch, image)
+    page.add_picture([page.figures / "filmstrip.png"], "", "")
+
+
+def _settings(run: Run) -> list[Table]:
+    about = run.metadata(run.conditions[-1]) if run.conditions else {}
+    contents = {
+        "Muscles whose strength is changed (fraction of f0)": {
+            name: f"{f0:g}" for name, f0 in about.get("f0", {}).items() if f0 != 1
+        },
+        "Every setting": flat_settings(run.settings),
+        "Versions": flat_settings(
+            {key: about[key] for key in ("model_hash",) if key in about} | about.get("versions", {})
+        ),
+    }
+    for number, software in enumerate(run.provenance["software"]):
+        heading = f"Commit and packages{f', after change {number}' * bool(number)}"
+        contents[heading] = flat_settings(software | {"commit": software["commit"] or "not known"})
+    return [
+        Table(heading, [], [(name, [text]) for name, text in rows.items()])
+        for heading, rows in contents.items()
+        if rows
+    ]

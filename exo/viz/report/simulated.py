@@ -1,0 +1,133 @@
+"""What a run simulated, in a clinician's words, for the top of its report."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from exo.analysis.steady import SIDES
+from exo.recording.run import Run
+from exo.viz.impairment import changed_muscles, in_groups, weak_sides
+from exo.viz.labels import counted, title
+from exo.viz.style import LABELS
+
+CONDITIONS = {
+    "healthy": "The same person at the same task, with healthy muscles and no device.",
+    "unassisted": "The patient with no device. This is what a saving is measured against.",
+    "zero_torque": "The patient carries the device, and its motors give no torque.",
+    "assisted": "The patient wears the device, and it is on.",
+}
+EARLIER_HEALTHY = (
+    "Healthy muscles and no device. An earlier version recorded it at the usual mass and tempo on level ground, "
+    "whatever the patient's were."
+)
+NO_CONTRACTURES = "No muscle is shortened."
+CONTROLLERS = {
+    "learned": "a learnt controller",
+    "zero": "a controller that asks for no torque",
+    "spline": "a fixed torque profile",
+    "feedback": "a feedback controller",
+}
+
+
+def what_was_simulated(run: Run) -> list[tuple[str, str]]:
+    """Each heading with its words."""
+    condition = run.conditions[-1]
+    about, settings = run.metadata(condition), run.settings
+    ranges = run.model.get("distribution") or {name: [x, x] for name, x in run.model.get("patient", {}).items()}
+    facts = {"Person": _person(about, settings)} | _impairment(run, condition, ranges)
+    facts |= {"Task": _task(about, ranges, settings), "Device": _device(about, ranges, settings)}
+    if "walker_policy" in about:
+        facts["Walker"] = f"{PurePath(about['walker_policy']).name}, trained elsewhere. Its samples are not counted."
+    if "own_terms" in about:
+        facts["Added terms"] = f"{', '.join(about['own_terms'])}."
+    facts |= {LABELS[name]: CONDITIONS[name] for name in run.conditions if len(run.conditions) > 1}
+    if "training_seed" not in about and ranges and LABELS["healthy"] in facts:
+        facts[LABELS["healthy"]] = EARLIER_HEALTHY
+    return list(facts.items())
+
+
+def _person(about: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    masses = about.get("episode_mass_kg") or [about["body_mass_kg"]]
+    who = (
+        f"{counted(len(about['patients']), 'unseen patient')}, one an episode,"
+        if about.get("patients")
+        else "One person"
+    )
+    words = f"{who} of {_span([min(masses), max(masses)], '.0f')} kg, with {counted(len(about['f0']), 'muscle')}."
+    copies = " The body has MyoLeg's soles and rigid tendons, and the walkers were trained for that."
+    return words + copies * settings.get("like_myoleg", False)
+
+
+def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str, str]:
+    about, changed = run.metadata(condition), changed_muscles(run, condition)
+    if about.get("patients"):
+        strength = (
+            f"In each patient, {_span(ranges['weak_groups'], '.0f')} muscle groups keep "
+            f"{_span(ranges['group_f0'], '.0%')} of their strength, and the others {_span(ranges['body_f0'], '.0%')}."
+        )
+        slow = f"Muscles take {_span(ranges['activation_time'], 'g')} times as long as usual to activate."
+        facts = {
+            "Weak side": "It differs from patient to patient.",
+            "Strength": strength,
+            "Contractures": NO_CONTRACTURES,
+        }
+        return facts | ({"Activation": slow} if set(ranges["activation_time"]) != {1} else {})
+
+    def said(knob: str, usual: float, form: str) -> str:
+        named = in_groups(changed[knob], usual, about.get("groups", {}), about["f0"])
+        words = "; ".join(f"{muscles} {form.format(100 * x if '%' in form else x)}" for x, muscles in named.items())
+        return words and f"{words[0].upper()}{words[1:]}."
+
+    weak = weak_sides(changed)
+    side = "Both" if len(weak) > 1 else "".join(SIDES[side] for side in weak).capitalize() or "Neither"
+    facts = {
+        "Affected side" if "affected" in weak.values() else "Weak side": side
+        + (" is the weaker." if "weaker" in weak.values() else "."),
+        "Strength": said("f0", 1, "at {:g}% of normal") or "Normal.",
+        "Contractures": said("shortening", 0, "with fibres {:g}% short") or NO_CONTRACTURES,
+        "Activation": said("activation_time", 1, "taking {:g} times as long as usual"),
+    }
+    return {name: words for name, words in facts.items() if words}
+
+
+def _task(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    tempo, slope = ranges.get("tempo", [1, 1]), ranges.get("slope", [0, 0])
+    motion = f"Following {PurePath(settings['reference']).name}" if settings.get("reference") else "Walking"
+    if about["cyclic"] and "reference_speed" in about:
+        motion += f" at {_span([about['reference_speed'] * x for x in tempo], '.2f')} m/s"
+        motion += f" and {_span([120 / about['stride_s'] * x for x in tempo], '.0f')} steps a minute"
+    if slope[0] != slope[1]:
+        ground = f"on slopes of {_span(slope, '+g')}°, uphill being positive"
+    else:
+        ground = f"{abs(slope[0]):g}° {'uphill' if slope[0] > 0 else 'downhill'}" if slope[0] else "on level ground"
+    push = [about["push"]] * 2 if about.get("push") else ranges.get("push", [0, 0])
+    pushed = f" A push of {_span(push, 'g')} N comes halfway through." * any(push)
+    harness = f" A harness lifts {about.get('support', 0):.0%} of the weight." * bool(about.get("support"))
+    return f"{motion}, {ground}.{pushed}{harness}"
+
+
+def _device(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    if not (motors := about["exo_coordinates"]):
+        return "No device is worn."
+    joints: dict[str, list[str]] = {}
+    for name in motors:
+        joints.setdefault(name.split("_")[0], []).append(name[-1])
+    places = [
+        f"both {joint}s" if len(own) > 1 else f"the {title(f'{joint}_{own[0]}').lower()}"
+        for joint, own in joints.items()
+    ]
+    words = f"{about['mass_kg'] - about['body_mass_kg']:.3g} kg, with motors of {about['max_torque']:g} Nm at "
+    words += f"{' and '.join(places)}."
+    exo, controller = settings.get("exo", {}), about.get("controller")
+    if controller and "frequency" in exo:
+        delay = [1000 * (exo["delay"] + extra) for extra in ranges.get("extra_delay", [0, 0])]
+        words += (
+            f" They are commanded {exo['frequency']:g} times a second by "
+            f"{CONTROLLERS.get(controller) or f'the controller {PurePath(controller).name}'}, from sensor readings "
+            f"{_span(delay, '.0f')} ms old."
+        )
+    return words
+
+
+def _span(ends: list[float], form: str) -> str:
+    return " to ".join(dict.fromkeys(format(end, form) for end in ends))

@@ -1,0 +1,42 @@
+"""A run's summary as the table that the commands print."""
+
+import textwrap
+from typing import Any
+
+from exo.analysis.proportions import to_whole_percent
+
+COLUMNS = {
+    "upright": ("upright", "{:.0%}"),
+    "falls": ("falls", "{}"),
+    "net_metabolic_w_kg": ("net W/kg", "{:.2f}"),
+    "effort": ("effort", "{:.4f}"),
+    "effort_intact": ("intact", "{:.4f}"),
+    "tracking_rmse_deg": ("tracking °", "{:.2f}"),
+    "speed_m_s": ("m/s", "{:.2f}"),
+    "cost_of_transport": ("J/kg/m", "{:.2f}"),
+    "mass_kg": ("kg", "{:.1f}"),
+    "samples": ("samples", "{:,}"),
+}
+
+
+def summary_table(summary: dict[str, Any]) -> str:
+    """With several training seeds, each condition has its intervals in a row beneath it."""
+    conditions = summary["conditions"]
+    columns = {key: column for key, column in COLUMNS.items() if all(key in own for own in conditions.values())}
+    rows = [[summary["model"], *(title for title, _ in columns.values())]]
+    for condition, figures in conditions.items():
+        shown = figures | {"upright": to_whole_percent(figures["upright"])}
+        cells = ("-" if shown[key] is None else form.format(shown[key]) for key, (_, form) in columns.items())
+        rows.append([condition, *cells])
+        if "intervals" in figures:
+            rows.append(["  95% interval", *(_interval(figures, key, form) for key, (_, form) in columns.items())])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
+    return "\n".join([*lines, "", *textwrap.wrap(summary["verdict"], 100, break_on_hyphens=False)])
+
+
+def _interval(figures: dict[str, Any], key: str, form: str) -> str:
+    if key == "upright":
+        return f"{100 * figures['upright_low']:.0f}-{figures['upright_high']:.0%}"
+    ends = figures["intervals"].get(key)
+    return "±" + form.format((ends[1] - ends[0]) / 2) if ends else ""

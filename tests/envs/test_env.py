@@ -1,0 +1,245 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tiny import walking, world
+
+from exo.body.body import GROUPS
+from exo.body.quaternions import rotation_between
+from exo.envs.state import State
+from exo.envs.task import EXO_REWARDS, REWARD_TERMS, REWARDS
+from exo.experiment.recorder import Recorder
+from exo.sim.kernels import layout
+
+KNEE = {"model": "crippled_knee"}
+
+
+def drive(env, steps, seed=0):
+    """Random actions for both agents; gives what the walker saw."""
+    rng, seen = np.random.default_rng(seed), []
+    for _ in range(steps):
+        for agent in env.due():
+            env.act(agent, rng.normal(0, 0.3, (env.count, len(env.spec(agent).outputs))))
+        env.advance()
+        seen.append(np.hstack([env.observe(agent)[0] for agent in env.task.periods]))
+    return np.array(seen)
+
+
+def with_costs(reward, costs):
+    terms = [replace(term, function=lambda _, name=term.name: np.array([costs[name]])) for term in reward.terms]
+    return replace(reward, terms=tuple(terms))(None)
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.fixed_dictionaries({term.name: st.floats(0, 1e6) for term in REWARD_TERMS}))
+def test_rewards_stay_between_0_and_1(costs):
+    for reward in (*REWARDS.values(), *EXO_REWARDS.values()):
+        assert all(0 <= term[0] <= 1 for term in with_costs(reward, costs).values())
+
+
+def test_a_reward_on_paper():
+    earned = with_costs(REWARDS["ee_energy"], {"end_effectors": 0.05, "effort": 0.1})
+    assert earned["total"] == pytest.approx(np.exp(-1) * np.exp(-0.6))
+
+
+def test_the_trajectory_forgives_an_error_that_the_speed_will_mend():
+    env = world({"reward_weights": ["trajectory=1"]})
+    physics, target = env.bodies.physics, env.command.target()
+    physics.qpos[:, 2:7] = np.column_stack([target.position[:, 2] - [0, 0.1, 0.1, 0], target.orientation])
+    physics.qvel[:, 2:6] = np.column_stack([target.velocity[:, 2] + [0, 0, 0.5, 0], target.spin])
+    physics.qvel[3, 4] += 5
+    env.score()
+    np.testing.assert_allclose(
+        env.rewards["walker"]["trajectory"], np.exp(-4 * np.array([0, 0.1, 0, 0.4 * 0.2 * 5]) ** 2)
+    )
+
+
+@pytest.mark.parametrize("engine", ["kernel", "mujoco"])
+def test_a_reset_leaves_nothing_of_the_last_episode(engine):
+    changes = KNEE | {"walker.engine": engine, "walker.delay": 0.03}
+    fresh, used = world(changes, "assisted"), world(changes, "assisted")
+    drive(used, 13, seed=5)
+    used.restart(0)
+    np.testing.assert_array_equal(drive(used, 12), drive(fresh, 12))
+
+
+@pytest.mark.parametrize(
+    "changes", [KNEE | {"walker.engine": "mujoco"}, {"model": "hard", "exo.frequency": 15, "reward": "relaxed"}]
+)
+def test_a_restored_world_goes_on_exactly(changes):
+    first, second = (world(changes | {"walker.episode_seconds": 0.4}, "assisted") for _ in range(2))
+    drive(first, 17)
+    second.load_state_dict({name: array.copy() for name, array in first.state_dict().items()})
+    first.rng, second.rng = np.random.default_rng(1), np.random.default_rng(1)
+    np.testing.assert_array_equal(drive(second, 30), drive(first, 30))
+
+
+def test_a_world_restored_during_the_weakening_takes_the_full_weakness():
+    first, second = world(KNEE, "unassisted"), world(KNEE, "unassisted")
+    first.set_progress(0.1)
+    second.load_state_dict(first.state_dict())
+    first.set_progress(1), second.set_progress(1)
+    np.testing.assert_array_equal(drive(second, 3), drive(first, 3))
+
+
+def test_observing_and_scoring_change_nothing():
+    quiet, watched = (
+        world(KNEE | {"exo.sensor_noise": 1}, "assisted"),
+        world(KNEE | {"exo.sensor_noise": 1}, "assisted"),
+    )
+    watched.on_step = lambda env: [env.observe("exo") for _ in range(3)]
+    for step in range(4):
+        np.testing.assert_array_equal(drive(watched, 2, step), drive(quiet, 2, step))
+        np.testing.assert_array_equal(watched.transition("walker").reward, quiet.transition("walker").reward)
+        np.testing.assert_equal(*(watched.task.reward(State(watched)) for _ in range(2)))
+
+
+def test_the_torque_limit_only_limits():
+    """Under the lower limit, the same actions give the same torques, senses, teacher's actions and rewards."""
+    weak, strong = (world(KNEE | {"exo.max_torque": limit, "exo.mass": 0}, "assisted") for limit in (20, 120))
+    for env in (weak, strong):
+        env.act("exo", np.tile([0.25, -0.25, 0.1, 0], (4, 1)))
+        env.advance()
+    assert weak.bodies.device.command[0].tolist() == strong.bodies.device.command[0].tolist() == [10, -10, 4, 0]
+    np.testing.assert_array_equal(weak.observe("exo")[0], strong.observe("exo")[0])
+    one, other = weak.transition("exo"), strong.transition("exo")
+    np.testing.assert_array_equal(one.reward, other.reward)
+    np.testing.assert_array_equal(one.teacher_action, other.teacher_action.clip(-0.5, 0.5))
+    assert weak.rewards["walker"]["device_torque"][0] == pytest.approx(np.exp(-0.03 * (100 + 100 + 16) / 4 / 40**2))
+
+
+def test_the_walker_starts_on_the_ground_without_a_bounce():
+    env = walking(count=24)
+    assert (env.bodies.physics.clearances().min(1) < 0).all()
+    recorder = Recorder(env, 200)
+    rows = np.array([recorder.row() for _ in range(40)])
+    columns = [recorder.columns.index(f"grf.vertical_{side}") for side in "rl"]
+    support = rows[..., columns].sum(2) / (9.81 * env.bodies.physics.body_mass)
+    # The muscles start slack, so the first 0.1 s hold a dip and then a jolt. Steady walking spans 0.8 to 1.5.
+    assert 0.05 < support.min() < support.max() < 2.4 and 0.8 < support.mean() < 1.2
+    assert 0.7 < support[20:].min() < support[20:].max() < 1.5
+    times = rows[..., recorder.columns.index("phase")] * env.task.reference.duration
+    wanted = env.task.reference.at(times.ravel()).position[:, 2].reshape(times.shape)
+    off = rows[..., recorder.columns.index("pelvis.z")] - wanted  # the reference rises and falls too
+    assert np.abs(off - off[0]).max() < 0.03
+
+
+def test_fixed_and_random_starts():
+    assert (world({"walker.start_phase": "fixed"}, count=32).command.clock == 0).all()
+    env = world(count=200)
+    assert np.histogram(env.command.clock / env.task.reference.duration, 4, (0, 1))[0].min() > 30
+
+
+def test_adaptive_starts_gather_before_the_failures():
+    env = world({"walker.start_phase": "adaptive"}, count=200)
+    env.command.clock[:] = 0.9
+    env.episodes.note_failures(env.command.clock)
+    env.reset(env.bodies.everyone)
+    assert 0.4 < (np.abs(env.command.clock - 0.3) < 0.05).mean() < 0.7
+
+
+def test_a_time_out_is_no_fall_and_keeps_its_final_observation():
+    timed, endless = world({"walker.episode_seconds": 0.1}), world()
+    seen = drive(endless, 4)
+    drive(timed, 4)
+    outcome = timed.transition("walker")
+    assert outcome.done.all() and outcome.truncated.all() and (outcome.reward > 0).all()
+    np.testing.assert_array_equal(outcome.final_critic_observation, seen[-1])
+    assert (timed.episodes.age == 0).all()
+
+
+def test_with_no_muscles_the_walker_collapses_and_a_fall_pays_nothing():
+    env = walking({"f0": ["all=0"]}, condition="unassisted", count=1)
+    while not env.failed[0]:
+        assert not env.bodies.physics.muscles.read(layout.FORCE).any()
+        env.advance()
+        assert env.tick < 200
+    assert env.rewards["walker"]["total"][0] == 0
+
+
+def test_a_large_tracking_error_can_end_an_episode():
+    env = world({"walker.max_error": 0.01})
+    drive(env, 1)
+    assert env.failed.all()
+
+
+@pytest.mark.parametrize("engine", ["kernel", "mujoco"])
+def test_a_diverged_body_is_reset_counted_and_voided(engine, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # MuJoCo logs its warning beside the caller
+    env, sound = (
+        world(KNEE | {"walker.engine": engine}, "assisted"),
+        world(KNEE | {"walker.engine": engine}, "assisted"),
+    )
+    env.bodies.physics.qvel[1, 8] = np.nan
+    seen = drive(env, 1)
+    for agent in ("walker", "exo"):
+        outcome = env.transition(agent)
+        assert outcome.valid.tolist() == [True, False, True, True] and np.isfinite(outcome.reward).all()
+    np.testing.assert_array_equal(seen[:, [0, 2, 3]], drive(sound, 1)[:, [0, 2, 3]])
+    drive(env, 3)
+    assert env.statistics()["diverged"] == 1 and np.isfinite(env.bodies.physics.qpos).all()
+
+
+def test_the_mirrored_view_is_what_a_mirrored_body_sees():
+    """The default walk's second half mirrors its first."""
+    env = world({"walker.start_phase": "fixed"}, count=2)
+    bodies, spec = env.bodies, env.spec("walker")
+    jitter = np.random.default_rng(0).normal(size=16)
+    mirrored = np.concatenate([jitter[:6] * [1, -1, 1, -1, 1, -1], jitter[11:], jitter[6:11]])
+    clocks = np.array([0.1, 0.6]) * env.task.reference.duration
+    env.begin(bodies.everyone, bodies.patients, clocks, 0.05 * np.array([jitter, mirrored]))
+    action = np.random.default_rng(1).normal(0, 0.3, 10)
+    for _ in range(3):
+        env.act("walker", np.array([action, np.roll(action, 5)]))
+        env.advance()
+    seen = env.observe("walker")[0]
+    assert np.abs(seen[0] - seen[1]).max() > 1
+    np.testing.assert_allclose(seen[0, spec.views[1]] * spec.signs[1], seen[1], atol=0.05)
+
+
+def test_the_exo_agent_sees_only_what_hardware_can():
+    inputs = world(KNEE, "assisted").spec("exo").inputs
+    kinds = {name.split(".")[-2] for name in inputs}
+    assert kinds == {"angle", "speed", "up", "gyroscope", "last_command", "constant"}
+    assert not any("ankle" in name for name in inputs)
+
+
+def test_orientation_error_survives_a_full_turn():
+    def pitched(angle):
+        return np.array([[np.cos(angle / 2), 0, np.sin(angle / 2), 0]])
+
+    np.testing.assert_allclose(rotation_between(pitched(0.1), pitched(2 * np.pi + 0.3)), [[0, 0.2, 0]], atol=1e-9)
+
+
+def test_curricula_end_at_the_patient_with_no_help():
+    env = world(KNEE | {"walker.early_strength": 2, "walker.early_support": 0.5}, "unassisted")
+    knee = GROUPS.index("knee_extensors_l")
+    env.set_progress(0)
+    assert env.bodies.strength[0, knee] == pytest.approx(2 * (1 - 0.3 * 0.9))
+    env.set_progress(0.5)
+    np.testing.assert_allclose(drive(env, 3), drive(world(KNEE, "unassisted"), 3), atol=1e-6)
+
+
+def test_the_walkers_senses_are_late_by_the_delay():
+    late, angles = world({"walker.delay": 0.05}), []
+    for _ in range(5):
+        drive(late, 1)
+        angles.append(late.bodies.physics.qpos[:, 7:].copy())
+    np.testing.assert_allclose(late.senses.read().joint_angles, angles[-3], atol=1e-6)
+
+
+def test_motor_noise_scales_the_wanted_moments():
+    noisy, exact = world({"walker.motor_noise": 0.2}, count=200), world(count=200)
+    for env in (noisy, exact):
+        env.act("walker", np.ones((200, 10)))
+        env.step()
+    assert (noisy.control.moments / exact.control.moments).std() == pytest.approx(0.2, rel=0.05)
+
+
+def test_free_timing_waits_for_a_walker_that_lags():
+    env = world({"reward": "relaxed"}, count=16)
+    env.command.clock += 0.03
+    env.act("walker", np.zeros((16, 10)))
+    assert env.command.rate.mean() == pytest.approx(1 - 6 * 0.03, abs=0.03)

@@ -36,7 +36,7 @@ def test_the_lowest_group_wins_unless_the_muscle_is_named():
     ]
 
 
-def test_knobs_multiply_the_models_own():
+def test_impairments_multiply_the_models_own():
     assert f0_of(load_model("crippled_knee").weakened({"all_l": 0.5}))["vaslat_l"] == pytest.approx(0.05)
 
 
@@ -118,7 +118,7 @@ def test_each_body_is_its_own_patient_and_changes_with_the_episode():
     assert (before != after).any(1).tolist() == [False, False, True, False, False, False]
     np.testing.assert_allclose(after, bodies.patients.f0 * env.task.body.parameter("max_force"), rtol=1e-5)
     np.testing.assert_allclose(bodies.sensors.delay, 0.025 + bodies.patients.extra_delay)
-    assert len(set(bodies.rate)) == 6
+    assert len(set(env.command.rate)) == 6
 
 
 @pytest.mark.parametrize(

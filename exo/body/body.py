@@ -49,21 +49,21 @@ class Coordinate:
 
 @dataclass(frozen=True)
 class Muscle:
-    """A Hill-type muscle with MuJoCo's curves. Lengths are in metres unless they say otherwise."""
+    """A Hill-type muscle (Zajac 1989) with MuJoCo's curves. Lengths are in metres unless they say otherwise."""
 
     name: str
     groups: tuple[str, ...]
     path: MusclePath
     max_force: float
-    """f0, in newtons."""
+    """The maximum isometric force f0, in newtons."""
     optimal_length: float
     slack_length: float
-    """The path's length less the fibre's, when the tendon carries nothing."""
+    """Tendon slack length: the path's length less the fibre's, when the tendon carries nothing."""
     shortest: float
     longest: float
     """Between these, in optimal lengths, the fibre can make active force."""
     max_speed: float
-    """Optimal lengths a second."""
+    """The maximum contraction velocity, in optimal lengths a second."""
     passive_force: float
     """MuJoCo's `fpmax`, as a share of f0."""
     eccentric_force: float
@@ -92,9 +92,8 @@ class Body:
     @cached_property
     def group_shares(self) -> np.ndarray:
         """Each muscle's share of each group's f0, a row for each of `GROUPS`. An empty group's row is 0."""
-        forces = np.array(
-            [[muscle.max_force * (group in muscle.groups) for muscle in self.muscles] for group in GROUPS]
-        )
+        members = [[group in muscle.groups for muscle in self.muscles] for group in GROUPS]
+        forces = self.parameter("max_force") * members
         return forces / np.maximum(forces.sum(1, keepdims=True), 1e-9)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Patients as procedurally generated levels: a seed gives a patient, always the same one."""
+"""Domain randomisation over patients: a seed gives a patient, always the same one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -46,12 +46,10 @@ class Distribution:
     def describe(self, seed: int) -> dict[str, Any]:
         """The patient's draws, with `weak` mapping each weak group to what it keeps."""
         rng = np.random.default_rng(seed)
-        drawn = dict(
-            zip(RANGES, rng.uniform(*np.array([self.ranges[name] for name in RANGES]).T).tolist(), strict=True)
-        )
+        drawn = {name: rng.uniform(*self.ranges[name]) for name in RANGES}
         count = rng.integers(round(self.ranges["weak_groups"][0]), round(self.ranges["weak_groups"][1]) + 1)
         groups = rng.permutation(np.flatnonzero(self._members.any(1)))[:count]
-        weak = {GROUPS[group]: float(rng.uniform(*self.ranges["group_f0"])) for group in groups}
+        weak = {GROUPS[group]: rng.uniform(*self.ranges["group_f0"]) for group in groups}
         return {"seed": seed, "weak": weak} | {name: drawn[name] for name in ("body_f0", "activation_time", *TRAITS)}
 
     def knobs(self, drawn: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -107,11 +105,11 @@ class Cohort:
 
     def seed(self, stream: tuple[int, ...], episode: int) -> int:
         size = self.size or 2**62
-        return self.first_seed + (
-            episode % size if self.in_order else int(np.random.default_rng([*stream, episode, 6]).integers(size))
-        )
+        if self.in_order:
+            return self.first_seed + episode % size
+        return self.first_seed + int(np.random.default_rng([*stream, episode, 6]).integers(size))
 
     def draw(self, stream: tuple[int, ...], episode: int) -> Patient:
         drawn = self.distribution.describe(self.seed(stream, episode))
-        knobs = self.distribution.knobs(drawn)
-        return Patient.with_knobs(knobs | {"f0": knobs["f0"] * self.f0}, **{name: drawn[name] for name in TRAITS})
+        own = self.distribution.knobs(drawn)
+        return Patient.with_knobs(own | {"f0": own["f0"] * self.f0}, **{name: drawn[name] for name in TRAITS})

@@ -1,4 +1,4 @@
-"""A model is a body and its impairment. Here names, files and knobs become numbers for each muscle."""
+"""A model is a body and its impairment. Here names and files become numbers for each muscle."""
 
 import hashlib
 import re
@@ -19,8 +19,9 @@ FORMAT = 1
 HEALTHY = "benjasim"
 GENERAL = "easy"
 """The population that the general walker and device were trained on."""
-KNOBS = {"f0": (0, 10, 1.0), "activation_time": (0.1, 20, 1.0), "shortening": (0, 0.8, 0.0)}
+IMPAIRMENTS = {"f0": (0, 10, 1.0), "activation_time": (0.1, 20, 1.0), "shortening": (0, 0.8, 0.0)}
 """Each table of a model file: its lowest, highest and healthy value."""
+_KEYS = {"name": str, "description": str, "body": str} | dict.fromkeys([*IMPAIRMENTS, "patient", "distribution"], dict)
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Model:
     name: str
     body: Body
     knobs: dict[str, np.ndarray] = field(repr=False)
-    """For each of `KNOBS`, a value a muscle."""
+    """For each of `IMPAIRMENTS`, a value a muscle."""
     description: str = ""
     notes: tuple[str, ...] = ()
     """For a twin of an OpenSim model: how well it fits, and what it leaves out."""
@@ -39,22 +40,21 @@ class Model:
 
     @classmethod
     def healthy(cls, body: Body) -> "Model":
-        return cls(body.name, body, {knob: np.full(len(body.muscles), normal) for knob, (*_, normal) in KNOBS.items()})
+        return cls(body.name, body, {kind: resolve_knobs(body, kind, {}) for kind in IMPAIRMENTS})
 
     @property
     def impaired(self) -> bool:
         """More strength than usual is no impairment."""
-        knobs = self.knobs
-        weak = (knobs["f0"] < 1) | (knobs["activation_time"] > 1) | (knobs["shortening"] > 0)
+        weak = (self.knobs["f0"] < 1) | (self.knobs["activation_time"] > 1) | (self.knobs["shortening"] > 0)
         return bool(weak.any() or self.traits or self.distribution)
 
     @property
     def digest(self) -> str:
-        knobs = b"".join(self.knobs[knob].tobytes() for knob in KNOBS)
-        return hashlib.sha256(f"{self.body.digest}{self._people()}".encode() + knobs).hexdigest()[:16]
+        impairments = b"".join(self.knobs[kind].tobytes() for kind in IMPAIRMENTS)
+        return hashlib.sha256(f"{self.body.digest}{self._people()}".encode() + impairments).hexdigest()[:16]
 
     def weakened(self, f0: Mapping[str, float]) -> "Model":
-        """With these knobs multiplied onto its own, and added to its description."""
+        """With these shares of f0 multiplied onto its own, and added to its description."""
         knobs = self.knobs | {"f0": self.knobs["f0"] * resolve_knobs(self.body, "f0", f0)}
         added = ", ".join(f"{_in_words(name)} at {100 * share:g}%" for name, share in f0.items())
         if added and (self.description or self.impaired):
@@ -69,30 +69,23 @@ class Model:
     def save(self, folder: Path) -> None:
         """Write the body, and a model file with every changed muscle spelt out."""
         self.body.save(folder)
+        names = self.body.muscle_names
         tables = {
-            knob: {
-                name: float(x) for name, x in zip(self.body.muscle_names, values, strict=True) if x != KNOBS[knob][2]
-            }
-            for knob, values in self.knobs.items()
+            kind: {name: float(x) for name, x in zip(names, values, strict=True) if x != IMPAIRMENTS[kind][2]}
+            for kind, values in self.knobs.items()
         }
         head = {"format": FORMAT, "name": self.name, "description": self.description, "body": "."}
         write_file(folder / "model.toml", tomli_w.dumps(head | tables | self._people()))
 
     def _people(self) -> dict[str, dict]:
-        tables: dict[str, dict] = {
-            "patient": dict(self.traits),
-            "distribution": dict(self.distribution.ranges) if self.distribution else {},
-        }
-        return {name: table for name, table in tables.items() if table}
+        tables = {"patient": self.traits, "distribution": self.distribution.ranges if self.distribution else {}}
+        return {name: dict(table) for name, table in tables.items() if table}
 
 
 def preset_files() -> dict[str, Path]:
     """A preset's bundled policies are in the folder of the same name."""
-    return {
-        path.stem: path
-        for kind in ("crippled", "patients")
-        for path in sorted((asset_folder("models") / kind).glob("*.toml"))
-    }
+    folder = asset_folder("models")
+    return {path.stem: path for kind in ("crippled", "patients") for path in sorted(folder.glob(f"{kind}/*.toml"))}
 
 
 def presets() -> list[str]:
@@ -113,7 +106,7 @@ def load_model(name: str) -> Model:
 
 def resolve_knobs(body: Body, knob: str, settings: Mapping[str, float]) -> np.ndarray:
     """A value for each muscle: its own if it is named, or else the most severe of the groups that it is in."""
-    low, high, normal = KNOBS[knob]
+    low, high, normal = IMPAIRMENTS[knob]
     severest = min if knob == "f0" else max
     valid = _with_sideless(["all_r", "all_l", *GROUPS, *body.muscle_names])
     spelling = {name.lower(): name for name in valid}
@@ -135,19 +128,13 @@ def _one_patient(name: str) -> Model:
     form = re.fullmatch(r"patient:(?:(.+):)?([0-9]{1,19})", name)
     distribution = load_model(form[1] or GENERAL).distribution if form else None
     if not form or not distribution:
-        raise ExoError(
-            f"The model is {name!r}, but a patient is patient:SEED or patient:POPULATION:SEED, as in patient:hard:7."
-        )
+        forms = "patient:SEED or patient:POPULATION:SEED, as in patient:hard:7"
+        raise ExoError(f"The model is {name!r}, but a patient is {forms}.")
     drawn = distribution.describe(int(form[2]))
     weak = ", ".join(f"{_in_words(group)} at {left:.0%}" for group, left in drawn["weak"].items())
     description = f"{weak}; other muscles at {drawn['body_f0']:.0%}".capitalize()
-    return Model(
-        name,
-        distribution.body,
-        distribution.knobs(drawn),
-        description,
-        traits={trait: drawn[trait] for trait in TRAITS},
-    )
+    traits = {trait: drawn[trait] for trait in TRAITS}
+    return Model(name, distribution.body, distribution.knobs(drawn), description, traits=traits)
 
 
 def _in_words(name: str) -> str:
@@ -176,16 +163,15 @@ def _load_body(name: str, beside: Path) -> tuple[Body, tuple[str, ...]]:
 def _read_model_file(path: Path) -> Model:
     stored = read_toml(path)
     check_format(path, stored.pop("format", FORMAT), FORMAT)
-    kinds = {"name": str, "description": str, "body": str} | dict.fromkeys([*KNOBS, "patient", "distribution"], dict)
     for key, value in stored.items():
-        if key not in kinds:
-            raise unknown(f"key in {path}:", key, kinds)
-        if not isinstance(value, kinds[key]):
-            raise ExoError(f"{key} in {path} is {value!r}, but must be {'text' if kinds[key] is str else 'a table'}.")
+        if key not in _KEYS:
+            raise unknown(f"key in {path}:", key, _KEYS)
+        if not isinstance(value, _KEYS[key]):
+            raise ExoError(f"{key} in {path} is {value!r}, but must be {'text' if _KEYS[key] is str else 'a table'}.")
     if not stored:
         raise ExoError(f"{path} is empty. A model file needs a table such as [f0] with knee_extensors_l = 0.1.")
     body, notes = _load_body(stored.get("body", HEALTHY), path.parent)
-    knobs = {knob: resolve_knobs(body, knob, stored.get(knob, {})) for knob in KNOBS}
+    knobs = {kind: resolve_knobs(body, kind, stored.get(kind, {})) for kind in IMPAIRMENTS}
     traits = stored.get("patient", {})
     for trait, value in traits.items():
         if trait not in TRAITS:

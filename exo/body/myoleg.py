@@ -7,7 +7,7 @@ import numpy as np
 
 from exo.body.body import Body, Coordinate, Muscle, other_side, sideless
 from exo.body.paths import fit_path, random_poses
-from exo.body.skeleton import Hinge, Segment, combine_inertias, write_skeleton
+from exo.body.skeleton import Hinge, Segment, weld, write_skeleton
 from exo.errors import import_extra
 from exo.files import asset_folder
 
@@ -71,35 +71,24 @@ def build_benjasim() -> Body:
     source = MyoLeg()
     poses, lengths, arms = source.sample(2500, seed=0)
     right = []
-    for index in range(LEG_MUSCLES):
-        name = source.model.actuator(index).name
-        low, high, force, _, shortest, longest, speed, passive, eccentric = source.model.actuator_gainprm[
-            index, :9
-        ].tolist()
-        short, long = source.model.actuator_lengthrange[index].tolist()
+    for actuator in map(source.model.actuator, range(LEG_MUSCLES)):
+        name, (short, long) = actuator.name, actuator.lengthrange.tolist()
+        low, high, force, _, shortest, longest, speed, passive, eccentric = actuator.gainprm[:9].tolist()
         optimal = (long - short) / (high - low)
         slack = short - low * optimal
         groups = tuple(f"{group}_r" for group, starts in MEMBERS.items() if name.startswith(tuple(starts.split())))
-        path = fit_path(JOINTS, source.ranges, poses, lengths[:, index], arms[:, :, index])
+        path = fit_path(JOINTS, source.ranges, poses, lengths[:, actuator.id], arms[:, :, actuator.id])
         stretch = ACHILLES_STRAIN * slack if name.startswith(ACHILLES) else 0.0
-        right.append(
-            Muscle(name, groups, path, force, optimal, slack, shortest, longest, speed, passive, eccentric, stretch)
-        )
-    left = [
-        replace(
-            muscle,
-            name=other_side(muscle.name),
-            groups=tuple(map(other_side, muscle.groups)),
-            path=replace(muscle.path, coordinates=[other_side(name) for name in muscle.path.coordinates]),
-        )
-        for muscle in right
-    ]
-    coordinates = tuple(
-        Coordinate(f"{sideless(name)}_{side}", *limits)
-        for side in "rl"
-        for name, limits in zip(JOINTS, source.ranges.tolist(), strict=True)
-    )
-    return Body("benjasim", CREDIT, build_skeleton(source), coordinates, (*right, *left))
+        curves = shortest, longest, speed, passive, eccentric
+        right.append(Muscle(name, groups, path, force, optimal, slack, *curves, stretch))
+    names, limits = [*JOINTS, *map(other_side, JOINTS)], source.ranges.tolist() * 2
+    coordinates = tuple(Coordinate(name, *ends) for name, ends in zip(names, limits, strict=True))
+    return Body("benjasim", CREDIT, build_skeleton(source), coordinates, (*right, *map(_mirrored, right)))
+
+
+def _mirrored(muscle: Muscle) -> Muscle:
+    path = replace(muscle.path, coordinates=list(map(other_side, muscle.path.coordinates)))
+    return replace(muscle, name=other_side(muscle.name), groups=tuple(map(other_side, muscle.groups)), path=path)
 
 
 def build_skeleton(source: MyoLeg) -> str:
@@ -112,11 +101,9 @@ def build_skeleton(source: MyoLeg) -> str:
         ids = [model.body(part).id for part in parts]
         axes = turn @ data.ximat[ids].reshape(-1, 3, 3)
         inertias = axes * model.body_inertia[ids, None] @ axes.transpose(0, 2, 1)
-        merged = combine_inertias(model.body_mass[ids], (data.xipos[ids] - pelvis) @ turn.T, inertias)
+        merged = weld(model.body_mass[ids], (data.xipos[ids] - pelvis) @ turn.T, inertias)
         spin = turn * np.linalg.det(turn)  # an axis of rotation reverses in a mirror
-        hinges = [
-            Hinge(sideless(joint) + name[-2:], spin @ data.joint(joint).xaxis, *limits[joint]) for joint in joints
-        ]
+        hinges = [Hinge(sideless(own) + name[-2:], spin @ data.joint(own).xaxis, *limits[own]) for own in joints]
         origin = turn @ (data.joint(joints[0]).xanchor - pelvis) if joints else np.zeros(3)
         return Segment(name, parent, origin, *merged, hinges)
 

@@ -1,4 +1,4 @@
-"""A muscle's length as a sparse polynomial in the joint angles, fitted to an anatomical model."""
+"""Muscle-tendon length as a sparse polynomial in the joint angles, after Menegaldo et al. (2004)."""
 
 import itertools
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ def fit_path(
 
 
 def _choose_terms(design: np.ndarray, wanted: np.ndarray, blocks: int) -> tuple[list[int], np.ndarray]:
-    """Forward selection: add the term that most lowers the error, starting from the constant."""
+    """Stepwise regression by forward selection: add the term that most lowers the error, starting from the constant."""
     gram, moment = design.T @ design, design.T @ wanted
     chosen = [0]
     while True:

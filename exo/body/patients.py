@@ -13,7 +13,7 @@ TRAITS = {
     "slope": (-15, 15, 0.0),
     "push": (0, 5000, 0.0),
 }
-"""The fields of a patient that are not knobs: each one's lowest, highest and usual value."""
+"""The fields of a patient that are not impairments: each one's lowest, highest and usual value."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Patient:
     f0: np.ndarray
     activation_time: np.ndarray
     shortening: np.ndarray
-    """The three knobs, a value a muscle."""
+    """The three impairments, a value a muscle."""
     mass: np.ndarray
     """Multiplies the body's."""
     tempo: np.ndarray
@@ -34,7 +34,7 @@ class Patient:
     slope: np.ndarray
     """Degrees uphill."""
     push: np.ndarray
-    """Newtons of the shove that comes halfway through an episode."""
+    """Newtons of the push that comes halfway through an episode."""
 
     @classmethod
     def with_knobs(cls, knobs: dict[str, np.ndarray], **changes: float) -> "Patient":
@@ -43,10 +43,10 @@ class Patient:
 
     @classmethod
     def stack(cls, patients: "list[Patient]") -> "Patient":
-        return cls(**{field.name: np.array([getattr(one, field.name) for one in patients]) for field in fields(cls)})
+        return cls(*(np.array([getattr(one, field.name) for one in patients]) for field in fields(cls)))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return dict(vars(self))
 
 
 class Population(Protocol):

@@ -42,10 +42,8 @@ class Segment:
     hinges: list[Hinge] = field(default_factory=list)
 
 
-def combine_inertias(
-    masses: np.ndarray, centres: np.ndarray, inertias: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """Mass, centre and inertia of rigid parts welded together."""
+def weld(masses: np.ndarray, centres: np.ndarray, inertias: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """Mass, centre of mass and inertia of rigid parts welded together, by the parallel axis theorem."""
     centre = masses @ centres / masses.sum()
     shifts = [mass * (r @ r * np.eye(3) - np.outer(r, r)) for mass, r in zip(masses, centres - centre, strict=True)]
     return float(masses.sum()), centre, inertias.sum(0) + np.sum(shifts, 0)
@@ -83,14 +81,9 @@ def write_skeleton(
     for side, flip in zip(SIDES, (1, -1), strict=True):
         foot, heel = elements[f"foot_{side}"], heels[side] - origins[f"foot_{side}"]
         for index, (x, y, lowest, radius) in enumerate(SOLE * foot_length / SOLE_LENGTH):
-            _add(
-                foot,
-                "geom",
-                name=f"sole{index}_{side}",
-                size=radius,
-                pos=heel + np.array([x, y * flip, lowest + radius]),
-            )
-            _add(contact, "pair", geom1="floor", geom2=f"sole{index}_{side}")
+            name, centre = f"sole{index}_{side}", heel + np.array([x, y * flip, lowest + radius])
+            _add(foot, "geom", name=name, size=radius, pos=centre)
+            _add(contact, "pair", geom1="floor", geom2=name)
         ends = [heel + np.array([x, 0, 0.015]) for x in (0.02, foot_length)]
         _add(foot, "geom", name=f"shoe_{side}", type="capsule", size=0.035, fromto=ends)
     if not planar:

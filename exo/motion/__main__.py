@@ -14,7 +14,7 @@ from exo.files import write_file
 
 @dataclass(frozen=True)
 class Arguments:
-    """Read a motion, fit it to the walker, and say what was decided. Train on it with `exo train --reference FILE`.
+    """Read a motion, retarget it to the walker, and say what was decided. `exo train --reference FILE` trains on it.
 
     For example:
 

@@ -1,5 +1,6 @@
 """A motion as it was read from a file, in our names, signs and units, before it is fitted to any body."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,3 +25,9 @@ class Motion:
     """Metres from hip to knee to ankle of whoever moved, or 0 if the file does not say."""
     clearance: np.ndarray | None = None
     """Metres from the floor to the lower foot in each frame, if the file holds a skeleton."""
+
+
+def stack(coordinates: dict[str, np.ndarray], names: Iterable[str]) -> np.ndarray:
+    """A column for each name, which is 0 if there is no such coordinate."""
+    zeros = np.zeros_like(next(iter(coordinates.values())), float)
+    return np.column_stack([coordinates.get(name, zeros) for name in names])

@@ -36,14 +36,14 @@ def plot_motion(motion: Motion, reference: Reference, body: Body, title: str, pa
             if coordinate in figure.names:
                 axes[fitted].plot(time, np.degrees(frames.angles[:, figure.names.index(coordinate)]), color=colour)
 
-    points = figure.locate(frames.orientation, frames.angles)
-    heights = 100 * (frames.position[:, 2:] + points.soles[..., 2].min(axis=2))
+    poses = figure.locate(frames.orientation, frames.angles)
+    heights = 100 * (frames.position[:, 2:] + poses.heights)
     for index, (side, colour) in enumerate(COLOURS.items()):
         axes["g"].plot(time, heights[:, index], color=colour, label=SIDE_NAMES[side])
         axes["g"].plot(time, np.where(frames.contacts[:, index], heights[:, index], np.nan), color=colour, lw=4)
     axes["g"].set_title("Sole above the floor, thick in contact (cm)")
     axes["g"].legend(fontsize="small")
-    axes["h"].plot(time, frames.position[:, 2] + points.centre[:, 2], color="black")
+    axes["h"].plot(time, frames.position[:, 2] + poses.com[:, 2], color="black")
     axes["h"].set_title("Centre of mass's height, flight shaded (m)")
     airborne = frames.contacts.max(axis=1) == 0
     axes["h"].fill_between(time, 0, 1, where=airborne, color="0.88", transform=axes["h"].get_xaxis_transform())

@@ -1,8 +1,9 @@
-"""The motion that a walker imitates, fitted to its body."""
+"""The reference motion that a walker imitates, retargeted to its body."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -63,17 +64,13 @@ class Reference:
 
     @cached_property
     def _table(self) -> tuple[np.ndarray, list[slice]]:
-        parts = [getattr(self.frames, field.name) for field in fields(Frames)]
-        ends = np.cumsum([part.shape[1] for part in parts])
-        table = np.hstack(parts)
-        columns = [slice(end - part.shape[1], end) for end, part in zip(ends, parts, strict=True)]
-        return np.ascontiguousarray(table), columns
+        parts = list(vars(self.frames).values())
+        edges = accumulate((part.shape[1] for part in parts), initial=0)
+        return np.ascontiguousarray(np.hstack(parts)), [slice(*ends) for ends in pairwise(edges)]
 
     def save(self, path: Path) -> None:
-        frames = {field.name: getattr(self.frames, field.name).tolist() for field in fields(Frames)}
-        write_file(
-            path, json.dumps({"format": FORMAT, "duration": self.duration, "cyclic": self.cyclic, "frames": frames})
-        )
+        head = {"format": FORMAT, "duration": self.duration, "cyclic": self.cyclic}
+        write_file(path, json.dumps(head | {"frames": vars(self.frames)}, default=np.ndarray.tolist))
 
     @classmethod
     def load(cls, path: Path) -> "Reference":

@@ -1,6 +1,7 @@
-"""Between OpenSim's angles, SciPy's rotations and unit quaternions (w, x, y, z)."""
+"""Between OpenSim's Cardan angles, SciPy's rotations and unit quaternions (w, x, y, z)."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -18,7 +19,7 @@ def to_pelvis_angles(quaternion: np.ndarray) -> np.ndarray:
 
 
 def joint_rotation(angles: np.ndarray) -> Rotation:
-    """A turn about the right, then the forward, then the up axis: OpenSim's order for pelvis, right hip and lumbar."""
+    """Cardan angles about the right, forward and up axes: OpenSim's sequence for pelvis, right hip and lumbar."""
     return Rotation.from_euler("YXZ", angles * _TILT_IS_ABOUT_THE_RIGHT)
 
 
@@ -26,6 +27,10 @@ def joint_angles(rotations: Rotation) -> np.ndarray:
     """The inverse of `joint_rotation` over a run of frames, carrying on past a half turn without a jump."""
     with warnings.catch_warnings(action="ignore"):  # at gimbal lock, any of the equal answers will do
         return np.unwrap(rotations.as_euler("YXZ") * _TILT_IS_ABOUT_THE_RIGHT, axis=0)
+
+
+def named_angles(names: Iterable[str], rotations: Rotation) -> dict[str, np.ndarray]:
+    return dict(zip(names, joint_angles(rotations).T, strict=True))
 
 
 def heading_of(rotations: Rotation) -> np.ndarray:

@@ -90,7 +90,7 @@ def test_a_model_file_names_an_osim_beside_it(tmp_path):
     assert "12 muscles" in model.notes[0]
 
 
-def test_a_written_model_comes_back_the_same_with_its_knobs(tmp_path):
+def test_a_written_model_comes_back_the_same_with_its_impairments(tmp_path):
     first = load_model(str(stick_figure(tmp_path / "stick.osim"))).weakened({"knee_extensors_l": 0.25})
     opensim_model(first, (0.01, 0.04), {}, {}).printToXML(str(tmp_path / "again.osim"))
     again = load_model(str(tmp_path / "again.osim")).body

@@ -55,10 +55,9 @@ def build_twin(path: Path) -> tuple[Body, tuple[str, ...]]:
 
 def _check_is_model(path: Path, text: str) -> None:
     """OpenSim takes any XML, such as a tool's settings, for a model with nothing in it."""
+    bare = re.sub(r"^\s*<\?xml.*?\?>|<!--.*?-->", "", text, flags=re.DOTALL).replace("::", "")
     try:
-        root = ElementTree.fromstring(
-            re.sub(r"^\s*<\?xml.*?\?>|<!--.*?-->", "", text, flags=re.DOTALL).replace("::", "")
-        )
+        root = ElementTree.fromstring(bare)
     except ElementTree.ParseError as error:
         raise ExoError(f"{path} is not an OpenSim model, or is cut short. Its XML: {error}.") from error
     if root.tag != "Model" and root.find("Model") is None:
@@ -67,20 +66,15 @@ def _check_is_model(path: Path, text: str) -> None:
 
 def _build(subject: Subject) -> tuple[Body, tuple[str, ...]]:
     skeleton = build_skeleton(subject)
-    components = map(subject.opensim.Muscle.safeDownCast, subject.model.getComponentsList())
-    every = [muscle for muscle in components if muscle]
+    every = list(filter(None, map(subject.opensim.Muscle.safeDownCast, subject.model.getComponentsList())))
     legs = dict(zip((muscle.getName() for muscle in every), find_sides(subject, every), strict=True))
     kept = [muscle for muscle in every if len(legs[muscle.getName()]) == 1 and muscle.get_appliesForce()]
     if not kept:
         raise subject.refuse("no muscle crosses its hips, knees or ankles")
     muscles = build_muscles(subject, kept, [legs[muscle.getName()] for muscle in kept])
-    coordinates = tuple(
-        Coordinate(name, *limits) for name, limits in zip(subject.names, subject.ranges.tolist(), strict=True)
-    )
-    credit = (
-        f"Derived from the OpenSim model {subject.model.getName()}. {' '.join(subject.model.get_credits().split())}"
-    )
-    body = Body(subject.path.stem, credit.strip(), skeleton, coordinates, muscles)
+    coordinates = tuple(map(Coordinate, subject.names, *subject.ranges.T.tolist()))
+    credit = [f"Derived from the OpenSim model {subject.model.getName()}.", *subject.model.get_credits().split()]
+    body = Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles)
     present = {group for muscle in muscles for group in muscle.groups}
     empty = [group for group in GROUPS if group not in present and _moved_by(group) in subject.names]
     for name in subject.names:
@@ -97,26 +91,21 @@ def _moved_by(group: str) -> str:
 def _describe_fit(subject: Subject, body: Body, muscles: list[Any]) -> list[str]:
     rng, mass = np.random.default_rng(2), subject.model.getTotalMass(subject.state)
     gait, wide = (random_poses(ranges, CHECK_POSES, rng) for ranges in (subject.gait_ranges, subject.ranges))
-    errors = {
-        "over gait": _path_errors(subject, body, muscles, gait),
-        "over the whole range": _path_errors(subject, body, muscles, wide),
-    }
+    errors = [_path_errors(subject, body, muscles, poses) for poses in (gait, wide)]
     lines = [
         f"The twin of {subject.model.getName()}: {'planar' if subject.planar else '3D'}, {mass:.1f} kg, "
         f"{len(body.coordinates)} joint angles, {len(body.muscles)} muscles."
     ]
-    for where, (lengths, arms) in errors.items():
+    for where, (lengths, arms) in zip(("gait", "the whole range"), errors, strict=True):
         lines.append(
-            f"Worst RMS error {where}: length {lengths.max():.2f} mm ({body.muscle_names[lengths.argmax()]}), "
+            f"Worst RMS error over {where}: length {lengths.max():.2f} mm ({body.muscle_names[lengths.argmax()]}), "
             f"moment arm {arms.max():.2f} mm ({body.muscle_names[arms.argmax()]})."
         )
-    lengths, arms = errors["over gait"]
+    lengths, arms = errors[0]
     poor = np.array(body.muscle_names)[(lengths > GOOD_LENGTH_MM) | (arms > GOOD_ARM_MM)]
     lines += _listed(f"Over {GOOD_LENGTH_MM:g} mm or {GOOD_ARM_MM:g} mm in gait, so check their wrapping", poor)
-    return [
-        *lines,
-        f"Its hinges place the ankles within {1000 * ankle_error(subject, body.skeleton, gait):.1f} mm RMS in gait.",
-    ]
+    ankle_mm = 1000 * ankle_error(subject, body.skeleton, gait)
+    return [*lines, f"Its hinges place the ankles within {ankle_mm:.1f} mm RMS in gait."]
 
 
 def _path_errors(subject: Subject, body: Body, muscles: list[Any], poses: np.ndarray) -> np.ndarray:

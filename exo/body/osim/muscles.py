@@ -36,7 +36,7 @@ def find_sides(subject: Subject, muscles: list[Any]) -> list[str]:
 def sample_paths(subject: Subject, muscles: list[Any], poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Lengths (pose, muscle), and moment arms (pose, joint of the muscle's own leg, muscle).
 
-    No muscle crosses to the other leg, so both legs are nudged at once.
+    The method is tendon excursion (An et al. 1984). No muscle spans both legs, so both are nudged at once.
     """
     nudges = NUDGE_RAD * np.tile(np.eye(len(subject.names) // 2), 2)
     lengths = np.array([[_lengths(subject, muscles, pose + nudge) for nudge in [0, *nudges]] for pose in poses])
@@ -45,9 +45,8 @@ def sample_paths(subject: Subject, muscles: list[Any], poses: np.ndarray) -> tup
 
 def build_muscles(subject: Subject, muscles: list[Any], sides: list[str]) -> tuple[Muscle, ...]:
     rng = np.random.default_rng(1)
-    poses = np.vstack(
-        [random_poses(subject.gait_ranges, GAIT_POSES, rng), random_poses(subject.ranges, WIDE_POSES, rng)]
-    )
+    gait, wide = random_poses(subject.gait_ranges, GAIT_POSES, rng), random_poses(subject.ranges, WIDE_POSES, rng)
+    poses = np.vstack([gait, wide])
     lengths, arms = sample_paths(subject, muscles, poses)
     built = []
     for index, (muscle, side) in enumerate(zip(muscles, sides, strict=True)):
@@ -63,7 +62,7 @@ def build_muscles(subject: Subject, muscles: list[Any], sides: list[str]) -> tup
             if len(path.powers) < MAX_TERMS:
                 break
         groups = _find_groups(dict(zip(map(sideless, names), np.median(own[:GAIT_POSES], 0), strict=True)), side)
-        name = muscle.getName() if muscle.getName().endswith(f"_{side}") else f"{muscle.getName()}_{side}"
+        name = muscle.getName().removesuffix(f"_{side}") + f"_{side}"
         built.append(Muscle(name, groups, path, **_convert_parameters(subject, muscle)))
     return tuple(built)
 
@@ -85,9 +84,8 @@ def _find_groups(arms: dict[str, float], side: str) -> tuple[str, ...]:
 def _convert_parameters(subject: Subject, muscle: Any) -> dict[str, float]:
     force, optimal, slack = muscle.getMaxIsometricForce(), muscle.getOptimalFiberLength(), muscle.getTendonSlackLength()
     if not (0 <= force < 1e6 and 0 < optimal < 2 and 0 <= slack < 2):
-        raise subject.refuse(
-            f"{muscle.getName()} has f0 {force:g} N, fibres of {optimal:g} m and a tendon of {slack:g} m"
-        )
+        sizes = f"f0 {force:g} N, fibres of {optimal:g} m and a tendon of {slack:g} m"
+        raise subject.refuse(f"{muscle.getName()} has {sizes}")
     active, passive, eccentric, strain = _read_curves(subject.opensim, muscle)
     shortest, longest = (_fit_end(active, ends) for ends in (np.arange(0, 0.8, 0.01), np.arange(1.2, 3, 0.01)))
     stretched = np.linspace(1, 1.5, 11)
@@ -110,7 +108,7 @@ def _convert_parameters(subject: Subject, muscle: Any) -> dict[str, float]:
 
 
 def _read_curves(opensim: Any, muscle: Any) -> tuple[Curve, Curve, float, float]:
-    """Active and passive force against length, the most eccentric force, and the tendon's strain at f0."""
+    """The active and passive force-length curves, the peak eccentric force, and the tendon's strain at f0."""
     if thelen := opensim.Thelen2003Muscle.safeDownCast(muscle):
         steepness, strain = thelen.get_KshapePassive(), thelen.get_FmaxMuscleStrain()
         return (
@@ -119,9 +117,9 @@ def _read_curves(opensim: Any, muscle: Any) -> tuple[Curve, Curve, float, float]
             thelen.get_Flen(),
             thelen.get_FmaxTendonStrain(),
         )
-    if smooth := opensim.DeGrooteFregly2016Muscle.safeDownCast(muscle):
-        curves = smooth.calcActiveForceLengthMultiplier, smooth.calcPassiveForceMultiplier
-        return *curves, smooth.calcForceVelocityMultiplier(0.4), smooth.get_tendon_strain_at_one_norm_force()
+    if de_groote := opensim.DeGrooteFregly2016Muscle.safeDownCast(muscle):
+        curves = de_groote.calcActiveForceLengthMultiplier, de_groote.calcPassiveForceMultiplier
+        return *curves, de_groote.calcForceVelocityMultiplier(0.4), de_groote.get_tendon_strain_at_one_norm_force()
     millard = opensim.Millard2012EquilibriumMuscle.safeDownCast(muscle) or opensim.Millard2012EquilibriumMuscle()
     return (
         lambda length: millard.getActiveForceLengthCurve().calcValue(length),

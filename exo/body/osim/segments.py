@@ -9,9 +9,9 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from exo.body.body import SIDES
-from exo.body.kinematics import locate_ankles
+from exo.body.kinematics import UPRIGHT, foot_bodies, forward_kinematics
 from exo.body.osim.subject import Subject
-from exo.body.skeleton import Hinge, Segment, combine_inertias, write_skeleton
+from exo.body.skeleton import Hinge, Segment, weld, write_skeleton
 
 LIMB = {"thigh": "hip", "shank": "knee", "foot": "ankle"}
 """Each segment and the joint above it."""
@@ -49,37 +49,32 @@ def ankle_error(subject: Subject, skeleton: str, poses: np.ndarray) -> float:
     """RMS metres between the twin's ankles and the subject's. Mostly it is what a hinge costs at a sliding knee."""
     frames = [subject.joint(f"ankle_angle_{side}").getChildFrame() for side in SIDES]
     model = mujoco.MjModel.from_xml_string(skeleton)
-    ours = locate_ankles(model, np.hstack([np.tile(model.qpos0[:7], (len(poses), 1)), poses]))
-    theirs = []
-    for pose in poses:
+    errors = []
+    for pose, data in zip(poses, forward_kinematics(model, UPRIGHT, poses), strict=True):
         subject.pose(pose)
-        theirs.append([subject.locate(frame)[0] for frame in frames])
-    return float(np.sqrt(((ours - theirs) ** 2).sum(2).mean()))
+        errors.append(data.xpos[foot_bodies(model)] - [subject.locate(frame)[0] for frame in frames])
+    return float(np.sqrt(np.square(errors).sum(2).mean()))
 
 
 def _fit_hinges(subject: Subject, joint: str, side: str) -> tuple[np.ndarray, list[Hinge]]:
-    """The one centre, and the axes, that best carry the joint's body and the foot through the range of gait."""
+    """The functional joint centre and axes: those that best carry its body and the foot through the range of gait."""
     own = [k for k, name in enumerate(subject.names) if name.startswith(joint) and name.endswith(side)]
     angles = np.array([np.linspace(low, high, 9) for low, high in subject.gait_ranges[own]])
     subject.pose({})
-    nominal, ankle = (
-        subject.locate(subject.joint(name).getChildFrame())[0]
-        for name in (subject.names[own[0]], f"ankle_angle_{side}")
-    )
+    ends = subject.names[own[0]], f"ankle_angle_{side}"
+    nominal, ankle = (subject.locate(subject.joint(name).getChildFrame())[0] for name in ends)
     points = np.vstack([nominal, ankle + FOOT_RADIUS_M * np.vstack([np.eye(3), -np.eye(3)])])
     moves = [[subject.movement(subject.names[k], angle) for angle in row] for k, row in zip(own, angles, strict=True)]
     carried = np.array([rotation.apply(points) + shift for row in moves for shift, rotation in row])
 
-    def misplacement(guess: np.ndarray) -> np.ndarray:
+    def residuals(guess: np.ndarray) -> np.ndarray:
         centre, axes = guess[:3], _unit(guess[3:].reshape(-1, 3))
         turns = Rotation.from_rotvec((angles[..., None] * axes[:, None]).reshape(-1, 3)).as_matrix()
         errors = (points - centre) @ turns.transpose(0, 2, 1) + centre - carried
-        return np.concatenate(
-            [errors.ravel(), 0.01 * (guess - start)]
-        )  # a hinge may slide along its axis, but need not
+        return np.append(errors, 0.01 * (guess - start))  # a hinge may slide along its axis, but need not
 
     start = np.concatenate([nominal, *(_unit(row[-1][1].as_rotvec() - row[0][1].as_rotvec()) for row in moves)])
-    centre, *axes = least_squares(misplacement, start).x.reshape(-1, 3).round(7)
+    centre, *axes = least_squares(residuals, start).x.reshape(-1, 3).round(7)
     return centre, [Hinge(subject.names[k], _unit(axis), *subject.ranges[k]) for k, axis in zip(own, axes, strict=True)]
 
 
@@ -119,4 +114,4 @@ def _merge(subject: Subject, name: str, bodies: list[Any]) -> tuple[float, np.nd
         xx, yy, zz, xy, xz, yz = (body.get_inertia().get(index) for index in range(6))
         centres.append(origin + axes @ body.getMassCenter().to_numpy())
         inertias.append(axes @ np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]) @ axes.T)
-    return combine_inertias(masses, np.array(centres), np.array(inertias))
+    return weld(masses, np.array(centres), np.array(inertias))

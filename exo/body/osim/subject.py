@@ -104,27 +104,21 @@ class Subject:
 
     def _find_couplers(self) -> tuple[list[tuple[Any, list[Any], Any, float]], bool]:
         """Coordinates that follow others, and whether there are constraints of any other kind."""
-        coordinates, couplers, others = self.model.getCoordinateSet(), [], False
-        for constraint in self.model.getConstraintSet():
-            coupler = self.opensim.CoordinateCouplerConstraint.safeDownCast(constraint)
-            if not constraint.isEnforced(self.state):
-                continue
-            if not coupler:
-                others = True
-                continue
+        coordinates, couplers = self.model.getCoordinateSet(), []
+        enforced = [constraint for constraint in self.model.getConstraintSet() if constraint.isEnforced(self.state)]
+        for coupler in filter(None, map(self.opensim.CoordinateCouplerConstraint.safeDownCast, enforced)):
             names = coupler.getIndependentCoordinateNames()
             leaders = [coordinates.get(names.get(index)) for index in range(names.getSize())]
             follower = coordinates.get(coupler.getDependentCoordinateName())
             scale = float(coupler.getPropertyByName("scale_factor").toString())
             couplers.append((follower, leaders, coupler.getFunction(), scale))
-        return couplers, others
+        return couplers, len(couplers) < len(enforced)
 
     def _find_axes(self) -> np.ndarray:
         """Which of the pelvis's axes point forward, left and up, as rows."""
         self.pose({})
-        right, left, ankle = (
-            self.locate(self.child(name))[0] for name in ("hip_flexion_r", "hip_flexion_l", "ankle_angle_r")
-        )
+        joints = ("hip_flexion_r", "hip_flexion_l", "ankle_angle_r")
+        right, left, ankle = (self.locate(self.child(name))[0] for name in joints)
         leftward, upward = (np.sign(v) * (np.arange(3) == np.abs(v).argmax()) for v in (left - right, right - ankle))
         if not 0.2 < (length := np.linalg.norm(right - ankle)) < 1.5:
             raise self.refuse(f"its leg is {length:.3g} m from hip to ankle. Are its lengths in metres?")
@@ -142,10 +136,8 @@ class Subject:
         return np.sign(alignment)
 
     def _find_ranges(self) -> tuple[np.ndarray, np.ndarray]:
-        own = np.array(
-            [[coordinate.getRangeMin(), coordinate.getRangeMax()] for coordinate in self.coordinates.values()]
-        )
-        own = np.sort(own * self.signs[:, None])
+        ends = [[coordinate.getRangeMin(), coordinate.getRangeMax()] for coordinate in self.coordinates.values()]
+        own = np.sort(self.signs[:, None] * ends)
         widest, gait = (np.radians([JOINTS[sideless(name)][column] for name in self.names]) for column in (2, 3))
         widest, gait = (np.clip(limits, own[:, :1], own[:, 1:]) for limits in (widest, gait))
         for name, (low, high), span in zip(self.names, np.degrees(own), np.degrees(np.ptp(gait, axis=1)), strict=True):

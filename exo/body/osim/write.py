@@ -1,6 +1,5 @@
-"""A model as an OpenSim model: the same segments, hinges and muscle paths, with its knobs applied."""
+"""A model as an OpenSim model: the same segments, hinges and muscle paths, with its impairments applied."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from exo.body.body import GROUPS, Body, Muscle
 from exo.body.kinematics import sole_geoms
-from exo.body.model import Model
+from exo.body.model import IMPAIRMENTS, Model
 from exo.body.osim.library import TO_OPENSIM, load_opensim
 
 ROOT_ANGLES = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
@@ -35,7 +34,7 @@ def opensim_model(
     written.finalizeFromProperties()
     paths = {coordinate.getName(): coordinate.getAbsolutePathString() for coordinate in written.getCoordinateSet()}
     for index, muscle in enumerate(body.muscles):
-        f0, slowing, shortening = (float(model.knobs[knob][index]) for knob in ("f0", "activation_time", "shortening"))
+        f0, slowing, shortening = (float(model.knobs[kind][index]) for kind in IMPAIRMENTS)
         slack = muscle.slack_length - shortening * muscle.optimal_length
         extra = max(0.0, SHORTEST_TENDON_M - slack)
         made = opensim_muscle(replace(muscle, max_force=f0 * muscle.max_force, slack_length=slack + extra))
@@ -60,31 +59,27 @@ def opensim_model(
 
 
 def opensim_muscle(muscle: Muscle) -> Any:
-    """A Millard muscle with no path yet, its curves shaped by least squares after MuJoCo's."""
+    """A muscle of Millard et al. (2013) with no path yet, its curves shaped by least squares after MuJoCo's."""
     opensim = load_opensim()
-    made = opensim.Millard2012EquilibriumMuscle(
-        muscle.name, muscle.max_force, muscle.optimal_length, muscle.slack_length, 0
-    )
+    sizes = muscle.max_force, muscle.optimal_length, muscle.slack_length
+    made = opensim.Millard2012EquilibriumMuscle(muscle.name, *sizes, 0)
     made.set_appliesForce(muscle.max_force > 0)
     made.set_max_contraction_velocity(muscle.max_speed)
     made.set_fiber_damping(0.01)  # the twin has none, but OpenSim needs some to let activation reach 0
     made.set_minimum_activation(0)
     below, above = 1 - muscle.shortest, muscle.longest - 1
     shoulder = min(1 - 0.15 * below, 0.9)  # OpenSim's plateau starts at 0.95
-    made.setActiveForceLengthCurve(
-        opensim.ActiveForceLengthCurve(1 - 0.89 * below, shoulder, 1 + above, 0.57 / below, 0)
-    )
-    eccentric = muscle.eccentric_force
-    made.setForceVelocityCurve(opensim.ForceVelocityCurve(0, 0.34, 1.84, 0, 0.001, eccentric, 0.69, 0.92))
+    active = opensim.ActiveForceLengthCurve(1 - 0.89 * below, shoulder, 1 + above, 0.57 / below, 0)
+    made.setActiveForceLengthCurve(active)
+    made.setForceVelocityCurve(opensim.ForceVelocityCurve(0, 0.34, 1.84, 0, 0.001, muscle.eccentric_force, 0.69, 0.92))
     share = 1 / max(muscle.passive_force, 0.01)
     strain = above / 2 * (math.sqrt(2 * share) if share < 0.5 else share + 0.5)  # where the passive force reaches f0
     made.setFiberForceLengthCurve(opensim.FiberForceLengthCurve(0, strain, 0.6 / strain, 1.5 / strain, 0.3))
     made.set_ignore_tendon_compliance(not muscle.tendon_stretch)
     if muscle.tendon_stretch:
         strain = muscle.tendon_stretch / muscle.slack_length
-        made.setTendonForceLengthCurve(
-            opensim.TendonForceLengthCurve(strain, 1.02 / strain, 0.05, 0.5)
-        )  # all but linear
+        # All but linear.
+        made.setTendonForceLengthCurve(opensim.TendonForceLengthCurve(strain, 1.02 / strain, 0.05, 0.5))
     return made
 
 
@@ -101,9 +96,7 @@ def _path(body: Body, muscle: Muscle, coordinate_paths: dict[str, str], extra_le
         for factor, power in zip(scaled, powers, strict=True):
             term = np.multiply.outer(term, (factor**power).coef)
         dense[tuple(map(slice, term.shape))] += term
-    kept = [
-        dense[powers] for powers in itertools.product(range(degree + 1), repeat=len(names)) if sum(powers) <= degree
-    ]
+    kept = [value for powers, value in np.ndenumerate(dense) if sum(powers) <= degree]
     path = opensim.FunctionBasedPath()
     path.setName("path")
     for name in names:
@@ -119,11 +112,10 @@ def _add_skeleton(written: Any, skeleton: mujoco.MjModel, device_masses: Mapping
         scale = 1 + device_masses.get(segment.name, 0) / segment.mass[0]  # as the simulation spreads a device's mass
         axes = TO_OPENSIM @ Rotation.from_quat(segment.iquat, scalar_first=True).as_matrix()
         inertia = (scale * axes * segment.inertia @ axes.T)[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
-        frames.append(
-            opensim.Body(segment.name, scale * segment.mass[0], _vector(segment.ipos), opensim.Inertia(*inertia))
-        )
-        written.addBody(frames[-1])
-        written.addJoint(_joint(skeleton, segment, frames[segment.parentid[0]], frames[-1]))
+        made = opensim.Body(segment.name, scale * segment.mass[0], _vector(segment.ipos), opensim.Inertia(*inertia))
+        frames.append(made)
+        written.addBody(made)
+        written.addJoint(_joint(skeleton, segment, frames[segment.parentid[0]], made))
     # Something to see in the GUI, which draws neither meshless bodies nor polynomial paths.
     shapes = [(geom.bodyid[0], geom.pos, geom.size[0]) for geom in map(skeleton.geom, sole_geoms(skeleton).ravel())]
     for owner, place, radius in [*shapes, (1, skeleton.body_ipos[1], 6 * BONE_RADIUS_M)]:
@@ -164,9 +156,8 @@ def _joint(skeleton: mujoco.MjModel, segment: Any, parent: Any, child: Any) -> A
 
 def _attach(body: Any, shape: Any, place: np.ndarray, along: np.ndarray) -> None:
     opensim = load_opensim()
-    frame = opensim.PhysicalOffsetFrame(
-        f"shape{body.getPropertyByName('components').size()}", body, opensim.Transform(_vector(place))
-    )
+    name = f"shape{body.getPropertyByName('components').size()}"
+    frame = opensim.PhysicalOffsetFrame(name, body, opensim.Transform(_vector(place)))
     turn = Rotation.align_vectors([TO_OPENSIM @ along], [[0, 1, 0]])[0]
     frame.set_orientation(opensim.Vec3(*turn.as_euler("XYZ")))
     frame.attachGeometry(shape)

@@ -1,1 +1,1 @@
-"""The steps that fit a motion to a body."""
+"""The steps that retarget a motion to a body."""

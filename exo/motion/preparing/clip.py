@@ -1,13 +1,14 @@
-"""Fit a one-off motion to a body: a kick, a dance, a flip."""
+"""Retarget a one-off motion to a body: a kick, a dance, a flip."""
 
 import numpy as np
+from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import make_interp_spline
 
 from exo.errors import ExoError
 from exo.motion.motion import Motion
 from exo.motion.preparing.figure import Figure
-from exo.motion.preparing.flight import find_flights, spin_freely
-from exo.motion.preparing.footing import carry, note_refit
+from exo.motion.preparing.flight import find_flights, torque_free
+from exo.motion.preparing.footing import note_refit, plant_feet
 from exo.motion.preparing.stance import lower_stance, still_stance
 from exo.motion.preparing.timeline import Timeline, spans
 from exo.motion.preparing.trunk import fit_trunk
@@ -23,31 +24,31 @@ def clip_reference(motion: Motion, figure: Figure, notes: list[str]) -> Referenc
     time = np.linspace(motion.time[0], motion.time[-1], round(np.ptp(motion.time) * RATE_HZ) + 1)
     orientation, coordinates, path = fit_trunk(figure, motion)
     recorded = np.hstack([orientation, figure.within_limits(coordinates, notes), path])
-    poses = np.column_stack([np.interp(time, motion.time, column) for column in recorded.T])
-    poses = Timeline(time[1] - time[0], cyclic=False).blur(poses, SMOOTHING_S)
+    rows = np.column_stack([np.interp(time, motion.time, column) for column in recorded.T])
+    rows = Timeline(time[1] - time[0], cyclic=False).smooth(rows, SMOOTHING_S)
 
-    airborne, slowing = _flights(motion, figure, time, poses, notes)
+    airborne, time_warp = _flights(motion, figure, time, rows, notes)
     down = np.flatnonzero(~airborne)
     if len(down) < SHORTEST_S * RATE_HZ / 2:
         raise ExoError("This clip is almost all flight. Include its take-off and its landing.")
     if airborne[0] or airborne[-1]:  # nothing says where such a flight comes from, or where it ends
         start, end = time[down[[0, -1]]]
         notes.append(f"Warning: the clip starts or ends in the air, so only {start:.2f} to {end:.2f} s is kept.")
-    clock = np.concatenate([[0], np.cumsum((slowing[1:] + slowing[:-1]) / 2 * np.diff(time))])
+    clock = cumulative_trapezoid(time_warp, time, initial=0)
     first, last = clock[down[[0, -1]]]
     even = np.linspace(first, last, round((last - first) * RATE_HZ) + 1)
     line = Timeline(even[1] - even[0], cyclic=False)
-    orientation, angles, path = _split(make_interp_spline(clock, poses)(even))
+    orientation, angles, path = _split(make_interp_spline(clock, rows)(even))
     airborne = np.interp(even, clock, airborne) > 0.5
 
-    points = figure.locate(orientation, angles)
-    planted, travel = still_stance(line, points, path), line.rate(path + points.centre)[:, :2]
+    poses = figure.locate(orientation, angles)
+    planted, travel = still_stance(line, poses, path), line.rate(path + poses.com)[:, :2]
     if planted is None:
         notes.append("Travel: from the stance foot, since no foot stands still along the file's own path.")
     for run in spans(airborne):
-        orientation[run] = spin_freely(figure, line, orientation, angles, run)
-    stance = (lower_stance(line, points) if planted is None else planted) & ~airborne[:, None]
-    frames = carry(figure, line, orientation, angles, stance, None if planted is None else travel)
+        orientation[run] = torque_free(figure, line, orientation, angles, run)
+    stance = (lower_stance(line, poses) if planted is None else planted) & ~airborne[:, None]
+    frames = plant_feet(figure, line, figure.locate(orientation, angles), stance, None if planted is None else travel)
     note_refit(frames.angles - angles, notes)
     return Reference(frames, float(last - first), cyclic=False)
 
@@ -67,20 +68,20 @@ def _check(motion: Motion, figure: Figure) -> None:
 
 
 def _flights(
-    motion: Motion, figure: Figure, time: np.ndarray, poses: np.ndarray, notes: list[str]
+    motion: Motion, figure: Figure, time: np.ndarray, rows: np.ndarray, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     if motion.position is None or np.ptp(motion.position[:, 2]) == 0:
         notes.append("Height: the file has none, so a foot stays on the floor throughout.")
         return np.zeros(len(time), bool), np.ones(len(time))
-    orientation, angles, path = _split(poses)
-    points = figure.locate(orientation, angles)
-    lowest = points.soles[..., 2].min(axis=(1, 2))
+    orientation, angles, path = _split(rows)
+    poses = figure.locate(orientation, angles)
+    lowest = poses.heights.min(axis=1)
     if motion.clearance is None:
         clearance = path[:, 2] + lowest - np.percentile(path[:, 2] + lowest, 20)
     else:
         clearance = np.interp(time, motion.time, motion.clearance) * figure.leg_length / motion.leg_length
-    return find_flights(time, clearance, path[:, 2] + points.centre[:, 2], points.centre[:, 2] - lowest, notes)
+    return find_flights(time, clearance, path[:, 2] + poses.com[:, 2], poses.com[:, 2] - lowest, notes)
 
 
-def _split(poses: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return poses[:, :4] / np.linalg.norm(poses[:, :4], axis=1, keepdims=True), poses[:, 4:-3], poses[:, -3:]
+def _split(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return rows[:, :4] / np.linalg.norm(rows[:, :4], axis=1, keepdims=True), rows[:, 4:-3], rows[:, -3:]

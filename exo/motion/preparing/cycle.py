@@ -1,13 +1,13 @@
-"""One smooth, closed cycle of angles, with a pelvis steady enough for a rigid trunk."""
+"""One smooth, time-normalised gait cycle that loops, with a pelvis steady enough for a rigid trunk."""
 
 import numpy as np
 
 from exo.body.body import other_side
 from exo.config.motion import ANGLES, PELVIS_ANGLES
-from exo.motion.motion import Motion
+from exo.motion.motion import Motion, stack
 from exo.motion.preparing.stride import Stride, sample
 from exo.motion.preparing.timeline import smooth_cycle
-from exo.motion.rotation import heading_of, joint_angles, joint_rotation, turn_about_up
+from exo.motion.rotation import heading_of, joint_rotation, named_angles, turn_about_up
 
 FRAMES = 240
 ANGLE_HARMONICS = 8
@@ -34,26 +34,25 @@ def closed_cycle(motion: Motion, stride: Stride, names: list[str], notes: list[s
 
 def _facing_forward(motion: Motion, stride: Stride) -> dict[str, np.ndarray]:
     """Tilt and list are taken about the lab's axes, so they get mixed up in a walk along any other line."""
-    pelvis = joint_rotation(np.column_stack([motion.angles.get(name, 0 * motion.time) for name in PELVIS_ANGLES]))
-    during = np.interp([stride.start, stride.start + stride.duration], motion.time, np.arange(len(motion.time)))
+    pelvis = joint_rotation(stack(motion.angles, PELVIS_ANGLES))
+    during = np.interp(stride.ends, motion.time, np.arange(len(motion.time)))
     heading = np.angle(np.exp(1j * heading_of(pelvis)[int(during[0]) : int(during[1]) + 1]).mean())
     if abs(heading) < OFF_COURSE_RAD:
         return motion.angles
-    return motion.angles | dict(zip(PELVIS_ANGLES, joint_angles(turn_about_up(-heading) * pelvis).T, strict=True))
+    return motion.angles | named_angles(PELVIS_ANGLES, turn_about_up(-heading) * pelvis)
+
+
+def _mirrored(half: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: (-1 if name in _FLIP_IN_A_MIRROR else 1) * half.get(other_side(name), half[name]) for name in half}
 
 
 def _with_mirror_image(first: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    def mirrored(half: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {
-            name: (-1 if name in _FLIP_IN_A_MIRROR else 1) * half.get(other_side(name), half[name]) for name in half
-        }
-
-    second = mirrored(first)
+    second = _mirrored(first)
     joined = {
         name: values + np.linspace(second[name][-1] - values[0], second[name][0] - values[-1], len(values)) / 2
         for name, values in first.items()
     }
-    return {name: np.concatenate([joined[name][:-1], values]) for name, values in mirrored(joined).items()}
+    return {name: np.concatenate([joined[name][:-1], values]) for name, values in _mirrored(joined).items()}
 
 
 def _close(values: np.ndarray) -> np.ndarray:
@@ -73,9 +72,8 @@ def steady_pelvis(cycle: dict[str, np.ndarray], has_spine: bool, notes: list[str
     if np.cos(lean) * np.cos(cycle["pelvis_list"].mean()) < 0.5:
         notes.append("Warning: the pelvis is more than 60° from upright throughout. Check --motion.up-axis.")
     if abs(lean - tilt) > np.radians(0.5):
-        notes.append(
-            f"Trunk: held more upright than the pelvis, so hip flexion changes by {np.degrees(tilt - lean):+.0f}°."
-        )
+        change = np.degrees(tilt - lean)
+        notes.append(f"Trunk: held more upright than the pelvis, so hip flexion changes by {change:+.0f}°.")
     for side, sign in (("r", 1), ("l", -1)):
         cycle[f"hip_flexion_{side}"] += tilt - lean
         cycle[f"hip_adduction_{side}"] += sign * cycle["pelvis_list"]

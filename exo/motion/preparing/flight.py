@@ -1,4 +1,4 @@
-"""Find where a clip leaves the floor, and give each flight the time and the spin that physics allows."""
+"""Find a clip's flight phases, time-warp each to fall at 1 g, and make it conserve angular momentum."""
 
 import mujoco
 import numpy as np
@@ -6,8 +6,9 @@ from scipy.ndimage import distance_transform_edt
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from exo.body.kinematics import UPRIGHT
 from exo.motion.preparing.figure import Figure
-from exo.motion.preparing.footing import spin_of
+from exo.motion.preparing.footing import angular_velocity
 from exo.motion.preparing.timeline import GRAVITY, Timeline, spans
 
 LIFT_OFF_M = 0.025
@@ -27,10 +28,10 @@ def find_flights(
 
     `height` is the centre of mass's above the floor, and `reach` its height above the lower sole.
     """
-    airborne, slowing, step = np.zeros(len(time), bool), np.ones(len(time)), time[1] - time[0]
+    airborne, time_warp, step = np.zeros(len(time), bool), np.ones(len(time)), time[1] - time[0]
     for lifted in spans(clearance > LIFT_OFF_M):
         cut_off = lifted.start == 0 or lifted.stop == len(time)
-        run = _from_push_to_landing(lifted, clearance, reach)
+        run = _take_off_to_landing(lifted, clearance, reach)
         start, end = time[run.start], time[run.stop - 1]
         if clearance[lifted].max() < (NEAR_FLOOR_M if cut_off else LOWEST_JUMP_M) or end - start < SHORTEST_FLIGHT_S:
             continue
@@ -47,15 +48,15 @@ def find_flights(
                 f"Flight: from {start:.2f} to {end:.2f} s the body falls at {factor**2:.1f} g, so it is retimed from "
                 f"{end - start:.2f} to {(end - start) * factor:.2f} s."
             )
-            slowing[run] = factor
+            time_warp[run] = factor
     if airborne.any():
-        # The push and the landing change pace too, so that their speed matches the flight's.
+        # The push-off and the landing change pace too, so that their speed matches the flight's.
         distance, (nearest,) = distance_transform_edt(~airborne, return_indices=True)
-        slowing = 1 + (slowing[nearest] - 1) * np.cos(np.pi / 2 * np.minimum(distance * step / EASE_S, 1)) ** 2
-    return airborne, slowing
+        time_warp = 1 + (time_warp[nearest] - 1) * np.cos(np.pi / 2 * np.minimum(distance * step / EASE_S, 1)) ** 2
+    return airborne, time_warp
 
 
-def _from_push_to_landing(lifted: slice, clearance: np.ndarray, reach: np.ndarray) -> slice:
+def _take_off_to_landing(lifted: slice, clearance: np.ndarray, reach: np.ndarray) -> slice:
     """Near the floor, a leg that is still gaining speed is pushing, even if an animation has its foot in the air."""
     high = lifted.start + np.flatnonzero(clearance[lifted] > NEAR_FLOOR_M)
     if not high.size:
@@ -66,19 +67,19 @@ def _from_push_to_landing(lifted: slice, clearance: np.ndarray, reach: np.ndarra
     return slice(start, stop)
 
 
-def spin_freely(figure: Figure, line: Timeline, orientation: np.ndarray, angles: np.ndarray, run: slice) -> np.ndarray:
+def torque_free(figure: Figure, line: Timeline, orientation: np.ndarray, angles: np.ndarray, run: slice) -> np.ndarray:
     """The orientations of a flight at constant angular momentum, from the same take-off to the same landing.
 
     The person's own spin does not fit a body with no arms and a rigid trunk. It is kept if no free flight lands.
     """
     model, count = figure.model, run.stop - run.start
-    maps = np.zeros((count, 3, model.nv))
-    for index, data in enumerate(figure.posed(np.tile([1.0, 0, 0, 0], (count, 1)), angles[run])):
-        mujoco.mj_angmomMat(model, data, maps[index], 1)
-    inertia, of_joints = maps[:, :, 3:6], np.einsum("fav,fv->fa", maps[:, :, 6:], line.rate(angles)[run])
+    centroidal = np.zeros((count, 3, model.nv))
+    for index, data in enumerate(figure.posed(UPRIGHT, angles[run])):
+        mujoco.mj_angmomMat(model, data, centroidal[index], 1)
+    inertia, of_joints = centroidal[:, :, 3:6], np.einsum("fav,fv->fa", centroidal[:, :, 6:], line.rate(angles)[run])
     axes = [1] if figure.planar else [0, 1, 2]
-    yielding = np.zeros_like(inertia)
-    yielding[np.ix_(range(count), axes, axes)] = np.linalg.inv(inertia[:, axes][:, :, axes])
+    inverse_inertia = np.zeros_like(inertia)
+    inverse_inertia[np.ix_(range(count), axes, axes)] = np.linalg.inv(inertia[:, axes][:, :, axes])
 
     def fly(momentum: np.ndarray) -> np.ndarray:
         turns, matrix = np.tile(orientation[run.start], (count, 1)), np.empty(9)
@@ -86,11 +87,11 @@ def spin_freely(figure: Figure, line: Timeline, orientation: np.ndarray, angles:
             turns[index] = turns[index - 1]
             for frame in (index - 1, index):
                 mujoco.mju_quat2Mat(matrix, turns[index])
-                spin = yielding[frame] @ (momentum @ matrix.reshape(3, 3) - of_joints[frame])
+                spin = inverse_inertia[frame] @ (momentum @ matrix.reshape(3, 3) - of_joints[frame])
                 mujoco.mju_quatIntegrate(turns[index], spin, line.step / 2)
         return turns
 
-    recorded = np.einsum("fab,fb->fa", inertia, spin_of(orientation, line.step)[run]) + of_joints
+    recorded = np.einsum("fab,fb->fa", inertia, angular_velocity(orientation, line.step)[run]) + of_joints
     guess = Rotation.from_quat(orientation[run], scalar_first=True).apply(recorded).mean(axis=0)
     solved = least_squares(lambda momentum: fly(momentum)[-1] - orientation[run.stop - 1], guess, max_nfev=30)
     return fly(solved.x) if np.abs(solved.fun).max() < 0.005 else orientation[run]

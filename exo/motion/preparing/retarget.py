@@ -1,4 +1,4 @@
-"""Fit a motion to a body, as a looped gait or a one-off clip."""
+"""Motion retargeting: fit a motion to a body, as a looped gait or a one-off clip."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 from exo.body.body import Body, other_side
 from exo.config.motion import PELVIS_ANGLES, Hints
 from exo.errors import ExoError
-from exo.motion.motion import Motion
+from exo.motion.motion import Motion, stack
 from exo.motion.preparing.clip import clip_reference
 from exo.motion.preparing.cycle import closed_cycle, steady_pelvis
 from exo.motion.preparing.figure import SWING_CLEARANCE_M, Figure
@@ -19,7 +19,7 @@ from exo.motion.reference import Reference
 from exo.motion.rotation import from_pelvis_angles
 
 CYCLE_S = (0.2, 10.0)
-MOST_HASTE = 2.5
+MOST_SPEEDUP = 2.5
 TRAVELLING_M_S = 0.2
 LEVEL_M = 0.08
 
@@ -44,14 +44,11 @@ def prepare_motion(
             raise ExoError("--motion.speed is for a looped motion, and this is played once. See --motion.cycle.")
         notes.append("Cycle: none, so the clip is played once.")
         reference = clip_reference(motion, figure, notes)
+        pace = f"{reference.duration:.2f} s"
     else:
         reference = _loop(motion, figure, stride, hints, notes)
+        pace = f"a stride of {reference.duration:.2f} s at {reference.speed:.2f} m/s"
     in_air = (reference.frames.contacts.max(axis=1) == 0).mean()
-    pace = (
-        f"a stride of {reference.duration:.2f} s at {reference.speed:.2f} m/s"
-        if stride
-        else f"{reference.duration:.2f} s"
-    )
     notes.append(f"Walker: {pace}{f', {in_air:.0%} of it in flight' * bool(in_air)}.")
     return reference
 
@@ -60,7 +57,7 @@ def recorded_speed(motion: Motion, stride: Stride) -> float | None:
     """How fast the person's own pelvis crossed the floor, or None on a treadmill or where the file does not say."""
     if motion.position is None:
         return None
-    times = np.minimum([stride.start, stride.start + stride.duration], motion.time[-1])
+    times = np.minimum(stride.ends, motion.time[-1])
     travel = [np.diff(np.interp(times, motion.time, axis))[0] for axis in motion.position.T[:2]]
     speed = float(np.linalg.norm(travel) / (times[1] - times[0]))
     return speed if speed > TRAVELLING_M_S else None
@@ -76,10 +73,10 @@ def _loop(motion: Motion, figure: Figure, stride: Stride, hints: Hints, notes: l
     speed = recorded_speed(motion, stride)
     notes.append(
         f"Cycle: {'half a stride, mirrored,' if stride.half else 'a stride'} from {stride.start:.2f} to "
-        f"{stride.start + stride.duration:.2f} s, {f'at {speed:.2f} m/s' if speed else 'on the spot'} in the file."
+        f"{stride.ends[1]:.2f} s, {f'at {speed:.2f} m/s' if speed else 'on the spot'} in the file."
     )
     if motion.position is not None:
-        climb = np.diff(np.interp([stride.start, stride.start + stride.duration], motion.time, motion.position[:, 2]))
+        climb = np.diff(np.interp(stride.ends, motion.time, motion.position[:, 2]))
         if abs(climb[0]) > LEVEL_M:
             notes.append(f"Warning: the pelvis's height changes by {climb[0]:+.2f} m in it, but the floor is level.")
     if stride.mismatch > CLOSE:
@@ -87,7 +84,7 @@ def _loop(motion: Motion, figure: Figure, stride: Stride, hints: Hints, notes: l
     cycle = closed_cycle(motion, stride, figure.names, notes)
     tilting = steady_pelvis(cycle, "lumbar_extension" in figure.names, notes)
     rocking = np.outer(tilting, [name.startswith("hip_flexion") for name in figure.names])
-    orientation = from_pelvis_angles(np.column_stack([cycle[name] for name in PELVIS_ANGLES]))
+    orientation = from_pelvis_angles(stack(cycle, PELVIS_ANGLES))
     angles = figure.within_limits(cycle, notes)
     gait = partial(gait_reference, figure, orientation, angles, rocking)
     reference = _at_speed(gait, duration, hints.speed) if hints.speed else gait(duration)
@@ -96,13 +93,13 @@ def _loop(motion: Motion, figure: Figure, stride: Stride, hints: Hints, notes: l
 
 
 def _at_speed(gait: Callable[[float], Reference], duration: float, speed: float) -> Reference:
-    """The cadence changes and the steps do not, so that the feet still do not slip."""
+    """The cadence changes and the step length does not, so that there is still no foot skate."""
     reference = gait(duration)
     natural = abs(reference.speed)
-    if not natural / MOST_HASTE <= speed <= natural * MOST_HASTE:
+    if not natural / MOST_SPEEDUP <= speed <= natural * MOST_SPEEDUP:
         raise ExoError(
             f"motion.speed is {speed:g}, but these steps carry the walker at {natural:.2f} m/s, so it must be "
-            f"from {natural / MOST_HASTE:.2f} to {natural * MOST_HASTE:.2f}."
+            f"from {natural / MOST_SPEEDUP:.2f} to {natural * MOST_SPEEDUP:.2f}."
         )
     for _ in range(3):  # a run's stance changes with its cadence
         reference = gait(reference.duration * abs(reference.speed) / speed)

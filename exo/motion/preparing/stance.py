@@ -1,9 +1,9 @@
-"""When each foot is on the floor, from the poses alone."""
+"""Gait events from kinematics alone: when each foot is in stance, from foot strike to toe-off."""
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from exo.motion.preparing.figure import Points
+from exo.motion.preparing.figure import Poses
 from exo.motion.preparing.timeline import GRAVITY, Timeline
 
 SLOWEST_RUN_M_S = 1.5
@@ -16,16 +16,16 @@ PLANTED_SPEED_M_S = 0.7
 STILL_M_S = 0.4
 
 
-def running_stance(line: Timeline, points: Points) -> np.ndarray | None:
+def running_stance(line: Timeline, poses: Poses) -> np.ndarray | None:
     """None in a walk. A walker vaults over the stance leg; a runner sinks on it, and springs off."""
-    count = len(points.centre)
-    reaches = points.centre[:, 2:] - points.soles[..., 2].min(axis=2)
+    count = len(poses.com)
+    reaches = poses.com[:, 2:] - poses.heights
     if np.ptp(reaches, axis=1).max() < RUNNING_LIFT_M:
         return None
     planted = np.zeros((count, 2), bool)
     for side, reach in enumerate(reaches.T):
-        ahead = points.soles[:, side, :, 0].mean(axis=1) - points.centre[:, 0]
-        slide, rise = line.rate(ahead), line.rate(line.blur(reach, 0.01))
+        ahead = poses.soles[:, side, :, 0].mean(axis=1) - poses.com[:, 0]
+        slide, rise = line.rate(ahead), line.rate(line.smooth(reach, 0.01))
         middle = int(np.argmin(np.where(slide < 0, np.abs(ahead), np.inf)))
         under = (middle + np.arange(-count // 20, count // 8)) % count
         middle = int(under[reach[under].argmin()])
@@ -43,41 +43,41 @@ def running_stance(line: Timeline, points: Points) -> np.ndarray | None:
     return None if planted.any(axis=1).all() else planted
 
 
-def walking_stance(points: Points, direction: int) -> np.ndarray:
-    """From just after a foot is furthest ahead of the pelvis until it is furthest behind."""
-    ahead = direction * points.soles[..., 0].mean(axis=2)
+def walking_stance(poses: Poses, direction: int) -> np.ndarray:
+    """From just after a foot is furthest ahead of the pelvis until it is furthest behind, after Zeni et al. (2008)."""
+    ahead = direction * poses.soles[..., 0].mean(axis=2)
     count, strike = len(ahead), ahead.argmax(axis=0)
     since = (np.arange(count)[:, None] - strike) % count
     planted = (since > 0.02 * count) & (since < (ahead.argmin(axis=0) - strike) % count - 0.02 * count)
-    return planted | (_lower(points) & ~planted.any(axis=1, keepdims=True))
+    return planted | (_lowest(poses.heights) & ~planted.any(axis=1, keepdims=True))
 
 
-def still_stance(line: Timeline, points: Points, path: np.ndarray) -> np.ndarray | None:
+def still_stance(line: Timeline, poses: Poses, path: np.ndarray) -> np.ndarray | None:
     """The low feet that stand still as the pelvis follows `path`. None if neither does, as on a treadmill."""
-    heights = points.soles[..., 2].min(axis=2)
-    speeds = np.linalg.norm(line.rate(line.blur(points.soles + path[:, None, None], 0.02))[..., :2], axis=3).min(axis=2)
-    speeds += 100 * np.maximum(heights - heights.min(axis=1, keepdims=True) - 2 * PLANTED_HEIGHT_M, 0)
+    above = poses.heights - poses.heights.min(axis=1, keepdims=True)
+    soles = line.smooth(poses.soles + path[:, None, None], 0.02)
+    speeds = np.linalg.norm(line.rate(soles)[..., :2], axis=3).min(axis=2)
+    speeds += 100 * np.maximum(above - 2 * PLANTED_HEIGHT_M, 0)
     if not path[:, :2].any() or np.median(speeds.min(axis=1)) > STILL_M_S:
         return None
-    still = (speeds < STILL_M_S) & (heights - heights.min(axis=1, keepdims=True) < PLANTED_HEIGHT_M)
+    still = (speeds < STILL_M_S) & (above < PLANTED_HEIGHT_M)
     steady = median_filter(still, (round(0.1 / line.step) | 1, 1), mode="nearest")
     unsupported = ~steady.any(axis=1, keepdims=True)
-    calm = line.blur(speeds + 25 * heights, 0.03)
-    return steady | (unsupported & (calm == calm.min(axis=1, keepdims=True)))
+    calm = line.smooth(speeds + 25 * poses.heights, 0.03)
+    return steady | (unsupported & _lowest(calm))
 
 
-def lower_stance(line: Timeline, points: Points) -> np.ndarray:
+def lower_stance(line: Timeline, poses: Poses) -> np.ndarray:
     """The lower foot, and the other too if it is nearly as low and keeps pace with it."""
-    speeds = line.rate(points.soles[..., :2])
-    belt = speeds.mean(axis=2)[_lower(points)].mean(axis=0)
+    speeds = line.rate(poses.soles[..., :2])
+    belt = speeds.mean(axis=2)[_lowest(poses.heights)].mean(axis=0)
     if np.linalg.norm(belt) > STILL_M_S / 2:  # in gait, a foot that moves against the floor is swinging, however low
         against = np.maximum(-speeds.mean(axis=2) @ belt / np.linalg.norm(belt), 0)
-        points = points._replace(soles=points.soles + 0.1 * against[..., None, None] * [0, 0, 1])
+        poses = poses._replace(soles=poses.soles + 0.1 * against[..., None, None] * [0, 0, 1])
     parting = np.linalg.norm(speeds[:, 0, :, None] - speeds[:, 1, None], axis=3).min(axis=(1, 2))
-    both = (np.ptp(points.soles[..., 2].min(axis=2), axis=1) < PLANTED_HEIGHT_M) & (parting < PLANTED_SPEED_M_S)
-    return _lower(points) | median_filter(both, round(0.1 / line.step) | 1)[:, None]
+    both = (np.ptp(poses.heights, axis=1) < PLANTED_HEIGHT_M) & (parting < PLANTED_SPEED_M_S)
+    return _lowest(poses.heights) | median_filter(both, round(0.1 / line.step) | 1)[:, None]
 
 
-def _lower(points: Points) -> np.ndarray:
-    heights = points.soles[..., 2].min(axis=2)
-    return heights == heights.min(axis=1, keepdims=True)
+def _lowest(values: np.ndarray) -> np.ndarray:
+    return values == values.min(axis=1, keepdims=True)

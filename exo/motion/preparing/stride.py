@@ -1,4 +1,4 @@
-"""Find the stretch of a motion that can be looped: a stride, or half of one to be mirrored."""
+"""Stride segmentation. Find the stretch of a motion that can be looped: a stride, or half of one to be mirrored."""
 
 from typing import NamedTuple
 
@@ -24,6 +24,10 @@ class Stride(NamedTuple):
     half: bool = False
     mismatch: float = 0.0
 
+    @property
+    def ends(self) -> list[float]:
+        return [self.start, self.start + self.duration]
+
 
 def find_stride(motion: Motion, hints: Hints) -> Stride | None:
     """None for a clip, which is played once."""
@@ -35,7 +39,7 @@ def find_stride(motion: Motion, hints: Hints) -> Stride | None:
         return None
     if hints.cycle in ("whole", "half") or motion.one_cycle:
         return Stride(start, span, half=hints.cycle == "half")
-    legs = _Legs(motion, two_legs)
+    legs = _LegStates(motion, two_legs)
     best = legs.best(half=False, gait_only=True)
     if best and span > 2 * best.duration:  # the stride that closes best may be an odd one, such as the last
         best = legs.best(half=False, gait_only=True, near=legs.usual_lag(best)) or best
@@ -66,14 +70,14 @@ def _swapped(pairs: np.ndarray) -> np.ndarray:
     return pairs[:, np.arange(pairs.shape[1]) ^ 1]
 
 
-class _Legs:
-    """The legs' angles and speeds on an even clock."""
+class _LegStates:
+    """The legs' angles and angular velocities, resampled evenly."""
 
     def __init__(self, motion: Motion, two_legs: bool) -> None:
         spare = max(0, motion.time[-1] - motion.time[0] - SEARCH_S) / 2
         first, last = motion.time[0] + spare, motion.time[-1] - spare
         self.times = np.arange(first, last + min(OVERRUN * (last - first), 0.1) + STEP_S, STEP_S)
-        self.guessed = 3 * np.maximum(self.times - last, 0)  # so that a recorded match wins
+        self.penalty = 3 * np.maximum(self.times - last, 0)  # so that a recorded match beats an extrapolated one
         stems = ("hip_flexion", "knee_angle", "ankle_angle")
         names = [f"{stem}_{side}" for stem in stems for side in "rl" if f"{stem}_{side}" in motion.angles]
         if two_legs:
@@ -94,7 +98,7 @@ class _Legs:
         found = []
         for lag in range(shortest, min(longest, len(self.times) - 1) + 1):
             variance = (squares[lag:] - squares[:-lag]) / lag - ((sums[lag:] - sums[:-lag]) / lag) ** 2
-            gaps = np.linalg.norm(ends[lag:] - self.states[:-lag], axis=1) + self.guessed[lag:]
+            gaps = np.linalg.norm(ends[lag:] - self.states[:-lag], axis=1) + self.penalty[lag:]
             gaps[variance.max(axis=1) < MIN_SWING_RAD**2] = np.inf
             found.append((float(gaps.min()), int(gaps.argmin()), lag))
         for gap, start, lag in sorted(found):
@@ -105,14 +109,14 @@ class _Legs:
 
     def usual_lag(self, like: Stride) -> int:
         """The steps after which the motion as a whole is most like itself."""
-        recorded, lag = self.states[self.guessed == 0], like.duration / STEP_S
+        recorded, lag = self.states[self.penalty == 0], like.duration / STEP_S
         lags = range(round(0.85 * lag), round(1.15 * lag))
         return min(lags, key=lambda lag: np.linalg.norm(recorded[lag:] - recorded[:-lag], axis=1).mean())
 
     def whole(self, span: float, half: bool) -> Stride:
         """A file cut to about one stride. Speeds at its very ends are unreliable, so the angles alone close it."""
         angles, first = self.states[:, : self.speeds.shape[1]], round(0.9 * span / STEP_S)
-        gaps = np.linalg.norm((_swapped(angles) if half else angles)[first:] - angles[0], axis=1) + self.guessed[first:]
+        gaps = np.linalg.norm((_swapped(angles) if half else angles)[first:] - angles[0], axis=1) + self.penalty[first:]
         duration = (first + int(gaps.argmin())) * STEP_S
         duration = span if abs(duration - span) < 2 * STEP_S else duration
         return Stride(float(self.times[0]), duration, half, float(gaps.min() / np.sqrt(angles.var(axis=0).sum())))
@@ -120,7 +124,7 @@ class _Legs:
     def repeat(self, stride: Stride) -> bool:
         """Whether most of the motion is like itself one stride later, as a dance with a step in it is not."""
         lag, start = round(stride.duration / STEP_S), round((stride.start - self.times[0]) / STEP_S)
-        recorded = self.states[self.guessed == 0]
+        recorded = self.states[self.penalty == 0]
         if stride.half or len(recorded) < 1.2 * lag:
             return True
         gaps = np.linalg.norm(recorded[lag:] - recorded[:-lag], axis=1)

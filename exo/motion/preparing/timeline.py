@@ -1,4 +1,4 @@
-"""Evenly spaced frames that either loop or end, and calculus over them."""
+"""Evenly spaced frames that either loop or end, and their derivatives and low-pass filters."""
 
 from typing import NamedTuple
 
@@ -21,8 +21,8 @@ class Timeline(NamedTuple):
             return (np.roll(values, -1, 0) - np.roll(values, 1, 0)) / (2 * self.step)
         return np.gradient(values, self.step, axis=0)
 
-    def blur(self, values: np.ndarray, seconds: float) -> np.ndarray:
-        """A Gaussian average. A clip is continued through its ends, so that they keep their place and speed."""
+    def smooth(self, values: np.ndarray, seconds: float) -> np.ndarray:
+        """A Gaussian filter. A clip is padded by odd reflection, so that its ends keep their place and speed."""
         sigma = seconds / self.step
         if self.cyclic:
             return gaussian_filter1d(values, sigma, axis=0, mode="wrap")
@@ -31,7 +31,10 @@ class Timeline(NamedTuple):
         return gaussian_filter1d(longer, sigma, axis=0)[reach:-reach]
 
     def ballistic(self, wanted: np.ndarray, grounded: np.ndarray, order: int, in_air: float, hz: float) -> np.ndarray:
-        """Follow `wanted` on the ground, up to `hz`. In the air, hold the derivative of this order at `in_air`."""
+        """Follow `wanted` on the ground, up to `hz`. In the air, hold the derivative of this order at `in_air`.
+
+        This is a weighted Whittaker smoother (Eilers 2003).
+        """
         count = len(wanted)
         forward = sparse.eye(count, k=1) + sparse.eye(count, k=1 - count) - sparse.eye(count)
         difference = forward if order == 1 else -forward.T @ forward
@@ -44,6 +47,7 @@ class Timeline(NamedTuple):
 
 
 def smooth_cycle(values: np.ndarray, harmonics: int) -> np.ndarray:
+    """The truncated Fourier series."""
     return np.fft.irfft(np.fft.rfft(values, axis=0)[: harmonics + 1], len(values), axis=0)
 
 

@@ -1,9 +1,9 @@
-"""Carry a person's pelvis and spine over to a body whose trunk may be rigid, or confined to a plane."""
+"""Retarget a person's pelvis and spine to a body whose trunk may be rigid, or confined to a plane."""
 
 import numpy as np
 
 from exo.config.motion import ANGLES, LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES, SIDES
-from exo.motion.motion import Motion
+from exo.motion.motion import Motion, stack
 from exo.motion.preparing.figure import LIMIT_MARGIN_RAD, Figure
 from exo.motion.rotation import heading_of, joint_angles, joint_rotation, turn_about_up
 
@@ -16,9 +16,9 @@ def fit_trunk(figure: Figure, motion: Motion) -> tuple[np.ndarray, dict[str, np.
     make up the difference.
     """
     angles = dict.fromkeys((*ANGLES, *figure.names), 0 * motion.time) | motion.angles
-    pelvis = joint_rotation(np.column_stack([np.unwrap(angles[name]) for name in PELVIS_ANGLES]))
+    pelvis = joint_rotation(np.unwrap(stack(angles, PELVIS_ANGLES), axis=0))
     missing = [name not in figure.names and name != "lumbar_rotation" for name in LUMBAR_ANGLES]
-    bend = joint_rotation(np.column_stack([angles[name] for name in LUMBAR_ANGLES]) * missing)
+    bend = joint_rotation(stack(angles, LUMBAR_ANGLES) * missing)
     if "lumbar_extension" not in figure.names:
         # In a tuck the hips run out of range. The trunk gives way, so that the feet still come down under the body.
         folding = (angles["hip_flexion_r"] + angles["hip_flexion_l"]) / 2 - angles["lumbar_extension"]
@@ -26,7 +26,7 @@ def fit_trunk(figure: Figure, motion: Motion) -> tuple[np.ndarray, dict[str, np.
         bend = joint_rotation(np.outer(np.maximum(folding - most, 0), [1, 0, 0])) * bend
     for side, sign in zip(SIDES, (1, -1), strict=True):
         names, signs = [f"{name}_{side}" for name in LEG_ANGLES[:3]], [1, sign, sign]
-        hip = bend.inv() * joint_rotation(np.column_stack([angles[name] for name in names]) * signs)
+        hip = bend.inv() * joint_rotation(stack(angles, names) * signs)
         angles |= dict(zip(names, (joint_angles(hip) * signs).T, strict=True))
     root = pelvis * bend
     turn = turn_about_up(-heading_of(root if figure.planar else root[0]))

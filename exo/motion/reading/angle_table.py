@@ -1,11 +1,9 @@
 """From a table of joint angles, in whatever format it came, to a motion."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from exo.config.motion import ANGLES, PELVIS_POSITION, Hints
-from exo.motion.motion import Motion
+from exo.motion.motion import Motion, stack
 from exo.motion.reading.clock import read_clock
 from exo.motion.reading.columns import choose_columns
 from exo.motion.reading.conventions import check_plausible, in_radians, with_flexion_positive
@@ -15,16 +13,7 @@ from exo.motion.reading.space import pelvis_path
 from exo.motion.reading.table import Table
 
 
-class Stated(NamedTuple):
-    """What a file says outside its table."""
-
-    units: set[str] | None = None
-    """The units of angle that its header names. None if the format has no place for them."""
-    rate: float = 0.0
-    up_axis: str = ""
-
-
-def motion_from_table(table: Table, stated: Stated, hints: Hints) -> Motion:
+def motion_from_table(table: Table, hints: Hints) -> Motion:
     notes: list[str] = []
     if table.remarks:
         notes.append(f"Left out the text under the table, from {table.row_word} {table.remarks[0]}.")
@@ -32,30 +21,25 @@ def motion_from_table(table: Table, stated: Stated, hints: Hints) -> Motion:
     raw = {name: column.sign * table.column(column.at) for name, column in columns.items()}
     if hints.knee_flexion != "auto":  # the flag speaks of the file's own numbers, whatever their label
         raw |= {name: raw[name] * column.sign for name, column in columns.items() if name.startswith("knee")}
-    all_time, stride = read_clock(table, stated.rate, _closes(raw), hints, notes)
+    all_time, stride = read_clock(table, _closes(raw), hints, notes)
     kept, values = without_gaps(all_time, raw, hints, table.place, notes)
     time = all_time[kept]
 
     angles = {name: values[name] for name in ANGLES if name in values}
-    angles = in_radians(angles, {name: columns[name].unit for name in angles}, stated.units, hints, notes)
+    angles = in_radians(angles, {name: columns[name].unit for name in angles}, table.units, hints, notes)
     angles = with_flexion_positive(angles, hints, notes)
     check_plausible(time, angles, lambda row: table.place(kept[row]), notes)
 
     position = None
     if "pelvis_tx" in values or np.ptp(values.get("pelvis_ty", 0)) > 0:
-        points = np.stack([values.get(name, np.zeros(len(time))) for name in PELVIS_POSITION], axis=1)
+        points = stack(values, PELVIS_POSITION)
         name = "pelvis_tx" if "pelvis_tx" in values else "pelvis_ty"
         column = columns[name]
-        opensim = not stated.up_axis and (
-            squash(name) in squash(table.names[column.at]) or name in hints.named_joints()
-        )
-        position = pelvis_path(points, column.unit, "y" if opensim else stated.up_axis, opensim, hints, notes)
+        opensim = not table.up_axis and (squash(name) in squash(table.names[column.at]) or name in hints.named_joints())
+        position = pelvis_path(points, column.unit, "y" if opensim else table.up_axis, opensim, hints, notes)
 
-    short_by = stride - (time[-1] - time[0])
-    step = time[1] - time[0]
-    if (
-        stride and "pelvis_tx" not in values and abs(short_by - step) < step / 2
-    ):  # 0 to 99%, whose next row is its first
+    short_by, step = stride - (time[-1] - time[0]), time[1] - time[0]
+    if stride and "pelvis_tx" not in values and abs(short_by - step) < step / 2:  # 0 to 99%: its next row is its first
         time = np.append(time, time[0] + stride)
         angles = {name: np.append(series, series[0]) for name, series in angles.items()}
         position = None if position is None else np.vstack([position, position[:1]])

@@ -1,4 +1,4 @@
-"""From an animated rig to a motion: which way is up, how long a unit is, and the anatomical angles."""
+"""From an animated rig to a motion: which way is up, how long a unit is, and the anatomical joint angles."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from exo.motion.reading.gaps import chosen_frames
 from exo.motion.reading.rig import Leg, Rig, find_rig, toe_tip
 from exo.motion.reading.segments import knee_axis, leg_frames, pelvis_frame, trunk_frame
 from exo.motion.reading.space import METRES, ground_axes, nearest_axis
-from exo.motion.rotation import heading_of, joint_angles, turn_about_up
+from exo.motion.rotation import heading_of, joint_angles, named_angles, turn_about_up
 
 ADULT_LEG_M = 0.82
 UNITS = METRES | {"inches": 0.0254, "decimetres": 0.1, "feet": 0.3048, "CMU's 1/0.45 inch": 0.0254 / 0.45}
@@ -29,7 +29,7 @@ def motion_from_bvh(bvh: Bvh, hints: Hints) -> Motion:
     if kept[0] == 0 and _starts_in_rest_pose(bvh, rig):
         notes.append("Left out the first frame, a calibration pose that the motion jumps from.")
         kept = kept[1:]
-    bvh, time = Bvh(bvh.path, bvh.joints, bvh.frame_time, bvh.values[kept], [bvh.lines[i] for i in kept]), time[kept]
+    bvh, time = replace(bvh, values=bvh.values[kept], lines=[bvh.lines[i] for i in kept]), time[kept]
     pelvis = pelvis_frame(bvh, rig)
     if all(knee_axis(bvh, leg, pelvis)[1] for leg in rig.legs.values()):
         notes.append("Warning: those legs' knees would bend forwards, so right and left are swapped.")
@@ -38,15 +38,13 @@ def motion_from_bvh(bvh: Bvh, hints: Hints) -> Motion:
 
     ground = Rotation.from_matrix(ground_axes(_up_axis(pelvis, hints, notes)))
     world = turn_about_up(-heading_of((ground * pelvis)[0])) * ground
-    leg_length = np.mean(
-        [np.linalg.norm(np.diff(bvh.rest[list(leg)], axis=0), axis=1).sum() for leg in rig.legs.values()]
-    )
-    scale = _scale(float(leg_length), hints, notes)
+    leg_length = sum(sum(leg.lengths(bvh)) for leg in rig.legs.values()) / 2
+    scale = _scale(leg_length, hints, notes)
 
     def path(joint: int) -> np.ndarray:
         return world.apply(bvh.pose(joint)[0]) * scale
 
-    angles = dict(zip(PELVIS_ANGLES, joint_angles(world * pelvis).T, strict=True))
+    angles = named_angles(PELVIS_ANGLES, world * pelvis)
     soles = []
     for side, sign in zip(SIDES, (1, -1), strict=True):
         leg = rig.legs[side]
@@ -62,11 +60,12 @@ def motion_from_bvh(bvh: Bvh, hints: Hints) -> Motion:
         ankle_height = np.sin(pitch) * np.linalg.norm(points[1] - points[0], axis=1)
         soles += [points[0, :, 2] - ankle_height, points[1, :, 2]]
     if rig.chest is not None:
-        angles |= dict(zip(LUMBAR_ANGLES, joint_angles(pelvis.inv() * trunk_frame(bvh, rig, pelvis)).T, strict=True))
+        angles |= named_angles(LUMBAR_ANGLES, pelvis.inv() * trunk_frame(bvh, rig.pelvis, rig.chest, pelvis))
     position = (path(rig.legs["r"].thigh) + path(rig.legs["l"].thigh)) / 2
-    motion = Motion(time, angles, position - position[0] * [1, 1, 0], notes=tuple(notes))
+    position -= position[0] * [1, 1, 0]
     lowest = np.min(soles, axis=0)
-    return replace(motion, leg_length=float(leg_length * scale), clearance=lowest - np.percentile(lowest, 10))
+    clearance = lowest - np.percentile(lowest, 10)
+    return Motion(time, angles, position, notes=tuple(notes), leg_length=leg_length * scale, clearance=clearance)
 
 
 def _starts_in_rest_pose(bvh: Bvh, rig: Rig) -> bool:

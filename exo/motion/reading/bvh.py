@@ -1,4 +1,4 @@
-"""Parse a BVH file, and find where each joint is in each frame.
+"""Parse a BVH file, and find where each joint is in each frame by forward kinematics.
 
 pybvh refuses a root with no channels, and joints with six channels beside joints with three. Real rigs have both.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from exo.errors import ExoError
-from exo.motion.reading.cells import MAX_CELLS, MAX_ROWS, number
+from exo.motion.reading.cells import MAX_CELLS, MAX_ROWS, check_size, number, numbers
 
 MAX_JOINTS = 2000
 MAX_DEPTH = 100
@@ -38,7 +38,7 @@ class Bvh:
     values: np.ndarray
     lines: list[int]
     """The line of each frame."""
-    _poses: dict[int, tuple[np.ndarray, Rotation]] = field(default_factory=dict)
+    _poses: dict[int, tuple[np.ndarray, Rotation]] = field(default_factory=dict, init=False)
 
     def place(self, frame: int) -> str:
         return f"{self.path}, line {self.lines[frame]}"
@@ -71,6 +71,10 @@ class Bvh:
                 places[index] = places[joint.parent] + np.median(self._shift(index), axis=0)
         return places
 
+    def distance(self, start: int, end: int) -> float:
+        """Between two joints in the rest pose."""
+        return float(np.linalg.norm(self.rest[end] - self.rest[start]))
+
     def _shift(self, index: int) -> np.ndarray:
         joint = self.joints[index]
         columns = {"xyz".index(name[0]): at for name, at in joint.channels.items() if name.endswith("position")}
@@ -89,8 +93,7 @@ def is_bvh(text: str) -> bool:
 
 
 def parse_bvh(path: Path, text: str) -> Bvh:
-    if text.count("\n") > MAX_ROWS:
-        raise ExoError(f"{path} is past the limit of {MAX_ROWS:,} rows.")
+    check_size(path, rows=text.count("\n"))
     lines = ((index, line.strip()) for index, line in enumerate(text.split("\n"), start=1))
     lines = ((index, line) for index, line in lines if line and not line.startswith(("#", "//")))
     joints = _hierarchy(path, lines)
@@ -100,10 +103,8 @@ def parse_bvh(path: Path, text: str) -> Bvh:
         raise ExoError(f"{path} is past the limit of {MAX_CELLS:,} cells, with {count:g} frames of {width} channels.")
     frames = {index: _numbers(path, index, line.split(maxsplit=width), width) for index, line in lines}
     if len(frames) < max(count - 1, 1):  # some exporters count one frame too many
-        last = f", line {max(frames)}" if frames else ""
-        raise ExoError(
-            f"{path}{last}: the file is cut short, at frame {len(frames)} of the {count:g} that it declares."
-        )
+        place = f"{path}, line {max(frames)}" if frames else path
+        raise ExoError(f"{place}: the file is cut short, at frame {len(frames)} of the {count:g} that it declares.")
     return Bvh(path, joints, frame_time, np.array(list(frames.values())), list(frames))
 
 
@@ -149,9 +150,8 @@ def _setting(path: Path, lines: Iterator[tuple[int, str]], name: str, low: float
     key, _, text = line.partition(":")
     value = number(text)
     if "".join(key.lower().split()) != name.lower().replace(" ", "") or value is None or not low <= value <= high:
-        raise ExoError(
-            f"{path}, line {index}: {line[:40]!r} should be '{name}:' and a number from {low:g} to {high:g}."
-        )
+        wanted = f"'{name}:' and a number from {low:g} to {high:g}"
+        raise ExoError(f"{path}, line {index}: {line[:40]!r} should be {wanted}.")
     return value
 
 
@@ -159,10 +159,7 @@ def _numbers(path: Path, line: int, cells: list[str], count: int) -> np.ndarray:
     if len(cells) != count:
         found = f"only {len(cells)} numbers, as in a file cut short," if len(cells) < count else "too many numbers"
         raise ExoError(f"{path}, line {line}: {found} where {count} belong.")
-    try:
-        values = np.array(cells, dtype=float)
-    except ValueError:
-        values = np.array([np.nan if value is None else value for value in map(number, cells)])
+    values = numbers(cells)
     if (bad := np.flatnonzero(~(np.abs(values) < 1e9))).size:
         raise ExoError(f"{path}, line {line}: {cells[bad[0]][:40]!r} is not a number that a pose can hold.")
     return values

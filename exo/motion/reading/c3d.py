@@ -7,15 +7,14 @@ import c3d
 import numpy as np
 
 from exo.errors import ExoError
-from exo.motion.reading.angle_table import Stated
-from exo.motion.reading.cells import MAX_CELLS, Row
+from exo.motion.reading.cells import Row, check_size
 from exo.motion.reading.labels import meaning, unit_of
 from exo.motion.reading.table import Table
 
 MAX_BYTES = 2**30
 
 
-def c3d_table(path: Path) -> tuple[Table, Stated]:
+def c3d_table(path: Path) -> Table:
     if path.stat().st_size > MAX_BYTES:
         raise ExoError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB.")
     try:
@@ -28,7 +27,7 @@ def c3d_table(path: Path) -> tuple[Table, Stated]:
         raise ExoError(f"{path} is cut short, damaged or not a C3D file ({str(error)[:200]}).") from error
 
 
-def _table(path: Path, reader: c3d.Reader) -> tuple[Table, Stated]:
+def _table(path: Path, reader: c3d.Reader) -> Table:
     rate, count = float(reader.point_rate), int(reader.frame_count)
     if not 1 <= rate <= 1e5:
         raise ExoError(f"{path} is damaged: {rate:g} is no frame rate.")
@@ -38,8 +37,7 @@ def _table(path: Path, reader: c3d.Reader) -> tuple[Table, Stated]:
             f"{path} is not a motion: its {reader.point_used} points are markers, with no joint angles among them. "
             "Run Plug-in Gait or OpenSim's inverse kinematics on the trial first."
         )
-    if count * len(columns) > MAX_CELLS:
-        raise ExoError(f"{path} is past the limit of {MAX_CELLS:,} cells.")
+    check_size(path, cells=count * len(columns))
     points, axes = np.array(list(columns.values())).T
     rows = []
     for frame, stored, _ in reader.read_frames(copy=False):
@@ -47,7 +45,7 @@ def _table(path: Path, reader: c3d.Reader) -> tuple[Table, Stated]:
         rows.append(Row(frame, [str(frame), *map(str, values.tolist())]))
     if len(rows) < count:
         raise ExoError(f"{path} is cut short: it ends at frame {len(rows)} of the {count} that it declares.")
-    return Table(path, ["frame", *columns], rows, row_word="frame"), Stated(rate=rate, up_axis="z")
+    return Table(path, ["frame", *columns], rows, row_word="frame", rate=rate, up_axis="z")
 
 
 def _columns(reader: c3d.Reader) -> dict[str, tuple[int, int]]:

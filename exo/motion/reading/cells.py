@@ -6,6 +6,8 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from exo.errors import ExoError
 
 MAX_ROWS = 2_000_000
@@ -39,6 +41,14 @@ def number(cell: str) -> float | None:
     return float(text) if _PLAIN.fullmatch(text) else None
 
 
+def numbers(cells: list[str]) -> np.ndarray:
+    """The cells' values: NaN where one is empty, and infinity where it is no number."""
+    try:
+        return np.array(cells, dtype=float)
+    except ValueError:
+        return np.array([np.inf if value is None else value for value in map(number, cells)])
+
+
 def is_number(cell: str) -> bool:
     value = number(cell)
     return value is not None and value == value
@@ -51,13 +61,13 @@ def is_comment(row: Row) -> bool:
 def split_rows(path: Path, text: str) -> list[Row]:
     """The rows that hold anything, split at whichever separator leaves the most numbers."""
     if "\0" in text:
-        raise ExoError(f"{path} is not a text file, or is damaged: line {line_at(text, text.index(chr(0)))} is binary.")
-    if text.count("\n") > MAX_ROWS or sum(map(text.count, "\t;,|")) > MAX_CELLS:
-        raise ExoError(f"{path} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells.")
+        binary_line = text.partition("\0")[0].count("\n") + 1
+        raise ExoError(f"{path} is not a text file, or is damaged: line {binary_line} is binary.")
+    check_size(path, text.count("\n"), sum(map(text.count, "\t;,|")))
     lines = text.split("\n")
     sample = [line[:2000] for line in lines[:: len(lines) // 20 + 1] + lines[-3:]]
-    numbers = {mark: sum(is_number(cell) for line in sample for cell in _split(line, mark)) for mark in "\t;,| "}
-    separator = max(numbers, key=lambda mark: numbers[mark] * (0.6 if mark == " " else 1))  # spaces also group digits
+    counts = {mark: sum(is_number(cell) for line in sample for cell in _split(line, mark)) for mark in "\t;,| "}
+    separator = max(counts, key=lambda mark: counts[mark] * (0.6 if mark == " " else 1))  # spaces also group digits
     rows, count = [], 0
     for index, line in enumerate(lines, start=1):
         try:
@@ -65,15 +75,15 @@ def split_rows(path: Path, text: str) -> list[Row]:
         except csv.Error as error:
             raise ExoError(f"{path}, line {index}: {error}.") from error
         count += len(cells)
-        if count > MAX_CELLS:
-            raise ExoError(f"{path} is past the limit of {MAX_CELLS:,} cells.")
+        check_size(path, cells=count)
         if any(cells):
             rows.append(Row(index, cells))
     return rows
 
 
-def line_at(text: str, offset: int) -> int:
-    return text.count("\n", 0, offset) + 1
+def check_size(path: Path, rows: int = 0, cells: int = 0) -> None:
+    if rows > MAX_ROWS or cells > MAX_CELLS:
+        raise ExoError(f"{path} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells.")
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Seconds from whatever a table counts in: time, milliseconds, frames, or per cent of the gait cycle."""
+"""Seconds from whatever a table counts in: time, milliseconds, frames, or per cent of a time-normalised cycle."""
 
 import re
 from dataclasses import replace
@@ -24,13 +24,13 @@ _KINDS = {
 _TIME_OF_DAY = re.compile(r"(?:[\d/.-]{8,10}[T ])?(?:(\d{1,2}):)?(\d{1,2}):(\d\d(?:[.,]\d{1,9})?)Z?")
 
 
-def read_clock(table: Table, rate: float, closes: bool, hints: Hints, notes: list[str]) -> tuple[np.ndarray, float]:
+def read_clock(table: Table, closes: bool, hints: Hints, notes: list[str]) -> tuple[np.ndarray, float]:
     """Each row's time, and how long a stride lasts if the table is over the gait cycle (else 0).
 
-    `rate` is the file's own frame rate or 0. `closes` says that the last pose is the first, with no travel recorded.
+    `closes` says that the last pose is the first, with no travel recorded.
     """
     kind, index = _clock_column(table, hints)
-    rate = hints.rate or rate
+    rate = hints.rate or table.rate
     if rate and kind != "frame":
         notes.append(f"Time: the rows are {rate:g} a second.")
         return np.arange(len(table.rows)) / rate, 0.0

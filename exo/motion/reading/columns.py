@@ -1,6 +1,7 @@
 """Choosing which column of a table holds each coordinate."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +9,13 @@ import numpy as np
 from exo.config.motion import BONES, Hints
 from exo.errors import ExoError, unknown
 from exo.motion.reading.cells import Row, is_number
-from exo.motion.reading.labels import Meaning, clinical_pelvis, meaning, squash, unit_of
+from exo.motion.reading.labels import PLANES, Meaning, clinical_pelvis, meaning, squash, unit_of
 from exo.motion.reading.table import Table, heading
 
 MAX_TITLE_ROWS = 200
 
-# The plane of each axis, by the axis that the knee bends about. X is Plug-in Gait's choice and Z the ISB's.
-_AXIS_PLANES = {
-    "x": {"x": "sagittal", "y": "frontal", "z": "transverse"},
-    "y": {"y": "sagittal", "x": "frontal", "z": "transverse"},
-    "z": {"z": "sagittal", "x": "frontal", "y": "transverse"},
-}
+_AXIS_ORDERS = {"x": "xyz", "y": "yxz", "z": "zxy"}
+"""Each plane's axis, by the axis that the knee bends about. X is Plug-in Gait's choice and Z the ISB's."""
 _NOT_MOTIONS = {
     "joint moments": "moment|_nm",
     "ground forces": "force|grf|_v[xyz]$",
@@ -56,16 +53,14 @@ def choose_columns(table: Table, hints: Hints, notes: list[str]) -> dict[str, Co
             index = named_column(table, theirs)
             chosen[ours] = Column(index, -1 if theirs.startswith("-") else 1, unit_of(table.names[index]))
     taken = {column.at for column in chosen.values()}
-    meanings = {
-        index: found for index, name in enumerate(table.names) if index not in taken and (found := meaning(name))
-    }
+    meanings = {at: found for at, name in enumerate(table.names) if at not in taken and (found := meaning(name))}
     meanings = _with_planes(table, _of_one_subject(table, meanings, hints), notes)
-    rivals: dict[str, list[int]] = {}
+    claims: dict[str, list[int]] = {}
     for index, found in meanings.items():
         if (name := found.coordinate()) and name not in chosen:
-            rivals.setdefault(name, []).append(index)
-    for name, indices in rivals.items():
-        index = _settle(table, name, indices, meanings)
+            claims.setdefault(name, []).append(index)
+    for name, indices in claims.items():
+        index = _one_of(table, name, indices, meanings)
         chosen[name] = Column(index, meanings[index].sign, meanings[index].unit)
         if meanings[index].doubtful:
             how, other = ("minus ", "") if chosen[name].sign < 0 else ("", "-")
@@ -75,14 +70,12 @@ def choose_columns(table: Table, hints: Hints, notes: list[str]) -> dict[str, Co
             )
     if not any(f"hip_flexion_{side}" in chosen and f"knee_angle_{side}" in chosen for side in "rl"):
         raise _no_motion(table)
-    renamed = [
+    renamed = ", ".join(
         f"{name} = {'-' * (column.sign < 0)}{table.names[column.at]}"
         for name, column in chosen.items()
         if name not in table.names[column.at].lower() or column.sign < 0
-    ]
-    notes.append(
-        f"Columns: {len(chosen)} of {len(table.names)} are coordinates{': ' * bool(renamed)}{', '.join(renamed)}."
     )
+    notes.append(f"Columns: {len(chosen)} of {len(table.names)} are coordinates{renamed and ': '}{renamed}.")
     return chosen
 
 
@@ -101,9 +94,7 @@ def _of_one_subject(table: Table, meanings: dict[int, Meaning], hints: Hints) ->
         raise unknown(f"subject in {table.path}", hints.subject, subjects)
     if not hints.subject and len(subjects) > 1:
         raise ExoError(f"{table.path} holds the angles of {', '.join(subjects[:9])}. Choose with --motion.subject.")
-    return {
-        index: found for index, found in meanings.items() if not hints.subject or found.subject in ("", hints.subject)
-    }
+    return {at: found for at, found in meanings.items() if not hints.subject or found.subject in ("", hints.subject)}
 
 
 def _with_planes(table: Table, meanings: dict[int, Meaning], notes: list[str]) -> dict[int, Meaning]:
@@ -114,20 +105,19 @@ def _with_planes(table: Table, meanings: dict[int, Meaning], notes: list[str]) -
         return meanings
     widest = max(knees, key=lambda index: np.nan_to_num(np.abs(table.column(index))).sum())
     axis = by_axis[widest].component
-    plug_in_gait = bool(re.search("[lr]kneeangles", squash(table.names[widest])))
-    if plug_in_gait and (axis == "x" or by_axis[widest].subject):
+    plug_in_gait = re.search("[lr]kneeangles", squash(table.names[widest])) and (axis == "x" or by_axis[widest].subject)
+    if plug_in_gait:
         axis = "x"
         notes.append("Axes: as in Plug-in Gait, X is flexion, Y adduction and Z internal rotation.")
     else:
-        plug_in_gait = False
-        order = ", ".join(letter.upper() for letter in _AXIS_PLANES[axis])
+        order = ", ".join(_AXIS_ORDERS[axis].upper())
         notes.append(
             f"Warning: the knee bends most about {axis.upper()}, so {order} are taken as flexion, adduction and "
             "internal rotation on both sides, and the pelvis's angles are left out. Correct it with --motion.joints."
         )
     resolved = dict(meanings)
     for index, found in by_axis.items():
-        plane = _AXIS_PLANES[axis][found.component]
+        plane = PLANES[_AXIS_ORDERS[axis].index(found.component)]
         if found.joint == "pelvis" and plug_in_gait:
             resolved[index] = found._replace(component=plane, sign=clinical_pelvis(found.side, plane))
         elif found.joint in ("hip", "knee", "ankle"):
@@ -135,7 +125,7 @@ def _with_planes(table: Table, meanings: dict[int, Meaning], notes: list[str]) -
     return resolved
 
 
-def _settle(table: Table, name: str, indices: list[int], meanings: dict[int, Meaning]) -> int:
+def _one_of(table: Table, name: str, indices: list[int], meanings: dict[int, Meaning]) -> int:
     """One of the columns that claim a coordinate. Clinics give the one pelvis twice, as seen from each side."""
     exact = [index for index in indices if table.names[index].lower() == name]
     if len(indices) == 2 and {meanings[index].side for index in indices} == {"l", "r"}:
@@ -147,11 +137,8 @@ def _settle(table: Table, name: str, indices: list[int], meanings: dict[int, Mea
 
 
 def _no_motion(table: Table) -> ExoError:
-    counts = {
-        kind: sum(bool(re.search(sign, name.lower())) for name in table.names) for kind, sign in _NOT_MOTIONS.items()
-    }
-    kind = max(counts, key=lambda kind: counts[kind])
-    holds = f"it seems to hold {kind}, and has" if counts[kind] > 1 else "it has"
+    seen = Counter(kind for kind, sign in _NOT_MOTIONS.items() for name in table.names if re.search(sign, name.lower()))
+    holds = next((f"it seems to hold {kind}, and has" for kind, count in seen.most_common(1) if count > 1), "it has")
     shown = ", ".join(name[:40] for name in table.names[:6]) + ", …" * (len(table.names) > 6)
     return ExoError(
         f"{table.path} is not a motion: {holds} no hip and knee angles under names that are known. Its columns: "

@@ -15,17 +15,15 @@ def in_radians(
     angles: dict[str, np.ndarray], labelled: dict[str, str], declared: set[str] | None, hints: Hints, notes: list[str]
 ) -> dict[str, np.ndarray]:
     """`labelled` is the unit in each column's label, if any. `declared` is what a .sto header says, if there is one."""
-    converted: dict[str, np.ndarray] = {}
-    groups = sorted({labelled[name] for name in angles}) if hints.units == "auto" else [None]
-    for label in groups:
-        group = {name: values for name, values in angles.items() if label in (None, labelled[name])}
-        if hints.units != "auto":
-            unit = str(hints.units)
-            notes.append(f"Units: {unit}, as you said.")
-        else:
-            unit = _unit(group, angles, {label} if label else declared, notes)
-        converted |= {name: np.radians(values) if unit == "degrees" else values for name, values in group.items()}
-    return {name: converted[name] for name in angles}
+    if hints.units != "auto":
+        notes.append(f"Units: {hints.units}, as you said.")
+    converted = dict(angles)
+    for label in sorted(set(labelled.values())):
+        group = {name: values for name, values in angles.items() if labelled[name] == label}
+        unit = _unit(group, angles, {label} if label else declared, notes) if hints.units == "auto" else hints.units
+        if unit == "degrees":
+            converted |= {name: np.radians(values) for name, values in group.items()}
+    return converted
 
 
 def _unit(group: dict[str, np.ndarray], angles: dict[str, np.ndarray], said: set[str] | None, notes: list[str]) -> str:
@@ -52,14 +50,14 @@ def with_flexion_positive(angles: dict[str, np.ndarray], hints: Hints, notes: li
     """A knee bends much further than it straightens, which gives its sign away."""
     knees = {name: values for name, values in angles.items() if name.startswith("knee")}
     if hints.knee_flexion != "auto":
-        signs = dict.fromkeys(knees, 1 if hints.knee_flexion == "positive" else -1)
+        words = dict.fromkeys(knees, str(hints.knee_flexion))
         notes.append(f"Knee flexion: {hints.knee_flexion} in the file, as you said.")
     else:
         bends = {name: float(np.degrees(np.percentile(values, [2, 98])).sum()) for name, values in knees.items()}
         clearest = max(bends.values(), key=abs)
         # A stiff knee says little, so it follows the other.
-        signs = {name: 1 if (bend if abs(bend) > 30 else clearest) >= 0 else -1 for name, bend in bends.items()}
-        words = {name: "positive" if sign > 0 else "negative" for name, sign in signs.items()}
+        bends = {name: bend if abs(bend) > 30 else clearest for name, bend in bends.items()}
+        words = {name: "positive" if bend >= 0 else "negative" for name, bend in bends.items()}
         if all(np.percentile(np.abs(np.degrees(values)), [50, 98]).sum() > 300 for values in knees.values()):
             raise ExoError(
                 "The knee angles stay near 180°, so they seem to be the angle between thigh and shank. Give every "
@@ -74,7 +72,7 @@ def with_flexion_positive(angles: dict[str, np.ndarray], hints: Hints, notes: li
             )
         else:
             notes.append(f"Knee flexion: {min(words.values())} in the file.")
-    return angles | {name: signs[name] * values for name, values in knees.items()}
+    return angles | {name: -values for name, values in knees.items() if words[name] == "negative"}
 
 
 def check_plausible(time: np.ndarray, angles: dict[str, np.ndarray], place: Place, notes: list[str]) -> None:

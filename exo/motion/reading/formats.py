@@ -8,7 +8,7 @@ from exo.errors import ExoError
 from exo.files import read_text
 from exo.motion.motion import Motion
 from exo.motion.reading import opensim, vicon
-from exo.motion.reading.angle_table import Stated, motion_from_table
+from exo.motion.reading.angle_table import motion_from_table
 from exo.motion.reading.animation import motion_from_bvh
 from exo.motion.reading.bvh import is_bvh, parse_bvh
 from exo.motion.reading.c3d import c3d_table
@@ -40,23 +40,22 @@ def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B0
     if suffix in _OTHER_FORMATS:
         raise ExoError(f"{path} is not a motion that can be read: it {_OTHER_FORMATS[suffix]}.")
     if suffix == ".c3d" or opening[:2] == b"\x02\x50":
-        return motion_from_table(*c3d_table(path), hints)
+        return motion_from_table(c3d_table(path), hints)
     if suffix == ".xlsx" or opening == b"PK\x03\x04":
         rows, sheet = workbook_rows(path, hints)
-        motion = motion_from_table(*_table(path, rows, hints), hints)
+        motion = motion_from_table(_table(path, rows, hints), hints)
         return replace(motion, notes=(f"Sheet: {sheet}.", *motion.notes))
     text = read_text(path)
     if suffix == ".bvh" or is_bvh(text):
         return motion_from_bvh(parse_bvh(path, text), hints)
-    return motion_from_table(*_table(path, split_rows(path, text), hints), hints)
+    return motion_from_table(_table(path, split_rows(path, text), hints), hints)
 
 
-def _table(path: Path, rows: list[Row], hints: Hints) -> tuple[Table, Stated]:
+def _table(path: Path, rows: list[Row], hints: Hints) -> Table:
     if not rows:
         raise ExoError(f"{path} is empty.")
     if (end := opensim.header_end(rows)) is not None:
-        table, header = opensim.storage_table(path, rows, end)
-        return table, Stated(units=opensim.declared_units(header))
+        return opensim.storage_table(path, rows, end)[0]
     if sections := vicon.sections(rows):
         return vicon.vicon_table(path, sections)
-    return table_under(path, rows, find_header(rows, hints)), Stated()
+    return table_under(path, rows, find_header(rows, hints))

@@ -1,4 +1,4 @@
-"""Which frames of a recording to keep, and filling the short gaps among them."""
+"""Which frames of a recording to keep, and gap filling by monotone cubic interpolation (PCHIP)."""
 
 from collections.abc import Callable
 
@@ -38,24 +38,23 @@ def without_gaps(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The indices of the frames that stay, and the columns over them with no cell empty."""
     kept = chosen_frames(time, hints, place)
-    names, values = list(columns), np.stack(list(columns.values()), axis=1)
-    kept = _without_repeats(time, values, kept, place, notes)
-    known = np.isfinite(values[kept])
-    if empty := [name for name, any_known in zip(names, known.any(axis=0), strict=True) if not any_known]:
-        if len(empty) == len(names) or any(name.startswith(("hip_flexion", "knee")) for name in empty):
+    kept = _without_repeats(time, np.column_stack(list(columns.values())), kept, place, notes)
+    if empty := [name for name, values in columns.items() if np.isnan(values[kept]).all()]:
+        if any(name.startswith(("hip_flexion", "knee")) for name in empty):
             raise ExoError(f"{place(kept[0])}: there are no values of {', '.join(empty)}, here or further down.")
         notes.append(f"Warning: left out {', '.join(empty)}, which had no values.")
-    whole = np.flatnonzero(known[:, known.any(axis=0)].all(axis=1))
+    columns = {name: values for name, values in columns.items() if name not in empty}
+    blanks = np.isnan(list(columns.values())).sum(axis=0)
+    whole = np.flatnonzero(blanks[kept] == 0)
     if len(whole) < MIN_FRAMES:
         raise ExoError(f"{place(kept[0])}: only {len(whole)} rows have every angle, and a motion needs {MIN_FRAMES}.")
     if trimmed := len(kept) - (whole[-1] + 1 - whole[0]):
         notes.append(f"Warning: left out {trimmed} frames with empty cells at the start or the end.")
     kept = kept[whole[0] : whole[-1] + 1]
     step = float(np.median(np.diff(time[kept])))
-    filled, count = {}, 0
-    for name in (name for name in names if name not in empty):
-        filled[name] = columns[name][kept]
-        missing = np.isnan(filled[name])
+    filled = {name: values[kept] for name, values in columns.items()}
+    for name, values in filled.items():
+        missing = np.isnan(values)
         have = kept[~missing]
         if (long := np.flatnonzero(np.diff(time[have]) - step > max(MAX_GAP_S, step) + 1e-9)).size:
             before, after = have[long[0]], have[long[0] + 1]
@@ -64,10 +63,9 @@ def without_gaps(
                 f"filled only up to {MAX_GAP_S:g} s. Keep one side of it with --motion.start or --motion.end."
             )
         if missing.any():
-            filled[name][missing] = PchipInterpolator(time[have], columns[name][have])(time[kept][missing])
-            count += int(missing.sum())
-    if count:
-        first = kept[np.flatnonzero(~known[whole[0] :, known.any(axis=0)].all(axis=1))[0]]
+            values[missing] = PchipInterpolator(time[have], values[~missing])(time[kept[missing]])
+    if count := blanks[kept].sum():
+        first = kept[blanks[kept] > 0][0]
         notes.append(f"Warning: filled {count} empty cells from their neighbours, the first at {place(first)}.")
     return kept, filled
 

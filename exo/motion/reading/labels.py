@@ -3,6 +3,9 @@
 import re
 from typing import NamedTuple
 
+from exo.config.motion import LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES
+
+PLANES = ("sagittal", "frontal", "transverse")
 _JOINTS = {"hip": "hip", "knee": "knee", "ankle": "ankle", "pelvis": "pelvis", "pelvic": "pelvis", "pel": "pelvis"}
 _JOINTS |= {"lumbar": "lumbar"}
 _SIDES = {"r": "r", "rt": "r", "right": "r", "l": "l", "lt": "l", "left": "l"}
@@ -27,13 +30,9 @@ _AXES = ("x", "y", "z", "tx", "ty", "tz")
 _FILLERS = "angle angles ang joint value position pos mean avg in link model based original processed"
 _VOCABULARY = [*_JOINTS, *_SIDES, *_UNITS, *_DIRECTIONS, *_PLANES, *_AXES, *_FILLERS.split()]
 _WORD = re.compile("|".join(sorted(_VOCABULARY, key=len, reverse=True)))
-_COORDINATES = {
-    "hip": {"sagittal": "hip_flexion", "frontal": "hip_adduction", "transverse": "hip_rotation"},
-    "knee": {"sagittal": "knee_angle"},
-    "ankle": {"sagittal": "ankle_angle"},
-    "pelvis": {"sagittal": "pelvis_tilt", "frontal": "pelvis_list", "transverse": "pelvis_rotation"},
-    "lumbar": {"sagittal": "lumbar_extension", "frontal": "lumbar_bending", "transverse": "lumbar_rotation"},
-}
+_COORDINATES = {"hip": LEG_ANGLES[:3], "knee": ["knee_angle"], "ankle": ["ankle_angle"]}
+_COORDINATES |= {"pelvis": PELVIS_ANGLES, "lumbar": LUMBAR_ANGLES}
+"""Each joint's, in the order of `PLANES`."""
 
 
 class Meaning(NamedTuple):
@@ -53,7 +52,7 @@ class Meaning(NamedTuple):
         """Our name for it, if it is one that we use. A leg with no side is the right."""
         if self.joint == "position":
             return f"pelvis_t{self.component[-1]}"
-        stem = _COORDINATES[self.joint].get(self.component)
+        stem = dict(zip(PLANES, _COORDINATES[self.joint], strict=False)).get(self.component)
         return stem if stem is None or self.joint in ("pelvis", "lumbar") else f"{stem}_{self.side or 'r'}"
 
 

@@ -1,6 +1,7 @@
 """The header of OpenSim's .sto and .mot files."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from exo.errors import ExoError
@@ -36,10 +37,10 @@ def storage_table(path: Path, rows: list[Row], end: int) -> tuple[Table, dict[st
             f"{table.place(-1)}: the file is cut short, at row {len(table.rows)} of the {declared} that its header "
             "declares. If rows were taken out on purpose, correct nRows."
         )
-    return table, header
+    return replace(table, units=_declared_units(header)), header
 
 
-def declared_units(header: dict[str, str]) -> set[str]:
+def _declared_units(header: dict[str, str]) -> set[str]:
     """Every unit of angle that a header claims, whether by `inDegrees` or in words."""
     flag = next((value.lower() for key, value in header.items() if key.lower() == "indegrees"), "")
     # OpenSim's stock paragraph explains the flag, and claims nothing.

@@ -21,6 +21,10 @@ class Leg(NamedTuple):
     shank: int
     foot: int
 
+    def lengths(self, bvh: Bvh) -> tuple[float, float]:
+        """Of the thigh and the shank."""
+        return bvh.distance(self.thigh, self.shank), bvh.distance(self.shank, self.foot)
+
 
 class Rig(NamedTuple):
     legs: dict[str, Leg]
@@ -31,7 +35,7 @@ class Rig(NamedTuple):
 
 def find_rig(bvh: Bvh, hints: Hints, notes: list[str]) -> Rig:
     named = {ours: _joint_named(bvh, ours, theirs) for ours, theirs in hints.named_joints().items()}
-    candidates = sorted(_limbs(bvh), key=lambda leg: -round(sum(_lengths(bvh, leg)), 6))
+    candidates = sorted(_limbs(bvh), key=lambda leg: -round(sum(leg.lengths(bvh)), 6))
     legs = {}
     for side in SIDES:
         given = {bone: named[f"{bone}_{side}"] for bone in Leg._fields if f"{bone}_{side}" in named}
@@ -39,9 +43,7 @@ def find_rig(bvh: Bvh, hints: Hints, notes: list[str]) -> Rig:
         if len(given) == 3:
             fitting = [Leg(**given)]
         elif not given:
-            fitting = [
-                leg for leg in fitting if _FOOT.search(name := bvh.joints[leg.foot].name) and _side(name) == side
-            ]
+            fitting = [leg for leg in fitting if _side_of_foot(bvh.joints[leg.foot].name) == side]
         if fitting:
             legs[side] = fitting[0]
         elif given:
@@ -49,13 +51,11 @@ def find_rig(bvh: Bvh, hints: Hints, notes: list[str]) -> Rig:
     by_shape = len(legs) < 2
     if by_shape:
         legs = _longest_limbs(bvh, candidates, legs)
-    shared = [index for index in bvh.ancestors(legs["r"].thigh) if index in bvh.ancestors(legs["l"].thigh)]
-    width = float(np.linalg.norm(bvh.rest[legs["r"].thigh] - bvh.rest[legs["l"].thigh]))
-    if not shared or min(width, *_lengths(bvh, legs["r"]), *_lengths(bvh, legs["l"])) < 1e-6:
+    right, left = legs["r"], legs["l"]
+    shared = [index for index in bvh.ancestors(right.thigh) if index in bvh.ancestors(left.thigh)]
+    if not shared or min(bvh.distance(right.thigh, left.thigh), *right.lengths(bvh), *left.lengths(bvh)) < 1e-6:
         raise _no_legs(bvh)
-    found = ", ".join(
-        f"{bone}_{side} = {bvh.joints[index].name}" for side in SIDES for bone, index in legs[side]._asdict().items()
-    )
+    found = ", ".join(f"{bone} = {bvh.joints[index].name}" for bone, index in zip(BONES, right + left, strict=True))
     doubt = f"Warning: no joints are named as feet, so the longest limbs are the legs: {found}. Or set --motion.joints."
     notes.append(doubt if by_shape else f"Joints: {found}.")
     return Rig(legs, shared[0], _chest(bvh, legs))
@@ -63,12 +63,9 @@ def find_rig(bvh: Bvh, hints: Hints, notes: list[str]) -> Rig:
 
 def toe_tip(bvh: Bvh, foot: int) -> int | None:
     """The joint or End Site furthest out along a foot."""
-    reach = {
-        index: float(np.linalg.norm(bvh.rest[index] - bvh.rest[foot]))
-        for index in range(foot + 1, len(bvh.joints))
-        if foot in bvh.ancestors(index)
-    }
-    return max(reach, key=lambda index: reach[index]) if any(length > 1e-6 for length in reach.values()) else None
+    beyond = (index for index in range(foot + 1, len(bvh.joints)) if foot in bvh.ancestors(index))
+    tip = max(beyond, key=lambda index: bvh.distance(foot, index), default=foot)
+    return tip if bvh.distance(foot, tip) > 1e-6 else None
 
 
 def _joint_named(bvh: Bvh, ours: str, theirs: str) -> int:
@@ -80,14 +77,11 @@ def _joint_named(bvh: Bvh, ours: str, theirs: str) -> int:
     return names.index(theirs.lower())
 
 
-def _side(name: str) -> str:
-    """From names such as `mixamorig:LeftFoot`, `foot.L`, `Bip01 R Foot` and `lfoot`."""
+def _side_of_foot(name: str) -> str:
+    """From names such as `mixamorig:LeftFoot`, `foot.L`, `Bip01 R Foot` and `lfoot`. Empty if it is no foot."""
     words = re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", _FOOT.sub(" ", name.rpartition(":")[2]))
-    return next((_SIDE_WORDS[word.lower()] for word in reversed(words) if word.lower() in _SIDE_WORDS), "")
-
-
-def _lengths(bvh: Bvh, leg: Leg) -> list[float]:
-    return np.linalg.norm(np.diff(bvh.rest[list(leg)], axis=0), axis=1).tolist()
+    sides = [_SIDE_WORDS[word] for word in map(str.lower, words) if word in _SIDE_WORDS]
+    return sides[-1] if sides and _FOOT.search(name) else ""
 
 
 def _limbs(bvh: Bvh) -> list[Leg]:
@@ -95,14 +89,13 @@ def _limbs(bvh: Bvh) -> list[Leg]:
 
     def above(index: int) -> int | None:
         joints = (joint for joint in bvh.ancestors(index) if not _HELPER.search(bvh.joints[joint].name))
-        return next((joint for joint in joints if np.linalg.norm(bvh.rest[joint] - bvh.rest[index]) > 1e-6), None)
+        return next((joint for joint in joints if bvh.distance(index, joint) > 1e-6), None)
 
     limbs = []
     for foot in (index for index, joint in enumerate(bvh.joints) if joint.name and not _HELPER.search(joint.name)):
         if (shank := above(foot)) is not None and (thigh := above(shank)) is not None:
-            upper, lower = _lengths(bvh, leg := Leg(thigh, shank, foot))
-            limbs += [leg] * (0.55 < upper / lower < 1.8)
-    return limbs
+            limbs.append(Leg(thigh, shank, foot))
+    return [limb for limb in limbs if 0.55 < np.divide(*limb.lengths(bvh)) < 1.8]
 
 
 def _longest_limbs(bvh: Bvh, candidates: list[Leg], known: dict[str, Leg]) -> dict[str, Leg]:
@@ -113,7 +106,7 @@ def _longest_limbs(bvh: Bvh, candidates: list[Leg], known: dict[str, Leg]) -> di
         if not free:
             raise _no_legs(bvh)
         legs[side] = free[0]
-    if not 0.9 < sum(_lengths(bvh, legs["r"])) / max(sum(_lengths(bvh, legs["l"])), 1e-9) < 1.1:
+    if not 0.9 < sum(legs["r"].lengths(bvh)) / max(sum(legs["l"].lengths(bvh)), 1e-9) < 1.1:
         raise _no_legs(bvh)
     return legs
 

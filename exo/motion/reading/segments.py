@@ -1,4 +1,4 @@
-"""Anatomical frames for the bones of a rig, taken from where its joints are, so that its rest pose does not matter.
+"""Anatomical frames for a rig's segments, taken from its joint centres, so that its rest pose does not matter.
 
 A frame's axes are forward, left and up when standing straight. It is given in the file's world.
 """
@@ -28,19 +28,17 @@ def pelvis_frame(bvh: Bvh, rig: Rig) -> Rotation:
     return turn * _frame(bvh, across, up if seen @ up > 0.5 else seen)
 
 
-def trunk_frame(bvh: Bvh, rig: Rig, pelvis: Rotation) -> Rotation:
+def trunk_frame(bvh: Bvh, root: int, chest: int, pelvis: Rotation) -> Rotation:
     """The trunk as one bone, from the pelvis to between the shoulders. It equals the pelvis in the rest pose."""
-    if rig.chest is None:
-        return pelvis
-    children = [index for index, joint in enumerate(bvh.joints) if joint.parent == rig.chest]
-    top = max(children, key=lambda index: float(np.linalg.norm(bvh.rest[index] - bvh.rest[rig.pelvis])))
-    in_bone = (bvh.pose(rig.pelvis)[1].inv() * pelvis)[0]
-    at_rest = in_bone.apply(bvh.rest[top] - bvh.rest[rig.pelvis], inverse=True)
+    children = [index for index, joint in enumerate(bvh.joints) if joint.parent == chest]
+    top = max(children, key=lambda index: bvh.distance(root, index))
+    in_bone = (bvh.pose(root)[1].inv() * pelvis)[0]
+    at_rest = in_bone.apply(bvh.rest[top] - bvh.rest[root], inverse=True)
     if _unit(at_rest)[2] < 0.8:
         return pelvis
-    across = (bvh.pose(rig.chest)[1] * in_bone).apply(LEFT)
+    across = (bvh.pose(chest)[1] * in_bone).apply(LEFT)
     lean = Rotation.from_rotvec(LEFT * np.arctan2(at_rest[0], at_rest[2]))
-    return _frame(bvh, across, _between(bvh, rig.pelvis, top)) * lean.inv()
+    return _frame(bvh, across, _between(bvh, root, top)) * lean.inv()
 
 
 def knee_axis(bvh: Bvh, leg: Leg, pelvis: Rotation) -> tuple[np.ndarray, bool]:
@@ -78,7 +76,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _frame(bvh: Bvh, left: np.ndarray, up: np.ndarray) -> Rotation:
-    """`up` is kept, and `left` is squared to it."""
+    """`up` is kept, and `left` is made orthogonal to it."""
     forward = np.cross(_unit(left), _unit(up))
     if (flat := np.flatnonzero(np.linalg.norm(forward, axis=-1) < 1e-6)).size:
         raise ExoError(f"{bvh.place(flat[0])}: the joints do not form a pelvis and legs. Check --motion.joints.")

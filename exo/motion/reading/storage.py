@@ -17,8 +17,7 @@ def read_storage(path: Path | str) -> pd.DataFrame:
     """
     path = Path(path)
     rows = split_rows(path, read_text(path))
-    end = header_end(rows)
-    if end is None:
+    if (end := header_end(rows)) is None:
         raise ExoError(f"{path} has no 'endheader' line: it is cut short, or is not an OpenSim .sto or .mot file.")
     table, header = storage_table(path, rows, end)
     data = pd.DataFrame({index: table.column(index) for index in range(len(table.names))})

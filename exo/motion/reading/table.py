@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from exo.errors import ExoError
-from exo.motion.reading.cells import Row, is_comment, is_number, number
+from exo.motion.reading.cells import Row, is_comment, is_number, number, numbers
 
 MAX_HEADER_ROWS = 6
 
@@ -23,21 +23,24 @@ class Table:
     """What a row is called in messages."""
     remarks: tuple[int, ...] = ()
     """The lines of text under the table that were left out."""
+    units: set[str] | None = None
+    """The units of angle that the file's header names. None if the format has no place for them."""
+    rate: float = 0.0
+    up_axis: str = ""
+    """The frame rate and the vertical axis, where the file states them."""
 
     def __post_init__(self) -> None:
         if not self.rows:
             raise ExoError(f"{self.path} has no rows of numbers under a header: it is no table, or is cut short.")
         width = len(self.names)
-        for row in self.rows:
+        for index, row in enumerate(self.rows):
             if len(row.cells) < width:
                 cause = "The file is cut short" if row is self.rows[-1] else "Cells are missing"
             elif any(row.cells[width:]):
                 cause = "A name is missing from the header, or decimal commas are taken for separators"
             else:
                 continue
-            raise ExoError(
-                f"{self.path}, {self.row_word} {row.line}: {len(row.cells)} cells under {width} names. {cause}."
-            )
+            raise ExoError(f"{self.place(index)}: {len(row.cells)} cells under {width} names. {cause}.")
 
     def place(self, index: int) -> str:
         return f"{self.path}, {self.row_word} {self.rows[index].line}"
@@ -45,10 +48,7 @@ class Table:
     def column(self, index: int) -> np.ndarray:
         """A column's numbers, with NaN where a cell is empty."""
         cells = [row.cells[index] for row in self.rows]
-        try:
-            values = np.array(cells, dtype=float)
-        except ValueError:
-            values = np.array([np.inf if value is None else value for value in map(number, cells)])
+        values = numbers(cells)
         if (bad := np.flatnonzero(np.abs(values) > 1e15)).size:
             raise ExoError(f"{self.place(bad[0])}: {self.names[index]!r} is {cells[bad[0]][:40]!r}, not a number.")
         return _with_thousands(values, cells)
@@ -68,10 +68,8 @@ def table_under(path: Path, rows: list[Row], header: int) -> Table:
     names, first = heading(rows, header)
     repeats = {tuple(row.cells) for row in rows[header:first]}
     body = [row for row in rows[first:] if tuple(row.cells) not in repeats and not is_comment(row)]
-    remarks = []
-    while (
-        body and is_number(body[0].cells[0]) and body[-1].cells[0][:1].isalpha() and number(body[-1].cells[0]) is None
-    ):
+    remarks: list[int] = []
+    while body and is_number(body[0].cells[0]) and (last := body[-1].cells[0])[:1].isalpha() and number(last) is None:
         remarks.append(body.pop().line)
     return Table(path, names, body, remarks=tuple(reversed(remarks)))
 

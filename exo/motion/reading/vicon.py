@@ -1,10 +1,10 @@
 """Vicon Nexus's CSV export: sections, each a title, a frame rate, three rows of header and the frames."""
 
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from exo.errors import ExoError
-from exo.motion.reading.angle_table import Stated
 from exo.motion.reading.cells import Row, is_number, number
 from exo.motion.reading.table import Table, table_under
 
@@ -21,7 +21,7 @@ def sections(rows: list[Row]) -> dict[str, list[Row]]:
     return {rows[start].cells[0].lower(): rows[start + 1 : end] for start, end in pairwise([*starts, len(rows)])}
 
 
-def vicon_table(path: Path, found: dict[str, list[Row]]) -> tuple[Table, Stated]:
+def vicon_table(path: Path, found: dict[str, list[Row]]) -> Table:
     if "model outputs" not in found:
         raise ExoError(
             f"{path} is not a motion: it is a Vicon export of {' and '.join(found)}, with no joint angles. Run "
@@ -43,4 +43,4 @@ def vicon_table(path: Path, found: dict[str, list[Row]]) -> tuple[Table, Stated]
     # Nexus may end a row at its last value. A short last row, though, is a file cut short.
     width = max(len(row.cells) for row in rows[:3])
     padded = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows[:-1]]
-    return table_under(path, [*padded, rows[-1]], 0), Stated(rate=rate, up_axis="z")
+    return replace(table_under(path, [*padded, rows[-1]], 0), rate=rate, up_axis="z")

@@ -3,6 +3,7 @@
 import datetime
 import warnings
 import zipfile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import openpyxl
 
 from exo.config.motion import Hints
 from exo.errors import ExoError, unknown
-from exo.motion.reading.cells import MAX_CELLS, MAX_ROWS, Row
+from exo.motion.reading.cells import MAX_ROWS, Row, check_size
 from exo.motion.reading.columns import MAX_TITLE_ROWS, find_header
 from exo.motion.reading.labels import meaning
 from exo.motion.reading.table import heading
@@ -53,15 +54,12 @@ def _choose_sheet(path: Path, book: Any, hints: Hints) -> str:
 def _rows(path: Path, sheet: Any, most: int) -> list[Row]:
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
     rows, width = [], 0
-    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+    for line, values in enumerate(islice(sheet.values, most), start=1):
         cells = [_text(value) for value in values]
         if any(cells):
             rows.append(Row(line, cells))
             width = max(width, len(cells))
-        if width * len(rows) > MAX_CELLS or line > MAX_ROWS:
-            raise ExoError(f"{path} is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells.")
-        if line >= most:
-            break
+        check_size(path, cells=width * len(rows))
     return [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
 
 

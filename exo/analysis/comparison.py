@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from numpy.typing import ArrayLike
 
-from exo.analysis.proportions import CONFIDENCE, share_difference
+from exo.analysis.proportions import margin_of_error, share_difference
 
 NET = "net_metabolic_w_kg"
 METRICS = (NET, "tracking_rmse_deg", "effort", "effort_intact", "speed_m_s", "cost_of_transport")
@@ -20,23 +20,30 @@ PAIRS = (
 MATCHED_SPEED = 0.03
 
 
+def mean_interval(values: ArrayLike) -> dict[str, Any]:
+    """The mean `value` of the `n` that are finite, with Student's t interval from `low` to `high`. NaN if too few."""
+    values = np.asarray(values, float)
+    finite = values[np.isfinite(values)]
+    mean = float(finite.mean()) if len(finite) else np.nan
+    margin = float(margin_of_error(finite)) if len(finite) > 1 else np.nan
+    return {"value": mean, "low": mean - margin, "high": mean + margin, "n": len(finite)}
+
+
 def paired_difference(treated: np.ndarray, control: np.ndarray) -> dict[str, Any] | None:
-    """The mean difference with Student's interval, also in per cent of the control's mean. None under two pairs."""
-    both = np.isfinite(treated) & np.isfinite(control)
-    differences = (treated - control)[both]
-    if len(differences) < 2:
+    """The mean difference with its paired t interval, also in per cent of the control's mean. None under two pairs."""
+    found = mean_interval(treated - control)
+    if found["n"] < 2:
         return None
-    margin = stdtrit(len(differences) - 1, (1 + CONFIDENCE) / 2) * differences.std(ddof=1) / np.sqrt(len(differences))
-    ends = differences.mean() + np.array([0, -margin, margin])
-    percents = 100 * ends / (abs(control[both].mean()) or np.inf)
+    baseline = abs(control[np.isfinite(treated - control)].mean()) or np.inf
+    ends = np.array([found["value"], found["low"], found["high"]])
     names = ("difference", "low", "high", "percent", "percent_low", "percent_high")
-    return dict(zip(names, [*ends.tolist(), *percents.tolist()], strict=True))
+    return dict(zip(names, np.r_[ends, 100 * ends / baseline].tolist(), strict=True))
 
 
-def paired_means(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame], metric: str) -> np.ndarray:
-    """(seed, 2): both conditions' means over the episodes that both finished, or NaN if there are none."""
-    pairs = (pd.concat([one[metric], other[metric]], axis=1) for one, other in zip(treated, control, strict=False))
-    return np.array([pair.dropna().mean() for pair in pairs], float)
+def paired(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame], metric: str) -> list[pd.DataFrame]:
+    """For each training seed, a column for either condition, over the episodes that both finished."""
+    seeds = zip(treated, control, strict=False)
+    return [pd.concat([one[metric], other[metric]], axis=1).dropna() for one, other in seeds]
 
 
 def compare(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) -> dict[str, Any]:
@@ -64,9 +71,7 @@ def compare(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) ->
 def _difference(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame], metric: str) -> dict[str, Any] | None:
     if len(treated) == 1:
         return paired_difference(treated[0][metric].to_numpy(), control[0][metric].to_numpy())
-    means = paired_means(treated, control, metric)
-    percents = [
-        None if np.isnan(one) else 100 * (one - other) / (abs(other) or np.inf) for one, other in means.tolist()
-    ]
+    means = np.array([pairs.mean() for pairs in paired(treated, control, metric)], float)
+    percents = [None if np.isnan(own) else 100 * (own - its) / (abs(its) or np.inf) for own, its in means.tolist()]
     difference = paired_difference(*means.T)
     return difference and difference | {"percent_by_seed": percents}

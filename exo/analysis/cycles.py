@@ -1,4 +1,4 @@
-"""Find gait cycles, normalise them to 0–100%, and average them."""
+"""Find gait cycles, time-normalise them to 0–100%, and average them."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from exo.analysis.events import stances_by_episode
-from exo.analysis.steady import SIDES, NothingToAnalyse, steady_mask
+from exo.analysis.steady import SIDES, NothingToAnalyse, leg_of, steady_mask
 from exo.errors import unknown
 
 PERCENT = np.arange(101)
@@ -78,7 +78,7 @@ def normalise(recording: pd.DataFrame, columns: str | Sequence[str], side: str |
     Unless `side` says, it is the left leg if the first column ends in `_l`, and otherwise the right.
     """
     columns = [columns] if isinstance(columns, str) else list(columns)
-    cycles = side_cycles(find_cycles(recording), side or ("l" if columns[0].endswith("_l") else "r"))
+    cycles = side_cycles(find_cycles(recording), side or leg_of(columns[0]))
     index = pd.MultiIndex.from_product([cycles.index, PERCENT], names=["cycle", "percent"])
     return pd.DataFrame(stack_cycles(recording, columns, cycles).reshape(-1, len(columns)), index, columns)
 
@@ -88,7 +88,7 @@ def mean_cycle(recording: pd.DataFrame, columns: str | Sequence[str]) -> pd.Data
     cycles = find_cycles(recording)
     curves = {}
     for column in [columns] if isinstance(columns, str) else columns:
-        stacked = stack_cycles(recording, [column], side_cycles(cycles, "l" if column.endswith("_l") else "r"))
+        stacked = stack_cycles(recording, [column], side_cycles(cycles, leg_of(column)))
         curves[column, "mean"], curves[column, "sd"] = mean_and_sd(stacked[..., 0])
     return pd.DataFrame(curves, pd.Index(PERCENT, name="percent"))
 

@@ -1,4 +1,4 @@
-"""Heel strike and toe-off, from the vertical ground force."""
+"""Gait events: heel strike (initial contact) and toe-off, by a threshold on the vertical ground reaction force."""
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,7 @@ def find_stances(time: np.ndarray, force: np.ndarray, load: float) -> np.ndarray
     loaded = np.concatenate([[False], force > level, [False]])
     first = np.flatnonzero(np.diff(loaded))[::2]
     inner = np.flatnonzero(np.diff(loaded[1:-1]))
-    crossings = time[inner] + (time[inner + 1] - time[inner]) * (level - force[inner]) / (
-        force[inner + 1] - force[inner]
-    )
+    crossings = time[inner] + np.diff(time)[inner] * (level - force[inner]) / np.diff(force)[inner]
     contacts = np.concatenate([[-np.inf] * int(loaded[1]), crossings, [np.inf] * int(loaded[-2])]).reshape(-1, 2)
     stances: list[list[float]] = []
     for (strike, off), peak in zip(contacts.tolist(), np.maximum.reduceat(force, first).tolist(), strict=True):

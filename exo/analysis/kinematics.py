@@ -1,10 +1,12 @@
-"""Joint angles: their range, their error against the reference, and the Gait Profile Score."""
+"""Joint kinematics: range of motion, error against the reference, and the Gait Profile Score."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from exo.analysis.cycles import find_cycles, side_cycles, stack_cycles
-from exo.analysis.steady import SIDES, names_under, steady_mask
+from exo.analysis.steady import SIDES, leg_of, names_under, steady_mask
 from exo.analysis.strides import symmetry_index
 
 PELVIS = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
@@ -20,7 +22,7 @@ def range_of_motion(recording: pd.DataFrame, cycles: pd.DataFrame | None = None)
     rows: dict[str, np.ndarray] = {}
     coordinates = names_under(recording, "angle")
     for side in SIDES:
-        own = [name for name in coordinates if name.endswith("_l") == (side == "l")]
+        own = [name for name in coordinates if leg_of(name) == side]
         angles = stack_cycles(recording, [f"angle.{name}" for name in own], side_cycles(cycles, side))
         low, high = angles.min(1).mean(0), angles.max(1).mean(0)
         rows |= dict(zip(own, np.column_stack([low, high, high - low]), strict=True))
@@ -36,7 +38,7 @@ def tracking_errors(recording: pd.DataFrame) -> pd.DataFrame:
     for name in names_under(recording, "reference"):
         angle, wanted = (recording[f"{kind}.{name}"].to_numpy(float)[counts] for kind in ("angle", "reference"))
         error = _wrapped(angle - wanted)
-        rows[name] = np.sqrt(np.mean(error**2)), np.abs(error).max(), error.mean(), correlation(wanted + error, wanted)
+        rows[name] = rms(error), np.abs(error).max(), error.mean(), correlation(wanted + error, wanted)
     columns = ["rms_deg", "peak_deg", "bias_deg", "correlation"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("coordinate")
 
@@ -44,7 +46,7 @@ def tracking_errors(recording: pd.DataFrame) -> pd.DataFrame:
 def gait_profile(
     recording: pd.DataFrame, cycles: pd.DataFrame | None = None, norm: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The Gait Variable Score of each angle, and their RMS in the last row, `gait_profile_score`. All in degrees.
+    """The Gait Profile Score of Baker et al. (2009) in the last row, under each angle's Gait Variable Score. Degrees.
 
     The norm is the reference at the same instant, or the mean cycle of the recording `norm`. Columns are `left`,
     `right` and `overall`, which counts the pelvis once. Foot progression is not recorded, and is left out.
@@ -65,12 +67,12 @@ def gait_profile(
         else:
             wanted = stack_cycles(norm, angles, side_cycles(find_cycles(norm), side)).mean(0)
         error = _wrapped(stack_cycles(recording, angles, own) - wanted)[:, ::2]  # the score is defined on 51 points
-        scores[label] = pd.Series(np.sqrt(np.mean(error**2, axis=1)).mean(0), list(coordinates))
+        scores[label] = pd.Series(rms(error, axis=1).mean(0), list(coordinates))
     table = pd.DataFrame(scores)
     of_pelvis = table.index.isin(PELVIS)
-    table["overall"] = _rms(table, axis=1).mask(of_pelvis, table["left"])
-    overall = _rms(pd.concat([table["left"], table["right"][~of_pelvis]]))
-    table.loc["gait_profile_score"] = _rms(table["left"]), _rms(table["right"]), overall
+    table["overall"] = rms(table, axis=1).mask(of_pelvis, table["left"])
+    overall = rms(pd.concat([table["left"], table["right"][~of_pelvis]]))
+    table.loc["gait_profile_score"] = rms(table["left"]), rms(table["right"]), overall
     return table.rename_axis("variable")
 
 
@@ -79,8 +81,9 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.corrcoef(first, second)[0, 1]) if min(np.ptp(first), np.ptp(second)) > 1e-6 else np.nan
 
 
-def _rms(values: pd.DataFrame | pd.Series, axis: int = 0) -> pd.Series:
-    return (values**2).mean(axis=axis) ** 0.5
+def rms(values: Any, axis: int = 0) -> Any:
+    """The root mean square of an array, or of a table without its NaNs."""
+    return np.sqrt((values**2).mean(axis=axis))
 
 
 def _wrapped(degrees: np.ndarray) -> np.ndarray:

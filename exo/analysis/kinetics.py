@@ -1,8 +1,9 @@
-"""Joint moments and powers, the muscles' and the device's apart."""
+"""Joint kinetics: moments and powers, the muscles' and the device's apart."""
 
 import numpy as np
 import pandas as pd
 
+from exo.analysis.kinematics import rms
 from exo.analysis.steady import names_under, steady_mask
 
 SOURCES = {"muscle": "muscles", "passive": "passive", "exo": "device", "net": "net"}
@@ -16,17 +17,16 @@ def with_powers(recording: pd.DataFrame) -> pd.DataFrame:
     """
     added = {}
     for name in names_under(recording, "muscle_torque"):
-        speed = _angular_speed(recording, name)
+        velocity = _angular_velocity(recording, name)
         torques = {
             source: recording[f"{source}_torque.{name}"].to_numpy(float)
             for source in ("muscle", "passive", "exo")
             if f"{source}_torque.{name}" in recording
         }
         torques["net"] = added[f"net_torque.{name}"] = np.sum(list(torques.values()), axis=0)
-        added |= {f"{source}_power.{name}": torque * speed for source, torque in torques.items()}
-    joined = pd.concat(
-        [recording.drop(columns=list(added), errors="ignore"), pd.DataFrame(added, recording.index)], axis=1
-    )
+        added |= {f"{source}_power.{name}": torque * velocity for source, torque in torques.items()}
+    others = recording.drop(columns=list(added), errors="ignore")
+    joined = pd.concat([others, pd.DataFrame(added, recording.index)], axis=1)
     joined.attrs = recording.attrs
     return joined
 
@@ -42,20 +42,19 @@ def joint_kinetics(recording: pd.DataFrame) -> pd.DataFrame:
     for name in names_under(recording, "muscle_torque"):
         for source, label in SOURCES.items():
             if f"{source}_torque.{name}" in recording:
-                moment, power = (
-                    recording[f"{source}_{kind}.{name}"].to_numpy(float)[counts] / mass for kind in ("torque", "power")
-                )
+                moment = recording[f"{source}_torque.{name}"].to_numpy(float)[counts] / mass
+                power = recording[f"{source}_power.{name}"].to_numpy(float)[counts] / mass
                 rows[name, label] = {
                     "min_moment_nm_kg": moment.min(),
                     "max_moment_nm_kg": moment.max(),
-                    "rms_moment_nm_kg": np.sqrt(np.mean(moment**2)),
+                    "rms_moment_nm_kg": rms(moment),
                     "positive_power_w_kg": np.maximum(power, 0).mean(),
                     "negative_power_w_kg": np.minimum(power, 0).mean(),
                 }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["coordinate", "source"])
 
 
-def _angular_speed(recording: pd.DataFrame, coordinate: str) -> np.ndarray:
+def _angular_velocity(recording: pd.DataFrame, coordinate: str) -> np.ndarray:
     """In rad/s, by central differences that never reach into another episode."""
     angle, time = np.radians(recording[f"angle.{coordinate}"].to_numpy(float)), recording["time"].to_numpy(float)
     goes_on = np.diff(recording["episode"].to_numpy()) == 0

@@ -1,11 +1,11 @@
-"""Muscle activity: by muscle, by group, and how much opposing groups work against each other."""
+"""Muscle activity: by muscle, by group, and the co-contraction of antagonists."""
 
-import numpy as np
 import pandas as pd
 
-from exo.analysis.steady import SIDES, names_under, steady
+from exo.analysis.kinematics import rms
+from exo.analysis.steady import SIDES, names_under, steady_mask
 
-OPPOSED = {
+ANTAGONISTS = {
     "hip_flexion": ("hip_flexors", "hip_extensors"),
     "hip_adduction": ("hip_adductors", "hip_abductors"),
     "hip_rotation": ("hip_internal_rotators", "hip_external_rotators"),
@@ -28,12 +28,13 @@ def group_activity(recording: pd.DataFrame) -> pd.DataFrame:
 
 
 def co_contraction(recording: pd.DataFrame) -> pd.DataFrame:
-    """A row a coordinate: twice the activation that its opposing groups have in common, as a percentage of their sum.
+    """A row a coordinate: the co-contraction index of Falconer and Winter (1985), on activation in place of EMG.
 
-    It is 0 if they never work together or are both silent, and 100 if they are always equal.
+    That is twice what the antagonist groups have in common, as a percentage of their sum. It is 0 if they never work
+    together or are both silent, and 100 if they are always equal.
     """
-    groups, rows = steady(recording, [f"group.{name}" for name in names_under(recording, "group")]), {}
-    for joint, pair in OPPOSED.items():
+    groups, rows = recording.filter(like="group.")[steady_mask(recording)], {}
+    for joint, pair in ANTAGONISTS.items():
         for side in SIDES:
             columns = [f"group.{group}_{side}" for group in pair]
             if all(column in groups for column in columns):
@@ -44,6 +45,6 @@ def co_contraction(recording: pd.DataFrame) -> pd.DataFrame:
 
 def _activity(recording: pd.DataFrame, kind: str) -> pd.DataFrame:
     names = names_under(recording, kind)
-    values = steady(recording, [f"{kind}.{name}" for name in names]).to_numpy(float)
-    figures = {"mean": values.mean(0), "rms": np.sqrt(np.mean(values**2, axis=0)), "peak": values.max(0)}
+    values = recording[[f"{kind}.{name}" for name in names]][steady_mask(recording)].to_numpy(float)
+    figures = {"mean": values.mean(0), "rms": rms(values), "peak": values.max(0)}
     return pd.DataFrame(figures | {"saturated": (values >= SATURATED).mean(0)}, names)

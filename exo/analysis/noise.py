@@ -5,10 +5,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from exo.analysis.comparison import NET
-from exo.analysis.proportions import CONFIDENCE
+from exo.analysis.proportions import t_critical
 from exo.files import asset_folder, read_json
 
 FORMAT = 1
@@ -21,11 +20,9 @@ class Noise(NamedTuple):
     """A share of the episodes."""
 
 
-def noise_of(arms: Iterable[Mapping[str, Sequence[float]]]) -> Noise:
-    """That of the noisiest arm, from each one's figures by seed."""
-    each = [
-        (100 * _detectable_change(arm[NET]) / np.mean(arm[NET]), _detectable_change(arm["upright"])) for arm in arms
-    ]
+def noise_of(conditions: Iterable[Mapping[str, Sequence[float]]]) -> Noise:
+    """That of the noisiest condition, from each one's figures by seed."""
+    each = [(100 * _mdc(own[NET]) / np.mean(own[NET]), _mdc(own["upright"])) for own in conditions]
     return Noise(*np.max(each, axis=0).tolist())
 
 
@@ -35,6 +32,6 @@ def measured_noise() -> Noise:
     return noise_of(read_json(PATH, FORMAT)["models"].values())
 
 
-def _detectable_change(values: Sequence[float]) -> float:
+def _mdc(values: Sequence[float]) -> float:
     """The minimal detectable change: two new trainings differ by less than this, 19 times in 20."""
-    return float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * np.sqrt(2) * np.std(values, ddof=1))
+    return float(t_critical(len(values)) * np.sqrt(2) * np.std(values, ddof=1))

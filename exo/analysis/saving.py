@@ -7,7 +7,8 @@ import pandas as pd
 
 from exo.analysis.comparison import NET
 from exo.analysis.steady import SIDES, names_under
-from exo.recording.episodes import read_chunks, read_metadata
+from exo.analysis.summary import episode_statistics
+from exo.recording.episodes import read_metadata
 from exo.recording.run import Run
 
 
@@ -47,16 +48,7 @@ def _muscle_costs(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _episode_costs(path: Path) -> pd.DataFrame:
     """A row an episode, NaN if it fell, of the means after its settling time. The columns are (figure, muscle)."""
-    metadata, sums, counts, lengths = read_metadata(path), [], [], []
-    for rows in read_chunks(path):
-        lengths.append(rows.episode.value_counts())
-        rows = rows[rows.time >= metadata["settling_s"]]
-        sums.append(pd.concat(_muscle_costs(rows), axis=1).groupby(rows.episode).sum())
-        counts.append(rows.episode.value_counts())
-    episodes = pd.RangeIndex(metadata["episodes"])
-    total, count, length = (
-        pd.concat(each).groupby(level=0).sum().reindex(episodes) for each in (sums, counts, lengths)
-    )
-    means = total.div(count.where(length >= metadata["rows"]), axis=0).rename(columns={"metabolic": NET}, level=0)
-    mass = np.broadcast_to(metadata.get("episode_mass_kg") or metadata["body_mass_kg"], len(episodes))
+    statistics, _ = episode_statistics(path, lambda rows: pd.concat(_muscle_costs(rows), axis=1))
+    metadata, means = read_metadata(path), statistics["mean"].rename(columns={"metabolic": NET}, level=0)
+    mass = np.broadcast_to(metadata.get("episode_mass_kg") or metadata["body_mass_kg"], len(means))
     return means / np.where(means.columns.get_level_values(0) == NET, mass[:, None], 1)

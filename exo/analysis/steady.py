@@ -1,4 +1,4 @@
-"""Which rows of a recording count: those after the start-up, in episodes that did not fall."""
+"""Steady-state walking, the rows of a recording that count: those after the start-up, in episodes that did not fall."""
 
 import numpy as np
 import pandas as pd
@@ -24,11 +24,11 @@ def steady_mask(recording: pd.DataFrame) -> np.ndarray:
     return np.isin(episode, finished) & (time >= recording.attrs["settling_s"])
 
 
-def steady(recording: pd.DataFrame, columns: list[str] | None = None) -> pd.DataFrame:
-    """The rows that count."""
-    return (recording if columns is None else recording[columns])[steady_mask(recording)]
-
-
 def names_under(recording: pd.DataFrame, kind: str) -> list[str]:
     """What follows `kind.` in the columns: the coordinates for `angle`, the muscles for `activation`."""
     return [column.partition(".")[2] for column in recording.columns if column.startswith(f"{kind}.")]
+
+
+def leg_of(name: str) -> str:
+    """The leg whose gait cycle a column or coordinate follows: `l`, or `r`, which also takes those with no side."""
+    return "l" if name.endswith("_l") else "r"

@@ -1,4 +1,4 @@
-"""Time and distance: speed, cadence, step length and width, stance, double support, and their symmetry."""
+"""Spatiotemporal parameters: speed, cadence, step length and width, stance, double support, and their symmetry."""
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,6 @@ def spatiotemporal(recording: pd.DataFrame, cycles: pd.DataFrame | None = None) 
 
 
 def symmetry_index(left: pd.Series, right: pd.Series) -> pd.Series:
-    """Left minus right, as a percentage of their mean size: 0 is symmetric, and the limits are ±200."""
+    """Of Robinson et al. (1987): left minus right, in percent of their mean size. 0 is symmetric, ±200 the limits."""
     size = (left.abs() + right.abs()) / 2
     return 100 * (left - right) / size.mask(size == 0, 1)

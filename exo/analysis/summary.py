@@ -1,13 +1,14 @@
 """The figures of `summary.json`, from the recordings alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from exo.analysis.comparison import METRICS, NET, PAIRS, compare, paired_difference
+from exo.analysis.comparison import METRICS, NET, PAIRS, compare, mean_interval
+from exo.analysis.kinematics import rms
 from exo.analysis.noise import measured_noise
 from exo.analysis.proportions import share_of
 from exo.analysis.verdict import verdict
@@ -21,6 +22,9 @@ SLOWEST_M_S = 0.2
 FIRST_RESTING_W_KG = 1.2
 """The basal power within the recordings that do not state theirs."""
 DEVICE = ("rms_torque_nm", "peak_torque_nm", "saturation", "positive_power_w", "negative_power_w", "torque_rate_nm_s")
+RMS = ["tracking_rmse_deg", "rms_torque_nm", "torque_rate_nm_s"]
+OVER_CHUNKS = {"sum": "sum", "count": "sum", "max": "max", "first": "first", "last": "last"}
+"""How each statistic of an episode follows from those of its chunks."""
 
 
 def summarise(run: Run) -> dict[str, Any]:
@@ -45,7 +49,7 @@ def condition_figures(episodes: Sequence[pd.DataFrame], about: Sequence[Mapping[
     """From each training seed's episodes and metadata: the means over the seeds, and with several, their spread."""
     upright = share_of([table.upright.to_numpy() for table in episodes])
     seeds = pd.DataFrame(
-        {"upright": table.upright.mean(), "samples": own["samples"]} | _pooled(table[table.upright], METRICS + DEVICE)
+        {"upright": table.upright.mean(), "samples": own["samples"]} | _pooled(table[table.upright])
         for table, own in zip(episodes, about, strict=True)
     )
     means = {name: _stored(value) for name, value in seeds.mean().items()}
@@ -60,45 +64,51 @@ def condition_figures(episodes: Sequence[pd.DataFrame], about: Sequence[Mapping[
     if about[0].get("condition") == "assisted":
         figures["device"] = {name: means[name] for name in DEVICE}
     if len(seeds) > 1:
-        ends = {name: paired_difference(seeds[name].to_numpy(), np.zeros(len(seeds))) for name in METRICS}
-        figures["intervals"] = {name: own and [own["low"], own["high"]] for name, own in ends.items()}
-        figures["by_seed"] = {
-            name: list(map(_stored, seeds[name].tolist())) for name in ("upright", *METRICS, "samples")
-        }
+        ends = {name: mean_interval(seeds[name]) for name in METRICS}
+        figures["intervals"] = {name: [own["low"], own["high"]] if own["n"] > 1 else None for name, own in ends.items()}
+        by_seed = seeds[["upright", *METRICS, "samples"]].to_dict("list")
+        figures["by_seed"] = {name: list(map(_stored, values)) for name, values in by_seed.items()}
     return figures
 
 
 def episode_figures(path: Path) -> pd.DataFrame:
     """A row an episode, over what follows its settling time. The figures of one that fell are NaN."""
     metadata = read_metadata(path)
-    counts, sums, ends, peaks = [], [], [], []
-    for rows in read_chunks(path):
-        counts.append(rows.episode.value_counts())
-        rows = rows[rows.time >= metadata["settling_s"]]
-        instants = _instants(rows, metadata).groupby(rows.episode)
-        sums.append(instants.agg(["sum", "count"]))
-        peaks.append(instants["peak_torque_nm"].max())
-        ends += [
-            rows[["episode", "time", "pelvis.x"]].drop_duplicates("episode", keep=end) for end in ("first", "last")
-        ]
-    episodes = pd.RangeIndex(metadata["episodes"], name="episode")
-    totals = pd.concat(sums).groupby(level=0).sum()
-    figures = (totals.xs("sum", axis=1, level=1) / totals.xs("count", axis=1, level=1)).reindex(episodes)
-    travel = pd.concat(ends).astype(float).sort_values("time").groupby("episode")
-    span = (travel.last() - travel.first()).reindex(episodes)
-    for name in ("tracking_rmse_deg", "rms_torque_nm", "torque_rate_nm_s"):
-        figures[name] = np.sqrt(figures[name])
-    figures["peak_torque_nm"] = pd.concat(peaks).groupby(level=0).max()
-    figures["speed_m_s"] = span["pelvis.x"] / span.time
+    statistics, upright = episode_statistics(path, lambda rows: _instants(rows, metadata))
+    figures, travel = statistics["mean"].drop(columns=["time", "pelvis.x"]), statistics["last"] - statistics["first"]
+    figures[RMS] = np.sqrt(figures[RMS])
+    figures["peak_torque_nm"] = statistics["max"]["peak_torque_nm"]
+    figures["speed_m_s"] = travel["pelvis.x"] / travel.time
     power = figures.pop("metabolic_power") / np.array(metadata["episode_mass_kg"] or metadata["body_mass_kg"])
     figures["cost_of_transport"] = power / figures.speed_m_s.where(figures.speed_m_s > SLOWEST_M_S)
     figures[NET] = power - metadata.get("resting_w_kg", FIRST_RESTING_W_KG)
-    upright = pd.concat(counts).groupby(level=0).sum().reindex(episodes) >= metadata["rows"]
-    return figures.where(upright, axis=0).assign(upright=upright)
+    return figures.assign(upright=upright)
+
+
+def episode_statistics(
+    path: Path, measure: Callable[[pd.DataFrame], pd.DataFrame]
+) -> tuple[dict[str, pd.DataFrame], pd.Series]:
+    """The `mean`, `max`, `first` and `last` of each measured column after the settling time, and who stayed upright.
+
+    Each has a row an episode, NaN if it fell. Only a chunk of the recording is in memory at a time.
+    """
+    metadata, lengths, chunks = read_metadata(path), [], []
+    for rows in read_chunks(path):
+        lengths.append(rows.episode.value_counts())
+        rows = rows[rows.time >= metadata["settling_s"]]
+        measured = measure(rows).groupby(rows.episode)
+        chunks.append({name: measured.agg(name) for name in OVER_CHUNKS})
+    episodes = pd.RangeIndex(metadata["episodes"], name="episode")
+    upright = pd.concat(lengths).groupby(level=0).sum().reindex(episodes) >= metadata["rows"]
+    whole = {
+        name: pd.concat(chunk[name] for chunk in chunks).groupby(level=0).agg(how).reindex(episodes).where(upright)
+        for name, how in OVER_CHUNKS.items()
+    }
+    return whole | {"mean": whole["sum"] / whole["count"]}, upright
 
 
 def _instants(rows: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
-    """What is averaged over an episode. A figure that is an RMS is still squared."""
+    """What an episode's figures are made of, for each row. A figure that is an RMS is still squared."""
 
     def columns(kind: str, names: list[str]) -> np.ndarray:
         return rows[[f"{kind}.{name}" for name in names]].to_numpy(float)
@@ -112,7 +122,7 @@ def _instants(rows: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
         "tracking_rmse_deg": ((columns("angle", TRACKED) - columns("reference", TRACKED)) ** 2).mean(1),
         "effort": squared.mean(1),
         "effort_intact": squared[:, intact].mean(1) if intact.any() else np.nan,
-        "metabolic_power": rows.metabolic_power.to_numpy(float),
+        **rows[["metabolic_power", "time", "pelvis.x"]].astype(float),
     } | dict.fromkeys(DEVICE, np.nan)
     if motors := metadata["exo_coordinates"]:
         torque = columns("exo_torque", motors)
@@ -128,13 +138,10 @@ def _instants(rows: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(instants, index=rows.index)
 
 
-def _pooled(finished: pd.DataFrame, names: tuple[str, ...]) -> dict[str, float]:
-    pooled = finished[list(names)].mean()
-    for name in {"tracking_rmse_deg", "rms_torque_nm", "torque_rate_nm_s"} & set(names):
-        pooled[name] = np.sqrt((finished[name] ** 2).mean())
-    if "peak_torque_nm" in names:
-        pooled["peak_torque_nm"] = finished.peak_torque_nm.max()
-    return pooled.astype(float).to_dict()
+def _pooled(finished: pd.DataFrame) -> dict[str, float]:
+    """Over a seed's episodes: the mean, but the RMS of an RMS and the greatest of the peaks."""
+    means = finished[[*METRICS, *DEVICE]].mean()
+    return {**means, **rms(finished[RMS]), "peak_torque_nm": finished.peak_torque_nm.max()}
 
 
 def _stored(value: float) -> float | None:

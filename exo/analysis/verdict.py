@@ -29,9 +29,8 @@ def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]
     facts += [] if pair["speed_matched"] else _changes({"unassisted": pair}, "speed_m_s", "speed", 1)
     controls = " and ".join(f"{conditions[name]['falls']} with {CONTROLS[name]}" for name in pairs)
     facts.append(f"falls in {assisted['falls']} of {assisted['episodes']} episodes, against {controls}")
-    bar = (
-        f", and a saving counts only above {noise.net_metabolic_percent:.0f}%, the noise between trainings of benjaSIM"
-    )
+    bar = f", and a saving counts only above {noise.net_metabolic_percent:.0f}%"
+    bar += ", the noise between trainings of benjaSIM"
     words = f"{finding}: {'; '.join(facts)}.{_finishers(pair, assisted['episodes'])} {_basis(summary, bar)}"
     budgets = [figures.get("by_seed", figures)["samples"] for name, figures in conditions.items() if name != "healthy"]
     return helped, words + " The conditions did not train for equally long." * bool(np.ptp(budgets))
@@ -96,7 +95,6 @@ def _changes(pairs: Mapping[str, Pair], metric: str, name: str, decimals: int) -
 def _basis(summary: Mapping[str, Any], bar: str) -> str:
     if len(summary["seeds"]) == 1:
         return f"This is one training{bar}. For more, train with --seeds 5, or add that to --resume."
-    walkers = (
-        "which share one healthy walker" if summary["shared_healthy_walker"] else "each with its own healthy walker"
-    )
+    shared = summary["shared_healthy_walker"]
+    walkers = "which share one healthy walker" if shared else "each with its own healthy walker"
     return f"Intervals are 95%, over {len(summary['seeds'])} training seeds, {walkers}."

@@ -10,7 +10,7 @@ import pandas as pd
 from exo import analysis
 from exo.analysis.cycles import PERCENT, mean_and_sd, side_cycles, stack_cycles
 from exo.analysis.events import GRAVITY
-from exo.analysis.steady import SIDES, NothingToAnalyse
+from exo.analysis.steady import SIDES, NothingToAnalyse, leg_of
 from exo.recording.episodes import read_chunks
 from exo.recording.run import Run
 from exo.viz.impairment import changed_muscles, weak_sides
@@ -19,19 +19,8 @@ from exo.viz.style import COLOURS, LABELS
 
 MOST_ROWS, LONGEST_S = 200_000, 60.0
 """A longer recording is drawn from its first episodes and seconds, so that a report's memory is bounded."""
-DRAWN = (
-    "angle.",
-    "reference.",
-    "muscle_torque.",
-    "exo_torque.",
-    "net_torque.",
-    "muscle_power.",
-    "exo_power.",
-    "net_power.",
-    "group.",
-    "grf.",
-    "cost.",
-)
+KINETICS = ("muscle_torque.", "exo_torque.", "net_torque.", "muscle_power.", "exo_power.", "net_power.", "grf.")
+DRAWN = ("angle.", "reference.", "group.", "cost.", *KINETICS)
 UNUSED = ("activation.", "force.", "cop.", "reward.", "exo_command.", "push.", "metabolic.")
 OF_ROWS = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
 OF_CYCLES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)
@@ -71,12 +60,13 @@ class Gait:
         return self.about["body_mass_kg"] if name.endswith("/kg") else 1.0
 
 
-def read_gaits(run: Run, conditions: Sequence[str] | None = None) -> list[Gait]:
+def read_gaits(run: Run, conditions: Sequence[str] | None = None) -> dict[str, Gait]:
     """These conditions, or all. Healthy is a band behind the others, if there are others."""
     names = conditions or run.conditions
     for name in names:
         run.recording_path(name)  # refuses one that the run lacks
-    return [read_gait(run, name, LABELS[name], COLOURS[name], name == "healthy" and len(names) > 1) for name in names]
+    band = "healthy" if len(names) > 1 else None
+    return {name: read_gait(run, name, LABELS[name], COLOURS[name], name == band) for name in names}
 
 
 def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool = False) -> Gait:
@@ -96,7 +86,7 @@ def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool =
         return gait
     gait.cycles = len(cycles)
     for side, name in SIDES.items():
-        own = [column for column in columns if column.endswith("_l") == (side == "l")]
+        own = [column for column in columns if leg_of(column) == side]
         mean, sd = mean_and_sd(stack_cycles(recording, own, side_cycles(cycles, side)))
         gait.over_cycle |= {column: Curve(PERCENT, mean[:, i], sd[:, i]) for i, column in enumerate(own)}
         gait.toe_off[side] = gait.tables["spatiotemporal"].loc["stance_percent", name]

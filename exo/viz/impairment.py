@@ -6,7 +6,7 @@ import numpy as np
 
 from exo.analysis.steady import SIDES
 from exo.recording.run import Run
-from exo.viz.labels import muscle_title, title
+from exo.viz.labels import muscle_title, split_side, title
 
 
 def changed_muscles(run: Run, condition: str) -> dict[str, dict[str, float]]:
@@ -14,7 +14,7 @@ def changed_muscles(run: Run, condition: str) -> dict[str, dict[str, float]]:
     about, model = run.metadata(condition), run.model
     own = condition != "healthy" and not about.get("patients")
     f0 = {name: share for name, share in about.get("f0", {}).items() if share != 1 and not about.get("patients")}
-    return {"f0": f0} | {knob: model.get(knob, {}) if own else {} for knob in ("shortening", "activation_time")}
+    return {"f0": f0} | {kind: model.get(kind, {}) if own else {} for kind in ("shortening", "activation_time")}
 
 
 def weak_sides(changed: Mapping[str, Mapping[str, float]]) -> dict[str, str]:
@@ -36,9 +36,8 @@ def in_groups(
     """Each value, the most severe first, with its muscles named by the fewest groups that hold just them."""
     both = {name[:-2]: {*groups[name], *groups.get(f"{name[:-2]}_r", ())} for name in groups if name.endswith("_l")}
     wholes = {"every {}muscle": set(muscles)}
-    wholes |= {
-        f"the {{}}{name} leg": {own for own in muscles if own[-2:] == f"_{side}"} for side, name in SIDES.items()
-    }
+    for side, name in SIDES.items():
+        wholes[f"the {{}}{name} leg"] = {own for own in muscles if own.endswith(f"_{side}")}
     wholes |= {f"both {title(name).lower()}": own for name, own in both.items()}
     wholes |= {title(name).lower(): set(own) for name, own in groups.items()}
     said, named = {}, set[str]()
@@ -54,6 +53,6 @@ def in_groups(
 
 
 def _muscle_words(name: str) -> str:
-    side = SIDES.get(name[-1]) if name[-2:-1] == "_" else None
-    full = muscle_title(name[:-2] if side else name).lower()
-    return f"{side or ''} {full}".strip() + f" ({name})" * (not name.lower().startswith(full))
+    muscle, side = split_side(name)
+    full = muscle_title(muscle).lower()
+    return f"{SIDES.get(side, '')} {full}".strip() + f" ({name})" * (not name.lower().startswith(full))

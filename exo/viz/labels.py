@@ -2,7 +2,11 @@
 
 import re
 
+from exo.analysis.steady import SIDES
+from exo.files import asset_folder, read_toml
 from exo.viz.style import LABELS
+
+WORDING = read_toml(asset_folder("data") / "report.toml")
 
 OUTCOMES = {
     "net_metabolic_w_kg": ("Net metabolic power", "W/kg", 2),
@@ -13,63 +17,24 @@ OUTCOMES = {
     "speed_m_s": ("Speed", "m/s", 2),
 }
 """The figures of `summary.json` that conditions are compared by: name, unit and decimals."""
-JOINTS = {
-    "hip_flexion": "hip flexion",
-    "knee_angle": "knee flexion",
-    "ankle_angle": "ankle dorsiflexion",
-}
-DIRECTIONS = {
-    "hip_flexion": ("flexion", "extension"),
-    "knee_angle": ("flexion", "extension"),
-    "ankle_angle": ("dorsiflex.", "plantarflex."),
-    "hip_adduction": ("adduction", "abduction"),
-    "hip_rotation": ("internal", "external"),
-}
-"""What positive and negative are, in an angle or a moment."""
-MUSCLES = {
-    "addbrev": "Adductor brevis",
-    "addlong": "Adductor longus",
-    "addmag": "Adductor magnus",
-    "bflh": "Biceps femoris, long head",
-    "bfsh": "Biceps femoris, short head",
-    "edl": "Extensor digitorum longus",
-    "ehl": "Extensor hallucis longus",
-    "fdl": "Flexor digitorum longus",
-    "fhl": "Flexor hallucis longus",
-    "gaslat": "Lateral gastrocnemius",
-    "gasmed": "Medial gastrocnemius",
-    "glmax": "Gluteus maximus",
-    "glmed": "Gluteus medius",
-    "glmin": "Gluteus minimus",
-    "grac": "Gracilis",
-    "perbrev": "Peroneus brevis",
-    "perlong": "Peroneus longus",
-    "piri": "Piriformis",
-    "recfem": "Rectus femoris",
-    "sart": "Sartorius",
-    "semimem": "Semimembranosus",
-    "semiten": "Semitendinosus",
-    "tfl": "Tensor fasciae latae",
-    "tibant": "Tibialis anterior",
-    "tibpost": "Tibialis posterior",
-    "vasint": "Vastus intermedius",
-    "vaslat": "Vastus lateralis",
-    "vasmed": "Vastus medialis",
-}
-"""By the short names of Rajagopal et al. (2016)."""
 
 
 def muscle_title(name: str) -> str:
     """From a name with no side. The parts of one muscle, such as `glmed1` and `glmed2`, have one title."""
     whole = re.sub(r"(\d|Dist|Isch|Mid|Prox)$", "", name)
-    return MUSCLES.get(whole, whole.replace("_", " ").capitalize())
+    return WORDING["muscles"].get(whole, whole.replace("_", " ").capitalize())
+
+
+def split_side(name: str) -> tuple[str, str]:
+    """`soleus_l` is `soleus` and `l`. A name with no side has an empty one."""
+    return (name[:-2], name[-1]) if name.endswith(("_l", "_r")) else (name, "")
 
 
 def title(name: str) -> str:
     """`knee_angle_l` is `Left knee flexion`."""
-    side = {"_l": "left ", "_r": "right "}.get(name[-2:], "")
-    name = name[:-2] if side else name
-    return (side + JOINTS.get(name, name.replace("_", " "))).capitalize()
+    name, side = split_side(name)
+    words = WORDING["joints"].get(name, name.replace("_", " "))
+    return (f"{SIDES[side]} {words}" if side else words).capitalize()
 
 
 def pair_title(pair: str) -> str:

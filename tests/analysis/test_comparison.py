@@ -28,14 +28,14 @@ def episodes(net=1.0, effort=1.0, speed=1.0, falls=0, seed=0):
 
 
 def judged(assisted, unassisted=None, off=None, shared=True):
-    """Each arm is a list of `episodes`' arguments, one for each training seed. Idle motors cost 6%."""
+    """Each condition is a list of `episodes`' arguments, one for each training seed. Idle motors cost 6%."""
     count = len(assisted)
     unassisted = unassisted or [{}] * count
     off = off or [{"net": 1.06, "falls": own.get("falls", 0)} for own in unassisted]
-    arms = {"unassisted": unassisted, "zero_torque": off, "assisted": assisted}
+    conditions = {"unassisted": unassisted, "zero_torque": off, "assisted": assisted}
     tables = {
-        name: [episodes(**own, seed=[arm, seed]) for seed, own in enumerate(seeds)]
-        for arm, (name, seeds) in enumerate(arms.items())
+        name: [episodes(**own, seed=[index, seed]) for seed, own in enumerate(seeds)]
+        for index, (name, seeds) in enumerate(conditions.items())
     }
     about = [{"samples": 1, "mass_kg": 75}] * count
     summary = {
@@ -125,7 +125,7 @@ def test_dead_weight_never_helps_even_where_its_trainings_were_lucky(seeds):
 @pytest.mark.parametrize("seeds", [1, 5])
 def test_a_placebo_is_called_help_less_than_once_in_twenty(seeds):
     draws = np.random.default_rng(0).normal(1, NOISE.net_metabolic_percent / 100 / 1.96 / np.sqrt(2), (40, 3, seeds))
-    assert sum(judged(*(nets(*arm) for arm in arms))["helped"] is True for arms in draws) < 2
+    assert sum(judged(*(nets(*condition) for condition in conditions))["helped"] is True for conditions in draws) < 2
 
 
 def test_one_seed_prints_no_interval_and_several_print_theirs():
@@ -174,7 +174,7 @@ def test_one_bad_training_of_the_control_is_no_clear_difference_in_shares():
     assert found.low < 0
 
 
-def test_the_noise_is_the_detectable_change_of_the_noisiest_arm():
+def test_the_noise_is_the_detectable_change_of_the_noisiest_condition():
     quiet, noisy = {NET: [2.0, 2.0, 2.02], "upright": [1, 0.9, 0.8]}, {NET: [1.9, 2.0, 2.1], "upright": [1, 1, 1]}
     assert noise_of([quiet, noisy]) == pytest.approx((4.303 * 1.4142 * 5, 4.303 * 1.4142 * 0.1), rel=1e-3)
 
@@ -190,8 +190,8 @@ def test_a_patient_is_helped_by_energy_beyond_the_noise_or_by_staying_upright(mo
         ({"falls": 1}, {"falls": 1}, "fell either way"),
     ]
     tables = {
-        name: pd.concat([episodes(**case[arm])[:1] for case in cases], ignore_index=True)
-        for arm, name in enumerate(("assisted", "unassisted"))
+        name: pd.concat([episodes(**case[index])[:1] for case in cases], ignore_index=True)
+        for index, name in enumerate(("assisted", "unassisted"))
     }
     monkeypatch.setattr(patients, "episode_figures", tables.get)
     monkeypatch.setattr(patients, "measured_noise", lambda: NOISE)

@@ -116,7 +116,7 @@ def test_a_run_with_no_cycle_says_why_and_is_drawn_against_time(tmp_path, few_fi
     assert not re.search(r"\b(nan|None)\b", re.sub(r'src="[^"]*"', "", html))
 
 
-def test_one_arm_that_fell_and_no_filmstrip_leave_the_rest(tmp_path, few_figures, monkeypatch):
+def test_one_condition_that_fell_and_no_filmstrip_leave_the_rest(tmp_path, few_figures, monkeypatch):
     def fail(run):
         raise ExoError("Cannot read the body.")
 

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from exo.viz.figures.panels import Grid, band, mark_weak_sides, over_cycle, styled
+from exo.analysis.steady import leg_of
+from exo.viz.figures.panels import GAIT_CYCLE, Grid, band, mark_weak, styled
 from exo.viz.gait import Curve, Gait
-from exo.viz.labels import DIRECTIONS, title
+from exo.viz.labels import WORDING, split_side, title
 from exo.viz.style import REFERENCE_COLOUR
 
 DASHES = (0, (3, 1.5))
@@ -26,7 +27,7 @@ class Layout:
     heading: str
     kind: str
     """The columns drawn are `kind.NAME`."""
-    names: tuple[str, ...]
+    names: Sequence[str]
     """A name that ends in `_` is a column of two panels, left and right; the others fill the grid after them."""
     quantity: str
     unit: str
@@ -37,115 +38,43 @@ class Layout:
     """The kind that is drawn dotted beside it, for the conditions that are lines."""
 
 
-SAGITTAL = ("hip_flexion_", "knee_angle_", "ankle_angle_")
-LAYOUTS = {
-    "angles": Layout(
-        "Joint angles against the reference", "angle", SAGITTAL, "Angle", "°", "Flexion and dorsiflexion are positive."
-    ),
-    "device_torques": Layout(
-        "Device torques",
-        "exo_torque",
-        SAGITTAL,
-        "Torque",
-        "Nm",
-        "Torque delivered, positive in flexion. A dotted line is the motor's limit, where it is near.",
-    ),
-    "activations": Layout(
-        "Hip and knee muscles",
-        "group",
-        ("hip_flexors_", "hip_extensors_", "knee_flexors_", "knee_extensors_"),
-        "Activation",
-        "0–1",
-        "Activation of each group. A weak muscle makes less force at the same activation.",
-    ),
-    "activations_ankle": Layout(
-        "Ankle muscles and hip abductors",
-        "group",
-        ("plantarflexors_", "dorsiflexors_", "hip_abductors_"),
-        "Activation",
-        "0–1",
-        "Activation of each group.",
-    ),
-    "ground_forces": Layout(
-        "Ground forces",
-        "grf",
-        ("vertical_", "forward_", "lateral_"),
-        "Force",
-        "BW",
-        "BW is the weight of the body and whatever it wears. Lateral is positive to the left.",
-    ),
-    "moments": Layout(
-        "Joint moments",
-        "muscle_torque",
-        SAGITTAL,
-        "Moment",
-        "Nm/kg",
-        "Per kg of body. Solid lines are the muscles'. The total adds the device and passive tissue, and is what "
-        "inverse dynamics would find.",
-        "exo_torque",
-        "net_torque",
-    ),
-    "powers": Layout(
-        "Joint powers",
-        "muscle_power",
-        SAGITTAL,
-        "Power",
-        "W/kg",
-        "Per kg of body: positive drives the joint and negative brakes it. Solid lines are the muscles'.",
-        "exo_power",
-        "net_power",
-    ),
-    "angles_pelvis": Layout(
-        "Frontal plane, rotation and pelvis",
-        "angle",
-        ("hip_adduction_", "hip_rotation_", "pelvis_tilt", "pelvis_list", "pelvis_rotation"),
-        "Angle",
-        "°",
-        "In OpenSim's signs. The pelvis goes with the right leg.",
-    ),
-}
+LAYOUTS = {name: Layout(**layout) for name, layout in WORDING["figures"].items()}
 
 
+@styled
 def gait_figure(layout: Layout, gaits: Sequence[Gait], against_time: bool = False) -> Figure | None:
     """Mean ± SD over the cycle, or each condition's longest episode. None if nothing in the layout was recorded."""
     curves = [(gait, _curves(gait, against_time)) for gait in gaits]
-    recorded = {column for _, own in curves for column in own}
-    places = _places(layout, recorded)
+    places = _places(layout, {column for _, own in curves for column in own})
     if not places:
         return None
     order = [gait.label for gait in gaits]
     marked = [gait.weak for gait in gaits if gait.weak]
     weak = marked[0] if marked and all(own == marked[0] for own in marked) else {}
-    with styled():
-        rows, columns = (1 + max(indices) for indices in zip(*places.values(), strict=True))
-        others = ["Device", "Total"] if layout.total else ["Reference"]
-        grid = Grid(rows, columns, [*order, *others, *["Weak side"] * bool(weak)])
-        entries: dict[str, Artist] = {}
-        marks: dict[str, Artist] = {}
-        pairs: dict[str, list[Axes]] = {}
-        for name, (row, column) in places.items():
-            lowest = (row + 1, column) not in places.values()
-            xlabel = ("Time (s)" if against_time else "Gait cycle (%)") * lowest
-            axes = grid.panel(row, column, _title(layout, name), f"{layout.quantity} ({layout.unit})", xlabel)
-            entries |= _draw(axes, layout, name, curves, against_time)
-            joint = name.removesuffix("_l").removesuffix("_r")
-            marks |= mark_weak_sides(axes, name.removeprefix(f"{joint}_"), weak)
-            if layout.unit != "W/kg":
-                _label_directions(axes, joint)
-            pairs.setdefault(joint, []).append(axes)
-        for pair in pairs.values():
-            _share_range(pair, layout, gaits)
-        grid.legend(sorted((entries | marks).items(), key=lambda entry: [*order, entry[0]].index(entry[0])))
-    return grid.figure
+    legend = [*order, *(["Device", "Total"] if layout.total else ["Reference"]), *["Weak side"] * bool(weak)]
+    grid = Grid(list(places.values()), "Time (s)" if against_time else GAIT_CYCLE, legend)
+    entries: dict[str, Artist] = {}
+    marks: dict[str, Artist] = {}
+    pairs: dict[str, list[Axes]] = {}
+    for name in places:
+        axes = grid.next_panel(_title(layout, name), f"{layout.quantity} ({layout.unit})")
+        entries |= _draw(axes, layout, name, curves, against_time)
+        joint, side = split_side(name)
+        marks |= mark_weak(axes, side, weak)
+        if layout.unit != "W/kg":
+            _label_directions(axes, joint)
+        pairs.setdefault(joint, []).append(axes)
+    for pair in pairs.values():
+        _share_range(pair, layout, gaits)
+    conditions_first = {label: entries[label] for label in order if label in entries}
+    return grid.with_legend(conditions_first | entries | marks)
 
 
 def _curves(gait: Gait, against_time: bool) -> dict[str, Curve]:
     """A device's columns are kept only where it has a motor."""
     motors = gait.about.get("exo_coordinates") or []
     curves = gait.over_time if against_time else gait.over_cycle
-    return {
-        name: curve for name, curve in curves.items() if not name.startswith("exo_") or name.partition(".")[2] in motors
-    }
+    return {name: own for name, own in curves.items() if not name.startswith("exo_") or name.split(".")[1] in motors}
 
 
 def _places(layout: Layout, recorded: set[str]) -> dict[str, tuple[int, int]]:
@@ -177,9 +106,8 @@ def _draw(
         mean, sd = curve.mean / unit, curve.sd / unit
         if gait.as_band:
             # The outline keeps a band visible where the cycles hardly differ.
-            band(axes, curve.x, mean - sd, mean + sd, gait.colour, BAND_ALPHA).set(
-                linewidth=2.2, edgecolor=gait.colour, joinstyle="round"
-            )
+            shaded = band(axes, curve.x, mean - sd, mean + sd, gait.colour, BAND_ALPHA)
+            shaded.set(linewidth=2.2, edgecolor=gait.colour, joinstyle="round")
             entries[gait.label] = Patch(color=gait.colour, alpha=BAND_ALPHA)
         else:
             if not against_time:
@@ -191,22 +119,19 @@ def _draw(
         if (total := own.get(f"{layout.total}.{name}")) and not gait.as_band:
             axes.plot(total.x, total.mean / unit, color=gait.colour, linestyle=DOTS, linewidth=0.9)
             entries["Total"] = Line2D([], [], color="0.3", linestyle=DOTS, linewidth=0.9)
-        if not against_time and (toe_off := gait.toe_off.get("l" if name.endswith("_l") else "r")):
+        if not against_time and (toe_off := gait.toe_off.get(leg_of(name))):
             axes.add_artist(Line2D([toe_off] * 2, [0, 0.06], color=gait.colour, transform=axes.get_xaxis_transform()))
     references = [own[f"reference.{name}"] for _, own in curves if f"reference.{name}" in own]
     if layout.kind == "angle" and references:
         # Against time, episodes may start at different phases of the reference.
         for wanted in references if against_time else references[:1]:
-            entries["Reference"] = axes.plot(
-                wanted.x, wanted.mean, color=REFERENCE_COLOUR, linestyle=DASHES, linewidth=0.8
-            )[0]
-    if not against_time:
-        over_cycle(axes)
+            [line] = axes.plot(wanted.x, wanted.mean, color=REFERENCE_COLOUR, linestyle=DASHES, linewidth=0.8)
+            entries["Reference"] = line
     return entries
 
 
 def _label_directions(axes: Axes, joint: str) -> None:
-    for word, height, end in zip(DIRECTIONS.get(joint, ()), (1, 0), ("top", "bottom"), strict=False):
+    for word, height, end in zip(WORDING["directions"].get(joint, ()), (1, 0), ("top", "bottom"), strict=False):
         axes.text(1.015, height, word, transform=axes.transAxes, rotation=90, ha="left", va=end, size=6, color="0.35")
 
 
@@ -215,9 +140,8 @@ def _share_range(pair: list[Axes], layout: Layout, gaits: Sequence[Gait]) -> Non
     low, high = min(axes.dataLim.y0 for axes in pair), max(axes.dataLim.y1 for axes in pair)
     margin = max(0.06 * (high - low), ({"°": 4, "Nm": 2, "0–1": 0.08}.get(layout.unit, 0.05) - (high - low)) / 2)
     low, high = 0 if layout.kind == "group" else low - margin, high + margin
-    limits = {
-        gait.about["max_torque"] for gait in gaits if layout.kind == "exo_torque" and gait.about.get("exo_coordinates")
-    }
+    motorised = [gait for gait in gaits if layout.kind == "exo_torque" and gait.about.get("exo_coordinates")]
+    limits = {gait.about["max_torque"] for gait in motorised}
     near = [line for limit in limits for line in (-limit, limit) if 1.25 * min(low, 0) < line < 1.25 * max(high, 0)]
     for axes in pair:
         axes.set_ylim(min([low, *np.multiply(near, 1.06)]), max([high, *np.multiply(near, 1.06)]))

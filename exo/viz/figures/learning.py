@@ -1,4 +1,4 @@
-"""Reward over training: its mean between its bounds for each stage, and each of its terms."""
+"""Learning curves. The reward over training: its mean between its bounds for each stage, and each of its terms."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from exo.viz.figures.panels import Grid, band, styled
+from exo.viz.figures.panels import Grid, band, in_rows, styled
 from exo.viz.labels import title
 from exo.viz.style import COLOURS, LABELS
 
@@ -17,29 +17,25 @@ OTHER_STAGE = "#666666"
 XLABEL = "Samples (millions)"
 
 
+@styled
 def reward_figure(training: pd.DataFrame) -> Figure | None:
     """A panel a stage. None if nothing was trained."""
     stages = _stages(training)
     if not stages:
         return None
-    with styled():
-        grid = Grid(1, len(stages), ["Mean", "Lowest to highest body"])
-        for column, (stage, log) in enumerate(stages.items()):
-            axes = grid.panel(0, column, LABELS.get(stage, title(stage)), "Reward a step (0–1)", XLABEL)
-            colour = COLOURS.get(stage, OTHER_STAGE)
-            samples, lowest, highest = log[["samples", "reward_min", "reward_max"]].to_numpy().T
-            band(axes, samples, lowest, highest, colour, 0.25)
-            _line(axes, log, "reward_mean", stage)
-            axes.set(ylim=(0, 1), xlim=(0, log["samples"].max()))
-        grid.legend(
-            [
-                ("Mean", Line2D([], [], color=OTHER_STAGE)),
-                ("Lowest to highest body", Patch(color=OTHER_STAGE, alpha=0.25)),
-            ]
-        )
-    return grid.figure
+    legend = {"Mean": Line2D([], [], color=OTHER_STAGE), "Lowest to highest body": Patch(color=OTHER_STAGE, alpha=0.25)}
+    grid = Grid(in_rows(len(stages), len(stages)), XLABEL, list(legend))
+    for stage, log in stages.items():
+        axes = grid.next_panel(LABELS.get(stage, title(stage)), "Reward a step (0–1)")
+        colour = COLOURS.get(stage, OTHER_STAGE)
+        samples, lowest, highest = log[["samples", "reward_min", "reward_max"]].to_numpy().T
+        band(axes, samples, lowest, highest, colour, 0.25)
+        _line(axes, log, "reward_mean", stage)
+        axes.set(ylim=(0, 1), xlim=(0, log["samples"].max()))
+    return grid.with_legend(legend)
 
 
+@styled
 def terms_figure(training: pd.DataFrame) -> Figure | None:
     """A panel a term, and a line a stage. A term that never left 1, such as an absent device's, has none."""
     stages = _stages(training)
@@ -47,16 +43,13 @@ def terms_figure(training: pd.DataFrame) -> Figure | None:
     if not stages or not terms:
         return None
     columns = 3 if len(terms) in (5, 6, 9) else min(4, len(terms))
-    with styled():
-        grid = Grid(-(-len(terms) // columns), columns, list(stages))
-        for index, term in enumerate(terms):
-            xlabel = XLABEL * (index >= len(terms) - columns)
-            axes = grid.panel(*divmod(index, columns), title(term.partition(".")[2]), "Mean (0–1)", xlabel)
-            lines = [(LABELS.get(stage, title(stage)), _line(axes, log, term, stage)) for stage, log in stages.items()]
-            axes.set_xlim(left=0)
-            axes.set_ylim(max(0, min(axes.get_ylim()[0], 0.95)), 1.002)
-        grid.legend(lines)
-    return grid.figure
+    grid = Grid(in_rows(len(terms), columns), XLABEL, list(stages))
+    for term in terms:
+        axes = grid.next_panel(title(term.partition(".")[2]), "Mean (0–1)")
+        lines = {LABELS.get(stage, title(stage)): _line(axes, log, term, stage) for stage, log in stages.items()}
+        axes.set_xlim(left=0)
+        axes.set_ylim(max(0, min(axes.get_ylim()[0], 0.95)), 1.002)
+    return grid.with_legend(lines)
 
 
 def _line(axes: Axes, log: pd.DataFrame, column: str, stage: str) -> Artist:

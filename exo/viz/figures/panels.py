@@ -4,7 +4,7 @@ Margins are fixed and labels placed by hand, since matplotlib's own layout takes
 """
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,48 +53,78 @@ WEAK_TINT = "#FFF7E2"
 # In inches: two columns of a journal, a panel's height, and the room round a panel, for labels and for a legend.
 PAGE, HEIGHT = 7.2, 1.25
 LEFT, RIGHT, ABOVE, BELOW, LABEL, LEGEND_ROW = 0.38, 0.1, 0.26, 0.06, 0.18, 0.2
+ROW_INCHES = 0.27
+GAIT_CYCLE = "Gait cycle (%)"
 
-
-def styled() -> AbstractContextManager[None]:
-    """Figures are built and saved inside this, which leaves the user's own settings alone."""
-    return matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
+styled = matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
+"""Decorates whatever builds or saves a figure, and leaves the user's own settings alone."""
+round_ticks = partial(MaxNLocator, steps=[1, 2, 5, 10])
 
 
 class Grid:
-    """A figure whose panels are made when first asked for. With `one_unit`, only the first column names its axis."""
+    """Panels that span the same x, so only the lowest of each column has numbers along it."""
 
     def __init__(
-        self, rows: int, columns: int, legend: Sequence[str], page: float = PAGE, one_unit: bool = True
+        self,
+        places: Sequence[tuple[int, int]],
+        xlabel: str,
+        legend: Sequence[str],
+        page: float = PAGE,
+        one_unit: bool = True,
     ) -> None:
-        """`legend` holds the labels that there must be room for."""
-        self.rows, self.one_unit = rows, one_unit
+        """`places` holds each panel's row and column, and `legend` the labels that there must be room for.
+
+        With `one_unit`, only the first column names its y axis.
+        """
+        self.places, self.xlabel, self.one_unit = places, xlabel, one_unit
+        self.rows, columns = np.max(places, axis=0) + 1
         self.pitch = (page - LABEL * one_unit - 0.04) / columns
         self.width = self.pitch - LEFT - RIGHT - LABEL * (not one_unit)
         widths = [0.5 + 0.065 * len(label) for label in legend]
         self.legend_columns = len(legend) if sum(widths) < page else max(1, int(page / max(widths)))
         top = LEGEND_ROW * np.ceil(len(legend) / self.legend_columns) + 0.06
-        self.size = page, rows * (ABOVE + HEIGHT + BELOW) + top + 2 * LABEL
+        self.size = page, self.rows * (ABOVE + HEIGHT + BELOW) + top + 2 * LABEL
         self.figure = Figure(self.size, facecolor="white")
 
-    def panel(self, row: int, column: int, title: str, ylabel: str, xlabel: str) -> Axes:
-        """All panels are taken to span the same x, so one with no `xlabel` has no numbers along it either."""
+    def next_panel(self, title: str, ylabel: str) -> Axes:
+        row, column = self.places[len(self.figure.axes)]
         left = column * self.pitch + LEFT + LABEL
         bottom = (self.rows - 1 - row) * (ABOVE + HEIGHT + BELOW) + BELOW + 2 * LABEL
         axes = self.figure.add_axes(tuple(np.divide([left, bottom, self.width, HEIGHT], 2 * self.size)))
-        axes.set(title=title, xlabel=xlabel, ylabel="" if column and self.one_unit else ylabel)
+        axes.set(title=title, ylabel="" if column and self.one_unit else ylabel)
         axes.xaxis.set_label_coords(0.5, -0.2 / HEIGHT)
         axes.yaxis.set_label_coords(-LEFT / self.width, 0.5)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
-        if not xlabel:
+            axis.set_major_locator(round_ticks(4, min_n_ticks=3))
+        if self.xlabel == GAIT_CYCLE:
+            axes.set(xlim=(0, 100), xticks=[0, 50, 100])
+        if (row + 1, column) in self.places:
             axes.xaxis.set_major_formatter(NullFormatter())
+        else:
+            axes.set_xlabel(self.xlabel)
         return axes
 
-    def legend(self, entries: Sequence[tuple[str, Artist | tuple[Artist, ...]]]) -> None:
-        labels, handles = zip(*entries, strict=True)
+    def with_legend(self, entries: Mapping[str, Artist]) -> Figure:
+        labels, handles = zip(*entries.items(), strict=True)
         self.figure.legend(
             handles, labels, loc="upper center", ncols=self.legend_columns, borderaxespad=0.2, columnspacing=1.2
         )
+        return self.figure
+
+
+def in_rows(count: int, columns: int) -> list[tuple[int, int]]:
+    """The places of a grid that is filled a row at a time."""
+    return [divmod(index, columns) for index in range(count)]
+
+
+def side_by_side(count: int, rows: Sequence[str], left: float, top: float, gap: float) -> tuple[Figure, list[Axes]]:
+    """Panels that share these labelled rows, as in a forest plot. `left` and `top` are margins in inches."""
+    height = ROW_INCHES * len(rows) + (top + 0.5)
+    figure = Figure((PAGE, height), facecolor="white")
+    margins = {"left": left / PAGE, "right": 0.98, "bottom": 0.45 / height, "top": 1 - top / height, "wspace": gap}
+    figure.subplots(1, count, sharey=True, gridspec_kw=margins)
+    figure.axes[0].set(yticks=range(len(rows)), yticklabels=rows, ylim=(len(rows) - 0.5, -0.5))
+    return figure, figure.axes
 
 
 def band(axes: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, alpha: float) -> Artist:
@@ -104,28 +134,21 @@ def band(axes: Axes, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: s
     return axes.add_artist(Polygon(outline, color=colour, alpha=alpha, linewidth=0))
 
 
-def over_cycle(axes: Axes) -> None:
-    axes.set(xlim=(0, 100), xticks=[0, 50, 100])
-
-
-def mark_weak_sides(axes: Axes, side: str, weak: Mapping[str, str]) -> dict[str, Artist]:
+def mark_weak(axes: Axes, side: str, weak: Mapping[str, str]) -> dict[str, Artist]:
     """Tint the panel if `side` is among the weak ones. Returns its legend entry."""
     if side not in weak:
         return {}
     axes.set_facecolor(WEAK_TINT)
-    return {
-        f"{weak[side].capitalize()} side{'s' * (len(weak) > 1)}": Patch(
-            facecolor=WEAK_TINT, edgecolor="0.7", linewidth=0.5
-        )
-    }
+    label = f"{weak[side].capitalize()} side{'s' * (len(weak) > 1)}"
+    return {label: Patch(facecolor=WEAK_TINT, edgecolor="0.7", linewidth=0.5)}
 
 
+@styled
 def save(figure: Figure, stem: Path) -> list[Path]:
     """Write STEM.png and STEM.svg."""
     png, svg = (stem.with_name(f"{stem.name}.{kind}") for kind in ("png", "svg"))
-    with styled():
-        with replacing(png) as scratch:
-            figure.savefig(scratch, dpi=DPI, pil_kwargs={"compress_level": 1})
-        with replacing(svg) as scratch:
-            figure.savefig(scratch, metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
+    with replacing(png) as scratch:
+        figure.savefig(scratch, dpi=DPI, pil_kwargs={"compress_level": 1})
+    with replacing(svg) as scratch:
+        figure.savefig(scratch, metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return [png, svg]

@@ -8,7 +8,7 @@ from exo.errors import ExoError
 from exo.recording.run import Run
 from exo.viz.figures.outcome import outcome_figure
 from exo.viz.gait import read_gait
-from exo.viz.report.run import page_at
+from exo.viz.report.page import page_at
 from exo.viz.report.tables import MISSING, Table, conditions_table, flat_settings
 from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, verdict
 from exo.viz.style import COLOURS, LABELS
@@ -21,51 +21,42 @@ def write_comparison(runs: Sequence[Run], out: str | os.PathLike[str], condition
     """Draw one condition of each run in a colour of its own: `condition`, or else the run's last, such as assisted."""
     if not 2 <= len(runs) <= len(RUN_COLOURS):
         raise ExoError(f"A comparison takes from 2 to {len(RUN_COLOURS)} runs, but was given {len(runs)}.")
-    page, names, summaries = page_at(out), _names(runs), [run.summary for run in runs]
-    shown = [condition or (run.conditions or ["healthy"])[-1] for run in runs]
-    for run, name in zip(runs, shown, strict=True):
-        run.recording_path(name)  # refuses a missing condition before anything is written
-    each = list(zip(runs, names, summaries, shown, RUN_COLOURS, strict=False))
+    page, names = page_at(out), _names(runs)
+    named, colours = dict(zip(names, runs, strict=True)), dict(zip(names, RUN_COLOURS, strict=False))
+    summaries = {name: run.summary for name, run in named.items()}
+    shown = {name: condition or (run.conditions or ["healthy"])[-1] for name, run in named.items()}
+    for name, run in named.items():
+        run.recording_path(shown[name])  # refuses a missing condition before anything is written
 
-    evaluations = {name: describe_evaluation(summary) for name, summary in zip(names, summaries, strict=True)}
+    evaluations = {name: describe_evaluation(summary) for name, summary in summaries.items()}
     unlike = len(set(evaluations.values())) > 1
-    outcome = page.section(
-        "Outcome", *[f"Evaluations differ. {name}: {text}." for name, text in evaluations.items() if unlike]
-    )
-    panels = [
-        (name, colour, (summary.get("comparison") or {}).get(MAIN_PAIR, {})) for _, name, summary, _, colour in each
-    ]
-    page.add_figure(
-        "outcome", outcome_figure(panels), "Assisted against unassisted, in each run", basis_of_changes(*summaries)
-    )
-    for arm, label in LABELS.items():
-        columns = [
-            (name, colour, summary["conditions"][arm])
-            for _, name, summary, _, colour in each
-            if arm in summary["conditions"]
-        ]
-        if columns:
-            (outcome.parts if arm in shown else outcome.folded).append(conditions_table(columns, label))
+    notes = [f"Evaluations differ. {name}: {text}." for name, text in evaluations.items() if unlike]
+    outcome, basis = page.section("Outcome", *notes), basis_of_changes(*summaries.values())
+    panels = [(name, colours[name], (summaries[name].get("comparison") or {}).get(MAIN_PAIR, {})) for name in names]
+    page.add_figure("outcome", outcome_figure(panels), "Assisted against unassisted, in each run", basis)
+    for key, label in LABELS.items():
+        figures = {name: summary["conditions"].get(key) for name, summary in summaries.items()}
+        if columns := [(name, colours[name], own) for name, own in figures.items() if own is not None]:
+            (outcome.parts if key in shown.values() else outcome.folded).append(conditions_table(columns, label))
 
-    gaits = [read_gait(run, arm, f"{name} ({LABELS[arm].lower()})", colour) for run, name, _, arm, colour in each]
-    if "healthy" in runs[0].conditions and "healthy" not in shown:
+    labels = {name: f"{name} ({LABELS[shown[name]].lower()})" for name in names}
+    gaits = [read_gait(run, shown[name], labels[name], colours[name]) for name, run in named.items()]
+    if "healthy" in runs[0].conditions and "healthy" not in shown.values():
         gaits.insert(0, read_gait(runs[0], "healthy", f"{names[0]} (healthy)", COLOURS["healthy"], as_band=True))
     page.add_gait(gaits)
 
     settings = [flat_settings(run.settings) for run in runs]
     rows = {key: [own.get(key, MISSING) for own in settings] for flat in settings for key in flat if key != "out"}
-    differing = [(key, values) for key, values in rows.items() if len(set(values)) > 1]
-    section = page.section("Settings", *["The runs' settings are the same."] * (not differing))
-    section.parts += (
-        [Table("Those that differ", list(zip(names, RUN_COLOURS, strict=False)), differing)] if differing else []
-    )
-    verdicts = [verdict(summary, name) for name, summary in zip(names, summaries, strict=True)]
+    if differing := {key: values for key, values in rows.items() if len(set(values)) > 1}:
+        page.section("Settings").parts.append(Table("Those that differ", names, differing, colours=RUN_COLOURS))
+    else:
+        page.section("Settings", "The runs' settings are the same.")
     return page.write(
         title=f"{len(runs)} runs compared",
         subtitle="" if unlike else evaluations[names[0]],
-        facts=[(name, summary.get("description") or summary["model"]) for _, name, summary, *_ in each],
-        notes=[f"{name}: {note}" for run, name, *_ in each for note in run.provenance["notes"]],
-        verdicts=verdicts,
+        facts=[(name, summary.get("description") or summary["model"]) for name, summary in summaries.items()],
+        notes=[f"{name}: {note}" for name, run in named.items() for note in run.provenance["notes"]],
+        verdicts=[verdict(summary, name) for name, summary in summaries.items()],
     )
 
 

@@ -1,6 +1,7 @@
 """A report's page: one HTML file that holds its own pictures, runs no script and fetches nothing."""
 
 import base64
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,7 +89,13 @@ class Page:
 
     def write(self, **head: Any) -> Path:
         """`head` is what the template shows above the sections."""
-        environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        template = environment.from_string(read_text(Path(__file__).with_name("page.html")))
+        source = read_text(Path(__file__).with_name("page.html"))
+        template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
         write_file(self.path, template.render(sections=self.sections, version=__version__, **head))
         return self.path
+
+
+def page_at(out: str | os.PathLike[str]) -> Page:
+    """With its figures in NAME_figures beside it."""
+    path = Path(out).expanduser()
+    return Page(path, path.parent / f"{path.stem}_figures")

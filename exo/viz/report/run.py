@@ -19,7 +19,7 @@ from exo.viz.figures.saving import cycle_figure, largest_shares, muscles_figure,
 from exo.viz.gait import Gait, read_gaits
 from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.labels import pair_title
-from exo.viz.report.page import Page
+from exo.viz.report.page import Page, page_at
 from exo.viz.report.simulated import what_was_simulated
 from exo.viz.report.tables import Table, conditions_table, differences_table, flat_settings
 from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, seed_count, verdict
@@ -29,16 +29,13 @@ from exo.viz.style import COLOURS, LABELS
 def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip: bool = True) -> Path:
     """Write `report.html` and `figures/` in the run's folder, or `out` and a folder NAME_figures beside it."""
     page = Page(run.paths.report, run.paths.figures) if out is None else page_at(out)
-    summary, training, gaits = run.summary, run.training, dict(zip(run.conditions, read_gaits(run), strict=True))
+    summary, training, gaits = run.summary, run.training, read_gaits(run)
     pairs, first = summary.get("comparison") or {}, ["This is of the first training seed."] * (seed_count(summary) > 1)
 
     outcome = page.section("Outcome")
     page.add_figure("outcome", _outcome(pairs), "What changed", basis_of_changes(summary))
-    outcome.parts.append(
-        conditions_table(
-            [(LABELS[name], COLOURS[name], summary["conditions"].get(name, {})) for name in run.conditions]
-        )
-    )
+    columns = [(LABELS[name], COLOURS[name], summary["conditions"].get(name, {})) for name in run.conditions]
+    outcome.parts.append(conditions_table(columns))
     outcome.folded += [differences_table(pairs)] if pairs else []
     if pairs.get(MAIN_PAIR, {}).get("episodes") and {"assisted", "unassisted"} <= gaits.keys():
         _add_saving(page, run, gaits, first)
@@ -49,9 +46,8 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
         page.section("Training", *first)
         bounds = "Reward cannot leave 0 to 1. The band spans the bodies of a batch, by each one's mean reward a step."
         page.add_figure("reward", reward_figure(training), "Reward in each stage", bounds)
-        page.add_figure(
-            "reward_terms", terms_figure(training), "Terms of the reward", "Samples count from each stage's start."
-        )
+        samples = "Samples count from each stage's start."
+        page.add_figure("reward_terms", terms_figure(training), "Terms of the reward", samples)
     if filmstrip:
         _add_filmstrip(page, run)
     page.section("Settings").folded += _settings(run)
@@ -69,23 +65,18 @@ def plot(run: Run, name: str, conditions: Sequence[str] | None = None, against_t
     others = {
         "outcome": lambda: _outcome(run.summary["comparison"]),
         "saving_by_muscle": lambda: muscles_figure(saving_by_muscle(run), weak_sides(changed_muscles(run, "assisted"))),
-        "saving_over_cycle": lambda: cycle_figure(dict(zip(run.conditions, read_gaits(run), strict=True))),
+        "saving_over_cycle": lambda: cycle_figure(read_gaits(run)),
         "reward": lambda: reward_figure(run.training),
         "reward_terms": lambda: terms_figure(run.training),
     }
     if name not in LAYOUTS and name not in others:
         raise unknown("figure", name, [*LAYOUTS, *others])
-    gaits = read_gaits(run, conditions) if name in LAYOUTS else []
+    gaits = list(read_gaits(run, conditions).values()) if name in LAYOUTS else []
     figure = gait_figure(LAYOUTS[name], gaits, against_time) if name in LAYOUTS else others[name]()
     if figure is None:
         reasons = [note for gait in gaits for note in gait.notes]
         raise ExoError(" ".join([f"{run.folder} has nothing to draw in {name}.", *dict.fromkeys(reasons)]))
     return figure
-
-
-def page_at(out: str | os.PathLike[str]) -> Page:
-    path = Path(out).expanduser()
-    return Page(path, path.parent / f"{path.stem}_figures")
 
 
 def _outcome(pairs: dict[str, Any]) -> Figure | None:
@@ -111,27 +102,21 @@ def _add_filmstrip(page: Page, run: Run) -> None:
     except ExoError as reason:
         section.notes.append(f"There is no filmstrip. {reason}")
         return
-    with replacing(page.figures / "filmstrip.png") as scratch:
+    with replacing(path := page.figures / "filmstrip.png") as scratch:
         imsave(scratch, image)
-    page.add_picture([page.figures / "filmstrip.png"], "", "")
+    page.add_picture([path], "", "")
 
 
 def _settings(run: Run) -> list[Table]:
     about = run.metadata(run.conditions[-1]) if run.conditions else {}
+    changed = {name: f"{f0:g}" for name, f0 in about.get("f0", {}).items() if f0 != 1}
     contents = {
-        "Muscles whose strength is changed (fraction of f0)": {
-            name: f"{f0:g}" for name, f0 in about.get("f0", {}).items() if f0 != 1
-        },
-        "Every setting": flat_settings(run.settings),
-        "Versions": flat_settings(
-            {key: about[key] for key in ("model_hash",) if key in about} | about.get("versions", {})
-        ),
+        "Muscles whose strength is changed (fraction of f0)": changed,
+        "Every setting": run.settings,
+        "Versions": {key: about[key] for key in ("model_hash",) if key in about} | about.get("versions", {}),
     }
     for number, software in enumerate(run.provenance["software"]):
         heading = f"Commit and packages{f', after change {number}' * bool(number)}"
-        contents[heading] = flat_settings(software | {"commit": software["commit"] or "not known"})
-    return [
-        Table(heading, [], [(name, [text]) for name, text in rows.items()])
-        for heading, rows in contents.items()
-        if rows
-    ]
+        contents[heading] = software | {"commit": software["commit"] or "not known"}
+    rows = {heading: {name: [text] for name, text in flat_settings(own).items()} for heading, own in contents.items()}
+    return [Table(heading, [], own) for heading, own in rows.items() if own]

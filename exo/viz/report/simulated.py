@@ -7,26 +7,14 @@ from typing import Any
 from exo.analysis.steady import SIDES
 from exo.recording.run import Run
 from exo.viz.impairment import changed_muscles, in_groups, weak_sides
-from exo.viz.labels import counted, title
+from exo.viz.labels import WORDING, counted, title
 from exo.viz.style import LABELS
 
-CONDITIONS = {
-    "healthy": "The same person at the same task, with healthy muscles and no device.",
-    "unassisted": "The patient with no device. This is what a saving is measured against.",
-    "zero_torque": "The patient carries the device, and its motors give no torque.",
-    "assisted": "The patient wears the device, and it is on.",
-}
 EARLIER_HEALTHY = (
     "Healthy muscles and no device. An earlier version recorded it at the usual mass and tempo on level ground, "
     "whatever the patient's were."
 )
 NO_CONTRACTURES = "No muscle is shortened."
-CONTROLLERS = {
-    "learned": "a learnt controller",
-    "zero": "a controller that asks for no torque",
-    "spline": "a fixed torque profile",
-    "feedback": "a feedback controller",
-}
 
 
 def what_was_simulated(run: Run) -> list[tuple[str, str]]:
@@ -40,7 +28,7 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
         facts["Walker"] = f"{PurePath(about['walker_policy']).name}, trained elsewhere. Its samples are not counted."
     if "own_terms" in about:
         facts["Added terms"] = f"{', '.join(about['own_terms'])}."
-    facts |= {LABELS[name]: CONDITIONS[name] for name in run.conditions if len(run.conditions) > 1}
+    facts |= {LABELS[name]: WORDING["conditions"][name] for name in run.conditions if len(run.conditions) > 1}
     if "training_seed" not in about and ranges and LABELS["healthy"] in facts:
         facts[LABELS["healthy"]] = EARLIER_HEALTHY
     return list(facts.items())
@@ -48,11 +36,8 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
 
 def _person(about: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     masses = about.get("episode_mass_kg") or [about["body_mass_kg"]]
-    who = (
-        f"{counted(len(about['patients']), 'unseen patient')}, one an episode,"
-        if about.get("patients")
-        else "One person"
-    )
+    patients = about.get("patients")
+    who = f"{counted(len(patients), 'unseen patient')}, one an episode," if patients else "One person"
     words = f"{who} of {_span([min(masses), max(masses)], '.0f')} kg, with {counted(len(about['f0']), 'muscle')}."
     copies = " The body has MyoLeg's soles and rigid tendons, and the walkers were trained for that."
     return words + copies * settings.get("like_myoleg", False)
@@ -66,23 +51,20 @@ def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str
             f"{_span(ranges['group_f0'], '.0%')} of their strength, and the others {_span(ranges['body_f0'], '.0%')}."
         )
         slow = f"Muscles take {_span(ranges['activation_time'], 'g')} times as long as usual to activate."
-        facts = {
-            "Weak side": "It differs from patient to patient.",
-            "Strength": strength,
-            "Contractures": NO_CONTRACTURES,
-        }
+        sides = "It differs from patient to patient."
+        facts = {"Weak side": sides, "Strength": strength, "Contractures": NO_CONTRACTURES}
         return facts | ({"Activation": slow} if set(ranges["activation_time"]) != {1} else {})
 
-    def said(knob: str, usual: float, form: str) -> str:
-        named = in_groups(changed[knob], usual, about.get("groups", {}), about["f0"])
+    def said(kind: str, usual: float, form: str) -> str:
+        named = in_groups(changed[kind], usual, about.get("groups", {}), about["f0"])
         words = "; ".join(f"{muscles} {form.format(100 * x if '%' in form else x)}" for x, muscles in named.items())
         return words and f"{words[0].upper()}{words[1:]}."
 
     weak = weak_sides(changed)
     side = "Both" if len(weak) > 1 else "".join(SIDES[side] for side in weak).capitalize() or "Neither"
+    heading = "Affected side" if "affected" in weak.values() else "Weak side"
     facts = {
-        "Affected side" if "affected" in weak.values() else "Weak side": side
-        + (" is the weaker." if "weaker" in weak.values() else "."),
+        heading: f"{side} is the weaker." if "weaker" in weak.values() else f"{side}.",
         "Strength": said("f0", 1, "at {:g}% of normal") or "Normal.",
         "Contractures": said("shortening", 0, "with fibres {:g}% short") or NO_CONTRACTURES,
         "Activation": said("activation_time", 1, "taking {:g} times as long as usual"),
@@ -121,11 +103,9 @@ def _device(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mappi
     exo, controller = settings.get("exo", {}), about.get("controller")
     if controller and "frequency" in exo:
         delay = [1000 * (exo["delay"] + extra) for extra in ranges.get("extra_delay", [0, 0])]
-        words += (
-            f" They are commanded {exo['frequency']:g} times a second by "
-            f"{CONTROLLERS.get(controller) or f'the controller {PurePath(controller).name}'}, from sensor readings "
-            f"{_span(delay, '.0f')} ms old."
-        )
+        by = WORDING["controllers"].get(controller, f"the controller {PurePath(controller).name}")
+        words += f" They are commanded {exo['frequency']:g} times a second by {by},"
+        words += f" from sensor readings {_span(delay, '.0f')} ms old."
     return words
 
 

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from exo.analysis.comparison import MATCHED_SPEED, NET
-from exo.viz.figures.panels import PAGE, SEED_DOT, styled
+from exo.viz.figures.panels import SEED_DOT, round_ticks, side_by_side, styled
 from exo.viz.gait import Gait
 from exo.viz.labels import OUTCOMES, counted, pair_title
-from exo.viz.report.run import page_at
+from exo.viz.report.page import page_at
 from exo.viz.report.tables import MISSING, Table
 from exo.viz.style import COLOURS
 
@@ -21,7 +20,7 @@ FIRST_CASE, GAP = "against_first_case", "gap"
 SHOWN = {NET: ("Net energy", *OUTCOMES[NET][1:]), "upright": ("Upright", "share of episodes", 2)}
 SHOWN |= {name: OUTCOMES[name] for name in ("effort", "tracking_rmse_deg", "speed_m_s")}
 PATIENTS = {"unseen": COLOURS["assisted"], "training": "#E69F00"}
-ROW_INCHES, LABEL_LETTERS = 0.27, 30
+LABEL_LETTERS = 30
 
 
 def write_study(path: Path, table: pd.DataFrame, question: str, facts: str, gaits: Sequence[Gait]) -> Path:
@@ -41,7 +40,7 @@ def write_study(path: Path, table: pd.DataFrame, question: str, facts: str, gait
                 section.folded.append(estimates_table(single, f"Seed {seed} alone. {title}"))
     if gaits:
         page.add_gait(gaits)
-    return page.write(title=question or path.stem, subtitle=f"The study {path.stem}: {facts}.", verdicts=[])
+    return page.write(title=question or path.stem, subtitle=f"The study {path.stem}: {facts}.")
 
 
 def intervals(rows: pd.DataFrame) -> str:
@@ -54,62 +53,58 @@ def intervals(rows: pd.DataFrame) -> str:
     return " ".join(["Intervals are 95%, over training seeds."] * bool(several) + [one] * bool(len(single)))
 
 
-def with_honest_intervals(rows: pd.DataFrame) -> pd.DataFrame:
+def _without_pseudoreplication(rows: pd.DataFrame) -> pd.DataFrame:
     """Without the intervals of means over one training's episodes, which another training would not fall in."""
     kept = (rows.over != "episodes") | (rows.metric == "upright")
     return rows.assign(low=rows.low.where(kept), high=rows.high.where(kept))
 
 
 def estimates_table(rows: pd.DataFrame, heading: str = "") -> Table:
-    metrics, lines = [name for name in SHOWN if name in set(rows.metric)], []
+    metrics, lines = [name for name in SHOWN if name in set(rows.metric)], {}
     signed = rows.measure.iloc[0] not in COLOURS
-    for case, own in with_honest_intervals(rows).groupby("case", sort=False):
+    for case, own in _without_pseudoreplication(rows).groupby("case", sort=False):
         by_metric = own.set_index("metric")
         count = counted(int(by_metric.n["effort"]), by_metric.over["effort"].split()[-1].removesuffix("s"))
-        lines.append((str(case), [*(_cell(by_metric.loc[name], SHOWN[name][2], signed) for name in metrics), count]))
-    columns = [(f"{SHOWN[name][0]}\n({_unit(rows, name)})", "") for name in metrics]
+        lines[str(case)] = [*(_cell(by_metric.loc[name], SHOWN[name][2], signed) for name in metrics), count]
+    columns = [f"{SHOWN[name][0]}\n({_unit(rows, name)})" for name in metrics]
     caption = f"{intervals(rows)} Episodes that fell are left out of all but Upright."
-    return Table(heading, [*columns, ("Over", "")], lines, caption)
+    return Table(heading, [*columns, "Over"], lines, caption)
 
 
 def estimates_text(table: pd.DataFrame) -> str:
     """The first comparison, for the terminal."""
     rows = table[(table.measure == table.measure[0]) & (table.seed == "all") & (table.patients == "unseen")]
     shown = estimates_table(rows)
-    cells = [["", *(name for name, _ in shown.columns)], *([name, *row] for name, row in shown.rows)]
+    cells = [["", *shown.columns], *([name, *row] for name, row in shown.rows.items())]
     cells = [[cell.replace("\n", " ") for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     return "\n".join([pair_title(table.measure[0]), *lines, intervals(rows), *_unmatched(rows)])
 
 
+@styled
 def estimates_figure(rows: pd.DataFrame) -> Figure:
-    """A panel a metric, and a row a case."""
+    """A forest plot: a panel a metric, and a row a case."""
     cases, metrics = list(rows.case.unique()), [name for name in SHOWN if name in set(rows.metric)]
     labels = [textwrap.shorten(case, 2 * LABEL_LETTERS) for case in cases]
-    both, height = rows.patients.nunique() > 1, ROW_INCHES * len(cases) + 0.95
-    left = 0.15 + 0.058 * min(LABEL_LETTERS, max(map(len, labels)))
-    with styled():
-        figure = Figure((PAGE, height), facecolor="white")
-        margins = {"left": left / PAGE, "right": 0.98, "bottom": 0.45 / height, "top": 1 - 0.45 / height}
-        panels = figure.subplots(1, len(metrics), sharey=True, gridspec_kw=margins | {"wspace": 0.2})
-        for axes, metric in zip(panels, metrics, strict=True):
-            for patients, own in with_honest_intervals(rows[rows.metric == metric]).groupby("patients", sort=False):
-                place = own.case.map(cases.index) + both * (0.18 if patients == "training" else -0.18)
-                pooled, colour = own.seed == "all", PATIENTS[str(patients)]
-                axes.hlines(place[pooled], own.low[pooled], own.high[pooled], colour)
-                label = f"{str(patients).capitalize()} patients"
-                axes.plot(own.value[pooled], place[pooled], "D", color=colour, markersize=3.5, label=label)
-                axes.plot(own.value[~pooled], place[~pooled] + 0.12 * (2 - both), **SEED_DOT)
-            if rows.measure.iloc[0] not in COLOURS:
-                axes.axvline(0, color="#888888", linewidth=0.6, zorder=0)
-            axes.set(title=SHOWN[metric][0], xlabel=_unit(rows, metric))
-            axes.xaxis.set_major_locator(MaxNLocator(2 + (len(metrics) < 5), steps=[1, 2, 5, 10]))
-            axes.grid(axis="y", color="#eeeeee", linewidth=0.6)
-        panels[0].set_yticks(range(len(cases)), [textwrap.fill(label, LABEL_LETTERS) for label in labels])
-        panels[0].set_ylim(len(cases) - 0.5, -0.5)
-        if both:
-            figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2, borderaxespad=0)
+    both, left = rows.patients.nunique() > 1, 0.15 + 0.058 * min(LABEL_LETTERS, max(map(len, labels)))
+    labels = [textwrap.fill(label, LABEL_LETTERS) for label in labels]
+    figure, panels = side_by_side(len(metrics), labels, left, top=0.45, gap=0.2)
+    for axes, metric in zip(panels, metrics, strict=True):
+        for patients, own in _without_pseudoreplication(rows[rows.metric == metric]).groupby("patients", sort=False):
+            place = own.case.map(cases.index) + both * (0.18 if patients == "training" else -0.18)
+            pooled, colour = own.seed == "all", PATIENTS[str(patients)]
+            axes.hlines(place[pooled], own.low[pooled], own.high[pooled], colour)
+            label = f"{str(patients).capitalize()} patients"
+            axes.plot(own.value[pooled], place[pooled], "D", color=colour, markersize=3.5, label=label)
+            axes.plot(own.value[~pooled], place[~pooled] + 0.12 * (2 - both), **SEED_DOT)
+        if rows.measure.iloc[0] not in COLOURS:
+            axes.axvline(0, color="#888888", linewidth=0.6, zorder=0)
+        axes.set(title=SHOWN[metric][0], xlabel=_unit(rows, metric))
+        axes.xaxis.set_major_locator(round_ticks(2 + (len(metrics) < 5)))
+        axes.grid(axis="y", color="#eeeeee", linewidth=0.6)
+    if both:
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2, borderaxespad=0)
     return figure
 
 

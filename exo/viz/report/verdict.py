@@ -23,7 +23,7 @@ def verdict(summary: dict[str, Any], name: str = "") -> dict[str, Any]:
         against = {words: pairs.get(f"assisted_vs_{control}", {}) for control, words in CONTROLS.items()}
         tiles = [(f"{OUTCOMES[NET][0]} against {words}", *change(own, NET)) for words, own in against.items()]
         tiles += [(f"{OUTCOMES[key][0]} against no device", *change(pair, key)) for key in ("effort", "speed_m_s")]
-        falls = [_falls(summary, arm) for arm in ("assisted", "unassisted")]
+        falls = [_falls(summary, condition) for condition in ("assisted", "unassisted")]
         tiles.append(("Falls with the device", falls[0], f"{falls[1]} with none"))
         note = "The speeds differ by more than 3%." * bool(pair["episodes"] and not pair["speed_matched"])
         note += f" {EARLIER_RULE}" * ("seeds" not in summary)

@@ -61,11 +61,8 @@ class Scene:
             points: np.ndarray, radii: ArrayLike, colours: ArrayLike, joined: np.ndarray, solid: bool = False
         ) -> None:
             rows = np.empty((len(points), 7))
-            rows[:, :3], rows[:, 3], rows[:, 4:] = (
-                (points - lift) @ axes * zoom + centre,
-                np.multiply(radii, zoom),
-                colours,
-            )
+            rows[:, :3] = (points - lift) @ axes * zoom + centre
+            rows[:, 3], rows[:, 4:] = np.multiply(radii, zoom), colours
             if solid:  # what is further off is paler, which tells the legs apart
                 rows[:, 4:] += np.clip(0.1 - 3 * (points @ axes[:, 2]) / scale, 0, 0.25)[:, None] * (255 - rows[:, 4:])
             paint(image, depths, rows, joined, solid)
@@ -75,7 +72,7 @@ class Scene:
         lines = floor_lines(instant.qpos[:2], FLOOR_RADIUS_M * scale)
         add(lines, 0.002 * scale, FLOOR, np.arange(len(lines)) % 2 == 0)
         add(self.ghost.points(wanted), self.ghost.radii, self.ghost.colours, self.ghost.joined)
-        add(self.walker.points(placement), *self.dress(instant), self.walker.joined, solid=True)
+        add(self.walker.points(placement), *self.appearance(instant), self.walker.joined, solid=True)
         for dial, torque in zip(self.dials, instant.exo_torque[self.driven], strict=True):
             middle, down, turn = dial @ placement.reshape(-1, 3)
             line, joined = arc(torque / self.max_torque)
@@ -90,7 +87,7 @@ class Scene:
         """How far the camera rises to keep a jump in view."""
         return max(0.0, placement[0, 3, 2] - self._standing - 0.08)
 
-    def dress(self, instant: Instant) -> tuple[np.ndarray, np.ndarray]:
+    def appearance(self, instant: Instant) -> tuple[np.ndarray, np.ndarray]:
         """Each point's radius and colour. A muscle's cross-section follows its f0."""
         rig = self.walker
         thickness = np.append(np.sqrt(np.minimum(instant.f0, 2)), 1)[rig.muscles]

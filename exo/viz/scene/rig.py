@@ -64,6 +64,10 @@ class Leg:
     def ankle(self, forward: float, out: float, up: float, on: str = "foot") -> np.ndarray:
         return self._near("foot", on, forward, out, up)
 
+    def patella(self, forward: float, up: float) -> np.ndarray:
+        """From the knee, and turning half as far as it bends."""
+        return (self.knee(forward, 0, up, "thigh") + self.knee(forward, 0, up)) / 2
+
     def _near(self, origin: str, on: str, forward: float, out: float, up: float) -> np.ndarray:
         offset = self.skeleton.scale * np.array([forward, out if self.side == "l" else -out, up])
         segment = on if on == "pelvis" else f"{on}_{self.side}"
@@ -108,7 +112,7 @@ class Rig:
 
 
 def rounded(points: Sequence[np.ndarray], passes: int = 2) -> np.ndarray:
-    """A smooth line from the first point to the last, by cutting the corners at the others."""
+    """A smooth line from the first point to the last, by Chaikin's (1974) corner cutting."""
     line = np.array(points)
     for _ in range(passes):
         cuts = np.stack([0.75 * line[:-1] + 0.25 * line[1:], 0.25 * line[:-1] + 0.75 * line[1:]], axis=1)

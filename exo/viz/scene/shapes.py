@@ -57,29 +57,19 @@ def _hip_bone(leg: Leg) -> Iterator[Tube]:
     yield Tube(crest, 0.009, BONE)
     for point in crest:
         yield Tube([point, at(-0.005, -0.005, 0.025)], [0.008, 0.02], BONE)
-    ring = [
-        at(0, -0.01, 0.01),
-        at(-0.06, -0.015, -0.08),
-        at(0, -0.05, -0.07),
-        at(0.05, -0.08, -0.03),
-        at(0, -0.01, 0.02),
-    ]
-    yield Tube(rounded(ring), 0.012, BONE)
+    ring = [(0, -0.01, 0.01), (-0.06, -0.015, -0.08), (0, -0.05, -0.07), (0.05, -0.08, -0.03), (0, -0.01, 0.02)]
+    yield Tube(rounded([at(*point) for point in ring]), 0.012, BONE)
 
 
 def _leg(leg: Leg) -> Iterator[Tube]:
     hip, knee, ankle = leg.hip, leg.knee, leg.ankle
-    yield Tube([hip(0, 0, 0), hip(-0.003, 0.025, -0.015), hip(-0.008, 0.05, -0.025)], [0.023, 0.014, 0.02], BONE)
-    femur = [
-        hip(-0.008, 0.05, -0.025),
-        hip(0, 0.035, -0.1),
-        knee(0.005, 0.005, 0.1, "thigh"),
-        knee(0, 0, 0.02, "thigh"),
-    ]
+    trochanter = hip(-0.008, 0.05, -0.025)
+    yield Tube([hip(0, 0, 0), hip(-0.003, 0.025, -0.015), trochanter], [0.023, 0.014, 0.02], BONE)
+    femur = [trochanter, hip(0, 0.035, -0.1), knee(0.005, 0.005, 0.1, "thigh"), knee(0, 0, 0.02, "thigh")]
     yield Tube(femur, [0.02, 0.014, 0.014, 0.024], BONE)
     for out in (-0.018, 0.018):
         yield Tube([knee(0.006, out, 0.008, "thigh"), knee(-0.008, out, 0.002, "thigh")], 0.022, BONE)
-    yield Tube([_kneecap(leg, 0.015), _kneecap(leg, -0.003)], [0.013, 0.011], BONE)
+    yield Tube([leg.patella(0.04, 0.015), leg.patella(0.04, -0.003)], [0.013, 0.011], BONE)
     yield Tube([knee(0, -0.016, -0.04), knee(0, 0.016, -0.04)], 0.021, BONE)
     tibia = [knee(0, 0, -0.045), knee(0.003, 0, -0.11), ankle(0, 0, 0.07, "shank"), ankle(0, -0.003, 0.012, "shank")]
     yield Tube(tibia, [0.022, 0.014, 0.011, 0.018], BONE)
@@ -100,16 +90,11 @@ def _leg(leg: Leg) -> Iterator[Tube]:
         yield Tube(toe, np.array([0.009, 0.0055, 0.008, 0.005, 0.005]) * (1 + 0.4 * (share == 1)), BONE)
 
 
-def _kneecap(leg: Leg, up: float) -> np.ndarray:
-    return (leg.knee(0.04, 0, up, "thigh") + leg.knee(0.04, 0, up)) / 2
-
-
 def device(skeleton: Skeleton, motors: Sequence[str]) -> Iterator[Tube]:
     """A motor at each driven coordinate, with a strut to a cuff on each side of it."""
     if motors:
-        yield Tube(
-            [skeleton.on_trunk(x - 0.015, y, 0.14, "pelvis") for x, y in ellipse(0.115, 0.165, 25)], 0.011, STRAP
-        )
+        belt = [skeleton.on_trunk(x - 0.015, y, 0.14, "pelvis") for x, y in ellipse(0.115, 0.165, 25)]
+        yield Tube(belt, 0.011, STRAP)
         yield Tube([skeleton.on_trunk(-0.155, y, 0.15, "pelvis") for y in (-0.05, 0.05)], 0.036, FRAME)
     for motor in motors:
         leg, joint = Leg(skeleton, motor[-1]), JOINTS[motor[:-2]]
@@ -130,24 +115,12 @@ def silhouette(skeleton: Skeleton) -> Iterator[Tube]:
     for side, sign in zip(SIDES, (-1, 1), strict=True):
         leg = Leg(skeleton, side)
         hip, knee, ankle = leg.hip, leg.knee, leg.ankle
-        limb = [
-            hip(-0.01, 0, 0.01, "pelvis"),
-            hip(0, 0.005, -0.15),
-            knee(0, 0, 0),
-            knee(-0.018, 0, -0.13),
-            ankle(0, 0, 0.03),
-        ]
-        yield Tube(limb, [0.105, 0.09, 0.056, 0.064, 0.036], GHOST)
-        yield Tube(
-            [ankle(-0.035, 0.008, -0.03), ankle(0.02, 0, -0.015), ankle(0.165, 0.01, -0.042)],
-            [0.036, 0.046, 0.02],
-            GHOST,
-        )
-        flank = [(-0.01, 0.05, 0.05), (0, 0.035, 0.19), (0.0, 0.04, 0.35), (-0.025, 0.08, 0.46)]
-        yield Tube(
-            [at(x, sign * y, z, "pelvis" if z < 0.1 else None) for x, y, z in flank],
-            [0.108, 0.096, 0.122, 0.088],
-            GHOST,
-        )
+        thigh = [hip(-0.01, 0, 0.01, "pelvis"), hip(0, 0.005, -0.15), knee(0, 0, 0)]
+        yield Tube([*thigh, knee(-0.018, 0, -0.13), ankle(0, 0, 0.03)], [0.105, 0.09, 0.056, 0.064, 0.036], GHOST)
+        foot = [ankle(-0.035, 0.008, -0.03), ankle(0.02, 0, -0.015), ankle(0.165, 0.01, -0.042)]
+        yield Tube(foot, [0.036, 0.046, 0.02], GHOST)
+        outline = [(-0.01, 0.05, 0.05), (0, 0.035, 0.19), (0.0, 0.04, 0.35), (-0.025, 0.08, 0.46)]
+        flank = [at(x, sign * y, z, "pelvis" if z < 0.1 else None) for x, y, z in outline]
+        yield Tube(flank, [0.108, 0.096, 0.122, 0.088], GHOST)
     yield Tube([at(-0.035, 0, 0.52), at(-0.01, 0, 0.66)], [0.056, 0.048], GHOST)
     yield Tube([at(-0.018, 0, 0.722), at(0.02, 0, 0.726), at(0.05, 0, 0.64)], [0.087, 0.084, 0.054], GHOST)

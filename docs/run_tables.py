@@ -110,17 +110,17 @@ def equal_training() -> str:
 
 
 def noise() -> str:
-    def row(arm: Mapping[str, Any]) -> list[str]:
-        found = noise_of([arm])
+    def row(figures: Mapping[str, Any]) -> list[str]:
+        found = noise_of([figures])
         return [
-            ", ".join(f"{value:.2f}" for value in arm[NET]),
+            ", ".join(f"{value:.2f}" for value in figures[NET]),
             f"{found.net_metabolic_percent:.1f}%",
-            f"{min(arm['upright']):.0%} to {max(arm['upright']):.0%}",
+            f"{min(figures['upright']):.0%} to {max(figures['upright']):.0%}",
             f"{100 * found.upright:.0f} points",
         ]
 
     head = ["model", "net W/kg of each training", "its noise", "upright", "its noise"]
-    return table(head, ([f"`{name}`", *row(arm)] for name, arm in summary("noise")["models"].items()))
+    return table(head, ([f"`{name}`", *row(figures)] for name, figures in summary("noise")["models"].items()))
 
 
 def conditions(name: str) -> list[list[str]]:
@@ -131,9 +131,9 @@ def conditions(name: str) -> list[list[str]]:
 
 
 def every_condition() -> str:
-    arms = ([f"`{name}`" * (not i), *row] for name in PRESETS for i, row in enumerate(conditions(name)[1:]))
+    rows = ([f"`{name}`" * (not i), *row] for name in PRESETS for i, row in enumerate(conditions(name)[1:]))
     head = ["run", "condition", "falls", *titles(LEVELS)]
-    return table(head, [["`benjasim`", *conditions("benjasim")[0]], *arms])
+    return table(head, [["`benjasim`", *conditions("benjasim")[0]], *rows])
 
 
 def on_myoleg() -> str:

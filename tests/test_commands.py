@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -119,3 +120,25 @@ def test_the_bench_measures_every_rate(capsys):
 def test_the_environments_are_registered_in_either_order(imports):
     script = f"{imports}; import gymnasium; gymnasium.spec('exo/Walker-v0')"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_flag_that_cannot_be_parsed_is_named_with_status_2(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["train", "--ppo.optimiser", "adamw"])
+    printed = capsys.readouterr()
+    assert "adamw" in printed.err and "natural" in printed.err and not printed.out
+
+
+def test_no_example_imports_from_the_inside():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "notebooks").glob("*.ipynb")]
+    assert [page.name for page in pages if re.search(r"(from|import) exo\.", page.read_text("utf-8"))] == []
+
+
+def test_a_change_to_any_kernel_s_file_gives_them_all_a_new_cache(tmp_path):
+    package = copytree(ROOT / "exo", tmp_path / "exo", ignore=ignore_patterns("__pycache__"))
+    script = "from exo.body.quaternions import up_in_body as kernel; print(kernel.stats.cache_path)"
+    before = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == before
+    with (package / "sim/kernels/layout.py").open("a") as layout:
+        layout.write("\n")
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) != before

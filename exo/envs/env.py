@@ -64,7 +64,7 @@ class WalkingEnv:
         self._seen: tuple[np.ndarray, np.ndarray] | None = None
         self.reset(bodies.everyone)
         self._describe_agents()
-        self.score()  # a mistake in a user's term shows before any work starts
+        self.score()
 
     def reset(self, ids: np.ndarray) -> None:
         """Put these bodies into new episodes, with nothing left of the last ones."""

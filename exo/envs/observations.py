@@ -51,7 +51,10 @@ def touching(foot_heights: np.ndarray) -> np.ndarray:
 class ObservationGroup:
     def __init__(self, terms: Sequence[ObservationTerm], state: State) -> None:
         self._terms = terms
-        each = [(term, label) for term in terms for label in term.labels or map(str, range(term(state).shape[1]))]
+        widths = [term(state).shape[1] for term in terms]  # a mistake in a user's term shows before any work starts
+        each = [
+            (term, label) for term, width in zip(terms, widths, strict=True) for label in term.labels or range(width)
+        ]
         self.names = tuple(f"{term.name}.{label}" for term, label in each)
         self.dormant = tuple(name for name, (term, _) in zip(self.names, each, strict=True) if term.dormant)
         self.scales = np.array([term.scale for term, _ in each], np.float32)

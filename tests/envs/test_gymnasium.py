@@ -1,7 +1,9 @@
 import gymnasium
+import imageio_ffmpeg
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from manual import example
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
@@ -80,3 +82,69 @@ def test_an_action_is_a_share_of_any_torque_limit():
     env.reset(seed=0)
     env.step(np.array([1, 0, 0, -0.5]))
     assert env.unwrapped.batch.simulation.bodies.device.command.tolist() == [[80, 0, 0, -40]]
+
+
+def test_info_holds_the_reward_s_terms_and_the_body_s_figures():
+    env = gymnasium.make("exo/Walker-v0", reward="ee_energy", reward_weights={"metabolic": 0.5})
+    env.reset(seed=0)
+    _, reward, *_, info = [env.step(np.zeros(10)) for _ in range(3)][-1]
+    terms, physics = info["reward_terms"], env.unwrapped.batch.simulation.bodies.physics
+    assert list(terms) == ["end_effectors", "effort", "metabolic"] and reward == pytest.approx(
+        np.prod([*terms.values()])
+    )
+    assert terms["effort"] == pytest.approx(np.exp(-6 * info["effort"]))
+    assert terms["metabolic"] == pytest.approx(np.exp(-0.5 * info["metabolic_w_kg"] / 10))
+    assert info["metabolic_w_kg"] - info["net_metabolic_w_kg"] == pytest.approx(1.2)
+    assert info["speed_m_s"] == physics.qvel[0, 0] and info["end_reason"] == ""
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"walker": {"episode_seconds": 0.1}}, "time_out"),
+        ({"walker": {"max_error": 0.01}}, "tracking_error"),
+        ({"f0": ["all=0"]}, "fell"),
+    ],
+)
+def test_info_says_why_an_episode_ended(settings, reason):
+    env = gymnasium.wrappers.vector.DictInfoToList(gymnasium.make_vec("exo/Walker-v0", 2, **settings))
+    env.reset(seed=0)
+    steps = [env.step(np.zeros((2, 10))) for _ in range(40)]
+    for _, _, terminated, truncated, infos in steps:
+        assert [info["end_reason"] for info in infos] == [reason * bool(done) for done in terminated | truncated]
+    assert any(step[2 + (reason == "time_out")].any() for step in steps)
+
+
+def test_the_last_frame_and_figures_are_of_the_fall_and_not_of_the_next_episode():
+    env = gymnasium.make("exo/Walker-v0", f0=["all=0"], render_mode="rgb_array")
+    env.reset(seed=0)
+    frames, terminated = [env.render()], False
+    while not terminated:
+        *_, terminated, _, info = env.step(np.zeros(10))
+        frames.append(env.render())
+    tops = [np.flatnonzero((frame < 150).any((1, 2)))[0] for frame in frames]
+    assert frames[0].shape == (480, 480, 3) and frames[0].dtype == np.uint8
+    assert tops[-1] >= tops[-2] > tops[0] + 20 and info["reward_terms"]["pose"] > 0
+
+
+def test_the_manual_s_example_records_a_video(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(example("extending.md", "RecordVideo"), {})
+    (video,) = (tmp_path / "videos").iterdir()
+    assert imageio_ffmpeg.count_frames_and_secs(video)[1] == pytest.approx(21 / 20, abs=0.11)
+
+
+def test_the_vec_env_restarts_in_the_same_step_and_keeps_the_last_observation():
+    settings = {"walker": {"episode_seconds": 0.1}}
+    vec, batch = exo.make_sb3_env("exo/Assist-v0", 3, **settings), gymnasium.make_vec("exo/Assist-v0", 3, **settings)
+    vec.seed(5)
+    np.testing.assert_array_equal(vec.reset(), batch.reset(seed=5)[0])
+    for _ in range(4):
+        (seen, rewards, done, infos), (final, expected, *_) = (env.step(np.full((3, 4), 0.2)) for env in (vec, batch))
+    assert (
+        done.all() and [(info["TimeLimit.truncated"], info["end_reason"]) for info in infos] == [(True, "time_out")] * 3
+    )
+    np.testing.assert_array_equal([info["terminal_observation"] for info in infos], final)
+    np.testing.assert_allclose(rewards, expected, rtol=1e-6)
+    assert not seen[:, [name.startswith("last_command") for name in vec.observation_names]].any()
+    assert vec.step(np.zeros((3, 4)))[1].all()

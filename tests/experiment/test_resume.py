@@ -4,7 +4,6 @@ import filecmp
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -14,7 +13,6 @@ from tiny import flags
 
 import exo
 from exo.experiment.conditions import open_trained
-from exo.experiment.evaluation import evaluate
 from exo.recording.lock import claimed
 
 STAGES = ["healthy", "unassisted", "zero_torque", "assisted"]
@@ -22,7 +20,6 @@ STAGES = ["healthy", "unassisted", "zero_torque", "assisted"]
 AWKWARD = flags(
     {"samples": 2560, "reward": "relaxed", "exo.frequency": 13, "exo.sensor_noise": 0.5, "walker.motor_noise": 0.1}
 )
-STORED = Path(__file__).parents[1] / "stored_runs"
 
 
 def assert_same(one, other):
@@ -98,19 +95,6 @@ def test_a_finished_run_trains_further(unbroken, tmp_path):
 def test_two_processes_cannot_write_one_run(unbroken):
     with claimed(unbroken):
         assert "Another process is writing" in Training("--resume", unbroken).end(2)
-
-
-@pytest.mark.parametrize("stored", sorted(STORED.glob("*/")), ids=lambda path: path.name)
-def test_a_run_of_an_earlier_release_opens_walks_and_resumes(stored, tmp_path):
-    run = exo.load_run(shutil.copytree(stored, tmp_path / "run"))
-    assert run.conditions == STAGES and set(run.training.stage) == set(STAGES) and len(run.recording("assisted"))
-    again = evaluate(open_trained(run.folder), tmp_path / "again", report=False)
-    for condition in STAGES:
-        assert again.summary["conditions"][condition]["effort"] == pytest.approx(
-            run.summary["conditions"][condition]["effort"], rel=0.02
-        )
-    rows = len(run.training)
-    assert len(exo.resume_run(run.folder, samples=2 * run.settings["samples"]).training) > rows
 
 
 @pytest.mark.parametrize(

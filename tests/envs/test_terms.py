@@ -1,0 +1,148 @@
+"""A researcher's own reward terms, observation terms and terminations."""
+
+from dataclasses import replace
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+from manual import example
+from tiny import flags, tiny, walking, world
+
+import exo
+from exo import evaluate, train
+from exo.experiment.policies import Policies
+from exo.experiment.training import run as training
+from exo.user_code import NAMED
+
+NAMES = ["straight_knee", "emg", "drift", "veered"]
+KNEE_L = 7 + 8
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    NAMED.clear()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("exo.experiment.evaluation.write_report", lambda run: None)
+    (tmp_path / "mine.py").write_text(example("extending.md", "def bend_under_load"))
+
+
+def knee(state):
+    return np.abs(state.angle("knee_angle_l")) / 100
+
+
+def test_a_penalty_multiplies_the_reward_and_a_goal_joins_its_mean():
+    plain = world({"reward": "ee"})
+    usual, cost = plain.rewards["walker"]["total"], np.abs(np.degrees(plain.bodies.physics.qpos[:, KNEE_L])) / 100
+    for term, weights, expected in [
+        (exo.RewardTerm("knee", knee, weight=2), {}, usual * np.exp(-2 * cost)),
+        (exo.RewardTerm("knee", knee, weight=2), {"knee": 5}, usual * np.exp(-5 * cost)),
+        (exo.RewardTerm("knee", knee, weight=3, sharpness=2), {}, (usual + 3 * np.exp(-2 * cost)) / 4),
+    ]:
+        env = world({"reward": "ee", "terms": [term], "reward_weights": weights})
+        np.testing.assert_allclose(env.rewards["walker"]["total"], expected)
+
+
+@pytest.mark.parametrize(
+    ("seen_by", "readers"), [("walker", {"walker", "critic"}), ("critic", {"critic"}), ("exo", {"exo"})]
+)
+def test_an_observation_reaches_those_who_see_it_and_no_others(seen_by, readers):
+    term = exo.ObservationTerm("knee", knee, scale=3, seen_by=seen_by)
+    plain, env = (world({"model": "crippled_knee", "terms": terms}, "assisted") for terms in ([], [term]))
+    added = 3 * np.abs(np.degrees(env.bodies.physics.qpos[:, KNEE_L, None])) / 100
+    for reader, (agent, part) in {"walker": ("walker", 0), "exo": ("exo", 0), "critic": ("exo", 1)}.items():
+        expected = np.hstack([plain.observe(agent)[part], *[added] * (reader in readers)])
+        np.testing.assert_allclose(env.observe(agent)[part], expected, rtol=1e-6)
+
+
+def test_the_mirrored_view_swaps_sides_and_leaves_an_unpaired_value():
+    labels = ["a_r", "a_l", "y", "b_l"]
+    env = world({"terms": [exo.ObservationTerm("own", lambda s: np.tile([1, 2, 3, 4], (s.count, 1)), 1, labels)]})
+    spec, seen = env.spec("walker"), env.observe("walker")[0][0]
+    assert (seen[spec.views[1]] * spec.signs[1])[-4:].tolist() == [2, 1, -3, 4]
+
+
+def test_a_stored_policy_ignores_a_new_observation():
+    plain, env = walking(), walking({"terms": [exo.ObservationTerm("knee", knee, scale=9)]})
+    for _ in range(5):
+        plain.advance(), env.advance()
+    np.testing.assert_allclose(env.bodies.physics.qpos, plain.bodies.physics.qpos, atol=1e-5)
+
+
+def test_a_termination_ends_a_training_episode_and_no_evaluation():
+    late = exo.Termination("late", lambda state: state.time > 0.06)
+    env = gymnasium.make("exo/Walker-v0", terms=[late])
+    env.reset(seed=0)
+    steps = [env.step(np.zeros(10)) for _ in range(3)]
+    assert [(reward > 0, ended, info["end_reason"]) for _, reward, ended, _, info in steps] == [
+        *[(True, False, "")] * 2,
+        (False, True, "late"),
+    ]
+    run = exo.evaluate_run(model="benjasim", terms=[late], evaluation={"episodes": 2, "seconds": 0.3})
+    assert run.summary["conditions"]["healthy"]["upright"] == 1
+
+
+def shift(state):
+    state.joint_angles[:] += 1
+
+
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        (exo.RewardTerm("a", lambda s: s.angle("knee_l")), r"test_terms.py, line \d+.*Nearest: .*knee_angle_l"),
+        (exo.RewardTerm("a", lambda s: 1 / 0), "The term a failed.*ZeroDivisionError"),
+        (exo.RewardTerm("a", shift), "read-only"),
+        (exo.RewardTerm("a", lambda s: -s.mass), "below 0"),
+        (exo.RewardTerm("a", lambda s: s.joint_angles**2), "one value for each"),
+        (exo.RewardTerm("a", lambda s: s.mass * np.nan), "not finite"),
+        (exo.RewardTerm("a", knee, weight=-1), "weight of a is -1"),
+        (exo.RewardTerm("effort", knee), "already a RewardTerm named effort"),
+        (exo.RewardTerm("a.b", knee), "letters, digits"),
+        (exo.ObservationTerm("a", knee, labels=["p", "q"]), r"shape \(1, 2\)"),
+        (exo.ObservationTerm("a", knee, seen_by="device"), "Valid: walker, critic, exo"),
+        (exo.ObservationTerm("a", lambda s: 1 / 0, labels=["p"], seen_by="exo"), "ZeroDivisionError"),
+        (exo.Termination("a", knee), "true or false"),
+        (knee, "must be an exo.RewardTerm"),
+        ("mine.py:straight_kne", "Nearest: straight_knee"),
+        ("mine.py", "FILE.py:NAME"),
+        (5, "terms is 5"),
+    ],
+)
+def test_a_mistake_is_one_message_before_any_work(term, message, tmp_path):
+    with pytest.raises(exo.ExoError, match=message):
+        exo.train_run(tiny({"terms": [term], "out": "run"}))
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_manual_s_terms_train_alike_from_a_file_and_from_python_in_other_processes(monkeypatch):
+    monkeypatch.setattr(training, "WORTH_A_PROCESS_SAMPLES", 0)
+    train.main([*flags({"threads": 2}), "--out", "by_file", "--terms", *(f"mine.py:{name}" for name in NAMES)])
+    by_file, scope, small = exo.load_run("by_file"), {}, tiny({"threads": 2, "out": "by_object"})
+    monkeypatch.setattr(exo, "Config", partial(replace, small))
+    exec(example("extending.md", "def bend_under_load") + example("extending.md", "terms=[straight_knee"), scope)
+    one, other = (Policies.load(run.paths.best("assisted")) for run in (by_file, scope["run"]))
+    assert one.digest == other.digest and set(by_file.training.stage) == set(by_file.conditions)
+    assert one.inputs["exo"][-2:] == ["emg.soleus_r", "emg.soleus_l"] and one.privileged == ["drift.y"]
+    assert one.weights["walker"]["critic.0.weight"][:, -1].any(), "the critic has begun to use it"
+    assert by_file.training["reward.straight_knee"].between(0.5, 0.999).all()
+
+    monkeypatch.setattr(training, "WORTH_A_PROCESS_SAMPLES", 10**9)
+    NAMED.clear()  # as in a new process
+    for command, words in [(evaluate, "{} --out new"), (train, "--resume {}"), (train, "--config {}/config.toml")]:
+        for folder in ("by_file", "by_object"):
+            with pytest.raises(SystemExit, match="2"):
+                command.main(words.format(folder).split())
+            assert not NAMED
+    with pytest.raises(exo.ExoError, match="must go on with its own"):
+        exo.resume_run("by_object", terms=["mine.py:emg"])
+    with pytest.raises(exo.ExoError, match=r"emg\.soleus"):
+        exo.evaluate_run("by_object", terms=["mine.py:drift"])
+    named = [f"mine.py:{name}" for name in NAMES]
+    assert exo.evaluate_run("by_object", terms=named).summary["conditions"] == by_file.summary["conditions"]
+    assert len(exo.resume_run("by_object", samples=512, terms=named).training) == len(by_file.training) + 3
+
+
+def test_two_terms_of_one_name_are_not_taken_for_each_other():
+    first, second = (tiny({"terms": [exo.RewardTerm("knee", knee, weight)]}) for weight in (1, 2))
+    stored = [exo.Config(terms=[str(config.terms[0])]) for config in (first, second)]
+    assert [config.terms[0].value.weight for config in stored] == [1, 2]

@@ -1,0 +1,98 @@
+"""What was written against a release, or stored by one, goes on working."""
+
+import importlib
+import inspect
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tiny import tiny
+
+import exo
+from exo import report
+from exo.config.settings import changed, flattened
+from exo.experiment.policies import Policies
+
+STORED = Path(__file__).with_name("stored_runs")
+OFFERED = json.loads((STORED / "468cf56.json").read_text())
+CONDITIONS = ["healthy", "unassisted", "zero_torque", "assisted"]
+
+
+@pytest.mark.parametrize("name", OFFERED["imports"])
+def test_each_import_keeps_its_arguments_in_order_and_its_attributes(name):
+    module, _, member = name.rpartition(".")
+    found, then = getattr(importlib.import_module(module), member), OFFERED["imports"][name]
+    if arguments := then.get("arguments", "").split():
+        now = inspect.signature(found).parameters
+        positional = [key for key, each in now.items() if each.kind != each.KEYWORD_ONLY]
+        kept = [key for key in arguments if key in positional]
+        assert set(arguments) <= set(now) and positional[: len(kept)] == kept
+        assert all(now[key].default is not inspect.Parameter.empty for key in set(now) - set(arguments))
+    assert all(hasattr(found, attribute) for attribute in then.get("attributes", "").split())
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "from exo.viz.table import summary_table",
+        "import exo.motion.hints; exo.motion.hints.Hints()",
+        "from exo.motion import storage; storage.read_storage",
+    ],
+)
+def test_a_moved_module_can_be_the_first_import(script):
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("command", OFFERED["flags"])
+def test_each_flag_is_still_offered(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        importlib.import_module(command + ".__main__" * (command == "exo.motion")).main(["--help"])
+    offered = re.findall(r"--\w[\w.-]*", capsys.readouterr().out)
+    assert set(OFFERED["flags"][command].split()) <= set(offered)
+
+
+def test_each_config_key_is_still_read():
+    now = json.loads(json.dumps(flattened(changed(exo.Config(), OFFERED["config"]))))
+    assert {key: now[key] for key in OFFERED["config"]} == OFFERED["config"]
+
+
+@pytest.fixture(params=sorted(STORED.glob("*/")), ids=lambda path: path.name)
+def stored(request, tmp_path):
+    return exo.load_run(shutil.copytree(request.param, tmp_path / request.param.name))
+
+
+def test_a_stored_run_opens_and_reports(stored):
+    assert stored.conditions == CONDITIONS and set(stored.training.stage) == set(CONDITIONS)
+    summary = stored.summary
+    report.main([str(stored.folder)])
+    assert stored.summary == summary and "Outcome" in stored.paths.report.read_text("utf-8")
+
+
+def test_it_evaluates_to_the_same_figures(stored, tmp_path):
+    again = exo.evaluate_run(stored, out=tmp_path / "again", report=False)
+    tolerance = {"0.1.0": 0.02, "468cf56": 1e-3}[stored.folder.name]
+    for condition, then in stored.summary["conditions"].items():
+        for figure in ("upright", "effort", "tracking_rmse_deg", "speed_m_s", "cost_of_transport", "mass_kg"):
+            assert again.summary["conditions"][condition][figure] == pytest.approx(then[figure], rel=tolerance)
+
+
+def test_it_resumes(stored):
+    before = stored.training
+    after = exo.resume_run(stored.folder, samples=2 * stored.settings["samples"]).training
+    assert len(after) > len(before) and len(before.merge(after)) == len(before)
+
+
+def test_it_serves_as_a_start(stored, tmp_path, monkeypatch):
+    monkeypatch.setattr("exo.experiment.evaluation.write_report", lambda run: None)
+    with pytest.warns(UserWarning, match="The walker to start from"):
+        run = exo.train_run(tiny({"start": stored.folder, "out": tmp_path / "next", "samples": 128, "reward": "ee"}))
+    first, kept, trained = (
+        Policies.load(path).weights["walker"]["actor.1.weight"]
+        for path in (stored.paths.best("healthy"), run.paths.best("healthy"), run.paths.best("assisted"))
+    )
+    assert (first == kept).all() and 0 < np.abs(trained - first).max() < 0.1

@@ -1,4 +1,4 @@
-"""What every command shares: parsing into a typed dataclass, and errors as one message with exit status 2."""
+"""What every command shares: flags, parsing into a typed dataclass, and errors as one message with exit status 2."""
 
 import contextlib
 import functools
@@ -7,14 +7,47 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import tyro
 
+from exo.config import ExoConfig
 from exo.config.settings import flattened
 from exo.errors import ExoError
 
 Arguments = TypeVar("Arguments")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainedArguments:
+    run: tyro.conf.Positional[str | None] = None
+    """A trained run's folder."""
+    model: str | None = None
+    """In place of a run: a preset's name or a model file."""
+    f0: tuple[str, ...] = ()
+    """NAME=FRACTION of strength, on top of the model's own."""
+    controller: str = ""
+    """What commands the device in the assisted condition: learned, zero, spline, feedback, FILE.py:NAME, an .onnx
+    file, a .toml from exo.optimise, or the exo agent of another run or preset. Unset, it is the run's own."""
+    controller_parameters: tuple[str, ...] = ()
+    """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
+    walker_policy: str = ""
+    """A walker that was trained elsewhere, on exo/Walker-v0: an .onnx file, or a function as FILE.py:NAME."""
+    terms: tuple[str, ...] = ()
+    """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
+    exo: ExoConfig = field(default_factory=ExoConfig)
+
+
+@dataclass(frozen=True)
+class EpisodeArguments:
+    run: tyro.conf.Positional[Path]
+    """A folder that train or evaluate wrote."""
+    condition: str | None = None
+    """Unset, it is assisted, or else the run's last condition."""
+    episode: int | None = None
+    """Unset, it is the first that did not fall."""
 
 
 def parse(schema: type[Arguments], name: str, argv: Sequence[str], default: Any = tyro.MISSING_NONPROP) -> Arguments:

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import tyro
-
-from exo.cli import command, parse
+from exo.cli import EpisodeArguments, command, parse
 from exo.errors import ExoError
 
 
 @dataclass(frozen=True)
-class Arguments:
+class Arguments(EpisodeArguments):
     """Write a run's walker and one of its episodes for OpenSim, or its exo agent as ONNX.
 
     For example:
@@ -22,16 +20,10 @@ class Arguments:
         python -m exo.export runs/crippled_knee --onnx knee_agent.onnx
     """
 
-    run: tyro.conf.Positional[Path]
-    """A folder that train or evaluate wrote."""
     opensim: Path | None = None
     """A new folder for the .osim model, the episode's tables, and settings for OpenSim's inverse dynamics."""
     onnx: Path | None = None
     """A new file for the exo agent. FILE.json describes its inputs."""
-    condition: str | None = None
-    """Unset, it is assisted, or else the run's last condition."""
-    episode: int | None = None
-    """Unset, it is the first that did not fall."""
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
 

@@ -7,14 +7,14 @@ from typing import Annotated
 
 import tyro
 
-from exo.cli import command, given, parse
-from exo.config import ExoConfig, SearchConfig
+from exo.cli import TrainedArguments, command, given, parse
+from exo.config import SearchConfig
 from exo.errors import ExoError
 from exo.files import replacing
 
 
 @dataclass(frozen=True)
-class Arguments:
+class Arguments(TrainedArguments):
     """Tune a controller's parameters with CMA-ES, on a run's walker or a model's bundled one, which stays as it is.
 
     For example:
@@ -28,20 +28,7 @@ class Arguments:
 
     out: Path
     """A new .toml file for the parameters."""
-    run: tyro.conf.Positional[str | None] = None
-    """A trained run's folder."""
-    model: str | None = None
-    """In place of a run: a preset's name or a model file."""
-    controller: str = ""
-    """spline, feedback, FILE.py:CLASS, or a .toml of parameters to start from. Unset, it is the run's own."""
-    controller_parameters: tuple[str, ...] = ()
-    """NAME=NUMBER changes to where the search starts, or a .toml of them."""
-    f0: tuple[str, ...] = ()
-    """NAME=FRACTION of strength, on top of the model's own."""
-    terms: tuple[str, ...] = ()
-    """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
     search: Annotated[SearchConfig, tyro.conf.arg(name="")] = field(default_factory=SearchConfig)
-    exo: ExoConfig = field(default_factory=ExoConfig)
 
 
 @command

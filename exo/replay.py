@@ -1,15 +1,12 @@
 """`python -m exo.replay`: check an episode's joint moments against the full MyoLeg."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-import tyro
-
-from exo.cli import command, parse
+from exo.cli import EpisodeArguments, command, parse
 
 
 @dataclass(frozen=True)
-class Arguments:
+class Arguments(EpisodeArguments):
     """Play an episode's angles and activations through the muscles of MyoSuite's full MyoLeg, and compare the moments.
 
     For example:
@@ -18,13 +15,6 @@ class Arguments:
 
         python -m exo.replay runs/crippled_knee --condition unassisted --episode 3
     """
-
-    run: tyro.conf.Positional[Path]
-    """A folder that train or evaluate wrote."""
-    condition: str | None = None
-    """Unset, it is assisted, or else the run's last condition."""
-    episode: int | None = None
-    """Unset, it is the first that did not fall."""
 
 
 @command

@@ -1,5 +1,6 @@
 """`python -m exo.train`: the main job."""
 
+import argparse
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -45,12 +46,10 @@ class Arguments:
 
 @command
 def main(argv: list[str]) -> None:
-    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--config=") else [word])]
-    stored = (
-        from_toml(Config(), Path(words[words.index("--config") + 1]).expanduser())
-        if "--config" in words[:-1]
-        else Config()
-    )
+    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)  # the file gives the other flags their defaults
+    early.add_argument("--config", nargs="?")
+    file = early.parse_known_args(argv)[0].config
+    stored = from_toml(Config(), Path(file).expanduser()) if file else Config()
     arguments = parse(Arguments, "train", argv, Arguments(stored))
     changes = given(argv, arguments.settings)
     if arguments.resume and (arguments.config or changes.keys() - WITH_RESUME):

@@ -1,24 +1,17 @@
 """Changes to settings as a study or a search space names them: `ppo.lr`, and also `f0.soleus_l`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from exo.config.run import Config, parse_pairs
-from exo.config.settings import changed
+from exo.config.settings import changed, dotted
 
 PAIRED = ("f0", "reward_weights", "controller_parameters")
 """Settings that hold NAME=NUMBER pairs, each of which can be changed alone."""
 
 
-def dotted(table: Mapping[str, Any], leaf: str = "", whole: tuple[str, ...] = ()) -> dict[str, Any]:
-    """Nested tables by dotted names. A table that has the key `leaf`, or is named in `whole`, stays whole."""
-    flat: dict[str, Any] = {}
-    for name, value in table.items():
-        if isinstance(value, Mapping) and leaf not in value and name not in whole:
-            flat |= {f"{name}.{key}": item for key, item in dotted(value, leaf).items()}
-        else:
-            flat[name] = value
-    return {name.replace("-", "_"): value for name, value in flat.items()}
+def as_changes(table: Mapping[str, Any], whole: Callable[[str, Mapping], bool] = lambda *_: False) -> dict[str, Any]:
+    return {name.replace("-", "_"): value for name, value in dotted(table, whole).items()}
 
 
 def varied(config: Config, changes: Mapping[str, Any]) -> Config:

@@ -54,12 +54,19 @@ def changed(settings: Section, changes: Mapping[str, Any], prefix: str = "") -> 
     return replace(settings, **values)  # type: ignore[type-var]
 
 
-def flattened(settings: Any) -> dict[str, Any]:
-    """Every setting by its dotted name."""
+def dotted(table: Mapping[str, Any], whole: Callable[[str, Mapping], bool] = lambda *_: False) -> dict[str, Any]:
+    """Nested tables by dotted names, but for those that stay `whole`."""
     flat: dict[str, Any] = {}
-    for name, value in asdict(settings).items():
-        flat |= {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+    for name, value in table.items():
+        if isinstance(value, Mapping) and not whole(name, value):
+            flat |= {f"{name}.{key}": item for key, item in dotted(value, whole).items()}
+        else:
+            flat[name] = value
     return flat
+
+
+def flattened(settings: Any) -> dict[str, Any]:
+    return dotted(asdict(settings))
 
 
 def to_toml(settings: Any) -> str:

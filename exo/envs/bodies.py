@@ -19,7 +19,7 @@ class Bodies:
         body, timestep = task.body, task.walker.timestep
         self.task, self.everyone, self.hardware = task, np.arange(count), fit_hardware(body, task.device)
         self.physics = backend(body, count, task.walker, self.hardware, threads, measured)
-        self.device = task.device and Motors(body, count, task.device, timestep)
+        self.device = Motors(body, count, task.device, timestep) if task.device else None
         if self.device:
             settings, truth = self.device.settings, partial(measure, self.physics.qpos, self.physics.qvel)
             longest = settings.delay + task.population.longest_extra_delay

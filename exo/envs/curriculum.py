@@ -23,9 +23,6 @@ class Curriculum:
     @classmethod
     def at(cls, progress: float, settings: WalkerConfig, from_scratch: bool) -> "Curriculum":
         fading = max(0.0, 1 - progress / HELP_ENDS_AT)
-        return cls(
-            severity=min(1.0, FIRST_SEVERITY + (1 - FIRST_SEVERITY) * progress / FULL_SEVERITY_AT),
-            strength=1 + (settings.early_strength - 1) * fading,
-            support=settings.early_support * fading,
-            strictness=1 - from_scratch * (1 - FIRST_STRICTNESS) * min(1.0, 2 * fading),
-        )
+        severity = min(1.0, FIRST_SEVERITY + (1 - FIRST_SEVERITY) * progress / FULL_SEVERITY_AT)
+        strictness = 1 - from_scratch * (1 - FIRST_STRICTNESS) * min(1.0, 2 * fading)
+        return cls(severity, 1 + (settings.early_strength - 1) * fading, settings.early_support * fading, strictness)

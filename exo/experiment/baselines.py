@@ -10,6 +10,7 @@ from exo.analysis.summary import summarise
 from exo.body.model import HEALTHY
 from exo.cli import command, parse
 from exo.config import Config, SearchConfig
+from exo.config.settings import dotted
 from exo.device.controllers.parameters import ControllerParameters
 from exo.errors import ExoError
 from exo.experiment.conditions import Trained, open_trained
@@ -19,6 +20,7 @@ from exo.experiment.evaluation import record
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import CONDITION_SAMPLES, Budget, Plan
+from exo.experiment.training.run import lay_out
 from exo.files import asset_folder, write_file
 from exo.recording.layout import Layout
 from exo.recording.lock import claimed
@@ -71,12 +73,10 @@ def adapted(config: Config, samples: int, folder: Path) -> Trained:
 
     setup, size = Setup.resolve(config), config.ppo.bodies * config.ppo.horizon
     plan = Plan({"assisted": Budget(samples // size, samples // size)}, size)
-    healthy, paths = bundle_path(HEALTHY, "healthy").read_bytes(), Layout(folder)
+    healthy, paths = Policies.load(bundle_path(HEALTHY, "healthy")), Layout(folder)
     if not paths.config.is_file():
-        plan.save(folder)
-        write_file(paths.best("healthy"), healthy)
-        setup.save(folder)
-    elif Plan.load(folder) != plan or paths.best("healthy").read_bytes() != healthy:
+        lay_out(folder, setup, plan, healthy)
+    elif Plan.load(folder) != plan or Policies.load(paths.best("healthy")).digest != healthy.digest:
         raise ExoError(f"{folder} was begun with another budget or healthy walker. Choose another --work.")
     for progress in train_stage(folder, "assisted", config.cores, False, lambda: False):
         if "selection_reward" in progress.row:
@@ -97,12 +97,8 @@ def results(summaries: dict[str, dict[str, Any]]) -> pd.DataFrame:
     for name, summary in summaries.items():
         row = {"controller": name} | summary["conditions"]["assisted"] | {"helped": summary["helped"]}
         row |= row.pop("device")
-        for key, value in summary["comparison"]["assisted_vs_unassisted"].items():
-            if isinstance(value, dict):
-                row |= {f"{key}.{part}": number for part, number in value.items()}
-            elif value is not None:
-                row[key] = value
-        rows.append(row)
+        differences = dotted(summary["comparison"]["assisted_vs_unassisted"])
+        rows.append(row | {key: value for key, value in differences.items() if value is not None})
     return pd.DataFrame(rows)
 
 

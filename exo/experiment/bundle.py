@@ -3,7 +3,6 @@
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import tyro
 
@@ -13,7 +12,8 @@ from exo.cli import command, parse
 from exo.config import Config
 from exo.config.settings import changed
 from exo.errors import unknown
-from exo.experiment.evaluation import evaluate_run
+from exo.experiment.conditions import open_trained
+from exo.experiment.evaluation import evaluate
 from exo.experiment.policies import LIKE_MYOLEG, Policies, bundle_path
 from exo.experiment.training.progress_bar import ProgressBar
 from exo.experiment.training.run import resume_run, train_run
@@ -55,12 +55,8 @@ def evaluated(folder: Path, config: Config, simulator: str) -> Run:
     if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
-    changes: dict[str, Any] = {
-        "like_myoleg": config.like_myoleg,
-        "threads": config.threads,
-        "evaluation": config.evaluation,
-    }
-    return evaluate_run(model=config.model, out=folder, simulator=simulator, **changes)
+    changes = {"like_myoleg": config.like_myoleg, "threads": config.threads, "evaluation": config.evaluation}
+    return evaluate(open_trained(None, config.model, changes), folder, simulator)
 
 
 def publish_policies(name: str, run: Run) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from exo.body.model import GENERAL, load_model, preset_files
 from exo.config import Config, parse_pairs
-from exo.config.changes import PAIRED, dotted
+from exo.config.changes import PAIRED, as_changes
 from exo.config.settings import changed
 from exo.device.hardware import with_free_mass
 from exo.envs.env import WalkingEnv
@@ -23,6 +23,18 @@ from exo.recording.episodes import CONDITIONS
 from exo.recording.provenance import noting
 from exo.recording.run import Run, load_run
 from exo.user_code import as_setting, is_code, permit
+
+CHANGEABLE: tuple[str, ...] = (
+    "f0",
+    "controller",
+    "controller_parameters",
+    "walker_policy",
+    "terms",
+    "exo",
+    "walker",
+    "evaluation",
+)
+CHANGEABLE += ("reward", "reward_weights", "threads")
 
 
 @dataclass(frozen=True)
@@ -45,20 +57,14 @@ class Trained:
     def conditions(self) -> list[str]:
         return list(self.policies)
 
-    def make_env(
-        self,
-        condition: str,
-        count: int,
-        stream: tuple[int, ...],
-        seconds: float = 10.0,
-        *,
-        unseen: bool = True,
-        **options: Any,
-    ) -> WalkingEnv:
-        """Both agents act without noise, and only a fall ends an episode. `options` are `WalkingEnv`'s."""
+    def make_env(self, condition: str, count: int, stream: tuple, seconds: float = 10.0, **options: Any) -> WalkingEnv:
+        """Both agents act without noise, and only a fall ends an episode. `options` are `unseen` and the env's."""
         if condition not in self.policies:
             raise unknown("condition", condition, self.conditions)
-        task, own = self.setup.task(condition, unseen).for_evaluation(seconds), self.policies[condition]
+        task, own = (
+            self.setup.task(condition, options.pop("unseen", True)).for_evaluation(seconds),
+            self.policies[condition],
+        )
         env = WalkingEnv(task, count, stream, measured=options.pop("measured", True), **options)
         external = self.walker_policy and ExternalPolicy(self.walker_policy, "walker", env)
         env.endless, env.policies["walker"] = True, external or own.actor("walker", env)
@@ -81,7 +87,10 @@ def open_trained(
 
     `like_myoleg` chooses a preset's fine-tuned copies, and `walker_policy` a walker that was trained elsewhere.
     """
-    run, changes = run.folder if isinstance(run, Run) else run, dotted(changes or {}, whole=PAIRED)
+    run, changes = (
+        run.folder if isinstance(run, Run) else run,
+        as_changes(changes or {}, lambda name, _: name in PAIRED),
+    )
     external = _external_walker(changes.pop("walker_policy", ""))
     if (run is None) == (model is None):
         raise ExoError("Give either a run's folder or --model, such as --model crippled_knee.")
@@ -102,6 +111,14 @@ def open_trained(
         first, *later = (_for_each_condition(setup, found) for found in seeds)
         warn_of_unmet_traits(setup, first)
     return Trained(replace(setup, notes=(*setup.notes, *warned)), first, tuple(later), external)
+
+
+def open_with(run: Run | str | Path | None, options: Mapping[str, Any], like_myoleg: bool = False) -> Trained:
+    """With a `model` among the options, and no setting that only training could change."""
+    changes = {name: value for name, value in options.items() if name != "model"}
+    if fixed := [name for name in changes if name.partition(".")[0] not in CHANGEABLE]:
+        raise unknown("option", fixed[0], CHANGEABLE)
+    return open_trained(run, options.get("model"), changes | {"like_myoleg": like_myoleg})
 
 
 def _external_walker(given: Any) -> str:

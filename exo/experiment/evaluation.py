@@ -15,9 +15,10 @@ from exo.analysis.summary import summarise
 from exo.body.body import GROUPS
 from exo.body.distribution import Cohort
 from exo.body.patients import Patient
+from exo.config import EvaluationConfig
 from exo.envs.env import WalkingEnv
 from exo.errors import unknown
-from exo.experiment.conditions import Trained, has_myoleg_copies, open_trained
+from exo.experiment.conditions import Trained, has_myoleg_copies, open_with
 from exo.experiment.recorder import Recorder
 from exo.experiment.setup import EVALUATION
 from exo.files import write_file, write_json
@@ -35,21 +36,20 @@ BODIES_AT_ONCE, ROWS_AT_ONCE = 64, 500
 SETTLING_S = 2.0
 
 
-def evaluate_run(
-    run: Run | str | Path | None = None,
-    *,
-    model: str | None = None,
-    out: str | Path = "",
-    simulator: str = "twin",
-    report: bool = True,
-    **changes: Any,
-) -> Run:
-    """Evaluate a run, or a model with its bundled policies, as `python -m exo.evaluate` does.
+def evaluate_run(run: Run | str | Path | None = None, *, report: bool = True, **options: Any) -> Run:
+    """Evaluate a run, or a `model` with its bundled policies. `options` are the flags of `python -m exo.evaluate`.
 
-    `changes` are settings of `Config`, such as `evaluation={"push": 80}`, or a `walker_policy` trained elsewhere.
+    For example: `evaluate_run(model="crippled_knee", push=80, exo={"max_torque": 20})`.
     """
-    changes.setdefault("like_myoleg", simulator == "myosuite" and has_myoleg_copies(model))
-    return evaluate(open_trained(run, model, changes), out, simulator, report)
+    out, simulator, policies = options.pop("out", ""), options.pop("simulator", "twin"), options.pop("policies", "auto")
+    if policies not in (valid := ("auto", "original", "like_myoleg")):
+        raise unknown("policies", policies, valid)
+    options |= {f"evaluation.{name}": options.pop(name) for name in vars(EvaluationConfig()) if name in options}
+    suited = policies == "auto" and simulator == "myosuite" and has_myoleg_copies(options.get("model"))
+    trained = open_with(run, options, like_myoleg=(copies := suited or policies == "like_myoleg"))
+    if copies:
+        print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
+    return evaluate(trained, out, simulator, report)
 
 
 def evaluate(trained: Trained, out: str | Path, simulator: str = "twin", report: bool = True) -> Run:
@@ -74,11 +74,7 @@ def evaluate(trained: Trained, out: str | Path, simulator: str = "twin", report:
 
 
 def write_results(
-    trained: Trained,
-    folder: Path,
-    simulator: str = "twin",
-    announce: Callable[[str], None] = lambda _: None,
-    report: bool = True,
+    trained: Trained, folder: Path, simulator: str = "twin", announce: Callable[[str], Any] = str, report: bool = True
 ) -> Run:
     """The first seed's summary, which is over them all, comes last."""
     root = Run(folder)

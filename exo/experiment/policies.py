@@ -22,11 +22,8 @@ LIKE_MYOLEG = "_like_myoleg"
 
 def bundle_path(model: str, condition: str, like_myoleg: bool = False) -> Path:
     """Of a preset."""
-    folder = (
-        asset_folder("models") / HEALTHY / "policies"
-        if condition == "healthy"
-        else preset_files()[model].with_suffix("")
-    )
+    healthy = asset_folder("models") / HEALTHY / "policies"
+    folder = healthy if condition == "healthy" else preset_files()[model].with_suffix("")
     return folder / f"{condition}{LIKE_MYOLEG * like_myoleg}.safetensors"
 
 
@@ -48,10 +45,8 @@ class Policies:
 
     @classmethod
     def of(cls, env: WalkingEnv, weights: Mapping[str, Weights], samples: int) -> "Policies":
-        specs = {agent: env.spec(agent) for agent in weights}
-        inputs, outputs = (
-            {agent: list(getattr(spec, part)) for agent, spec in specs.items()} for part in ("inputs", "outputs")
-        )
+        inputs = {agent: list(env.spec(agent).inputs) for agent in weights}
+        outputs = {agent: list(env.spec(agent).outputs) for agent in weights}
         walker, scale = env.spec("walker"), env.task.device.action_scale if env.task.device else 0.0
         privileged = list(walker.critic_inputs[len(walker.inputs) :])
         return cls(dict(weights), inputs, outputs, samples, scale, privileged=privileged)
@@ -80,13 +75,10 @@ class Policies:
 
     def with_exo_agent(self, other: "Policies") -> "Policies":
         """This walker, with the other's exo agent."""
-        return replace(
-            self,
-            weights=self.weights | {"exo": other.weights["exo"]},
-            inputs=self.inputs | {"exo": other.inputs["exo"]},
-            outputs=self.outputs | {"exo": other.outputs["exo"]},
-            max_torque=other.max_torque,
-        )
+        parts = {
+            part: vars(self)[part] | {"exo": vars(other)[part]["exo"]} for part in ("weights", "inputs", "outputs")
+        }
+        return replace(self, max_torque=other.max_torque, **parts)
 
     def actor(self, agent: str, env: WalkingEnv) -> MlpPolicy:
         """The agent's mean action. A changed torque limit clips its torques, and does not scale them."""

@@ -30,8 +30,8 @@ class Recorder:
         env, parts = self.env, self._pose()
         env.step()
         parts += self._forces()
-        row = np.concatenate([values for *_, values in parts], axis=1, dtype=np.float32)
-        self.columns = self.columns or [pattern.format(label) for pattern, labels, _ in parts for label in labels]
+        self.columns = self.columns or [kind + label for kind, labels, _ in parts for label in labels]
+        row = np.concatenate([values.reshape(env.count, -1) for *_, values in parts], axis=1, dtype=np.float32)
         for tick in range(self.ticks):
             if tick:
                 env.step()
@@ -46,10 +46,10 @@ class Recorder:
         pelvis, wanted_pelvis = np.split(to_pelvis_angles(turns), 2)
         angles = [*PELVIS_ANGLES, *task.body.coordinate_names]
         return [
-            ("{}", ["phase"], task.reference.phase(command.clock)[:, None]),
-            ("pelvis.{}", list("xyz"), qpos[:, :3].copy()),
-            ("angle.{}", angles, np.degrees(np.hstack([pelvis, qpos[:, 7:]]))),
-            ("reference.{}", angles, np.degrees(np.hstack([wanted_pelvis, target.angles]))),
+            ("", ["phase"], task.reference.phase(command.clock)),
+            ("pelvis.", list("xyz"), qpos[:, :3].copy()),
+            ("angle.", angles, np.degrees(np.hstack([pelvis, qpos[:, 7:]]))),
+            ("reference.", angles, np.degrees(np.hstack([wanted_pelvis, target.angles]))),
         ]
 
     def _forces(self) -> list[tuple[str, list[str], np.ndarray]]:
@@ -68,19 +68,19 @@ class Recorder:
             return [f"{name}_{side}" for side in SIDES for name in names]
 
         return [
-            ("foot.{}", sided(*"xyz"), loads.ankles.reshape(-1, 6)),
-            ("cop.{}", sided(*"xy"), loads.centre_of_pressure.reshape(-1, 4)),
-            ("muscle_torque.{}", joints, physics.muscle_torque),
-            ("passive_torque.{}", joints, loads.passive_torque),
-            ("exo_command.{}", motors, command[:, self._motors]),
-            ("exo_torque.{}", motors, delivered[:, self._motors]),
-            ("activation.{}", body.muscle_names, activation),
-            ("group.{}", list(GROUPS), np.minimum(activation @ body.group_shares.T, 1)),
-            ("force.{}", body.muscle_names, physics.muscles.read(layout.FORCE)),
-            ("grf.{}", sided("forward", "lateral", "vertical"), loads.ground_force.reshape(-1, 6)),
-            ("grf.{}", sided("free_moment"), loads.free_moment),
-            ("push.{}", list("xy"), bodies.push[:, :2]),
-            ("{}", ["metabolic_power"], gross[:, None]),
-            ("metabolic.{}", body.muscle_names, spent),
-            ("reward.{}", list(terms), np.column_stack(list(terms.values()))),
+            ("foot.", sided(*"xyz"), loads.ankles),
+            ("cop.", sided(*"xy"), loads.centre_of_pressure),
+            ("muscle_torque.", joints, physics.muscle_torque),
+            ("passive_torque.", joints, loads.passive_torque),
+            ("exo_command.", motors, command[:, self._motors]),
+            ("exo_torque.", motors, delivered[:, self._motors]),
+            ("activation.", body.muscle_names, activation),
+            ("group.", list(GROUPS), np.minimum(activation @ body.group_shares.T, 1)),
+            ("force.", body.muscle_names, physics.muscles.read(layout.FORCE)),
+            ("grf.", sided("forward", "lateral", "vertical"), loads.ground_force),
+            ("grf.", sided("free_moment"), loads.free_moment),
+            ("push.", list("xy"), bodies.push[:, :2]),
+            ("", ["metabolic_power"], gross),
+            ("metabolic.", body.muscle_names, spent),
+            ("reward.", list(terms), np.column_stack([*terms.values()])),
         ]

@@ -18,17 +18,10 @@ from exo.files import check_format, replacing
 
 FORMAT = 1
 CONDITIONS = ("healthy", "unassisted", "zero_torque", "assisted")
-_KINDS = {
-    "": "episode",
-    "s": "time",
-    "1": "phase activation group reward",
-    "m": "pelvis foot cop",
-    "deg": "angle reference",
-    "Nm": "muscle_torque passive_torque exo_command exo_torque",
-    "N": "force grf push",
-    "W": "metabolic_power metabolic",
-}
-UNITS = {kind: unit for unit, kinds in _KINDS.items() for kind in kinds.split()}
+UNITS = {"episode": "", "time": "s", "angle": "deg", "reference": "deg", "metabolic_power": "W", "metabolic": "W"}
+UNITS |= dict.fromkeys(["phase", "activation", "group", "reward"], "1") | dict.fromkeys(["pelvis", "foot", "cop"], "m")
+UNITS |= dict.fromkeys(["muscle_torque", "passive_torque", "exo_command", "exo_torque"], "Nm")
+UNITS |= dict.fromkeys(["force", "grf", "push"], "N")
 """By what a column's name holds before its dot."""
 
 

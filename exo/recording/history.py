@@ -1,12 +1,9 @@
 """A stage's log. It lives in the checkpoint, so `training.csv` never holds an update that a resumed run would redo."""
 
-import csv
-import io
-from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 from exo.files import write_file
 from exo.recording.checkpoints import load_latest
@@ -14,56 +11,26 @@ from exo.recording.layout import Layout
 from exo.recording.run import TRAINING_FORMAT
 from exo.rl.checkpoint import Checkpoint
 
-
-class History:
-    def __init__(self) -> None:
-        self._values: dict[str, array[float]] = {}
-
-    @classmethod
-    def of(cls, checkpoint: Checkpoint) -> "History":
-        history = cls()
-        columns = zip(checkpoint.info["columns"], checkpoint.arrays["history"], strict=True)
-        history._values = {name: array("d", values) for name, values in columns}
-        return history
-
-    @property
-    def columns(self) -> list[str]:
-        return list(self._values)
-
-    def append(self, row: Mapping[str, float]) -> None:
-        length = len(self._values.get("samples", ()))
-        for name in row:
-            if name not in self._values:
-                self._values[name] = array("d", [np.nan] * length)
-        for name, values in self._values.items():
-            values.append(row.get(name, np.nan))
-
-    def table(self) -> np.ndarray:
-        """(column, update), with NaN where a row had no such figure."""
-        return np.array(list(self._values.values()))
-
-    def rows(self) -> list[dict[str, float]]:
-        return [
-            {name: x for name, x in zip(self.columns, row, strict=True) if x == x} for row in self.table().T.tolist()
-        ]
+History = list[dict[str, float]]
+"""A row an update. Not every row has every figure."""
 
 
-def read_histories(run: Path, stages: Iterable[str]) -> dict[str, list[dict[str, float]]]:
-    checkpoints = {stage: load_latest(Layout(run).stage(stage)) for stage in stages}
-    return {stage: History.of(checkpoint).rows() if checkpoint else [] for stage, checkpoint in checkpoints.items()}
+def with_history(checkpoint: Checkpoint, history: History) -> Checkpoint:
+    table = pd.DataFrame(history, dtype=float)
+    return Checkpoint(checkpoint.arrays | {"history": table.to_numpy().T}, checkpoint.info | {"columns": list(table)})
 
 
-def write_training_csv(run: Path, histories: Mapping[str, list[dict[str, float]]]) -> None:
-    rows = [
-        {"stage": stage} | {name: str(int(x)) if name == "samples" else f"{x:.6g}" for name, x in row.items()}
-        for stage, history in histories.items()
-        for row in history
-    ]
-    if rows:
-        text = io.StringIO()
-        writer = csv.DictWriter(
-            text, [*dict.fromkeys(name for row in rows for name in row), "format"], lineterminator="\n"
-        )
-        writer.writeheader()
-        writer.writerows(row | {"format": str(TRAINING_FORMAT)} for row in rows)
-        write_file(Layout(run).training, text.getvalue())
+def history_of(checkpoint: Checkpoint | None) -> History:
+    rows = checkpoint.arrays["history"].T.tolist() if checkpoint else []
+    names = checkpoint.info["columns"] if checkpoint else []
+    return [{name: x for name, x in zip(names, row, strict=True) if x == x} for row in rows]
+
+
+def read_history(run: Path, stage: str) -> History:
+    return history_of(load_latest(Layout(run).stage(stage)))
+
+
+def write_training_csv(run: Path, histories: Mapping[str, History]) -> None:
+    if rows := [{"stage": stage} | row for stage, history in histories.items() for row in history]:
+        table = pd.DataFrame(rows).astype({"samples": int}).assign(format=TRAINING_FORMAT)
+        write_file(Layout(run).training, table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))

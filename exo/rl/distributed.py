@@ -1,4 +1,4 @@
-"""A `Sampler` over Ray actors, each of which holds a `Collector` with a share of the bodies."""
+"""Ray actors that answer as one `Collector`. Each holds its own, with a share of the bodies."""
 
 import warnings
 from collections.abc import Callable, Sequence

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,19 +10,12 @@ from exo.agents import AgentSpec, Arrays, nested, under
 from exo.config import PPOConfig
 from exo.rl.policy import Weights
 from exo.rl.ppo import PPO
-from exo.rl.rollout import Request, Samples
+from exo.rl.rollout import Collector, Request
+
+if TYPE_CHECKING:
+    from exo.rl.distributed import Workers
 
 TEACHING_ENDS_AT = 0.7
-
-
-class Sampler(Protocol):
-    """A `Collector`, or several behind one face."""
-
-    def collect(self, request: Request) -> Samples: ...
-
-    def state_dict(self) -> Arrays: ...
-
-    def load_state_dict(self, state: Arrays) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -39,7 +32,7 @@ class Schedule:
 class Runner:
     """Each update's random numbers follow from the seed and the update's number, so there are none to save."""
 
-    sampler: Sampler
+    sampler: "Collector | Workers"
     specs: Mapping[str, AgentSpec]
     schedules: Mapping[str, Schedule]
     settings: PPOConfig

@@ -1,5 +1,7 @@
 """Metabolic power by the muscle energy model of Umberger et al. (2003) and Umberger (2010), with OpenSim's defaults."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from exo.sim.kernels import layout
@@ -21,29 +23,16 @@ def metabolic_power(muscles: Muscles, body_mass: np.ndarray | float) -> np.ndarr
 
 def muscle_powers(muscles: Muscles) -> np.ndarray:
     """Watts, by body and muscle. A muscle's mass follows the f0 that it has left."""
-    fields = (
-        layout.EXCITATION,
-        layout.ACTIVATION,
-        layout.FIBRE_LENGTH,
-        layout.FIBRE_SPEED,
-        layout.FORCE_LENGTH,
-        layout.GAIN,
-    )
-    rates = muscle_power_per_kg(*map(muscles.read, fields), max_speed=muscles.max_speed)  # type: ignore[misc]
+    drive = layout.EXCITATION, layout.ACTIVATION
+    mechanics = layout.FIBRE_LENGTH, layout.FIBRE_SPEED, layout.FORCE_LENGTH, layout.GAIN
+    rates = muscle_power_per_kg([muscles.read(field) for field in drive + mechanics], muscles.max_speed)
     masses = muscles.read(layout.STRENGTH) * muscles.optimal_length * (DENSITY_KG_M3 / SPECIFIC_TENSION_PA)
     return rates * masses
 
 
-def muscle_power_per_kg(
-    excitation: np.ndarray,
-    activation: np.ndarray,
-    length: np.ndarray,
-    speed: np.ndarray,
-    force_length: np.ndarray,
-    gain: np.ndarray,
-    max_speed: np.ndarray,
-) -> np.ndarray:
+def muscle_power_per_kg(state: Sequence[np.ndarray], max_speed: np.ndarray) -> np.ndarray:
     """Heat and work. Lengths and speeds are in optimal lengths; `gain` is the force at full activation, in f0."""
+    excitation, activation, length, speed, force_length, gain = state
     # Slow fibres are recruited first.
     slow = SLOW_TWITCH_SHARE * np.sin(np.pi / 2 * excitation) + 1e-12
     slow /= slow + (1 - SLOW_TWITCH_SHARE) * (1 - np.cos(np.pi / 2 * excitation))

@@ -9,6 +9,7 @@ from exo.sim.kernels.layout import LANES
 from exo.sim.kernels.threads import BlockThreads
 
 RISE_S, DECAY_S = 0.01, 0.04
+Values = np.ndarray | float
 
 
 class Muscles:
@@ -33,13 +34,7 @@ class Muscles:
         self._threads = BlockThreads(blocks, threads)
         self.configure(np.arange(count), f0=1.0, activation_time=1.0, shortening=0.0)
 
-    def configure(
-        self,
-        ids: np.ndarray,
-        f0: np.ndarray | float,
-        activation_time: np.ndarray | float,
-        shortening: np.ndarray | float,
-    ) -> None:
+    def configure(self, ids: np.ndarray, f0: Values, activation_time: Values, shortening: Values) -> None:
         """Set a model's impairments on these bodies."""
         self.write(layout.STRENGTH, ids, f0 * self.max_force)
         self.write(layout.SHORTENING, ids, shortening * self.optimal_length)
@@ -56,7 +51,7 @@ class Muscles:
         """One field of `layout`, with a column a muscle."""
         return self._by_body(self._muscles[:, :, field : field + LANES])
 
-    def write(self, field: int, ids: np.ndarray, values: np.ndarray | float) -> None:
+    def write(self, field: int, ids: np.ndarray, values: Values) -> None:
         self._muscles[ids // LANES, :, field + ids % LANES] = values
 
     def effort(self) -> np.ndarray:
@@ -68,9 +63,8 @@ class Muscles:
         """Lengths (body, muscle) and moment arms (body, joint, muscle) as last measured."""
         rows, muscles = self._by_body(self._paths), len(self.body.muscles)
         arms = np.zeros((self.count, len(self.body.coordinates), muscles))
-        arms[:, self.anatomy.slot_joint, np.repeat(range(muscles), np.diff(self.anatomy.slot_start))] = rows[
-            :, muscles:
-        ]
+        owners = np.repeat(range(muscles), np.diff(self.anatomy.slot_start))
+        arms[:, self.anatomy.slot_joint, owners] = rows[:, muscles:]
         return rows[:, :muscles], arms
 
     def measure(self, angles: np.ndarray, speeds: np.ndarray) -> None:
@@ -98,6 +92,6 @@ class Muscles:
         return blocks.transpose(0, 2, 1).copy().reshape(-1, blocks.shape[1])[: self.count]
 
     def _run(self, stages: int) -> None:
-        state, inputs = (self._muscles, self._joints, self._paths), (self._angles, self._speeds, self._wanted)
-        arguments = self.anatomy, *state, *inputs, self.torque, self.damping, self.timestep
-        self._threads.run(lambda first, last: kernel.run_blocks(stages, first, last, *arguments))
+        blocks = self._muscles, self._joints, self._paths
+        rows = self._angles, self._speeds, self._wanted, self.torque, self.damping
+        self._threads.run(lambda *span: kernel.run_blocks(stages, *span, self.anatomy, blocks, rows, self.timestep))

@@ -87,11 +87,8 @@ def recruiting_body(body: Body, model: mujoco.MjModel) -> Body:
     lengths = np.reshape(measured, (FIT_POSES, len(names) + 1, -1))
     muscles = []
     for muscle, own in zip(body.muscles, lengths.transpose(2, 0, 1), strict=True):
-        crosses_ankle = any(name.startswith("ankle") for name in muscle.path.coordinates)
-        path = (
-            fit_path(names, ranges, poses, own[:, 0], (own[:, :1] - own[:, 1:]) / 1e-6)
-            if crosses_ankle
-            else muscle.path
-        )
+        path = muscle.path
+        if any(name.startswith("ankle") for name in path.coordinates):
+            path = fit_path(names, ranges, poses, own[:, 0], (own[:, :1] - own[:, 1:]) / 1e-6)
         muscles.append(replace(muscle, path=path, tendon_stretch=0.0))
     return replace(body, coordinates=coordinates, muscles=tuple(muscles))

@@ -115,14 +115,7 @@ class MyoSuite:
         return Loads(force, centre, free_moment, self._passive_torque, self.ankles(), self._acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        own = {
-            "state": self._batch.bind("state"),
-            "qpos": self.qpos,
-            "qvel": self.qvel,
-            "delivered": self.muscle_torque,
-            "wrench": self._wrench,
-        }
-        return own | {name: self._data[name] for name in ("xpos", "sensordata")} | self.muscles.arrays()
+        raise NotImplementedError("MyoLeg only evaluates, so it is never checkpointed")
 
     def _recruit(self, wanted: np.ndarray) -> None:
         angles, speeds = self._data["qpos"][:, self._with_feet.places], self._data["qvel"][:, self._with_feet.dofs]

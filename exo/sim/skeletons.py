@@ -1,6 +1,8 @@
-"""Two ways to step a batch of the same skeleton: MuJoCo itself, which judges, and our kernel, which trains."""
+"""Two ways to step a batch of the same skeleton: MuJoCo itself, which judges, and our kernel, which trains.
 
-from typing import Protocol
+Arrays have a row a body, and MuJoCo's layout. `feet` is (body, side): the ankle's x, y and z, and the sole's height, at
+the start of the last step. `mass_scale` has a column a segment, and `place` forgets the past.
+"""
 
 import mjbatch
 import mujoco
@@ -12,27 +14,6 @@ from exo.sim.kernels.lanes import WIDTH
 from exo.sim.kernels.threads import BlockThreads
 from exo.sim.kernels.tree import pack_tree
 from exo.sim.physics import Sensors
-
-
-class Skeletons(Protocol):
-    """Arrays have a row a body, and MuJoCo's layout."""
-
-    qpos: np.ndarray
-    qvel: np.ndarray
-    applied: np.ndarray
-    armature: np.ndarray
-    feet: np.ndarray
-    """(body, side): the ankle's x, y and z, and the sole's height, at the start of the last step."""
-
-    def configure(self, ids: np.ndarray, mass_scale: np.ndarray, gravity: np.ndarray) -> None:
-        """`mass_scale` has a column a segment."""
-
-    def place(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
-        """Forget the past, take this state and find the feet."""
-
-    def step(self) -> None: ...
-
-    def arrays(self) -> dict[str, np.ndarray]: ...
 
 
 class MujocoSkeletons:
@@ -94,13 +75,13 @@ class KernelSkeletons:
         self.qpos[ids], self.qvel[ids] = qpos, qvel
         feet = self.feet[ids]
         state = self.qpos[ids], self.qvel[ids], self.applied[ids], self.armature[ids], feet
-        skeleton.step_blocks(0, -(-len(ids) // WIDTH), self._tree, self._constants, self._forces, *state, 0.0)
+        skeleton.step_blocks(0, -(-len(ids) // WIDTH), self._tree, (self._constants, self._forces), state, 0.0)
         self.feet[ids] = feet
 
     def step(self) -> None:
-        arrays = self._constants, self._forces, self.qpos, self.qvel, self.applied, self.armature, self.feet
+        blocks, bodies = (self._constants, self._forces), (self.qpos, self.qvel, self.applied, self.armature, self.feet)
         self._threads.run(
-            lambda first, last: skeleton.step_blocks(first, last, self._tree, *arrays, self._model.opt.timestep)
+            lambda *span: skeleton.step_blocks(*span, self._tree, blocks, bodies, self._model.opt.timestep)
         )
 
     def arrays(self) -> dict[str, np.ndarray]:

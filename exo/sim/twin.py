@@ -9,7 +9,7 @@ from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
 from exo.sim.muscles import Muscles
 from exo.sim.physics import GRAVITY, Loads
-from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons, Skeletons
+from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
 
 RESTING_DEPTH_M = 0.01
 """How far a sole sinks under the body's weight, unless it is fully stiff before that."""
@@ -32,7 +32,7 @@ class Twin:
             [hardware.masses.get(model.body(index).name, 0.0) for index in range(1, model.nbody)]
         )
         engine = MujocoSkeletons if measured or settings.engine == "mujoco" else KernelSkeletons
-        self._skeletons: Skeletons = engine(model, count, threads)
+        self._skeletons = engine(model, count, threads)
         self.qpos, self.qvel = self._skeletons.qpos, self._skeletons.qvel
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from exo.errors import ExoError
 from exo.experiment.tuning.search import Search
 from exo.experiment.tuning.space import DEFAULT_SPACE, Space
 from exo.experiment.tuning.trial import Trial, train_round
-from exo.recording.history import History
+from exo.recording.history import history_of
 
 TINY = changed(Config(model="crippled_knee", samples=1024), {"ppo.bodies": 16, "ppo.horizon": 8, "ppo.target_kl": 1})
 TUNE = TuneConfig(trials=4, rounds=4, score_episodes=2, score_seconds=0.5)
@@ -31,7 +31,7 @@ def test_a_copy_keeps_the_optimisers_state_and_takes_its_new_settings(tmp_path):
 
     row = train_round(search, 1, high, donor)
     assert (row["copied_from"], row["samples"], row["trained"]) == (0, 256, 512)
-    rates = [figures["exo.lr"] for figures in History.of(search.last(1)).rows()]
+    rates = [figures["exo.lr"] for figures in history_of(search.last(1))]
     assert rates[2] / rates[0] == pytest.approx(3e-3 / 1e-5)  # both at the start of their schedule
     assert search.last(1).arrays["trainer.optimiser.exo.0.step"] == 2 * 3 * 8 + 2 * 3 * 1  # updates × epochs × batches
 
@@ -42,7 +42,7 @@ def test_a_copy_may_change_its_optimiser_horizon_and_rate(tmp_path):
     for place in (0.0, 1.0, 0.0):
         row = train_round(search, 0, dict.fromkeys(space, place))
     assert row["samples"] == row["trained"] == 768
-    assert np.diff([each["samples"] for each in History.of(search.last(0)).rows()])[6:9].tolist() == [32, 256, 32]
+    assert np.diff([each["samples"] for each in history_of(search.last(0))])[6:9].tolist() == [32, 256, 32]
 
 
 def test_the_score_ignores_the_reward_that_is_tuned(tmp_path):

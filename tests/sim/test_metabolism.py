@@ -67,7 +67,7 @@ def test_the_energy_model_is_the_probes():
         expected = bench.power(*state[:, None])[2] / mass
         force_length = muscle.getActiveForceLengthMultiplier(bench.state)
         gain = muscle.getActiveFiberForce(bench.state) / 1000 / state[1]
-        assert muscle_power_per_kg(*state, force_length, gain, 10.0) == pytest.approx(expected, rel=1e-3, abs=1e-3)
+        assert muscle_power_per_kg([*state, force_length, gain], 10.0) == pytest.approx(expected, rel=1e-3, abs=1e-3)
 
 
 @pytest.mark.parametrize("f0", [1.0, 0.5])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import tomli_w
 
+from exo.config.settings import dotted
 from exo.errors import ExoError
 from exo.files import check_format, read_toml, write_file
 
@@ -35,9 +36,7 @@ class ControllerParameters:
         controller, table = stored.pop("controller", None), stored.pop("parameters", {})
         if stored or not isinstance(controller, str) or not isinstance(table, dict):
             raise ExoError(f'{path} must hold controller = "NAME" and a [parameters] table, and nothing else.')
-        parameters: dict[str, float] = {}
-        for name, value in table.items():  # unquoted, knee_angle_l.gain is a table in a table
-            parameters |= {f"{name}.{key}": value[key] for key in value} if isinstance(value, dict) else {name: value}
+        parameters = dotted(table)  # unquoted, knee_angle_l.gain is a table in a table
         for name, value in parameters.items():
             if isinstance(value, bool) or not isinstance(value, int | float):
                 raise ExoError(f"{path}: {name} is {value!r}, but must be a number.")

@@ -30,12 +30,8 @@ SHORT_RUNS, WARM_UP_RUNS, LONG_RUN_S = 50, 10, 1800
 def commands(folder: Path) -> Iterator[Figure]:
     yield Figure("exo.train --help", min(_run("train", "--help")[0] for _ in range(3)), "s", at_most=0.5)
     _run("evaluate", *KNEE, "--episodes", "1", "--seconds", "0.1", "--out", str(folder / "warm"))
-    yield Figure(
-        "exo.evaluate --model crippled_knee, warm",
-        _run("evaluate", *KNEE, "--out", str(folder / "knee"))[0],
-        "s",
-        at_most=20,
-    )
+    seconds, _ = _run("evaluate", *KNEE, "--out", str(folder / "knee"))
+    yield Figure("exo.evaluate --model crippled_knee, warm", seconds, "s", at_most=20)
 
 
 def main_job(folder: Path) -> Iterator[Figure]:

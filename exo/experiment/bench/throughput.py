@@ -3,10 +3,10 @@
 import cProfile
 import pstats
 from collections.abc import Iterator
+from pathlib import Path
 
 import mjbatch
 import mujoco
-import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -87,11 +87,8 @@ def _stage(setup: Setup, threads: int, name: str) -> Stage:
 
 
 def _learning_rate(setup: Setup, seconds: float, threads: int, name: str = "healthy") -> float:
-    return (
-        calls_a_second(_stage(setup, threads, name).update, seconds)
-        * setup.config.ppo.bodies
-        * setup.config.ppo.horizon
-    )
+    ppo = setup.config.ppo
+    return calls_a_second(_stage(setup, threads, name).update, seconds) * ppo.bodies * ppo.horizon
 
 
 def _shares(setup: Setup, seconds: float) -> Iterator[Figure]:
@@ -99,11 +96,7 @@ def _shares(setup: Setup, seconds: float) -> Iterator[Figure]:
     profile.runcall(calls_a_second, stage.update, seconds)
     stats = pstats.Stats(profile)
     totals, whole = stats.stats, stats.total_tt  # type: ignore[attr-defined]
-    shares = {
-        part: 100
-        * sum(times[3] for (path, _, name), times in totals.items() if path.endswith(file) and name == function)
-        / whole
-        for part, (file, function) in PARTS.items()
-    }
-    for part, share in (shares | {"observations, rewards and the rest": 100 - np.sum(list(shares.values()))}).items():
+    seconds_in = {(Path(path).name, name): times[3] for (path, _, name), times in totals.items()}
+    shares = {part: 100 * seconds_in[function] / whole for part, function in PARTS.items()}
+    for part, share in (shares | {"observations, rewards and the rest": 100 - sum(shares.values())}).items():
         yield Figure(f"time on one thread: {part}", share, "%")

@@ -29,15 +29,13 @@ def export_onnx(run: str | Path, path: Path, terms: tuple[str, ...] = ()) -> lis
     files = [path, path.with_name(f"{path.name}.json")]
     if taken := [file for file in files if file.exists()]:
         raise ExoError(f"{taken[0]} exists, and nothing is overwritten. Choose another name.")
-    controller = str(load_run(run).settings.get("controller", "learned"))
-    trained = (
-        open_trained(run, None, {"terms": terms} if terms else {})
-        if controller == "learned" or is_agent(controller)
-        else None
-    )
-    if not trained or "assisted" not in trained.conditions:
-        reason = "it was trained without a device" if trained else f"its controller is {controller}"
-        raise ExoError(f"{run} has no exo agent to export: {reason}.")
+    if (controller := str(load_run(run).settings.get("controller", "learned"))) != "learned" and not is_agent(
+        controller
+    ):
+        raise ExoError(f"{run} has no exo agent to export: its controller is {controller}.")
+    trained = open_trained(run, None, {"terms": terms} if terms else {})
+    if "assisted" not in trained.conditions:
+        raise ExoError(f"{run} has no exo agent to export: it was trained without a device.")
     env = trained.make_env("assisted", 1, (SELECTION,))
     description = _describe(env)
     write_file(path, _model(env, description).SerializeToString())

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from exo.body.body import SIDES
 from exo.body.osim.library import TO_OPENSIM, load_opensim
@@ -19,11 +20,8 @@ def export_opensim(episode: Episode, out: Path) -> list[Path]:
     folder, metadata = new_folder(out, episode.model.name), episode.rows.attrs
     motors = dict.fromkeys(metadata["exo_coordinates"], metadata["max_torque"])
     model = opensim_model(episode.model, (RISE_S, DECAY_S), metadata["device_masses"], motors)
-    documents = {
-        "model.osim": model,
-        "external_loads.xml": _external_loads(),
-        "inverse_dynamics.xml": _settings(episode),
-    }
+    documents = {"model.osim": model, "external_loads.xml": _external_loads()}
+    documents["inverse_dynamics.xml"] = _settings(episode)
     for name, document in documents.items():
         with replacing(folder / name) as scratch:
             if not document.printToXML(str(scratch)):
@@ -69,18 +67,9 @@ def _prefixes(side: str) -> tuple[str, str, str]:
 
 
 def _write_storage(path: Path, time: np.ndarray, columns: dict[str, np.ndarray]) -> None:
-    rows = np.column_stack([time, *columns.values()])
-    degrees = "yes" if "pelvis_tilt" in columns else "no"
-    head = [
-        path.stem,
-        "version=1",
-        f"nRows={len(rows)}",
-        f"nColumns={rows.shape[1]}",
-        f"inDegrees={degrees}",
-        "endheader",
-    ]
-    lines = ["\t".join(f"{value:.9g}" for value in row) for row in rows]
-    write_file(path, "\n".join([*head, "\t".join(["time", *columns]), *lines, ""]))
+    table, degrees = pd.DataFrame({"time": time} | columns, dtype=float), "yes" if "pelvis_tilt" in columns else "no"
+    head = f"{path.stem}\nversion=1\nnRows={len(table)}\nnColumns={table.shape[1]}\ninDegrees={degrees}\nendheader\n"
+    write_file(path, head + table.to_csv(sep="\t", index=False, float_format="%.9g", lineterminator="\n"))
 
 
 def _external_loads() -> object:

@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from exo.config import PlayConfig
 from exo.errors import ExoError
-from exo.experiment.conditions import Trained, open_trained
+from exo.experiment.conditions import Trained, open_with
 from exo.experiment.play.player import Player
 from exo.recording.run import Run
 from exo.viz.live.feed import Feed
@@ -34,10 +35,10 @@ class Played:
     """When each condition's walker fell."""
 
 
-def play_run(run: Run | str | Path | None = None, *, model: str | None = None, **settings: Any) -> Played:
-    """As `python -m exo.play` does. `settings` are those of `PlayConfig`, and any changes that `evaluate_run` takes."""
-    own = {spec.name: settings.pop(spec.name) for spec in fields(PlayConfig) if spec.name in settings}
-    return play(open_trained(run, model, settings), PlayConfig(**own))
+def play_run(run: Run | str | Path | None = None, **options: Any) -> Played:
+    """Watch a run, or a `model` with its bundled policies. `options` are the flags of `python -m exo.play`."""
+    settings = PlayConfig(**{name: options.pop(name) for name in vars(PlayConfig()) if name in options})
+    return play(open_with(run, options), settings, partial(print, flush=True))
 
 
 def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None] = print) -> Played:

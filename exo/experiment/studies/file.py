@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from exo.config.changes import dotted, shown
+from exo.config.changes import as_changes, shown
 from exo.config.settings import Settings, number
 from exo.errors import ExoError, unknown
 from exo.files import asset_folder, check_format, read_toml
@@ -74,7 +74,9 @@ def load_study(name: str) -> Study:
         if strange := [key for key in stored if key not in valid]:
             raise unknown("key", strange[0], valid)
         settings, grid, each, named = (_table(key, stored.pop(key, {})) for key in TABLES)
-        study = Study(path.stem, StudyConfig(**stored), dotted(settings), _cases(dotted(grid), dotted(each), named))
+        study = Study(
+            path.stem, StudyConfig(**stored), as_changes(settings), _cases(as_changes(grid), as_changes(each), named)
+        )
         for changes in (study.settings, *(case.changes for case in study.cases)):
             if fixed := [key for key in NOT_A_CASE if key in changes]:
                 raise ExoError(f"{fixed[0]} is not a study's to set: see the options of exo.study.")
@@ -93,7 +95,7 @@ def _cases(grid: dict[str, Any], each: dict[str, Any], named: dict[str, Any]) ->
     cases = [Case("default", {})] * bool(each and not grid)
     cases += [Case(", ".join(f"{name} {shown(value)}" for name, value in own.items()), own) for own in changes]
     for name, table in named.items():
-        own = dotted(_table(f"cases.{name}", table))
+        own = as_changes(_table(f"cases.{name}", table))
         cases.append(Case(name, own, StudyConfig(seeds=own.pop("seeds")).seeds if "seeds" in own else None))
     if not 1 <= len(cases) <= MOST_CASES:
         raise ExoError(f"A study needs from 1 to {MOST_CASES} cases, under [grid], [each] or [cases].")

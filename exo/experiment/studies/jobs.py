@@ -19,20 +19,14 @@ from exo.experiment.evaluation import record
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import Plan
+from exo.experiment.training.run import lay_out
 from exo.files import write_file
 from exo.recording.layout import Layout
 
 INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "seeds", "out", "threads", "workers", "ray_address")
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
-AGENT: tuple[str, ...] = (
-    "controller",
-    "controller_parameters",
-    "frozen_walker",
-    "exo.teacher",
-    "exo.reward",
-    "exo.action_scale",
-)
-AGENT += tuple(f"exo.{name}" for name in ("frequency", "frames", "delay", "sensor_noise", "lag"))
+_OF_THE_AGENT = ("frequency", "frames", "teacher", "reward", "delay", "sensor_noise", "lag", "action_scale")
+AGENT = ("controller", "controller_parameters", "frozen_walker", *(f"exo.{name}" for name in _OF_THE_AGENT))
 IGNORED = {"assisted": (), "zero_torque": AGENT, "unassisted": (*AGENT, "exo"), "healthy": (*AGENT, "exo")}
 """The settings, and sections of them, that mean nothing to each condition."""
 
@@ -88,10 +82,7 @@ def carry_out(job: Training | Evaluation, out: Path, threads: int) -> str:
         from exo.experiment.training.stage import train_stage
 
         if not Layout(folder).config.is_file():
-            if start := _policies(job.start, out):
-                start.to_checkpoint().save(Layout(folder).start(job.condition))
-            job.plan.save(folder)
-            setup.save(folder)
+            lay_out(folder, setup, job.plan, _policies(job.start, out))
         for _ in train_stage(folder, job.condition, threads, False, lambda: False):
             pass
         write_file(folder / "done", "")

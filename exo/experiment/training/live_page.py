@@ -9,6 +9,7 @@ from exo.experiment.play.player import scene_of
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.progress import Progress, Watcher
+from exo.recording.history import History
 from exo.viz.live.feed import Feed
 from exo.viz.live.server import LiveServer
 from exo.viz.scene.picture import weaker_side_view
@@ -25,7 +26,7 @@ class LivePage(Watcher):
         self.server: LiveServer | None = None
         self._seed: int | None = None
 
-    def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, list[dict[str, float]]]) -> None:
+    def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, History]) -> None:
         if self._seed is not None:
             return
         self._seed = setup.config.seed

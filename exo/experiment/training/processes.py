@@ -28,19 +28,37 @@ def train_in_processes(
 ) -> Iterator[Any]:
     """Yields each `Progress`. `advice` is what to tell the user if a process dies."""
     waiting, errors, children = list(jobs), list[str](), dict[Any, Any]()
+
+    def receive(stop: bool) -> Iterator[Any]:
+        for pipe in children if stop else ():
+            with suppress(OSError):
+                pipe.send("stop")
+        for pipe in list[Any](wait(list(children), timeout=0.5)):
+            try:
+                message = pipe.recv()
+            except (EOFError, OSError):
+                (child := children.pop(pipe)).join()
+                if child.exitcode and not stopping():
+                    errors.append(f"The process that trained {child.name} ended with status {child.exitcode}. {advice}")
+                continue
+            if isinstance(message, ExoError):
+                errors.append(str(message))
+            elif isinstance(message, UserWarning):
+                warnings.warn(message, stacklevel=1)
+            else:
+                yield message
+
     try:
-        while (waiting or children) and not (stopping() or errors):
+        while waiting or children:
+            if stop := bool(stopping() or errors):
+                waiting.clear()
             while waiting and len(children) < at_once:
                 children |= _start(waiting.pop(0), threads)
-            yield from _receive(children, errors, advice)
-        _ask_to_stop(children)
-        while children:
-            yield from _receive(children, errors, advice)
+            yield from receive(stop)
     finally:
-        _ask_to_stop(children)
         while children:
-            list(_receive(children, errors, advice))
-    if errors and not stopping():
+            list(receive(stop=True))
+    if errors:
         raise ExoError(errors[0])
 
 
@@ -54,29 +72,6 @@ def _start(job: Job, threads: int) -> dict[Any, Any]:
     except (pickle.PicklingError, TypeError) as error:
         raise ExoError(f"Your code cannot be sent to a process ({error}). Put it in a file, or use 1 thread.") from None
     return {ours: process}
-
-
-def _ask_to_stop(children: dict[Any, Any]) -> None:
-    for pipe in children:
-        with suppress(OSError):
-            pipe.send("stop")
-
-
-def _receive(children: dict[Any, Any], errors: list[str], advice: str) -> Iterator[Any]:
-    for pipe in list[Any](wait(list(children), timeout=0.5)):
-        try:
-            message = pipe.recv()
-        except (EOFError, OSError):
-            (process := children.pop(pipe)).join()
-            if process.exitcode:
-                errors.append(f"The process that trained {process.name} ended with status {process.exitcode}. {advice}")
-            continue
-        if isinstance(message, ExoError):
-            errors.append(str(message))
-        elif isinstance(message, UserWarning):
-            warnings.warn(message, stacklevel=1)
-        else:
-            yield message
 
 
 def _serve(job: Job, threads: int, parent: Connection) -> None:

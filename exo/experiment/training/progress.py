@@ -8,6 +8,7 @@ from exo.envs.env import WalkingEnv
 from exo.experiment.play.player import snapshot
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import Plan
+from exo.recording.history import History
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Watcher:
 
     wants_frames = False
 
-    def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, list[dict[str, float]]]) -> None:
+    def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, History]) -> None:
         """Called for each training seed in turn. `histories` holds each stage's rows from before a resume."""
 
     def update(self, progress: Progress) -> None:

@@ -10,6 +10,7 @@ from rich.console import Console
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.progress import Progress, Watcher
+from exo.recording.history import History
 
 LOG_INTERVAL_S = 30.0
 
@@ -17,18 +18,13 @@ LOG_INTERVAL_S = 30.0
 class ProgressBar(Watcher):
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-        columns = (
-            bars.TextColumn("{task.description:<12}"),
-            bars.BarColumn(20),
-            bars.TextColumn("{task.fields[status]}"),
-        )
-        self._bars = bars.Progress(
-            *columns, console=self._console, disable=not self._console.is_terminal, refresh_per_second=2
-        )
+        name, status = bars.TextColumn("{task.description:<12}"), bars.TextColumn("{task.fields[status]}")
+        options: dict = {"console": self._console, "disable": not self._console.is_terminal, "refresh_per_second": 2}
+        self._bars = bars.Progress(name, bars.BarColumn(20), status, **options)
         self._tasks: dict[str, bars.Task] = {}
         self._logged: dict[str, float] = {}
 
-    def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, list[dict[str, float]]]) -> None:
+    def begin(self, folder: Path, setup: Setup, plan: Plan, histories: dict[str, History]) -> None:
         """A stage's bar is for all its seeds together."""
         if not self._tasks:
             seeds = f", on each of {setup.config.seeds} seeds" * (setup.config.seeds > 1)

@@ -26,7 +26,7 @@ from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_
 from exo.experiment.training.processes import Job, train_in_processes
 from exo.experiment.training.progress import Progress, Watcher
 from exo.files import write_file
-from exo.recording.history import read_histories, write_training_csv
+from exo.recording.history import read_history, write_training_csv
 from exo.recording.layout import Layout
 from exo.recording.lock import claimed, new_folder
 from exo.recording.provenance import add_provenance, noting
@@ -157,7 +157,7 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
 
     with ExitStack() as stack:
         folders, warned = stack.enter_context(_replicates(folder, setup, plan)), stack.enter_context(noting())
-        histories = {seed: read_histories(own, plan.stages) for seed, own in folders.items()}
+        histories = {seed: {stage: read_history(own, stage) for stage in plan.stages} for seed, own in folders.items()}
 
         def unfinished(seed: int, stage: str) -> bool:
             rows = histories[seed][stage]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from exo.experiment.training.envs import mean_rewards, training_env
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.progress import Progress, take_frames
 from exo.recording.checkpoints import load_latest, save_latest
-from exo.recording.history import History
+from exo.recording.history import History, history_of, with_history
 from exo.recording.layout import Layout
 from exo.recording.tensorboard import TensorBoardLog
 from exo.rl.checkpoint import Checkpoint
@@ -103,16 +104,16 @@ class Stage:
 
     def to_checkpoint(self) -> Checkpoint:
         present, best = self.policies().to_checkpoint(), self.best and self.best.to_checkpoint()
-        arrays = present.arrays | prefixed("trainer", self.runner.state_dict()) | {"history": self.history.table()}
-        info = present.info | {"updates": self.updates, "columns": self.history.columns, "best": best and best.info}
+        arrays = present.arrays | prefixed("trainer", self.runner.state_dict())
+        info = present.info | {"updates": self.updates, "best": best and best.info}
         info["workers"] = self.setup.config.workers
         arrays |= prefixed("best", best.arrays if best else {})
-        return Checkpoint({name: array.copy() for name, array in arrays.items()}, info)  # the state's arrays are live
+        return with_history(Checkpoint(deepcopy(arrays), info), self.history)  # the state's arrays are live
 
     def restore(self, checkpoint: Checkpoint) -> None:
         if checkpoint.info.get("workers", 0) != self.setup.config.workers:
             checkpoint = checkpoint.without("trainer.source")  # the bodies are shared out anew, in new episodes
-        self.updates, self.history = checkpoint.info["updates"], History.of(checkpoint)
+        self.updates, self.history = checkpoint.info["updates"], history_of(checkpoint)
         self.runner.start_from(Policies.from_checkpoint(checkpoint).weights)
         self.runner.load_state_dict(under("trainer", checkpoint.arrays))
         if checkpoint.info["best"]:

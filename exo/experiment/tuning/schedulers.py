@@ -27,12 +27,7 @@ from exo.experiment.tuning.search import Row, Search
 from exo.rl.checkpoint import Checkpoint
 
 RANKING: dict[str, Any] = {"metric": "score", "mode": "max"}
-IN_STEP: dict[str, Any] = {
-    "time_attr": "training_iteration",
-    "perturbation_interval": 1,
-    "synch": True,
-    "log_config": False,
-}
+IN_STEP: dict[str, Any] = {"time_attr": "training_iteration", "perturbation_interval": 1, "synch": True}
 """Trials are compared only after equal rounds. Otherwise the one that has just trained is seldom the weakest."""
 PBT_STEP, PBT_REDRAWN = 0.15, 0.25
 STATE = "state.safetensors"
@@ -89,20 +84,15 @@ def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
     ended = {row["trial"] for row in rows if row["round"] >= settings.rounds}
     scheduler: Any
     if settings.scheduler == "asha":
-        scheduler = Halving(
-            **RANKING,
-            time_attr="round",
-            max_t=settings.rounds,
-            grace_period=max(1, settings.rounds // 4),
-            reduction_factor=2,
-        )
+        first_rung = max(1, settings.rounds // 4)
+        scheduler = Halving("round", **RANKING, max_t=settings.rounds, grace_period=first_rung, reduction_factor=2)
         for row in rows:
             scheduler.on_trial_add(None, row["trial"])
             if scheduler.on_trial_result(None, row["trial"], row) == scheduler.STOP:
                 ended.add(row["trial"])
     elif settings.scheduler == "pb2" and names:
         bounds: dict[str, Any] = {"point": {name: [0.0, 1.0] for name in names}}
-        scheduler = PB2(**RANKING, **IN_STEP, hyperparam_bounds=bounds)
+        scheduler = PB2(**RANKING, **IN_STEP, hyperparam_bounds=bounds, log_config=False)
         scheduler.data = pd.DataFrame(
             {"Trial": str(row["trial"]), "Time": row["round"] - _furthest(rows)}
             | {f"point/{name}": row["point"][name] for name in names}
@@ -111,7 +101,7 @@ def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
         )
     else:
         explore = partial(perturbed, names, np.random.default_rng([search.setup.config.seed, len(rows)]))
-        scheduler = PopulationBasedTraining(**RANKING, **IN_STEP, custom_explore_fn=explore)
+        scheduler = PopulationBasedTraining(**RANKING, **IN_STEP, custom_explore_fn=explore, log_config=False)
     return scheduler, [trial for trial in range(settings.trials) if trial not in ended]
 
 

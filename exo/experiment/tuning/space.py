@@ -7,8 +7,8 @@ from numbers import Real
 from typing import Any
 
 from exo.config import Config, parse_pairs
-from exo.config.changes import PAIRED, dotted, varied
-from exo.config.settings import flattened
+from exo.config.changes import PAIRED, as_changes, varied
+from exo.config.settings import dotted, flattened
 from exo.errors import ExoError, unknown
 
 DEFAULT_SPACE = {
@@ -61,7 +61,9 @@ class Space:
     @classmethod
     def of(cls, table: Mapping[str, Any], config: Config) -> "Space":
         """From a TOML file's tables. Every option, and both ends of every range, must be valid on top of `config`."""
-        space = cls({name: _axis(name, entry, config) for name, entry in dotted(table, leaf="low").items()})
+        space = cls(
+            {name: _axis(name, entry, config) for name, entry in as_changes(table, lambda _, own: "low" in own).items()}
+        )
         if not space.axes:
             raise ExoError("The search space is empty. It needs a line such as ppo.epochs = { low = 1, high = 8 }.")
         space.extremes(config)

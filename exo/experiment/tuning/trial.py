@@ -68,8 +68,7 @@ def train_round(search: Search, number: int, point: Point, donor: Checkpoint | N
             trial.updates, trial.trained, spent = trial.updates + 1, trial.trained + size, spent + size
             rows.append({"samples": trial.trained} | figures)
         score = rows[-1]["selection_reward"] = trial.score()
-    for figures in rows:
-        trial.history.append(figures)
+    trial.history += rows
     trial.best = replace(trial.policies(), extra={"score": score, "chosen_at": trial.trained})
     row = {"trial": number, "round": len(log) + 1, "score": score, "samples": spent, "trained": trial.trained}
     row |= {"copied_from": donor and donor.info["log"][-1]["trial"], "time": time.time(), "point": dict(point)}

@@ -54,12 +54,8 @@ def validate_run(
     recording = run.recording(condition)
     measured = None if trial is None else read_trial(trial)
     stacks = _walker_cycles(recording)
-    walker, walker_sd = (
-        pd.DataFrame(
-            {name: mean_and_sd(stack)[part] for name, stack in stacks.items()}, pd.Index(PERCENT, name="percent")
-        )
-        for part in (0, 1)
-    )
+    curves, percent = {name: mean_and_sd(stack) for name, stack in stacks.items()}, pd.Index(PERCENT, name="percent")
+    walker, walker_sd = (pd.DataFrame({name: both[part] for name, both in curves.items()}, percent) for part in (0, 1))
     timing = spatiotemporal(recording)["mean"]
     ours = _shape(walker, timing["stance_percent"]) | {
         "speed": timing["speed_m_s"],
@@ -89,15 +85,11 @@ def _walker_cycles(recording: pd.DataFrame) -> dict[str, np.ndarray]:
     stacks: dict[str, list[np.ndarray]] = {}
     for side in SIDES:
         own = side_cycles(cycles, side)
-        sources = (
-            {f"grf.{axis}": ([f"grf.{axis}_{side}"], about["mass_kg"] * GRAVITY) for axis in ("vertical", "forward")}
-            | {f"moment.{joint}": ([f"net_torque.{joint}_{side}"], about["body_mass_kg"]) for joint in LEG}
-            | {f"angle.{joint}": ([f"angle.{joint}_{side}"], 1) for joint in LEG}
-            | {
-                f"emg.{site}": ([f"activation.{name}" for name in muscles_under(site, side, muscles)], 1)
-                for site in SITES
-            }
-        )
+        sources = {f"grf.{x}": ([f"grf.{x}_{side}"], about["mass_kg"] * GRAVITY) for x in ("vertical", "forward")}
+        sources |= {f"moment.{joint}": ([f"net_torque.{joint}_{side}"], about["body_mass_kg"]) for joint in LEG}
+        sources |= {f"angle.{joint}": ([f"angle.{joint}_{side}"], 1) for joint in LEG}
+        for site in SITES:
+            sources[f"emg.{site}"] = [f"activation.{name}" for name in muscles_under(site, side, muscles)], 1
         for name, (columns, scale) in sources.items():
             if columns and columns[0] in recording:
                 stacks.setdefault(name, []).append(stack_cycles(recording, columns, own).mean(-1) / scale)
@@ -141,16 +133,11 @@ def _agreement(walker: pd.DataFrame, person: pd.DataFrame) -> pd.DataFrame:
 def _against_ranges(walker: dict[str, float], person: dict[str, float]) -> pd.DataFrame:
     rows = {}
     for key, about in read_toml(asset_folder("data") / "normal_ranges.toml")["measures"].items():
-        rows[key] = {
-            "label": about["label"],
-            "unit": about.get("unit", ""),
-            "walker": walker.get(key),
-            "person": person.get(key),
-        }
+        rows[key] = {"label": about["label"], "unit": about.get("unit", "")}
+        rows[key] |= {"walker": walker.get(key), "person": person.get(key)}
         for kind in ("normal", "target"):
             rows[key][f"{kind}_low"], rows[key][f"{kind}_high"] = about.get(kind, (np.nan, np.nan))
-    table = (
-        pd.DataFrame.from_dict(rows, orient="index").astype({"walker": float, "person": float}).rename_axis("measure")
-    )
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("measure")
+    table = table.astype({"walker": float, "person": float})
     met = table["walker"].between(table["target_low"], table["target_high"]).astype("boolean")
     return table.assign(met=met.mask(table["walker"].isna() | table["target_low"].isna()))

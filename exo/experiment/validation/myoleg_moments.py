@@ -40,14 +40,9 @@ def replay_moments(episode: Episode, elastic: bool) -> np.ndarray:
     full_stretch = body.parameter("tendon_stretch") * (knobs["f0"] > 0) * elastic
     stretch, forces = np.zeros(model.nu), []
     for data.qpos, data.qvel, data.act in zip(*states, episode.columns("activation", body.muscle_names), strict=True):
-        for stage in (
-            mujoco.mj_kinematics,
-            mujoco.mj_comPos,
-            mujoco.mj_tendon,
-            mujoco.mj_transmission,
-            mujoco.mj_fwdVelocity,
-        ):
+        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_tendon, mujoco.mj_transmission):
             stage(model, data)
+        mujoco.mj_fwdVelocity(model, data)
         for index in np.flatnonzero(full_stretch).tolist():
             now = _balance_tendon(model, data, index, full_stretch[index], stretch[index], step)
             data.actuator_length[index] -= now

@@ -35,16 +35,7 @@ JOINT_FIELDS = 9
 (SCALED, BEYOND, SPEED, WANTED, DUAL, UNMET, RESIDUAL, TORQUE, DAMPING) = range(0, JOINT_FIELDS * LANES, LANES)
 
 UNROLL = 4
-PARAMETERS = (
-    "optimal_length",
-    "slack_length",
-    "shortest",
-    "longest",
-    "max_speed",
-    "passive_force",
-    "eccentric_force",
-    "tendon_stretch",
-)
+PARAMETERS = "optimal_length slack_length shortest longest max_speed passive_force eccentric_force tendon_stretch"
 
 
 class Anatomy(NamedTuple):
@@ -105,6 +96,6 @@ def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
         row_weight=np.array([weight for row in rows for _, weight in row], np.float32),
         slot_start=np.cumsum([0, *map(len, spans)]),
         slot_joint=np.array([joint for span in spans for joint in span], np.uint32),
-        parameters=np.column_stack([body.parameter(name) for name in PARAMETERS]).astype(np.float32),
+        parameters=np.column_stack([body.parameter(name) for name in PARAMETERS.split()]).astype(np.float32),
         ease=(1 / effort_weights).astype(np.float32),
     )

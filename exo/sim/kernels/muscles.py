@@ -24,22 +24,9 @@ fused = partial(compiled, fastmath={"contract"})
 
 
 @fused
-def run_blocks(
-    stages: int,
-    first: int,
-    last: int,
-    anatomy: Anatomy,
-    muscles: np.ndarray,
-    joints: np.ndarray,
-    paths: np.ndarray,
-    angles: np.ndarray,
-    speeds: np.ndarray,
-    wanted: np.ndarray,
-    torque: np.ndarray,
-    damping: np.ndarray,
-    step: float,
-) -> None:
-    """Run the chosen stages on blocks `first` to `last`. The five arrays before `step` have a row a body."""
+def run_blocks(stages: int, first: int, last: int, anatomy: Anatomy, blocks: tuple, rows: tuple, step: float) -> None:
+    """Run the chosen stages on blocks `first` to `last`. The arrays in `rows` have a row a body."""
+    (muscles, joints, paths), (angles, speeds, wanted, torque, damping) = blocks, rows
     count = joints.shape[1]
     terms, hessian = np.empty((len(anatomy.term_joint), LANES), f32), np.empty((count * count, LANES), f32)
     scratch = np.empty(3 * LANES, f32)
@@ -61,7 +48,7 @@ def run_blocks(
             for j in range(count):
                 for b in range(width):
                     joint[j, at.WANTED + b] = wanted[start + b, j]
-            _static_optimisation(anatomy, state, joint, path, hessian, scratch, width)
+            _static_optimisation(anatomy, (state, joint, path), hessian, scratch, width)
         if stages & CONTRACT:
             _contract(anatomy, state, joint, path, scratch, width, f32(step))
             for j in range(count):
@@ -139,19 +126,12 @@ def _share_speed_with_tendon(
 
 
 @fused
-def _static_optimisation(
-    anatomy: Anatomy,
-    state: np.ndarray,
-    joint: np.ndarray,
-    path: np.ndarray,
-    hessian: np.ndarray,
-    scratch: np.ndarray,
-    width: int,
-) -> None:
+def _static_optimisation(anatomy: Anatomy, block: tuple, hessian: np.ndarray, scratch: np.ndarray, width: int) -> None:
     """The least sum of squared excitations that makes the wanted moments (Crowninshield and Brand 1981).
 
     It is solved by Newton steps on the dual, from the last step's multipliers.
     """
+    state, joint, path = block
     count, arms = len(joint), path[len(state) :]
     for j in range(count):
         for b in range(width):

@@ -38,23 +38,12 @@ TARGET, SOFTNESS, GAIN, ROW = 0, 1, 2, 3
 
 
 @compiled
-def step_blocks(
-    first: int,
-    last: int,
-    tree: Tree,
-    constants: np.ndarray,
-    impulses: np.ndarray,
-    qpos: np.ndarray,
-    qvel: np.ndarray,
-    applied: np.ndarray,
-    armature: np.ndarray,
-    feet: np.ndarray,
-    step: float,
-) -> None:
+def step_blocks(first: int, last: int, tree: Tree, blocks: tuple, bodies: tuple, step: float) -> None:
     """Advance blocks `first` to `last`.
 
     `feet` gets each ankle and sole height as the step found them. A step of 0 does only that.
     """
+    (constants, impulses), (qpos, qvel, applied, armature, feet) = blocks, bodies
     links, rows = len(tree.parent), len(tree.row_yield)
     scratch, factor = _aligned(links * LINK), _aligned(links * links)
     response, constraint, whitened = _aligned(len(tree.row_link)), _aligned(rows * ROW), _aligned(links)
@@ -76,9 +65,8 @@ def step_blocks(
         _move_outwards(tree, scratch, constants[block])
         _gather_inwards(tree, scratch, factor, whitened)
         _factorise(tree, factor)
-        _constrain(
-            tree, scratch, factor, line, response, constraint, live, found, get(pelvis, 0), get(constants[block], YIELD)
-        )
+        arrays = scratch, factor, line, response, constraint
+        _constrain(tree, arrays, live, found, get(pelvis, 0), get(constants[block], YIELD))
         for lane in range(width):
             for k in range(8):
                 feet[start + lane, k // 4, k % 4] = found[k, lane] + (qpos[start + lane, k % 4] if k % 4 < 3 else 0)
@@ -119,10 +107,8 @@ def _move_outwards(tree: Tree, scratch: np.ndarray, constants: np.ndarray) -> No
     """Each link's pose, motion, inertia, and the force that it needs when no joint accelerates."""
     zero = spin = velocity = vector(0, 0, 0)
     for k in range(3):
-        turn, slide = (
-            _rotate(scratch, ROOT * LINK, 1.0 * (k == 0), 1.0 * (k == 1), 1.0 * (k == 2)),
-            vector(k == 0, k == 1, k == 2),
-        )
+        turn = _rotate(scratch, ROOT * LINK, 1.0 * (k == 0), 1.0 * (k == 1), 1.0 * (k == 2))
+        slide = vector(k == 0, k == 1, k == 2)
         put(scratch, k * LINK + SLIDE, slide)
         put(scratch, (3 + k) * LINK + TURN, turn)
         velocity += slide * get(scratch, k * LINK + SPEED)
@@ -246,20 +232,9 @@ def _unwhiten(tree: Tree, factor: np.ndarray, line: np.ndarray) -> None:
 
 
 @compiled
-def _constrain(
-    tree: Tree,
-    scratch: np.ndarray,
-    factor: np.ndarray,
-    line: np.ndarray,
-    response: np.ndarray,
-    constraint: np.ndarray,
-    live: np.ndarray,
-    found: np.ndarray,
-    height: Lanes,
-    yielding: Lanes,
-) -> None:
+def _constrain(tree: Tree, arrays: tuple, live: np.ndarray, found: np.ndarray, height: Lanes, yielding: Lanes) -> None:
     """Find what touches, and set up a row for it. A row that no body of the block needs is left out."""
-    arrays, up, row = (scratch, factor, line, response, constraint), vector(0, 0, 1), 0
+    scratch, line, up, row = arrays[0], arrays[2], vector(0, 0, 1), 0
     for side in range(2):
         foot = tree.feet[side]
         lowest = height + 10

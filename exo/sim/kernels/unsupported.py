@@ -8,14 +8,7 @@ import numpy as np
 from exo.errors import ExoError
 
 SWITCH = mujoco.mjtDisableBit
-ALWAYS_ON = (
-    SWITCH.mjDSBL_CONSTRAINT,
-    SWITCH.mjDSBL_LIMIT,
-    SWITCH.mjDSBL_CONTACT,
-    SWITCH.mjDSBL_DAMPER,
-    SWITCH.mjDSBL_GRAVITY,
-    SWITCH.mjDSBL_REFSAFE,
-)
+ALWAYS_ON = ("CONSTRAINT", "LIMIT", "CONTACT", "DAMPER", "GRAVITY", "REFSAFE")
 IMPEDANCE_SHAPE = (0.5, 2)
 """The midpoint and power of `solimp`."""
 
@@ -85,7 +78,7 @@ def _of_the_world(model: mujoco.MjModel) -> dict[str, Any]:
         or options.impratio != 1
         or options.noslip_iterations,
         "physics switched on or off by a flag": options.enableflags
-        or [options.disableflags & switch for switch in ALWAYS_ON],
+        or [options.disableflags & getattr(SWITCH, f"mjDSBL_{name}") for name in ALWAYS_ON],
     }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from exo.analysis.proportions import to_whole_percent
+from exo.config.settings import dotted
 from exo.viz.gait import Gait
 from exo.viz.labels import OUTCOMES, WORDING, pair_title, split_side, title
 
@@ -122,12 +123,5 @@ def _cell(gait: Gait, analysis: str, row: str, cell: str) -> str:
     return re.sub(r"{(\w+):(\d)}", lambda field: number(table.at[row, field[1]], int(field[2])), cell)
 
 
-def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """Nested tables by dotted name."""
-    flat: dict[str, str] = {}
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= flat_settings(value, f"{prefix}{name}.")
-        else:
-            flat[prefix + name] = " ".join(map(str, value)) if isinstance(value, list) else str(value)
-    return flat
+def flat_settings(settings: Mapping[str, Any]) -> dict[str, str]:
+    return {name: " ".join(map(str, x)) if isinstance(x, list) else str(x) for name, x in dotted(settings).items()}

@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
-
 from exo.errors import ExoError
 
 PACKAGE = Path(__file__).parent
@@ -28,6 +26,8 @@ def read_text(path: Path, limit_bytes: int = 256 * 2**20) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise ExoError(f"Cannot read {path}: {error.strerror}.") from error
+    from bs4 import UnicodeDammit  # here, so that --help does not wait for it
+
     text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -9,7 +9,8 @@ from exo.aliases import register_aliases
 
 __version__ = "0.1.0"
 # The public names are in __init__.pyi. They load on first use, so that `import exo` needs neither torch nor MuJoCo.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in _names if name not in ("analysis", "config")]
 
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # before torch loads, or its idle threads spin against the physics
 register_aliases()

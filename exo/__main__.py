@@ -8,7 +8,7 @@ from exo.errors import unknown
 
 COMMANDS = {
     "train": "train a walker and its exoskeleton, and say whether the device helped",
-    "evaluate": "record and judge a run or a bundled model",
+    "evaluate": "record a run or a bundled model, and say whether the device helped",
     "play": "watch a walker, live or as a video",
     "motion": "read a motion file, and show how it would be imitated",
     "report": "rebuild a report, compare runs, or export CSV",

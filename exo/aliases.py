@@ -4,8 +4,8 @@ import pkgutil
 import sys
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
-from types import ModuleType
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
 MOVED = {
@@ -24,8 +24,8 @@ def register_aliases() -> None:
     """Two of the old modules are packages now, and the others are made here."""
     for path, names in MOVED.items():
         parent, _, name = path.rpartition(".")
-        module = sys.modules.get(path) or (import_module(path) if find_spec(path) else ModuleType(path))
-        vars(module)["__getattr__"] = partial(_resolve, path, names)
+        module = import_module(path) if find_spec(path) else module_from_spec(ModuleSpec(path, None))
+        vars(module).update(__getattr__=partial(_resolve, path, names), __all__=list(names))
         sys.modules[path] = vars(import_module(parent))[name] = module
 
 

@@ -1,4 +1,4 @@
-"""`python -m exo.evaluate`: record and judge trained policies."""
+"""`python -m exo.evaluate`: record trained policies, and compare the conditions."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal

@@ -8,9 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from exo.errors import ExoError
 
 PACKAGE = Path(__file__).parent
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
 
 def asset_folder(name: str) -> Path:
@@ -26,10 +29,9 @@ def read_text(path: Path, limit_bytes: int = 256 * 2**20) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise ExoError(f"Cannot read {path}: {error.strerror}.") from error
-    from bs4 import UnicodeDammit  # here, so that --help does not wait for it
-
-    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    if (text := from_bytes(raw, cp_isolation=ENCODINGS, threshold=1).best()) is None:
+        raise ExoError(f"{path} is binary or damaged: it is not text.")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class Arguments:
     controller: str = ""
     """The FILE.py:CLASS that the study names. Code that a file alone names is never run."""
     terms: tuple[str, ...] = ()
-    """Likewise each FILE.py:NAME among the study's terms."""
+    """Likewise each FILE.py:NAME among the study's terms. One that no case names is added to them all."""
     threads: int = 0
     """Cores for each walker; 0 is all of them up to 8, or one with --workers."""
     workers: int = 0
@@ -64,7 +64,7 @@ def main(argv: list[str]) -> None:
     study = replace(study, settings=study.settings | {name: flag for name, flag in flags.items() if flag is not None})
     if arguments.seeds is not None:
         study = replace(study, config=replace(study.config, seeds=arguments.seeds))
-    design = Design.of(study, arguments.controller, *arguments.terms)
+    design = Design.of(study, arguments.controller, arguments.terms)
     print(design.describe(out), flush=True)
     if not arguments.plan:
         try:

@@ -1,11 +1,11 @@
 """A user's own terms, controllers and policies. They are code, so they run only once the user has named them."""
 
-import itertools
 import re
+import secrets
 import shlex
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -20,9 +20,9 @@ NAMED: dict[str, "Code"] = {}
 
 
 class Code(str):
-    """`FILE.py:NAME`, or `python:NAME` with its object, as the user gave it. A file can hold only the plain text.
+    """`FILE.py:NAME`, or `python:NAME#TAG` with its object, as the user gave it. A file can hold only the plain text.
 
-    A process that is sent one may run it too.
+    The tag keeps another object of that name from standing in unasked. A process that is sent one may run it too.
     """
 
     value: Any
@@ -42,9 +42,9 @@ class Code(str):
 def as_setting(value: Any) -> Any:
     """An object as its name, and a name that the user has given before as the code that it stands for."""
     if callable(value):
-        own = getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__)
-        names = ("python:" + re.sub(r"\W", "", str(own)) + f"#{count}" * (count > 1) for count in itertools.count(1))
-        return Code(next(name for name in names if name not in NAMED or NAMED[name].value == value), value)
+        own = re.sub(r"\W", "", str(getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__)))
+        known = (code for code in NAMED.values() if code.value is value)
+        return next(known, None) or Code(f"python:{own}#{secrets.token_hex(4)}", value)
     return NAMED.get(value, value) if type(value) is str else value
 
 
@@ -61,24 +61,25 @@ def permit(name: str, setting: str) -> str:
     """Let this code run, and give its name with the path in full. Never call it on a name read from a file."""
     path, _, member = name.rpartition(":")
     if isinstance(name, Code) or path == "python":
-        return check_named(name, setting)
+        check_named([name], setting)
+        return name
     if not path.lower().endswith(".py"):
         raise ExoError(f"{setting} has {name!r}, but must name the class or function too, as in FILE.py:NAME.")
     return Code(f"{Path(path).expanduser().absolute()}:{member}")
 
 
-def check_named(name: str, setting: str, source: object = "The settings file", more: str = "") -> Code:
-    if isinstance(name, Code):
-        return name
-    flag = f"--{setting} {'FILE.py:' + short_name(name) if name.startswith('python:') else shlex.quote(name)}{more}"
-    raise ExoError(
-        f"{source} has {name} as {setting}, which is code, and exo runs no code that only a file names. "
-        f"If you trust it, name it yourself: {flag}"
-    )
+def check_named(names: Iterable[str], setting: str, source: object = "The settings file", more: str = "") -> None:
+    if unnamed := [name for name in names if not isinstance(name, Code)]:
+        files = [f"FILE.py:{short_name(name)}" if name.startswith("python:") else name for name in unnamed]
+        raise ExoError(
+            f"{source} has {' and '.join(unnamed)} as {setting}, which is code, and exo runs no code that only a file "
+            f"names. If you trust it, name it yourself: --{setting} {shlex.join(files)}{more}"
+        )
 
 
 def load_code(name: str, setting: str) -> Any:
-    if (given := check_named(name, setting).value) is not None:
+    check_named([name], setting)
+    if (given := getattr(name, "value", None)) is not None:
         return given
     path, _, member = name.rpartition(":")
     members = vars(_execute(path, read_text(Path(path))))

@@ -41,6 +41,8 @@ def test_each_import_keeps_its_arguments_in_order_and_its_attributes(name):
     [
         "from exo.viz.table import summary_table",
         "import exo.motion.hints; exo.motion.hints.Hints()",
+        "from exo.motion.prepare import *; prepare",
+        "config = 1; from exo import *; assert config == 1 and Config",
         "from exo.motion import storage; storage.read_storage",
     ],
 )

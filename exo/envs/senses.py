@@ -1,6 +1,6 @@
 """The walker's proprioception, which may be late."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from exo.motion.reference import Frames
 from exo.sim.physics import Physics
 
 
-class Sensed(NamedTuple):
+@dataclass(frozen=True)
+class Sensed:
     """As in `State`, with the reference of that moment."""
 
     ankles: np.ndarray
@@ -47,5 +48,5 @@ class Senses:
         ankles = (physics.ankles() - qpos[:, None, :3]).reshape(len(qpos), -1)
         body = qpos[:, :3], qpos[:, 3:7], qpos[:, 7:], qvel[:, :3], qvel[:, 3:6], qvel[:, 6:]
         return dict(
-            zip(("clock", *Sensed._fields), (clock[:, None], ankles, physics.clearances(), *body), strict=False)
+            zip(("clock", *Sensed.__match_args__), (clock[:, None], ankles, physics.clearances(), *body), strict=False)
         )

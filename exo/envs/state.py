@@ -1,8 +1,8 @@
 """One instant of a batch of bodies: all that an observation, a reward or a termination may read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, wraps
+from dataclasses import dataclass, is_dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -24,16 +24,16 @@ Value = TypeVar("Value")
 
 def _quantity(read: Callable[[Any], Value]) -> "cached_property[Value]":
     """Found once, and read-only, so that no term can move a body."""
+    return cached_property(lambda state: _read_only(read(state)))
 
-    @wraps(read)
-    def once(state: Any) -> Any:
-        value: Any = read(state)
-        if isinstance(value, np.ndarray):
-            value = value.view()
-            value.flags.writeable = False
-        return value
 
-    return cached_property(once)
+def _read_only(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.setflags(write=False)
+    elif is_dataclass(value):
+        value = type(value)(*map(_read_only, vars(value).values()))  # type: ignore[misc]
+    return value
 
 
 @dataclass
@@ -55,7 +55,6 @@ class State:
 
     def __init__(self, env: "WalkingEnv") -> None:
         self.count, self.task = env.count, env.task
-        self.previous: Previous = env.previous
         self.coordinates, self.muscles = env.task.body.coordinate_names, env.task.body.muscle_names
         self._env, self._bodies, self._physics = env, env.bodies, env.bodies.physics
 
@@ -102,6 +101,7 @@ class State:
     time = _quantity(lambda self: self._env.episodes.age * self.task.walker.timestep)
     action = _quantity(lambda self: self._env.control.action)
     sensed: "cached_property[Sensed]" = _quantity(lambda self: self._env.senses.read())
+    previous: "cached_property[Previous]" = _quantity(lambda self: self._env.previous)
 
     # The device. With none, its torques and command are 0.
     device_torques = _quantity(lambda self: self._bodies.device_torque)

@@ -33,8 +33,10 @@ class Term:
 
     def checked(self) -> "Term":
         """For a user's term: any mistake in it, now or when it runs, is one message."""
-        if not isinstance(self.name, str) or not re.fullmatch(r"\w+", self.name) or not callable(self.function):
-            raise ExoError(f"A term takes a name of letters, digits and _, then a function. One has {self.name!r}.")
+        if not isinstance(self.name, str) or not re.fullmatch(r"[^\W_]\w*", self.name) or not callable(self.function):
+            raise ExoError(
+                f"A term takes a name of letters, digits and inner _, then a function. One has {self.name!r}."
+            )
         return replace(self, function=partial(_call_with_care, self))
 
     def _conform(self, values: np.ndarray, state: "State") -> np.ndarray:
@@ -86,7 +88,7 @@ class ObservationTerm(Term):
             raise ExoError(
                 f"The labels of {self.name} must be a list of different words, such as ['knee_r', 'knee_l']."
             )
-        return Term.checked(replace(self, dormant=True))
+        return Term.checked(replace(self, labels=tuple(self.labels), dormant=True))
 
     def _conform(self, values: np.ndarray, state: "State") -> np.ndarray:
         rows = values[:, None] if values.ndim == 1 else values
@@ -109,6 +111,8 @@ class Termination(Term):
 def _call_with_care(term: Term, state: "State") -> np.ndarray:
     with blaming(f"The term {term.name}"):
         values = np.asarray(term.function(state))
+        if values.dtype.kind not in "biuf":
+            raise ExoError("It must return an array of numbers. Is its `return` missing?")
         if not np.isfinite(values).all() and not np.isfinite(values[state.finite]).all():
             raise ExoError("It gave a value that is not finite.")
         return term._conform(values, state)

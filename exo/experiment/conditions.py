@@ -117,7 +117,7 @@ def open_with(run: Run | str | Path | None, options: Mapping[str, Any], like_myo
     """With a `model` among the options, and no setting that only training could change."""
     changes = {name: value for name, value in options.items() if name != "model"}
     if fixed := [name for name in changes if name.partition(".")[0] not in CHANGEABLE]:
-        raise unknown("option", fixed[0], CHANGEABLE)
+        raise ExoError(f"Unknown option {fixed[0]!r}. Valid: the command's flags, and {', '.join(CHANGEABLE)}.")
     return open_trained(run, options.get("model"), changes | {"like_myoleg": like_myoleg})
 
 

@@ -49,6 +49,10 @@ def make_assist(**settings: Any) -> SingleEnv:
     return SingleEnv(make_assist_batch(1, **settings))
 
 
+for _make in (make_walker, make_assist):
+    vars(_make)["metadata"] = {"render_modes": ["rgb_array"]}  # from it, Gymnasium offers rgb_array_list and human
+
+
 def make_sb3_env(name: str, num_envs: int = 256, **settings: Any) -> "SB3VecEnv":
     """`exo/Walker-v0` or `exo/Assist-v0` as one batched simulator for Stable-Baselines3."""
     if name not in (names := [each for each in gymnasium.registry if each.startswith("exo/")]):

@@ -106,7 +106,8 @@ def _write_summary(run: Run) -> None:
             f"{first}: see patients.csv."
         )
     if run.metadata(run.conditions[-1]).get("walker_policy"):
-        summary["verdict"] += " The walker was trained elsewhere: one policy walks in every condition, unadapted."
+        finding = summary["verdict"].partition(" For more, train")[0]
+        summary["verdict"] = f"{finding} The walker was trained elsewhere, and is the same in every condition."
     write_json(run.paths.summary, summary)
 
 

@@ -42,6 +42,8 @@ class ExternalPolicy(Policy):
         return action.clip(-1, 1) * self._action_scale
 
     def _from_onnx(self, path: Path, limit: float) -> Callable[[np.ndarray], np.ndarray]:
+        if not path.is_file():
+            raise ExoError(f"Cannot read {path}: there is no such file.")
         runtime = import_extra("onnxruntime", "onnx")
         runtime.disable_telemetry_events()
         options = runtime.SessionOptions()
@@ -65,6 +67,8 @@ def onnx_bytes(path: Path) -> bytes:
 def _run(session: Any, rows: np.ndarray) -> np.ndarray:
     """From the first input to the first output. A graph that was exported for one row gets one at a time."""
     first = session.get_inputs()[0]
+    if len(first.shape) != 2 or (isinstance(first.shape[1], int) and first.shape[1] != rows.shape[1]):
+        raise ExoError(f"Its input has shape {first.shape}: it is of another environment, or of other settings.")
     batches = rows[:, None] if first.shape[0] == 1 else [rows]
     return np.concatenate([session.run(None, {first.name: batch})[0] for batch in batches])
 

@@ -86,7 +86,7 @@ class Policies:
         if differing := sorted((set(trained) - set(spec.inputs)) | (set(spec.inputs) - {*trained, *spec.dormant})):
             raise ExoError(
                 f"The {agent} policy was trained to move {', '.join(self.outputs[agent])}, and these settings change "
-                f"what it reads, such as {differing[0]}. Train one for them."
+                f"what it reads, such as {differing[0]}. Train one for them, or name the --terms that it had."
             )
         actor["0.weight"] = actor["0.weight"] @ _matching(trained, spec.inputs)
         if agent == "exo" and env.task.device:

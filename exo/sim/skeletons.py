@@ -1,4 +1,4 @@
-"""Two ways to step a batch of the same skeleton: MuJoCo itself, which judges, and our kernel, which trains.
+"""Two ways to step a batch of the same skeleton: MuJoCo itself, which evaluates, and our kernel, which trains.
 
 Arrays have a row a body, and MuJoCo's layout. `feet` is (body, side): the ankle's x, y and z, and the sole's height, at
 the start of the last step. `mass_scale` has a column a segment, and `place` forgets the past.

@@ -24,7 +24,7 @@ def test_they_pass_the_checkers_and_stable_baselines_trains_on_them(name, model,
     assert np.isfinite(after).all() and (after != before).any()
 
 
-def test_the_batch_is_one_world_that_restarts_a_body_in_the_next_step():
+def test_the_batch_is_one_simulator_that_restarts_a_body_in_the_next_step():
     batch = gymnasium.make_vec("exo/Walker-v0", num_envs=40, walker={"episode_seconds": 0.1})
     assert batch.unwrapped.simulation.count == 40
     batch.reset(seed=0)
@@ -148,3 +148,10 @@ def test_the_vec_env_restarts_in_the_same_step_and_keeps_the_last_observation():
     np.testing.assert_allclose(rewards, expected, rtol=1e-6)
     assert not seen[:, [name.startswith("last_command") for name in vec.observation_names]].any()
     assert vec.step(np.zeros((3, 4)))[1].all()
+
+
+def test_gymnasium_can_gather_the_frames():
+    env = gymnasium.make("exo/Walker-v0", render_mode="rgb_array_list")
+    env.reset(seed=0)
+    env.step(np.zeros(10))
+    assert np.shape(env.render()) == (2, 480, 480, 3)

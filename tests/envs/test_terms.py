@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 import gymnasium
 import numpy as np
@@ -12,6 +13,8 @@ from tiny import flags, tiny, walking, world
 import exo
 from exo import evaluate, train
 from exo.experiment.policies import Policies
+from exo.experiment.studies.design import Design
+from exo.experiment.studies.file import load_study
 from exo.experiment.training import run as training
 from exo.user_code import NAMED
 
@@ -82,8 +85,11 @@ def test_a_termination_ends_a_training_episode_and_no_evaluation():
     assert run.summary["conditions"]["healthy"]["upright"] == 1
 
 
-def shift(state):
-    state.joint_angles[:] += 1
+WRITES = ["joint_angles", "sensed.joint_angles", "sensed.target.angles", "previous.action", "patients.mass"]
+
+
+def shift(array, state):
+    attrgetter(array)(state)[:] += 1
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,8 @@ def shift(state):
     [
         (exo.RewardTerm("a", lambda s: s.angle("knee_l")), r"test_terms.py, line \d+.*Nearest: .*knee_angle_l"),
         (exo.RewardTerm("a", lambda s: 1 / 0), "The term a failed.*ZeroDivisionError"),
-        (exo.RewardTerm("a", shift), "read-only"),
+        *((exo.RewardTerm("a", partial(shift, array)), "read-only") for array in WRITES),
+        (exo.RewardTerm("a", lambda s: None), "Is its `return` missing"),
         (exo.RewardTerm("a", lambda s: -s.mass), "below 0"),
         (exo.RewardTerm("a", lambda s: s.joint_angles**2), "one value for each"),
         (exo.RewardTerm("a", lambda s: s.mass * np.nan), "not finite"),
@@ -133,11 +140,11 @@ def test_the_manual_s_terms_train_alike_from_a_file_and_from_python_in_other_pro
             with pytest.raises(SystemExit, match="2"):
                 command.main(words.format(folder).split())
             assert not NAMED
+    with pytest.raises(exo.ExoError, match=r"--terms FILE.py:straight_knee FILE.py:drift FILE.py:veered$"):
+        exo.evaluate_run("by_object", terms=["mine.py:emg"])
+    named = [f"mine.py:{name}" for name in reversed(NAMES)]
     with pytest.raises(exo.ExoError, match="must go on with its own"):
-        exo.resume_run("by_object", terms=["mine.py:emg"])
-    with pytest.raises(exo.ExoError, match=r"emg\.soleus"):
-        exo.evaluate_run("by_object", terms=["mine.py:drift"])
-    named = [f"mine.py:{name}" for name in NAMES]
+        exo.resume_run("by_object", terms=[*named, exo.RewardTerm("knee", knee)])
     assert exo.evaluate_run("by_object", terms=named).summary["conditions"] == by_file.summary["conditions"]
     assert len(exo.resume_run("by_object", samples=512, terms=named).training) == len(by_file.training) + 3
 
@@ -146,3 +153,17 @@ def test_two_terms_of_one_name_are_not_taken_for_each_other():
     first, second = (tiny({"terms": [exo.RewardTerm("knee", knee, weight)]}) for weight in (1, 2))
     stored = [exo.Config(terms=[str(config.terms[0])]) for config in (first, second)]
     assert [config.terms[0].value.weight for config in stored] == [1, 2]
+    NAMED.clear()  # as in a new process, where a draft of that name was made first
+    tiny({"terms": [exo.RewardTerm("knee", knee, 3)]})
+    with pytest.raises(exo.ExoError, match="name it yourself"):
+        world({"terms": [str(first.terms[0])]})
+
+
+def test_a_study_gives_each_case_its_own_terms_and_adds_any_other_to_all(tmp_path):
+    cases = "cases.a.terms = ['mine.py:veered']\ncases.b.terms = ['mine.py:straight_knee']"
+    (tmp_path / "s.toml").write_text(f"retrain = false\nconditions = ['healthy']\n{cases}")
+    with pytest.raises(exo.ExoError, match=r"--terms mine\.py:straight_knee"):
+        Design.of(load_study("s.toml"), terms=("mine.py:veered",))
+    cells = Design.of(load_study("s.toml"), terms=("mine.py:veered", "mine.py:straight_knee", "mine.py:drift")).cells
+    terms = {cell.case: [term.name for term in job.setup.terms] for cell, job in cells.items()}
+    assert terms == {"a": ["veered", "drift"], "b": ["straight_knee", "drift"]}

@@ -124,4 +124,7 @@ def test_stable_baselines_learns_on_the_batch_and_its_walker_is_evaluated_as_the
     ppo.learn(200_000, reset_num_timesteps=False)
     assert np.mean([episode["r"] / episode["l"] for episode in ppo.ep_info_buffer]) > 1.3 * before
     exec(example("extending.md", "walker_policy=walk"), scope)
-    assert scope["run"].metadata("healthy")["walker_policy"] == "python:walk" and (tmp_path / "walk.mp4").is_file()
+    assert (
+        scope["run"].metadata("healthy")["walker_policy"].startswith("python:walk")
+        and (tmp_path / "walk.mp4").is_file()
+    )

@@ -37,7 +37,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(style, walk, save, ass
     assert_reads_as(read_motion(save(SAVED[style](walk))), walk)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_a_clinics_labels_and_signs(encoding, walk, save, assert_reads_as):
     labels = ["Hip Flexion", "Knee Extension", "Ankle Plantarflexion"]
     names = ["Time (s)"] + [f"{side} {label} (°)" for side in ("Right", "Left") for label in labels]

@@ -50,7 +50,7 @@ def resolve_names(config: Config, *earlier: Sequence[str]) -> Config:
     if _is_toml(file := name):
         name = ControllerParameters.load(Path(file).expanduser()).controller
         if is_code(name):
-            check_named(name, "controller", file, f" --controller-parameters {file}")
+            check_named([name], "controller", file, f" --controller-parameters {file}")
         layers.insert(0, [file])
     name, values = _in_full(name), dict[str, float]()
     for layer in layers:
@@ -68,24 +68,29 @@ def resolve_names(config: Config, *earlier: Sequence[str]) -> Config:
 
 
 def overridden(stored: Config, changes: Mapping[str, Any]) -> Config:
-    """Settings that were read from a file, under the user's changes. Code that the file alone names is refused."""
-    for setting, names in {"controller": filter(is_code, [stored.controller]), "terms": stored.terms}.items():
-        for name in () if setting in changes else names:
-            check_named(name, setting)
+    """Settings that were read from a file, under the user's changes. Code that the file alone names is refused.
+
+    A term that is given takes the place of the stored one of its name, or else is added.
+    """
+    given = Config(terms=changes.get("terms", ())).terms
+    again = {short_name(name): permit(name, "terms") for name in given}
+    terms = [again.get(short_name(name), name) for name in stored.terms]
+    check_named(terms, "terms")
+    check_named([stored.controller] * (is_code(stored.controller) and "controller" not in changes), "controller")
+    added = [name for name in given if short_name(name) not in map(short_name, stored.terms)]
     frozen = stored.frozen_walker and changes.get("controller", "learned") == "learned"
-    config = changed(stored, {"controller_parameters": (), "frozen_walker": frozen, **changes})
+    config = changed(stored, {"controller_parameters": (), "frozen_walker": frozen, **changes, "terms": terms + added})
     return resolve_names(config, stored.controller_parameters if same(stored.controller, config.controller) else ())
 
 
 def named_again(stored: Config, controller: Any = None, terms: Any = None) -> Config:
     """For going on with a run or a search, which keeps its own code wherever that now lies."""
-    changes = {name: given for name, given in {"controller": controller, "terms": terms}.items() if given}
-    given = changed(Config(), changes)
-    if controller and not same(given.controller, stored.controller):
-        raise ExoError(f"controller is {given.controller}, but this run must go on with its own, {stored.controller}.")
-    if terms and list(map(short_name, given.terms)) != (own := list(map(short_name, stored.terms))):
-        raise ExoError(f"terms is {', '.join(given.terms)}, but this run must go on with its own, in order: {own}.")
-    return overridden(stored, changes)
+    if controller and not same(given := Config(controller=controller).controller, stored.controller):
+        raise ExoError(f"controller is {given}, but this run must go on with its own, {stored.controller}.")
+    config = overridden(stored, {"terms": terms or ()} | ({"controller": controller} if controller else {}))
+    if added := config.terms[len(stored.terms) :]:
+        raise ExoError(f"terms has {added[0]}, but this run must go on with its own.")
+    return config
 
 
 def with_kept_agent(config: Config, folder: Path) -> Config:

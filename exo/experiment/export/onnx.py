@@ -33,7 +33,7 @@ def export_onnx(run: str | Path, path: Path, terms: tuple[str, ...] = ()) -> lis
         controller
     ):
         raise ExoError(f"{run} has no exo agent to export: its controller is {controller}.")
-    trained = open_trained(run, None, {"terms": terms} if terms else {})
+    trained = open_trained(run, None, {"terms": terms})
     if "assisted" not in trained.conditions:
         raise ExoError(f"{run} has no exo agent to export: it was trained without a device.")
     env = trained.make_env("assisted", 1, (SELECTION,))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from exo.config import Config
 from exo.config.changes import varied
@@ -15,6 +15,7 @@ from exo.experiment.setup import Setup
 from exo.experiment.studies.file import Case, Study
 from exo.experiment.studies.jobs import Evaluation, Training, within
 from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
+from exo.user_code import short_name
 from exo.viz.labels import counted
 
 
@@ -31,13 +32,13 @@ class Design:
     cells: dict[Cell, Evaluation]
 
     @classmethod
-    def of(cls, study: Study, *code: str) -> "Design":
-        """Every case is checked here, before any work. `code` is the user's that the study may run."""
+    def of(cls, study: Study, controller: str = "", terms: tuple[str, ...] = ()) -> "Design":
+        """Every case is checked here, before any work. The user names the code that the study may run."""
         config, cells = study.config, {}
         for case in study.cases:
             for condition in config.conditions:
                 try:
-                    evaluations = _evaluations(study, case, condition, code)
+                    evaluations = _evaluations(study, case, condition, controller, terms)
                 except ExoError as error:
                     raise ExoError(f"In the case {case.name!r} of {study.name}: {error}") from error
                 for seed, evaluation in enumerate(evaluations):
@@ -78,17 +79,19 @@ class Design:
         return "\n".join(lines)
 
 
-def _evaluations(study: Study, case: Case, condition: str, code: tuple[str, ...]) -> list[Evaluation]:
+def _evaluations(study: Study, case: Case, condition: str, controller: str, terms: tuple) -> list[Evaluation]:
     """For each seed."""
     held = study.config.shared if condition != study.config.conditions[0] else ()
     changes = study.settings | {name: value for name, value in case.changes.items() if not within(name, held)}
-    config, named = varied(Config(), changes), dict[str, Any]()
-    for setting, names in {"controller": [config.controller], "terms": config.terms}.items():
-        given = [next((own for own in code if same(own, name)), "") for name in names]
-        named |= {setting: given if setting == "terms" else given[0]} if names and all(given) else {}
-    config = overridden(config, named)
+    config = varied(Config(), changes)
+    named = {"controller": controller} if controller and same(controller, config.controller) else {}
+    others = [name for each in study.cases for name in Config(terms=each.changes.get("terms", ())).terms]
+    elsewhere = {*map(short_name, others)} - {*map(short_name, config.terms)}
+    config = overridden(config, named | {"terms": [name for name in terms if short_name(name) not in elsewhere]})
     if not study.config.retrain:
-        keys = {name if name in flattened(config) else name.partition(".")[0] for name in changes} - {"model"}
+        keys = {name if name in flattened(config) else name.partition(".")[0] for name in [*changes, "terms"]} - {
+            "model"
+        }
         run, own_changes = study.config.run or None, {name: flattened(config)[name] for name in keys}
         trained = open_trained(run, None if run else config.model, own_changes)
         if condition not in trained.conditions:

@@ -6,6 +6,7 @@ from typing import Any
 
 from exo.analysis.steady import SIDES
 from exo.recording.run import Run
+from exo.user_code import short_name
 from exo.viz.impairment import changed_muscles, in_groups, weak_sides
 from exo.viz.labels import WORDING, counted, title
 from exo.viz.style import LABELS
@@ -25,7 +26,7 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
     facts = {"Person": _person(about, settings)} | _impairment(run, condition, ranges)
     facts |= {"Task": _task(about, ranges, settings), "Device": _device(about, ranges, settings)}
     if "walker_policy" in about:
-        facts["Walker"] = f"{PurePath(about['walker_policy']).name}, trained elsewhere. Its samples are not counted."
+        facts["Walker"] = f"{_named(about['walker_policy'])}, trained elsewhere. Its samples are not counted."
     if "own_terms" in about:
         facts["Added terms"] = f"{', '.join(about['own_terms'])}."
     facts |= {LABELS[name]: WORDING["conditions"][name] for name in run.conditions if len(run.conditions) > 1}
@@ -103,10 +104,14 @@ def _device(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mappi
     exo, controller = settings.get("exo", {}), about.get("controller")
     if controller and "frequency" in exo:
         delay = [1000 * (exo["delay"] + extra) for extra in ranges.get("extra_delay", [0, 0])]
-        by = WORDING["controllers"].get(controller, f"the controller {PurePath(controller).name}")
+        by = WORDING["controllers"].get(controller, f"the controller {_named(controller)}")
         words += f" They are commanded {exo['frequency']:g} times a second by {by},"
         words += f" from sensor readings {_span(delay, '.0f')} ms old."
     return words
+
+
+def _named(code: str) -> str:
+    return short_name(code) if code.startswith("python:") else PurePath(code).name
 
 
 def _span(ends: list[float], form: str) -> str:

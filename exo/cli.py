@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import tyro
 
@@ -18,6 +18,8 @@ from exo.config.settings import flattened
 from exo.errors import ExoError
 
 Arguments = TypeVar("Arguments")
+Unprefixed = Annotated[Arguments, tyro.conf.arg(name="")]
+"""A group of settings whose flags do not begin with its name."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import requires
 from pathlib import Path
 from types import ModuleType
@@ -27,6 +28,15 @@ def check_range(name: str, value: object, low: float, high: float) -> None:
     """Refuse anything but a number from `low` to `high`. NaN is in no range."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
         raise ExoError(f"{name} is {value!r}, but must be a number from {low:g} to {high:g}.")
+
+
+@contextmanager
+def reworded(kinds: type[Exception] | tuple[type[Exception], ...], before: str, after: str = "") -> Iterator[None]:
+    """Such an error becomes an `ExoError`, with its reason between these words."""
+    try:
+        yield
+    except kinds as error:
+        raise ExoError(f"{before}: {getattr(error, 'strerror', None) or error}{after}") from error
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

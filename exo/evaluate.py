@@ -1,11 +1,9 @@
 """`python -m exo.evaluate`: record trained policies, and compare the conditions."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Literal
 
-import tyro
-
-from exo.cli import TrainedArguments, command, given, parse
+from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import EvaluationConfig, WalkerConfig
 
 
@@ -29,7 +27,7 @@ class Arguments(TrainedArguments):
     policies: Literal["auto", "original", "like_myoleg"] = "auto"
     """Which of a preset's bundled policies. auto takes the copies that were fine-tuned for MyoLeg, if they exist
     and it is the simulator."""
-    evaluation: Annotated[EvaluationConfig, tyro.conf.arg(name="")] = field(default_factory=EvaluationConfig)
+    evaluation: Unprefixed[EvaluationConfig] = field(default_factory=EvaluationConfig)
     walker: WalkerConfig = field(default_factory=WalkerConfig)
 
 

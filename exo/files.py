@@ -10,7 +10,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
-from exo.errors import ExoError
+from exo.errors import ExoError, reworded
 
 PACKAGE = Path(__file__).parent
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
@@ -23,30 +23,24 @@ def asset_folder(name: str) -> Path:
 
 def read_text(path: Path, limit_bytes: int = 256 * 2**20) -> str:
     """A text file's contents with `\\n` line ends, whether it was saved as UTF-8, UTF-16 or Windows-1252."""
-    try:
+    with reworded(OSError, f"Cannot read {path}", "."):
         if path.stat().st_size > limit_bytes:
             raise ExoError(f"{path} is larger than the limit of {limit_bytes / 2**20:g} MB.")
         raw = path.read_bytes()
-    except OSError as error:
-        raise ExoError(f"Cannot read {path}: {error.strerror}.") from error
     if (text := from_bytes(raw, cp_isolation=ENCODINGS, threshold=1).best()) is None:
         raise ExoError(f"{path} is binary or damaged: it is not text.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    try:
+    with reworded((tomllib.TOMLDecodeError, RecursionError), f"{path} is not valid TOML", "."):
         return tomllib.loads(read_text(path, limit_bytes=2**20))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ExoError(f"{path} is not valid TOML: {error}.") from error
 
 
 def read_json(path: Path, newest_format: int) -> dict[str, Any]:
     """A JSON object that we stored, refused if a later version wrote it."""
-    try:
+    with reworded((json.JSONDecodeError, RecursionError), f"{path} is damaged", "."):
         stored = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise ExoError(f"{path} is damaged: {error}.") from error
     check_format(path, stored.get("format") if isinstance(stored, dict) else None, newest_format)
     return stored
 
@@ -62,7 +56,7 @@ def check_format(path: Path, found: object, newest: int) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write. It takes the place of `path` only once it is complete and on disk."""
     scratch = path.with_name(f".partial.{path.name}")
-    try:
+    with reworded(OSError, f"Cannot write {path}", ". What was saved before is intact."):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
@@ -71,8 +65,6 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise ExoError(f"Cannot write {path}: {error.strerror or error}. What was saved before is intact.") from error
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -3,11 +3,8 @@
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
 
-import tyro
-
-from exo.cli import TrainedArguments, command, given, parse
+from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import SearchConfig
 from exo.errors import ExoError
 from exo.files import replacing
@@ -28,7 +25,7 @@ class Arguments(TrainedArguments):
 
     out: Path
     """A new .toml file for the parameters."""
-    search: Annotated[SearchConfig, tyro.conf.arg(name="")] = field(default_factory=SearchConfig)
+    search: Unprefixed[SearchConfig] = field(default_factory=SearchConfig)
 
 
 @command

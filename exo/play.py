@@ -1,11 +1,8 @@
 """`python -m exo.play`: watch a walker, live or as a video."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
-import tyro
-
-from exo.cli import TrainedArguments, command, given, parse
+from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import PlayConfig, WalkerConfig
 
 
@@ -22,7 +19,7 @@ class Arguments(TrainedArguments):
         python -m exo.play --model benjasim --f0 dorsiflexors_l=0 --seconds 3 --speed 0.5 --video foot_drop.gif
     """
 
-    play: Annotated[PlayConfig, tyro.conf.arg(name="")] = field(default_factory=PlayConfig)
+    play: Unprefixed[PlayConfig] = field(default_factory=PlayConfig)
     walker: WalkerConfig = field(default_factory=WalkerConfig)
 
 

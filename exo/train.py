@@ -3,11 +3,8 @@
 import argparse
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
 
-import tyro
-
-from exo.cli import command, given, parse
+from exo.cli import Unprefixed, command, given, parse
 from exo.config import LIVE_PORT, Config
 from exo.config.settings import changed, from_toml
 from exo.errors import ExoError
@@ -33,7 +30,7 @@ class Arguments:
         python -m exo.train --resume runs/crippled_knee --samples 3e6
     """
 
-    settings: Annotated[Config, tyro.conf.arg(name="")] = field(default_factory=Config)
+    settings: Unprefixed[Config] = field(default_factory=Config)
     config: str = ""
     """A TOML file of settings, such as a run's config.toml. Flags go on top of it."""
     resume: str = ""

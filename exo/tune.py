@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated
 
-import tyro
-
-from exo.cli import command, given, parse
+from exo.cli import Unprefixed, command, given, parse
 from exo.config import Config, TuneConfig
 from exo.errors import ExoError
 from exo.files import read_toml
@@ -29,12 +26,12 @@ class Arguments:
         python -m exo.tune --resume runs/tune_crippled_knee
     """
 
-    tune: Annotated[TuneConfig, tyro.conf.arg(name="")] = field(default_factory=TuneConfig)
+    tune: Unprefixed[TuneConfig] = field(default_factory=TuneConfig)
     space: str = ""
     """A TOML file of the settings to search. Unset, they are batch size, learning rate and momentum."""
     resume: str = ""
     """Go on with the search in this folder."""
-    settings: Annotated[Config, tyro.conf.arg(name="")] = field(default_factory=Config)
+    settings: Unprefixed[Config] = field(default_factory=Config)
 
 
 @command

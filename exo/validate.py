@@ -62,11 +62,8 @@ def _describe(found: "Validation") -> str:
         lines += [f"{name:44}{r:7.2f}{_number(rms):>8}" for name, r, rms in found.agreement.itertuples()]
     met = found.measures["met"].dropna()
     unjudged = int(found.measures["target_low"].notna().sum()) - len(met)
-    tally = (
-        f"{met.sum()} of {len(met)} targets met."
-        + f" {unjudged} more need a --trial that holds their curves." * bool(unjudged)
-    )
-    return "\n".join([*lines, "", *found.notes, tally])
+    more = f" {unjudged} more need a --trial that holds their curves." if unjudged else ""
+    return "\n".join([*lines, "", *found.notes, f"{met.sum()} of {len(met)} targets met.{more}"])
 
 
 def _number(value: float) -> str:

@@ -80,11 +80,9 @@ class Config(Settings):
         address = re.fullmatch(r"auto|[\w.:\[\]-]+:([0-9]{1,5})", self.ray_address)
         if self.ray_address and not (self.workers and address and int(address[1] or 0) < 2**16):
             raise ExoError(f"ray_address is {self.ray_address!r}, but must be HOST:PORT or auto, with --workers N.")
-        rate = 1 / self.walker.timestep
-        if self.exo.frequency > rate * 1.001:
-            raise ExoError(
-                f"exo.frequency is {self.exo.frequency:g}, but must be from 1 to the physics rate, {rate:g} Hz."
-            )
+        frequency, rate = self.exo.frequency, 1 / self.walker.timestep
+        if frequency > rate * 1.001:
+            raise ExoError(f"exo.frequency is {frequency:g}, but must be from 1 to the physics rate, {rate:g} Hz.")
         if self.from_scratch and (self.start or self.frozen_walker):
             raise ExoError("from_scratch trains a new walker, so it goes with neither start nor frozen_walker.")
         if self.frozen_walker and (self.exo.worn == "no" or self.controller != "learned"):

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import tomli_w
 
-from exo.errors import ExoError, check_range, unknown
+from exo.errors import ExoError, check_range, reworded, unknown
 from exo.files import check_format, read_toml
 from exo.user_code import as_setting
 
@@ -79,10 +79,8 @@ def from_toml(defaults: Section, path: Path) -> Section:
     if not stored:
         raise ExoError(f"{path} is empty: it holds no settings.")
     check_format(path, stored.pop("format", FORMAT), FORMAT)
-    try:
+    with reworded(ExoError, str(path)):
         return changed(defaults, stored)
-    except ExoError as error:
-        raise ExoError(f"{path}: {error}") from error
 
 
 def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | None) -> Any:

@@ -21,9 +21,9 @@ class Bodies:
         self.physics = backend(body, count, task.walker, self.hardware, threads, measured)
         self.device = Motors(body, count, task.device, timestep) if task.device else None
         if self.device:
-            settings, truth = self.device.settings, partial(measure, self.physics.qpos, self.physics.qvel)
-            longest = settings.delay + task.population.longest_extra_delay
-            self.sensors = DeviceSensors(partial(truth, self.device.joints), settings.frames, timestep, longest)
+            truth = partial(measure, self.physics.qpos, self.physics.qvel, self.device.joints)
+            longest = self.device.settings.delay + task.population.longest_extra_delay
+            self.sensors = DeviceSensors(truth, self.device.settings.frames, timestep, longest)
         self.device_command = self.device.command if self.device else np.zeros((count, 1))
         self.device_torque = np.zeros((count, len(body.coordinates)))
         self.patients, self.curriculum = Patient.stack([task.population.draw((0,), 0)] * count), Curriculum()

@@ -16,10 +16,6 @@ MIRRORED_SIGN = ("y", "roll", "yaw", "side", "lumbar_bending", "lumbar_rotation"
 """The labels whose values change sign in a mirror."""
 
 
-def height_error(state: State) -> np.ndarray:
-    return state.sensed.position[:, 2:] - state.sensed.target.position[:, 2:]
-
-
 def orientation_error(state: State) -> np.ndarray:
     return rotation_between(state.sensed.target.orientation, state.sensed.orientation)
 
@@ -51,10 +47,8 @@ def touching(foot_heights: np.ndarray) -> np.ndarray:
 class ObservationGroup:
     def __init__(self, terms: Sequence[ObservationTerm], state: State) -> None:
         self._terms = terms
-        widths = [term(state).shape[1] for term in terms]  # a mistake in a user's term shows before any work starts
-        each = [
-            (term, label) for term, width in zip(terms, widths, strict=True) for label in term.labels or range(width)
-        ]
+        # Every term is called, so that a mistake in a user's shows before any work starts.
+        each = [(term, term.labels[i] if term.labels else i) for term in terms for i in range(term(state).shape[1])]
         self.names = tuple(f"{term.name}.{label}" for term, label in each)
         self.dormant = tuple(name for name, (term, _) in zip(self.names, each, strict=True) if term.dormant)
         self.scales = np.array([term.scale for term, _ in each], np.float32)

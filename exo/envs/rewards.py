@@ -1,5 +1,6 @@
 """The costs that rewards are made of, and how they make one. The goals are those of DeepMimic (Peng et al. 2018)."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -47,9 +48,8 @@ class Reward:
         terms = [term for term in self.terms if term.weight]
         values = {t.name: np.exp(-(t.sharpness or t.weight * strictness) * np.fmin(t(state), 1e6)) for t in terms}
         goals = {term.name: term.weight for term in terms if term.sharpness}
-        total = sum(weight * values[name] for name, weight in goals.items()) / sum(goals.values())
-        for name in (name for name in values if name not in goals):
-            total = total * values[name]
+        mean = sum(weight * values[name] for name, weight in goals.items()) / sum(goals.values())
+        total = math.prod((values[name] for name in values if name not in goals), start=mean)
         return {"total": np.minimum(total, 1.0)} | values
 
 

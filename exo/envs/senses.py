@@ -11,18 +11,26 @@ from exo.motion.reference import Frames
 from exo.sim.physics import Physics
 
 
+class Kinematics:
+    """The parts of `qpos` and `qvel`, by name."""
+
+    position = property(lambda self: self.qpos[:, :3])
+    orientation = property(lambda self: self.qpos[:, 3:7])
+    velocity = property(lambda self: self.qvel[:, :3])
+    angular_velocity = property(lambda self: self.qvel[:, 3:6])
+    """Of the pelvis: a quaternion (w, x, y, z), and angular velocity in its own frame."""
+    joint_angles = property(lambda self: self.qpos[:, 7:])
+    joint_speeds = property(lambda self: self.qvel[:, 6:])
+
+
 @dataclass(frozen=True)
-class Sensed:
+class Sensed(Kinematics):
     """As in `State`, with the reference of that moment."""
 
     ankles: np.ndarray
     foot_heights: np.ndarray
-    position: np.ndarray
-    orientation: np.ndarray
-    joint_angles: np.ndarray
-    velocity: np.ndarray
-    angular_velocity: np.ndarray
-    joint_speeds: np.ndarray
+    qpos: np.ndarray
+    qvel: np.ndarray
     target: Frames
 
 
@@ -46,7 +54,5 @@ class Senses:
         physics, reference, qpos, qvel = self._physics, self._command.reference, self._physics.qpos, self._physics.qvel
         clock = reference.phase(self._command.clock) * reference.duration  # small, so that float32 holds it well
         ankles = (physics.ankles() - qpos[:, None, :3]).reshape(len(qpos), -1)
-        body = qpos[:, :3], qpos[:, 3:7], qpos[:, 7:], qvel[:, :3], qvel[:, 3:6], qvel[:, 6:]
-        return dict(
-            zip(("clock", *Sensed.__match_args__), (clock[:, None], ankles, physics.clearances(), *body), strict=False)
-        )
+        feet = {"ankles": ankles, "foot_heights": physics.clearances()}
+        return {"clock": clock[:, None], **feet, "qpos": qpos, "qvel": qvel}

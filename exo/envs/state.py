@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from exo.agents import Arrays
-from exo.envs.senses import Sensed
+from exo.envs.senses import Kinematics, Sensed
 from exo.errors import unknown
 from exo.motion.reference import Frames
 from exo.sim.kernels import layout
@@ -47,7 +47,7 @@ class Previous:
     """The pelvis's vertical velocity, and its vertical acceleration in g."""
 
 
-class State:
+class State(Kinematics):
     """Arrays have a row a body, in SI units and radians. Axes are forward, left, up; sides are right, then left.
 
     The methods that take a name give degrees.
@@ -70,13 +70,6 @@ class State:
     # The body as it is.
     qpos = _quantity(lambda self: self._physics.qpos)
     qvel = _quantity(lambda self: self._physics.qvel)
-    position = _quantity(lambda self: self.qpos[:, :3])
-    orientation = _quantity(lambda self: self.qpos[:, 3:7])
-    velocity = _quantity(lambda self: self.qvel[:, :3])
-    angular_velocity = _quantity(lambda self: self.qvel[:, 3:6])
-    """Of the pelvis: a quaternion (w, x, y, z), and angular velocity in its own frame."""
-    joint_angles = _quantity(lambda self: self.qpos[:, 7:])
-    joint_speeds = _quantity(lambda self: self.qvel[:, 6:])
     ankles = _quantity(lambda self: (self._physics.ankles() - self.position[:, None]).reshape(self.count, -1))
     """Less the pelvis."""
     foot_heights = _quantity(lambda self: self._physics.clearances())

@@ -41,10 +41,8 @@ REWARD_TERMS = (
 
 def _reward(weights: dict[str, float], tolerance: float = 1.0, free_timing: bool = False) -> Reward:
     """`tolerance` multiplies the errors that the pose and end effectors forgive."""
-    forgiven = dict.fromkeys(["pose", "end_effectors"], tolerance**2)
-    terms = [
-        replace(t, weight=0, sharpness=t.sharpness and t.sharpness / forgiven.get(t.name, 1)) for t in REWARD_TERMS
-    ]
+    slack = dict.fromkeys(["pose", "end_effectors"], tolerance**2)
+    terms = [replace(t, weight=0, sharpness=t.sharpness and t.sharpness / slack.get(t.name, 1)) for t in REWARD_TERMS]
     return Reward(tuple(terms), free_timing).reweighted(weights)
 
 
@@ -87,7 +85,7 @@ class Task:
         sagittal = [name for name in joints if sideless(name) in COORDINATES.values()]
         columns = [joints.index(name) for name in sagittal]
         return [
-            term("height_error", sees.height_error, 10, ["z"]),
+            term("height_error", lambda s: s.sensed.position[:, 2:] - s.sensed.target.position[:, 2:], 10, ["z"]),
             term("orientation_error", sees.orientation_error, 5, TURN),
             term("spin_error", lambda s: s.sensed.angular_velocity - s.sensed.target.spin, 1, TURN),
             term("velocity_error", sees.velocity_error, 3, XYZ),
@@ -141,7 +139,7 @@ class Task:
     @cached_property
     def terminations(self) -> list[Termination]:
         return [
-            Termination("diverged", fails.diverged),
+            Termination("diverged", lambda s: ~s.finite),
             Termination("fell", fails.fell),
             *[Termination("tracking_error", fails.tracking_error)] * bool(self.walker.max_error),
             *self._own(Termination),

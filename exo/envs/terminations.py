@@ -9,10 +9,6 @@ FALL_DROP_M, FALL_TILT_COSINE = 0.23, 0.75
 TRACKED = ("hip_flexion", "knee_angle", "ankle_angle")
 
 
-def diverged(state: State) -> np.ndarray:
-    return ~state.finite
-
-
 def fell(state: State) -> np.ndarray:
     """Against the reference, which may itself crouch or turn upside down."""
     tilt = (up_in_body(state.orientation) * up_in_body(state.target.orientation)).sum(1)

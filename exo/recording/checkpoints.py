@@ -18,10 +18,8 @@ def save_latest(checkpoint: Checkpoint, folder: Path) -> None:
 def load_latest(folder: Path) -> Checkpoint | None:
     """The newest sound checkpoint, or None if none was ever saved."""
     paths = [path for name in ("last", "previous") if (path := folder / f"{name}.safetensors").exists()]
-    if not paths:
-        return None
     try:
-        return Checkpoint.load(paths[0])
+        return Checkpoint.load(paths[0]) if paths else None
     except DamagedCheckpointError as error:
         if len(paths) == 1:
             raise

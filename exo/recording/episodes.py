@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from exo import __version__
-from exo.errors import ExoError
+from exo.errors import reworded
 from exo.files import check_format, replacing
 
 FORMAT = 1
@@ -30,20 +30,16 @@ def recording_writer(path: Path, metadata: dict[str, Any]) -> Iterator[Callable[
     """Yield a function that appends columns of rows. The file appears only when the block ends well."""
     versions = {"exo": __version__} | {name: version(name) for name in ("mujoco", "mjbatch", "numba", "numpy")}
     stored = json.dumps({"format": FORMAT, "units": UNITS, "versions": versions} | metadata)
-    writer = None
-    with replacing(path) as scratch:
+    writer, options = None, {"use_dictionary": False, "write_statistics": False}
+    with replacing(path) as scratch, ExitStack() as opened:
 
         def append(columns: dict[str, np.ndarray]) -> None:
             nonlocal writer
             table = pa.table(columns, metadata={"exo": stored})
-            writer = writer or pq.ParquetWriter(scratch, table.schema, use_dictionary=False, write_statistics=False)
+            writer = writer or opened.enter_context(pq.ParquetWriter(scratch, table.schema, **options))
             writer.write_table(table)
 
-        try:
-            yield append
-        finally:
-            if writer:
-                writer.close()
+        yield append
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
@@ -69,10 +65,8 @@ def read_chunks(path: Path) -> Iterator[pd.DataFrame]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
-    try:
-        with pq.ParquetFile(path) as file:
-            metadata = json.loads((file.schema_arrow.metadata or {}).get(b"exo", "{}"))
-            check_format(path, metadata.get("format"), FORMAT)
-            yield file, metadata
-    except (OSError, pa.ArrowException, json.JSONDecodeError) as error:
-        raise ExoError(f"Cannot read the recording {path}: {error}") from error
+    unreadable = OSError, pa.ArrowException, json.JSONDecodeError
+    with reworded(unreadable, f"Cannot read the recording {path}"), pq.ParquetFile(path) as file:
+        metadata = json.loads((file.schema_arrow.metadata or {}).get(b"exo", "{}"))
+        check_format(path, metadata.get("format"), FORMAT)
+        yield file, metadata

@@ -15,8 +15,8 @@ from exo.recording.layout import Layout
 def new_folder(out: str | Path, model: str) -> Path:
     """`out`, if it is free. Unset, it is runs/MODEL, with a number added if that is taken."""
     if out:
-        _check_free(Path(out).expanduser())
-        return Path(out).expanduser()
+        _check_free(folder := Path(out).expanduser())
+        return folder
     name = re.sub(r"[^\w-]+", "_", model)
     names = (Path("runs") / (f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
     return next(path for path in names if not path.exists())
@@ -25,20 +25,17 @@ def new_folder(out: str | Path, model: str) -> Path:
 @contextmanager
 def claimed(folder: Path, new: bool = False) -> Iterator[None]:
     """The system frees the lock when its process dies, however that happens."""
-    lock = filelock.FileLock(Layout(folder).lock, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        held = filelock.FileLock(Layout(folder).lock, timeout=0).acquire()
     except filelock.Timeout:
         raise ExoError(f"Another process is writing {folder}. Wait for it, or choose another folder.") from None
     except OSError as error:
         raise ExoError(f"Cannot write in {folder}: {error.strerror}.") from error
-    try:
+    with held:
         if new:
             _check_free(folder)
         yield
-    finally:
-        lock.release()
 
 
 def _check_free(folder: Path) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from exo.config.settings import FORMAT as CONFIG_FORMAT
-from exo.errors import ExoError, unknown
+from exo.errors import ExoError, reworded, unknown
 from exo.files import check_format, read_json, read_text, read_toml
 from exo.recording.episodes import CONDITIONS, read_metadata, read_recording
 from exo.recording.layout import Layout
@@ -40,10 +40,8 @@ class Run:
         path = self.paths.training
         if not path.is_file():
             return pd.DataFrame(columns=["stage", "samples", "reward_min", "reward_mean", "reward_max"])
-        try:
+        with reworded(ValueError, f"{path} is damaged"):
             rows = pd.read_csv(io.StringIO(read_text(path)))
-        except ValueError as error:
-            raise ExoError(f"{path} is damaged: {error}") from error
         check_format(path, int(rows["format"].max()) if "format" in rows and len(rows) else None, TRAINING_FORMAT)
         return rows.drop(columns="format")
 

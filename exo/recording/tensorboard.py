@@ -8,7 +8,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from exo.errors import ExoError
+from exo.errors import reworded
 
 
 class TensorBoardLog:
@@ -18,10 +18,8 @@ class TensorBoardLog:
     def add(self, step: int, figures: Mapping[str, float]) -> None:
         values = [Summary.Value(tag=name.replace(".", "/"), simple_value=value) for name, value in figures.items()]
         events = [] if self._path.exists() else [Event(wall_time=time.time(), file_version="brain.Event:2")]
-        try:
+        with reworded(OSError, f"Cannot write {self._path}", ". What was saved before is intact."):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("ab") as file:
                 for event in [*events, Event(wall_time=time.time(), step=step, summary=Summary(value=values))]:
                     RecordWriter(file).write(event.SerializeToString())
-        except OSError as error:
-            raise ExoError(f"Cannot write {self._path}: {error.strerror}. What was saved before is intact.") from error

@@ -27,9 +27,7 @@ class Mlp:
     """The torch form of `Weights`."""
 
     def __init__(self, weights: Weights, device: str) -> None:
-        self.tensors = {
-            name: torch.tensor(weights[name], device=device, requires_grad=True) for name in sorted(weights)
-        }
+        self.tensors = {name: torch.tensor(x, device=device, requires_grad=True) for name, x in sorted(weights.items())}
 
     def __call__(self, signal: torch.Tensor) -> torch.Tensor:
         for layer in range(len(self.tensors) // 2):

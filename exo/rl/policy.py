@@ -24,10 +24,8 @@ def random_weights(sizes: Sequence[int], rng: np.random.Generator, output_scale:
 
 def fresh_weights(spec: AgentSpec, hidden: tuple[int, ...], rng: np.random.Generator) -> Weights:
     """An actor that does almost nothing, and a critic."""
-    seen = spec.critic_inputs
-    actor = random_weights(
-        [len(spec.inputs), *hidden, output_size(spec)], rng, 0.01, np.isin(spec.inputs, spec.dormant)
-    )
+    inputs, seen = spec.inputs, spec.critic_inputs
+    actor = random_weights([len(inputs), *hidden, output_size(spec)], rng, 0.01, np.isin(inputs, spec.dormant))
     critic = random_weights([len(seen), *hidden, 1], rng, 0.1, np.isin(seen, spec.dormant))
     return nested({"actor": actor, "critic": critic})
 
@@ -50,11 +48,9 @@ class MlpPolicy(Policy):
     def __init__(self, spec: AgentSpec, weights: Weights) -> None:
         self.spec, self.layers = spec, layers_of(weights)
         found = (self.layers[0][0].shape[1], len(self.layers[-1][1]))
-        if found != (len(spec.inputs), output_size(spec)):
-            raise ExoError(
-                f"The policy has {found[0]} inputs and {found[1]} outputs, "
-                f"and these settings need {len(spec.inputs)} and {output_size(spec)}."
-            )
+        if found != (wanted := (len(spec.inputs), output_size(spec))):
+            has = f"The policy has {found[0]} inputs and {found[1]} outputs"
+            raise ExoError(f"{has}, and these settings need {wanted[0]} and {wanted[1]}.")
         # Seeing the inputs mirrored is the same as reading them with mirrored weights.
         (weight, bias), views = self.layers[0], len(spec.views)
         first = np.zeros((len(spec.inputs), views, len(bias)), np.float32)

@@ -56,9 +56,7 @@ class NaturalGradient:
 
     def load_state_dict(self, stored: dict[str, Any]) -> None:
         device = self.param_groups[0]["params"][0].device
-        self._state = {
-            index: {name: value.to(device) for name, value in slots.items()} for index, slots in stored["state"].items()
-        }
+        self._state = {i: {name: x.to(device) for name, x in slots.items()} for i, slots in stored["state"].items()}
 
 
 def _fresh_slots(gradient: torch.Tensor) -> Slots:

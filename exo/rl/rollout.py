@@ -61,11 +61,8 @@ class Collector:
         return Samples(rollouts, env.statistics())
 
     def state_dict(self) -> Arrays:
-        steps = {
-            f"open.{agent}": {STORED_AS.get(name, name): x for name, x in step.items()}
-            for agent, step in self._open.items()
-        }
-        return nested({"world": self.env.state_dict()} | steps)
+        steps = {agent: {STORED_AS.get(name, name): x for name, x in s.items()} for agent, s in self._open.items()}
+        return nested({"world": self.env.state_dict(), "open": nested(steps)})
 
     def load_state_dict(self, state: Arrays) -> None:
         self.env.load_state_dict(under("world", state))

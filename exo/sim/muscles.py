@@ -17,9 +17,8 @@ class Muscles:
 
     def __init__(self, body: Body, count: int, timestep: float, volume_weight: float = 0.0, threads: int = 1) -> None:
         self.body, self.count, self.timestep = body, count, timestep
-        self.max_force, self.optimal_length, self.max_speed = (
-            body.parameter(name).astype(np.float32) for name in ("max_force", "optimal_length", "max_speed")
-        )
+        parameters = [body.parameter(name) for name in ("max_force", "optimal_length", "max_speed")]
+        self.max_force, self.optimal_length, self.max_speed = np.array(parameters, np.float32)
         weights = (self.max_force * self.optimal_length) ** volume_weight
         self.anatomy = layout.pack_anatomy(body, weights / weights.mean())
         blocks, joints = -(-count // LANES), len(body.coordinates)
@@ -94,4 +93,4 @@ class Muscles:
     def _run(self, stages: int) -> None:
         blocks = self._muscles, self._joints, self._paths
         rows = self._angles, self._speeds, self._wanted, self.torque, self.damping
-        self._threads.run(lambda *span: kernel.run_blocks(stages, *span, self.anatomy, blocks, rows, self.timestep))
+        self._threads.run(kernel.run_blocks, stages, self.anatomy, blocks, rows, self.timestep)

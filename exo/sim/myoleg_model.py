@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import mujoco
 import numpy as np
-from numpy.polynomial import polynomial
+from numpy.polynomial.polynomial import polyder, polyval
 
 from exo.body.body import SIDES, Body, Coordinate
 from exo.body.like_myoleg import check_myolegs_twin
 from exo.body.paths import fit_path, random_poses
 from exo.errors import ExoError, import_extra
+from exo.sim.physics import FLOOR, OBJECT, SENSOR, add_load_sensors
 
 FOOT_JOINTS = [f"{joint}_{side}" for side in SIDES for joint in ("subtalar_angle", "mtp_angle")]
 FIT_POSES = 150
 
 
 def compile_myoleg(body: Body) -> mujoco.MjModel:
-    """Its sensors are each foot's net `contact`, each coordinate's `limit`, and the `height` of the feet's shapes."""
+    """Beside the sensors of its loads, it has one for the `height` of each of the feet's shapes."""
     spec = import_extra("myo_sim", "myosuite").load_spec("myolegs")
     check_myolegs_twin(body, "MyoSuite's MyoLeg can stand in")
     if [actuator.name for actuator in spec.actuators] != body.muscle_names:
@@ -24,19 +25,12 @@ def compile_myoleg(body: Body) -> mujoco.MjModel:
     for part in [*spec.sensors, *spec.keys, *(geom for geom in spec.worldbody.geoms if geom.name != "floor")]:
         spec.delete(part)  # the last is a pedestal
     spec.geom("floor").pos = [0, 0, 0]
-    sensor, kind = mujoco.mjtSensor, mujoco.mjtObj
-    floor = {"objtype": kind.mjOBJ_GEOM, "objname": "floor"}
-    net_force = [0b10110, 3, 1]  # force, torque and place, summed into one
-    for side in SIDES:
-        foot = {"reftype": kind.mjOBJ_XBODY, "refname": f"talus_{side}"}
-        spec.add_sensor(name=f"contact.{side}", type=sensor.mjSENS_CONTACT, intprm=net_force, **floor, **foot)
-    for name in body.coordinate_names:
-        spec.add_sensor(name=f"limit.{name}", type=sensor.mjSENS_JOINTLIMITFRC, objtype=kind.mjOBJ_JOINT, objname=name)
+    add_load_sensors(spec, body, "talus")
     for side in SIDES:
         for geom in spec.body(f"talus_{side}").find_all("geom"):
             if geom.contype:
-                shape = {"name": f"height.{geom.name}", "reftype": kind.mjOBJ_GEOM, "refname": geom.name}
-                spec.add_sensor(type=sensor.mjSENS_GEOMDIST, cutoff=10, **shape, **floor)
+                shape = {"name": f"height.{geom.name}", "reftype": OBJECT.mjOBJ_GEOM, "refname": geom.name}
+                spec.add_sensor(type=SENSOR.mjSENS_GEOMDIST, cutoff=10, **shape, **FLOOR)
     return spec.compile()
 
 
@@ -52,12 +46,9 @@ class Linkage:
 
     def expand(self, angles: np.ndarray, speeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The model's `qpos` and `qvel`, with the pelvis at rest."""
-        model = self._model
-        qpos = np.tile(model.qpos0, (len(angles), 1))
+        qpos = np.tile(self._model.qpos0, (len(angles), 1))
         qpos[:, self.places] = angles
-        qpos[:, model.jnt_qposadr[self._followers]] += polynomial.polyval(
-            angles[:, self._leaders], self._laws, tensor=False
-        )
+        qpos[:, self._model.jnt_qposadr[self._followers]] += polyval(angles[:, self._leaders], self._laws, tensor=False)
         return qpos, np.einsum("bjv,bj->bv", self._gearing(angles), speeds)
 
     def moments(self, angles: np.ndarray, forces: np.ndarray) -> np.ndarray:
@@ -67,7 +58,7 @@ class Linkage:
     def _gearing(self, angles: np.ndarray) -> np.ndarray:
         gearing = np.zeros((*angles.shape, self._model.nv))
         gearing[:, range(len(self.dofs)), self.dofs] = 1
-        slopes = polynomial.polyval(angles[:, self._leaders], polynomial.polyder(self._laws), tensor=False)
+        slopes = polyval(angles[:, self._leaders], polyder(self._laws), tensor=False)
         gearing[:, self._leaders, self._model.jnt_dofadr[self._followers]] = slopes
         return gearing
 

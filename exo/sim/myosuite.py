@@ -2,7 +2,6 @@
 
 import math
 
-import mjbatch
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -13,8 +12,8 @@ from exo.device.hardware import Hardware
 from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 from exo.sim.myoleg_model import FOOT_JOINTS, Linkage, compile_myoleg, recruiting_body
-from exo.sim.physics import GRAVITY, Loads, Sensors
-from exo.sim.twin import centre_of_pressure
+from exo.sim.physics import Loads, gravity_on
+from exo.sim.skeletons import MujocoBatch
 
 SEGMENTS = {"pelvis": "pelvis", "thigh": "femur", "shank": "tibia", "foot": "calcn"}
 """Which of MyoLeg's bodies carries what a device adds to each segment."""
@@ -52,73 +51,65 @@ class MyoSuite:
         self.qpos, self.qvel = np.zeros((count, 7 + joints)), np.zeros((count, 6 + joints))
         self.muscle_torque, self._passive_torque, self._acceleration = np.zeros((3, count, joints))
         self._wrench = np.zeros((2, count, 2, 3))
-        self._batch = mjbatch.Batch(model, count, threads)
-        fields = "qpos qvel ctrl act xpos sensordata actuator_force qfrc_applied qfrc_actuator qfrc_passive"
-        self._data = {name: self._batch.bind(name) for name in fields.split()}
-        self._sensors = Sensors(model, self._data["sensordata"])
+        self._full = MujocoBatch(model, count, threads)
+        self._excitation, self._activation = map(self._full.batch.bind, ("ctrl", "act"))
+        self._force, self._moments = map(self._full.batch.bind, ("actuator_force", "qfrc_actuator"))
         self._ankles = [model.body(f"talus_{side}").id for side in SIDES]
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
-        model, batch = self.model, self._batch
-        scale = mass_scale[:, None] + self._added_mass / np.maximum(model.body_mass, 1e-9)
-        batch.expand("body_mass")[ids] = model.body_mass * scale
-        batch.expand("body_inertia")[ids] = model.body_inertia * scale[..., None]
-        batch.expand("gravity")[ids] = -GRAVITY * np.column_stack([np.sin(slope), 0 * slope, np.cos(slope)])
-        batch.set_const(ids)
+        added_share = self._added_mass / np.maximum(self.model.body_mass, 1e-9)
+        self._full.configure(ids, mass_scale[:, None] + added_share[1:], gravity_on(slope))
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         self.muscles.reset(ids)
-        self.muscle_torque[ids] = self._wrench[:, ids] = self._data["qfrc_applied"][ids] = self._data["ctrl"][ids] = 0
-        self._batch.reset(ids)
+        self.muscle_torque[ids] = self._wrench[:, ids] = self._full.applied[ids] = self._excitation[ids] = 0
         full_qpos, full_qvel = self._linkage.expand(qpos[:, 7:], qvel[:, 6:])
         full_qpos[:, self._with_feet.places[-len(FOOT_JOINTS) :]] = self._foot_gains[2]
         full_qpos[:, :3], full_qvel[:, :3] = qpos[:, :3], qvel[:, :3]
         full_qpos[:, 3:7] = (Rotation.from_quat(qpos[:, 3:7], scalar_first=True) * TURN).as_quat(scalar_first=True)
         full_qvel[:, 3:6] = qvel[:, 3:6] @ TO_FORWARD_LEFT_UP
-        self._data["qpos"][ids], self._data["qvel"][ids] = full_qpos, full_qvel
-        self._batch.forward(ids)
+        self._full.place(ids, full_qpos, full_qvel)
         above = self.clearances()[ids].min(1)
-        self._data["qpos"][ids, 2] -= np.where(grounded, above, np.minimum(above, 0))
-        self._batch.forward(ids)
+        self._full.qpos[ids, 2] -= np.where(grounded, above, np.minimum(above, 0))
+        self._full.batch.forward(ids)
         self._read_state()
 
     def step(self, wanted: np.ndarray, device_torque: np.ndarray, pelvis_force: np.ndarray) -> None:
-        muscles, data, linkage, angles = self.muscles, self._data, self._linkage, self.qpos[:, 7:]
+        muscles, full, linkage, angles = self.muscles, self._full, self._linkage, self.qpos[:, 7:]
         self._recruit(wanted)
         self._copy_impairments()
-        data["ctrl"][:] = muscles.read(layout.EXCITATION)
-        data["qfrc_applied"][:, :3], data["qfrc_applied"][:, linkage.dofs] = pelvis_force, device_torque
+        self._excitation[:] = muscles.read(layout.EXCITATION)
+        full.applied[:, :3], full.applied[:, linkage.dofs] = pelvis_force, device_torque
         forces = []
         for _ in range(self._substeps):
-            self._batch.step()
-            now = data["qfrc_actuator"], data["qfrc_passive"], self._sensors["limit"], self._sensors.ground_wrench()
+            full.batch.step()
+            now = self._moments, full.passive, full.sensors["limit"], full.sensors.ground_wrench()
             forces.append([np.array(values) for values in now])
         active, passive, limits, self._wrench[:] = (np.mean(values, 0) for values in zip(*forces, strict=True))
         self.muscle_torque[:] = linkage.moments(angles, active)
         away_from_limit = np.sign(muscles.anatomy.centre[: angles.shape[1]] - angles)
         self._passive_torque = linkage.moments(angles, passive) + limits * away_from_limit
-        muscles.write(layout.ACTIVATION, np.arange(muscles.count), data["act"].clip(0, 1))
-        muscles.write(layout.FORCE, np.arange(muscles.count), -data["actuator_force"])
+        muscles.write(layout.ACTIVATION, np.arange(muscles.count), self._activation.clip(0, 1))
+        muscles.write(layout.FORCE, np.arange(muscles.count), -self._force)
         speeds = self.qvel[:, 6:].copy()
         self._read_state()
         self._acceleration = (self.qvel[:, 6:] - speeds) / muscles.timestep
 
     def ankles(self) -> np.ndarray:
-        return self._data["xpos"][:, self._ankles]
+        return self._full.places[:, self._ankles]
 
     def clearances(self) -> np.ndarray:
-        return self._sensors["height"].reshape(len(self.qpos), 2, -1).min(2)
+        return self._full.sensors["height"].reshape(len(self.qpos), 2, -1).min(2)
 
     def loads(self) -> Loads:
         force, moment = self._wrench
-        centre, free_moment = centre_of_pressure(force, moment, self.ankles())
-        return Loads(force, centre, free_moment, self._passive_torque, self.ankles(), self._acceleration)
+        return Loads(force, moment, self.ankles(), self._passive_torque, self._acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:
         raise NotImplementedError("MyoLeg only evaluates, so it is never checkpointed")
 
     def _recruit(self, wanted: np.ndarray) -> None:
-        angles, speeds = self._data["qpos"][:, self._with_feet.places], self._data["qvel"][:, self._with_feet.dofs]
+        angles, speeds = self._full.qpos[:, self._with_feet.places], self._full.qvel[:, self._with_feet.dofs]
         (stiffness, damping, held), feet = self._foot_gains, slice(wanted.shape[1], None)
         gain = np.clip(self._wrench[0, ..., 2] / LOADED_N, UNLOADED_GAIN, 1).repeat(len(FOOT_SERVOS), 1)
         steadying = gain * (stiffness * (held - angles[:, feet]) - damping * speeds[:, feet])
@@ -127,14 +118,14 @@ class MyoSuite:
 
     def _copy_impairments(self) -> None:
         """An environment sets them on `muscles`, at any time."""
-        muscles, expand = self.muscles, self._batch.expand
+        muscles, expand = self.muscles, self._full.batch.expand
         expand("actuator_gainprm")[..., 2] = expand("actuator_biasprm")[..., 2] = muscles.read(layout.STRENGTH)
         expand("actuator_lengthrange")[:] = self.model.actuator_lengthrange - muscles.read(layout.SHORTENING)[..., None]
         for column, field in enumerate((layout.RISE, layout.DECAY)):
             expand("actuator_dynprm")[..., column] = -muscles.timestep / np.log1p(-muscles.read(field))
 
     def _read_state(self) -> None:
-        qpos, qvel = self._data["qpos"], self._data["qvel"]
+        qpos, qvel = self._full.qpos, self._full.qvel
         orientation = (Rotation.from_quat(qpos[:, 3:7], scalar_first=True) * TURN.inv()).as_quat(scalar_first=True)
         self.qpos[:] = np.hstack([qpos[:, :3], orientation, qpos[:, self._linkage.places]])
         self.qvel[:] = np.hstack([qvel[:, :3], qvel[:, 3:6] @ TO_FORWARD_LEFT_UP.T, qvel[:, self._linkage.dofs]])

@@ -13,6 +13,8 @@ from exo.device.hardware import Hardware
 from exo.sim.muscles import Muscles
 
 GRAVITY = 9.81
+SENSOR, OBJECT = mujoco.mjtSensor, mujoco.mjtObj
+FLOOR = {"objtype": OBJECT.mjOBJ_GEOM, "objname": "floor"}
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,24 @@ class Loads:
     """The forces of the last step, a row a body. Sides are right, then left; axes forward, left, up."""
 
     ground_force: np.ndarray
-    centre_of_pressure: np.ndarray
-    """On the floor under the ankle while the foot is in the air."""
-    free_moment: np.ndarray
-    """The ground's torque about the vertical through the centre of pressure."""
-    passive_torque: np.ndarray
+    ground_moment: np.ndarray
+    """About the origin."""
     ankles: np.ndarray
-    acceleration: np.ndarray | float = 0.0
+    passive_torque: np.ndarray
+    acceleration: np.ndarray
     """Of the coordinates, for the torque that the motors' reflected inertia takes."""
+
+    @property
+    def centre_of_pressure(self) -> np.ndarray:
+        """On the floor under the ankle while the foot is in the air."""
+        vertical, tipping = self.ground_force[..., 2:], self.ground_moment[..., [1, 0]] * [-1, 1]
+        return np.where(vertical > 1e-6, tipping / np.maximum(vertical, 1e-6), self.ankles[..., :2])
+
+    @property
+    def free_moment(self) -> np.ndarray:
+        """The ground's torque about the vertical through the centre of pressure."""
+        force, centre = self.ground_force, self.centre_of_pressure
+        return self.ground_moment[..., 2] - centre[..., 0] * force[..., 1] + centre[..., 1] * force[..., 0]
 
 
 class Physics(Protocol):
@@ -69,13 +81,27 @@ Backend = Callable[[Body, int, WalkerConfig, Hardware, int, bool], Physics]
 """Called with the body, how many of it, the settings, the device, the threads, and whether loads are measured."""
 
 
+def gravity_on(slope: np.ndarray) -> np.ndarray:
+    return -GRAVITY * np.column_stack([np.sin(slope), 0 * slope, np.cos(slope)])
+
+
+def add_load_sensors(spec: mujoco.MjSpec, body: Body, foot: str) -> None:
+    """Each foot's net `contact` with the floor, and each coordinate's `limit`."""
+    net_force = [0b10110, 3, 1]  # force, torque and place, summed into one
+    for side in SIDES:
+        subtree = {"reftype": OBJECT.mjOBJ_XBODY, "refname": f"{foot}_{side}"}
+        spec.add_sensor(name=f"contact.{side}", type=SENSOR.mjSENS_CONTACT, intprm=net_force, **FLOOR, **subtree)
+    for name in body.coordinate_names:
+        joint = {"objtype": OBJECT.mjOBJ_JOINT, "objname": name}
+        spec.add_sensor(name=f"limit.{name}", type=SENSOR.mjSENS_JOINTLIMITFRC, **joint)
+
+
 class Sensors:
     """MuJoCo's sensors for a batch, by name."""
 
     def __init__(self, model: mujoco.MjModel, data: np.ndarray) -> None:
-        self._data, sensors = data, [model.sensor(index) for index in range(model.nsensor)]
-        self._columns: dict[str, list[int]] = {}
-        for sensor in sensors:
+        self._data, self._columns = data, dict[str, list[int]]()
+        for sensor in map(model.sensor, range(model.nsensor)):
             self._columns.setdefault(sensor.name.partition(".")[0], []).extend(sensor.adr + np.arange(sensor.dim[0]))
 
     def __getitem__(self, kind: str) -> np.ndarray:

@@ -16,40 +16,48 @@ from exo.sim.kernels.tree import pack_tree
 from exo.sim.physics import Sensors
 
 
-class MujocoSkeletons:
+class MujocoBatch:
+    """Any model, on MuJoCo itself. `places` holds where each segment is."""
+
     def __init__(self, model: mujoco.MjModel, count: int, threads: int) -> None:
-        self._model, self._batch = model, mjbatch.Batch(model, count, threads)
-        self.qpos, self.qvel, self.applied, self._bodies, self._geoms = map(
-            self._batch.bind, ("qpos", "qvel", "qfrc_applied", "xpos", "geom_xpos")
-        )
-        self.passive, self.sensors = self._batch.bind("qfrc_passive"), Sensors(model, self._batch.bind("sensordata"))
-        self.armature, self.feet = self._batch.expand("dof_armature"), np.zeros((count, 2, 4))
-        self._feet, self._soles = foot_bodies(model), sole_geoms(model)
+        self._model, self.batch = model, mjbatch.Batch(model, count, threads)
+        self.qpos, self.qvel, self.places = map(self.batch.bind, ("qpos", "qvel", "xpos"))
+        self.applied, self.passive, sensed = map(self.batch.bind, ("qfrc_applied", "qfrc_passive", "sensordata"))
+        self.sensors = Sensors(model, sensed)
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, gravity: np.ndarray) -> None:
-        model, batch = self._model, self._batch
+        model, batch = self._model, self.batch
         batch.expand("body_mass")[ids, 1:] = model.body_mass[1:] * mass_scale
         batch.expand("body_inertia")[ids, 1:] = model.body_inertia[1:] * mass_scale[..., None]
-        batch.expand("gravity")[ids] = gravity
-        self.armature[ids] = model.dof_armature
+        batch.expand("gravity")[ids], batch.expand("dof_armature")[ids] = gravity, model.dof_armature
         batch.set_const(ids)
 
     def place(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
-        self.armature[ids] = self._model.dof_armature
-        self._batch.reset(ids)
+        self.batch.reset(ids)
         self.qpos[ids], self.qvel[ids] = qpos, qvel
-        self._batch.forward(ids)
+        self.batch.forward(ids)
+
+
+class MujocoSkeletons(MujocoBatch):
+    def __init__(self, model: mujoco.MjModel, count: int, threads: int) -> None:
+        super().__init__(model, count, threads)
+        self.armature, self.feet = self.batch.expand("dof_armature"), np.zeros((count, 2, 4))
+        self._geoms, self._feet, self._soles = self.batch.bind("geom_xpos"), foot_bodies(model), sole_geoms(model)
+
+    def place(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
+        self.armature[ids] = self._model.dof_armature
+        super().place(ids, qpos, qvel)
         self._find_feet(ids)
 
     def step(self) -> None:
-        self._batch.step()
+        self.batch.step()
         self._find_feet(slice(None))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"state": self._batch.bind("state"), "feet": self.feet}
+        return {"state": self.batch.bind("state"), "feet": self.feet}
 
     def _find_feet(self, ids: np.ndarray | slice) -> None:
-        self.feet[ids, :, :3] = self._bodies[ids][:, self._feet]
+        self.feet[ids, :, :3] = self.places[ids][:, self._feet]
         self.feet[ids, :, 3] = (self._geoms[ids][:, self._soles, 2] - self._model.geom_size[self._soles, 0]).min(2)
 
 
@@ -80,9 +88,7 @@ class KernelSkeletons:
 
     def step(self) -> None:
         blocks, bodies = (self._constants, self._forces), (self.qpos, self.qvel, self.applied, self.armature, self.feet)
-        self._threads.run(
-            lambda *span: skeleton.step_blocks(*span, self._tree, blocks, bodies, self._model.opt.timestep)
-        )
+        self._threads.run(skeleton.step_blocks, self._tree, blocks, bodies, self._model.opt.timestep)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"qpos": self.qpos, "qvel": self.qvel, "forces": self._forces, "feet": self.feet}

@@ -3,12 +3,12 @@
 import mujoco
 import numpy as np
 
-from exo.body.body import SIDES, Body
+from exo.body.body import Body
 from exo.body.skeleton import LOCKED_ARMATURE
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
 from exo.sim.muscles import Muscles
-from exo.sim.physics import GRAVITY, Loads
+from exo.sim.physics import Loads, add_load_sensors, gravity_on
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
 
 RESTING_DEPTH_M = 0.01
@@ -28,16 +28,14 @@ class Twin:
         self.muscle_torque, self._speed_change = np.zeros((2, count, len(body.coordinates)))
         self._own_armature = model.dof_armature[6:].copy()
         model.dof_armature[6:] += hardware.inertia
-        self._added_mass = np.array(
-            [hardware.masses.get(model.body(index).name, 0.0) for index in range(1, model.nbody)]
-        )
+        added = [hardware.masses.get(model.body(index).name, 0.0) for index in range(1, model.nbody)]
+        self._added_share = added / model.body_mass[1:]
         engine = MujocoSkeletons if measured or settings.engine == "mujoco" else KernelSkeletons
         self._skeletons = engine(model, count, threads)
         self.qpos, self.qvel = self._skeletons.qpos, self._skeletons.qvel
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
-        gravity = -GRAVITY * np.column_stack([np.sin(slope), 0 * slope, np.cos(slope)])
-        self._skeletons.configure(ids, mass_scale[:, None] + self._added_mass / self.model.body_mass[1:], gravity)
+        self._skeletons.configure(ids, mass_scale[:, None] + self._added_share, gravity_on(slope))
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         self.muscles.reset(ids)
@@ -68,31 +66,21 @@ class Twin:
     def loads(self) -> Loads:
         assert isinstance(self._skeletons, MujocoSkeletons)
         sensors = self._skeletons.sensors
-        force, moment = sensors.ground_wrench()
-        centre, free_moment = centre_of_pressure(force, moment, self.ankles())
         away_from_limit = np.sign(self.model.jnt_range[1:].mean(1) - self.qpos[:, 7:])
         passive = sensors["limit"] * away_from_limit + self._skeletons.passive[:, 6:]
         acceleration = self._speed_change / self.muscles.timestep
         passive -= self._own_armature * acceleration
-        return Loads(force, centre, free_moment, passive, self.ankles(), acceleration)
+        return Loads(*sensors.ground_wrench(), self.ankles(), passive, acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"delivered": self.muscle_torque} | self._skeletons.arrays() | self.muscles.arrays()
 
 
-def centre_of_pressure(force: np.ndarray, moment: np.ndarray, ankles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The point on the floor, and the free moment, of a force whose moment about the origin is given."""
-    vertical = force[..., 2:]
-    centre = np.where(vertical > 1e-6, moment[..., [1, 0]] * [-1, 1] / np.maximum(vertical, 1e-6), ankles[..., :2])
-    return centre, moment[..., 2] - centre[..., 0] * force[..., 1] + centre[..., 1] * force[..., 0]
-
-
 def _compile(body: Body, settings: WalkerConfig, measured: bool) -> mujoco.MjModel:
-    net_force = 'geom1="floor" data="force torque pos" reduce="netforce"'
-    sensors = [f'<contact name="contact.{side}" subtree2="foot_{side}" {net_force}/>' for side in SIDES]
-    sensors += [f'<jointlimitfrc name="limit.{name}" joint="{name}"/>' for name in body.coordinate_names]
-    text = body.skeleton.replace("</mujoco>", f"<sensor>{''.join(sensors) if measured else ''}</sensor></mujoco>")
-    model = mujoco.MjModel.from_xml_string(text)
+    spec = mujoco.MjSpec.from_string(body.skeleton)
+    if measured:
+        add_load_sensors(spec, body, "foot")
+    model = spec.compile()
     model.opt.timestep = settings.timestep
     model.pair_solref[:, 0] *= settings.contact_softness
     if model.joint(0).name == "planar_root":

@@ -25,20 +25,16 @@ class Spline(Controller):
 
     def torques(self, sensors: Arrays, parameters: Arrays, memory: Arrays) -> Arrays:
         phases = GaitPhase(self.motors, self.period).update(sensors, memory)
-        return {
-            motor: closed_spline(np.array([parameters[name] for name in _knots(motor)]), phases[motor])
-            for motor in phases
-        }
+        knots = {motor: np.array([parameters[name] for name in _knots(motor)]) for motor in phases}
+        return {motor: closed_spline(knots[motor], phases[motor]) for motor in phases}
 
 
 class Feedback(Controller):
     """Delayed output feedback (Lim et al. 2019): `MOTOR.gain` Nm × the sine of its leg's swing `MOTOR.delay` s ago."""
 
     def parameters(self) -> dict[str, Parameter]:
-        each = {
-            "gain": Parameter(0.0, -STRONGEST_NM, STRONGEST_NM, step=4.0),
-            "delay": Parameter(0.35, 0, LONGEST_DELAY_S, step=0.06),
-        }
+        gain = Parameter(0.0, -STRONGEST_NM, STRONGEST_NM, step=4.0)
+        each = {"gain": gain, "delay": Parameter(0.35, 0, LONGEST_DELAY_S, step=0.06)}
         return {f"{motor}.{name}": each[name] for motor in self.motors for name in each}
 
     def memory(self) -> dict[str, ArrayLike]:

@@ -32,10 +32,8 @@ class Swing:
 
     def update(self, sensors: Arrays, memory: Arrays) -> tuple[np.ndarray, np.ndarray]:
         """In degrees, and degrees a second."""
-        angle, speed = (
-            sum(sign * sensors[f"{kind}.{name}"] for sign, name in zip((1, -1), self._encoders, strict=False))
-            for kind in ("angle", "speed")
-        )
+        legs = list(zip((1, -1), self._encoders, strict=False))
+        angle, speed = (sum(sign * sensors[f"{kind}.{name}"] for sign, name in legs) for kind in ("angle", "speed"))
         memory["swing.mean"] += (angle - memory["swing.mean"]) * -np.expm1(-self._period / MEAN_S)
         return angle - memory["swing.mean"], np.asarray(speed)
 

@@ -1,11 +1,12 @@
 """A Numba type that holds one number, or one 3-vector, for each of `WIDTH` bodies, in the processor's vector registers.
 
 With it a kernel reads like code for one body and is always vectorised. Arithmetic mixes vectors, scalars and plain
-numbers freely. Values live in float32 arrays whose last axis is `WIDTH`, addressed by row.
+numbers freely, as do `min` and `max`. Values live in float32 arrays whose last axis is `WIDTH`, addressed by row.
 """
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -74,8 +75,8 @@ _binary(lambda builder, a, b: builder.fadd(a, b, flags=_FAST), operator.add, ope
 _binary(lambda builder, a, b: builder.fsub(a, b, flags=_FAST), operator.sub, operator.isub)
 _binary(lambda builder, a, b: builder.fmul(a, b, flags=_FAST), operator.mul, operator.imul)
 _binary(lambda builder, a, b: builder.fdiv(a, b), operator.truediv)
-larger = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-smaller = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+_binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), max)
+_binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), min)
 below = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _REGISTER))
 """1 where a < b, and 0 elsewhere."""
 
@@ -106,21 +107,18 @@ def dot(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def cross(_: Any, a: Any, b: Any) -> Any:
     def emit(builder: Any, u: list[Any], v: list[Any]) -> list[Any]:
-        products = [
-            (builder.fmul(u[i - 2], v[i - 1], flags=_FAST), builder.fmul(u[i - 1], v[i - 2], flags=_FAST))
-            for i in range(3)
-        ]
-        return [builder.fsub(*pair, flags=_FAST) for pair in products]
+        times = partial(builder.fmul, flags=_FAST)
+        return [builder.fsub(times(u[i - 2], v[i - 1]), times(u[i - 1], v[i - 2]), flags=_FAST) for i in range(3)]
 
     return _operation(emit, 3, a, b)
 
 
 @intrinsic
-def anywhere(_: Any, a: Any) -> Any:
-    """Whether any body's value is above 0."""
+def any_negative(_: Any, a: Any) -> Any:
+    """Whether any body's value is below 0."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        mask = builder.fcmp_ordered(">", builder.extract_value(values[0], 0), _REGISTER(None))
+        mask = builder.fcmp_ordered("<", builder.extract_value(values[0], 0), _REGISTER(None))
         return builder.icmp_unsigned("!=", builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
 
     return types.boolean(a), generate
@@ -128,9 +126,8 @@ def anywhere(_: Any, a: Any) -> Any:
 
 def _rows(context: Any, builder: Any, signature: Any, values: Any, count: int) -> list[Any]:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    first = builder.gep(
-        builder.bitcast(data, _REGISTER.as_pointer()), [context.cast(builder, values[1], signature.args[1], types.intp)]
-    )
+    row = context.cast(builder, values[1], signature.args[1], types.intp)
+    first = builder.gep(builder.bitcast(data, _REGISTER.as_pointer()), [row])
     return [builder.gep(first, [ir.IntType(32)(index)]) for index in range(count)]
 
 
@@ -153,9 +150,8 @@ get, get3 = _loader(1), _loader(3)
 def put(_: Any, array: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         registers = _registers(context, builder, values[2], value)
-        for register, pointer in zip(
-            registers, _rows(context, builder, signature, values, len(registers)), strict=True
-        ):
+        rows = _rows(context, builder, signature, values, len(registers))
+        for register, pointer in zip(registers, rows, strict=True):
             builder.store(register, pointer, align=4)
 
     return types.void(array, row, value), generate

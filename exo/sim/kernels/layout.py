@@ -69,6 +69,11 @@ def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
             terms[factors] = len(terms)
         return terms[factors]
 
+    def arm(factors: list[int], weight: float, joint: int) -> tuple[int, float]:
+        """Minus the slope of one term of a length."""
+        at = factors.index(joint)
+        return term((*factors[:at], *factors[at + 1 :])), -weight * factors.count(joint) / half_range[joint]
+
     lengths, arms, spans = [], [], []
     for muscle in body.muscles:
         joints = [body.coordinate_names.index(name) for name in muscle.path.coordinates]
@@ -76,15 +81,7 @@ def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
         pairs = list(zip(products, muscle.path.coefficients, strict=True))
         lengths.append([(term(tuple(factors)), weight) for factors, weight in pairs])
         spans.append(sorted(joints))
-        for joint in spans[-1]:
-            row = []
-            for factors, weight in pairs:
-                if joint in factors:
-                    at = factors.index(joint)
-                    row.append(
-                        (term((*factors[:at], *factors[at + 1 :])), -weight * factors.count(joint) / half_range[joint])
-                    )
-            arms.append(row)
+        arms += [[arm(factors, weight, joint) for factors, weight in pairs if joint in factors] for joint in spans[-1]]
     rows = [row + [(0, 0.0)] * (-len(row) % UNROLL) for row in lengths + arms]
     return Anatomy(
         centre=(low + high) / 2,

@@ -24,7 +24,7 @@ fused = partial(compiled, fastmath={"contract"})
 
 
 @fused
-def run_blocks(stages: int, first: int, last: int, anatomy: Anatomy, blocks: tuple, rows: tuple, step: float) -> None:
+def run_blocks(first: int, last: int, stages: int, anatomy: Anatomy, blocks: tuple, rows: tuple, step: float) -> None:
     """Run the chosen stages on blocks `first` to `last`. The arrays in `rows` have a row a body."""
     (muscles, joints, paths), (angles, speeds, wanted, torque, damping) = blocks, rows
     count = joints.shape[1]

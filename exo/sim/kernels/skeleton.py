@@ -7,21 +7,7 @@ Bias forces are by recursive Newton-Euler, and the mass matrix by composite rigi
 import numpy as np
 
 from exo.compiled import compiled
-from exo.sim.kernels.lanes import (
-    WIDTH,
-    Lanes,
-    anywhere,
-    below,
-    cross,
-    dot,
-    get,
-    get3,
-    larger,
-    put,
-    root,
-    smaller,
-    vector,
-)
+from exo.sim.kernels.lanes import WIDTH, Lanes, any_negative, below, cross, dot, get, get3, put, root, vector
 from exo.sim.kernels.tree import FRICTION_EDGES, ROOT, Tree
 
 SWEEPS = 12
@@ -71,7 +57,7 @@ def step_blocks(first: int, last: int, tree: Tree, blocks: tuple, bodies: tuple,
             for k in range(8):
                 feet[start + lane, k // 4, k % 4] = found[k, lane] + (qpos[start + lane, k % 4] if k % 4 < 3 else 0)
         if step:
-            _whiten(tree, factor, whitened, links - 1)
+            _whiten(tree, factor, whitened)
             _solve_contacts(tree, response, constraint, live, impulses[block], whitened)
             _unwhiten(tree, factor, whitened)
             for lane in range(width):
@@ -86,9 +72,14 @@ def _aligned(rows: int) -> np.ndarray:
 
 
 @compiled
-def _rotate(scratch: np.ndarray, at: int, x: float, y: float, z: float) -> Lanes:
+def _row(table: np.ndarray, row: int) -> Lanes:
+    return vector(table[row, 0], table[row, 1], table[row, 2])
+
+
+@compiled
+def _rotate(scratch: np.ndarray, at: int, local: Lanes) -> Lanes:
     """A vector of the link whose rows start `at`, in the world's axes."""
-    local, imaginary = vector(x, y, z), get3(scratch, at + IMAGINARY)
+    imaginary = get3(scratch, at + IMAGINARY)
     twice = cross(imaginary, local) * 2
     return local + twice * get(scratch, at + REAL) + cross(imaginary, twice)
 
@@ -96,9 +87,8 @@ def _rotate(scratch: np.ndarray, at: int, x: float, y: float, z: float) -> Lanes
 @compiled
 def _momentum(scratch: np.ndarray, at: int, turn: Lanes, slide: Lanes) -> tuple[Lanes, Lanes]:
     lever, row = get3(scratch, at + LEVER), at + INERTIA
-    angular = vector(
-        dot(get3(scratch, row), turn), dot(get3(scratch, row + 3), turn), dot(get3(scratch, row + 6), turn)
-    )
+    x, y, z = get3(scratch, row), get3(scratch, row + 3), get3(scratch, row + 6)
+    angular = vector(dot(x, turn), dot(y, turn), dot(z, turn))
     return angular + cross(lever, slide), slide * get(scratch, at + MASS) - cross(lever, turn)
 
 
@@ -107,8 +97,8 @@ def _move_outwards(tree: Tree, scratch: np.ndarray, constants: np.ndarray) -> No
     """Each link's pose, motion, inertia, and the force that it needs when no joint accelerates."""
     zero = spin = velocity = vector(0, 0, 0)
     for k in range(3):
-        turn = _rotate(scratch, ROOT * LINK, 1.0 * (k == 0), 1.0 * (k == 1), 1.0 * (k == 2))
         slide = vector(k == 0, k == 1, k == 2)
+        turn = _rotate(scratch, ROOT * LINK, slide)
         put(scratch, k * LINK + SLIDE, slide)
         put(scratch, (3 + k) * LINK + TURN, turn)
         velocity += slide * get(scratch, k * LINK + SPEED)
@@ -117,16 +107,14 @@ def _move_outwards(tree: Tree, scratch: np.ndarray, constants: np.ndarray) -> No
     for link in range(ROOT, len(tree.parent)):
         at, up = link * LINK, tree.parent[link] * LINK
         if link > ROOT:
-            x, y, z = tree.axis[link, 0], tree.axis[link, 1], tree.axis[link, 2]
-            place = get3(scratch, up + PLACE) + _rotate(
-                scratch, up, tree.offset[link, 0], tree.offset[link, 1], tree.offset[link, 2]
-            )
-            turn = _rotate(scratch, up, x, y, z)
+            axis = _row(tree.axis, link)
+            place = get3(scratch, up + PLACE) + _rotate(scratch, up, _row(tree.offset, link))
+            turn = _rotate(scratch, up, axis)
             slide, speed, half = cross(place, turn), get(scratch, at + SPEED), get(scratch, at + ANGLE) * 0.5
             square = half * half  # Taylor series, good to 1e-6 over a joint's range
             sine = half * (1 + square * (-1 / 6 + square * (1 / 120 + square * (-1 / 5040 + square * (1 / 362880)))))
             cosine = 1 + square * (-1 / 2 + square * (1 / 24 + square * (-1 / 720 + square * (1 / 40320))))
-            real, imaginary, hinge = get(scratch, up + REAL), get3(scratch, up + IMAGINARY), vector(x, y, z) * sine
+            real, imaginary, hinge = get(scratch, up + REAL), get3(scratch, up + IMAGINARY), axis * sine
             put(scratch, at + REAL, real * cosine - dot(imaginary, hinge))
             put(scratch, at + IMAGINARY, hinge * real + imaginary * cosine + cross(imaginary, hinge))
             put(scratch, at + TURN, turn)
@@ -149,11 +137,11 @@ def _move_outwards(tree: Tree, scratch: np.ndarray, constants: np.ndarray) -> No
 
 @compiled
 def _place_inertia(tree: Tree, scratch: np.ndarray, link: int, mass: Lanes) -> None:
-    at, own, axes = link * LINK, tree.centre, tree.gyration
-    centre = get3(scratch, at + PLACE) + _rotate(scratch, at, own[link, 0], own[link, 1], own[link, 2])
-    a = _rotate(scratch, at, axes[link, 0, 0], axes[link, 0, 1], axes[link, 0, 2])
-    b = _rotate(scratch, at, axes[link, 1, 0], axes[link, 1, 1], axes[link, 1, 2])
-    c = _rotate(scratch, at, axes[link, 2, 0], axes[link, 2, 1], axes[link, 2, 2])
+    at = link * LINK
+    centre = get3(scratch, at + PLACE) + _rotate(scratch, at, _row(tree.centre, link))
+    a = _rotate(scratch, at, _row(tree.gyration, 3 * link))
+    b = _rotate(scratch, at, _row(tree.gyration, 3 * link + 1))
+    c = _rotate(scratch, at, _row(tree.gyration, 3 * link + 2))
     for k in range(3):
         unit = vector(k == 0, k == 1, k == 2)
         about_centre = a * dot(a, unit) + b * dot(b, unit) + c * dot(c, unit)
@@ -214,9 +202,9 @@ def _eliminate(tree: Tree, factor: np.ndarray, line: np.ndarray, link: int) -> N
 
 
 @compiled
-def _whiten(tree: Tree, factor: np.ndarray, line: np.ndarray, last: int) -> None:
+def _whiten(tree: Tree, factor: np.ndarray, line: np.ndarray) -> None:
     """Multiply by L⁻ᵀ. In these coordinates the mass matrix is the identity."""
-    for link in range(last, -1, -1):
+    for link in range(len(tree.parent) - 1, -1, -1):
         _eliminate(tree, factor, line, link)
 
 
@@ -241,9 +229,9 @@ def _constrain(tree: Tree, arrays: tuple, live: np.ndarray, found: np.ndarray, h
         for sphere in range(tree.soles.shape[1]):
             centre, radius = _sphere(scratch, foot, tree.soles, side, sphere), tree.soles[side, sphere, 3]
             gap = dot(centre, up) + height - radius
-            lowest, point = smaller(lowest, gap), centre - up * (gap * 0.5 + radius)
+            lowest, point = min(lowest, gap), centre - up * (gap * 0.5 + radius)
             for edge in range(FRICTION_EDGES):
-                live[row] = anywhere(0 - gap)
+                live[row] = any_negative(gap)
                 if live[row]:
                     lean = tree.friction * (1 - edge % 2 * 2)
                     _press(tree, scratch, line, foot, point, vector(lean * (edge < 2), lean * (edge >= 2), 1))
@@ -255,7 +243,7 @@ def _constrain(tree: Tree, arrays: tuple, live: np.ndarray, found: np.ndarray, h
         right, left = _nearest_points(tree, scratch)
         distance = root(dot(left - right, left - right)) + 1e-9
         gap, normal = distance - tree.shoes[0, 0, 3] - tree.shoes[1, 0, 3], (left - right) / distance
-        live[row] = anywhere(0 - gap)
+        live[row] = any_negative(gap)
         if live[row]:
             _press(tree, scratch, line, tree.feet[1], (left + right) * 0.5, normal)
             _press(tree, scratch, line, tree.feet[0], (left + right) * 0.5, 0 - normal)
@@ -264,16 +252,16 @@ def _constrain(tree: Tree, arrays: tuple, live: np.ndarray, found: np.ndarray, h
         row += 1
         angle = get(scratch, link * LINK + ANGLE)
         over_low, under_high = angle - tree.limits[link, 0], tree.limits[link, 1] - angle
-        live[row] = anywhere(0 - smaller(over_low, under_high))
+        live[row] = any_negative(min(over_low, under_high))
         if live[row]:
             put(line, link, below(over_low, under_high) * 2 - 1)
-            _add_row(tree, arrays, row, 1, smaller(over_low, under_high), yielding)
+            _add_row(tree, arrays, row, 1, min(over_low, under_high), yielding)
 
 
 @compiled
 def _sphere(scratch: np.ndarray, link: int, table: np.ndarray, side: int, index: int) -> Lanes:
-    local = _rotate(scratch, link * LINK, table[side, index, 0], table[side, index, 1], table[side, index, 2])
-    return get3(scratch, link * LINK + PLACE) + local
+    local = vector(table[side, index, 0], table[side, index, 1], table[side, index, 2])
+    return get3(scratch, link * LINK + PLACE) + _rotate(scratch, link * LINK, local)
 
 
 @compiled
@@ -282,9 +270,9 @@ def _nearest_points(tree: Tree, scratch: np.ndarray) -> tuple[Lanes, Lanes]:
     p, q = _sphere(scratch, tree.feet[0], tree.shoes, 0, 0), _sphere(scratch, tree.feet[1], tree.shoes, 1, 0)
     u, v = _sphere(scratch, tree.feet[0], tree.shoes, 0, 1) - p, _sphere(scratch, tree.feet[1], tree.shoes, 1, 1) - q
     uu, uv, vv, pu, pv = dot(u, u), dot(u, v), dot(v, v), dot(p - q, u), dot(p - q, v)
-    s = smaller(larger((uv * pv - vv * pu) / (uu * vv - uv * uv + 1e-9), 0), 1)
-    t = smaller(larger((uv * s + pv) / vv, 0), 1)
-    return p + u * smaller(larger((uv * t - pu) / uu, 0), 1), q + v * t
+    s = min(max((uv * pv - vv * pu) / (uu * vv - uv * uv + 1e-9), 0), 1)
+    t = min(max((uv * s + pv) / vv, 0), 1)
+    return p + u * min(max((uv * t - pu) / uu, 0), 1), q + v * t
 
 
 @compiled
@@ -311,8 +299,8 @@ def _add_row(tree: Tree, arrays: tuple, row: int, kind: int, gap: Lanes, yieldin
         inverse_inertia += get(line, link) * get(line, link)
         put(line, link, 0)
     table = tree.softness
-    depth = smaller(larger(gap / -table[kind, 4], 0), 1)
-    late = larger(depth * 2 - 1, 0)
+    depth = min(max(gap / -table[kind, 4], 0), 1)
+    late = max(depth * 2 - 1, 0)
     impedance = (depth * depth * 2 - late * late) * (table[kind, 3] - table[kind, 2]) + table[kind, 2]
     softness = (1 - impedance) / impedance * tree.row_yield[row] * yielding
     put(constraint, row * ROW + TARGET, speed * -table[kind, 1] - impedance * gap * table[kind, 0])
@@ -336,7 +324,7 @@ def _solve_contacts(
                 excess = old * get(constraint, row * ROW + SOFTNESS) - get(constraint, row * ROW + TARGET)
                 for k in range(starts[row], starts[row + 1]):
                     excess += get(response, k) * get(whitened, links[k])
-                new = larger(old - excess * gain, 0)
+                new = max(old - excess * gain, 0)
                 change = new - old
             else:
                 new = change = old * below(0, gain)
@@ -354,11 +342,7 @@ def _integrate(qpos: np.ndarray, qvel: np.ndarray, body: int, acceleration: np.n
     x, y, z = qvel[body, 3] * step / 2, qvel[body, 4] * step / 2, qvel[body, 5] * step / 2
     w = 1 - (x * x + y * y + z * z) / 3  # half the angle over its tangent
     a, b, c, d = qpos[body, 3], qpos[body, 4], qpos[body, 5], qpos[body, 6]
-    a, b, c, d = (
-        a * w - b * x - c * y - d * z,
-        a * x + b * w + c * z - d * y,
-        a * y - b * z + c * w + d * x,
-        a * z + b * y - c * x + d * w,
-    )
-    scale = 1 / np.sqrt(a * a + b * b + c * c + d * d)
-    qpos[body, 3], qpos[body, 4], qpos[body, 5], qpos[body, 6] = a * scale, b * scale, c * scale, d * scale
+    real = a * w - b * x - c * y - d * z
+    i, j, k = a * x + b * w + c * z - d * y, a * y - b * z + c * w + d * x, a * z + b * y - c * x + d * w
+    scale = 1 / np.sqrt(real * real + i * i + j * j + k * k)
+    qpos[body, 3], qpos[body, 4], qpos[body, 5], qpos[body, 6] = real * scale, i * scale, j * scale, k * scale

@@ -12,8 +12,9 @@ class BlockThreads:
         self._own, *self._others = pairwise(np.linspace(0, blocks, min(threads, blocks) + 1).astype(int).tolist())
         self._pool = ThreadPoolExecutor(max(1, len(self._others)))
 
-    def run(self, work: Callable[[int, int], None]) -> None:
-        pending = [self._pool.submit(work, *share) for share in self._others]
-        work(*self._own)
+    def run(self, kernel: Callable[..., None], *arguments: object) -> None:
+        """The kernel takes its first and last block before the arguments."""
+        pending = [self._pool.submit(kernel, *share, *arguments) for share in self._others]
+        kernel(*self._own, *arguments)
         for future in pending:
             future.result()

@@ -20,7 +20,7 @@ class Tree(NamedTuple):
     axis: np.ndarray
     centre: np.ndarray
     gyration: np.ndarray
-    """Principal axes, each scaled so that the inertia is mass × the sum of their outer products."""
+    """Three rows a link: principal axes, each scaled so that the inertia is mass × the sum of their outer products."""
     damping: np.ndarray
     limits: np.ndarray
     feet: np.ndarray
@@ -52,39 +52,31 @@ def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree
 
     friction, foot_yield = float(model.pair_friction[model.pair_dim > 1][0, 0]), model.body_invweight0[feet, 0]
     edge_yield = 2 * friction**2 * (1 + friction**2) * foot_yield
-    rows = [
-        (chain(last[foot]), edge_yield[side])
-        for side, foot in enumerate(feet)
-        for _ in range(soles.shape[1] * FRICTION_EDGES)
-    ]
-    rows.append((sorted({*chain(last[feet[0]]), *chain(last[feet[1]])}, reverse=True), foot_yield.sum()))
+    legs = [chain(link) for link in last[feet]]
+    rows = [leg for leg in zip(legs, edge_yield, strict=True) for _ in range(soles.shape[1] * FRICTION_EDGES)]
+    rows.append((sorted({*legs[0], *legs[1]}, reverse=True), foot_yield.sum()))
     rows += [(chain(link), model.dof_invweight0[link]) for link in range(ROOT + 1, model.nv)]
     shoes = [model.geom(f"shoe_{side}") for side in "rl"] if (model.pair_dim == 1).any() else []
-    ends = [
-        [[*(shoe.pos + end * shoe.size[1] * _matrix(shoe.quat)[:, 2]), shoe.size[0]] for end in (-1, 1)]
-        for shoe in shoes
-    ]
+    ends = [[*(s.pos + end * s.size[1] * _matrix(s.quat)[:, 2]), s.size[0]] for s in shoes for end in (-1, 1)]
+    contact = _softness(model.pair_solref[0], model.pair_solimp[0], model.opt.timestep)
+    limit = _softness(model.jnt_solref[1], model.jnt_solimp[1], model.opt.timestep)
+    row_links, row_yields = zip(*rows, strict=True)
     return Tree(
         parent=model.dof_parentid.astype(int),
         offset=offset,
         axis=model.jnt_axis[model.dof_jntid],
         centre=centre,
-        gyration=gyration,
+        gyration=gyration.reshape(-1, 3),
         damping=model.dof_damping.copy(),
         limits=model.jnt_range[model.dof_jntid],
         feet=last[feet].astype(int),
         soles=np.concatenate([model.geom_pos[soles], model.geom_size[soles, :1]], axis=2),
         shoes=np.array(ends, float).reshape(-1, 2, 4),
         friction=friction,
-        softness=np.array(
-            [
-                _softness(model.pair_solref[0], model.pair_solimp[0], model.opt.timestep),
-                _softness(model.jnt_solref[1], model.jnt_solimp[1], model.opt.timestep),
-            ]
-        ),
-        row_start=np.cumsum([0, *(len(links) for links, _ in rows)]),
-        row_link=np.array([link for links, _ in rows for link in links], np.uint64),
-        row_yield=np.array([inverse for _, inverse in rows]),
+        softness=np.array([contact, limit]),
+        row_start=np.cumsum([0, *map(len, row_links)]),
+        row_link=np.concatenate(row_links).astype(np.uint64),
+        row_yield=np.array(row_yields),
     )
 
 

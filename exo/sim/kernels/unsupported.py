@@ -41,9 +41,8 @@ def _of_joints(model: mujoco.MjModel) -> dict[str, Any]:
 
 def _of_contacts(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> dict[str, Any]:
     floor, *shoes = (mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, name) for name in ("floor", "shoe_r", "shoe_l"))
-    pairs = sorted(
-        (*sorted(geoms), dim) for *geoms, dim in zip(model.pair_geom1, model.pair_geom2, model.pair_dim, strict=True)
-    )
+    touching = np.sort([model.pair_geom1, model.pair_geom2], axis=0)
+    pairs = sorted(zip(*touching, model.pair_dim, strict=True))
     shod = (*sorted(shoes), 1) in pairs
     wanted = [(*sorted([floor, sole]), 3) for sole in soles.ravel()] + [(*sorted(shoes), 1)] * shod
     shapes, friction = model.geom_type, model.pair_friction[model.pair_dim > 1, :2]

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from exo.analysis.summary import summarise
-from exo.body.model import HEALTHY
 from exo.cli import command, parse
 from exo.config import Config, SearchConfig
 from exo.config.settings import dotted
@@ -17,7 +16,7 @@ from exo.experiment.conditions import Trained, open_trained
 from exo.experiment.controllers.optimise import optimise
 from exo.experiment.controllers.teacher_fit import taught
 from exo.experiment.evaluation import record
-from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.policies import Policies, bundled_walker
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import CONDITION_SAMPLES, Budget, Plan
 from exo.experiment.training.run import lay_out
@@ -53,16 +52,14 @@ class Arguments:
 def tuned(config: Config, samples: int, folder: Path) -> ControllerParameters:
     """Fit it to the teacher, let a walker practise with it, and search with that walker in the loop."""
     setup, path = Setup.resolve(config), folder / "tuned.toml"
-    first, spent = taught(setup, Policies.load(bundle_path(HEALTHY, "healthy")))
-    practice = adapted(
-        replace(config, controller_parameters=first.pairs), int(samples * PRACTICE_SHARE), folder / "practice"
-    )
+    first, spent = taught(setup, bundled_walker())
+    fitted = replace(config, controller_parameters=first.pairs)
+    practice = adapted(fitted, int(samples * PRACTICE_SHARE), folder / "practice")
     if not path.is_file():
         spent += Plan.load(folder / "practice").samples
         optimum = optimise(practice, SearchConfig(samples=samples - spent, seed=config.seed), print)
-        origin = (
-            f"Tuned on {config.model} by python -m exo.experiment.baselines, in {spent + optimum.samples:,} samples."
-        )
+        spent += optimum.samples
+        origin = f"Tuned on {config.model} by python -m exo.experiment.baselines, in {spent:,} samples."
         optimum.parameters.save(path, f"{origin} After teaching and practice, {optimum}")
     return ControllerParameters.load(path)
 
@@ -73,7 +70,7 @@ def adapted(config: Config, samples: int, folder: Path) -> Trained:
 
     setup, size = Setup.resolve(config), config.ppo.bodies * config.ppo.horizon
     plan = Plan({"assisted": Budget(samples // size, samples // size)}, size)
-    healthy, paths = Policies.load(bundle_path(HEALTHY, "healthy")), Layout(folder)
+    healthy, paths = bundled_walker(), Layout(folder)
     if not paths.config.is_file():
         lay_out(folder, setup, plan, healthy)
     elif Plan.load(folder) != plan or Policies.load(paths.best("healthy")).digest != healthy.digest:

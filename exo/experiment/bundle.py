@@ -44,10 +44,10 @@ class Arguments:
 
 def finished(config: Config) -> Run:
     """The run in `config.out`, begun or resumed if need be."""
-    folder = Path(config.out)
-    if not Layout(folder).config.is_file():
-        return train_run(config, [ProgressBar()])
-    return load_run(folder) if Layout(folder).report.is_file() else resume_run(folder, watchers=[ProgressBar()])
+    paths, watchers = Layout(Path(config.out)), [ProgressBar()]
+    if not paths.config.is_file():
+        return train_run(config, watchers)
+    return load_run(config.out) if paths.report.is_file() else resume_run(config.out, watchers=watchers)
 
 
 def evaluated(folder: Path, config: Config, simulator: str) -> Run:
@@ -74,9 +74,10 @@ def publish_policies(name: str, run: Run) -> None:
 
 
 def publish_results(name: str, run: Run, settings: dict) -> None:
+    results = asset_folder("data") / "results"
     if run.paths.patients.is_file():
-        write_file(asset_folder("data") / "results" / f"{name}_patients.csv", run.paths.patients.read_bytes())
-    write_json(asset_folder("data") / "results" / f"{name}.json", run.summary | {"settings": settings})
+        write_file(results / f"{name}_patients.csv", run.paths.patients.read_bytes())
+    write_json(results / f"{name}.json", run.summary | {"settings": settings})
 
 
 @command

@@ -24,17 +24,8 @@ from exo.recording.provenance import noting
 from exo.recording.run import Run, load_run
 from exo.user_code import as_setting, is_code, permit
 
-CHANGEABLE: tuple[str, ...] = (
-    "f0",
-    "controller",
-    "controller_parameters",
-    "walker_policy",
-    "terms",
-    "exo",
-    "walker",
-    "evaluation",
-)
-CHANGEABLE += ("reward", "reward_weights", "threads")
+CHANGEABLE: tuple[str, ...] = ("f0", "controller", "controller_parameters", "walker_policy", "terms")
+CHANGEABLE += ("exo", "walker", "evaluation", "reward", "reward_weights", "threads")
 
 
 @dataclass(frozen=True)
@@ -61,10 +52,8 @@ class Trained:
         """Both agents act without noise, and only a fall ends an episode. `options` are `unseen` and the env's."""
         if condition not in self.policies:
             raise unknown("condition", condition, self.conditions)
-        task, own = (
-            self.setup.task(condition, options.pop("unseen", True)).for_evaluation(seconds),
-            self.policies[condition],
-        )
+        task = self.setup.task(condition, options.pop("unseen", True)).for_evaluation(seconds)
+        own = self.policies[condition]
         env = WalkingEnv(task, count, stream, measured=options.pop("measured", True), **options)
         external = self.walker_policy and ExternalPolicy(self.walker_policy, "walker", env)
         env.endless, env.policies["walker"] = True, external or own.actor("walker", env)
@@ -87,10 +76,8 @@ def open_trained(
 
     `like_myoleg` chooses a preset's fine-tuned copies, and `walker_policy` a walker that was trained elsewhere.
     """
-    run, changes = (
-        run.folder if isinstance(run, Run) else run,
-        as_changes(changes or {}, lambda name, _: name in PAIRED),
-    )
+    run = run.folder if isinstance(run, Run) else run
+    changes = as_changes(changes or {}, lambda name, _: name in PAIRED)
     external = _external_walker(changes.pop("walker_policy", ""))
     if (run is None) == (model is None):
         raise ExoError("Give either a run's folder or --model, such as --model crippled_knee.")
@@ -110,7 +97,7 @@ def open_trained(
         setup = _with_changes(setup, seeds[0], changes)
         first, *later = (_for_each_condition(setup, found) for found in seeds)
         warn_of_unmet_traits(setup, first)
-    return Trained(replace(setup, notes=(*setup.notes, *warned)), first, tuple(later), external)
+    return Trained(setup.with_notes(warned), first, tuple(later), external)
 
 
 def open_with(run: Run | str | Path | None, options: Mapping[str, Any], like_myoleg: bool = False) -> Trained:
@@ -136,9 +123,7 @@ def _of_run(run: Run) -> tuple[Setup, list[dict[str, Policies]]]:
     seeds = [{name: each.paths.best(name) for name in setup.conditions} for each in run.replicates]
     if not all(path.is_file() for paths in seeds for path in paths.values()):
         raise ExoError(f"{run.folder} is not trained yet. Go on with: python -m exo.train --resume {run.folder}")
-    return setup, [
-        {name: with_settings(Policies.load(path), setup, name) for name, path in paths.items()} for paths in seeds
-    ]
+    return setup, [{name: with_settings(Policies.load(own[name]), setup, name) for name in own} for own in seeds]
 
 
 def _bundle_for(setup: Setup, f0: Iterable[str], external: bool) -> tuple[Setup, str]:
@@ -149,17 +134,12 @@ def _bundle_for(setup: Setup, f0: Iterable[str], external: bool) -> tuple[Setup,
     if model.body.digest != general.body.digest:
         if external:
             return setup, ""
-        raise ExoError(
-            f"No bundled policy was trained on {model.body.name}. Train one: python -m exo.train --model {name}"
-        )
-    if (
-        model.impaired
-        and general.distribution
-        and (model.distribution or not general.distribution.covers(model.knobs["f0"]))
-    ):
-        warnings.warn(
-            f"This goes beyond the {GENERAL} patients that the general policies were trained on.", stacklevel=1
-        )
+        advice = f"Train one: python -m exo.train --model {name}"
+        raise ExoError(f"No bundled policy was trained on {model.body.name}. {advice}")
+    known = general.distribution
+    if model.impaired and known and (model.distribution or not known.covers(model.knobs["f0"])):
+        message = f"This goes beyond the {GENERAL} patients that the general policies were trained on."
+        warnings.warn(message, stacklevel=1)
     config = changed(setup.config, {"exo.worn": "yes" if model.impaired else "no"})
     return replace(setup, config=config), GENERAL
 
@@ -172,13 +152,11 @@ def _with_changes(setup: Setup, found: dict[str, Policies], changes: dict[str, A
     config = overridden(replace(setup.config, exo=with_free_mass(setup.config.exo)), changes)
     commanded = config.controller != "learned" or ("assisted" in found and "exo" in found["assisted"].weights)
     if not commanded and (asked := [name for name in changes if name.startswith("exo.") and changes[name] != "no"]):
-        raise ExoError(
-            f"{asked[0]} sets the device, but {model.name} has no trained exo agent. Train one, or name a --controller."
-        )
+        advice = "Train one, or name a --controller."
+        raise ExoError(f"{asked[0]} sets the device, but {model.name} has no trained exo agent. {advice}")
     if not commanded and changes.get("controller") == "learned" and "assisted" in found:
-        raise ExoError(
-            f"controller is 'learned', but this run has no exo agent: it was trained with {setup.config.controller}."
-        )
+        own = setup.config.controller
+        raise ExoError(f"controller is 'learned', but this run has no exo agent: it was trained with {own}.")
     worn = commanded and changes.get("exo.worn") != "no"
     config = changed(config, {"exo.worn": "yes" if worn else "no", "f0": config.f0 or f0})
     return replace(setup, config=config, model=model).weighed()

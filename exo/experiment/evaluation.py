@@ -3,7 +3,6 @@
 import pkgutil
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,19 +54,15 @@ def evaluate_run(run: Run | str | Path | None = None, *, report: bool = True, **
 def evaluate(trained: Trained, out: str | Path, simulator: str = "twin", report: bool = True) -> Run:
     """Evaluate into a new folder. A sweep that needs only the numbers is quicker without the report."""
     backend = load_backend(simulator)
-    for condition in trained.conditions:
-        trained.make_env(
-            condition, 1, (EVALUATION,), backend=backend
-        )  # whatever does not fit is refused before any work
-    folder, setup = new_folder(out, trained.setup.model.name), trained.setup
+    for condition in trained.conditions:  # whatever does not fit is refused before any work
+        trained.make_env(condition, 1, (EVALUATION,), backend=backend)
+    folder, setup, replicates = new_folder(out, trained.setup.model.name), trained.setup, trained.replicates
     with noting() as warned:
         if simulator == "myosuite" and not setup.config.like_myoleg:
-            warnings.warn(
-                "These walkers were not trained with --like-myoleg, so they may fall on MyoLeg.", stacklevel=1
-            )
-    config, replicates = replace(setup.config, seeds=len(trained.replicates)), trained.replicates
+            message = "These walkers were not trained with --like-myoleg, so they may fall on MyoLeg."
+            warnings.warn(message, stacklevel=1)
     with claimed(folder, new=True):
-        replace(setup, config=config, notes=(*setup.notes, *warned)).save(folder)
+        setup.with_config(seeds=len(replicates)).with_notes(warned).save(folder)
         for own, run in zip(replicates[1:], Run(folder).replicates[1:], strict=True):
             own.setup.save(run.folder)
         return write_results(trained, folder, simulator, report=report)
@@ -147,22 +142,17 @@ def _chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> dict[
         rows.append(recorder.row())
         kept.append(alive & np.isfinite(rows[-1]).all(1))
     body, step = np.nonzero(np.transpose(kept))
-    values = np.ascontiguousarray(np.stack(rows)[step, body].T)
-    return {"episode": episodes[body].astype(np.int32), "time": times[step].round(9)} | dict(
-        zip(recorder.columns, values, strict=True)
-    )
+    values = dict(zip(recorder.columns, np.ascontiguousarray(np.stack(rows)[step, body].T), strict=True))
+    return {"episode": episodes[body].astype(np.int32), "time": times[step].round(9)} | values
 
 
 def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, Any]:
     setup, bodies, body = trained.setup, env.bodies, env.task.body
     model, settings = setup.model_of(condition), setup.config.evaluation
-    population, stream = env.task.population, env.episodes.stream
-    policies = trained.policies[condition]
+    population, stream, policies = env.task.population, env.episodes.stream, trained.policies[condition]
     cohort = population if isinstance(population, Cohort) else None
-    patients = Patient.stack([population.draw(stream, number) for number in range(settings.episodes if cohort else 1)])
-    drawn = cohort and [
-        cohort.distribution.describe(cohort.seed(stream, number)) for number in range(settings.episodes)
-    ]
+    numbers = range(settings.episodes if cohort else 1)
+    patients = Patient.stack([population.draw(stream, number) for number in numbers])
     scale = patients.mass.tolist()
     body_mass = bodies.physics.body_mass * float(np.mean(scale))
     own = {"walker_policy": trained.walker_policy, "own_terms": [term.description for term in setup.terms]}
@@ -190,6 +180,6 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
         "reference_speed": setup.reference.speed,
         "stride_s": setup.reference.duration,
         "f0": dict(zip(body.muscle_names, patients.f0.mean(0).tolist(), strict=True)),
-        "patients": drawn,
+        "patients": cohort and [cohort.distribution.describe(cohort.seed(stream, number)) for number in numbers],
         "groups": {group: [muscle.name for muscle in body.muscles if group in muscle.groups] for group in GROUPS},
     }

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exo.agents import AgentSpec, Policy
+from exo.agents import Policy
 from exo.device.controllers.readings import Readings, sensors_of
 from exo.envs.actions import ACTION_LIMIT
 from exo.envs.env import WalkingEnv
@@ -33,11 +33,8 @@ class ExternalPolicy(Policy):
         shape = len(observation), len(self._spec.outputs)
         with blaming(f"{self._what}, given observations of shape {observation.shape},"):
             action = self._function(observation * self._input_scale)
-            if (
-                isinstance(action, tuple)
-                or np.shape(action) != shape
-                or not np.isfinite(action := np.asarray(action)).all()
-            ):
+            shaped = not isinstance(action, tuple) and np.shape(action) == shape
+            if not (shaped and np.isfinite(action := np.asarray(action)).all()):
                 raise ExoError(f"It must give one array of finite actions, of shape {shape}: {self._spec.outputs}.")
         return action.clip(-1, 1) * self._action_scale
 
@@ -51,8 +48,16 @@ class ExternalPolicy(Policy):
         with blaming(f"Loading {path}"):
             session = runtime.InferenceSession(onnx_bytes(path), options)
         if described := session.get_modelmeta().custom_metadata_map.get("exo"):
-            return partial(_run_exported, session, json.loads(described), self._spec, self._input_scale, limit)
+            return partial(self._run_exported, session, json.loads(described), limit)
         return partial(_run, session)
+
+    def _run_exported(self, session: Any, described: dict, limit: float, rows: np.ndarray) -> np.ndarray:
+        """What `exo.export` wrote reads named sensors in their own units, and gives Nm."""
+        spec, rows = self._spec, rows / self._input_scale
+        if (motors := [each["name"] for each in described["torques"]]) != list(spec.outputs):
+            raise ExoError(f"It drives {', '.join(motors)}, and this device has {', '.join(spec.outputs)}.")
+        readings = Readings({each.name: rows[:, each.column] / each.scale for each in sensors_of(spec)})
+        return _run(session, np.column_stack([readings[each["name"]] for each in described["sensors"]])) / limit
 
 
 def is_onnx(name: str) -> bool:
@@ -71,13 +76,3 @@ def _run(session: Any, rows: np.ndarray) -> np.ndarray:
         raise ExoError(f"Its input has shape {first.shape}: it is of another environment, or of other settings.")
     batches = rows[:, None] if first.shape[0] == 1 else [rows]
     return np.concatenate([session.run(None, {first.name: batch})[0] for batch in batches])
-
-
-def _run_exported(
-    session: Any, described: dict, spec: AgentSpec, scale: np.ndarray, limit: float, rows: np.ndarray
-) -> np.ndarray:
-    """What `exo.export` wrote reads named sensors in their own units, and gives Nm."""
-    if (motors := [each["name"] for each in described["torques"]]) != list(spec.outputs):
-        raise ExoError(f"It drives {', '.join(motors)}, and this device has {', '.join(spec.outputs)}.")
-    readings = Readings({each.name: (rows / scale)[:, each.column] / each.scale for each in sensors_of(spec)})
-    return _run(session, np.column_stack([readings[each["name"]] for each in described["sensors"]])) / limit

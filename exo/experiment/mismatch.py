@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from exo.body.model import HEALTHY, Model
+from exo.body.model import Model
 from exo.body.patients import TRAITS
 from exo.config.settings import flattened
 from exo.envs.terms import RewardTerm
-from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.policies import Policies, bundled_walker
 from exo.experiment.setup import Setup
 
 FELT_TRAITS = {"mass": "×", "tempo": "×", "slope": "°", "push": " N"}
@@ -18,10 +18,8 @@ FELT_TRAITS = {"mass": "×", "tempo": "×", "slope": "°", "push": " N"}
 WEIGHTS = "reward_weights."
 TASK = ("body", "reference", "motion.", "reward", "walker.", "terms")
 """How the names of the settings begin that make a healthy walker's task."""
-NOT_THE_TASK = (
-    f"{WEIGHTS}device_",
-    *(f"walker.{name}" for name in ("engine", "start_", "episode_", "max_error", "early_")),
-)
+_OF_TRAINING = ("engine", "start_", "episode_", "max_error", "early_")
+NOT_THE_TASK = (f"{WEIGHTS}device_", *(f"walker.{name}" for name in _OF_TRAINING))
 
 
 def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
@@ -41,7 +39,7 @@ def with_settings(policies: Policies, setup: Setup, condition: str) -> Policies:
     """Those stored without any are the bundled walker, or take their run's, where `healthy` met the usual traits."""
     if policies.settings:
         return policies
-    if policies.digest == (bundled := Policies.load(bundle_path(HEALTHY, "healthy"))).digest:
+    if policies.digest == (bundled := bundled_walker()).digest:
         return replace(policies, settings=bundled.settings)
     usual = _traits(Model.healthy(setup.model.body)) | {"population": False} if condition == "healthy" else {}
     return replace(policies, settings=settings_of(setup, condition) | usual)
@@ -74,10 +72,8 @@ def warn_of_unmet_traits(setup: Setup, policies: Mapping[str, Policies]) -> None
         if unmet := _unmet_traits(own.settings, setup.model_of(condition)):
             conditions.setdefault("; ".join(unmet.values()), []).append(condition)
     for traits, names in conditions.items():
-        warnings.warn(
-            f"This goes beyond what the policies for {', '.join(names)} have met: they were trained with {traits}.",
-            stacklevel=1,
-        )
+        message = f"This goes beyond what the policies for {', '.join(names)} have met: they were trained with"
+        warnings.warn(f"{message} {traits}.", stacklevel=1)
 
 
 def _unmet_traits(trained: Mapping[str, Any], model: Model) -> dict[str, str]:

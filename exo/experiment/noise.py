@@ -43,8 +43,8 @@ def main(argv: list[str]) -> None:
     if not arguments.models or not all(load_model(name).impaired for name in arguments.models):
         raise ExoError(f"models is {list(arguments.models)}, but must name at least one, and each must be impaired.")
     stored: dict = {"format": noise.FORMAT, "body": load_model(HEALTHY).body.digest, "models": {}}
+    shared = Config(seed=FIRST_SEED, seeds=arguments.seeds, samples=arguments.samples, threads=arguments.threads)
     for name in arguments.models:
-        shared = Config(seed=FIRST_SEED, seeds=arguments.seeds, samples=arguments.samples, threads=arguments.threads)
         config = replace(shared, model=name, out=str(arguments.work / Path(name).stem), exo=ExoConfig(worn="no"))
         run = finished(config)
         own, budget = Setup.load(run.folder), make_plan(Setup.resolve(config)).samples
@@ -53,9 +53,8 @@ def main(argv: list[str]) -> None:
         by_seed = run.summary["conditions"]["unassisted"]["by_seed"]
         if None in by_seed[NET]:
             raise ExoError(f"A training of {name} fell in every episode, so it has no energy. Leave that model out.")
-        stored["models"][name] = {"seed": run.summary["seeds"], "samples": run.settings["samples"]} | {
-            figure: by_seed[figure] for figure in (NET, "effort", "upright")
-        }
+        figures = {figure: by_seed[figure] for figure in (NET, "effort", "upright")}
+        stored["models"][name] = {"seed": run.summary["seeds"], "samples": run.settings["samples"]} | figures
     write_json(arguments.out or noise.PATH, stored)
     found = noise.noise_of(stored["models"].values())
     print(

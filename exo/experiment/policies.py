@@ -27,6 +27,10 @@ def bundle_path(model: str, condition: str, like_myoleg: bool = False) -> Path:
     return folder / f"{condition}{LIKE_MYOLEG * like_myoleg}.safetensors"
 
 
+def bundled_walker() -> "Policies":
+    return Policies.load(bundle_path(HEALTHY, "healthy"))
+
+
 @dataclass(frozen=True)
 class Policies:
     weights: dict[str, Weights]
@@ -75,9 +79,8 @@ class Policies:
 
     def with_exo_agent(self, other: "Policies") -> "Policies":
         """This walker, with the other's exo agent."""
-        parts = {
-            part: vars(self)[part] | {"exo": vars(other)[part]["exo"]} for part in ("weights", "inputs", "outputs")
-        }
+        names = ("weights", "inputs", "outputs")
+        parts = {name: vars(self)[name] | {"exo": vars(other)[name]["exo"]} for name in names}
         return replace(self, max_torque=other.max_torque, **parts)
 
     def actor(self, agent: str, env: WalkingEnv) -> MlpPolicy:

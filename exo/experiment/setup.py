@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from exo.body import like_myoleg
 from exo.body.distribution import Cohort
@@ -78,9 +79,15 @@ class Setup:
         mass = round(sum(fit_hardware(self.model.body, self.config.exo).masses.values()), 6)
         return replace(self, config=changed(self.config, {"exo.mass": mass}))
 
+    def with_config(self, **changes: Any) -> "Setup":
+        return replace(self, config=replace(self.config, **changes))
+
+    def with_notes(self, notes: list[str]) -> "Setup":
+        return replace(self, notes=(*self.notes, *notes))
+
     def replicate(self, seed: int) -> "Setup":
         """As a run of that one seed."""
-        return replace(self, config=replace(self.config, seed=seed, seeds=1))
+        return self.with_config(seed=seed, seeds=1)
 
     def save(self, folder: Path) -> None:
         paths, controller = Layout(folder), Path(self.config.controller)
@@ -105,12 +112,11 @@ class Setup:
         model, config = self.model_of(condition), self.config
         if not model.distribution:
             return OnePatient(Patient.with_knobs(model.knobs, **model.traits))
+        patients = model.distribution, model.knobs["f0"]
         if unseen:
-            return Cohort.for_testing(model.distribution, model.knobs["f0"], config.evaluation.seed)
+            return Cohort.for_testing(*patients, config.evaluation.seed)
         size = None if config.patients == "all" else int(config.patients)
-        return Cohort.for_training(
-            model.distribution, model.knobs["f0"], config.seed, size, config.patient_order == "fixed"
-        )
+        return Cohort.for_training(*patients, config.seed, size, config.patient_order == "fixed")
 
     def task(self, condition: str, unseen: bool = False) -> Task:
         """`unseen` asks for patients that no training can have met, where there are many."""

@@ -14,7 +14,7 @@ import psutil
 
 from exo.config import Config, EvaluationConfig, PPOConfig
 from exo.errors import ExoError
-from exo.experiment.bench.figure import Figure
+from exo.experiment.bench.figure import Figure, calls_a_second
 from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import record
 from exo.experiment.setup import Setup
@@ -57,11 +57,7 @@ def scaling(folder: Path) -> Iterator[Figure]:
 
     def updating(bodies: int) -> float:
         setup = Setup.resolve(Config(ppo=PPOConfig(bodies=bodies)))
-        stage = Stage(setup, "healthy", starting_walker(setup), 1000)
-        stage.update()
-        began = time.perf_counter()
-        stage.update()
-        return time.perf_counter() - began
+        return 1 / calls_a_second(Stage(setup, "healthy", starting_walker(setup), 1000).update, 0)
 
     base = min(recording(32, 2), recording(32, 2))
     yield Figure("ten times the episodes", recording(320, 2) / base, "times the time", at_most=11)
@@ -70,16 +66,13 @@ def scaling(folder: Path) -> Iterator[Figure]:
 
 
 def leak(folder: Path) -> Iterator[Figure]:
-    tiny = Config(
-        "crippled_knee", samples=256, ppo=PPOConfig(bodies=16, horizon=8), evaluation=EvaluationConfig(2, 1.0)
-    )
-    sizes = []
+    ppo, sizes = PPOConfig(bodies=16, horizon=8), []
+    tiny = Config("crippled_knee", samples=256, ppo=ppo, evaluation=EvaluationConfig(2, 1.0))
     for number in range(SHORT_RUNS):
         train_run(replace(tiny, out=str(folder / str(number))))
         sizes.append(resident_bytes())
-    yield Figure(
-        f"memory growth over {SHORT_RUNS} short runs", 100 * (sizes[-1] / sizes[WARM_UP_RUNS] - 1), "%", at_most=5
-    )
+    growth = 100 * (sizes[-1] / sizes[WARM_UP_RUNS] - 1)
+    yield Figure(f"memory growth over {SHORT_RUNS} short runs", growth, "%", at_most=5)
     setup = Setup.resolve(Config("crippled_knee"))
     stage, began, warm = Stage(setup, "assisted", starting_walker(setup), 1000), time.monotonic(), 0
     while time.monotonic() - began < LONG_RUN_S:
@@ -97,19 +90,13 @@ def resident_bytes() -> int:
 def _run(name: str, *arguments: str) -> tuple[float, float]:
     """Seconds, and peak gigabytes with shared pages counted once where the system can tell."""
     with tempfile.TemporaryFile("w+") as errors:
-        began, peak = time.perf_counter(), 0
-        process = psutil.Popen(
-            [sys.executable, "-m", f"exo.{name}", *arguments], stdout=subprocess.DEVNULL, stderr=errors
-        )
-        while True:
-            try:
-                status = process.wait(2)
-                break
-            except psutil.TimeoutExpired:
-                with contextlib.suppress(psutil.Error):
-                    usage = [each.memory_full_info() for each in (process, *process.children(recursive=True))]
-                    peak = max(peak, sum(getattr(each, "pss", each.rss) for each in usage))
-        if status:
+        began, peak, command = time.perf_counter(), 0, [sys.executable, "-m", f"exo.{name}", *arguments]
+        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        while psutil.wait_procs([process], timeout=2)[1]:  # those still alive
+            with contextlib.suppress(psutil.Error):
+                usage = [each.memory_full_info() for each in (process, *process.children(recursive=True))]
+                peak = max(peak, sum(getattr(each, "pss", each.rss) for each in usage))
+        if process.wait():
             errors.seek(0)
             raise ExoError(f"exo.{name} failed: {errors.read().strip()[-500:]}")
     return time.perf_counter() - began, peak / 1e9

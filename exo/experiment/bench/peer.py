@@ -20,9 +20,8 @@ def measure(seconds: float, cores: int, ours: Mapping[str, float]) -> Iterator[F
         import_extra(module, "myosuite")
     rates = {}
     for workers in sorted({1, cores, 2 * cores}):
-        done = subprocess.run(
-            [sys.executable, "-m", __name__, str(workers), str(seconds)], capture_output=True, text=True
-        )
+        command = [sys.executable, "-m", __name__, str(workers), str(seconds)]
+        done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             raise ExoError(f"The peer did not run: {done.stderr.strip().splitlines()[-1]}")
         rates[workers] = json.loads(done.stdout.splitlines()[-1])
@@ -47,9 +46,8 @@ def _rates(workers: int, seconds: float) -> list[float]:
     step = _make().unwrapped.dt
     batch = (SubprocVecEnv if workers > 1 else DummyVecEnv)([_make] * workers)
     batch.reset()
-    stepping = calls_a_second(
-        lambda: batch.step(np.array([batch.action_space.sample() for _ in range(workers)])), seconds
-    )
+    sample = batch.action_space.sample
+    stepping = calls_a_second(lambda: batch.step(np.array([sample() for _ in range(workers)])), seconds)
     learner = PPO("MlpPolicy", batch, n_steps=ROLLOUT // workers, device="cpu", seed=0)
     began = time.perf_counter()
     learner.learn(ROLLOUT // workers * workers)

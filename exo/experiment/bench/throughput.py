@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from exo.config import Config, WalkerConfig
 from exo.envs.env import WalkingEnv
 from exo.experiment.bench.figure import Figure, calls_a_second
+from exo.experiment.policies import bundled_walker
 from exo.experiment.setup import TRAINING, Setup
 from exo.experiment.training.plan import starting_walker
 from exo.experiment.training.stage import Stage
@@ -45,21 +46,16 @@ def measure(seconds: float, cores: int) -> Iterator[Figure]:
             yield Figure("samples with learning, on one thread", learning[1], "a second")
             yield Figure(f"stepping, {cores} threads against one", stepping[cores] / stepping[1], "times")
             yield Figure(f"learning, {cores} threads against one", learning[cores] / learning[1], "times", at_least=1.7)
-        alone, mixed = (
-            _learning_rate(Setup.resolve(Config(model=name)), seconds, 1, "assisted") for name in ("frail", "easy")
-        )
+        setups = (Setup.resolve(Config(model=name)) for name in ("frail", "easy"))
+        alone, mixed = (_learning_rate(each, seconds, 1, "assisted") for each in setups)
         yield Figure("samples with both agents learning, on one thread", alone, "a second")
         yield Figure("cost of a new patient each episode", 100 * (1 - mixed / alone), "%", at_most=10)
         yield from _shares(setup, seconds)
 
 
 def _walking_env(setup: Setup, threads: int) -> WalkingEnv:
-    env, start = (
-        WalkingEnv(setup.task("healthy"), setup.config.ppo.bodies, (TRAINING,), threads),
-        starting_walker(setup),
-    )
-    assert start
-    env.policies["walker"] = start.actor("walker", env)
+    env = WalkingEnv(setup.task("healthy"), setup.config.ppo.bodies, (TRAINING,), threads)
+    env.policies["walker"] = bundled_walker().actor("walker", env)
     return env
 
 
@@ -87,8 +83,8 @@ def _stage(setup: Setup, threads: int, name: str) -> Stage:
 
 
 def _learning_rate(setup: Setup, seconds: float, threads: int, name: str = "healthy") -> float:
-    ppo = setup.config.ppo
-    return calls_a_second(_stage(setup, threads, name).update, seconds) * ppo.bodies * ppo.horizon
+    stage = _stage(setup, threads, name)
+    return calls_a_second(stage.update, seconds) * stage.update_samples
 
 
 def _shares(setup: Setup, seconds: float) -> Iterator[Figure]:

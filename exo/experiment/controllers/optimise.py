@@ -42,16 +42,15 @@ def optimise(trained: Trained, settings: SearchConfig, announce: Callable[[str],
     config, reference = trained.setup.config, trained.setup.reference
     declared, start = declared_parameters(config), parameter_values(config)
     if not declared or "assisted" not in trained.conditions:
-        raise ExoError(
-            f"controller is {config.controller!r}, but must be worn and have parameters, as spline and feedback do."
-        )
-    seconds = reference.playable(settings.seconds)
-    count = settings.population * settings.episodes
+        needed = "must be worn and have parameters, as spline and feedback do"
+        raise ExoError(f"controller is {config.controller!r}, but {needed}.")
+    seconds, count = reference.playable(settings.seconds), settings.population * settings.episodes
 
-    def make_env(*stream: int) -> WalkingEnv:
+    def make_env(use: int) -> WalkingEnv:
+        stream = (use, settings.seed, SEARCH_STREAM)
         return trained.make_env("assisted", count, stream, seconds, measured=False, unseen=False, threads=config.cores)
 
-    env = make_env(TRAINING, settings.seed, SEARCH_STREAM)
+    env = make_env(TRAINING)
     each = count * max(1, env.task.ticks(seconds) // env.task.periods["walker"])
     generations = settings.samples // each - 1
     if generations < 1:
@@ -64,7 +63,7 @@ def optimise(trained: Trained, settings: SearchConfig, announce: Callable[[str],
             announce(f"{generation + 1}/{generations}: median reward {np.median(scores):.4f}, best {scores.max():.4f}")
         found = search.mean
         finalists = {name: np.array([start[name], found[name]]) for name in declared}
-        before, after = score_candidates(make_env(SELECTION, settings.seed, SEARCH_STREAM), finalists, 0, seconds)
+        before, after = score_candidates(make_env(SELECTION), finalists, 0, seconds)
     best = ControllerParameters(config.controller, found if after > before else start)
     return Optimum(best, (generations + 1) * each, float(before), float(max(before, after)))
 

@@ -60,10 +60,8 @@ def resolve_names(config: Config, *earlier: Sequence[str]) -> Config:
                 raise ExoError(f"{file} holds parameters of {tuned.controller}, but the controller is {name}.")
             values |= tuned.parameters
         values |= parse_pairs("controller_parameters", [each for each in layer if not _is_toml(each)])
-    terms = tuple(permit(term, "terms") for term in config.terms)
-    config = replace(
-        config, controller=name, controller_parameters=ControllerParameters(name, values).pairs, terms=terms
-    )
+    terms, pairs = tuple(permit(term, "terms") for term in config.terms), ControllerParameters(name, values).pairs
+    config = replace(config, controller=name, controller_parameters=pairs, terms=terms)
     return replace(config, controller_parameters=ControllerParameters(name, parameter_values(config)).pairs)
 
 
@@ -108,11 +106,6 @@ def is_agent(name: str) -> bool:
     return name.endswith(".safetensors")
 
 
-def tuned_path(name: str) -> Path:
-    """A built-in controller's defaults."""
-    return asset_folder("data") / "controllers" / f"{name}.toml"
-
-
 def build(config: Config, motors: list[str] | None = None) -> Controller:
     kind, timestep = _class_of(config.controller), config.walker.timestep
     assert kind
@@ -141,8 +134,9 @@ def parameter_values(config: Config) -> dict[str, float]:
         possible = declared_parameters(config, [f"{name}_{side}" for side in "rl" for name in COORDINATES.values()])
         if strangers := given.keys() - declared.keys() - possible.keys():
             raise unknown(f"parameter of {config.controller}:", min(strangers), declared)
-    if config.controller in BUILT_IN and tuned_path(config.controller).is_file():
-        given = dict(ControllerParameters.load(tuned_path(config.controller)).parameters) | given
+    defaults = asset_folder("data") / "controllers" / f"{config.controller}.toml"
+    if config.controller in BUILT_IN and defaults.is_file():
+        given = dict(ControllerParameters.load(defaults).parameters) | given
     values = {name: float(given.get(name, parameter.default)) for name, parameter in declared.items()}
     for name, value in values.items():
         check_range(f"The controller's {name}", value, declared[name].low, declared[name].high)

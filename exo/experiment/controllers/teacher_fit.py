@@ -7,10 +7,10 @@ from exo.device.controllers.parameters import ControllerParameters
 from exo.device.controllers.policy import ControllerPolicy
 from exo.envs.curriculum import Curriculum
 from exo.envs.env import WalkingEnv
-from exo.experiment.conditions import Trained
 from exo.experiment.controllers.resolve import build, declared_parameters
 from exo.experiment.policies import Policies
 from exo.experiment.setup import TRAINING, Setup
+from exo.experiment.training.envs import scoring_env
 
 EPISODES, SECONDS = 16, 5.0
 TEACHING_STREAM = 3
@@ -21,10 +21,7 @@ NUDGE = 0.02
 def taught(setup: Setup, healthy: Policies) -> tuple[ControllerParameters, int]:
     """The least-squares fit from the declared defaults, and the samples that it took."""
     config = setup.config
-    stream = (TRAINING, config.seed, TEACHING_STREAM)
-    env = Trained(setup, {"assisted": healthy}).make_env(
-        "assisted", EPISODES, stream, SECONDS, measured=False, unseen=False
-    )
+    env = scoring_env(setup, "assisted", healthy, EPISODES, (TRAINING, config.seed, TEACHING_STREAM), SECONDS)
     observations, wanted, valid = _watch(env)
     declared, spec = declared_parameters(config), env.spec("exo")
     start, low, high, steps = np.array([(each.default, each.low, each.high, each.std) for each in declared.values()]).T

@@ -40,8 +40,7 @@ def load_episode(folder: Path | str, condition: str | None = None, number: int |
     lengths = rows.groupby("episode").size()
     number = int(lengths.idxmax()) if number is None else number
     if number not in lengths.index:
-        raise ExoError(
-            f"episode is {number}, but {condition} has episodes {lengths.index.min()} to {lengths.index.max()}."
-        )
+        first, last = lengths.index.min(), lengths.index.max()
+        raise ExoError(f"episode is {number}, but {condition} has episodes {first} to {last}.")
     model = Setup.load(run.folder).model_of(condition)
     return Episode(model, condition, number, rows[rows["episode"] == number].reset_index(drop=True))

@@ -29,9 +29,8 @@ def export_onnx(run: str | Path, path: Path, terms: tuple[str, ...] = ()) -> lis
     files = [path, path.with_name(f"{path.name}.json")]
     if taken := [file for file in files if file.exists()]:
         raise ExoError(f"{taken[0]} exists, and nothing is overwritten. Choose another name.")
-    if (controller := str(load_run(run).settings.get("controller", "learned"))) != "learned" and not is_agent(
-        controller
-    ):
+    controller = str(load_run(run).settings.get("controller", "learned"))
+    if controller != "learned" and not is_agent(controller):
         raise ExoError(f"{run} has no exo agent to export: its controller is {controller}.")
     trained = open_trained(run, None, {"terms": terms})
     if "assisted" not in trained.conditions:
@@ -97,13 +96,9 @@ def _model(env: WalkingEnv, description: dict[str, Any]) -> Any:
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", len(description[name])])]
         for name in ("sensors", "torques")
     )
-    model = helper.make_model(
-        helper.make_graph(nodes, "exo_agent", inputs, outputs, tensors),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="exo",
-        producer_version=__version__,
-    )
+    graph, opsets = helper.make_graph(nodes, "exo_agent", inputs, outputs, tensors), [helper.make_opsetid("", OPSET)]
+    producer = {"producer_name": "exo", "producer_version": __version__}
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, **producer)
     helper.set_model_props(model, {"exo": json.dumps(description)})
     onnx.checker.check_model(model, full_check=True)
     return model

@@ -123,6 +123,5 @@ def snapshot(env: WalkingEnv) -> dict[str, Any]:
 
 
 def scene_of(task: Task) -> Scene:
-    return (
-        Scene(task.body, driven_coordinates(task.device), task.device.max_torque) if task.device else Scene(task.body)
-    )
+    device = task.device
+    return Scene(task.body, driven_coordinates(device), device.max_torque) if device else Scene(task.body)

@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -81,16 +81,12 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
             if video:
                 stream.write(layout.compose({name: player.shot() for name, player in players.items()}).tobytes())
             if live:
-                _publish(feed, players)
+                for name, player in players.items():
+                    feed.add_frames(name, [player.frame])
+                    feed.show(name, status=f"{player.time:.1f} s · falls: {len(player.falls)}")
                 due = max(due + interval / settings.speed, time.monotonic() - 0.25)  # no rush to make up for a stall
                 time.sleep(max(0.001, due - time.monotonic()))
     return Played(video, settings.skip + (seconds or 0), {name: player.falls for name, player in players.items()})
-
-
-def _publish(feed: Feed, players: Mapping[str, Player]) -> None:
-    for name, player in players.items():
-        feed.add_frames(name, [player.frame])
-        feed.show(name, status=f"{player.time:.1f} s · falls: {len(player.falls)}")
 
 
 def _conditions(asked: Sequence[str], available: list[str]) -> list[str]:

@@ -89,11 +89,9 @@ def _evaluations(study: Study, case: Case, condition: str, controller: str, term
     elsewhere = {*map(short_name, others)} - {*map(short_name, config.terms)}
     config = overridden(config, named | {"terms": [name for name in terms if short_name(name) not in elsewhere]})
     if not study.config.retrain:
-        keys = {name if name in flattened(config) else name.partition(".")[0] for name in [*changes, "terms"]} - {
-            "model"
-        }
-        run, own_changes = study.config.run or None, {name: flattened(config)[name] for name in keys}
-        trained = open_trained(run, None if run else config.model, own_changes)
+        run, settings = study.config.run or None, flattened(config)
+        keys = {name if name in settings else name.partition(".")[0] for name in [*changes, "terms"]}
+        trained = open_trained(run, None if run else config.model, {key: settings[key] for key in keys - {"model"}})
         if condition not in trained.conditions:
             raise unknown("trained condition", condition, trained.conditions)
         trained.make_env(condition, 1, (0,))
@@ -106,7 +104,7 @@ def _evaluations(study: Study, case: Case, condition: str, controller: str, term
     if first and condition == "healthy" and condition not in plan.stages:
         warn_of_unmet_traits(setup, {condition: first})
     for seed in range(min(case.seeds or study.config.seeds, study.config.seeds)):
-        own, walker = replace(setup, config=replace(setup.config, seed=seed)), first
+        own, walker = setup.replicate(seed), first
         for stage in (stage for stage in plan.stages if stage in ("healthy", condition)):
             walker = Training(own, stage, Plan({stage: plan.stages[stage]}, plan.update_samples), walker)  # type: ignore[assignment]
         assert walker

@@ -74,9 +74,8 @@ def load_study(name: str) -> Study:
         if strange := [key for key in stored if key not in valid]:
             raise unknown("key", strange[0], valid)
         settings, grid, each, named = (_table(key, stored.pop(key, {})) for key in TABLES)
-        study = Study(
-            path.stem, StudyConfig(**stored), as_changes(settings), _cases(as_changes(grid), as_changes(each), named)
-        )
+        config = StudyConfig(**stored)
+        study = Study(path.stem, config, as_changes(settings), _cases(as_changes(grid), as_changes(each), named))
         for changes in (study.settings, *(case.changes for case in study.cases)):
             if fixed := [key for key in NOT_A_CASE if key in changes]:
                 raise ExoError(f"{fixed[0]} is not a study's to set: see the options of exo.study.")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -77,7 +77,7 @@ class Evaluation:
 
 def carry_out(job: Training | Evaluation, out: Path, threads: int) -> str:
     """Do a job, or go on with it, and give its key."""
-    folder, setup = job.folder(out), replace(job.setup, config=replace(job.setup.config, threads=threads))
+    folder, setup = job.folder(out), job.setup.with_config(threads=threads)
     if isinstance(job, Training):
         from exo.experiment.training.stage import train_stage
 

@@ -1,7 +1,6 @@
 """Carry a study out, from wherever it stopped, and write its results."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from itertools import cycle
 from pathlib import Path
 
@@ -29,9 +28,7 @@ def run_study(design: Design, out: Path, machine: Config, say: Callable[[str], N
     if not (out / MARKER).is_file():
         new_folder(out, "")
     workers, waves = machine.workers, [[job for job in wave if not job.done(out)] for wave in design.waves()]
-    with ExitStack() as stack:
-        stack.enter_context(ray_cluster(workers if any(waves) else 0, machine.ray_address))
-        stack.enter_context(claimed(out))
+    with ray_cluster(workers if any(waves) else 0, machine.ray_address), claimed(out):
         write_json(out / MARKER, {"format": 1})
         if workers and any(waves):
             check_shared(out)

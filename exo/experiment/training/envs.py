@@ -3,6 +3,7 @@
 import numpy as np
 
 from exo.envs.env import WalkingEnv
+from exo.experiment.conditions import Trained
 from exo.experiment.controllers.resolve import fixed_controller
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
@@ -19,6 +20,11 @@ def training_env(
     if setup.config.frozen_walker and start:
         env.policies["walker"] = start.actor("walker", env)
     return env
+
+
+def scoring_env(setup: Setup, name: str, policies: Policies, count: int, stream: tuple, seconds: float) -> WalkingEnv:
+    """Training's patients on training's engine, with no noise in the actions."""
+    return Trained(setup, {name: policies}).make_env(name, count, stream, seconds, measured=False, unseen=False)
 
 
 def mean_rewards(env: WalkingEnv, seconds: float, agent: str = "walker") -> np.ndarray:

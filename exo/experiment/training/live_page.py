@@ -30,9 +30,8 @@ class LivePage(Watcher):
         if self._seed is not None:
             return
         self._seed = setup.config.seed
-        model, tasks = setup.model, {stage: setup.task(stage) for stage in plan.stages}
-        interval = setup.task("healthy").period("walker")
-        scenes = {stage: scene_of(task) for stage, task in tasks.items()}
+        model, interval = setup.model, setup.task("healthy").period("walker")
+        scenes = {stage: scene_of(setup.task(stage)) for stage in plan.stages}
         self._feed = Feed(model.name, model.body, scenes, weaker_side_view(model.body, model.knobs["f0"]), interval)
         self._totals = {stage: budget.updates * plan.update_samples for stage, budget in plan.stages.items()}
         for stage in plan.stages:

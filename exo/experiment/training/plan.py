@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from exo.agents import under
-from exo.body.model import HEALTHY
 from exo.config import PPOConfig
 from exo.errors import ExoError
 from exo.experiment.mismatch import WEIGHTS, misfits, with_settings
-from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.policies import Policies, bundled_walker
 from exo.experiment.setup import Setup
 from exo.files import read_json, write_json
 from exo.recording.layout import Layout
@@ -50,14 +49,11 @@ class Plan:
         """With more training for the compared conditions, or for the healthy walker if there are none."""
         more = (samples - self.samples) // self.update_samples
         if more < 0:
-            raise ExoError(
-                f"samples is {samples}, but this run's budget is already {self.samples}. Give more than that."
-            )
-        longer = {
-            stage: replace(self.stages[stage], updates=self.stages[stage].updates + more)
-            for stage in self.compared or self.stages
-        }
-        return replace(self, stages=self.stages | longer)
+            raise ExoError(f"samples is {samples}, but this run's budget is already {self.samples}. Give more.")
+        stages = dict(self.stages)
+        for name in self.compared or self.stages:
+            stages[name] = replace(stages[name], updates=stages[name].updates + more)
+        return replace(self, stages=stages)
 
     def save(self, run: Path) -> None:
         write_json(Layout(run).plan, {"format": FORMAT} | asdict(self))
@@ -69,9 +65,8 @@ class Plan:
             raise ExoError(f"{run} was not made by exo.train, so there is nothing to resume.")
         stored = read_json(path, FORMAT)
         try:
-            return cls(
-                {stage: Budget(**budget) for stage, budget in stored["stages"].items()}, stored["update_samples"]
-            )
+            stages = {stage: Budget(**budget) for stage, budget in stored["stages"].items()}
+            return cls(stages, stored["update_samples"])
         except (KeyError, TypeError, AttributeError) as error:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
 
@@ -88,11 +83,9 @@ def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
     usual = healthy + (POPULATION_SAMPLES if setup.model.distribution else CONDITION_SAMPLES) * bool(compared)
     size = config.ppo.bodies * config.ppo.horizon
     total = (config.samples or usual) // size
-    if total < bool(healthy) + bool(compared):
-        least = size * (bool(healthy) + bool(compared))
-        raise ExoError(
-            f"samples is {config.samples}, but must be at least {least}: an update takes ppo.bodies × ppo.horizon."
-        )
+    if total < (phases := bool(healthy) + bool(compared)):
+        reason = "an update takes ppo.bodies × ppo.horizon"
+        raise ExoError(f"samples is {config.samples}, but must be at least {size * phases}: {reason}.")
     first = min(max(1, round(total * healthy / usual)), total - bool(compared)) if healthy else 0
     updates = ({"healthy": first} if first else {}) | dict.fromkeys(compared, total - first)
     return Plan({stage: Budget(count, count) for stage, count in updates.items()}, size)
@@ -107,30 +100,25 @@ def starting_walker(setup: Setup) -> Policies | None:
         run = load_run(config.start).folder
         start = with_settings(Policies.load(Layout(run).best("healthy")), Setup.load(run), "healthy")
     else:
-        start = Policies.load(bundle_path(HEALTHY, "healthy"))
+        start = bundled_walker()
     own = hidden_sizes(under("actor", start.weights["walker"]))
-    if config.ppo.hidden not in (own, PPOConfig().hidden) and not (
-        config.exo.worn == "yes" and config.controller == "learned"
-    ):
-        raise ExoError(
-            f"ppo.hidden sizes new networks, and this run has none: its walker has {list(own)}. Add --from-scratch."
-        )
+    new_exo_agent = config.exo.worn == "yes" and config.controller == "learned"
+    if config.ppo.hidden not in (own, PPOConfig().hidden) and not new_exo_agent:
+        reason = f"this run has none: its walker has {list(own)}"
+        raise ExoError(f"ppo.hidden sizes new networks, and {reason}. Add --from-scratch.")
     return start
 
 
 def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
     """Whether it learnt this setup's healthy task. Weights that only it was given are warned of, and not relearnt."""
-    names = misfits(Policies.load(bundle_path(HEALTHY, "healthy")), setup)
     excused = (WEIGHTS,) * (not setup.config.reward_weights) + ("patient.",) * (not learn_traits)
-    return all(name.startswith(excused) for name in names)
+    return all(name.startswith(excused) for name in misfits(bundled_walker(), setup))
 
 
 def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:
     """If the healthy control is a walker that learnt another task than this run's."""
     if start and "healthy" not in plan.stages and (found := misfits(start, setup)):
         walker = "The walker to start from" if setup.config.start else "The bundled walker"
-        warnings.warn(
-            f"{walker} was trained with {'; '.join(found.values())}. With no healthy stage, it is the healthy "
-            "control as it stands, and every other condition starts from it.",
-            stacklevel=1,
-        )
+        effect = "it is the healthy control as it stands, and every other condition starts from it"
+        message = f"{walker} was trained with {'; '.join(found.values())}. With no healthy stage, {effect}."
+        warnings.warn(message, stacklevel=1)

@@ -28,11 +28,9 @@ class ProgressBar(Watcher):
         """A stage's bar is for all its seeds together."""
         if not self._tasks:
             seeds = f", on each of {setup.config.seeds} seeds" * (setup.config.seeds > 1)
-            for note in setup.notes:
-                self._console.print(note)
-            self._console.print(
-                f"Training {', '.join(plan.stages)} in {folder}: {plan.samples:,} samples for each{seeds}."
-            )
+            opening = f"Training {', '.join(plan.stages)} in {folder}: {plan.samples:,} samples for each{seeds}."
+            for line in (*setup.notes, opening):
+                self._console.print(line)
             for stage in plan.stages:
                 self._bars.add_task(stage, total=0, status="")
                 self._tasks[stage] = self._bars.tasks[-1]
@@ -47,11 +45,9 @@ class ProgressBar(Watcher):
     def update(self, progress: Progress) -> None:
         task = self._tasks[progress.stage]
         self._bars.update(task.id, advance=self._update_samples)
-        speed = task.speed or task.finished_speed
-        pace = (
-            f"  {speed:,.0f} samples/s  {timedelta(seconds=round((task.remaining or 0) / speed))} left" if speed else ""
-        )
-        status = f"{task.percentage:3.0f}%  reward {progress.row['reward_mean']:.3f}{pace}"
+        status = f"{task.percentage:3.0f}%  reward {progress.row['reward_mean']:.3f}"
+        if speed := task.speed or task.finished_speed:
+            status += f"  {speed:,.0f} samples/s  {timedelta(seconds=round((task.remaining or 0) / speed))} left"
         self._bars.update(task.id, status=status)
         due = time.monotonic() - self._logged.setdefault(progress.stage, time.monotonic()) > LOG_INTERVAL_S
         if not self._console.is_terminal and (due or task.finished):

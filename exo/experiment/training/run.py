@@ -6,8 +6,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +43,12 @@ def train_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
     with noting() as warned:
         setup = Setup.resolve(config)
         plan, start = make_plan(setup), starting_walker(setup)
-        setup = replace(setup, config=replace(setup.config, samples=plan.samples, threads=config.cores))
+        setup = setup.with_config(samples=plan.samples, threads=config.cores)
         check_trainable(setup, start)
         folder = new_folder(config.out, setup.model.name)
         warn_of_misfit(start, setup, plan)
     with _workers(config), claimed(folder, new=True):
-        lay_out(folder, replace(setup, notes=(*setup.notes, *warned)), plan, start)
+        lay_out(folder, setup.with_notes(warned), plan, start)
         return _finish(folder, setup, plan, watchers)
 
 
@@ -105,20 +106,17 @@ def _amend(folder: Path, setup: Setup, plan: Plan) -> None:
     write_file(Layout(folder).config, to_toml(setup.config))
 
 
-@contextmanager
-def _replicates(folder: Path, setup: Setup, plan: Plan) -> Iterator[dict[int, Path]]:
+def _replicates(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> dict[int, Path]:
     """Each seed's folder. The later ones are claimed, and begun or brought into line with the first."""
-    config = setup.config
-    folders = Layout(folder).seeds(config.seed, config.seeds)
-    with ExitStack() as claims:
-        for seed, own in list(folders.items())[1:]:
-            claims.enter_context(claimed(own))
-            if Layout(own).config.is_file():
-                _amend(own, setup.replicate(seed), plan)
-            else:
-                start = None if config.from_scratch else Policies.load(_starts(folder, setup, plan)[0])
-                lay_out(own, setup.replicate(seed), plan, start)
-        yield folders
+    folders = Layout(folder).seeds(setup.config.seed, setup.config.seeds)
+    for seed, own in list(folders.items())[1:]:
+        claims.enter_context(claimed(own))
+        if Layout(own).config.is_file():
+            _amend(own, setup.replicate(seed), plan)
+        else:
+            start = None if setup.config.from_scratch else Policies.load(_starts(folder, setup, plan)[0])
+            lay_out(own, setup.replicate(seed), plan, start)
+    return folders
 
 
 def _workers(config: Config) -> AbstractContextManager[None]:
@@ -156,7 +154,7 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
             watcher.announce(activity)
 
     with ExitStack() as stack:
-        folders, warned = stack.enter_context(_replicates(folder, setup, plan)), stack.enter_context(noting())
+        folders, warned = _replicates(folder, setup, plan, stack), stack.enter_context(noting())
         histories = {seed: {stage: read_history(own, stage) for stage in plan.stages} for seed, own in folders.items()}
 
         def unfinished(seed: int, stage: str) -> bool:
@@ -171,18 +169,18 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
 
         for watcher in watchers:
             stack.callback(watcher.end)
-        stack.enter_context(_handling_signals(on_signal))
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                earlier = signal.signal(number, on_signal)
+                stack.callback(signal.signal, number, earlier)
         for seed, own in folders.items():
             for watcher in watchers:
                 watcher.begin(own, setup if own == folder else setup.replicate(seed), plan, histories[seed])
         written, watched = time.monotonic(), any(watcher.wants_frames for watcher in watchers)
+        code = (setup.config.controller, *setup.config.terms)
         for stages in filter(None, (["healthy"] * ("healthy" in plan.stages), plan.compared)):
-            code = (setup.config.controller, *setup.config.terms)
-            jobs = [
-                Job(own, name, seed, watched and own == folder, code)
-                for seed, own in folders.items()
-                for name in stages
-            ]
+            pairs = product(folders.items(), stages)
+            jobs = [Job(own, name, seed, watched and own == folder, code) for (seed, own), name in pairs]
             left = [job for job in jobs if unfinished(job.seed, job.stage)]
             for progress in _train(jobs, left, setup.config, plan, stop.is_set, advice):
                 histories[progress.seed][progress.stage].append(progress.row)
@@ -215,14 +213,3 @@ def _train(
             from exo.experiment.training.stage import train_stage  # torch is loaded only by a process that learns
 
             yield from train_stage(job.run, job.stage, cores if worth_it else 1, job.watched, stopping)
-
-
-@contextmanager
-def _handling_signals(handler: Callable[..., None]) -> Iterator[None]:
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.signal(number, handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, previous in earlier.items():
-            signal.signal(number, previous)

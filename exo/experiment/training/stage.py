@@ -11,12 +11,11 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from exo.agents import prefixed, under
-from exo.experiment.conditions import Trained
+from exo.agents import nested, under
 from exo.experiment.mismatch import settings_of
 from exo.experiment.policies import Policies
 from exo.experiment.setup import SELECTION, TRAINING, Setup
-from exo.experiment.training.envs import mean_rewards, training_env
+from exo.experiment.training.envs import mean_rewards, scoring_env, training_env
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.progress import Progress, take_frames
 from exo.recording.checkpoints import load_latest, save_latest
@@ -42,7 +41,7 @@ class Stage:
     def __init__(self, setup: Setup, name: str, start: Policies | None, scheduled: int, threads: int = 1) -> None:
         config = setup.config
         self.setup, self.name, self.scheduled = setup, name, scheduled
-        self.updates, self.history = 0, History()
+        self.updates, self.history, self.update_samples = 0, History(), config.ppo.bodies * config.ppo.horizon
         self.best: Policies | None = None
         self._before, self._settings = start.samples if start else 0, settings_of(setup, name)
         if start and name != "healthy":
@@ -62,7 +61,7 @@ class Stage:
         schedules = {"walker": WARM if start else SCRATCH}
         if "exo" in specs and "exo" not in env.policies:
             actor = under("actor", fresh_weights(specs["exo"], config.ppo.hidden, rng))
-            self._first["exo"] = prefixed("actor", actor) | prefixed("critic", under("critic", walker))
+            self._first["exo"] = nested({"actor": actor, "critic": under("critic", walker)})
             schedules["exo"] = EXO if config.exo.teacher else replace(EXO, teacher_weight=0.0)
         schedules = {agent: schedule for agent, schedule in schedules.items() if agent not in env.policies}
         seconds = config.ppo.horizon * specs["walker"].period
@@ -71,7 +70,7 @@ class Stage:
 
     @property
     def samples(self) -> int:
-        return self.updates * self.setup.config.ppo.bodies * self.setup.config.ppo.horizon
+        return self.updates * self.update_samples
 
     def update(self) -> dict[str, float]:
         row = self.runner.update(self.updates, min(1.0, self.updates / max(1, self.scheduled - 1)))
@@ -94,8 +93,8 @@ class Stage:
         """Score the present policies without noise, and keep them if they are the best so far."""
         policies, config = self.policies(), self.setup.config
         seconds = self.setup.reference.playable(min(SELECTION_S, config.walker.episode_seconds))
-        count, trained = min(SELECTION_EPISODES, config.ppo.bodies), Trained(self.setup, {self.name: policies})
-        env = trained.make_env(self.name, count, (SELECTION, config.seed), seconds, measured=False, unseen=False)
+        count = min(SELECTION_EPISODES, config.ppo.bodies)
+        env = scoring_env(self.setup, self.name, policies, count, (SELECTION, config.seed), seconds)
         score = float(mean_rewards(env, seconds).mean())
         if self.best is None or score >= self.best.extra["score"]:
             self.best = replace(policies, extra={"score": score, "chosen_at": self.samples})
@@ -104,10 +103,9 @@ class Stage:
 
     def to_checkpoint(self) -> Checkpoint:
         present, best = self.policies().to_checkpoint(), self.best and self.best.to_checkpoint()
-        arrays = present.arrays | prefixed("trainer", self.runner.state_dict())
+        arrays = present.arrays | nested({"trainer": self.runner.state_dict(), "best": best.arrays if best else {}})
         info = present.info | {"updates": self.updates, "best": best and best.info}
         info["workers"] = self.setup.config.workers
-        arrays |= prefixed("best", best.arrays if best else {})
         return with_history(Checkpoint(deepcopy(arrays), info), self.history)  # the state's arrays are live
 
     def restore(self, checkpoint: Checkpoint) -> None:

@@ -38,10 +38,8 @@ def run_search(
             if new:
                 search.save()
             _search(search, say)
-    config = search.setup.config
-    return resume_run(
-        best, None, watchers, config.controller if is_code(config.controller) else None, terms=config.terms
-    )
+    controller, terms = search.setup.config.controller, search.setup.config.terms
+    return resume_run(best, None, watchers, controller if is_code(controller) else None, terms=terms)
 
 
 def trials_table(search: Search) -> pd.DataFrame:
@@ -92,4 +90,4 @@ def _save_best(search: Search, winner: Row) -> None:
     plan = Plan(dict.fromkeys([*search.controls, search.stage], budget), size)
     last = Checkpoint.load(search.last_path(winner["trial"]))
     save_latest(replace(last, info=last.info | {"updates": updates}), Layout(run).stage(search.stage))
-    lay_out(run, replace(setup, config=replace(setup.config, samples=plan.samples)), plan, search.start)
+    lay_out(run, setup.with_config(samples=plan.samples), plan, search.start)

@@ -39,10 +39,8 @@ class Search:
     def new(cls, folder: Path, config: Config, tune: TuneConfig, table: dict[str, Any]) -> "Search":
         """Whatever can be refused is, before anything is written."""
         if config.seeds > 1:
-            raise ExoError(
-                f"seeds is {config.seeds}, but a search has one. "
-                "Train what it finds on more: python -m exo.train --config SEARCH/best/config.toml --seeds N"
-            )
+            advice = "Train what it finds on more: python -m exo.train --config SEARCH/best/config.toml --seeds N"
+            raise ExoError(f"seeds is {config.seeds}, but a search has one. {advice}")
         setup = Setup.resolve(replace(config, workers=0, ray_address=""))
         plan = make_plan(setup, learn_traits=False)
         if "healthy" in plan.stages and plan.compared:
@@ -56,15 +54,12 @@ class Search:
         for extreme in search.space.extremes(config):
             starting_walker(own := replace(setup, config=extreme))
             check_trainable(own, search.start)
-        sizes = [search.largest(name) for name in ("bodies", "horizon")]
-        if (least := sizes[0] * sizes[1] * tune.rounds) > plan.samples:
-            raise ExoError(
-                f"samples is {plan.samples}, but must be at least {least}: "
-                f"each of the {tune.rounds} rounds needs an update of ppo.bodies × ppo.horizon."
-            )
+        if (least := search.largest("bodies") * search.largest("horizon") * tune.rounds) > plan.samples:
+            reason = f"each of the {tune.rounds} rounds needs an update of ppo.bodies × ppo.horizon"
+            raise ExoError(f"samples is {plan.samples}, but must be at least {least}: {reason}.")
         with noting() as warned:
             warn_of_misfit(search.start, setup, plan)
-        return replace(search, setup=replace(search.setup, notes=(*setup.notes, *warned)))
+        return replace(search, setup=search.setup.with_notes(warned))
 
     @classmethod
     def load(cls, folder: Path, controller: str | None = None, terms: tuple[str, ...] = ()) -> "Search":

@@ -61,9 +61,8 @@ class Space:
     @classmethod
     def of(cls, table: Mapping[str, Any], config: Config) -> "Space":
         """From a TOML file's tables. Every option, and both ends of every range, must be valid on top of `config`."""
-        space = cls(
-            {name: _axis(name, entry, config) for name, entry in as_changes(table, lambda _, own: "low" in own).items()}
-        )
+        entries = as_changes(table, lambda _, own: "low" in own)
+        space = cls({name: _axis(name, entry, config) for name, entry in entries.items()})
         if not space.axes:
             raise ExoError("The search space is empty. It needs a line such as ppo.epochs = { low = 1, high = 8 }.")
         space.extremes(config)
@@ -102,7 +101,5 @@ def _axis(name: str, entry: Any, config: Config) -> Range | Choice:
         numbers = isinstance(low, Real) and isinstance(high, Real) and isinstance(log, bool)
         if numbers and low < high and (low > 0 or not log):
             return Range(low, high, log, whole=isinstance(flattened(config).get(name), int))  # type: ignore[arg-type]
-    raise ExoError(
-        f"{name} is {entry!r}, but must be a list of two or more options, "
-        "or a range such as { low = 1e-5, high = 1e-2, log = true }, above 0 if log."
-    )
+    ranged = "a range such as { low = 1e-5, high = 1e-2, log = true }, above 0 if log"
+    raise ExoError(f"{name} is {entry!r}, but must be a list of two or more options, or {ranged}.")

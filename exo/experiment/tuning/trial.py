@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from exo.experiment.conditions import Trained
 from exo.experiment.setup import SELECTION
-from exo.experiment.training.envs import mean_rewards
+from exo.experiment.training.envs import mean_rewards, scoring_env
 from exo.experiment.training.stage import Stage
 from exo.experiment.tuning.search import Row, Search
 from exo.experiment.tuning.space import Point
@@ -43,12 +42,10 @@ class Trial(Stage):
 
     def score(self) -> float:
         """Mean reward without noise on fixed episodes, by the reward that the search was given, not by its own."""
-        given, tune, reference = self.search.setup.config, self.search.tune, self.setup.reference
-        config = replace(self.setup.config, reward=given.reward, reward_weights=given.reward_weights)
-        seconds = reference.playable(tune.score_seconds)
-        env = Trained(replace(self.setup, config=config), {self.name: self.policies()}).make_env(
-            self.name, tune.score_episodes, (SELECTION, given.seed), seconds, measured=False, unseen=False
-        )
+        given, tune = self.search.setup.config, self.search.tune
+        setup = self.setup.with_config(reward=given.reward, reward_weights=given.reward_weights)
+        seconds = setup.reference.playable(tune.score_seconds)
+        env = scoring_env(setup, self.name, self.policies(), tune.score_episodes, (SELECTION, given.seed), seconds)
         return float(np.nan_to_num(mean_rewards(env, seconds).mean()))
 
 
@@ -58,7 +55,7 @@ def train_round(search: Search, number: int, point: Point, donor: Checkpoint | N
     log = own.info["log"] if own else []
     if source := donor or own:
         trial.take_over(source)
-    size, spent = trial.setup.config.ppo.bodies * trial.setup.config.ppo.horizon, log[-1]["samples"] if log else 0
+    size, spent = trial.update_samples, log[-1]["samples"] if log else 0
     torch.set_num_threads(1)
     with threadpool_limits(1):
         rows = []

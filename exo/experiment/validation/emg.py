@@ -3,19 +3,14 @@
 import re
 from collections.abc import Iterable
 
+_GAS = "gas(troc(nemius)?)?"
 # A site, the labels that laboratories give it, and its muscles in MyoLeg, Rajagopal, gait2392 and gait10dof.
 # Labels and muscles are matched whole, in lower case, with no side and no separators.
 SITES = {
     "soleus": ("sol(eus)?", "soleus"),
     "gastrocnemius": ("gas(troc(nemius|s)?)?", "gas(med|lat)|(med|lat)gas|gastroc"),
-    "medial_gastrocnemius": (
-        "gas(troc(nemius)?)?med(ial(is)?)?|med(ial)?gas(troc(nemius)?)?|mg",
-        "gasmed|medgas|gastroc",
-    ),
-    "lateral_gastrocnemius": (
-        "gas(troc(nemius)?)?lat(eral(is)?)?|lat(eral)?gas(troc(nemius)?)?|lg",
-        "gaslat|latgas|gastroc",
-    ),
+    "medial_gastrocnemius": (f"{_GAS}med(ial(is)?)?|med(ial)?{_GAS}|mg", "gasmed|medgas|gastroc"),
+    "lateral_gastrocnemius": (f"{_GAS}lat(eral(is)?)?|lat(eral)?{_GAS}|lg", "gaslat|latgas|gastroc"),
     "tibialis_anterior": ("tib(ialis)?ant(erior)?|ta", "tibant"),
     "peroneus_longus": ("per(oneus)?long(us)?|pl", "perlong"),
     "medial_hamstrings": ("med(ial)?ham(strings?)?|mh", "semimem|semiten|hamstrings"),

@@ -69,9 +69,8 @@ def validate_run(
     person, theirs = walker[[]], {}
     if measured:
         person, theirs = measured.curves, measured.measures | _shape(measured.curves, measured.measures["stance"])
-        notes += measured.notes + [
-            f"{name} is left out: the walker has no match." for name in person if name not in walker
-        ]
+        notes += measured.notes
+        notes += [f"{name} is left out: the walker has no match." for name in person if name not in walker]
     agreement = _agreement(walker, person)
     ours |= {key: agreement["r"].get(curve) for key, curve in CORRELATIONS.items()}
     ours["emg_r"] = agreement["r"].filter(like="emg.").mean()

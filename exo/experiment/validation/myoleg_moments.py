@@ -15,10 +15,8 @@ SETTLING_ROWS = 10
 
 def replay_errors(episode: Episode) -> pd.DataFrame:
     """For each coordinate: the recorded muscle moment's peak in Nm, and the RMS gap to MyoLeg's as a share of it."""
-    if len(episode.rows) < 2 * SETTLING_ROWS:
-        raise ExoError(
-            f"Episode {episode.number} has {len(episode.rows)} rows, and a replay needs {2 * SETTLING_ROWS}."
-        )
+    if (count := len(episode.rows)) < 2 * SETTLING_ROWS:
+        raise ExoError(f"Episode {episode.number} has {count} rows, and a replay needs {2 * SETTLING_ROWS}.")
     names = episode.model.body.coordinate_names
     recorded = episode.columns("muscle_torque", names)[SETTLING_ROWS:]
     table = pd.DataFrame({"peak": np.abs(recorded).max(0)}, names)

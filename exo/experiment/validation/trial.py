@@ -39,25 +39,21 @@ def read_trial(folder: str | os.PathLike[str]) -> Trial:
         raise ExoError(f"{files['forces'].path} is shorter than one gait cycle.")
     known_mass = model_mass(folder)
     mass = known_mass or 2 * force[:-1, 1].mean() / GRAVITY
-    notes.append(
-        f"The person: {counted(len(cycles), 'cycle')} of the {SIDES[side]} leg, and {mass:.1f} kg "
-        f"from {'the model' if known_mass else 'the mean vertical force'}."
-    )
+    weighed = f"{mass:.1f} kg from {'the model' if known_mass else 'the mean vertical force'}"
+    notes.append(f"The person: {counted(len(cycles), 'cycle')} of the {SIDES[side]} leg, and {weighed}.")
+    stance, weights = np.mean((toe_off - start) / (end - start)), force / (mass * GRAVITY)
     # Whichever way the laboratory's axes point, a stance brakes first and propels last.
-    push = np.sign(PERCENT - 50 * np.mean((toe_off - start) / (end - start))) @ force * [1, 0, 1]
+    push = np.sign(PERCENT - 50 * stance) @ force * [1, 0, 1]
     axis = np.abs(push).argmax()
-    curves = {
-        "grf.vertical": force[:, 1] / (mass * GRAVITY),
-        "grf.forward": np.sign(push[axis]) * force[:, axis] / (mass * GRAVITY),
-    }
-    measures = {"cadence": np.mean(120 / (end - start)), "stance": 100 * np.mean((toe_off - start) / (end - start))}
+    curves = {"grf.vertical": weights[:, 1], "grf.forward": np.sign(push[axis]) * weights[:, axis]}
+    measures = {"cadence": np.mean(120 / (end - start)), "stance": 100 * stance}
 
     signals: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     if "angles" in files:
         motion = read_motion(files["angles"].path)
         for joint in LEG:
-            if f"{joint}_{side}" in motion.angles:
-                signals[f"angle.{joint}"] = motion.time, np.degrees(motion.angles[f"{joint}_{side}"])
+            if (name := f"{joint}_{side}") in motion.angles:
+                signals[f"angle.{joint}"] = motion.time, np.degrees(motion.angles[name])
         if motion.position is not None:
             speed = np.hypot(*np.polyfit(motion.time, motion.position[:, :2], 1)[0])
             measures |= {"speed": speed} if speed > 0.2 else {}  # a treadmill does not say its speed

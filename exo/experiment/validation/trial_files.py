@@ -38,10 +38,8 @@ def find_measurements(folder: Path) -> tuple[dict[str, Measurement], list[str]]:
         else:
             found[kind] = Measurement(path, table.set_index("time"))
     if "forces" not in found:
-        raise ExoError(
-            f"{folder} has no .mot or .sto file of ground forces (columns such as ground_force_r_vy), "
-            "and they are needed to find the heel strikes."
-        )
+        forces = "ground forces (columns such as ground_force_r_vy)"
+        raise ExoError(f"{folder} has no .mot or .sto file of {forces}, and they are needed to find the heel strikes.")
     return found, notes
 
 
@@ -53,8 +51,7 @@ def foot_forces(folder: Path, forces: Measurement) -> dict[str, np.ndarray]:
         sides = {"ground_force_v": "r", "1_ground_force_v": "l"}  # the convention of OpenSim's gait examples
     feet = {}
     for side in "lr":
-        plates = [[prefix + axis for axis in "xyz"] for prefix in prefixes if sides.get(prefix) == side]
-        if plates:
+        if plates := [[prefix + axis for axis in "xyz"] for prefix in prefixes if sides.get(prefix) == side]:
             feet[side] = np.sum([forces.table.reindex(columns=plate).interpolate().fillna(0) for plate in plates], 0)
     if not feet:
         raise ExoError(
@@ -67,9 +64,8 @@ def foot_forces(folder: Path, forces: Measurement) -> dict[str, np.ndarray]:
 def model_mass(folder: Path) -> float | None:
     """The mass of the person's scaled model, if the folder holds just one."""
     models = _files(folder, ".osim")
-    masses = (
-        re.findall(r"<mass>\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)\s*</mass>", read_text(models[0])) if len(models) == 1 else []
-    )
+    text = read_text(models[0]) if len(models) == 1 else ""
+    masses = re.findall(r"<mass>\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)\s*</mass>", text)
     return sum(map(float, masses)) or None
 
 

@@ -8,12 +8,11 @@ import numpy as np
 from exo.agents import Policy
 from exo.body.body import GROUPS, Body
 from exo.device.hardware import driven_coordinates
-from exo.envs.env import WalkingEnv
-from exo.envs.state import State
 from exo.envs.task import Task
 from exo.errors import ExoError, check_range, unknown
 from exo.experiment.conditions import Trained
 from exo.experiment.setup import EVALUATION
+from exo.experiment.training.progress import snapshot
 from exo.viz.scene.picture import Instant, Scene
 from exo.viz.scene.video import Shot
 
@@ -112,14 +111,6 @@ class Player:
     def _note_fall(self, _: object) -> None:
         if self.env.failed[0]:
             self.falls.append(self.time)
-
-
-def snapshot(env: WalkingEnv) -> dict[str, Any]:
-    """The first body's `State.pose` as plain numbers. `reward` is its own, then the lowest and highest of all."""
-    state, total = State(env), env.rewards["walker"]["total"]
-    arrays = {"time": state.time[0], "reward": [total[0], total.min(), total.max()]}
-    arrays |= {name: rows[0] for name, rows in state.pose().items()}
-    return {name: np.nan_to_num(np.asarray(values, float)).round(4).tolist() for name, values in arrays.items()}
 
 
 def scene_of(task: Task) -> Scene:

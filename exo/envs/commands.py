@@ -44,8 +44,7 @@ class MotionCommand:
     def step(self, seconds: float) -> None:
         self.clock += self.rate * seconds
 
-    def note_speed(self, forward: np.ndarray, seconds: float) -> None:
-        error = forward - self.target().velocity[:, 0]
+    def note_speed_error(self, error: np.ndarray, seconds: float) -> None:
         self.pace_error += (error - self.pace_error) * seconds / PACE_MEMORY_S
 
     def finished(self) -> np.ndarray | bool:

@@ -144,7 +144,8 @@ class WalkingEnv:
         if "walker" not in acting:
             return
         with np.errstate(invalid="ignore", over="ignore"):
-            self.command.note_speed(state.velocity[:, 0], self.task.period("walker"))
+            speed_error = state.velocity[:, 0] - state.target.velocity[:, 0]
+            self.command.note_speed_error(speed_error, self.task.period("walker"))
             self.score(state)
             previous.action[:], previous.command[:] = state.action, state.device_command
             previous.support[:], previous.velocity[:] = state.support, state.velocity[:, 2]

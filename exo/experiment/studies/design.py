@@ -7,7 +7,7 @@ from typing import NamedTuple
 from exo.config import Config
 from exo.config.changes import varied
 from exo.config.settings import changed, flattened
-from exo.errors import ExoError, unknown
+from exo.errors import ExoError, reworded, unknown
 from exo.experiment.conditions import open_trained
 from exo.experiment.controllers.resolve import overridden, same
 from exo.experiment.mismatch import warn_of_unmet_traits
@@ -37,10 +37,8 @@ class Design:
         config, cells = study.config, {}
         for case in study.cases:
             for condition in config.conditions:
-                try:
+                with reworded(ExoError, f"In the case {case.name!r} of {study.name}"):
                     evaluations = _evaluations(study, case, condition, controller, terms)
-                except ExoError as error:
-                    raise ExoError(f"In the case {case.name!r} of {study.name}: {error}") from error
                 for seed, evaluation in enumerate(evaluations):
                     kept = condition == config.gait and not seed
                     cells[Cell(case.name, seed, condition, True)] = replace(evaluation, kept=kept)
@@ -85,7 +83,8 @@ def _evaluations(study: Study, case: Case, condition: str, controller: str, term
     changes = study.settings | {name: value for name, value in case.changes.items() if not within(name, held)}
     config = varied(Config(), changes)
     named = {"controller": controller} if controller and same(controller, config.controller) else {}
-    others = [name for each in study.cases for name in Config(terms=each.changes.get("terms", ())).terms]
+    with_terms = (each.changes["terms"] for each in study.cases if "terms" in each.changes)
+    others = [name for own in with_terms for name in Config(terms=own).terms]
     elsewhere = {*map(short_name, others)} - {*map(short_name, config.terms)}
     config = overridden(config, named | {"terms": [name for name in terms if short_name(name) not in elsewhere]})
     if not study.config.retrain:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from exo.config.changes import as_changes, shown
 from exo.config.settings import Settings, number
-from exo.errors import ExoError, unknown
+from exo.errors import ExoError, reworded, unknown
 from exo.files import asset_folder, check_format, read_toml
 
 FORMAT = 1
@@ -69,7 +69,7 @@ def load_study(name: str) -> Study:
     path = shipped().get(name) or Path(name).expanduser()
     stored = read_toml(path)
     check_format(path, stored.pop("format", FORMAT), FORMAT)
-    try:
+    with reworded(ExoError, str(path)):
         valid = [*(spec.name for spec in fields(StudyConfig)), *TABLES]
         if strange := [key for key in stored if key not in valid]:
             raise unknown("key", strange[0], valid)
@@ -79,8 +79,6 @@ def load_study(name: str) -> Study:
         for changes in (study.settings, *(case.changes for case in study.cases)):
             if fixed := [key for key in NOT_A_CASE if key in changes]:
                 raise ExoError(f"{fixed[0]} is not a study's to set: see the options of exo.study.")
-    except ExoError as error:
-        raise ExoError(f"{path}: {error}") from error
     return study
 
 

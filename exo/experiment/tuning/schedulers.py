@@ -93,8 +93,9 @@ def scheduler_after(search: Search, rows: list[Row]) -> tuple[Any, list[int]]:
     elif settings.scheduler == "pb2" and names:
         bounds: dict[str, Any] = {"point": {name: [0.0, 1.0] for name in names}}
         scheduler = PB2(**RANKING, **IN_STEP, hyperparam_bounds=bounds, log_config=False)
+        furthest = _furthest(rows)
         scheduler.data = pd.DataFrame(
-            {"Trial": str(row["trial"]), "Time": row["round"] - _furthest(rows)}
+            {"Trial": str(row["trial"]), "Time": row["round"] - furthest}
             | {f"point/{name}": row["point"][name] for name in names}
             | {"Reward": row["score"]}
             for row in rows

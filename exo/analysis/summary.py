@@ -40,7 +40,7 @@ def summarise(run: Run) -> dict[str, Any]:
         "comparison": {f"{a}_vs_{b}": compare(episodes[a], episodes[b]) for a, b in PAIRS if {a, b} <= episodes.keys()},
     }
     noise = measured_noise()
-    helped, sentence = verdict(findings, noise)
+    helped, sentence = verdict(findings, noise, "walker_policy" in metadata)
     head = {"format": SUMMARY_FORMAT, "model": metadata["model"], "description": metadata.get("description", "")}
     return head | {"helped": helped, "verdict": sentence, "noise": noise._asdict()} | findings
 

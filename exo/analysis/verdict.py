@@ -16,13 +16,14 @@ Pair = Mapping[str, Any]
 """An entry of a summary's `comparison`."""
 
 
-def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]:
+def verdict(summary: Mapping[str, Any], noise: Noise, external_walker: bool = False) -> tuple[bool | None, str]:
     """From the rest of a summary. None is that these trainings cannot tell. The words give the reason and the facts."""
     conditions, seeds = summary["conditions"], len(summary["seeds"])
     pairs = {name: pair for name in CONTROLS if (pair := summary["comparison"].get(f"assisted_vs_{name}"))}
     if "unassisted" not in pairs:
         upright = "; ".join(f"{name} {to_whole_percent(own['upright']):.0%}" for name, own in conditions.items())
-        return None, f"No device was worn. Episodes upright to the end: {upright}. {_basis(summary, '')}"
+        basis = _basis(summary, "", external_walker)
+        return None, f"No device was worn. Episodes upright to the end: {upright}. {basis}"
     pair, assisted = pairs["unassisted"], conditions["assisted"]
     helped, finding = _finding(pair, pairs.get("zero_torque", pair), seeds, assisted["episodes"], noise)
     facts = [*_changes(pairs, NET, "net metabolic power", 1), *_changes(pairs, "effort", "effort", 0)]
@@ -31,7 +32,8 @@ def verdict(summary: Mapping[str, Any], noise: Noise) -> tuple[bool | None, str]
     facts.append(f"falls in {assisted['falls']} of {assisted['episodes']} episodes, against {controls}")
     bar = f", and a saving counts only above {noise.net_metabolic_percent:.0f}%"
     bar += ", the noise between trainings of benjaSIM"
-    words = f"{finding}: {'; '.join(facts)}.{_finishers(pair, assisted['episodes'])} {_basis(summary, bar)}"
+    basis = _basis(summary, bar, external_walker)
+    words = f"{finding}: {'; '.join(facts)}.{_finishers(pair, assisted['episodes'])} {basis}"
     budgets = [figures.get("by_seed", figures)["samples"] for name, figures in conditions.items() if name != "healthy"]
     return helped, words + " The conditions did not train for equally long." * bool(np.ptp(budgets))
 
@@ -92,9 +94,10 @@ def _changes(pairs: Mapping[str, Pair], metric: str, name: str, decimals: int) -
     return [f"{name} {' and '.join(said)}"] if said else []
 
 
-def _basis(summary: Mapping[str, Any], bar: str) -> str:
+def _basis(summary: Mapping[str, Any], bar: str, external_walker: bool) -> str:
+    caveat = " The walker was trained elsewhere, and is the same in every condition." * external_walker
     if len(summary["seeds"]) == 1:
-        return f"This is one training{bar}. For more, train with --seeds 5, or add that to --resume."
+        return f"This is one training{bar}.{caveat or ' For more, train with --seeds 5, or add that to --resume.'}"
     shared = summary["shared_healthy_walker"]
     walkers = "which share one healthy walker" if shared else "each with its own healthy walker"
-    return f"Intervals are 95%, over {len(summary['seeds'])} training seeds, {walkers}."
+    return f"Intervals are 95%, over {len(summary['seeds'])} training seeds, {walkers}.{caveat}"

@@ -100,9 +100,6 @@ def _write_summary(run: Run) -> None:
             f" Of {len(patients)} unseen patients, {patients.helped.sum()} spent clearly less or were kept upright"
             f"{first}: see patients.csv."
         )
-    if run.metadata(run.conditions[-1]).get("walker_policy"):
-        finding = summary["verdict"].partition(" For more, train")[0]
-        summary["verdict"] = f"{finding} The walker was trained elsewhere, and is the same in every condition."
     write_json(run.paths.summary, summary)
 
 

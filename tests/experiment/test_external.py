@@ -128,3 +128,11 @@ def test_stable_baselines_learns_on_the_batch_and_its_walker_is_evaluated_as_the
         scope["run"].metadata("healthy")["walker_policy"].startswith("python:walk")
         and (tmp_path / "walk.mp4").is_file()
     )
+
+
+def test_the_verdict_of_an_external_walker_still_counts_the_patients():
+    linear("exo/Walker-v0", "walker.onnx", model="easy")
+    run = exo.evaluate_run(model="easy", walker_policy="walker.onnx", out="run", **SHORT)
+    assert "trained elsewhere" in run.summary["verdict"]
+    assert "Of 2 unseen patients" in run.summary["verdict"]
+    assert "--seeds" not in run.summary["verdict"]

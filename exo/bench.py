@@ -11,7 +11,8 @@ from exo.cli import command, parse
 from exo.config import Config
 from exo.errors import ExoError, check_range
 
-Part = Literal["throughput", "peer", "commands", "scaling", "main_job", "scratch", "leak"]
+Part = Literal["throughput", "peer", "learners", "commands", "scaling", "main_job", "scratch", "short_runs", "leak"]
+COMPARED = {"commands", "main_job", "scratch"}
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,20 @@ class Arguments:
 
         python -m exo.bench
 
-        python -m exo.bench --parts commands scaling main_job scratch --keep runs/bench
+        python -m exo.bench --parts commands main_job scratch --keep runs/bench
     """
 
     parts: tuple[Part, ...] = ("throughput", "peer")
-    """The default two take about three minutes; main_job and scratch train in full, and leak takes 40 minutes."""
+    """The default two take about three minutes; main_job takes 10, scratch 25 and leak 32."""
     seconds: float = 5.0
     """How long each rate is measured for."""
     threads: int = 0
     """Cores for the rates; 0 is all of them, up to 8."""
     keep: str = ""
     """A new folder to keep the runs in. Unset, they are thrown away."""
+    against: str = ""
+    """The commit or checkout that commands, main_job and scratch are compared with, or none. Unset, it is the first
+    release, if this repository holds it."""
 
 
 @command
@@ -41,25 +45,38 @@ def main(argv: list[str]) -> None:
     check_range("seconds", arguments.seconds, 0.01, 3600)
     cores = Config(threads=arguments.threads).cores
 
-    from exo.experiment.bench import jobs, peer, throughput
+    from exo.experiment.bench import jobs, learners, peer, throughput
+    from exo.experiment.bench.checkouts import RELEASE, Checkout, checkout_of
     from exo.recording.lock import new_folder
 
-    kept = arguments.keep and new_folder(arguments.keep, "")
-    print(f"{platform.platform()}, {cores} cores, Python {platform.python_version()}")
-    if {"throughput", "peer"} & set(arguments.parts):
+    kept, parts, versions = arguments.keep and new_folder(arguments.keep, ""), set(arguments.parts), [Checkout()]
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            if parts & COMPARED and arguments.against != "none":
+                versions.append(checkout_of(arguments.against or RELEASE, Path(scratch)))
+        except ExoError:
+            if arguments.against:
+                raise
+            print(f"There is no {RELEASE} here to compare with. Give a checkout of it as --against.", file=sys.stderr)
+        print(f"{platform.platform()}, {cores} cores, Python {platform.python_version()}")
         ours = {}
-        for figure in throughput.measure(arguments.seconds, cores):
+        for figure in throughput.measure(arguments.seconds, cores) if parts & {"throughput", "peer"} else ():
             print(figure, flush=True)
             ours[figure.name] = figure.value
-    if "peer" in arguments.parts:
-        compared = {name: ours[name] for name in (throughput.STEPPING, throughput.LEARNING)}
-        try:
-            print(*peer.measure(arguments.seconds, cores, compared), sep="\n", flush=True)
-        except ExoError as error:
-            print(f"The peer is left out. {error}", file=sys.stderr)
-    with tempfile.TemporaryDirectory() as scratch:
+        if "peer" in parts:
+            compared = {name: ours[name] for name in (throughput.STEPPING, throughput.LEARNING)}
+            try:
+                print(*peer.measure(arguments.seconds, cores, compared), sep="\n", flush=True)
+            except ExoError as error:
+                print(f"The peer is left out. {error}", file=sys.stderr)
+        if "learners" in parts:
+            print(*learners.measure(arguments.seconds), sep="\n", flush=True)
+        for version in versions if parts & {*COMPARED, "leak"} else ():
+            version.warm_up()
         for part in dict.fromkeys(arguments.parts):
-            for figure in getattr(jobs, part)(Path(kept or scratch)) if hasattr(jobs, part) else ():
+            for figure in (
+                getattr(jobs, part)(Path(kept or scratch).absolute(), versions) if hasattr(jobs, part) else ()
+            ):
                 print(figure, flush=True)
 
 

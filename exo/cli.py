@@ -16,6 +16,7 @@ import tyro
 from exo.config import ExoConfig
 from exo.config.settings import flattened
 from exo.errors import ExoError
+from exo.parallel import collect_seldom
 
 Arguments = TypeVar("Arguments")
 Unprefixed = Annotated[Arguments, tyro.conf.arg(name="")]
@@ -39,6 +40,8 @@ class TrainedArguments:
     """A walker that was trained elsewhere, on exo/Walker-v0: an .onnx file, or a function as FILE.py:NAME."""
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
+    threads: int = 0
+    """Cores to use; 0 is all of them, up to 8. Unset, it is the run's own."""
     exo: ExoConfig = field(default_factory=ExoConfig)
 
 
@@ -71,6 +74,7 @@ def command(body: Callable[[list[str]], None]) -> Callable[..., None]:
     @functools.wraps(body)
     def main(argv: Sequence[str] | None = None) -> None:
         warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+        collect_seldom()
         try:
             body(list(sys.argv[1:] if argv is None else argv))
         except ExoError as error:

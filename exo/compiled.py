@@ -9,15 +9,27 @@ import numba
 
 from exo.files import PACKAGE
 
+SHARED = ("sim/kernels/*.py", "envs/kernels.py", "device/kernels.py", "motion/kernels.py", "body/quaternions.py")
+"""The files whose compiled functions call one another's. Numba notices changes to a function's own file alone."""
 _config: Any = numba.config
-_SOURCES = b"".join(path.read_bytes() for path in sorted((PACKAGE / "sim" / "kernels").glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for pattern in SHARED for path in sorted(PACKAGE.glob(pattern)))
 CACHE = Path(_config.CACHE_DIR or PACKAGE / "__pycache__", hashlib.sha256(_SOURCES).hexdigest()[:12])
-"""Numba notices changes to a function's own file alone, and the kernels share theirs, so they all name the cache."""
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
+def compiled(function: Callable[..., Any], signature: tuple | None = None, **options: Any) -> Any:
+    """For a function that Python calls. With no `signature`, it is compiled anew for each kind of arguments."""
     usual, _config.CACHE_DIR = _config.CACHE_DIR, str(CACHE)
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        return numba.njit(signature, cache=True, nogil=True, error_model="numpy", **options)(function)
     finally:
         _config.CACHE_DIR = usual
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a piece that only compiled code calls. It cannot make an array.
+
+    It counts no references, which would take longer than its arithmetic. And with no copy of its own to be linked to,
+    it rounds alike whether its caller was just compiled or came from the cache.
+    """
+    options: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(forceinline=True, error_model="numpy", **options)(function)

@@ -14,6 +14,10 @@ class ExoError(ValueError):
     """Something that the user can put right. Commands print it as one message and exit with status 2."""
 
 
+class LostLearnerError(ExoError):
+    """One of the processes that share a training has died, or no longer answers."""
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> ExoError:
     """The error for a name that does not exist, offering the nearest ones, or all when they are few."""
     names = list(valid)

@@ -9,7 +9,7 @@ from exo.config import LIVE_PORT, Config
 from exo.config.settings import changed, from_toml
 from exo.errors import ExoError
 
-WITH_RESUME = {"samples", "seeds", "controller", "terms", "workers", "ray_address"}
+WITH_RESUME = {"samples", "seeds", "controller", "terms", "learners", "workers", "ray_address"}
 NAMES_CODE = ("controller", "controller_parameters", "terms")
 
 
@@ -51,8 +51,8 @@ def main(argv: list[str]) -> None:
     changes = given(argv, arguments.settings)
     if arguments.resume and (arguments.config or changes.keys() - WITH_RESUME):
         raise ExoError(
-            "--resume keeps a run's own settings. Only --samples, --seeds, --live, --workers, --ray-address, "
-            "and its own --controller and --terms can go with it."
+            "--resume keeps a run's own settings. Only --samples, --seeds, --live, --learners, --workers, "
+            "--ray-address, and its own --controller and --terms can go with it."
         )
 
     from exo.device.hardware import with_free_mass
@@ -71,6 +71,8 @@ def main(argv: list[str]) -> None:
         run = resume_run(arguments.resume, watchers=watchers, **changes)
     else:
         inherited = changed(arguments.settings, {name: getattr(stored, name) for name in NAMES_CODE})
+        if changes.keys() & {"learners", "workers"}:  # either takes the place of both
+            changes = {"learners": 0, "workers": 0} | changes
         if "exo.mass" not in changes and with_free_mass(stored.exo).mass is None:
             inherited = changed(inherited, {"exo.mass": None})
         if not Path(stored.controller).exists():

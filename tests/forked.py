@@ -15,13 +15,12 @@ CONTEXT.set_forkserver_preload(
 def _train(arguments, side_by_side, log):
     from exo import train
     from exo.experiment import evaluation
-    from exo.experiment.training import run as training
-    from exo.experiment.training import stage
+    from exo.experiment.training import supervisor
 
     os.dup2(os.open(log, os.O_WRONLY), 2)
-    stage.CHECKPOINT_S = 0.0
+    supervisor.CHECKPOINT_S = 0.0
     evaluation.write_report = lambda run: None
-    training.WORTH_A_PROCESS_SAMPLES = 0 if side_by_side else 10**9
+    supervisor.WORTH_A_PROCESS_SAMPLES = 0 if side_by_side else 10**9
     train.main(arguments)
 
 

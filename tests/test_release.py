@@ -17,6 +17,11 @@ import exo
 from exo import report
 from exo.config.settings import changed, flattened
 from exo.experiment.policies import Policies
+from exo.experiment.setup import Setup
+from exo.experiment.training.stage import Stage
+from exo.recording.migrations import upgraded
+from exo.rl.checkpoint import Checkpoint
+from exo.sim.kernels import layout
 
 STORED = Path(__file__).with_name("stored_runs")
 OFFERED = json.loads((STORED / "468cf56.json").read_text())
@@ -98,3 +103,26 @@ def test_it_serves_as_a_start(stored, tmp_path, monkeypatch):
         for path in (stored.paths.best("healthy"), run.paths.best("healthy"), run.paths.best("assisted"))
     )
     assert (first == kept).all() and 0 < np.abs(trained - first).max() < 0.1
+
+
+def test_a_stored_checkpoint_s_bodies_come_back_each_with_its_own_muscles(stored):
+    """Format 1 has blocks of 64 bodies, with a muscle's fields end to end."""
+    then, setup = Checkpoint.load(stored.paths.stage("assisted") / "last.safetensors"), Setup.load(stored.folder)
+    stage = Stage(setup, "assisted", Policies.load(stored.paths.best("healthy")), 4)
+    stage.restore(then)
+    muscles, prefix = stage.env.bodies.physics.muscles, "trainer.source.world.bodies.physics."
+    activation = then.arrays[prefix + "muscles"][0, :, 4 * 64 : 4 * 64 + muscles.count].T
+    assert activation.any() and np.array_equal(muscles.read(layout.ACTIVATION), activation)
+    np.testing.assert_allclose(stage.env.senses.read().qpos, then.arrays[prefix + "qpos"], atol=1e-6)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_every_body_of_format_1_keeps_its_place_in_the_narrower_blocks(workers):
+    source, old = "trainer.source." + "1." * bool(workers), np.arange(2 * 3 * 9 * 64).reshape(2, 3, 9 * 64)
+    arrays = {f"{source}world.physics.{name}": x for name, x in {"joints": old, "delivered": np.zeros((70, 3))}.items()}
+    now = upgraded(Checkpoint(arrays, {"workers": workers}))
+    joints = now.arrays[f"trainer.source.{int(bool(workers))}.world.physics.joints"]
+    assert now.info["learners"] == (workers or 1) and joints.shape == (5, 3, layout.JOINT_FIELDS, 16)
+    for body in range(70):
+        for field, was in ((layout.DUAL, 4), (layout.DAMPING, 8)):
+            assert (joints[body // 16, :, field, body % 16] == old[body // 64, :, was * 64 + body % 64]).all()

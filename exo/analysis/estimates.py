@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from exo.analysis.comparison import METRICS, NET, mean_interval, paired
 from exo.analysis.proportions import CONFIDENCE, share_difference, share_of
@@ -42,7 +42,7 @@ def gaps(unseen: Sequence[pd.DataFrame], training: Sequence[pd.DataFrame]) -> It
 def _welch(one: pd.Series, other: pd.Series) -> Estimate:
     count, low, high = min(len(one), len(other)), np.nan, np.nan
     if count > 1 and one.var() + other.var() > 0:
-        low, high = stats.ttest_ind(one, other, equal_var=False).confidence_interval(CONFIDENCE)
+        low, high = scipy.stats.ttest_ind(one, other, equal_var=False).confidence_interval(CONFIDENCE)
     return {"value": one.mean() - other.mean(), "low": low, "high": high, "n": count}
 
 

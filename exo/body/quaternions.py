@@ -1,14 +1,28 @@
-"""Unit quaternions (w, x, y, z), a row a body. Compiled, since every step needs them and numpy's calls cost more."""
+"""Unit quaternions (w, x, y, z), a row a body. Compiled, since every step needs them and numpy's calls cost more.
+
+Results are stored a column at a time, on which numpy is several times quicker.
+"""
+
+from functools import partial
 
 import numpy as np
+from numba import types
 
-from exo.compiled import compiled
+from exo.compiled import compiled, inlined
+
+ROWS = types.Array(types.float64, 2, "A", readonly=True)
+"""Any such array, so that each function is compiled once and not for every layout."""
 
 
-@compiled
+@inlined
+def up_of(w: float, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return 2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)
+
+
+@partial(compiled, signature=(ROWS, ROWS))
 def rotation_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The shortest rotation from `start` to `end`, as axis × angle in `start`'s frame."""
-    turn = np.empty((len(start), 3))
+    turn = np.empty((3, len(start))).T
     for row in range(len(turn)):
         a, b, c, d = start[row, 0], start[row, 1], start[row, 2], start[row, 3]
         w, x, y, z = end[row, 0], end[row, 1], end[row, 2], end[row, 3]
@@ -20,20 +34,20 @@ def rotation_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     return turn
 
 
-@compiled
+@partial(compiled, signature=(ROWS,))
 def up_in_body(quaternion: np.ndarray) -> np.ndarray:
     """The world's up, seen from the body: what an IMU's fusion gives."""
-    up = np.empty((len(quaternion), 3))
+    up = np.empty((3, len(quaternion))).T
     for row in range(len(up)):
         w, x, y, z = quaternion[row, 0], quaternion[row, 1], quaternion[row, 2], quaternion[row, 3]
-        up[row, 0], up[row, 1], up[row, 2] = 2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)
+        up[row, 0], up[row, 1], up[row, 2] = up_of(w, x, y, z)
     return up
 
 
-@compiled
+@partial(compiled, signature=(ROWS, ROWS))
 def in_heading_frame(quaternion: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """A row's world vectors, one after another, with the body's heading taken out. See `rotation.heading_of`."""
-    turned = np.empty(vectors.shape)
+    turned = np.empty(vectors.shape[::-1]).T
     for row in range(len(turned)):
         w, x, y, z = quaternion[row, 0], quaternion[row, 1], quaternion[row, 2], quaternion[row, 3]
         sin, cos = 2 * (w * z - x * y), 1 - 2 * (x * x + z * z)

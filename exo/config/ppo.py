@@ -17,7 +17,7 @@ class PPOConfig(Settings):
     """An approximate natural gradient, Adam, or stochastic gradient descent."""
     momentum: float = number(0.8, 0, 0.999)
     """How much of the last step's gradient each step keeps. For Adam it is the first beta."""
-    epochs: int = number(3, 1, 100)
+    epochs: int = number(2, 1, 100)
     """Passes over each rollout."""
     bodies: int = number(256, 1, 65536)
     """Parallel environments: bodies simulated side by side."""

@@ -32,7 +32,7 @@ class Config(Settings):
     out: str = ""
     """The run's folder. Unset, it is runs/MODEL, with a number added if that is taken."""
     seed: int = number(0, 0, 2**31)
-    """The same seed and threads repeat a run exactly."""
+    """The same seed, threads and learners repeat a run exactly."""
     seeds: int = number(1, 1, 100, kw_only=True)
     """Train every condition this many times, from seed on. Intervals are over these trainings, and one gives none."""
     samples: int | None = number(None, 1, 10**11)
@@ -56,10 +56,12 @@ class Config(Settings):
     """Your own reward terms, observation terms and terminations, each as FILE.py:NAME."""
     threads: int = number(0, 0, 1024)
     """Cores to use; 0 is all of them, up to 8."""
+    learners: int = number(0, 0, 4096, kw_only=True)
+    """Processes that share one training, each with its part of the bodies; 0 gives them the cores that are spare."""
     workers: int = number(0, 0, 4096)
-    """Ray processes to spread the simulation over; 0 is none, and Ray is then not needed."""
+    """For train, the same as learners. For tune, the trials that run at once."""
     ray_address: str = ""
-    """HOST:PORT of the Ray cluster that holds the workers, or auto. Unset, they are on this machine."""
+    """HOST:PORT of the Ray cluster that holds the learners or workers, or auto. Unset, they are on this machine."""
     motion: Hints = field(default_factory=Hints)
     walker: WalkerConfig = field(default_factory=WalkerConfig)
     exo: ExoConfig = field(default_factory=ExoConfig)
@@ -68,8 +70,7 @@ class Config(Settings):
 
     @property
     def cores(self) -> int:
-        available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.threads or min(available, 8)
+        return self.threads or usual_cores()
 
     def check(self) -> None:
         parse_pairs("f0", self.f0)
@@ -78,8 +79,11 @@ class Config(Settings):
             raise ExoError(f"patients is {self.patients!r}, but must be all, or a whole number from 1 to 999999.")
         parse_pairs("reward_weights", self.reward_weights)
         address = re.fullmatch(r"auto|[\w.:\[\]-]+:([0-9]{1,5})", self.ray_address)
-        if self.ray_address and not (self.workers and address and int(address[1] or 0) < 2**16):
-            raise ExoError(f"ray_address is {self.ray_address!r}, but must be HOST:PORT or auto, with --workers N.")
+        if self.ray_address and not ((self.learners or self.workers) and address and int(address[1] or 0) < 2**16):
+            valid = "HOST:PORT or auto, with --learners N or --workers N"
+            raise ExoError(f"ray_address is {self.ray_address!r}, but must be {valid}.")
+        if self.learners and self.workers not in (0, self.learners):
+            raise ExoError(f"learners is {self.learners} and workers is {self.workers}, but they are one. Give either.")
         frequency, rate = self.exo.frequency, 1 / self.walker.timestep
         if frequency > rate * 1.001:
             raise ExoError(f"exo.frequency is {frequency:g}, but must be from 1 to the physics rate, {rate:g} Hz.")
@@ -89,6 +93,10 @@ class Config(Settings):
             raise ExoError(
                 "frozen_walker trains the exo agent alone, so it needs a device with the learned controller."
             )
+
+
+def usual_cores() -> int:
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 
 
 def parse_pairs(setting: str, pairs: Iterable[str]) -> dict[str, float]:

@@ -6,9 +6,8 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.body import sideless
-from exo.compiled import compiled
 from exo.config import WalkerConfig
-from exo.envs.commands import MotionCommand
+from exo.envs.kernels import Servo
 
 ACTION_LIMIT = 3.0
 GAINS = {
@@ -29,7 +28,8 @@ class PDControl:
         stiffness, damping, reach = np.array([GAINS.get(sideless(name), TRUNK_GAINS) for name in coordinates]).T
         follows = np.full(len(reach), float(settings.actions == "offset"))
         reach = np.maximum(reach, ABSOLUTE_REACH_RAD * (1 - follows))
-        self._gains = stiffness * settings.stiffness, damping * settings.stiffness, reach, follows
+        gains = np.array([stiffness * settings.stiffness, damping * settings.stiffness, reach, follows])
+        self.packed = Servo(gains, self.action, self._noise, self.moments)
         self._motor_noise = settings.motor_noise
 
     def reset(self, ids: np.ndarray) -> None:
@@ -40,21 +40,5 @@ class PDControl:
         if self._motor_noise:
             self._noise[:] = rng.normal(0, self._motor_noise, self._noise.shape)
 
-    def step(self, command: MotionCommand, qpos: np.ndarray, qvel: np.ndarray) -> np.ndarray:
-        target = command.reference.at(command.clock)
-        wanted = target.angles, target.speeds, command.rate, self.action, self._noise
-        _pd_moments(self._gains, wanted, qpos, qvel, self.moments)
-        return self.moments
-
     def arrays(self) -> Arrays:
         return {"action": self.action, "noise": self._noise, "wanted": self.moments}
-
-
-@compiled
-def _pd_moments(gains: tuple, wanted: tuple, qpos: np.ndarray, qvel: np.ndarray, moments: np.ndarray) -> None:
-    (stiffness, damping, reach, follows), (angles, speeds, rate, action, noise) = gains, wanted
-    for body in range(len(moments)):
-        for j in range(moments.shape[1]):
-            gap = follows[j] * angles[body, j] + reach[j] * action[body, j] - qpos[body, 7 + j]
-            lag = follows[j] * speeds[body, j] * rate[body] - qvel[body, 6 + j]
-            moments[body, j] = (stiffness[j] * gap + damping[j] * lag) * (1 + noise[body, j])

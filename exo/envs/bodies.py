@@ -1,6 +1,4 @@
-"""A batch of patients with the device that they wear, and a step of their physics."""
-
-from functools import partial
+"""A batch of patients with the device that they wear."""
 
 import numpy as np
 
@@ -8,7 +6,7 @@ from exo.agents import Arrays, nested, prefixed
 from exo.body.patients import Patient
 from exo.device.hardware import fit_hardware
 from exo.device.motors import Motors
-from exo.device.sensors import DeviceSensors, measure
+from exo.device.sensors import DeviceSensors
 from exo.envs.curriculum import Curriculum
 from exo.envs.task import Task
 from exo.sim.physics import GRAVITY, Backend
@@ -21,15 +19,15 @@ class Bodies:
         self.physics = backend(body, count, task.walker, self.hardware, threads, measured)
         self.device = Motors(body, count, task.device, timestep) if task.device else None
         if self.device:
-            truth = partial(measure, self.physics.qpos, self.physics.qvel, self.device.joints)
             longest = self.device.settings.delay + task.population.longest_extra_delay
-            self.sensors = DeviceSensors(truth, self.device.settings.frames, timestep, longest)
+            self.sensors = DeviceSensors(len(self.device.joints), count, self.device.settings.frames, timestep, longest)
         self.device_command = self.device.command if self.device else np.zeros((count, 1))
         self.device_torque = np.zeros((count, len(body.coordinates)))
         self.patients, self.curriculum = Patient.stack([task.population.draw((0,), 0)] * count), Curriculum()
         self.strength = np.ones((count, len(body.group_shares)))
         """What each muscle group has left."""
-        self.push, self._lift = np.zeros((2, count, 3))
+        self.slowing = np.ones(count)
+        self.push, self.lift = np.zeros((2, count, 3))
         self._configure(self.everyone)
 
     def admit(self, ids: np.ndarray, patients: Patient) -> None:
@@ -44,7 +42,6 @@ class Bodies:
         self.physics.reset(ids, qpos, qvel, grounded)
         if self.device:
             self.device.reset(ids)
-            self.sensors.reset(ids)
 
     def follow(self, curriculum: Curriculum) -> None:
         self.curriculum = curriculum
@@ -55,14 +52,6 @@ class Bodies:
         self.patients.f0[:] = f0
         self._set_strength(self.everyone)
 
-    def step(self, moments: np.ndarray, rng: np.random.Generator) -> None:
-        if self.device:
-            self.device.drive(self.physics.qvel[:, 6:])
-            self.device_torque[:, self.device.joints] = self.device.torque
-        self.physics.step(moments, self.device_torque, self.push + self._lift)
-        if self.device:
-            self.sensors.sense(rng)
-
     def arrays(self) -> Arrays:
         device = self.device.arrays() | prefixed("sensors", self.sensors.line.arrays()) if self.device else {}
         parts = {"patients": self.patients.arrays(), "physics": self.physics.arrays(), "device": device}
@@ -71,6 +60,7 @@ class Bodies:
     def _configure(self, ids: np.ndarray) -> None:
         self.physics.configure(ids, self.patients.mass[ids], np.radians(self.patients.slope[ids]))
         self._set_strength(ids)
+        self.slowing[ids] = self.patients.activation_time[ids].mean(1)
         if self.device:
             self.sensors.delay[ids] = self.device.settings.delay + self.patients.extra_delay[ids]
             self.sensors.noise[ids] = self.device.settings.sensor_noise + self.patients.extra_noise[ids]
@@ -82,4 +72,4 @@ class Bodies:
         self.physics.muscles.configure(ids, f0, slowing, severity * patients.shortening[ids])
         self.strength[ids] = 1 - np.einsum("bm,gm->bg", 1 - f0, self.task.body.group_shares)
         support = min(self.task.walker.support + self.curriculum.support, 0.9)
-        self._lift[ids, 2] = support * GRAVITY * self.physics.body_mass * patients.mass[ids]
+        self.lift[ids, 2] = support * GRAVITY * self.physics.body_mass * patients.mass[ids]

@@ -1,10 +1,9 @@
 """What the walker is asked to do: follow a reference motion, as in DeepMimic (Peng et al. 2018)."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from exo.agents import Arrays
+from exo.envs.kernels import Track
 from exo.motion.reference import Frames, Reference
 
 PACE_MEMORY_S = 1.0
@@ -20,18 +19,19 @@ class MotionCommand:
         """Each body's time in the reference, and how fast that runs."""
         self.pace_error = np.zeros(len(tempo))
         """Forward speed less the reference's, averaged over about the last stride."""
+        table = np.ascontiguousarray(np.hstack([reference.frames.angles, reference.frames.speeds]))
+        self.packed = Track(table, float(reference.duration), bool(reference.cyclic), self.clock, self.rate)
 
     def target(self, ahead: np.ndarray | float = 0.0) -> Frames:
         """The reference, played at each patient's tempo."""
-        frames, tempo = self.reference.at(self.clock + ahead), self._tempo[:, None]
-        return replace(frames, velocity=frames.velocity * tempo, spin=frames.spin * tempo, speeds=frames.speeds * tempo)
+        return self.reference.at(self.clock + ahead, self._tempo)
 
     def reset(self, ids: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Gives the `qpos` and `qvel` to start in, and who is on the ground: reference state initialisation."""
         self.clock[ids], self.rate[ids], self.pace_error[ids] = clock, self._tempo[ids], 0
-        start = self.reference.at(clock)
+        start = self.reference.at(clock, self._tempo[ids])
         qpos = np.hstack([start.position * [0, 0, 1], start.orientation, start.angles])
-        qvel = np.hstack([start.velocity, start.spin, start.speeds]) * self._tempo[ids, None]
+        qvel = np.hstack([start.velocity, start.spin, start.speeds])
         return qpos, qvel, start.contacts.max(1) > 0.5
 
     def retime(self, joint_angles: np.ndarray) -> None:
@@ -40,9 +40,6 @@ class MotionCommand:
             along = ((joint_angles - target.angles) * target.speeds).sum(1)
             lead = np.nan_to_num(along / ((target.speeds**2).sum(1) + 1))
             self.rate[:] = self._tempo * (1 + np.clip(TIMING_GAIN * lead, -TIMING_LIMIT, TIMING_LIMIT))
-
-    def step(self, seconds: float) -> None:
-        self.clock += self.rate * seconds
 
     def note_speed_error(self, error: np.ndarray, seconds: float) -> None:
         self.pace_error += (error - self.pace_error) * seconds / PACE_MEMORY_S

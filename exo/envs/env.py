@@ -16,6 +16,7 @@ from exo.envs.observations import ObservationGroup
 from exo.envs.randomisation import Episodes
 from exo.envs.senses import Senses
 from exo.envs.state import Previous, State
+from exo.envs.stepping import Stepper
 from exo.envs.task import Task
 from exo.envs.teacher import Teacher
 from exo.envs.transitions import TransitionBuffer
@@ -53,6 +54,7 @@ class WalkingEnv:
         self.episodes, self.tick = Episodes(task, count, stream, push), np.zeros((), int)
         self.previous = Previous(0 * self.control.action, 0 * bodies.device_command, *np.zeros((2, count)))
         self.teacher = Teacher(bodies) if task.device else None
+        self._stepper = Stepper(bodies, self.command, self.control, self.episodes, self.senses, self.teacher, threads)
         self.policies: dict[str, Policy] = {}
         self.failed, self.done = np.zeros((2, count), bool)
         """Who failed, and whose episode ended in any way, in the last tick."""
@@ -84,7 +86,7 @@ class WalkingEnv:
         self.bodies.admit(ids, patients)
         qpos, qvel, grounded = self.command.reset(ids, clock)
         self.bodies.reset(ids, qpos, qvel + noise, grounded)
-        for reset in (self.control.reset, self.senses.reset, *(policy.reset for policy in self.policies.values())):
+        for reset in (self.control.reset, self._stepper.forget, *(policy.reset for policy in self.policies.values())):
             reset(ids)
         self.previous.action[ids] = self.previous.command[ids] = self.previous.support[ids] = 0
         self.previous.velocity[ids], self._seen = self.bodies.physics.qvel[ids, 2], None
@@ -111,25 +113,22 @@ class WalkingEnv:
             self.command.retime(self.bodies.physics.qpos[:, 7:])
 
     def advance(self) -> float:
-        start = int(self.tick)
-        while self.tick == start or not self._acting():
-            self.step()
-            self.settle()
-        return (int(self.tick) - start) * self.task.walker.timestep
+        ticks = self.ticks_left()
+        self.step(ticks)
+        self.settle()
+        return ticks * self.task.walker.timestep
 
-    def step(self) -> None:
-        """One tick of physics. Call `settle` next."""
+    def ticks_left(self) -> int:
+        """Until some agent acts."""
+        return min(period - int(self.tick) % period for period in self.task.periods.values())
+
+    def step(self, ticks: int = 1) -> None:
+        """At most `ticks_left` of physics. Call `settle` next."""
         for agent in self._acting():
             if policy := self.policies.get(agent):
                 self.act(agent, policy.act(self.observe(agent)[0]))
-        self.episodes.step(self.bodies.push)
-        moments = self.control.step(self.command, self.bodies.physics.qpos, self.bodies.physics.qvel)
-        self.bodies.step(moments, self.rng)
-        self.command.step(self.task.walker.timestep)
-        self.senses.step()
-        if self.teacher and "exo" not in self.policies:
-            self.teacher.add_demand(moments)
-        self.tick += 1
+        self._stepper.run(ticks, self.rng, teaching="exo" not in self.policies)
+        self.tick += ticks
         self._seen = None
 
     def settle(self) -> None:
@@ -207,6 +206,8 @@ class WalkingEnv:
         self.bodies.admit(self.bodies.everyone, Patient(**under("bodies.patients", state)))
         for name, array in self.state_dict().items():
             array[...] = state[name]
+        if not self.senses.delay:  # format 1 kept only senses that were late
+            self._stepper.forget(self.bodies.everyone, sensors=False)
         self._seen = None
 
     def _describe_agents(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from exo.agents import AgentSpec
 from exo.body.body import other_side, sideless
 from exo.body.quaternions import in_heading_frame, rotation_between
+from exo.compiled import compiled
 from exo.envs.state import State
 from exo.envs.terms import ObservationTerm
 
@@ -33,7 +34,7 @@ def ankle_error(state: State) -> np.ndarray:
 
 
 def reference_ahead(seconds: float, joints: list[int], state: State) -> np.ndarray:
-    return state.task.reference.at(state.clock + seconds).angles[:, joints]
+    return state.task.reference.angles_at(state.clock + seconds)[:, joints]
 
 
 def device_reading(frame: int, sensor: str, state: State) -> np.ndarray:
@@ -41,7 +42,7 @@ def device_reading(frame: int, sensor: str, state: State) -> np.ndarray:
 
 
 def touching(foot_heights: np.ndarray) -> np.ndarray:
-    return np.clip(1 - foot_heights / TOUCH_FADE_M, 0, 1)
+    return np.minimum(np.maximum(1 - foot_heights / TOUCH_FADE_M, 0), 1)
 
 
 class ObservationGroup:
@@ -54,10 +55,8 @@ class ObservationGroup:
         self.scales = np.array([term.scale for term, _ in each], np.float32)
 
     def __call__(self, state: State) -> np.ndarray:
-        joined = np.concatenate([term(state) for term in self._terms], axis=1, dtype=np.float32)
-        joined *= self.scales
-        joined[np.isnan(joined)] = LIMIT
-        return joined.clip(-LIMIT, LIMIT, out=joined)
+        columns = np.concatenate([term(state).T for term in self._terms], dtype=np.float32)
+        return _scaled(np.ascontiguousarray(columns), self.scales)
 
     def spec(self, outputs: Sequence[str], critic: Sequence["ObservationGroup"], period: float) -> AgentSpec:
         """One network serves both legs if every output has a mirror image. An input that has none is its own."""
@@ -81,6 +80,17 @@ class ObservationGroup:
             dormant=tuple(name for group in (self, *critic) for name in group.dormant),
             period=period,
         )
+
+
+@compiled
+def _scaled(columns: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """With a row a body, and within the limit. What is not a number is at it."""
+    rows, limit = np.empty(columns.shape[::-1], np.float32), np.float32(LIMIT)
+    for body in range(len(rows)):
+        for column, scale in enumerate(scales):
+            value = columns[column, body] * scale
+            rows[body, column] = max(value, -limit) if value < limit else limit
+    return rows
 
 
 def _sign(name: str) -> int:

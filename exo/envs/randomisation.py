@@ -4,6 +4,7 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.patients import Patient
+from exo.envs.kernels import Pushes
 from exo.envs.task import Task
 
 START_SPEED_NOISE = 0.05
@@ -23,6 +24,7 @@ class Episodes:
         self.begun, self.age = np.zeros((), int), np.zeros(count, int)
         self._length, self._between_time_outs = task.ticks(task.walker.episode_seconds), 1
         self._push, self._failures = np.zeros((count, 3)), np.zeros(PHASE_BINS)
+        self.pushes = Pushes(self._length // 2, self._length // 2 + task.ticks(PUSH_S), self.age, self._push)
 
     def draw(self, ids: np.ndarray) -> tuple[Patient, np.ndarray, np.ndarray]:
         """The next episodes' patients, times in the reference, and noise on `qvel`."""
@@ -43,13 +45,6 @@ class Episodes:
         """
         self._between_time_outs = TIME_OUTS_EVERY * self._task.periods["walker"]
         self.age[:] = np.arange(len(self.age)) * self._length // len(self.age)
-
-    def step(self, push: np.ndarray) -> None:
-        """Write each body's present push, which comes halfway through its episode."""
-        if self._push.any():
-            since = self.age - self._length // 2
-            push[:] = self._push * ((since >= 0) & (since < self._task.ticks(PUSH_S)))[:, None]
-        self.age += 1
 
     def timed_out(self, tick: int) -> np.ndarray:
         return (self.age >= self._length) & (tick % self._between_time_outs == 0)

@@ -1,8 +1,8 @@
 """The costs that rewards are made of, and how they make one. The goals are those of DeepMimic (Peng et al. 2018)."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -45,12 +45,20 @@ class Reward:
 
     def __call__(self, state: State, strictness: float = 1.0) -> Arrays:
         """`total`, and each term. `strictness` multiplies the penalties."""
+        terms, rates, shares, penalties = self._table
+        costs = np.fmin(np.array([term(state) for term in terms], float), 1e6)
+        exponents = costs * (-rates * np.where(penalties, strictness, 1))[:, None]
+        values = np.exp(exponents)
+        total = (shares @ values) * np.exp(penalties @ exponents)
+        return {"total": np.minimum(total, 1.0)} | {term.name: row for term, row in zip(terms, values, strict=True)}
+
+    @cached_property
+    def _table(self) -> tuple[list[RewardTerm], np.ndarray, np.ndarray, np.ndarray]:
+        """The terms that count, what multiplies each one's cost, each goal's share, and 1 for each penalty."""
         terms = [term for term in self.terms if term.weight]
-        values = {t.name: np.exp(-(t.sharpness or t.weight * strictness) * np.fmin(t(state), 1e6)) for t in terms}
-        goals = {term.name: term.weight for term in terms if term.sharpness}
-        mean = sum(weight * values[name] for name, weight in goals.items()) / sum(goals.values())
-        total = math.prod((values[name] for name in values if name not in goals), start=mean)
-        return {"total": np.minimum(total, 1.0)} | values
+        goals = np.array([term.weight * bool(term.sharpness) for term in terms], float)
+        rates = np.array([term.sharpness or term.weight for term in terms])
+        return terms, rates, goals / goals.sum(), 1.0 * (goals == 0)
 
 
 def pose(state: State) -> np.ndarray:
@@ -93,7 +101,7 @@ def metabolic(state: State) -> np.ndarray:
 
 
 def action_rate(state: State) -> np.ndarray:
-    return ((state.action - state.previous.action) ** 2).mean(1)
+    return _squares(state.action - state.previous.action) / state.action.shape[1]
 
 
 def joint_limits(state: State) -> np.ndarray:
@@ -103,11 +111,11 @@ def joint_limits(state: State) -> np.ndarray:
 
 
 def device_torque(state: State) -> np.ndarray:
-    return ((state.device_command / TORQUE_UNIT_NM) ** 2).mean(1)
+    return _squares(state.device_command) / (state.device_command.shape[1] * TORQUE_UNIT_NM**2)
 
 
 def device_rate(state: State) -> np.ndarray:
-    return (((state.device_command - state.previous.command) / TORQUE_UNIT_NM) ** 2).mean(1)
+    return _squares(state.device_command - state.previous.command) / (state.device_command.shape[1] * TORQUE_UNIT_NM**2)
 
 
 def _squares(values: np.ndarray) -> np.ndarray:

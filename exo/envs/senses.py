@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exo.agents import Arrays
 from exo.device.delay import DelayLine
 from exo.envs.commands import MotionCommand
 from exo.motion.reference import Frames
@@ -36,23 +35,10 @@ class Sensed(Kinematics):
 
 class Senses:
     def __init__(self, physics: Physics, command: MotionCommand, delay_steps: int) -> None:
-        self._physics, self._command, self._delay = physics, command, delay_steps
-        self.line = DelayLine(self._truth(), delay_steps)
-
-    def reset(self, ids: np.ndarray) -> None:
-        self.line.fill(ids, self._truth())
-
-    def step(self) -> None:
-        if self._delay:
-            self.line.push(self._truth())
+        self._command, self.delay, (count, coordinates) = command, delay_steps, physics.qpos.shape
+        widths = {"clock": 1, "ankles": 6, "foot_heights": 2, "qpos": coordinates, "qvel": coordinates - 1}
+        self.line = DelayLine(widths, count, delay_steps)
 
     def read(self) -> Sensed:
-        felt = self.line.read(self._delay) if self._delay else self._truth()
+        felt = self.line.read(self.delay)
         return Sensed(target=self._command.target(felt.pop("clock")[:, 0] - self._command.clock), **felt)
-
-    def _truth(self) -> Arrays:
-        physics, reference, qpos, qvel = self._physics, self._command.reference, self._physics.qpos, self._physics.qvel
-        clock = reference.phase(self._command.clock) * reference.duration  # small, so that float32 holds it well
-        ankles = (physics.ankles() - qpos[:, None, :3]).reshape(len(qpos), -1)
-        feet = {"ankles": ankles, "foot_heights": physics.clearances()}
-        return {"clock": clock[:, None], **feet, "qpos": qpos, "qvel": qvel}

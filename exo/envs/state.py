@@ -28,7 +28,7 @@ def _quantity(read: Callable[[Any], Value]) -> "cached_property[Value]":
 
 
 def _read_only(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) and value.flags.writeable:
         value = value.view()
         value.setflags(write=False)
     elif is_dataclass(value):
@@ -68,11 +68,11 @@ class State(Kinematics):
         return self.activations[:, _index("muscle", muscle, self.muscles)]
 
     # The body as it is.
-    qpos = _quantity(lambda self: self._physics.qpos)
-    qvel = _quantity(lambda self: self._physics.qvel)
-    ankles = _quantity(lambda self: (self._physics.ankles() - self.position[:, None]).reshape(self.count, -1))
+    qpos = _quantity(lambda self: np.asfortranarray(self._physics.qpos))  # numpy is quicker on whole columns
+    qvel = _quantity(lambda self: np.asfortranarray(self._physics.qvel))
+    ankles = _quantity(lambda self: (self._physics.feet[..., :3] - self.position[:, None]).reshape(self.count, -1))
     """Less the pelvis."""
-    foot_heights = _quantity(lambda self: self._physics.clearances())
+    foot_heights = _quantity(lambda self: self._physics.feet[..., 3])
     finite = _quantity(lambda self: np.abs(self.qvel).max(1) < FASTEST_RAD_S)
     """False where the simulation has diverged."""
 
@@ -85,15 +85,17 @@ class State(Kinematics):
     metabolic_power = _quantity(lambda self: metabolic_power(self._physics.muscles, self.mass))
     strength = _quantity(lambda self: self._bodies.strength)
     """The share that each muscle group has left."""
+    slowing = _quantity(lambda self: self._bodies.slowing)
+    """The patient's `activation_time`, averaged over the muscles."""
     patients = _quantity(lambda self: self._bodies.patients)
 
     # What it is asked to do, and does.
-    target: "cached_property[Frames]" = _quantity(lambda self: self._env.command.target())
+    target: "cached_property[Frames]" = cached_property(lambda self: self._env.command.target())
     clock = _quantity(lambda self: self._env.command.clock)
     pace_error = _quantity(lambda self: self._env.command.pace_error)
     time = _quantity(lambda self: self._env.episodes.age * self.task.walker.timestep)
     action = _quantity(lambda self: self._env.control.action)
-    sensed: "cached_property[Sensed]" = _quantity(lambda self: self._env.senses.read())
+    sensed: "cached_property[Sensed]" = cached_property(lambda self: self._env.senses.read())
     previous: "cached_property[Previous]" = _quantity(lambda self: self._env.previous)
 
     # The device. With none, its torques and command are 0.

@@ -104,8 +104,8 @@ class Task:
             term("last_action", lambda s: s.action, 1, joints),
             dormant("device", lambda s: s.device_torques[:, columns], 1 / 25, sagittal),
             dormant("weakness", lambda s: 1 - np.minimum(s.strength, 2), 1, GROUPS),
-            dormant("patient", lambda s: np.c_[s.patients.mass, s.patients.tempo] - 1, 5, ["mass", "tempo"]),
-            dormant("patient", lambda s: np.log(s.patients.activation_time.mean(1, keepdims=True)), 1, ["slowing"]),
+            dormant("patient", lambda s: np.array([s.patients.mass, s.patients.tempo]).T - 1, 5, ["mass", "tempo"]),
+            dormant("patient", lambda s: np.log(s.slowing[:, None]), 1, ["slowing"]),
             *self._own(ObservationTerm, "walker"),
         ]
 

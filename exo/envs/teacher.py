@@ -17,10 +17,7 @@ class Teacher:
             for sign in (1, -1)
         )
         self.demand = np.zeros_like(bodies.device.torque)
-
-    def add_demand(self, moments: np.ndarray) -> None:
-        """Add this tick's demand: what the walker asks of its muscles, and what the device already gives."""
-        self.demand += moments[:, self._device.joints] + self._device.torque
+        """Summed over the ticks: what the walker asks of its muscles, and what the device already gives."""
 
     def action(self, ticks: int) -> np.ndarray:
         """The command that it would have liked over the last ticks, as an action."""

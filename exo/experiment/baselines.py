@@ -20,6 +20,7 @@ from exo.experiment.policies import Policies, bundled_walker
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import CONDITION_SAMPLES, Budget, Plan
 from exo.experiment.training.run import lay_out
+from exo.experiment.training.supervisor import Job, train_stages
 from exo.files import asset_folder, write_file
 from exo.recording.layout import Layout
 from exo.recording.lock import claimed
@@ -66,8 +67,6 @@ def tuned(config: Config, samples: int, folder: Path) -> ControllerParameters:
 
 def adapted(config: Config, samples: int, folder: Path) -> Trained:
     """The assisted condition of a run, trained as `exo.train` would, from the bundled healthy walker."""
-    from exo.experiment.training.stage import train_stage
-
     setup, size = Setup.resolve(config), config.ppo.bodies * config.ppo.horizon
     plan = Plan({"assisted": Budget(samples // size, samples // size)}, size)
     healthy, paths = bundled_walker(), Layout(folder)
@@ -75,7 +74,7 @@ def adapted(config: Config, samples: int, folder: Path) -> Trained:
         lay_out(folder, setup, plan, healthy)
     elif Plan.load(folder) != plan or Policies.load(paths.best("healthy")).digest != healthy.digest:
         raise ExoError(f"{folder} was begun with another budget or healthy walker. Choose another --work.")
-    for progress in train_stage(folder, "assisted", config.cores, False, lambda: False):
+    for progress in train_stages([Job(folder, "assisted")], config, config.cores):
         if "selection_reward" in progress.row:
             print(f"{folder}: reward {progress.row['selection_reward']:.4f} at {progress.row['samples']:,} samples")
     return Trained(Setup.load(folder), {"assisted": Policies.load(paths.best("assisted"))})

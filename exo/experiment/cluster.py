@@ -35,7 +35,7 @@ def ray_cluster(workers: int, address: str = "") -> Iterator[None]:
         if not ray.is_initialized():
             stack.enter_context(_joined(ray, address) if address else _started(ray, workers))
         if (cores := ray.cluster_resources().get("CPU", 0)) < workers:
-            raise ExoError(f"workers is {workers}, but the Ray cluster has {cores:g} cores. Ask for no more than that.")
+            raise ExoError(f"The Ray cluster has {cores:g} cores, too few for {workers}. Ask for no more than that.")
         yield
 
 
@@ -76,15 +76,16 @@ def map_unordered(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], wor
         return
     import ray
 
-    from exo.rl.distributed import fetch
-
     task = ray.remote(num_cpus=1)(lambda *job: work(*deepcopy(job)))  # Ray's arrays are read-only
     waiting, running = list(jobs), list[Any]()
     while waiting or running:
         while waiting and len(running) < workers:
             running.append(task.remote(*waiting.pop(0)))
         done, running = ray.wait(running)
-        yield fetch(done[0])
+        try:
+            yield ray.get(done[0])
+        except ray.exceptions.RayTaskError as error:  # an `ExoError` comes back as it was raised
+            raise (error.cause if isinstance(error.cause, ExoError) else error) from None
 
 
 @contextmanager

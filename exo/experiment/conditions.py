@@ -14,11 +14,12 @@ from exo.config.settings import changed
 from exo.device.hardware import with_free_mass
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError, unknown
-from exo.experiment.controllers.resolve import fixed_controller, overridden
-from exo.experiment.external import ExternalPolicy, is_onnx
+from exo.experiment.controllers.resolve import overridden
+from exo.experiment.external import is_onnx
 from exo.experiment.mismatch import healthy_control, warn_of_unmet_traits, with_settings
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
+from exo.experiment.walking import walking_env
 from exo.recording.episodes import CONDITIONS
 from exo.recording.provenance import noting
 from exo.recording.run import Run, load_run
@@ -49,17 +50,11 @@ class Trained:
         return list(self.policies)
 
     def make_env(self, condition: str, count: int, stream: tuple, seconds: float = 10.0, **options: Any) -> WalkingEnv:
-        """Both agents act without noise, and only a fall ends an episode. `options` are `unseen` and the env's."""
+        """See `walking_env`."""
         if condition not in self.policies:
             raise unknown("condition", condition, self.conditions)
-        task = self.setup.task(condition, options.pop("unseen", True)).for_evaluation(seconds)
-        own = self.policies[condition]
-        env = WalkingEnv(task, count, stream, measured=options.pop("measured", True), **options)
-        external = self.walker_policy and ExternalPolicy(self.walker_policy, "walker", env)
-        env.endless, env.policies["walker"] = True, external or own.actor("walker", env)
-        if task.device:
-            env.policies["exo"] = fixed_controller(self.setup.config, condition, env) or own.actor("exo", env)
-        return env
+        own, external = self.policies[condition], self.walker_policy
+        return walking_env(self.setup, condition, own, count, stream, seconds, walker_policy=external, **options)
 
     world = make_env  # its released name
 

@@ -3,6 +3,7 @@
 import pkgutil
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +19,23 @@ from exo.config import EvaluationConfig
 from exo.envs.env import WalkingEnv
 from exo.errors import unknown
 from exo.experiment.conditions import Trained, has_myoleg_copies, open_with
+from exo.experiment.external import is_onnx
 from exo.experiment.recorder import Recorder
 from exo.experiment.setup import EVALUATION
 from exo.files import write_file, write_json
+from exo.parallel import at_once, side_by_side
 from exo.recording.episodes import recording_writer
 from exo.recording.lock import claimed, new_folder
 from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.sim.metabolism import BASAL_W_KG
 from exo.sim.physics import Backend
+from exo.user_code import is_code
 from exo.viz.report.run import write_report
 
 BACKENDS = {"twin": "exo.sim.twin:Twin", "myosuite": "exo.sim.myosuite:MyoSuite"}
 """By name, so that one is imported only when it is asked for."""
-BODIES_AT_ONCE, ROWS_AT_ONCE = 64, 500
+BODIES_AT_ONCE, ROWS_AT_ONCE, BODY_ROWS_IN_CACHE = 64, 500, 640
 SETTLING_S = 2.0
 
 
@@ -72,12 +76,19 @@ def write_results(
     trained: Trained, folder: Path, simulator: str = "twin", announce: Callable[[str], Any] = str, report: bool = True
 ) -> Run:
     """The first seed's summary, which is over them all, comes last."""
-    root = Run(folder)
+    root, config = Run(folder), trained.setup.config
+    seeds = list(zip(trained.replicates, root.replicates, strict=True))[::-1]
+    jobs = [(own, name, run.paths.recording(name), simulator) for own, run in seeds for name in own.conditions]
+    # The user's code may keep what it sees, or hold threads and devices that no copy of the process could use.
+    theirs = trained.walker_policy or config.terms or is_code(config.controller) or is_onnx(config.controller)
+    copies = 1 if theirs else at_once(len(jobs), config.cores)
     with threadpool_limits(1):
-        for own, run in reversed(list(zip(trained.replicates, root.replicates, strict=True))):
-            for condition in own.conditions:
-                announce(f"evaluating {condition}" + f" of seed {own.setup.config.seed}" * bool(trained.later_seeds))
-                record(own, condition, run.paths.recording(condition), simulator)
+        announce(f"evaluating {', '.join(trained.conditions)}")
+        if copies > 1:  # so that the kernels are compiled or loaded once, and not in each copy
+            env = trained.make_env(trained.conditions[-1], 2, (EVALUATION,), backend=load_backend(simulator))
+            Recorder(env, 1 / env.task.period("walker")).rows(1)
+        side_by_side([partial(record, *job, threads=config.cores // copies) for job in jobs], copies)
+        for _, run in seeds:
             _write_summary(run)
         if report:
             announce("writing the report")
@@ -109,13 +120,15 @@ def load_backend(simulator: str) -> Backend:
     return pkgutil.resolve_name(BACKENDS[simulator])
 
 
-def record(trained: Trained, condition: str, path: Path, simulator: str = "twin", unseen: bool = True) -> None:
+def record(
+    trained: Trained, condition: str, path: Path, simulator: str = "twin", unseen: bool = True, threads: int = 0
+) -> None:
     """Rows stream to disk, so memory does not grow with the episodes or their length."""
     config, reference = trained.setup.config, trained.setup.reference
-    settings = config.evaluation
+    settings, threads = config.evaluation, threads or config.cores
     seconds = reference.playable(settings.seconds)
     batches = -(-settings.episodes // BODIES_AT_ONCE)
-    options: dict[str, Any] = {"push": settings.push, "threads": config.cores, "backend": load_backend(simulator)}
+    options: dict[str, Any] = {"push": settings.push, "threads": threads, "backend": load_backend(simulator)}
     count, stream = -(-settings.episodes // batches), (EVALUATION, settings.seed)
     env = trained.make_env(condition, count, stream, seconds, unseen=unseen, **options)
     interval = env.task.ticks(1 / settings.rate) * config.walker.timestep
@@ -134,13 +147,15 @@ def record(trained: Trained, condition: str, path: Path, simulator: str = "twin"
 
 def _chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> dict[str, np.ndarray]:
     rows, kept = list[np.ndarray](), list[np.ndarray]()
-    while len(rows) < len(times) and recorder.alive.any():
-        alive = recorder.alive.copy()
-        rows.append(recorder.row())
-        kept.append(alive & np.isfinite(rows[-1]).all(1))
-    body, step = np.nonzero(np.transpose(kept))
-    values = dict(zip(recorder.columns, np.ascontiguousarray(np.stack(rows)[step, body].T), strict=True))
-    return {"episode": episodes[body].astype(np.int32), "time": times[step].round(9)} | values
+    for start in range(0, len(times), step := max(1, BODY_ROWS_IN_CACHE // len(episodes))):
+        if recorder.alive.any():
+            some, alive = recorder.rows(min(step, len(times) - start))
+            rows.append(some.transpose(2, 1, 0).copy())
+            kept.append((alive & np.isfinite(some).all(2)).T)
+    body, row = np.nonzero(kept_rows := np.hstack(kept))
+    columns = np.concatenate(rows, axis=2).reshape(len(recorder.columns), -1)
+    values = dict(zip(recorder.columns, columns.compress(kept_rows.ravel(), 1), strict=True))
+    return {"episode": episodes[body].astype(np.int32), "time": times[row].round(9)} | values
 
 
 def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, Any]:

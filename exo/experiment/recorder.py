@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from exo.agents import Arrays, prefixed, under
 from exo.body.body import GROUPS, SIDES
 from exo.config.motion import PELVIS_ANGLES
 from exo.device.hardware import COORDINATES
@@ -9,6 +10,10 @@ from exo.envs.env import WalkingEnv
 from exo.motion.rotation import to_pelvis_angles
 from exo.sim.kernels import layout
 from exo.sim.metabolism import BASAL_W_KG, muscle_powers
+from exo.sim.physics import Loads
+
+Columns = list[tuple[str, list[str], np.ndarray]]
+"""Each kind's prefix, labels and values."""
 
 
 class Recorder:
@@ -25,44 +30,64 @@ class Recorder:
         self._motors = [index for index, name in enumerate(names) if name.startswith(motors)]
         env.score()
 
-    def row(self) -> np.ndarray:
-        """(body, column). It advances the environment to the next row."""
-        env, parts = self.env, self._pose()
+    def rows(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The next rows as (row, body, column), and who had not fallen before each. It ends early once all have.
+
+        A step only copies its arrays. The columns are worked out for all the rows together, which is far quicker.
+        """
+        steps = [self._step()]
+        while len(steps) < count and self.alive.any():
+            steps.append(self._step())
+        raw = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
+        parts, shape = self._pose(raw) + self._forces(raw), (len(steps), self.env.count, -1)
+        self.columns = [kind + label for kind, labels, _ in parts for label in labels]
+        values = np.concatenate([values.reshape(shape) for *_, values in parts], axis=2, dtype=np.float32)
+        return values, raw["alive"].reshape(shape[:2])
+
+    def _step(self) -> Arrays:
+        """It advances the environment to the next row."""
+        env, bodies, physics = self.env, self.env.bodies, self.env.bodies.physics
+        raw = _copies({"alive": self.alive, "qpos": physics.qpos, "clock": env.command.clock})
         env.step()
-        parts += self._forces()
-        self.columns = self.columns or [kind + label for kind, labels, _ in parts for label in labels]
-        row = np.concatenate([values.reshape(env.count, -1) for *_, values in parts], axis=1, dtype=np.float32)
-        for tick in range(self.ticks):
-            if tick:
-                env.step()
+        raw |= _copies(
+            {"muscles": physics.muscles.packed.state, "muscle_torque": physics.muscle_torque}
+            | {"command": bodies.device_command, "device_torque": bodies.device_torque}
+            | {"push": bodies.push, "mass": bodies.patients.mass}
+        )
+        raw |= prefixed("loads", vars(physics.loads())) | prefixed("reward", env.rewards["walker"])
+        left = self.ticks - 1
+        while True:
             env.settle()
             self.alive &= ~env.failed
-        return row
+            if not left:
+                return raw
+            env.step(ticks := min(left, env.ticks_left()))
+            left -= ticks
 
-    def _pose(self) -> list[tuple[str, list[str], np.ndarray]]:
-        command, task = self.env.command, self.env.task
-        qpos, target = self.env.bodies.physics.qpos, command.target()
+    def _pose(self, raw: Arrays) -> Columns:
+        task, qpos = self.env.task, raw["qpos"]
+        target = task.reference.at(raw["clock"])
         turns = np.vstack([np.nan_to_num(qpos[:, 3:7], nan=1.0), target.orientation])
         pelvis, wanted_pelvis = np.split(to_pelvis_angles(turns), 2)
         angles = [*PELVIS_ANGLES, *task.body.coordinate_names]
         return [
-            ("", ["phase"], task.reference.phase(command.clock)),
-            ("pelvis.", list("xyz"), qpos[:, :3].copy()),
+            ("", ["phase"], task.reference.phase(raw["clock"])),
+            ("pelvis.", list("xyz"), qpos[:, :3]),
             ("angle.", angles, np.degrees(np.hstack([pelvis, qpos[:, 7:]]))),
             ("reference.", angles, np.degrees(np.hstack([wanted_pelvis, target.angles]))),
         ]
 
-    def _forces(self) -> list[tuple[str, list[str], np.ndarray]]:
-        env, bodies, body = self.env, self.env.bodies, self.env.task.body
-        physics, loads, joints = bodies.physics, bodies.physics.loads(), body.coordinate_names
-        strength = physics.muscles.read(layout.STRENGTH)
-        activation = physics.muscles.read(layout.ACTIVATION) * (strength > 0)
-        command = np.zeros_like(bodies.device_torque)
+    def _forces(self, raw: Arrays) -> Columns:
+        bodies, body = self.env.bodies, self.env.task.body
+        muscles, loads, joints = bodies.physics.muscles, Loads(**under("loads", raw)), body.coordinate_names
+        strength = muscles.read(layout.STRENGTH, raw["muscles"])
+        activation = muscles.read(layout.ACTIVATION, raw["muscles"]) * (strength > 0)
+        command = np.zeros_like(raw["device_torque"])
         if bodies.device:
-            command[:, bodies.device.joints] = bodies.device.command
-        delivered = bodies.device_torque - bodies.hardware.inertia * loads.acceleration
-        motors, spent = [joints[index] for index in self._motors], muscle_powers(physics.muscles)
-        gross, terms = spent.sum(1) + BASAL_W_KG * physics.body_mass * bodies.patients.mass, env.rewards["walker"]
+            command[:, bodies.device.joints] = raw["command"]
+        delivered = raw["device_torque"] - bodies.hardware.inertia * loads.acceleration
+        motors, spent = [joints[index] for index in self._motors], muscle_powers(muscles, raw["muscles"])
+        gross, terms = spent.sum(1) + BASAL_W_KG * bodies.physics.body_mass * raw["mass"], under("reward", raw)
 
         def sided(*names: str) -> list[str]:
             return [f"{name}_{side}" for side in SIDES for name in names]
@@ -70,17 +95,21 @@ class Recorder:
         return [
             ("foot.", sided(*"xyz"), loads.ankles),
             ("cop.", sided(*"xy"), loads.centre_of_pressure),
-            ("muscle_torque.", joints, physics.muscle_torque),
+            ("muscle_torque.", joints, raw["muscle_torque"]),
             ("passive_torque.", joints, loads.passive_torque),
             ("exo_command.", motors, command[:, self._motors]),
             ("exo_torque.", motors, delivered[:, self._motors]),
             ("activation.", body.muscle_names, activation),
             ("group.", list(GROUPS), np.minimum(activation @ body.group_shares.T, 1)),
-            ("force.", body.muscle_names, physics.muscles.read(layout.FORCE)),
+            ("force.", body.muscle_names, muscles.read(layout.FORCE, raw["muscles"])),
             ("grf.", sided("forward", "lateral", "vertical"), loads.ground_force),
             ("grf.", sided("free_moment"), loads.free_moment),
-            ("push.", list("xy"), bodies.push[:, :2]),
+            ("push.", list("xy"), raw["push"][:, :2]),
             ("", ["metabolic_power"], gross),
             ("metabolic.", body.muscle_names, spent),
             ("reward.", list(terms), np.column_stack([*terms.values()])),
         ]
+
+
+def _copies(arrays: Arrays) -> Arrays:
+    return {name: array.copy() for name, array in arrays.items()}

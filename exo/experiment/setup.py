@@ -17,10 +17,6 @@ from exo.errors import ExoError
 from exo.experiment.controllers.resolve import is_agent, resolve_names, with_kept_agent
 from exo.experiment.external import is_onnx, onnx_bytes
 from exo.files import write_file
-from exo.motion.default_walk import DEFAULT_WALK
-from exo.motion.preparing.figure import SWING_CLEARANCE_M
-from exo.motion.preparing.retarget import prepare_motion
-from exo.motion.reading.formats import read_motion
 from exo.motion.reference import Reference
 from exo.recording.layout import Layout
 from exo.recording.migrations import read_config
@@ -42,6 +38,11 @@ class Setup:
     @classmethod
     def resolve(cls, config: Config) -> "Setup":
         """Read and check all that the settings name, and fill in those that were left to follow others."""
+        from exo.motion.default_walk import DEFAULT_WALK  # a learner is sent its setup, and need not load the readers
+        from exo.motion.preparing.figure import SWING_CLEARANCE_M
+        from exo.motion.preparing.retarget import prepare_motion
+        from exo.motion.reading.formats import read_motion
+
         config = resolve_names(config)
         if config.patients != "all" and config.model == HEALTHY:
             config = replace(config, model=GENERAL)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from exo.compiled import compiled
 from exo.errors import ExoError
 from exo.files import read_json, write_file
+from exo.motion.kernels import interpolate
 
 FORMAT = 1
 
@@ -56,17 +56,29 @@ class Reference:
     def phase(self, time: np.ndarray) -> np.ndarray:
         return time / self.duration % 1 if self.cyclic else np.clip(time / self.duration, 0, 1)
 
-    def at(self, time: np.ndarray) -> Frames:
-        """A cycle repeats for ever. A clip holds its last frame."""
+    def at(self, time: np.ndarray, tempo: np.ndarray | None = None) -> Frames:
+        """A cycle repeats for ever. A clip holds its last frame. `tempo` multiplies each row's speeds."""
         table, columns = self._table
-        rows = _interpolate(table, time / self.duration, self.cyclic)
-        return Frames(*(rows[:, column] for column in columns))
+        rows = interpolate(table, time / self.duration, self.cyclic, 3)
+        if tempo is not None:
+            rows[:, columns["velocity"].start : columns["speeds"].stop] *= tempo[:, None]
+        rows.setflags(write=False)
+        return Frames(*(rows[:, column] for column in columns.values()))
+
+    def angles_at(self, time: np.ndarray) -> np.ndarray:
+        """Quicker than `at`."""
+        return interpolate(self._angles, time / self.duration, self.cyclic, 0)
 
     @cached_property
-    def _table(self) -> tuple[np.ndarray, list[slice]]:
+    def _angles(self) -> np.ndarray:
+        return np.ascontiguousarray(self.frames.angles)
+
+    @cached_property
+    def _table(self) -> tuple[np.ndarray, dict[str, slice]]:
         parts = list(vars(self.frames).values())
         edges = accumulate((part.shape[1] for part in parts), initial=0)
-        return np.ascontiguousarray(np.hstack(parts)), [slice(*ends) for ends in pairwise(edges)]
+        columns = {name: slice(*ends) for name, ends in zip(vars(self.frames), pairwise(edges), strict=True)}
+        return np.ascontiguousarray(np.hstack(parts)), columns
 
     def save(self, path: Path) -> None:
         head = {"format": FORMAT, "duration": self.duration, "cyclic": self.cyclic}
@@ -80,19 +92,3 @@ class Reference:
             return cls(frames, stored["duration"], stored["cyclic"])
         except (KeyError, TypeError, ValueError) as error:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
-
-
-@compiled
-def _interpolate(table: np.ndarray, laps: np.ndarray, cyclic: bool) -> np.ndarray:
-    """Rows of a table that spans one lap. Its first three columns are a position, which each lap carries on."""
-    rows, last = np.empty((len(laps), table.shape[1])), len(table) - 1
-    for row in range(len(laps)):
-        whole = np.floor(laps[row]) if cyclic else 0.0
-        place = min(laps[row] - whole, 1.0) * last if laps[row] > whole else 0.0
-        index = min(int(place), last - 1)
-        before, after = table[index], table[index + 1]
-        for column in range(table.shape[1]):
-            rows[row, column] = before[column] + (place - index) * (after[column] - before[column])
-        for axis in range(3):
-            rows[row, axis] += whole * (table[last, axis] - table[0, axis])
-    return rows

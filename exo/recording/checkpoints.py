@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+from exo.agents import under
 from exo.rl.checkpoint import Checkpoint, DamagedCheckpointError
 
 
@@ -13,6 +14,11 @@ def save_latest(checkpoint: Checkpoint, folder: Path) -> None:
     if last.exists():
         last.replace(previous)
     newest.replace(last)
+
+
+def best_in(checkpoint: Checkpoint) -> Checkpoint | None:
+    """The best policies so far, if any have been chosen."""
+    return Checkpoint(under("best", checkpoint.arrays), checkpoint.info["best"]) if checkpoint.info["best"] else None
 
 
 def load_latest(folder: Path) -> Checkpoint | None:

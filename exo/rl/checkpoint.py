@@ -12,7 +12,7 @@ import safetensors.numpy
 from exo.errors import ExoError
 from exo.files import check_format, write_file
 
-FORMAT = 1
+FORMAT = 2
 
 
 class DamagedCheckpointError(ExoError):

@@ -1,117 +1,118 @@
-"""Ray actors that answer as one `Collector`. Each holds its own, with a share of the bodies."""
+"""The learners that share one training, as in DD-PPO (Wijmans et al. 2020). Each has its own bodies and gradients."""
 
-import warnings
-from collections.abc import Callable, Sequence
-from copy import deepcopy
-from dataclasses import replace
-from typing import Any
+import os
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
-import ray
-from ray.exceptions import ObjectLostError, RayActorError, RayTaskError
-from threadpoolctl import threadpool_limits
+import psutil
+import torch
+import torch.distributed as dist
 
-from exo.agents import Arrays, Environment, nested, under
-from exo.errors import ExoError
-from exo.rl.rollout import Collector, Request, Samples
+from exo.errors import ExoError, LostLearnerError
 
-Maker = Callable[[tuple[int, ...], int], Environment]
-"""Builds an environment from a seed and a number of bodies. It is sent to each worker."""
-MOST_DEATHS = 3
-"""Of one worker, in one rollout."""
+PATIENCE = timedelta(minutes=10)
+"""After this long without an answer, a learner counts as lost."""
 
 
-class Worker:
-    def __init__(self, make: Maker, seed: tuple[int, ...], count: int, index: int) -> None:
-        self._make, self._seed, self._count = deepcopy(make), seed, count  # Ray's arrays are read-only
-        self._own = (index,) if index else ()  # the first draws what a lone collector would
-        self._collector: Collector | None = None
-        threadpool_limits(1)
+@dataclass(frozen=True)
+class Team:
+    """Every learner must make the same calls in the same order. A team of one exchanges nothing."""
 
-    def collect(self, request: Request, state: Arrays) -> tuple[Samples, Arrays]:
-        """`state`, if there is any, is restored first."""
-        # Built here, since Ray reports an error in a constructor as a death.
-        self._collector = self._collector or Collector(self._make(self._seed + self._own, self._count))
-        if state:
-            self._collector.load_state_dict(state)
-        return self._collector.collect(replace(request, seed=request.seed + self._own)), self._collector.state_dict()
+    rank: int = 0
+    size: int = 1
 
-    def ask(self, question: Callable[[Any], Any]) -> Any:
-        return self._collector and question(self._collector.env)
+    @classmethod
+    def joined(cls, rank: int, size: int, place: Path | tuple[str, int], host: str) -> "Team":
+        """Meet the others through a file, or at the address of `open_meeting`. This one listens at `host` alone."""
+        os.environ["GLOO_SOCKET_IFNAME"] = _interface(host)
+        # Otherwise gloo's thread takes the core from the one whose lock it needs: an exchange is three times as long.
+        with suppress(AttributeError, OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        with _exchanging():
+            store = dist.FileStore(str(place)) if isinstance(place, Path) else dist.TCPStore(*place, timeout=PATIENCE)
+            dist.init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=PATIENCE)
+        return cls(rank, size)
+
+    def share_of(self, count: int) -> int:
+        return count // self.size + (self.rank < count % self.size)
+
+    def own_stream(self, seed: tuple[int, ...]) -> tuple[int, ...]:
+        """The first learner draws what a lone one would."""
+        return (*seed, self.rank) if self.rank else seed
+
+    def owns(self, part: int) -> bool:
+        return part % self.size == self.rank
+
+    def add_up(self, tensor: torch.Tensor) -> None:
+        """In place, and to the last bit the same for all.
+
+        It is by recursive doubling, in log2(size) swaps. Gloo's own all-reduce is a ring, which takes 2 × size turns.
+        """
+        if self.size == 1:
+            return
+        own, paired = tensor.cpu(), 1 << (self.size.bit_length() - 1)
+        other, twin = torch.empty_like(own), self.rank ^ paired  # those past a power of two work through a twin
+        with _exchanging():
+            if self.rank >= paired:
+                dist.send(own, twin)
+                dist.recv(own, twin)
+            else:
+                if twin < self.size:
+                    dist.recv(other, twin)
+                    own += other
+                for partner in (self.rank ^ (1 << bit) for bit in range(paired.bit_length() - 1)):
+                    for work in (dist.irecv(other, partner), dist.isend(own, partner)):
+                        assert work
+                        work.wait()
+                    own += other
+                if twin < self.size:
+                    dist.send(own, twin)
+        tensor.copy_(own)
+
+    def table(self, row: Sequence[float]) -> np.ndarray:
+        """Everyone's row."""
+        rows = np.zeros((self.size, len(row)))
+        rows[self.rank] = row
+        self.add_up(torch.from_numpy(rows))
+        return rows
+
+    def merged(self, statistics: dict[str, float], bodies: int) -> dict[str, float]:
+        """As if one learner had held all the bodies. Whole numbers are counts."""
+        shares, *columns = self.table([bodies, *statistics.values()]).T
+        merged: dict[str, float] = {}
+        for (name, own), values in zip(statistics.items(), columns, strict=True):
+            if name.endswith(("_min", "_max")):
+                merged[name] = float(values.min() if name.endswith("_min") else values.max())
+            else:
+                merged[name] = int(values.sum()) if isinstance(own, int) else float(values @ (shares / shares.sum()))
+        return merged
 
 
-class Workers:
-    """Each rollout comes with its worker's state, so a replacement goes on exactly as the dead one would have."""
-
-    def __init__(self, make: Maker, seed: tuple[int, ...], bodies: int, count: int) -> None:
-        self._make, self._seed = make, seed
-        self.shares = [len(share) for share in np.array_split(range(bodies), count)]
-        self.actors = [self._hire(index, cores=1) for index in range(count)]
-        self._states: list[Arrays] = [{} for _ in range(count)]
-        self._restored = False
-
-    def collect(self, request: Request) -> Samples:
-        shared = ray.put(request)
-        pending = [
-            actor.collect.remote(shared, state if self._restored else {})
-            for actor, state in zip(self.actors, self._states, strict=True)
-        ]
-        self._restored = False
-        return merged([self._await(index, call, shared) for index, call in enumerate(pending)], self.shares)
-
-    def ask(self, question: Callable[[Any], Any]) -> Any:
-        """What a function makes of the first worker's environment. None if it has none just now."""
-        try:
-            return fetch(self.actors[0].ask.remote(question))
-        except RayActorError:
-            return None
-
-    def state_dict(self) -> Arrays:
-        return nested({str(index): state for index, state in enumerate(self._states)})
-
-    def load_state_dict(self, state: Arrays) -> None:
-        self._states, self._restored = [under(str(index), state) for index in range(len(self.actors))], True
-
-    def close(self) -> None:
-        for actor in self.actors:
-            ray.kill(actor)
-
-    def _hire(self, index: int, cores: int) -> Any:
-        actor: Any = ray.remote(num_cpus=cores, scheduling_strategy="SPREAD")(Worker)
-        return actor.remote(self._make, self._seed, self.shares[index], index)
-
-    def _await(self, index: int, call: Any, request: Any) -> Samples:
-        for _ in range(MOST_DEATHS):
-            try:
-                samples, self._states[index] = fetch(call)
-                return samples
-            except (RayActorError, ObjectLostError):
-                warnings.warn(f"Worker {index} died, and is being replaced.", stacklevel=1)
-                ray.kill(self.actors[index])
-                self.actors[index] = self._hire(index, cores=0)  # its node may be gone, and no other core free
-                call = self.actors[index].collect.remote(request, self._states[index])
-        raise ExoError(f"Worker {index} died {MOST_DEATHS} times in a row. Is exo installed on every node?")
+ALONE = Team()
 
 
-def fetch(call: Any) -> Any:
-    """A remote call's result. An `ExoError` in it comes back as it was raised."""
+def open_meeting(host: str) -> dist.TCPStore:
+    """For learners that share no files. Left to itself, the store would listen on every interface."""
+    listener = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    port = listener.getsockname()[1]
+    return dist.TCPStore(host, port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach())
+
+
+def _interface(host: str) -> str:
+    for name, addresses in psutil.net_if_addrs().items():
+        if any(each.address == host for each in addresses if each.family in (socket.AF_INET, socket.AF_INET6)):
+            return name
+    raise ExoError(f"The learners cannot meet: no network interface of this machine has the address {host}.")
+
+
+@contextmanager
+def _exchanging() -> Iterator[None]:
     try:
-        return ray.get(call)
-    except RayTaskError as error:
-        raise (error.cause if isinstance(error.cause, ExoError) else error) from None
-
-
-def merged(batches: Sequence[Samples], shares: Sequence[int]) -> Samples:
-    """As if one collector had held all the bodies."""
-    rollouts = {
-        agent: {name: np.concatenate([each.rollouts[agent][name] for each in batches], axis=1) for name in rollout}
-        for agent, rollout in batches[0].rollouts.items()
-    }
-    statistics = {}
-    for name, first in batches[0].statistics.items():
-        values = [each.statistics[name] for each in batches]
-        if name.endswith(("_min", "_max")):
-            statistics[name] = min(values) if name.endswith("_min") else max(values)
-        else:
-            statistics[name] = sum(values) if isinstance(first, int) else float(np.average(values, weights=shares))
-    return Samples(rollouts, statistics)
+        yield
+    except RuntimeError as error:  # gloo raises nothing more exact
+        raise LostLearnerError(f"It could not be reached ({error}).") from error

@@ -1,39 +1,67 @@
-"""The actor's and the critic's multilayer perceptrons in torch, for learning. `policy` runs the same in numpy."""
+"""The actor's and the critic's multilayer perceptrons in torch, for learning. `policy` runs the same in numpy.
 
-from typing import Any
+The backward pass is written out. Autograd's small operations and fresh arrays took as long as the matrix products.
+"""
+
+import math
 
 import torch
 from torch.nn import functional
 
+from exo.rl import elu
 from exo.rl.policy import Weights
-
-
-class _Elu(torch.autograd.Function):
-    """In place, and through exp: torch's own goes through expm1, which takes twice as long."""
-
-    @staticmethod
-    def forward(context: Any, signal: torch.Tensor) -> torch.Tensor:
-        torch.maximum(signal, signal.clamp(-80, 0).exp_().sub_(1), out=signal)
-        context.mark_dirty(signal)
-        context.save_for_backward(signal)
-        return signal
-
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
-        return torch.ops.aten.elu_backward(gradients[0], 1, 1, 1, True, context.saved_tensors[0])
 
 
 class Mlp:
     """The torch form of `Weights`."""
 
-    def __init__(self, weights: Weights, device: str) -> None:
-        self.tensors = {name: torch.tensor(x, device=device, requires_grad=True) for name, x in sorted(weights.items())}
+    def __init__(self, weights: Weights, room: torch.Tensor, gradient: torch.Tensor) -> None:
+        """The `tensors` are laid end to end in `room`, and their gradients in `gradient`."""
+        arrays = dict(sorted(weights.items()))
+        self._gradient, self.tensors, sizes = gradient, dict[str, torch.Tensor](), [x.size for x in arrays.values()]
+        for (name, array), values, slopes in zip(arrays.items(), room.split(sizes), gradient.split(sizes), strict=True):
+            self.tensors[name] = values.view(array.shape).copy_(torch.tensor(array))
+            self.tensors[name].grad = slopes.view(array.shape)
+        self.layers = [(self.tensors[f"{n}.weight"], self.tensors[f"{n}.bias"]) for n in range(len(arrays) // 2)]
+        self._inputs: list[torch.Tensor] = []
 
     def __call__(self, signal: torch.Tensor) -> torch.Tensor:
-        for layer in range(len(self.tensors) // 2):
-            signal = _Elu.apply(signal) if layer else signal
-            signal = functional.linear(signal, self.tensors[f"{layer}.weight"], self.tensors[f"{layer}.bias"])
-        return signal
+        """For a row a sample. Each layer's inputs are kept for `backward`."""
+        self._inputs = [signal]
+        for weight, bias in self.layers[:-1]:
+            self._inputs.append(_activated(self._inputs[-1] @ weight.T.contiguous(), bias))
+        return functional.linear(self._inputs[-1], *self.layers[-1])
+
+    def backward(self, slope: torch.Tensor) -> None:
+        """Set each tensor's `grad`, from a loss's gradient against the last call's outputs."""
+        torch.sum(slope, 0, out=self.layers[-1][1].grad)
+        for layer in reversed(range(len(self.layers))):
+            weight, inputs = self.layers[layer][0], self._inputs.pop()
+            torch.mm(slope.T, inputs, out=weight.grad)
+            if layer:
+                slope = _passed_back(slope @ weight, inputs, self.layers[layer - 1][1].grad)
+
+    def clip_gradient(self, longest: float) -> bool:
+        """False if it is not finite."""
+        length = float(torch.linalg.vector_norm(self._gradient))
+        self._gradient.mul_(min(1.0, longest / (length + 1e-6)))
+        return math.isfinite(length)
 
     def weights(self) -> Weights:
-        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.tensors.items()}
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self.tensors.items()}
+
+
+def _activated(signal: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    if not signal.is_cpu:
+        return functional.elu_(signal.add_(bias))
+    elu.activate(signal.numpy(), bias.numpy())
+    return signal
+
+
+def _passed_back(slope: torch.Tensor, activated: torch.Tensor, bias_slope: torch.Tensor | None) -> torch.Tensor:
+    assert bias_slope is not None
+    if not slope.is_cpu:
+        torch.sum(slope.mul_(activated.clamp(max=0) + 1), 0, out=bias_slope)
+    else:
+        elu.pass_back(slope.numpy(), activated.numpy(), bias_slope.numpy())
+    return slope

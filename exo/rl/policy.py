@@ -7,6 +7,7 @@ import numpy as np
 
 from exo.agents import AgentSpec, Policy, nested
 from exo.errors import ExoError
+from exo.rl.elu import activate
 
 Weights = dict[str, np.ndarray]
 """`N.weight` and `N.bias` for each layer N, with ELU between them."""
@@ -56,14 +57,12 @@ class MlpPolicy(Policy):
         first = np.zeros((len(spec.inputs), views, len(bias)), np.float32)
         first[spec.views, np.arange(views)[:, None]] = spec.signs[..., None] * weight.T
         self._first = first.reshape(len(first), -1)
+        self._later = [(np.ascontiguousarray(weight.T), bias) for weight, bias in self.layers[1:]]
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         bias = self.layers[0][1]
         signal = (observation @ self._first).reshape(-1, len(bias))
-        signal += bias
-        for weight, bias in self.layers[1:]:
-            below = np.exp(signal.clip(-80, 0))
-            below -= 1
-            signal = np.maximum(signal, below, out=below) @ weight.T
-            signal += bias
-        return signal.reshape(len(observation), -1) @ self.spec.mix
+        for weight, next_bias in self._later:
+            activate(signal, bias)
+            signal, bias = signal @ weight, next_bias
+        return (signal + bias).reshape(len(observation), -1) @ self.spec.mix

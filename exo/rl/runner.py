@@ -2,46 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from exo.agents import AgentSpec, Arrays, nested, under
 from exo.config import PPOConfig
+from exo.rl.distributed import ALONE, Team
 from exo.rl.policy import Weights
-from exo.rl.ppo import PPO
+from exo.rl.ppo import PPO, Schedule
 from exo.rl.rollout import Collector, Request
 
-if TYPE_CHECKING:
-    from exo.rl.distributed import Workers
-
 TEACHING_ENDS_AT = 0.7
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Pairs are the values at the start and at the end of a stage. Between them a value falls geometrically."""
-
-    std: tuple[float, float]
-    lr_scale: tuple[float, float] = (1.0, 1.0)
-    adaptive_lr: bool = True
-    teacher_weight: float = 0.0
 
 
 @dataclass
 class Runner:
     """Each update's random numbers follow from the seed and the update's number, so there are none to save."""
 
-    sampler: "Collector | Workers"
+    collector: Collector
     specs: Mapping[str, AgentSpec]
     schedules: Mapping[str, Schedule]
     settings: PPOConfig
     seed: tuple[int, ...]
     rollout_seconds: float
+    team: Team = ALONE
 
     def start_from(self, weights: Mapping[str, Weights]) -> None:
         self.learners = {
-            agent: PPO(self.specs[agent], self.settings, weights[agent], schedule.adaptive_lr)
+            agent: PPO(self.specs[agent], self.settings, weights[agent], schedule, self.team)
             for agent, schedule in self.schedules.items()
         }
 
@@ -51,8 +39,9 @@ class Runner:
 
         actors = {agent: learner.actor.weights() for agent, learner in self.learners.items()}
         stds = {agent: now(schedule.std) * self.settings.exploration for agent, schedule in self.schedules.items()}
-        samples = self.sampler.collect(Request(actors, stds, self.rollout_seconds, progress, (*self.seed, number, 2)))
-        log, rng = samples.statistics, np.random.default_rng([*self.seed, number, 3])
+        acting, shuffling = (self.team.own_stream((*self.seed, number, use)) for use in (2, 3))
+        samples = self.collector.collect(Request(actors, stds, self.rollout_seconds, progress, acting))
+        log, rng = self.team.merged(samples.statistics, self.collector.env.count), np.random.default_rng(shuffling)
         for agent, rollout in samples.rollouts.items():
             schedule = self.schedules[agent]
             teacher_weight = schedule.teacher_weight * max(0.0, 1 - progress / TEACHING_ENDS_AT)
@@ -64,12 +53,12 @@ class Runner:
         return {agent: learner.weights() for agent, learner in self.learners.items()}
 
     def state_dict(self) -> Arrays:
-        """All but the weights."""
+        """This learner's part of all but the weights."""
         optimisers = {f"optimiser.{agent}": learner.state_dict() for agent, learner in self.learners.items()}
-        return nested({"source": self.sampler.state_dict()} | optimisers)
+        return nested({f"source.{self.team.rank}": self.collector.state_dict()} | optimisers)
 
     def load_state_dict(self, state: Arrays) -> None:
         for agent, learner in self.learners.items():
             learner.load_state_dict(under(f"optimiser.{agent}", state))
-        if sampler := under("source", state):
-            self.sampler.load_state_dict(sampler)
+        if source := under(f"source.{self.team.rank}", state):
+            self.collector.load_state_dict(source)

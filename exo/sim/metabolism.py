@@ -21,12 +21,12 @@ def metabolic_power(muscles: Muscles, body_mass: np.ndarray | float) -> np.ndarr
     return muscle_powers(muscles).sum(1) + BASAL_W_KG * body_mass
 
 
-def muscle_powers(muscles: Muscles) -> np.ndarray:
-    """Watts, by body and muscle. A muscle's mass follows the f0 that it has left."""
+def muscle_powers(muscles: Muscles, past: np.ndarray | None = None) -> np.ndarray:
+    """Watts, by body and muscle, as in `Muscles.read`. A muscle's mass follows the f0 that it has left."""
     drive = layout.EXCITATION, layout.ACTIVATION
     mechanics = layout.FIBRE_LENGTH, layout.FIBRE_SPEED, layout.FORCE_LENGTH, layout.GAIN
-    rates = muscle_power_per_kg([muscles.read(field) for field in drive + mechanics], muscles.max_speed)
-    masses = muscles.read(layout.STRENGTH) * muscles.optimal_length * (DENSITY_KG_M3 / SPECIFIC_TENSION_PA)
+    rates = muscle_power_per_kg([muscles.read(field, past) for field in drive + mechanics], muscles.max_speed)
+    masses = muscles.read(layout.STRENGTH, past) * muscles.optimal_length * (DENSITY_KG_M3 / SPECIFIC_TENSION_PA)
     return rates * masses
 
 

@@ -5,8 +5,7 @@ import numpy as np
 from exo.body.body import Body
 from exo.sim.kernels import layout
 from exo.sim.kernels import muscles as kernel
-from exo.sim.kernels.layout import LANES
-from exo.sim.kernels.threads import BlockThreads
+from exo.sim.kernels.lanes import WIDTH, blocks_of, lane_zeros
 
 RISE_S, DECAY_S = 0.01, 0.04
 Values = np.ndarray | float
@@ -15,22 +14,23 @@ Values = np.ndarray | float
 class Muscles:
     """`drive` is `measure`, `recruit` and `contract` in one pass. Arrays have a row a body."""
 
-    def __init__(self, body: Body, count: int, timestep: float, volume_weight: float = 0.0, threads: int = 1) -> None:
+    def __init__(self, body: Body, count: int, timestep: float, volume_weight: float = 0.0) -> None:
         self.body, self.count, self.timestep = body, count, timestep
         parameters = [body.parameter(name) for name in ("max_force", "optimal_length", "max_speed")]
         self.max_force, self.optimal_length, self.max_speed = np.array(parameters, np.float32)
         weights = (self.max_force * self.optimal_length) ** volume_weight
         self.anatomy = layout.pack_anatomy(body, weights / weights.mean())
-        blocks, joints = -(-count // LANES), len(body.coordinates)
-        self._muscles = np.zeros((blocks, len(body.muscles), layout.FIELDS * LANES), np.float32)
-        self._joints = np.zeros((blocks, joints, layout.JOINT_FIELDS * LANES), np.float32)
-        self._paths = np.zeros((blocks, len(self.anatomy.row_start) - 1, LANES), np.float32)
+        blocks, joints = blocks_of(count), len(body.coordinates)
+        self._muscles = lane_zeros(blocks, len(body.muscles), layout.FIELDS)
+        self._joints = lane_zeros(blocks, joints, layout.JOINT_FIELDS)
+        self._paths = lane_zeros(blocks, len(self.anatomy.row_start) - 1)
         self._angles, self._speeds, self._wanted = np.zeros((3, count, joints))
         self.torque = np.zeros((count, joints))
         """The moments that the muscles make at the measured speeds, Nm."""
         self.damping = np.zeros((count, joints))
         """How much each moment falls for each rad/s more of its joint's speed."""
-        self._threads = BlockThreads(blocks, threads)
+        own = self._muscles, self._joints, self._paths, self.torque, self.damping
+        self.packed = layout.MuscleArrays(self.anatomy, timestep, *own)
         self.configure(np.arange(count), f0=1.0, activation_time=1.0, shortening=0.0)
 
     def configure(self, ids: np.ndarray, f0: Values, activation_time: Values, shortening: Values) -> None:
@@ -41,28 +41,27 @@ class Muscles:
         self.write(layout.DECAY, ids, -np.expm1(-self.timestep / (DECAY_S * activation_time)))
 
     def reset(self, ids: np.ndarray) -> None:
-        for field in range(layout.ACTIVATION, layout.FIELDS * LANES, LANES):
-            self.write(field, ids, 0.0)
-        self._joints[ids // LANES, :, layout.DUAL + ids % LANES] = 0
+        block, lane = np.divmod(ids, WIDTH)
+        self._muscles[block, :, layout.ACTIVATION :, lane] = self._joints[block, :, layout.DUAL, lane] = 0
         self.torque[ids] = self.damping[ids] = 0
 
-    def read(self, field: int) -> np.ndarray:
-        """One field of `layout`, with a column a muscle."""
-        return self._by_body(self._muscles[:, :, field : field + LANES])
+    def read(self, field: int, past: np.ndarray | None = None) -> np.ndarray:
+        """One field of `layout`, with a column a muscle: now, or in copies of `packed.state` laid end to end."""
+        return self._by_body((self._muscles if past is None else past)[:, :, field])
 
     def write(self, field: int, ids: np.ndarray, values: Values) -> None:
-        self._muscles[ids // LANES, :, field + ids % LANES] = values
+        self._muscles[ids // WIDTH, :, field, ids % WIDTH] = values
 
     def effort(self) -> np.ndarray:
         """Mean squared activation."""
-        activation = self._muscles[:, :, layout.ACTIVATION : layout.ACTIVATION + LANES]
+        activation = self._muscles[:, :, layout.ACTIVATION]
         return np.einsum("kmb,kmb->kb", activation, activation).ravel()[: self.count] / activation.shape[1]
 
     def paths(self) -> tuple[np.ndarray, np.ndarray]:
         """Lengths (body, muscle) and moment arms (body, joint, muscle) as last measured."""
         rows, muscles = self._by_body(self._paths), len(self.body.muscles)
         arms = np.zeros((self.count, len(self.body.coordinates), muscles))
-        owners = np.repeat(range(muscles), np.diff(self.anatomy.slot_start))
+        owners = np.repeat(range(muscles), np.diff(self.anatomy.slot_start).astype(int))
         arms[:, self.anatomy.slot_joint, owners] = rows[:, muscles:]
         return rows[:, :muscles], arms
 
@@ -88,9 +87,8 @@ class Muscles:
         return {"muscles": self._muscles, "joints": self._joints, "torque": self.torque}
 
     def _by_body(self, blocks: np.ndarray) -> np.ndarray:
-        return blocks.transpose(0, 2, 1).copy().reshape(-1, blocks.shape[1])[: self.count]
+        rows = blocks.transpose(0, 2, 1).copy().reshape(-1, len(self._muscles) * WIDTH, blocks.shape[1])
+        return rows[:, : self.count].reshape(-1, blocks.shape[1])
 
     def _run(self, stages: int) -> None:
-        blocks = self._muscles, self._joints, self._paths
-        rows = self._angles, self._speeds, self._wanted, self.torque, self.damping
-        self._threads.run(kernel.run_blocks, stages, self.anatomy, blocks, rows, self.timestep)
+        kernel.run_stages(stages, self.packed, self._angles, self._speeds, self._wanted)

@@ -30,6 +30,8 @@ class MyoSuite:
     No policy commands the subtalar and toe joints. They are free, and muscles are recruited to steady them.
     """
 
+    packed: tuple | None = None
+
     def __init__(
         self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool
     ) -> None:
@@ -43,14 +45,14 @@ class MyoSuite:
             part, *side = segment.partition("_")
             self._added_mass[model.body("".join([SEGMENTS[part], *side])).id] = mass
         recruiting = recruiting_body(body, model)
-        self.muscles = Muscles(recruiting, count, settings.timestep, settings.volume_weight, threads)
+        self.muscles = Muscles(recruiting, count, settings.timestep, settings.volume_weight)
         self._with_feet = Linkage(model, recruiting.coordinate_names)
         self._foot_gains = np.array([FOOT_SERVOS[sideless(name)] for name in FOOT_JOINTS]).T
 
         joints = len(body.coordinates)
         self.qpos, self.qvel = np.zeros((count, 7 + joints)), np.zeros((count, 6 + joints))
         self.muscle_torque, self._passive_torque, self._acceleration = np.zeros((3, count, joints))
-        self._wrench = np.zeros((2, count, 2, 3))
+        self._wrench, self.feet = np.zeros((2, count, 2, 3)), np.zeros((count, 2, 4))
         self._full = MujocoBatch(model, count, threads)
         self._excitation, self._activation = map(self._full.batch.bind, ("ctrl", "act"))
         self._force, self._moments = map(self._full.batch.bind, ("actuator_force", "qfrc_actuator"))
@@ -69,7 +71,7 @@ class MyoSuite:
         full_qpos[:, 3:7] = (Rotation.from_quat(qpos[:, 3:7], scalar_first=True) * TURN).as_quat(scalar_first=True)
         full_qvel[:, 3:6] = qvel[:, 3:6] @ TO_FORWARD_LEFT_UP
         self._full.place(ids, full_qpos, full_qvel)
-        above = self.clearances()[ids].min(1)
+        above = self._clearances()[ids].min(1)
         self._full.qpos[ids, 2] -= np.where(grounded, above, np.minimum(above, 0))
         self._full.batch.forward(ids)
         self._read_state()
@@ -95,15 +97,9 @@ class MyoSuite:
         self._read_state()
         self._acceleration = (self.qvel[:, 6:] - speeds) / muscles.timestep
 
-    def ankles(self) -> np.ndarray:
-        return self._full.places[:, self._ankles]
-
-    def clearances(self) -> np.ndarray:
-        return self._full.sensors["height"].reshape(len(self.qpos), 2, -1).min(2)
-
     def loads(self) -> Loads:
-        force, moment = self._wrench
-        return Loads(force, moment, self.ankles(), self._passive_torque, self._acceleration)
+        force, moment = self._wrench.copy()
+        return Loads(force, moment, self.feet[..., :3].copy(), self._passive_torque, self._acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:
         raise NotImplementedError("MyoLeg only evaluates, so it is never checkpointed")
@@ -124,7 +120,11 @@ class MyoSuite:
         for column, field in enumerate((layout.RISE, layout.DECAY)):
             expand("actuator_dynprm")[..., column] = -muscles.timestep / np.log1p(-muscles.read(field))
 
+    def _clearances(self) -> np.ndarray:
+        return self._full.sensors["height"].reshape(len(self.qpos), 2, -1).min(2)
+
     def _read_state(self) -> None:
+        self.feet[..., :3], self.feet[..., 3] = self._full.places[:, self._ankles], self._clearances()
         qpos, qvel = self._full.qpos, self._full.qvel
         orientation = (Rotation.from_quat(qpos[:, 3:7], scalar_first=True) * TURN.inv()).as_quat(scalar_first=True)
         self.qpos[:] = np.hstack([qpos[:, :3], orientation, qpos[:, self._linkage.places]])

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from exo.body.body import SIDES, Body
+from exo.compiled import compiled
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
 from exo.sim.muscles import Muscles
@@ -49,11 +50,15 @@ class Physics(Protocol):
     """The pelvis's position and quaternion, then the coordinates."""
     qvel: np.ndarray
     """The pelvis's velocity in the world and its spin in its own frame, then the coordinates' speeds."""
+    feet: np.ndarray
+    """(body, side): the ankle's x, y and z in the world, and the height of the sole's lowest point."""
     muscles: Muscles
     muscle_torque: np.ndarray
     """What the muscles delivered in the last step."""
     body_mass: float
     """Before any scaling, and without the device."""
+    packed: tuple | None
+    """If compiled code can step it: its muscles', coupling's and skeletons' arrays."""
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
         """Scale the bodies' masses, and tilt gravity as an uphill slope in radians would."""
@@ -64,14 +69,8 @@ class Physics(Protocol):
     def step(self, wanted: np.ndarray, device_torque: np.ndarray, pelvis_force: np.ndarray) -> None:
         """Recruit muscles for the wanted moments, and advance a tick."""
 
-    def ankles(self) -> np.ndarray:
-        """(body, side, 3), in the world."""
-
-    def clearances(self) -> np.ndarray:
-        """(body, side): the height of each sole's lowest point."""
-
     def loads(self) -> Loads:
-        """Only for a back end that was made with `measured`."""
+        """Only for a back end that was made with `measured`. Later steps leave them as they are."""
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All that a step depends on, as live arrays."""
@@ -100,15 +99,24 @@ class Sensors:
     """MuJoCo's sensors for a batch, by name."""
 
     def __init__(self, model: mujoco.MjModel, data: np.ndarray) -> None:
-        self._data, self._columns = data, dict[str, list[int]]()
+        columns = dict[str, list[int]]()
         for sensor in map(model.sensor, range(model.nsensor)):
-            self._columns.setdefault(sensor.name.partition(".")[0], []).extend(sensor.adr + np.arange(sensor.dim[0]))
+            columns.setdefault(sensor.name.partition(".")[0], []).extend(sensor.adr + np.arange(sensor.dim[0]))
+        self._data, self._columns = data, {kind: np.array(own) for kind, own in columns.items()}
 
     def __getitem__(self, kind: str) -> np.ndarray:
         """All that are named KIND.SOMETHING, a row a body."""
-        return self._data[:, self._columns[kind]]
+        return self._data.take(self._columns[kind], 1)
 
     def ground_wrench(self) -> tuple[np.ndarray, np.ndarray]:
         """(body, side, 3): each foot's force, and its moment about the origin."""
-        force, torque, point = self["contact"].reshape(-1, len(SIDES), 3, 3).transpose(2, 0, 1, 3)
-        return force, np.cross(point, force) + torque
+        return _about_the_origin(self["contact"].reshape(-1, len(SIDES), 3, 3))
+
+
+@compiled
+def _about_the_origin(contacts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    force, moment, point = contacts[:, :, 0], contacts[:, :, 1].copy(), contacts[:, :, 2]
+    for b, side, i in np.ndindex(moment.shape):
+        j, k = (i + 1) % 3, (i + 2) % 3
+        moment[b, side, i] += point[b, side, j] * force[b, side, k] - point[b, side, k] * force[b, side, j]
+    return force, moment

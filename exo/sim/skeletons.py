@@ -9,10 +9,10 @@ import mujoco
 import numpy as np
 
 from exo.body.kinematics import foot_bodies, sole_geoms
+from exo.compiled import compiled
 from exo.sim.kernels import skeleton
-from exo.sim.kernels.lanes import WIDTH
-from exo.sim.kernels.threads import BlockThreads
-from exo.sim.kernels.tree import pack_tree
+from exo.sim.kernels.lanes import WIDTH, blocks_of, lane_zeros
+from exo.sim.kernels.tree import SkeletonArrays, pack_tree
 from exo.sim.physics import Sensors
 
 
@@ -42,35 +42,45 @@ class MujocoSkeletons(MujocoBatch):
     def __init__(self, model: mujoco.MjModel, count: int, threads: int) -> None:
         super().__init__(model, count, threads)
         self.armature, self.feet = self.batch.expand("dof_armature"), np.zeros((count, 2, 4))
-        self._geoms, self._feet, self._soles = self.batch.bind("geom_xpos"), foot_bodies(model), sole_geoms(model)
+        soles, self._everyone = sole_geoms(model), np.arange(count)
+        parts = np.array(foot_bodies(model)), soles, model.geom_size[soles, 0]
+        self._finding = (self.places, self.batch.bind("geom_xpos")), parts, self.feet
 
     def place(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
         self.armature[ids] = self._model.dof_armature
         super().place(ids, qpos, qvel)
-        self._find_feet(ids)
+        _find_feet(ids, *self._finding)
 
     def step(self) -> None:
         self.batch.step()
-        self._find_feet(slice(None))
+        _find_feet(self._everyone, *self._finding)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"state": self.batch.bind("state"), "feet": self.feet}
 
-    def _find_feet(self, ids: np.ndarray | slice) -> None:
-        self.feet[ids, :, :3] = self.places[ids][:, self._feet]
-        self.feet[ids, :, 3] = (self._geoms[ids][:, self._soles, 2] - self._model.geom_size[self._soles, 0]).min(2)
+
+@compiled
+def _find_feet(ids: np.ndarray, places: tuple, parts: tuple, feet: np.ndarray) -> None:
+    (segments, geoms), (ankles, soles, radii) = places, parts
+    for body in ids:
+        for side in range(2):
+            for axis in range(3):
+                feet[body, side, axis] = segments[body, ankles[side], axis]
+            feet[body, side, 3] = np.inf
+            for k, sole in enumerate(soles[side]):
+                feet[body, side, 3] = min(feet[body, side, 3], geoms[body, sole, 2] - radii[side, k])
 
 
 class KernelSkeletons:
-    def __init__(self, model: mujoco.MjModel, count: int, threads: int) -> None:
-        self._model, self._tree = model, pack_tree(model, foot_bodies(model), sole_geoms(model))
+    def __init__(self, model: mujoco.MjModel, count: int) -> None:
+        self._model, tree = model, pack_tree(model, foot_bodies(model), sole_geoms(model))
         self.qpos, self.qvel = np.tile(model.qpos0, (count, 1)), np.zeros((count, model.nv))
         self.applied, self.armature = np.zeros((count, model.nv)), np.tile(model.dof_armature, (count, 1))
         self.feet = np.zeros((count, 2, 4))
-        blocks = -(-count // WIDTH)
-        self._constants = np.ones((blocks, skeleton.MASSES + model.nv, WIDTH), np.float32)
-        self._forces = np.zeros((blocks, len(self._tree.row_yield), WIDTH), np.float32)
-        self._threads = BlockThreads(blocks, threads)
+        self._constants = lane_zeros(blocks_of(count), skeleton.MASSES + model.nv)
+        self._constants[:], self._forces = 1, lane_zeros(blocks_of(count), len(tree.row_yield))
+        rows = self.qpos, self.qvel, self.applied, self.armature, self.feet
+        self.packed = SkeletonArrays(tree, model.opt.timestep, self._constants, self._forces, *rows)
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, gravity: np.ndarray) -> None:
         model, masses = self._model, np.zeros((len(ids), self._model.nv))
@@ -81,14 +91,10 @@ class KernelSkeletons:
     def place(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
         self._forces[ids // WIDTH, :, ids % WIDTH] = 0
         self.qpos[ids], self.qvel[ids] = qpos, qvel
-        feet = self.feet[ids]
-        state = self.qpos[ids], self.qvel[ids], self.applied[ids], self.armature[ids], feet
-        skeleton.step_blocks(0, -(-len(ids) // WIDTH), self._tree, (self._constants, self._forces), state, 0.0)
-        self.feet[ids] = feet
+        skeleton.find_feet(self.packed, ids)
 
     def step(self) -> None:
-        blocks, bodies = (self._constants, self._forces), (self.qpos, self.qvel, self.applied, self.armature, self.feet)
-        self._threads.run(skeleton.step_blocks, self._tree, blocks, bodies, self._model.opt.timestep)
+        skeleton.step_blocks(self.packed)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"qpos": self.qpos, "qvel": self.qvel, "forces": self._forces, "feet": self.feet}

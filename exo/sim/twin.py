@@ -7,6 +7,7 @@ from exo.body.body import Body
 from exo.body.skeleton import LOCKED_ARMATURE
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
+from exo.sim.kernels.coupling import Coupling, deliver_all, pull_all
 from exo.sim.muscles import Muscles
 from exo.sim.physics import Loads, add_load_sensors, gravity_on
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
@@ -24,15 +25,20 @@ class Twin:
     ) -> None:
         model = self.model = _compile(body, settings, measured)
         self.body_mass = float(model.body_mass.sum())
-        self.muscles = Muscles(body, count, settings.timestep, settings.volume_weight, threads)
+        self.muscles = Muscles(body, count, settings.timestep, settings.volume_weight)
         self.muscle_torque, self._speed_change = np.zeros((2, count, len(body.coordinates)))
-        self._own_armature = model.dof_armature[6:].copy()
+        self._own_armature, self._mid_range = model.dof_armature[6:].copy(), model.jnt_range[1:].mean(1)
         model.dof_armature[6:] += hardware.inertia
         added = [hardware.masses.get(model.body(index).name, 0.0) for index in range(1, model.nbody)]
         self._added_share = added / model.body_mass[1:]
-        engine = MujocoSkeletons if measured or settings.engine == "mujoco" else KernelSkeletons
-        self._skeletons = engine(model, count, threads)
-        self.qpos, self.qvel = self._skeletons.qpos, self._skeletons.qvel
+        on_mujoco = measured or settings.engine == "mujoco"
+        own = self._skeletons = MujocoSkeletons(model, count, threads) if on_mujoco else KernelSkeletons(model, count)
+        self.qpos, self.qvel, self.feet = own.qpos, own.qvel, own.feet
+        results = self._speed_change, self.muscle_torque
+        self._coupling = Coupling(own.qpos, own.qvel, own.applied, own.armature, model.dof_armature, *results)
+        self.packed: tuple | None = None
+        if isinstance(own, KernelSkeletons):
+            self.packed = self.muscles.packed, self._coupling, own.packed
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
         self._skeletons.configure(ids, mass_scale[:, None] + self._added_share, gravity_on(slope))
@@ -41,36 +47,24 @@ class Twin:
         self.muscles.reset(ids)
         self.muscle_torque[ids] = self._skeletons.applied[ids] = 0
         self._skeletons.place(ids, qpos, qvel * (self.model.dof_armature < LOCKED_ARMATURE))
-        above = self.clearances()[ids].min(1) + min(RESTING_DEPTH_M, self.model.pair_solimp[0, 2])
+        above = self.feet[ids, :, 3].min(1) + min(RESTING_DEPTH_M, self.model.pair_solimp[0, 2])
         drop = np.where(grounded, above, np.minimum(above, 0))
         self.qpos[ids, 2] -= drop
-        self._skeletons.feet[ids, :, 2:] -= drop[:, None, None]
+        self.feet[ids, :, 2:] -= drop[:, None, None]
 
     def step(self, wanted: np.ndarray, device_torque: np.ndarray, pelvis_force: np.ndarray) -> None:
-        skeletons, muscles, speeds = self._skeletons, self.muscles, self.qvel[:, 6:].copy()
-        muscles.drive(self.qpos[:, 7:], speeds, wanted)
-        skeletons.applied[:, :3] = pelvis_force
-        skeletons.applied[:, 6:] = muscles.torque + device_torque
-        # Force-velocity damping, taken implicitly, is added inertia. As armature, the contact solver sees it too.
-        skeletons.armature[:, 6:] = self.model.dof_armature[6:] + muscles.timestep * muscles.damping
-        skeletons.step()
-        np.subtract(self.qvel[:, 6:], speeds, out=self._speed_change)
-        np.subtract(muscles.torque, muscles.damping * self._speed_change, out=self.muscle_torque)
-
-    def ankles(self) -> np.ndarray:
-        return self._skeletons.feet[..., :3].copy()
-
-    def clearances(self) -> np.ndarray:
-        return self._skeletons.feet[..., 3]
+        pull_all(self.muscles.packed, self._coupling, (wanted, device_torque, pelvis_force))
+        self._skeletons.step()
+        deliver_all(self.muscles.packed, self._coupling)
 
     def loads(self) -> Loads:
         assert isinstance(self._skeletons, MujocoSkeletons)
         sensors = self._skeletons.sensors
-        away_from_limit = np.sign(self.model.jnt_range[1:].mean(1) - self.qpos[:, 7:])
+        away_from_limit = np.sign(self._mid_range - self.qpos[:, 7:])
         passive = sensors["limit"] * away_from_limit + self._skeletons.passive[:, 6:]
         acceleration = self._speed_change / self.muscles.timestep
         passive -= self._own_armature * acceleration
-        return Loads(*sensors.ground_wrench(), self.ankles(), passive, acceleration)
+        return Loads(*sensors.ground_wrench(), self.feet[..., :3].copy(), passive, acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"delivered": self.muscle_torque} | self._skeletons.arrays() | self.muscles.arrays()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from exo import analysis
 from exo.analysis.cycles import PERCENT, mean_and_sd, side_cycles, stack_cycles
 from exo.analysis.events import GRAVITY
 from exo.analysis.steady import SIDES, NothingToAnalyse, leg_of
+from exo.parallel import side_by_side
 from exo.recording.episodes import read_chunks
 from exo.recording.run import Run
 from exo.viz.impairment import changed_muscles, weak_sides
@@ -60,13 +62,14 @@ class Gait:
         return self.about["body_mass_kg"] if name.endswith("/kg") else 1.0
 
 
-def read_gaits(run: Run, conditions: Sequence[str] | None = None) -> dict[str, Gait]:
+def read_gaits(run: Run, conditions: Sequence[str] | None = None, cores: int = 1) -> dict[str, Gait]:
     """These conditions, or all. Healthy is a band behind the others, if there are others."""
     names = conditions or run.conditions
     for name in names:
         run.recording_path(name)  # refuses one that the run lacks
     band = "healthy" if len(names) > 1 else None
-    return {name: read_gait(run, name, LABELS[name], COLOURS[name], name == band) for name in names}
+    jobs = [partial(read_gait, run, name, LABELS[name], COLOURS[name], name == band) for name in names]
+    return dict(zip(names, side_by_side(jobs, cores), strict=True))
 
 
 def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool = False) -> Gait:

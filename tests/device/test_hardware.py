@@ -8,8 +8,7 @@ import pytest
 
 from exo.config import Config, ExoConfig, WalkerConfig
 from exo.device.hardware import fit_hardware
-from exo.device.motors import Motors
-from exo.device.sensors import DeviceSensors, measure
+from exo.envs import kernels
 from exo.envs.env import WalkingEnv
 from exo.experiment.recorder import Recorder
 from exo.experiment.setup import Setup
@@ -26,17 +25,23 @@ def task():
 
 @pytest.fixture
 def bench(task):
-    """A device off the body, and a state to set by hand."""
+    """A device whose compiled pieces are called on a state that is set by hand."""
 
     def make(count=1, **settings):
-        config = ExoConfig(**settings)
-        device = Motors(task.body, count, config, DT)
-        qpos, qvel = np.zeros((count, 17)), np.zeros((count, 16))
-        qpos[:, 3] = 1
-        sensors = device.sensors = DeviceSensors(lambda: measure(qpos, qvel, device.joints), 3, DT, config.delay)
-        sensors.delay[:], sensors.noise[:] = config.delay, config.sensor_noise
-        sensors.reset(np.arange(count))
-        return device, qpos, qvel
+        world = WalkingEnv(replace(task, device=ExoConfig(**settings)), count, (0,))
+        physics, device, loop = world.bodies.physics, world.bodies.device, world._stepper._loop
+        physics.qpos[:], physics.qvel[:] = np.eye(17)[3], 0
+
+        def sense(rng):
+            kernels.sense_all(loop, 0, 1, device.sensors.draw_noise(1, rng))
+            device.sensors.line.move_on(1)
+
+        device.sensors, device.sense, device.drive = (
+            world.bodies.sensors,
+            sense,
+            lambda: kernels.actuate_all(loop, False),
+        )
+        return device, physics.qpos, physics.qvel
 
     return make
 
@@ -82,10 +87,10 @@ def test_only_the_fitted_motors_turn_their_joints_and_none_passes_the_limit(hang
 
 
 def test_torque_follows_a_step_with_its_time_constant(bench):
-    device, _, qvel = bench(lag=0.05, **KNEE)
+    device, *_ = bench(lag=0.05, **KNEE)
     device.command[:] = 10
     for tick in range(1, 31):
-        device.drive(qvel[:, 6:])
+        device.drive()
         assert device.torque.item() == pytest.approx(10 * (1 - np.exp(-tick * DT / 0.05)))
 
 
@@ -96,7 +101,7 @@ def test_torque_follows_a_step_with_its_time_constant(bench):
 def test_driving_torque_falls_in_a_line_with_speed_and_braking_does_not(bench, command, speed, torque):
     device, _, qvel = bench(lag=0, max_speed=400, **KNEE)
     device.command[:], qvel[:, 6:] = command, np.radians(speed)
-    device.drive(qvel[:, 6:])
+    device.drive()
     assert device.torque.item() == pytest.approx(torque)
 
 
@@ -104,7 +109,7 @@ def test_driving_torque_falls_in_a_line_with_speed_and_braking_does_not(bench, c
 def test_friction_opposes_motion(bench, speed, torque):
     device, _, qvel = bench(lag=0, friction=2, **KNEE)
     device.command[:], qvel[:, 6:] = 10, np.radians(speed)
-    device.drive(qvel[:, 6:])
+    device.drive()
     assert device.torque.item() == pytest.approx(torque, abs=1e-3)
 
 
@@ -131,7 +136,7 @@ def test_the_recorded_torque_is_what_is_left_after_turning_the_rotor(hanging):
     world = hanging(measured=True, lag=0, inertia=0.2, **KNEE)
     world.act("exo", np.array([[0.25]]))
     recorder = Recorder(world, 1 / DT)
-    values = recorder.row()[0]
+    values = recorder.rows(1)[0][0, 0]
     row = dict(zip(recorder.columns, values, strict=True))
     assert row["exo_command.knee_angle_l"] == 10
     assert row["exo_torque.knee_angle_l"] == pytest.approx(10 - 0.2 * world.bodies.physics.qvel[0, 14] / DT, rel=1e-4)
@@ -142,7 +147,7 @@ def test_readings_are_as_old_as_the_delay(bench, delay, ages):
     device, qpos, _ = bench(delay=delay, **KNEE)
     for milliseconds in range(5, 305, 5):
         qpos[:, 7:] = milliseconds
-        device.sensors.sense(np.random.default_rng(0))
+        device.sense(np.random.default_rng(0))
     assert [300 - frame["angle"].item() for frame in device.sensors.readings()] == ages
 
 
@@ -150,7 +155,7 @@ def test_noise_has_its_standard_deviation_and_is_new_with_each_reading(bench):
     device, *_ = bench(4000, sensor_noise=2, delay=0, **KNEE)
     rng = np.random.default_rng(0)
     for _ in range(11):
-        device.sensors.sense(rng)
+        device.sense(rng)
     newest, older = (np.degrees(np.hstack(list(frame.values()))) for frame in device.sensors.readings()[:2])
     assert newest.std(0) == pytest.approx([2, 20, 2, 2, 20, 20, 20], rel=0.05)  # angle, speed, up, gyroscope
     assert abs(np.corrcoef(newest[:, 0], older[:, 0])[0, 1]) < 0.05

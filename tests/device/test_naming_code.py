@@ -3,11 +3,11 @@
 import os
 
 import pytest
+from exo.experiment.training.processes import Job, train_in_processes
 
 import exo
 from exo import evaluate, export, optimise, play, train
 from exo.experiment.conditions import open_trained
-from exo.experiment.training.processes import Job, train_in_processes
 from exo.user_code import NAMED
 
 

@@ -112,9 +112,9 @@ def test_the_torque_limit_only_limits():
 
 def test_the_walker_starts_on_the_ground_without_a_bounce():
     env = walking(count=24)
-    assert (env.bodies.physics.clearances().min(1) < 0).all()
+    assert (env.bodies.physics.feet[..., 3].min(1) < 0).all()
     recorder = Recorder(env, 200)
-    rows = np.array([recorder.row() for _ in range(40)])
+    rows = recorder.rows(40)[0]
     columns = [recorder.columns.index(f"grf.vertical_{side}") for side in "rl"]
     support = rows[..., columns].sum(2) / (9.81 * env.bodies.physics.body_mass)
     # The muscles start slack, so the first 0.1 s hold a dip and then a jolt. Steady walking spans 0.8 to 1.5.
@@ -243,3 +243,26 @@ def test_free_timing_waits_for_a_walker_that_lags():
     env.command.clock += 0.03
     env.act("walker", np.zeros((16, 10)))
     assert env.command.rate.mean() == pytest.approx(1 - 6 * 0.03, abs=0.03)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_action_in_one_call_is_its_steps_in_turn_through_each_piece(threads):
+    """The pieces are those that MuJoCo's engine takes, and that are tested against MuJoCo."""
+    awkward = {"walker.delay": 0.015, "exo.sensor_noise": 1, "exo.friction": 1, "exo.max_speed": 300}
+    changes = KNEE | awkward | {"exo.frequency": 15, "walker.episode_seconds": 0.3}
+    fused, apart = (world(changes, "assisted", count=37, push=50, threads=each) for each in (threads, 1))
+    apart.bodies.physics.packed, step = None, apart.step
+    apart.step = lambda ticks: [step() for _ in range(ticks)]
+    np.testing.assert_allclose(drive(fused, 14), drive(apart, 14), atol=0.02)
+    assert fused.bodies.push.any() and fused.teacher.demand.any()
+    np.testing.assert_array_equal(fused.bodies.push, apart.bodies.push)
+    np.testing.assert_allclose(fused.teacher.demand, apart.teacher.demand, atol=1)
+
+
+def test_the_servo_on_paper():
+    env = world({"walker.stiffness": 2}, count=1)
+    physics, target, knee = env.bodies.physics, env.command.target(), 3
+    physics.qpos[:, 7:], physics.qvel[:, 6:] = target.angles - 0.1, target.speeds + 1
+    env.act("walker", np.full((1, 10), 0.5))
+    env.step()
+    assert env.control.moments[0, knee] == pytest.approx(2 * (120 * (0.1 + 0.4 * 0.5) - 5 * 1))

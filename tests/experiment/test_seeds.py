@@ -15,7 +15,6 @@ from exo.analysis.noise import noise_of
 from exo.analysis.saving import saving_by_muscle
 from exo.experiment import evaluation, noise
 from exo.experiment.conditions import open_trained
-from exo.experiment.training import run as training
 from exo.files import read_json
 from exo.viz.report.run import plot
 
@@ -54,7 +53,7 @@ def test_the_report_has_intervals_over_seeds_and_a_dot_for_each(two):
 
 
 def test_side_by_side_they_learn_the_same(two, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "WORTH_A_PROCESS_SAMPLES", 0)
+    monkeypatch.setattr("exo.experiment.training.supervisor.WORTH_A_PROCESS_SAMPLES", 0)
     assert_learnt_the_same(exo.train_run(tiny({"out": tmp_path, "seed": 3, "seeds": 2, "threads": 2})), two)
 
 

@@ -84,7 +84,7 @@ def test_its_config_repeats_a_run_exactly_and_prints_the_table(run, quick, tmp_p
 
 
 def test_arms_in_processes_of_their_own_learn_the_same(run, quick, monkeypatch):
-    monkeypatch.setattr(training, "WORTH_A_PROCESS_SAMPLES", 0)
+    monkeypatch.setattr("exo.experiment.training.supervisor.WORTH_A_PROCESS_SAMPLES", 0)
     assert filecmp.cmp(quick({"threads": 2}).folder / "training.csv", run.folder / "training.csv", shallow=False)
 
 
@@ -128,7 +128,7 @@ def test_a_late_collapse_does_not_cost_the_best_policy():
     setup = Setup.resolve(tiny({"model": "benjasim", "walker.episode_seconds": 2}))
     one = stage.Stage(setup, "healthy", starting_walker(setup), 2)
     good, score = one.policies(), one.select()
-    one.runner.learners["walker"].actor.tensors["2.bias"].data += 2
+    one.runner.learners["walker"].actor.tensors["2.bias"] += 2
     assert one.select() < score / 2 and same(one.best.weights["walker"], good.weights["walker"])
 
 

@@ -6,20 +6,121 @@ import signal
 import socket
 import struct
 import sys
-import warnings
-from dataclasses import replace
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import exo
 from exo.config import Config, TuneConfig
 from exo.config.settings import changed
+from exo.experiment.setup import Setup
+from exo.experiment.training import supervisor
+from exo.experiment.training.learners import Order, in_processes, in_this_process
+from exo.experiment.training.plan import Budget, Plan, starting_walker
 from exo.experiment.training.progress import Watcher
+from exo.experiment.training.run import lay_out
+from exo.rl.checkpoint import Checkpoint
 
 TINY = {"ppo.bodies": 16, "ppo.horizon": 8, "evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
+
+
+AWKWARD = TINY | {"model": "crippled_knee", "exo.frequency": 15, "exo.sensor_noise": 0.5, "ppo.batch_size": 64}
+"""At 15 Hz the exo agent is in mid-step when a rollout ends, so its open actions must be carried too."""
+
+
+def assisted(folder, at_update=lambda number: None, **changes):
+    """Train that stage alone for 10 updates, with a checkpoint after the third, and give its last checkpoint."""
+    setup, plan, rows = Setup.resolve(changed(Config(), AWKWARD | changes)), Plan({"assisted": Budget(10, 10)}, 128), []
+    lay_out(Path(folder), setup, plan, starting_walker(setup))
+    for progress in supervisor.train_stages([supervisor.Job(Path(folder), "assisted", True)], setup.config, 1):
+        rows.append(progress.row["samples"])
+        assert len(progress.frames) == 8, "the live page gets its frames"
+        supervisor.CHECKPOINT_S = 0 if len(rows) == 3 else 1e9
+        at_update(len(rows))
+    assert rows == list(range(128, 1281, 128)), "each update is told of once"
+    return Path(folder, "checkpoints/assisted/last.safetensors")
+
+
+def own_learners():
+    return [child for child in psutil.Process().children() if "--pipe" in child.cmdline()]
+
+
+def assert_on_loopback():
+    hosts = {each.laddr.ip for each in psutil.net_connections("tcp") if each.status == "LISTEN"}
+    assert hosts and hosts <= {"127.0.0.1", "::1"}, hosts
+
+
+def shares_of_one_gradient(stage):
+    """An update on this learner's share of one made-up rollout. The first of three has no valid sample."""
+    team, learner = stage.runner.team, stage.runner.learners["walker"]
+    rng, width = np.random.default_rng(0), len(learner.spec.inputs)
+    sizes = {"observation": width, "critic_observation": width, "final_critic_observation": width}
+    sizes |= dict.fromkeys(["mean", "action", "teacher_action"], 10)
+    rollout = {name: rng.normal(0, 0.1, (5, 12, size)).astype("f") for name, size in sizes.items()}
+    rollout |= {
+        "reward": rng.random((5, 12)),
+        "std": np.ones((5, 12), "f"),
+        "valid": np.tile(np.arange(12) > 3, (5, 1)),
+    }
+    rollout |= dict.fromkeys(["done", "truncated"], np.zeros((5, 12), bool))
+    own = np.array_split(range(12), team.size)[team.rank]
+    rollout = {name: x[: 4 + (name == "critic_observation"), own] for name, x in rollout.items()}
+    before = learner.weights()
+    figures = learner.update(rollout, rng, 1.0, 0.0)
+    return figures, np.concatenate([(x - before[name]).ravel() for name, x in learner.weights().items()])
+
+
+def one_machine():
+    setup = Setup.resolve(changed(Config(), TINY | {"ppo.optimiser": "sgd", "ppo.lr": 0.1}))
+    order = Order(setup, "healthy", starting_walker(setup), 4, 1)
+    with in_this_process(order) as one, in_processes(order, 3) as three:
+        assert_on_loopback()
+        [(figures, change)], shared = one.ask(shares_of_one_gradient), three.ask(shares_of_one_gradient)
+        assert np.abs(change).max() > 1e-3
+        for own_figures, own_change in shared:
+            np.testing.assert_array_equal(own_change, shared[0][1], "every learner has the same weights")
+            np.testing.assert_allclose(own_change, change, atol=1e-6, err_msg="three learn what one would")
+            assert own_figures == pytest.approx(figures, rel=1e-3)
+        assert three.ask(lambda stage: stage.env.count) == [6, 5, 5]
+        assert len({clock[0] for clock in three.ask(lambda stage: stage.env.command.clock)}) == 3
+        merged = three.ask(
+            lambda stage: (team := stage.runner.team).merged(
+                {"falls": team.rank, "x_min": 5.0 - team.rank, "x_max": 5.0 - team.rank, "x": 4.0 * team.rank},
+                2 - bool(team.rank),
+            )
+        )
+        assert merged == [{"falls": 3, "x_min": 3, "x_max": 5, "x": 3}] * 3
+
+    unbroken = assisted("unbroken", learners=2)
+    with pytest.warns(UserWarning, match="A learner of assisted died"):
+        killed = assisted("killed", lambda number: number == 6 and own_learners()[0].kill(), workers=2)
+    assert killed.read_bytes() == unbroken.read_bytes(), "a death changes nothing, and workers are learners"
+    assert not own_learners() and "ray" not in sys.modules
+
+    setup = Setup.load(Path("unbroken"))
+    with in_this_process(Order(setup, "assisted", starting_walker(setup), 10, 1)) as one:
+        one.ask("restore", saved := Checkpoint.load(unbroken))
+        [again] = one.ask("to_checkpoint")
+        moments = [name for name in again.arrays if ".optimiser." in name]
+        assert all(np.array_equal(again.arrays[name], saved.arrays[name]) for name in moments), (
+            "one takes over from two"
+        )
+        assert one.ask("update")[0]["samples"] == 1408
+
+    flags = [f"--{name}={value}" for name, value in TINY.items()]
+    command = [sys.executable, "-m", "exo.train", *flags, "--samples=1e8", "--learners=2", "--out=orphans"]
+    parent = psutil.Popen(command)
+    while not Path("orphans/tensorboard").exists():
+        assert parent.poll() is None
+        time.sleep(0.1)
+    children = parent.children()
+    parent.kill()
+    alive = psutil.wait_procs(children, timeout=5)[1]
+    assert len(children) >= 2 and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
 
 
 def two_nodes():
@@ -27,58 +128,23 @@ def two_nodes():
     from ray.cluster_utils import Cluster
 
     from exo.experiment.cluster import ray_cluster
-    from exo.experiment.setup import Setup
-    from exo.experiment.training.plan import starting_walker
-    from exo.experiment.training.stage import Stage
+    from exo.experiment.training.ray_learners import on_ray
     from exo.study import main as study
 
+    here = assisted("here", learners=2)
     cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
     second = cluster.add_node(num_cpus=1)
-    # At 15 Hz the exo agent is in mid-step when a rollout ends, so its open actions must be carried too.
-    setup = Setup.resolve(changed(Config(model="crippled_knee"), TINY | {"exo.frequency": 15}))
-
-    def stage(workers):
-        return Stage(
-            replace(setup, config=replace(setup.config, workers=workers)), "assisted", starting_walker(setup), 4
-        )
-
-    def weights(stage):
-        return np.concatenate([x.ravel() for own in stage.runner.weights().values() for x in own.values()])
-
     try:
         with pytest.raises(exo.ExoError, match="has 2 cores"), ray_cluster(3, cluster.address):
             pass
         with ray_cluster(2, cluster.address):
-            local, lone = stage(0), stage(1)
-            assert local.update() == pytest.approx(lone.update()), "one worker is the same learner as none"
-            np.testing.assert_array_equal(weights(local), weights(lone))
-            lone.workers.close()
-
-            pair = stage(2)
-            pair.update()
-            where = [
-                actor.ask.remote(lambda _: ray.get_runtime_context().get_node_id()) for actor in pair.workers.actors
-            ]
-            assert len(set(ray.get(where))) == 2
-            pair.frames()
-            saved, expected = pair.to_checkpoint(), (pair.update(), weights(pair))
-            assert len(pair.frames()) == 8, "the live page gets its frames"
-            poses = [x for name, x in saved.arrays.items() if name.endswith("bodies.clock")]
-            assert [len(x) for x in poses] == [8, 8] and not np.allclose(*poses)
-
-            pair.restore(saved)
-            assert pair.update() == expected[0], "a checkpoint holds every worker's state"
-            local.restore(saved)
-            assert local.update()["samples"] == 256, "and resumes without them"
-
-            pair.restore(saved)
-            cluster.remove_node(second)
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always")
-                assert pair.update() == expected[0], "a node's death changes nothing"
-            assert any("is being replaced" in str(each.message) for each in caught)
-            np.testing.assert_array_equal(weights(pair), expected[1])
-            pair.workers.close()
+            setup = Setup.resolve(changed(Config(), TINY))
+            with on_ray(Order(setup, "healthy", None, 4, 1), 2) as pair:
+                assert len(set(pair.ask(lambda _: ray.get_runtime_context().get_node_id()))) == 2
+            with pytest.warns(UserWarning, match="A learner of assisted died"):
+                options = {"learners": 2, "ray_address": cluster.address}
+                there = assisted("there", lambda number: number == 6 and cluster.remove_node(second), **options)
+            assert there.read_bytes() == here.read_bytes(), "neither the cluster nor a node's death changes anything"
 
         Path("s.toml").write_text(
             'retrain = false\nconditions = ["healthy"]\nsettings.evaluation.seconds = 1\ngrid.walker.stiffness = [1, 2]'
@@ -138,11 +204,11 @@ def search():
             self.updates += 1
 
     exo.resume_run(run.folder, int(best.trained) + 128, [counter := Counter()], workers=1)
-    assert counter.updates == 3, "train goes on from it, here with a worker"
+    assert counter.updates == 3, "train goes on from it, here with --workers"
 
 
 if __name__ == "__main__":
     assert [name for _, name in socket.if_nameindex() if not name.startswith(("sit", "tunl", "ip6", "gre"))] == ["lo"]
     with socket.socket() as control:
         fcntl.ioctl(control, 0x8914, struct.pack("16sH22x", b"lo", 0x1))  # SIOCSIFFLAGS: up
-    {"two_nodes": two_nodes, "search": search}[sys.argv[1]]()
+    {"one_machine": one_machine, "two_nodes": two_nodes, "search": search}[sys.argv[1]]()

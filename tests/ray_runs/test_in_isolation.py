@@ -1,4 +1,4 @@
-"""Ray runs only in a network namespace that has loopback alone, so each scenario is a process of its own."""
+"""Ray and gloo run only in a network namespace that has loopback alone, so each scenario is a process of its own."""
 
 import os
 import shutil
@@ -42,7 +42,11 @@ def isolated(scenario, folder, **environment):
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-5000:]
 
 
-def test_workers_and_a_study_on_two_nodes(tmp_path):
+def test_learners_share_a_training_and_outlive_a_death(tmp_path):
+    isolated("one_machine", tmp_path)
+
+
+def test_learners_and_a_study_on_two_nodes(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     isolated("two_nodes", tmp_path, HOME=str(tmp_path), **quiet)

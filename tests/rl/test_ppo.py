@@ -2,17 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from exo.agents import AgentSpec, Transition, under
 from exo.config import PPOConfig
 from exo.errors import ExoError
 from exo.rl.gae import gae
-from exo.rl.networks import Mlp
 from exo.rl.policy import MlpPolicy, fresh_weights
-from exo.rl.ppo import mean_ahead
+from exo.rl.ppo import Schedule, mean_ahead
 from exo.rl.rollout import Collector, Request
-from exo.rl.runner import Runner, Schedule
+from exo.rl.runner import Runner
 
 SPEC = AgentSpec(("cue",), np.ones(1), ("guess",), np.array([[0]]), *np.ones((2, 1, 1), "f"), ("cue",), (), 0.1)
 
@@ -134,13 +132,6 @@ def test_the_horizon_only_cuts_the_rollout():
     )
     assert first["reward"].shape == (3, 64) and not first["done"].any()
     np.testing.assert_array_equal(first["critic_observation"][-1], second["critic_observation"][0])
-
-
-def test_numpy_and_torch_run_the_same_network():
-    actor, cues = trained(3), np.linspace(-3, 3, 9, dtype="f")[:, None]
-    np.testing.assert_allclose(
-        MlpPolicy(SPEC, actor).act(cues), Mlp(actor, "cpu")(torch.tensor(cues)).detach(), atol=1e-6
-    )
 
 
 def test_weights_that_do_not_fit_are_refused():

@@ -29,7 +29,7 @@ def both(pose=None, height=2.0, gravity=(0, 0, -9.81), heavier=0.0, threads=1):
         qpos[:, 7 + index] = angle
     qvel, applied = rng.normal(0, 0.3, (COUNT, model.nv)), rng.normal(0, 3, (COUNT, model.nv))
     scale, armature = 1 + heavier * rng.random((COUNT, model.nbody - 1)), rng.uniform(0.01, 0.05, (COUNT, 10))
-    engines = MujocoSkeletons(model, COUNT, threads), KernelSkeletons(model, COUNT, threads)
+    engines = MujocoSkeletons(model, COUNT, threads), KernelSkeletons(model, COUNT)
     for engine in engines:
         engine.configure(EVERYONE, scale, np.tile(gravity, (COUNT, 1)))
         engine.place(EVERYONE, qpos, qvel)

@@ -166,9 +166,9 @@ def test_a_muscle_at_zero_makes_no_force_and_is_never_recruited():
     assert not muscles.read(layout.ACTIVATION)[:, gone].any()
 
 
-def test_a_body_is_unaffected_by_its_batch_its_thread_and_its_past():
+def test_a_body_is_unaffected_by_its_batch_and_its_past():
     body, states = load_model("benjasim").body, gait_states(150, seed=5)
-    batch, alone = Muscles(body, 150, STEP, threads=2), Muscles(body, 1, STEP)
+    batch, alone = Muscles(body, 150, STEP), Muscles(body, 1, STEP)
     batch.drive(*gait_states(150, seed=6))
     batch.reset(np.array([140]))
     for _ in range(5):

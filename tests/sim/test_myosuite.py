@@ -37,7 +37,7 @@ def test_in_flight_it_moves_as_the_twin_does(rigid_tendons):
     full, twin = (started(backend, rigid_tendons, ExoConfig()) for backend in (MyoSuite, Twin))
     np.testing.assert_allclose(full.qpos, twin.qpos, atol=1e-9)
     np.testing.assert_allclose(full.qvel, twin.qvel, atol=1e-9)
-    np.testing.assert_allclose(full.ankles(), twin.ankles(), atol=0.01)
+    np.testing.assert_allclose(full.feet[..., :3], twin.feet[..., :3], atol=0.01)
     for physics in (full, twin):
         servo(physics, POSE + np.radians([15, 5, 5, 20, -10, 20, -5, 0, 15, 10]), 80, 10 * np.eye(10)[8])
     np.testing.assert_allclose(full.qpos[:, 7:], twin.qpos[:, 7:], atol=np.radians(2))
@@ -47,7 +47,7 @@ def test_in_flight_it_moves_as_the_twin_does(rigid_tendons):
 
 def test_the_floor_bears_the_weight_of_body_and_device(rigid_tendons):
     physics = started(MyoSuite, rigid_tendons, ExoConfig(mass=10), 0.9, 0 * POSE, (0, 0, 0), (0, 0, 0))
-    np.testing.assert_allclose(physics.clearances(), 0, atol=1e-6)
+    np.testing.assert_allclose(physics.feet[..., 3], 0, atol=1e-6)
     vertical = []
     for _ in range(60):
         servo(physics, 0 * POSE, 1)
@@ -65,7 +65,7 @@ def test_the_stand_ins_soles_are_where_myolegs_are():
         qpos = np.tile(np.r_[0, 0, 2, 1, 0, 0, 0, np.tile([0, 0, 0, 0, ankle], 2)], (2, 1))
         for physics in (full, usual, like):
             physics.reset(IDS, qpos, np.zeros((2, 16)), np.zeros(2, bool))
-        gaps.append([np.abs(twin.clearances() - full.clearances()).max() for twin in (like, usual)])
+        gaps.append([np.abs(twin.feet[..., 3] - full.feet[..., 3]).max() for twin in (like, usual)])
     nearer, farther = np.max(gaps, 0)
     assert nearer < 0.008 < farther, gaps
 

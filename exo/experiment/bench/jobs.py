@@ -1,19 +1,18 @@
-"""Whole commands, as a user runs them: their time and their memory."""
+"""Whole commands, as a user runs them: their time and their memory, and those of an earlier version in turn."""
 
-import contextlib
 import gc
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import mean, median
 
+import pandas as pd
 import psutil
 
 from exo.config import Config, EvaluationConfig, PPOConfig
-from exo.errors import ExoError
+from exo.config.run import usual_cores
+from exo.experiment.bench.checkouts import Checkout
 from exo.experiment.bench.figure import Figure, calls_a_second
 from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import record
@@ -21,34 +20,73 @@ from exo.experiment.setup import Setup
 from exo.experiment.training.plan import starting_walker
 from exo.experiment.training.run import train_run
 from exo.experiment.training.stage import Stage
-from exo.recording.run import load_run
+from exo.recording.run import Run, load_run
 
 KNEE = ("--model", "crippled_knee")
-SHORT_RUNS, WARM_UP_RUNS, LONG_RUN_S = 50, 10, 1800
+SHORT_RUNS, WARM_UP_RUNS = 50, 10
+LONG_RUN_S, WARM_UP_S, WINDOW_S = 1800, 120, 60
+SEEDS, REPEATS = (0, 1, 2), 3
+SAME_QUALITY = {"upright": -0.03, "reward": -0.01, "tracking": 0.3}
+"""How much worse a mean over the seeds may be, and count as the same: about the spread between seeds."""
 
 
-def commands(folder: Path) -> Iterator[Figure]:
-    yield Figure("exo.train --help", min(_run("train", "--help")[0] for _ in range(3)), "s", at_most=0.5)
-    _run("evaluate", *KNEE, "--episodes", "1", "--seconds", "0.1", "--out", str(folder / "warm"))
-    seconds, _ = _run("evaluate", *KNEE, "--out", str(folder / "knee"))
-    yield Figure("exo.evaluate --model crippled_knee, warm", seconds, "s", at_most=20)
+def commands(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+    """The first of the `versions` is this one, here and below."""
+    yield Figure(
+        "exo.train --help", min(versions[0].run("train", "--help").seconds for _ in range(3)), "s", at_most=0.5
+    )
+    rounds = [
+        [each.run("evaluate", *KNEE, "--out", folder / f"knee-{n}-{i}").seconds for i, each in enumerate(versions)]
+        for n in range(REPEATS)
+    ]
+    times = [median(own) for own in zip(*rounds, strict=True)]
+    yield from _compared("a warm evaluate --model crippled_knee", times, versions, "s", limit=20, share=1 / 3)
 
 
-def main_job(folder: Path) -> Iterator[Figure]:
-    seconds, gigabytes = _run("train", *KNEE, "--out", str(folder / "main"))
-    yield Figure("the main job", seconds / 60, "minutes", at_most=8)
-    yield Figure("the main job's peak memory, over all its processes", gigabytes, "GB", at_most=1.5)
+def main_job(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+    used = [each.run("train", *KNEE, "--out", folder / f"main-{i}") for i, each in enumerate(versions)]
+    yield from _compared("the main job", [own.seconds / 60 for own in used], versions, "minutes", limit=8, share=0.5)
+    yield from _compared("its peak memory", [own.peak for own in used], versions, "GB", limit=1.5, share=1)
+    for i, each in enumerate(versions):
+        run = load_run(folder / f"main-{i}")
+        for condition in run.conditions[1:]:
+            yield Figure(f"  {each.name}: reward, {condition}", 100 * _quality(run, condition)["reward"], "%")
 
 
-def scratch(folder: Path) -> Iterator[Figure]:
-    seconds, _ = _run("train", "--model", "benjasim", "--from-scratch", "--out", str(folder / "scratch"))
-    healthy = load_run(folder / "scratch").summary["conditions"]["healthy"]
-    yield Figure("benjasim --from-scratch", seconds / 60, "minutes", at_most=3)
-    yield Figure("  then upright", 100 * healthy["upright"], "%", at_least=95)
-    yield Figure("  and within", healthy["tracking_rmse_deg"] or float("inf"), "degrees", at_most=3)
+def scratch(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+    """From typing the command until the walker is saved. A gain in time counts only if the walker is as good."""
+    cases, rows = [(each, 1) for each in versions] + [(versions[0], 2)] * (usual_cores() > 1), []
+    for seed in SEEDS:
+        for case, (each, cores) in enumerate(cases):
+            flags = (
+                "--from-scratch",
+                "--seed",
+                seed,
+                "--threads",
+                cores,
+                "--out",
+                (out := folder / f"walker-{seed}-{case}"),
+            )
+            used, run = each.run("train", *flags, cores=cores), Run(out)
+            rows.append({"case": case, "seconds": run.paths.best("healthy").stat().st_mtime - used.began})
+            rows[-1] |= _quality(run, "healthy")
+            quality = "{upright:.0%} upright, {tracking:.2f}°, reward {reward:.3f}".format(**rows[-1])
+            yield Figure(f"a walker, seed {seed}, {each.name}, {cores} core: {quality}", rows[-1]["seconds"], "s")
+    means = pd.DataFrame(rows).groupby("case").mean()
+
+    def as_good(case: int, than: int) -> bool:
+        return all((means[name][case] - means[name][than]) / slack <= 1 for name, slack in SAME_QUALITY.items())
+
+    yield Figure("time to a walker on one core", means.seconds[0] / 60, "minutes", at_most=3)
+    if len(versions) > 1:
+        share = means.seconds[0] / means.seconds[1]
+        yield Figure(f"  against {versions[1].name}", share, "times", at_most=0.5, as_good=as_good(0, 1))
+    if (two := len(versions)) < len(cases):
+        gain = means.seconds[0] / means.seconds[two]
+        yield Figure("  two cores against one", gain, "times as fast", at_least=1.7, as_good=as_good(two, 0))
 
 
-def scaling(folder: Path) -> Iterator[Figure]:
+def scaling(folder: Path, _: Sequence[Checkout]) -> Iterator[Figure]:
     def recording(episodes: int, seconds: float) -> float:
         trained = open_trained(None, "benjasim", {"evaluation.episodes": episodes, "evaluation.seconds": seconds})
         began = time.perf_counter()
@@ -65,38 +103,40 @@ def scaling(folder: Path) -> Iterator[Figure]:
     yield Figure("ten times the bodies", updating(2560) / updating(256), "times the time", at_most=11)
 
 
-def leak(folder: Path) -> Iterator[Figure]:
+def short_runs(folder: Path, _: Sequence[Checkout]) -> Iterator[Figure]:
     ppo, sizes = PPOConfig(bodies=16, horizon=8), []
     tiny = Config("crippled_knee", samples=256, ppo=ppo, evaluation=EvaluationConfig(2, 1.0))
     for number in range(SHORT_RUNS):
         train_run(replace(tiny, out=str(folder / str(number))))
-        sizes.append(resident_bytes())
-    growth = 100 * (sizes[-1] / sizes[WARM_UP_RUNS] - 1)
-    yield Figure(f"memory growth over {SHORT_RUNS} short runs", growth, "%", at_most=5)
-    setup = Setup.resolve(Config("crippled_knee"))
-    stage, began, warm = Stage(setup, "assisted", starting_walker(setup), 1000), time.monotonic(), 0
-    while time.monotonic() - began < LONG_RUN_S:
-        stage.history.append(stage.update())
-        if not warm and time.monotonic() - began > 60:
-            warm = resident_bytes()
-    yield Figure("memory growth over 30 minutes of training", 100 * (resident_bytes() / warm - 1), "%", at_most=5)
+        gc.collect()
+        sizes.append(psutil.Process().memory_info().rss)
+    yield Figure(
+        f"memory growth over {SHORT_RUNS} short runs", 100 * (sizes[-1] / sizes[WARM_UP_RUNS] - 1), "%", at_most=5
+    )
 
 
-def resident_bytes() -> int:
-    gc.collect()
-    return psutil.Process().memory_info().rss
+def leak(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+    """The main job with no end to its budget: all its processes, with their logs and checkpoints."""
+    end = WARM_UP_S + LONG_RUN_S
+    sizes = versions[0].run("train", *KNEE, "--samples", 10**10, "--out", folder / "long", stop_after=end).gigabytes
+    first, last = (mean(size for at, size in sizes if until - WINDOW_S < at <= until) for until in (WARM_UP_S, end))
+    trained = load_run(folder / "long").training.groupby("stage").samples.max().sum()
+    yield Figure(f"memory after {WARM_UP_S} s of training", first, "GB")
+    yield Figure(f"its growth over {LONG_RUN_S / 60:g} more minutes", 100 * (last / first - 1), "%", at_most=5)
+    yield Figure("  trained in all", trained / 1e6, "M samples")
 
 
-def _run(name: str, *arguments: str) -> tuple[float, float]:
-    """Seconds, and peak gigabytes with shared pages counted once where the system can tell."""
-    with tempfile.TemporaryFile("w+") as errors:
-        began, peak, command = time.perf_counter(), 0, [sys.executable, "-m", f"exo.{name}", *arguments]
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-        while psutil.wait_procs([process], timeout=2)[1]:  # those still alive
-            with contextlib.suppress(psutil.Error):
-                usage = [each.memory_full_info() for each in (process, *process.children(recursive=True))]
-                peak = max(peak, sum(getattr(each, "pss", each.rss) for each in usage))
-        if process.wait():
-            errors.seek(0)
-            raise ExoError(f"exo.{name} failed: {errors.read().strip()[-500:]}")
-    return time.perf_counter() - began, peak / 1e9
+def _compared(
+    name: str, values: Sequence[float], versions: Sequence[Checkout], unit: str, limit: float, share: float
+) -> Iterator[Figure]:
+    yield Figure(name, values[0], unit, at_most=limit)
+    for value, each in zip(values[1:], versions[1:], strict=True):
+        yield Figure(f"  {each.name}", value, unit)
+        yield Figure(f"  against {each.name}", values[0] / value, "times", at_most=share)
+
+
+def _quality(run: Run, condition: str) -> dict[str, float]:
+    """On MuJoCo, in the evaluation's unseen episodes."""
+    figures, rows = run.summary["conditions"][condition], run.recording(condition, ["reward.total"])
+    reward = rows["reward.total"][rows.time >= rows.attrs["settling_s"]].mean()
+    return {"upright": figures["upright"], "tracking": figures["tracking_rmse_deg"] or float("inf"), "reward": reward}

@@ -23,7 +23,8 @@ def measure(seconds: float, cores: int, ours: Mapping[str, float]) -> Iterator[F
         command = [sys.executable, "-m", __name__, str(workers), str(seconds)]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
-            raise ExoError(f"The peer did not run: {done.stderr.strip().splitlines()[-1]}")
+            *_, reason = f"status {done.returncode}", *done.stderr.strip().splitlines()
+            raise ExoError(f"The peer did not run: {reason}")
         rates[workers] = json.loads(done.stdout.splitlines()[-1])
     for index, (name, rate) in enumerate(ours.items()):
         workers = max(rates, key=lambda count: rates[count][index])

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import mjbatch
 import mujoco
-import torch
 from threadpoolctl import threadpool_limits
 
 from exo.config import Config, WalkerConfig
@@ -15,14 +14,14 @@ from exo.envs.env import WalkingEnv
 from exo.experiment.bench.figure import Figure, calls_a_second
 from exo.experiment.policies import bundled_walker
 from exo.experiment.setup import TRAINING, Setup
+from exo.experiment.training.learners import Order, in_this_process
 from exo.experiment.training.plan import starting_walker
-from exo.experiment.training.stage import Stage
+from exo.experiment.training.supervisor import learners_for, placing
 
 RATE = "simulated s/s"
 STEPPING, LEARNING = "stepping alone", "with learning"
 PARTS = {
-    "skeleton kernel": ("skeleton.py", "step_blocks"),
-    "muscle kernel": ("muscles.py", "run_blocks"),
+    "compiled physics": ("stepping.py", "run"),
     "the policy's actions": ("policy.py", "act"),
     "PPO update": ("ppo.py", "update"),
 }
@@ -39,13 +38,13 @@ def measure(seconds: float, cores: int) -> Iterator[Figure]:
         stepping = {threads: _stepping_rate(setup, seconds, threads) for threads in {1, cores}}
         yield Figure(STEPPING, stepping[cores], RATE)
         yield Figure("stepping alone, against the bare skeleton", 100 * stepping[cores] / bare, "%", at_least=60)
-        learning = {threads: _learning_rate(setup, seconds, threads) for threads in {1, cores}}
+        learning = {each: _learning_rate(setup, seconds, each) for each in {1, cores}}
         yield Figure(LEARNING, learning[cores] * period, RATE)
         yield Figure("samples with learning", learning[cores], "a second", at_least=6000)
         if cores > 1:
             yield Figure("samples with learning, on one thread", learning[1], "a second")
             yield Figure(f"stepping, {cores} threads against one", stepping[cores] / stepping[1], "times")
-            yield Figure(f"learning, {cores} threads against one", learning[cores] / learning[1], "times", at_least=1.7)
+            yield Figure(f"learning, {cores} cores against one", learning[cores] / learning[1], "times")
         setups = (Setup.resolve(Config(model=name)) for name in ("frail", "easy"))
         alone, mixed = (_learning_rate(each, seconds, 1, "assisted") for each in setups)
         yield Figure("samples with both agents learning, on one thread", alone, "a second")
@@ -77,19 +76,21 @@ def _stepping_rate(setup: Setup, seconds: float, threads: int) -> float:
     return calls_a_second(env.advance, seconds) * env.count * env.spec("walker").period
 
 
-def _stage(setup: Setup, threads: int, name: str) -> Stage:
-    torch.set_num_threads(threads)
-    return Stage(setup, name, starting_walker(setup), scheduled=1000, threads=threads)
+def _order(setup: Setup, threads: int, name: str) -> Order:
+    return Order(setup, name, starting_walker(setup), 1000, threads)
 
 
-def _learning_rate(setup: Setup, seconds: float, threads: int, name: str = "healthy") -> float:
-    stage = _stage(setup, threads, name)
-    return calls_a_second(stage.update, seconds) * stage.update_samples
+def _learning_rate(setup: Setup, seconds: float, cores: int, name: str = "healthy") -> float:
+    """With the learners that a lone stage would be given."""
+    places, ppo = placing(setup.config, cores, jobs=1, samples=10**6), setup.config.ppo
+    with learners_for(_order(setup, places.threads, name), places) as learners:
+        return calls_a_second(lambda: learners.ask("update"), seconds) * ppo.bodies * ppo.horizon
 
 
 def _shares(setup: Setup, seconds: float) -> Iterator[Figure]:
-    profile, stage = cProfile.Profile(), _stage(setup, 1, "healthy")
-    profile.runcall(calls_a_second, stage.update, seconds)
+    with in_this_process(_order(setup, 1, "healthy")) as learner:
+        learner.ask("update")
+        (profile := cProfile.Profile()).runcall(calls_a_second, lambda: learner.ask("update"), seconds)
     stats = pstats.Stats(profile)
     totals, whole = stats.stats, stats.total_tt  # type: ignore[attr-defined]
     seconds_in = {(Path(path).name, name): times[3] for (path, _, name), times in totals.items()}

@@ -12,7 +12,7 @@ from exo.envs.task import Task
 from exo.errors import ExoError, check_range, unknown
 from exo.experiment.conditions import Trained
 from exo.experiment.setup import EVALUATION
-from exo.experiment.training.progress import snapshot
+from exo.experiment.training.film import snapshot
 from exo.viz.scene.picture import Instant, Scene
 from exo.viz.scene.video import Shot
 
@@ -55,7 +55,8 @@ class Player:
     """The first body is the one shown. It starts as episode 0 of an evaluation with this seed does."""
 
     def __init__(self, trained: Trained, condition: str, seed: int, bodies: int = 1, restarts: bool = False) -> None:
-        env = self.env = trained.make_env(condition, bodies, (EVALUATION, seed), seconds=np.inf)
+        threads = min(bodies, trained.setup.config.cores)
+        env = self.env = trained.make_env(condition, bodies, (EVALUATION, seed), seconds=np.inf, threads=threads)
         env.endless = env.task.reference.cyclic or not restarts
         self._switch = Switch(env.policies["exo"]) if condition == "assisted" else None
         if self._switch:

@@ -23,7 +23,8 @@ from exo.experiment.training.run import lay_out
 from exo.files import write_file
 from exo.recording.layout import Layout
 
-INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "seeds", "out", "threads", "workers", "ray_address")
+MACHINE = ("threads", "learners", "workers", "ray_address")
+INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "seeds", "out", *MACHINE)
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
 _OF_THE_AGENT = ("frequency", "frames", "teacher", "reward", "delay", "sensor_noise", "lag", "action_scale")
 AGENT = ("controller", "controller_parameters", "frozen_walker", *(f"exo.{name}" for name in _OF_THE_AGENT))
@@ -79,11 +80,11 @@ def carry_out(job: Training | Evaluation, out: Path, threads: int) -> str:
     """Do a job, or go on with it, and give its key."""
     folder, setup = job.folder(out), job.setup.with_config(threads=threads)
     if isinstance(job, Training):
-        from exo.experiment.training.stage import train_stage
+        from exo.experiment.training.supervisor import Job, train_stages
 
         if not Layout(folder).config.is_file():
             lay_out(folder, setup, job.plan, _policies(job.start, out))
-        for _ in train_stage(folder, job.condition, threads, False, lambda: False):
+        for _ in train_stages([Job(folder, job.condition)], setup.config, threads):
             pass
         write_file(folder / "done", "")
     else:

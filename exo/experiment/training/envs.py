@@ -3,10 +3,10 @@
 import numpy as np
 
 from exo.envs.env import WalkingEnv
-from exo.experiment.conditions import Trained
 from exo.experiment.controllers.resolve import fixed_controller
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
+from exo.experiment.walking import walking_env
 
 
 def training_env(
@@ -24,16 +24,16 @@ def training_env(
 
 def scoring_env(setup: Setup, name: str, policies: Policies, count: int, stream: tuple, seconds: float) -> WalkingEnv:
     """Training's patients on training's engine, with no noise in the actions."""
-    return Trained(setup, {name: policies}).make_env(name, count, stream, seconds, measured=False, unseen=False)
+    return walking_env(setup, name, policies, count, stream, seconds, measured=False, unseen=False)
 
 
 def mean_rewards(env: WalkingEnv, seconds: float, agent: str = "walker") -> np.ndarray:
     """Each body's, with no learners. A body earns nothing after a fall."""
     alive, total, period = np.ones(env.count, bool), np.zeros(env.count), env.task.periods["walker"]
     for _ in range(steps := max(1, env.task.ticks(seconds) // period)):
-        for _ in range(period):
-            env.step()
-            env.settle()
+        env.advance()
+        while env.tick % period:
+            env.advance()
         alive &= ~env.failed
         total += env.rewards[agent]["total"] * alive
     return total / steps

@@ -16,7 +16,7 @@ from exo.recording.run import load_run
 from exo.rl.policy import hidden_sizes
 
 FORMAT = 1
-SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_500_000, 1_000_000, 800_000
+SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_400_000, 1_000_000, 800_000
 """The default budgets: a healthy walker from random weights, one from another walker, and each condition."""
 POPULATION_SAMPLES = 1_500_000
 """For each condition, where it must cope with many patients."""

@@ -4,10 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from exo.envs.env import WalkingEnv
-from exo.envs.state import State
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import Plan
 from exo.recording.history import History
@@ -39,22 +35,3 @@ class Watcher:
 
     def end(self) -> None:
         pass
-
-
-class Film(list[dict[str, Any]]):
-    def __call__(self, env: WalkingEnv) -> None:
-        self.append(snapshot(env))
-
-
-def take_frames(env: WalkingEnv) -> list[dict[str, Any]]:
-    """The snapshots since the last call, in this process or a worker. The first call starts the filming."""
-    film, env.on_step = env.on_step, Film()
-    return list(film) if isinstance(film, Film) else []
-
-
-def snapshot(env: WalkingEnv) -> dict[str, Any]:
-    """The first body's `State.pose` as plain numbers. `reward` is its own, then the lowest and highest of all."""
-    state, total = State(env), env.rewards["walker"]["total"]
-    arrays = {"time": state.time[0], "reward": [total[0], total.min(), total.max()]}
-    arrays |= {name: rows[0] for name, rows in state.pose().items()}
-    return {name: np.nan_to_num(np.asarray(values, float)).round(4).tolist() for name, values in arrays.items()}

@@ -1,11 +1,10 @@
 """The main job: train the healthy walker if need be, then the others at equal budgets, then evaluate them all."""
 
-import multiprocessing
 import shlex
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from itertools import product
@@ -24,8 +23,8 @@ from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
 from exo.experiment.training.envs import training_env
 from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
-from exo.experiment.training.processes import Job, train_in_processes
-from exo.experiment.training.progress import Progress, Watcher
+from exo.experiment.training.progress import Watcher
+from exo.experiment.training.supervisor import Job, train_stages
 from exo.files import write_file
 from exo.recording.history import read_history, write_training_csv
 from exo.recording.layout import Layout
@@ -33,8 +32,6 @@ from exo.recording.lock import claimed, new_folder
 from exo.recording.provenance import add_provenance, noting
 from exo.recording.run import Run, load_run
 
-WORTH_A_PROCESS_SAMPLES = 100_000
-"""Below this, starting a process for a stage takes longer than it saves."""
 CSV_INTERVAL_S = 30.0
 
 
@@ -47,7 +44,7 @@ def train_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
         check_trainable(setup, start)
         folder = new_folder(config.out, setup.model.name)
         warn_of_misfit(start, setup, plan)
-    with _workers(config), claimed(folder, new=True):
+    with _cluster(config), claimed(folder, new=True):
         lay_out(folder, setup.with_notes(warned), plan, start)
         return _finish(folder, setup, plan, watchers)
 
@@ -61,6 +58,7 @@ def resume_run(
     ray_address: str = "",
     seeds: int | None = None,
     terms: Any = None,
+    learners: int | None = None,
 ) -> Run:
     """Go on from the last checkpoints. A larger `samples` trains further, and a larger `seeds` adds trainings.
 
@@ -70,14 +68,16 @@ def resume_run(
     folder = run.folder
     plan, stored = Plan.load(folder), Setup.load(folder)
     config = named_again(stored.config, controller, terms)
-    config = changed(config, {name: x for name, x in {"workers": workers, "seeds": seeds}.items() if x is not None})
+    if (workers, learners) != (None, None):
+        config = changed(config, {"workers": workers or 0, "learners": learners or 0})
+    config = changed(config, {"seeds": config.seeds if seeds is None else seeds, "ray_address": ray_address})
     if config.seeds < stored.config.seeds and config.seeds < run.judged_seeds:  # unfinished ones may be set aside
         raise ExoError(f"seeds is {seeds}, but this run already has {run.judged_seeds}. Give at least that.")
     if samples is not None:
         plan = plan.extended(replace(config, samples=samples).samples or 0)
     setup = replace(stored, config=replace(config, samples=plan.samples))
-    with _workers(replace(config, ray_address=ray_address)), claimed(folder):
-        if samples is not None or config != stored.config:
+    with _cluster(config), claimed(folder):
+        if samples is not None or replace(config, ray_address="") != stored.config:
             _amend(folder, setup, plan)
         if "healthy" not in plan.stages:
             with noting() as warned:
@@ -103,7 +103,7 @@ def _starts(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
 
 def _amend(folder: Path, setup: Setup, plan: Plan) -> None:
     plan.save(folder)
-    write_file(Layout(folder).config, to_toml(setup.config))
+    write_file(Layout(folder).config, to_toml(replace(setup.config, ray_address="")))
 
 
 def _replicates(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> dict[int, Path]:
@@ -119,10 +119,11 @@ def _replicates(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> di
     return folders
 
 
-def _workers(config: Config) -> AbstractContextManager[None]:
-    if config.workers > config.ppo.bodies:
-        raise ExoError(f"workers is {config.workers}, but each needs a body, and ppo.bodies is {config.ppo.bodies}.")
-    return ray_cluster(config.workers, config.ray_address)
+def _cluster(config: Config) -> AbstractContextManager[None]:
+    name, count = ("learners", config.learners) if config.learners else ("workers", config.workers)
+    if count > config.ppo.bodies:
+        raise ExoError(f"{name} is {count}, but each needs a body, and ppo.bodies is {config.ppo.bodies}.")
+    return ray_cluster(count if config.ray_address else 0, config.ray_address)
 
 
 def check_trainable(setup: Setup, start: Policies | None) -> None:
@@ -177,12 +178,9 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
             for watcher in watchers:
                 watcher.begin(own, setup if own == folder else setup.replicate(seed), plan, histories[seed])
         written, watched = time.monotonic(), any(watcher.wants_frames for watcher in watchers)
-        code = (setup.config.controller, *setup.config.terms)
         for stages in filter(None, (["healthy"] * ("healthy" in plan.stages), plan.compared)):
-            pairs = product(folders.items(), stages)
-            jobs = [Job(own, name, seed, watched and own == folder, code) for (seed, own), name in pairs]
-            left = [job for job in jobs if unfinished(job.seed, job.stage)]
-            for progress in _train(jobs, left, setup.config, plan, stop.is_set, advice):
+            jobs = [Job(own, name, watched and own == folder) for own, name in product(folders.values(), stages)]
+            for progress in train_stages(jobs, setup.config, setup.config.cores, stop.is_set, advice):
                 histories[progress.seed][progress.stage].append(progress.row)
                 for watcher in watchers:
                     watcher.update(progress)
@@ -195,21 +193,3 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
         trained = open_trained(folder)
         add_provenance(folder, warned)
         return write_results(trained, folder, announce=announce)
-
-
-def _train(
-    jobs: list[Job], left: list[Job], config: Config, plan: Plan, stopping: Callable[[], bool], advice: str
-) -> Iterator[Progress]:
-    """Jobs that need nothing of each other. Those that are not `left` only have their checkpoints put in order."""
-    cores = config.cores
-    worth_it = plan.stages[jobs[0].stage].scheduled * plan.update_samples >= WORTH_A_PROCESS_SAMPLES
-    may_have_children = not multiprocessing.current_process().daemon
-    if len(jobs) > 1 and cores > 1 and worth_it and may_have_children and not config.workers:
-        at_once = len(jobs) if len(jobs) <= max(cores, len(plan.compared)) else cores  # no lone stage is left for last
-        yield from train_in_processes(left, at_once, max(1, cores // at_once), stopping, advice)
-        jobs = [job for job in jobs if job not in left]
-    for job in jobs:
-        if not stopping():
-            from exo.experiment.training.stage import train_stage  # torch is loaded only by a process that learns
-
-            yield from train_stage(job.run, job.stage, cores if worth_it else 1, job.watched, stopping)

@@ -41,6 +41,8 @@ class Search:
         if config.seeds > 1:
             advice = "Train what it finds on more: python -m exo.train --config SEARCH/best/config.toml --seeds N"
             raise ExoError(f"seeds is {config.seeds}, but a search has one. {advice}")
+        if config.learners > 1:
+            raise ExoError(f"learners is {config.learners}, but a trial has one. --workers N runs N trials at once.")
         setup = Setup.resolve(replace(config, workers=0, ray_address=""))
         plan = make_plan(setup, learn_traits=False)
         if "healthy" in plan.stages and plan.compared:

@@ -12,6 +12,7 @@ from exo.experiment.training.envs import mean_rewards, scoring_env
 from exo.experiment.training.stage import Stage
 from exo.experiment.tuning.search import Row, Search
 from exo.experiment.tuning.space import Point
+from exo.recording.history import History, history_of, with_history
 from exo.rl.checkpoint import Checkpoint
 
 UPDATES_APART = 10**9
@@ -23,7 +24,7 @@ class Trial(Stage):
 
     def __init__(self, search: Search, point: Point) -> None:
         super().__init__(search.setup_at(point), search.stage, search.start, scheduled=0)
-        self.search, self.point, self.trained = search, point, 0
+        self.search, self.point, self.trained, self.history = search, point, 0, History()
 
     @property
     def samples(self) -> int:
@@ -38,7 +39,7 @@ class Trial(Stage):
             moments = [name for name in checkpoint.arrays if ".optimiser." in name and not name.endswith(".steering")]
             checkpoint = replace(checkpoint, arrays={k: x for k, x in checkpoint.arrays.items() if k not in moments})
         self.restore(checkpoint)
-        self.trained = checkpoint.info["log"][-1]["trained"]
+        self.trained, self.history = checkpoint.info["log"][-1]["trained"], history_of(checkpoint)
 
     def score(self) -> float:
         """Mean reward without noise on fixed episodes, by the reward that the search was given, not by its own."""
@@ -69,6 +70,6 @@ def train_round(search: Search, number: int, point: Point, donor: Checkpoint | N
     trial.best = replace(trial.policies(), extra={"score": score, "chosen_at": trial.trained})
     row = {"trial": number, "round": len(log) + 1, "score": score, "samples": spent, "trained": trial.trained}
     row |= {"copied_from": donor and donor.info["log"][-1]["trial"], "time": time.time(), "point": dict(point)}
-    checkpoint = trial.to_checkpoint()
+    checkpoint = with_history(trial.to_checkpoint(), trial.history)
     replace(checkpoint, info=checkpoint.info | {"log": [*log, row]}).save(search.last_path(number))
     return row

@@ -1,8 +1,7 @@
 """Retarget a one-off motion to a body: a kick, a dance, a flip."""
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
-from scipy.interpolate import make_interp_spline
+import scipy
 
 from exo.errors import ExoError
 from exo.motion.motion import Motion
@@ -34,11 +33,11 @@ def clip_reference(motion: Motion, figure: Figure, notes: list[str]) -> Referenc
     if airborne[0] or airborne[-1]:  # nothing says where such a flight comes from, or where it ends
         start, end = time[down[[0, -1]]]
         notes.append(f"Warning: the clip starts or ends in the air, so only {start:.2f} to {end:.2f} s is kept.")
-    clock = cumulative_trapezoid(time_warp, time, initial=0)
+    clock = scipy.integrate.cumulative_trapezoid(time_warp, time, initial=0)
     first, last = clock[down[[0, -1]]]
     even = np.linspace(first, last, round((last - first) * RATE_HZ) + 1)
     line = Timeline(even[1] - even[0], cyclic=False)
-    orientation, angles, path = _split(make_interp_spline(clock, rows)(even))
+    orientation, angles, path = _split(scipy.interpolate.make_interp_spline(clock, rows)(even))
     airborne = np.interp(even, clock, airborne) > 0.5
 
     poses = figure.locate(orientation, angles)

@@ -2,8 +2,8 @@
 
 import mujoco
 import numpy as np
+import scipy
 from scipy.ndimage import distance_transform_edt
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from exo.body.kinematics import UPRIGHT
@@ -93,5 +93,6 @@ def torque_free(figure: Figure, line: Timeline, orientation: np.ndarray, angles:
 
     recorded = np.einsum("fab,fb->fa", inertia, angular_velocity(orientation, line.step)[run]) + of_joints
     guess = Rotation.from_quat(orientation[run], scalar_first=True).apply(recorded).mean(axis=0)
-    solved = least_squares(lambda momentum: fly(momentum)[-1] - orientation[run.stop - 1], guess, max_nfev=30)
+    landing = orientation[run.stop - 1]
+    solved = scipy.optimize.least_squares(lambda momentum: fly(momentum)[-1] - landing, guess, max_nfev=30)
     return fly(solved.x) if np.abs(solved.fun).max() < 0.005 else orientation[run]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+import scipy
 
 from exo.config.motion import Hints
 from exo.errors import ExoError
@@ -63,7 +63,7 @@ def without_gaps(
                 f"filled only up to {MAX_GAP_S:g} s. Keep one side of it with --motion.start or --motion.end."
             )
         if missing.any():
-            values[missing] = PchipInterpolator(time[have], values[~missing])(time[kept[missing]])
+            values[missing] = scipy.interpolate.PchipInterpolator(time[have], values[~missing])(time[kept[missing]])
     if count := blanks[kept].sum():
         first = kept[blanks[kept] > 0][0]
         notes.append(f"Warning: filled {count} empty cells from their neighbours, the first at {place(first)}.")

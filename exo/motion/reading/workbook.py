@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-
 from exo.config.motion import Hints
 from exo.errors import ExoError, unknown
 from exo.motion.reading.cells import MAX_ROWS, Row, check_size
@@ -21,6 +19,8 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 
 def workbook_rows(path: Path, hints: Hints) -> tuple[list[Row], str]:
     """The rows of the sheet that holds joint angles, and its name."""
+    import openpyxl  # slow to load, and seldom needed
+
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:

@@ -9,10 +9,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import models, overload, register_jitable, register_model
+
+from exo.compiled import inlined
 
 WIDTH = 16
 _REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
@@ -22,6 +25,23 @@ intrinsic: Callable[..., Any] = extending.intrinsic  # its own annotation counts
 
 Lanes = Any
 """For annotations: the type exists only in compiled code."""
+
+
+def blocks_of(count: int) -> int:
+    return -(-count // WIDTH)
+
+
+@register_jitable
+def scratch_rows(rows: int) -> np.ndarray:
+    """Zeros, with no row astride two cache lines. Python can call it too."""
+    spare = np.zeros((rows + 1) * WIDTH, np.float32)
+    skip = (WIDTH - np.int64(spare.ctypes.data) // 4 % WIDTH) % WIDTH
+    return spare[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
+
+
+def lane_zeros(*shape: int) -> np.ndarray:
+    """With `WIDTH` as one more axis."""
+    return scratch_rows(int(np.prod(shape))).reshape(*shape, WIDTH)
 
 
 class _LanesType(types.Type):
@@ -79,6 +99,14 @@ _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a,
 _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), min)
 below = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _REGISTER))
 """1 where a < b, and 0 elsewhere."""
+
+
+@intrinsic
+def if_negative(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    def emit(builder: Any, x: list[Any], a: list[Any], b: list[Any]) -> list[Any]:
+        return [builder.select(builder.fcmp_ordered("<", x[0], _REGISTER(None)), a[0], b[0])]
+
+    return _operation(emit, 1, test, then, otherwise)
 
 
 @intrinsic
@@ -144,6 +172,7 @@ def _loader(size: int) -> Any:
 
 
 get, get3 = _loader(1), _loader(3)
+"""Rows count through all of an array's leading axes."""
 
 
 @intrinsic
@@ -155,3 +184,31 @@ def put(_: Any, array: Any, row: Any, value: Any) -> Any:
             builder.store(register, pointer, align=4)
 
     return types.void(array, row, value), generate
+
+
+@intrinsic
+def column(_: Any, table: Any, start: Any, index: Any) -> Any:
+    """One column of a float64 table that has a row a body, from row `start` on. Its last row fills any spare lanes."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array, number = context.make_array(table)(context, builder, values[0]), context.get_value_type(types.intp)
+        last, found = builder.sub(builder.extract_value(array.shape, 0), number(1)), _REGISTER(None)
+        for lane in range(WIDTH):
+            row = builder.add(values[1], number(lane))
+            place = [builder.select(builder.icmp_signed("<", row, last), row, last), values[2]]
+            value = builder.load(cgutils.get_item_pointer(context, builder, table, array, place))
+            found = builder.insert_element(found, builder.fptrunc(value, ir.FloatType()), ir.IntType(32)(lane))
+        return cgutils.pack_array(builder, [found])
+
+    return _LanesType(1)(table, types.intp, types.intp), generate
+
+
+@inlined
+def add(array: np.ndarray, row: int, value: Lanes) -> None:
+    put(array, row, get(array, row) + value)
+
+
+@inlined
+def bodies_of(first: int, last: int) -> range:
+    """Known not to be negative, so that no index has to be checked for it."""
+    return range(max(first, 0), last)

@@ -1,8 +1,6 @@
 """How the muscle kernel's arrays are laid out.
 
-Bodies are cut into blocks of `LANES`. In a block each muscle has one row, which holds each field for all the
-block's bodies in turn. So every inner loop runs over neighbouring floats, at offsets known when compiling,
-and vectorises.
+Bodies are cut into blocks of `lanes.WIDTH`. In a block each muscle, and each joint, has a row for each of its fields.
 """
 
 from typing import NamedTuple
@@ -11,7 +9,6 @@ import numpy as np
 
 from exo.body.body import Body
 
-LANES = 64
 FIELDS = 15
 (
     STRENGTH,  # f0 after the knobs, N
@@ -29,10 +26,10 @@ FIELDS = 15
     PASSIVE,  # in f0
     SLOPE,  # of GAIN against speed, s/m
     FORCE,  # N
-) = range(0, FIELDS * LANES, LANES)
+) = range(FIELDS)
 
-JOINT_FIELDS = 9
-(SCALED, BEYOND, SPEED, WANTED, DUAL, UNMET, RESIDUAL, TORQUE, DAMPING) = range(0, JOINT_FIELDS * LANES, LANES)
+JOINT_FIELDS = 8
+(SCALED, BEYOND, SPEED, WANTED, DUAL, RESIDUAL, TORQUE, DAMPING) = range(JOINT_FIELDS)
 
 UNROLL = 4
 PARAMETERS = "optimal_length slack_length shortest longest max_speed passive_force eccentric_force tendon_stretch"
@@ -52,9 +49,30 @@ class Anatomy(NamedTuple):
     """Sparse rows over the terms: each muscle's length, then each slot's moment arm. Padded to `UNROLL`."""
     slot_start: np.ndarray
     slot_joint: np.ndarray
+    pair_start: np.ndarray
+    pairs: np.ndarray
+    """For each cell of a matrix over the joints: every muscle that spans both, with its slot for each."""
+    band_end: np.ndarray
+    """Where each row of that matrix turns to zeros, which elimination keeps."""
     parameters: np.ndarray
     ease: np.ndarray
     """One over the weight of each muscle's effort."""
+
+
+class MuscleArrays(NamedTuple):
+    """All that the muscle kernel reads and writes."""
+
+    anatomy: Anatomy
+    step: float
+    state: np.ndarray
+    """(block, muscle, field, lane)."""
+    joints: np.ndarray
+    """(block, joint, field, lane)."""
+    paths: np.ndarray
+    """(block, row of the anatomy, lane)."""
+    torque: np.ndarray
+    damping: np.ndarray
+    """These two have a row a body."""
 
 
 def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
@@ -83,16 +101,25 @@ def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
         spans.append(sorted(joints))
         arms += [[arm(factors, weight, joint) for factors, weight in pairs if joint in factors] for joint in spans[-1]]
     rows = [row + [(0, 0.0)] * (-len(row) % UNROLL) for row in lengths + arms]
+    slots = {key: slot for slot, key in enumerate((m, joint) for m, span in enumerate(spans) for joint in span)}
+    cells = [
+        [(m, slots[m, j], slots[m, k]) for m, span in enumerate(spans) if j in span and k in span]
+        for j, k in np.ndindex(len(low), len(low))
+    ]
+    furthest = [max([j, *(span[-1] for span in spans if j in span)]) for j in range(len(low))]
     return Anatomy(
         centre=(low + high) / 2,
         half_range=half_range,
         term_parent=np.array([terms[factors[:-1]] for factors in terms], np.uint32),
         term_joint=np.array([factors[-1] if factors else 0 for factors in terms], np.uint32),
-        row_start=np.cumsum([0, *map(len, rows)]),
+        row_start=np.cumsum([0, *map(len, rows)], dtype=np.uint32),
         row_term=np.array([index for row in rows for index, _ in row], np.uint32),
         row_weight=np.array([weight for row in rows for _, weight in row], np.float32),
-        slot_start=np.cumsum([0, *map(len, spans)]),
+        slot_start=np.cumsum([0, *map(len, spans)], dtype=np.uint32),
         slot_joint=np.array([joint for span in spans for joint in span], np.uint32),
+        pair_start=np.cumsum([0, *map(len, cells)], dtype=np.uint32),
+        pairs=np.array([pair for cell in cells for pair in cell], np.uint32).reshape(-1, 3),
+        band_end=np.maximum.accumulate(furthest) + 1,
         parameters=np.column_stack([body.parameter(name) for name in PARAMETERS.split()]).astype(np.float32),
         ease=(1 / effort_weights).astype(np.float32),
     )

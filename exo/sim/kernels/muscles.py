@@ -1,231 +1,210 @@
 """The muscle kernel: paths, Hill-type muscles, static optimisation and activation, a block of bodies at a time.
 
-Constants are float32, since one float64 in a loop halves its speed. `b` is always a body within the block.
+`own` is where a muscle's fields start among the block's rows, and `joint` where a joint's do.
 """
 
-from functools import partial
-
 import numpy as np
-from numpy import float32 as f32
 
-from exo.compiled import compiled
+from exo.compiled import compiled, inlined
 from exo.sim.kernels import layout as at
-from exo.sim.kernels.layout import LANES, UNROLL, Anatomy
+from exo.sim.kernels.lanes import WIDTH, Lanes, add, below, column, get, if_negative, put, root, scratch_rows
+from exo.sim.kernels.layout import FIELDS, JOINT_FIELDS, UNROLL, Anatomy, MuscleArrays
 
 MEASURE, RECRUIT, CONTRACT = 1, 2, 4
-ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
-SLACKNESS = f32(30)
+SLACKNESS = 30.0
 """Nm² of moment error that weigh as much as one unit of effort. It keeps an impossible demand well posed."""
-CLIPPED_WEIGHT = f32(0.05)
+CLIPPED_WEIGHT = 0.05
 """How much a muscle at 0 or 1 counts in the Newton step, so that the step cannot overshoot it far."""
 NEWTON_STEPS = 2
 
-fused = partial(compiled, fastmath={"contract"})
 
-
-@fused
-def run_blocks(first: int, last: int, stages: int, anatomy: Anatomy, blocks: tuple, rows: tuple, step: float) -> None:
-    """Run the chosen stages on blocks `first` to `last`. The arrays in `rows` have a row a body."""
-    (muscles, joints, paths), (angles, speeds, wanted, torque, damping) = blocks, rows
-    count = joints.shape[1]
-    terms, hessian = np.empty((len(anatomy.term_joint), LANES), f32), np.empty((count * count, LANES), f32)
-    scratch = np.empty(3 * LANES, f32)
-    for block in range(first, last):
-        start = block * LANES
-        width = min(LANES, len(angles) - start)
-        state, joint, path = muscles[block], joints[block], paths[block]
+@compiled
+def run_stages(stages: int, muscles: MuscleArrays, angles: np.ndarray, speeds: np.ndarray, wanted: np.ndarray) -> None:
+    """Some of a step, for every body. The arrays have a row a body."""
+    scratch = scratch_rows(scratch_size(muscles))
+    for block in range(len(muscles.state)):
         if stages & MEASURE:
-            for j in range(count):
-                for b in range(width):
-                    offset = angles[start + b, j] - anatomy.centre[j]
-                    inside = min(max(offset, -anatomy.half_range[j]), anatomy.half_range[j])
-                    joint[j, at.SCALED + b] = inside / anatomy.half_range[j]
-                    joint[j, at.BEYOND + b] = offset - inside
-                    joint[j, at.SPEED + b] = speeds[start + b, j]
-            _evaluate_paths(anatomy, joint, terms, path, width)
-            _measure_fibres(anatomy, state, joint, path, scratch, width, f32(step))
+            measure(muscles, block, angles, speeds, scratch)
         if stages & RECRUIT:
-            for j in range(count):
-                for b in range(width):
-                    joint[j, at.WANTED + b] = wanted[start + b, j]
-            _static_optimisation(anatomy, (state, joint, path), hessian, scratch, width)
+            recruit(muscles, block, wanted, scratch)
         if stages & CONTRACT:
-            _contract(anatomy, state, joint, path, scratch, width, f32(step))
-            for j in range(count):
-                for b in range(width):
-                    torque[start + b, j] = joint[j, at.TORQUE + b]
-                    damping[start + b, j] = joint[j, at.DAMPING + b]
+            contract(muscles, block)
 
 
-@fused
-def _evaluate_paths(anatomy: Anatomy, joint: np.ndarray, terms: np.ndarray, path: np.ndarray, width: int) -> None:
-    terms[0] = ONE
-    for t in range(1, len(terms)):
-        parent, j = anatomy.term_parent[t], anatomy.term_joint[t]
-        for b in range(width):
-            terms[t, b] = terms[parent, b] * joint[j, at.SCALED + b]
-    index, weight = anatomy.row_term, anatomy.row_weight
-    path[:] = ZERO
-    for row in range(len(path)):
-        for k in range(anatomy.row_start[row], anatomy.row_start[row + 1], UNROLL):
-            t0, t1, t2, t3 = index[k], index[k + 1], index[k + 2], index[k + 3]
-            w0, w1, w2, w3 = weight[k], weight[k + 1], weight[k + 2], weight[k + 3]
-            for b in range(width):
-                path[row, b] += w0 * terms[t0, b] + w1 * terms[t1, b] + w2 * terms[t2, b] + w3 * terms[t3, b]
+@inlined
+def scratch_size(muscles: MuscleArrays) -> int:
+    return max(len(muscles.anatomy.term_joint), muscles.joints.shape[1] ** 2 + 2 * muscles.state.shape[1])
 
 
-@fused
-def _measure_fibres(
-    anatomy: Anatomy, state: np.ndarray, joint: np.ndarray, path: np.ndarray, speed: np.ndarray, width: int, step: f32
-) -> None:
+@inlined
+def measure(muscles: MuscleArrays, block: int, angles: np.ndarray, speeds: np.ndarray, scratch: np.ndarray) -> None:
+    """Find what each muscle could do in this state of the joints."""
+    anatomy, joints, start = muscles.anatomy, muscles.joints[block], block * WIDTH
+    for j in range(len(joints)):
+        put(joints, j * JOINT_FIELDS + at.SPEED, column(speeds, start, j))
+        offset, half = column(angles, start, j) - anatomy.centre[j], anatomy.half_range[j]
+        inside = min(max(offset, -half), half)
+        put(joints, j * JOINT_FIELDS + at.SCALED, inside * (1 / half))
+        put(joints, j * JOINT_FIELDS + at.BEYOND, offset - inside)
+    _evaluate_paths(anatomy, joints, scratch, muscles.paths[block])
+    _measure_fibres(anatomy, muscles.state[block], joints, muscles.paths[block], muscles.step)
+
+
+@inlined
+def _evaluate_paths(anatomy: Anatomy, joints: np.ndarray, terms: np.ndarray, paths: np.ndarray) -> None:
+    put(terms, 0, 1)
+    for t in range(1, len(anatomy.term_joint)):
+        angle = get(joints, anatomy.term_joint[t] * JOINT_FIELDS + at.SCALED)
+        put(terms, t, get(terms, anatomy.term_parent[t]) * angle)
+    index, weight, one = anatomy.row_term, anatomy.row_weight, np.uint64(1)  # unsigned, an index needs no check
+    for row in range(len(paths)):
+        even = odd = get(terms, 0) * 0  # two sums, so that neither waits for the other
+        k, end = np.uint64(anatomy.row_start[row]), np.uint64(anatomy.row_start[row + 1])
+        while k < end:
+            for _ in range(UNROLL // 2):
+                even += get(terms, index[k]) * weight[k]
+                odd += get(terms, index[k + one]) * weight[k + one]
+                k += one + one
+        put(paths, row, even + odd)
+
+
+@inlined
+def _measure_fibres(anatomy: Anatomy, state: np.ndarray, joints: np.ndarray, paths: np.ndarray, step: float) -> None:
+    table, one = anatomy.parameters, np.float32(1)
     for m in range(len(state)):
-        speed[:LANES] = ZERO
+        own, length = m * FIELDS, get(paths, m)
+        speed = get(joints, at.SCALED) * 0
         for slot in range(anatomy.slot_start[m], anatomy.slot_start[m + 1]):
-            j, arm, length = anatomy.slot_joint[slot], path[len(state) + slot], path[m]
-            for b in range(width):
-                speed[b] -= arm[b] * joint[j, at.SPEED + b]
-            for b in range(width):
-                length[b] -= arm[b] * joint[j, at.BEYOND + b]  # past its fitted range a path goes straight on
-        optimal, slack, shortest, longest, max_speed, passive, eccentric, compliance = anatomy.parameters[m]
-        row = state[m]
-        for b in range(width):
-            row[at.FIBRE_LENGTH + b] = (path[m, b] - slack + row[at.SHORTENING + b] - row[at.STRETCH + b]) / optimal
-        for b in range(width):
-            x = row[at.FIBRE_LENGTH + b] - ONE
-            far = min(max(x / (shortest - ONE), x / (longest - ONE)), ONE)
-            row[at.FORCE_LENGTH + b] = ONE - TWO * far * far if far < HALF else TWO * (ONE - far) * (ONE - far)
-            taut = max(x, ZERO) * TWO / (longest - ONE)
-            row[at.PASSIVE + b] = passive * (HALF * taut * taut if taut < ONE else taut - HALF)
+            joint, arm = anatomy.slot_joint[slot] * JOINT_FIELDS, get(paths, len(state) + slot)
+            speed -= arm * get(joints, joint + at.SPEED)
+            length -= arm * get(joints, joint + at.BEYOND)  # past its fitted range a path goes straight on
+        put(paths, m, length)
+        optimal, slack, shortest, longest, max_speed = table[m, 0], table[m, 1], table[m, 2], table[m, 3], table[m, 4]
+        passive, eccentric, compliance = table[m, 5], table[m, 6], table[m, 7]
+        fibre = (length - slack + get(state, own + at.SHORTENING) - get(state, own + at.STRETCH)) * (one / optimal)
+        long = (fibre - 1) * (one / (longest - one))
+        far, taut = min(max((fibre - 1) * (one / (shortest - one)), long), 1), max(long, 0) * 2
+        active = if_negative(far - 0.5, 1 - far * far * 2, (1 - far) * (1 - far) * 2)
+        put(state, own + at.FIBRE_LENGTH, fibre)
+        put(state, own + at.FORCE_LENGTH, active)
+        put(state, own + at.PASSIVE, if_negative(taut - 1, taut * taut * 0.5, taut - 0.5) * passive)
         if compliance:
-            _share_speed_with_tendon(row, speed, width, step, compliance, optimal * max_speed, eccentric)
-        for b in range(width):
-            row[at.FIBRE_SPEED + b] = (speed[b] - row[at.STRETCH_RATE + b]) / optimal
-        for b in range(width):
-            v, active = row[at.FIBRE_SPEED + b] / max_speed, row[at.FORCE_LENGTH + b]
-            shortening, lengthening = max(v + ONE, ZERO), max(ONE - v / (eccentric - ONE), ZERO)
-            curve = shortening * shortening if v < ZERO else eccentric - lengthening * lengthening * (eccentric - ONE)
-            row[at.GAIN + b] = active * curve
-            row[at.SLOPE + b] = active * TWO * (shortening if v < ZERO else lengthening) / (optimal * max_speed)
+            _share_speed_with_tendon(state, own, speed, step, compliance, optimal * max_speed, eccentric)
+        fibre_speed = (speed - get(state, own + at.STRETCH_RATE)) * (one / optimal)
+        v = fibre_speed * (one / max_speed)
+        shortening, lengthening = max(v + 1, 0), max(1 - v * (one / (eccentric - one)), 0)
+        curve = if_negative(v, shortening * shortening, eccentric - lengthening * lengthening * (eccentric - one))
+        put(state, own + at.FIBRE_SPEED, fibre_speed)
+        put(state, own + at.GAIN, active * curve)
+        put(state, own + at.SLOPE, active * if_negative(v, shortening, lengthening) * (one / optimal / max_speed) * 2)
 
 
-@fused
+@inlined
 def _share_speed_with_tendon(
-    row: np.ndarray, speed: np.ndarray, width: int, step: f32, compliance: f32, fastest: f32, eccentric: f32
+    state: np.ndarray, own: int, speed: Lanes, step: float, compliance: float, fastest: float, eccentric: float
 ) -> None:
     """Find the stretch rate at which fibre and tendon end the step with one force.
 
     Each side of the force-velocity curve is a parabola, so this is exact. An estimate from the last step rings.
     """
     travel = step * fastest
-    for b in range(width):
-        held = compliance * row[at.ACTIVATION + b] * row[at.FORCE_LENGTH + b]
-        pulled = row[at.STRETCH + b] + step * speed[b] - compliance * row[at.PASSIVE + b]
-        excess = pulled + travel if pulled < held else travel + (held * eccentric - pulled) / (eccentric - ONE)
-        w = TWO * excess / (travel + np.sqrt(travel * travel + TWO * TWO * held * max(excess, ZERO)))
-        row[at.STRETCH_RATE + b] = speed[b] - fastest * (w - ONE if pulled < held else (ONE - w) * (eccentric - ONE))
+    held = get(state, own + at.ACTIVATION) * get(state, own + at.FORCE_LENGTH) * compliance
+    pulled = get(state, own + at.STRETCH) + speed * step - get(state, own + at.PASSIVE) * compliance
+    excess = if_negative(pulled - held, pulled, (held * eccentric - pulled) / (eccentric - 1)) + travel
+    w = excess * 2 / (root(held * max(excess, 0) * 4 + travel * travel) + travel)
+    put(state, own + at.STRETCH_RATE, speed - if_negative(pulled - held, w - 1, (1 - w) * (eccentric - 1)) * fastest)
 
 
-@fused
-def _static_optimisation(anatomy: Anatomy, block: tuple, hessian: np.ndarray, scratch: np.ndarray, width: int) -> None:
+@inlined
+def recruit(muscles: MuscleArrays, block: int, wanted: np.ndarray, scratch: np.ndarray) -> None:
     """The least sum of squared excitations that makes the wanted moments (Crowninshield and Brand 1981).
 
     It is solved by Newton steps on the dual, from the last step's multipliers.
     """
-    state, joint, path = block
-    count, arms = len(joint), path[len(state) :]
+    anatomy, state, joints = muscles.anatomy, muscles.state[block], muscles.joints[block]
+    count, arms, spans = len(joints), muscles.paths[block, len(state) :], anatomy.slot_joint
+    forces, curvatures, hessian = scratch, scratch[len(state) :], scratch[2 * len(state) :]
     for j in range(count):
-        for b in range(width):
-            joint[j, at.UNMET + b] = joint[j, at.WANTED + b]
-    for m in range(len(state)):
-        for slot in range(anatomy.slot_start[m], anatomy.slot_start[m + 1]):
-            j = anatomy.slot_joint[slot]
-            for b in range(width):
-                joint[j, at.UNMET + b] -= arms[slot, b] * state[m, at.STRENGTH + b] * state[m, at.PASSIVE + b]
+        put(joints, j * JOINT_FIELDS + at.WANTED, column(wanted, block * WIDTH, j))
     for newton_step in range(NEWTON_STEPS + 1):  # the last pass only reads the excitations
-        hessian[:] = ZERO
-        for j in range(count):
-            hessian[j * count + j] = SLACKNESS
-            for b in range(width):
-                joint[j, at.RESIDUAL + b] = joint[j, at.UNMET + b] - SLACKNESS * joint[j, at.DUAL + b]
         for m in range(len(state)):
-            first, last, row, ease = anatomy.slot_start[m], anatomy.slot_start[m + 1], state[m], anatomy.ease[m]
-            scratch[:LANES] = ZERO
-            for slot in range(first, last):
-                j = anatomy.slot_joint[slot]
-                for b in range(width):
-                    scratch[b] += arms[slot, b] * joint[j, at.DUAL + b]
-            for b in range(width):
-                gain = row[at.STRENGTH + b] * row[at.GAIN + b]
-                free = scratch[b] * gain * ease
-                excitation = min(max(free, ZERO), ONE)
-                row[at.EXCITATION + b] = excitation
-                scratch[LANES + b] = excitation * gain
-                scratch[2 * LANES + b] = gain * gain * ease * (ONE if excitation == free else CLIPPED_WEIGHT)
-            if newton_step == NEWTON_STEPS:
-                continue
-            for slot in range(first, last):
-                j = anatomy.slot_joint[slot]
-                for b in range(width):
-                    joint[j, at.RESIDUAL + b] -= arms[slot, b] * scratch[LANES + b]
-                for other in range(slot, last):
-                    cell = hessian[j * count + anatomy.slot_joint[other]]
-                    for b in range(width):
-                        cell[b] += arms[slot, b] * arms[other, b] * scratch[2 * LANES + b]
-        if newton_step < NEWTON_STEPS:
-            _add_newton_step(joint, hessian, scratch, width)
+            own, strength = m * FIELDS, get(state, m * FIELDS + at.STRENGTH)
+            gain = strength * get(state, own + at.GAIN)
+            price = gain * 0
+            for slot in range(anatomy.slot_start[m], anatomy.slot_start[m + 1]):
+                price += get(arms, slot) * get(joints, spans[slot] * JOINT_FIELDS + at.DUAL)
+            free = price * gain * anatomy.ease[m]
+            excitation = min(max(free, 0), 1)
+            put(state, own + at.EXCITATION, excitation)
+            put(forces, m, excitation * gain + strength * get(state, own + at.PASSIVE))
+            put(curvatures, m, gain * gain * anatomy.ease[m] * if_negative(min(free, 1 - free), CLIPPED_WEIGHT, 1))
+        if newton_step == NEWTON_STEPS:
+            break
+        for j in range(count):
+            unmet = get(joints, j * JOINT_FIELDS + at.WANTED) - get(joints, j * JOINT_FIELDS + at.DUAL) * SLACKNESS
+            for k in range(j, anatomy.band_end[j]):
+                cell, total = j * count + k, unmet * 0 + SLACKNESS * (j == k)
+                for pair in range(anatomy.pair_start[cell], anatomy.pair_start[cell + 1]):
+                    m, arm = anatomy.pairs[pair, 0], get(arms, anatomy.pairs[pair, 1])
+                    total += arm * get(arms, anatomy.pairs[pair, 2]) * get(curvatures, m)
+                    if k == j:
+                        unmet -= arm * get(forces, m)
+                put(hessian, cell, total)
+            put(joints, j * JOINT_FIELDS + at.RESIDUAL, unmet)
+        _add_newton_step(joints, hessian, anatomy.band_end)
 
 
-@fused
-def _add_newton_step(joint: np.ndarray, hessian: np.ndarray, factor: np.ndarray, width: int) -> None:
+@inlined
+def _add_newton_step(joints: np.ndarray, hessian: np.ndarray, band_end: np.ndarray) -> None:
     """Gaussian elimination on the upper triangle; the matrix is positive definite, so it needs no pivots."""
-    count = len(joint)
+    count = len(joints)
     for j in range(count):
-        for k in range(j + 1, count):
-            for b in range(width):
-                factor[b] = hessian[j * count + k, b] / hessian[j * count + j, b]
-            source, target = joint[j], joint[k]
-            for b in range(width):
-                target[at.RESIDUAL + b] -= factor[b] * source[at.RESIDUAL + b]
-            for c in range(k, count):
-                source, target = hessian[j * count + c], hessian[k * count + c]
-                for b in range(width):
-                    target[b] -= factor[b] * source[b]
+        inverse = 1 / get(hessian, j * count + j)
+        put(hessian, j * count + j, inverse)
+        for k in range(j + 1, band_end[j]):
+            factor = 0 - get(hessian, j * count + k) * inverse
+            add(joints, k * JOINT_FIELDS + at.RESIDUAL, factor * get(joints, j * JOINT_FIELDS + at.RESIDUAL))
+            for c in range(k, band_end[j]):
+                add(hessian, k * count + c, factor * get(hessian, j * count + c))
     for j in range(count - 1, -1, -1):
-        target = joint[j]
-        for k in range(j + 1, count):
-            source = joint[k]
-            for b in range(width):
-                target[at.RESIDUAL + b] -= hessian[j * count + k, b] * source[at.RESIDUAL + b]
-        for b in range(width):
-            target[at.RESIDUAL + b] /= hessian[j * count + j, b]
-            target[at.DUAL + b] += target[at.RESIDUAL + b]
+        change = get(joints, j * JOINT_FIELDS + at.RESIDUAL)
+        for k in range(j + 1, band_end[j]):
+            change -= get(hessian, j * count + k) * get(joints, k * JOINT_FIELDS + at.RESIDUAL)
+        change *= get(hessian, j * count + j)
+        put(joints, j * JOINT_FIELDS + at.RESIDUAL, change)
+        add(joints, j * JOINT_FIELDS + at.DUAL, change)
 
 
-@fused
-def _contract(
-    anatomy: Anatomy, state: np.ndarray, joint: np.ndarray, path: np.ndarray, slope: np.ndarray, width: int, step: f32
-) -> None:
+@inlined
+def contract(muscles: MuscleArrays, block: int) -> None:
     """Advance activation and the tendon by a step, and sum the moments and their slope against joint speed."""
-    joint[:, at.TORQUE : at.DAMPING + LANES] = ZERO
+    anatomy, state, joints, paths = muscles.anatomy, muscles.state[block], muscles.joints[block], muscles.paths[block]
+    rate, start = np.float32(1 / muscles.step), block * WIDTH
+    for j in range(len(joints)):
+        put(joints, j * JOINT_FIELDS + at.TORQUE, 0)
+        put(joints, j * JOINT_FIELDS + at.DAMPING, 0)
     for m in range(len(state)):
-        row, compliance = state[m], anatomy.parameters[m, -1]
-        for b in range(width):
-            gap = row[at.EXCITATION + b] - row[at.ACTIVATION + b]
-            moved = row[at.ACTIVATION + b] + max(gap, ZERO) * row[at.RISE + b] + min(gap, ZERO) * row[at.DECAY + b]
-            row[at.ACTIVATION + b] = moved if moved > f32(1e-12) else ZERO  # denormals are slow
-        for b in range(width):
-            # Fibre and tendon carry one force: solved implicitly, with the fibre linear in its speed.
-            activation, stretch = row[at.ACTIVATION + b], row[at.STRETCH + b]
-            viscosity = activation * row[at.SLOPE + b]
-            give = ONE / (ONE + viscosity * compliance / step)
-            fibre = activation * row[at.GAIN + b] + row[at.PASSIVE + b]
-            force = max((fibre + viscosity * (row[at.STRETCH_RATE + b] + stretch / step)) * give, ZERO)
-            row[at.STRETCH + b] = compliance * force
-            row[at.STRETCH_RATE + b] = (compliance * force - stretch) / step
-            row[at.FORCE + b] = force * row[at.STRENGTH + b]
-            slope[b] = viscosity * give * row[at.STRENGTH + b]
+        own, compliance = m * FIELDS, anatomy.parameters[m, 7]
+        activation = get(state, own + at.ACTIVATION)
+        gap = get(state, own + at.EXCITATION) - activation
+        activation += gap * if_negative(gap, get(state, own + at.DECAY), get(state, own + at.RISE))
+        activation *= below(1e-12, activation)  # denormals are slow
+        put(state, own + at.ACTIVATION, activation)
+        viscosity = activation * get(state, own + at.SLOPE)
+        force = activation * get(state, own + at.GAIN) + get(state, own + at.PASSIVE)
+        if compliance:  # fibre and tendon carry one force: solved implicitly, with the fibre linear in its speed
+            stretch, give = get(state, own + at.STRETCH), 1 / (viscosity * (compliance * rate) + 1)
+            force = max((force + viscosity * (get(state, own + at.STRETCH_RATE) + stretch * rate)) * give, 0)
+            viscosity *= give
+            put(state, own + at.STRETCH, force * compliance)
+            put(state, own + at.STRETCH_RATE, (force * compliance - stretch) * rate)
+        force, slope = force * get(state, own + at.STRENGTH), viscosity * get(state, own + at.STRENGTH)
+        put(state, own + at.FORCE, force)
         for slot in range(anatomy.slot_start[m], anatomy.slot_start[m + 1]):
-            target, arm = joint[anatomy.slot_joint[slot]], path[len(state) + slot]
-            for b in range(width):
-                target[at.TORQUE + b] += arm[b] * row[at.FORCE + b]
-                target[at.DAMPING + b] += arm[b] * arm[b] * slope[b]
+            joint, arm = anatomy.slot_joint[slot] * JOINT_FIELDS, get(paths, len(state) + slot)
+            add(joints, joint + at.TORQUE, arm * force)
+            add(joints, joint + at.DAMPING, arm * arm * slope)
+    for lane in range(min(WIDTH, len(muscles.torque) - start)):
+        for j in range(len(joints)):
+            muscles.torque[start + lane, j] = joints[j, at.TORQUE, lane]
+            muscles.damping[start + lane, j] = joints[j, at.DAMPING, lane]

@@ -31,11 +31,27 @@ class Tree(NamedTuple):
     friction: float
     softness: np.ndarray
     """For a contact and for a joint limit: stiffness, damping, least and most impedance, and the depth between them."""
+    link_start: np.ndarray
+    moved_link: np.ndarray
+    """The links that each contact moves. The contacts are the soles' spheres, the shoes, then the limits."""
     row_start: np.ndarray
-    row_link: np.ndarray
-    """The links that each constraint row moves. Rows are the soles' friction edges, the shoes, then the limits."""
     row_yield: np.ndarray
-    """MuJoCo's estimate of each row's inverse inertia."""
+    """MuJoCo's estimate of each constraint row's inverse inertia. A sphere has a row for each edge of its friction."""
+
+
+class SkeletonArrays(NamedTuple):
+    """All that the skeleton kernel reads and writes. The first two arrays are in blocks; the rest have a row a body."""
+
+    tree: Tree
+    step: float
+    constants: np.ndarray
+    forces: np.ndarray
+    """Of each constraint row in the last step."""
+    qpos: np.ndarray
+    qvel: np.ndarray
+    applied: np.ndarray
+    armature: np.ndarray
+    feet: np.ndarray
 
 
 def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree:
@@ -53,14 +69,14 @@ def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree
     friction, foot_yield = float(model.pair_friction[model.pair_dim > 1][0, 0]), model.body_invweight0[feet, 0]
     edge_yield = 2 * friction**2 * (1 + friction**2) * foot_yield
     legs = [chain(link) for link in last[feet]]
-    rows = [leg for leg in zip(legs, edge_yield, strict=True) for _ in range(soles.shape[1] * FRICTION_EDGES)]
-    rows.append((sorted({*legs[0], *legs[1]}, reverse=True), foot_yield.sum()))
-    rows += [(chain(link), model.dof_invweight0[link]) for link in range(ROOT + 1, model.nv)]
+    contacts = [(legs[side], [edge_yield[side]] * FRICTION_EDGES) for side in (0, 1) for _ in soles[side]]
+    contacts.append((sorted({*legs[0], *legs[1]}, reverse=True), [foot_yield.sum()]))
+    contacts += [(chain(link), [model.dof_invweight0[link]]) for link in range(ROOT + 1, model.nv)]
     shoes = [model.geom(f"shoe_{side}") for side in "rl"] if (model.pair_dim == 1).any() else []
     ends = [[*(s.pos + end * s.size[1] * _matrix(s.quat)[:, 2]), s.size[0]] for s in shoes for end in (-1, 1)]
     contact = _softness(model.pair_solref[0], model.pair_solimp[0], model.opt.timestep)
     limit = _softness(model.jnt_solref[1], model.jnt_solimp[1], model.opt.timestep)
-    row_links, row_yields = zip(*rows, strict=True)
+    moved, row_yields = zip(*contacts, strict=True)
     return Tree(
         parent=model.dof_parentid.astype(int),
         offset=offset,
@@ -74,9 +90,10 @@ def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree
         shoes=np.array(ends, float).reshape(-1, 2, 4),
         friction=friction,
         softness=np.array([contact, limit]),
-        row_start=np.cumsum([0, *map(len, row_links)]),
-        row_link=np.concatenate(row_links).astype(np.uint64),
-        row_yield=np.array(row_yields),
+        link_start=np.cumsum([0, *map(len, moved)], dtype=np.uint32),
+        moved_link=np.concatenate(moved).astype(np.uint32),
+        row_start=np.cumsum([0, *map(len, row_yields)], dtype=np.uint32),
+        row_yield=np.concatenate(row_yields),
     )
 
 

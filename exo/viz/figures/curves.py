@@ -70,6 +70,10 @@ def gait_figure(layout: Layout, gaits: Sequence[Gait], against_time: bool = Fals
     return grid.with_legend(conditions_first | entries | marks)
 
 
+def has_curves(layout: Layout, gaits: Sequence[Gait], against_time: bool) -> bool:
+    return bool(_places(layout, {column for gait in gaits for column in _curves(gait, against_time)}))
+
+
 def _curves(gait: Gait, against_time: bool) -> dict[str, Curve]:
     """A device's columns are kept only where it has a motor."""
     motors = gait.about.get("exo_coordinates") or []

@@ -33,7 +33,7 @@ def write_comparison(runs: Sequence[Run], out: str | os.PathLike[str], condition
     notes = [f"Evaluations differ. {name}: {text}." for name, text in evaluations.items() if unlike]
     outcome, basis = page.section("Outcome", *notes), basis_of_changes(*summaries.values())
     panels = [(name, colours[name], (summaries[name].get("comparison") or {}).get(MAIN_PAIR, {})) for name in names]
-    page.add_figure("outcome", outcome_figure(panels), "Assisted against unassisted, in each run", basis)
+    page.add_figure("outcome", lambda: outcome_figure(panels), "Assisted against unassisted, in each run", basis)
     for key, label in LABELS.items():
         figures = {name: summary["conditions"].get(key) for name, summary in summaries.items()}
         if columns := [(name, colours[name], own) for name, own in figures.items() if own is not None]:

@@ -2,8 +2,9 @@
 
 import base64
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ import jinja2
 from matplotlib.figure import Figure
 
 from exo import __version__
+from exo.config.run import usual_cores
 from exo.errors import ExoError
 from exo.files import read_text, write_file
-from exo.viz.figures.curves import LAYOUTS, gait_figure
+from exo.parallel import side_by_side
+from exo.viz.figures.curves import LAYOUTS, gait_figure, has_curves
 from exo.viz.figures.panels import save
 from exo.viz.gait import Gait
 from exo.viz.report.tables import Table, gait_tables
@@ -25,13 +28,13 @@ CYCLE_CAPTION = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Picture:
     heading: str
     caption: str
-    source: str
-    """A data URL."""
-    files: str
+    source: str = ""
+    """A data URL, once the picture is drawn."""
+    files: str = ""
 
 
 @dataclass
@@ -52,22 +55,30 @@ class Page:
             raise ExoError(f"{path} exists and is not a report of exo's. Move it, or choose another name with --out.")
         self.path, self.figures = path, figures
         self.sections: list[Section] = []
+        self._drawings: list[tuple[Section, Picture, Callable[[], Sequence[Path] | str]]] = []
 
     def section(self, heading: str, *notes: str) -> Section:
         self.sections.append(Section(heading, list(notes)))
         return self.sections[-1]
 
-    def add_figure(self, name: str, figure: Figure | None, heading: str, caption: str) -> None:
-        """Save it and show it in the latest section."""
-        if figure is not None:
-            self.add_picture(save(figure, self.figures / name)[::-1], heading, caption)
+    def add_figure(self, name: str, draw: Callable[[], Figure | None], heading: str, caption: str) -> None:
+        """To the latest section. It is drawn and saved when the page is written, beside the others."""
+        stem = self.figures / name
+        self.add_picture(lambda: save(figure, stem)[::-1] if (figure := draw()) else [], heading, caption)
 
-    def add_picture(self, files: Sequence[Path], heading: str, caption: str) -> None:
-        """Show the first of these files."""
-        kind = "svg+xml" if files[0].suffix == ".svg" else "png"
-        source = f"data:image/{kind};base64,{base64.b64encode(files[0].read_bytes()).decode()}"
-        names = ", ".join(f"{self.figures.name}/{file.name}" for file in files)
-        self.sections[-1].parts.append(Picture(heading, caption, source, names))
+    def add_picture(self, make: Callable[[], Sequence[Path]], heading: str, caption: str, excuse: str = "") -> None:
+        """The first of the files that it makes is shown. With an `excuse`, a failure becomes a note that begins so."""
+
+        def attempt() -> Sequence[Path] | str:
+            try:
+                return make()
+            except ExoError as reason:
+                if not excuse:
+                    raise
+                return f"{excuse} {reason}"
+
+        self.sections[-1].parts.append(picture := Picture(heading, caption))
+        self._drawings.append((self.sections[-1], picture, attempt))
 
     def add_gait(self, gaits: Sequence[Gait], *notes: str) -> None:
         """The curves over the cycle where there is one, and against time where there is none. Then the tables."""
@@ -78,17 +89,27 @@ class Page:
         longest = "The longest episode of each condition, against time."
         for name, layout in LAYOUTS.items():
             intro = (f"{CYCLE_CAPTION} Cycles: {counts}. " if stepping else f"{longest} ") * (not section.parts)
-            figure = gait_figure(layout, stepping or others, against_time=not stepping)
-            self.add_figure(name, figure, layout.heading, intro + layout.caption)
+            if has_curves(*(drawn := (layout, stepping or others, not stepping))):
+                self.add_figure(name, partial(gait_figure, *drawn), layout.heading, intro + layout.caption)
         if stepping and others:
-            figure = gait_figure(LAYOUTS["angles"], others, against_time=True)
+            figure = partial(gait_figure, LAYOUTS["angles"], others, against_time=True)
             self.add_figure("angles_over_time", figure, "Conditions with no gait cycle", longest)
         tables = gait_tables(gaits)
         section.parts += tables[:1]
         section.folded += tables[1:]
 
-    def write(self, **head: Any) -> Path:
+    def write(self, cores: int = 0, **head: Any) -> Path:
         """`head` is what the template shows above the sections."""
+        drawings = self._drawings[::-1]  # the last, a filmstrip, is the slowest
+        made = side_by_side([make for *_, make in drawings], cores or usual_cores())
+        for (section, picture, _), files in zip(drawings, made, strict=True):
+            if isinstance(files, str) or not files:
+                section.parts = [part for part in section.parts if part is not picture]
+                section.notes += [files] if isinstance(files, str) else []
+                continue
+            kind = "svg+xml" if files[0].suffix == ".svg" else "png"
+            picture.source = f"data:image/{kind};base64,{base64.b64encode(files[0].read_bytes()).decode()}"
+            picture.files = ", ".join(f"{self.figures.name}/{file.name}" for file in files)
         source = read_text(Path(__file__).with_name("page.html"))
         template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
         write_file(self.path, template.render(sections=self.sections, version=__version__, **head))

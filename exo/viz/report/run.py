@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.image import imsave
+from PIL import Image
 
 from exo.analysis.saving import saving_by_muscle
+from exo.config.run import usual_cores
 from exo.errors import ExoError, unknown
 from exo.files import replacing
 from exo.recording.run import Run
@@ -29,11 +30,12 @@ from exo.viz.style import COLOURS, LABELS
 def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip: bool = True) -> Path:
     """Write `report.html` and `figures/` in the run's folder, or `out` and a folder NAME_figures beside it."""
     page = Page(run.paths.report, run.paths.figures) if out is None else page_at(out)
-    summary, training, gaits = run.summary, run.training, read_gaits(run)
+    cores = min(run.settings.get("threads") or usual_cores(), usual_cores())
+    summary, training, gaits = run.summary, run.training, read_gaits(run, cores=cores)
     pairs, first = summary.get("comparison") or {}, ["This is of the first training seed."] * (seed_count(summary) > 1)
 
     outcome = page.section("Outcome")
-    page.add_figure("outcome", _outcome(pairs), "What changed", basis_of_changes(summary))
+    page.add_figure("outcome", lambda: _outcome(pairs), "What changed", basis_of_changes(summary))
     columns = [(LABELS[name], COLOURS[name], summary["conditions"].get(name, {})) for name in run.conditions]
     outcome.parts.append(conditions_table(columns))
     outcome.folded += [differences_table(pairs)] if pairs else []
@@ -45,13 +47,14 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
     if not training.empty:
         page.section("Training", *first)
         bounds = "Reward cannot leave 0 to 1. The band spans the bodies of a batch, by each one's mean reward a step."
-        page.add_figure("reward", reward_figure(training), "Reward in each stage", bounds)
+        page.add_figure("reward", lambda: reward_figure(training), "Reward in each stage", bounds)
         samples = "Samples count from each stage's start."
-        page.add_figure("reward_terms", terms_figure(training), "Terms of the reward", samples)
+        page.add_figure("reward_terms", lambda: terms_figure(training), "Terms of the reward", samples)
     if filmstrip:
         _add_filmstrip(page, run)
     page.section("Settings").folded += _settings(run)
     return page.write(
+        cores,
         title=summary.get("description") or run.model.get("description") or summary["model"],
         subtitle=f"The model {summary['model']}: {describe_evaluation(summary)}",
         facts=what_was_simulated(run) if run.conditions else [],
@@ -87,24 +90,25 @@ def _outcome(pairs: dict[str, Any]) -> Figure | None:
 def _add_saving(page: Page, run: Run, gaits: dict[str, Gait], first: list[str]) -> None:
     section, saving = page.section("Saving"), saving_by_muscle(run)
     by_muscle = f"No device less assisted, so a bar to the left is a muscle that spends more. {largest_shares(saving)}"
-    page.add_figure("saving_by_muscle", muscles_figure(saving, gaits["assisted"].weak), "By muscle", by_muscle)
+    weak = gaits["assisted"].weak
+    page.add_figure("saving_by_muscle", lambda: muscles_figure(saving, weak), "By muscle", by_muscle)
     over_cycle = "Each leg's muscles together, from its own heel strike. Below 0, the device costs more than it saves."
-    page.add_figure("saving_over_cycle", cycle_figure(gaits), "Over the gait cycle", " ".join([over_cycle, *first]))
+    over_cycle = " ".join([over_cycle, *first])
+    page.add_figure("saving_over_cycle", lambda: cycle_figure(gaits), "Over the gait cycle", over_cycle)
     section.folded.append(muscles_table(saving))
 
 
 def _add_filmstrip(page: Page, run: Run) -> None:
-    section = page.section("Filmstrip")
-    try:
+    def draw() -> list[Path]:
         from exo.viz.figures.filmstrip import filmstrip  # it alone needs the body, and so MuJoCo
 
-        image = filmstrip(run)
-    except ExoError as reason:
-        section.notes.append(f"There is no filmstrip. {reason}")
-        return
-    with replacing(path := page.figures / "filmstrip.png") as scratch:
-        imsave(scratch, image)
-    page.add_picture([path], "", "")
+        image = Image.fromarray(filmstrip(run))
+        with replacing(path := page.figures / "filmstrip.png") as scratch:
+            image.save(scratch, compress_level=3)
+        return [path]
+
+    page.section("Filmstrip")
+    page.add_picture(draw, "", "", excuse="There is no filmstrip.")
 
 
 def _settings(run: Run) -> list[Table]:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ def write_study(path: Path, table: pd.DataFrame, question: str, facts: str, gait
         section = page.section(heading, *_unmatched(rows))
         if "_vs_" in str(measure) or measure in (main, GAP):
             caption = f"{intervals(rows)} Small dots are single training seeds." if (rows.seed != "all").any() else ""
-            page.add_figure(str(measure), estimates_figure(rows), "", caption or intervals(rows))
+            page.add_figure(str(measure), partial(estimates_figure, rows), "", caption or intervals(rows))
         for patients, own in rows.groupby("patients", sort=False):
             title = f"On {patients} patients" * (rows.patients.nunique() > 1)
             section.parts.append(estimates_table(own[own.seed == "all"], title))

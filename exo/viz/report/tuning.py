@@ -26,7 +26,7 @@ def write_search(
     page, settings = page_at(path), [name for name in table if name not in LOGGED]
     section = page.section("Trials", *notes)
     caption = "The best trial is drawn thick. An arrow runs from the trial that was copied to the one that copied it."
-    page.add_figure("trials", trials_figure(table, best, logarithmic), "", caption)
+    page.add_figure("trials", lambda: trials_figure(table, best, logarithmic), "", caption)
     rows = {}
     for _, last in table.groupby("trial").tail(1).sort_values("score", ascending=False).astype(object).iterrows():
         figures = [f"{last.score:.4f}", str(last["round"]), f"{last.samples:,}", f"{last.trained:,}"]

@@ -1,26 +1,26 @@
 """Do a few seconds' worth of jobs at once, in copies of this process. A fresh one would take as long to start."""
 
+import atexit
 import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from exo.errors import ExoError
-
-_jobs: Sequence[Callable[[], Any]] = ()
-"""Set only in a copy."""
+from exo.errors import ExoError, LostLearnerError
 
 
 def collect_seldom() -> None:
     """For a process that is ours. Looking for garbage as often as Python does adds a fifth to imports and figures."""
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # the last look, at exit, would take half a second
 
 
 def at_once(jobs: int, cores: int) -> int:
@@ -32,38 +32,63 @@ def side_by_side(jobs: Sequence[Callable[[], Any]], cores: int) -> list[Any]:
     """Each job's result. Give the longest first. What a job changes in memory may be lost with its copy."""
     if (copies := at_once(len(jobs), cores)) == 1:
         return [job() for job in jobs]
-    context = multiprocessing.get_context("fork")
-    lifeline, held = context.Pipe(duplex=False)
-    with lifeline, ProcessPoolExecutor(copies, context, _begin, (jobs, lifeline, held)) as pool, held:
-        try:
-            futures = [pool.submit(_do, number) for number in range(len(jobs))]
-            for future in as_completed(futures):  # so that a failure does not wait for the others
-                future.result()
-            answers = [future.result() for future in futures]
-        except BrokenProcessPool:
-            raise ExoError("A process of ours was killed, perhaps for lack of memory. Try --threads 1.") from None
-        pool.shutdown()
-    for _, said in answers:
-        for warning in said:
-            warnings.warn(warning, stacklevel=1)
-    return [result for result, _ in answers]
+    context, waiting, results = multiprocessing.get_context("fork"), list(range(len(jobs)))[::-1], dict[int, Any]()
+    with ExitStack() as stack:
+        lifeline, held = map(stack.enter_context, context.Pipe(duplex=False))
+        busy: dict[Any, int] = {}
+        for _ in range(copies):
+            ours, theirs = map(stack.enter_context, context.Pipe())
+            (process := context.Process(target=_serve, args=(jobs, theirs, lifeline, held))).start()
+            stack.callback(process.join)
+            stack.callback(process.kill)
+            theirs.close()
+            ours.send(busy.setdefault(ours, waiting.pop()))
+        while busy:
+            pipe: Any = wait(list(busy))[0]
+            results[busy.pop(pipe)] = _answer(pipe)
+            if waiting:
+                pipe.send(busy.setdefault(pipe, waiting.pop()))
+    return [results[number] for number in range(len(jobs))]
 
 
-def _begin(jobs: Sequence[Callable[[], Any]], lifeline: Any, held: Any) -> None:
-    """A copy ends as soon as the original lets go of the line, by an error, a Ctrl-C or its own death."""
+def _answer(pipe: Connection) -> Any:
+    try:
+        result, said = pipe.recv()
+    except (EOFError, OSError):
+        raise ExoError("One of exo's processes was killed, perhaps for lack of memory. Use fewer cores.") from None
+    for warning in said:
+        warnings.warn(warning, stacklevel=1)
+    if isinstance(result, Exception):
+        raise result
+    return result
 
-    def end_with_the_line() -> None:
-        lifeline.poll(None)
-        os._exit(1)
 
-    global _jobs
-    _jobs = jobs
+def _serve(jobs: Sequence[Callable[[], Any]], original: Connection, lifeline: Connection, held: Connection) -> None:
     held.close()
+    end_with(lifeline)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=end_with_the_line, daemon=True).start()
+    while True:
+        with warnings.catch_warnings(record=True) as said:
+            try:
+                result = jobs[original.recv()]()
+            except Exception as error:
+                result = sendable(error)
+        original.send((result, [each.message for each in said]))
 
 
-def _do(number: int) -> tuple[Any, list[Any]]:
-    with warnings.catch_warnings(record=True) as said:
-        return _jobs[number](), [each.message for each in said]
+def end_with(lifeline: Connection) -> None:
+    """End this process as soon as the one that holds the line's other end does, however that happens."""
+
+    def watch() -> None:
+        wait([lifeline])
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def sendable(error: Exception) -> Exception:
+    """For another process to raise: the user's to put right as it is, and a fault of ours with its traceback."""
+    if isinstance(error, ExoError):
+        return (LostLearnerError if isinstance(error, LostLearnerError) else ExoError)(str(error))
+    return RuntimeError("In another process:\n" + "".join(traceback.format_exception(error)))

@@ -54,6 +54,7 @@ def main(argv: list[str]) -> None:
 
     from exo.experiment.studies.design import Design
     from exo.experiment.studies.file import load_study
+    from exo.experiment.studies.folder import defaults_of
     from exo.experiment.studies.running import run_study
     from exo.viz.report.study import estimates_text
 
@@ -64,7 +65,7 @@ def main(argv: list[str]) -> None:
     study = replace(study, settings=study.settings | {name: flag for name, flag in flags.items() if flag is not None})
     if arguments.seeds is not None:
         study = replace(study, config=replace(study.config, seeds=arguments.seeds))
-    design = Design.of(study, arguments.controller, arguments.terms)
+    design = Design.of(study, arguments.controller, arguments.terms, defaults_of(out))
     print(design.describe(out), flush=True)
     if not arguments.plan:
         try:

@@ -18,6 +18,9 @@ from exo import report
 from exo.config.settings import changed, flattened
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
+from exo.experiment.studies.design import Design
+from exo.experiment.studies.file import load_study
+from exo.experiment.studies.folder import defaults_of
 from exo.experiment.training.stage import Stage
 from exo.recording.migrations import upgraded
 from exo.rl.checkpoint import Checkpoint
@@ -113,7 +116,8 @@ def test_a_stored_checkpoint_s_bodies_come_back_each_with_its_own_muscles(stored
     muscles, prefix = stage.env.bodies.physics.muscles, "trainer.source.world.bodies.physics."
     activation = then.arrays[prefix + "muscles"][0, :, 4 * 64 : 4 * 64 + muscles.count].T
     assert activation.any() and np.array_equal(muscles.read(layout.ACTIVATION), activation)
-    np.testing.assert_allclose(stage.env.senses.read().qpos, then.arrays[prefix + "qpos"], atol=1e-6)
+    if not setup.config.walker.delay:  # its senses were then not stored
+        np.testing.assert_allclose(stage.env.senses.read().qpos, then.arrays[prefix + "qpos"], atol=1e-6)
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -126,3 +130,18 @@ def test_every_body_of_format_1_keeps_its_place_in_the_narrower_blocks(workers):
     for body in range(70):
         for field, was in ((layout.DUAL, 4), (layout.DAMPING, 8)):
             assert (joints[body // 16, :, field, body % 16] == old[body // 64, :, was * 64 + body % 64]).all()
+
+
+def test_a_released_folder_of_studies_finds_its_walkers_again(tmp_path):
+    """The keys are those that 468cf56 gives."""
+    (tmp_path / "studies.json").write_text('{"format": 1}')
+    cases = "[cases]\nusual = {}\nscratch = { from_scratch = true }"
+    (tmp_path / "s.toml").write_text(f'seeds = 1\nsettings.model = "crippled_knee"\n{cases}')
+    design = Design.of(load_study(str(tmp_path / "s.toml")), defaults=defaults_of(tmp_path))
+    assert sorted(job.key for job in design.walkers) == [
+        "assisted-1c754aadea53",
+        "assisted-ac3f931ef1ff",
+        "healthy-f3aae36bc418",
+        "unassisted-4fd409b033e4",
+        "unassisted-e38ead862025",
+    ]

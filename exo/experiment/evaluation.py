@@ -78,7 +78,7 @@ def write_results(
     """The first seed's summary, which is over them all, comes last."""
     root, config = Run(folder), trained.setup.config
     seeds = list(zip(trained.replicates, root.replicates, strict=True))[::-1]
-    jobs = [(own, name, run.paths.recording(name), simulator) for own, run in seeds for name in own.conditions]
+    jobs = [(own, name, run.paths.recording(name), simulator) for own, run in seeds for name in own.conditions[::-1]]
     # The user's code may keep what it sees, or hold threads and devices that no copy of the process could use.
     theirs = trained.walker_policy or config.terms or is_code(config.controller) or is_onnx(config.controller)
     copies = 1 if theirs else at_once(len(jobs), config.cores)

@@ -13,7 +13,7 @@ import psutil
 import torch
 import torch.distributed as dist
 
-from exo.errors import ExoError, LostLearnerError
+from exo.errors import ExoError, LostLearnerError, reworded
 
 PATIENCE = timedelta(minutes=10)
 """After this long without an answer, a learner counts as lost."""
@@ -29,7 +29,8 @@ class Team:
     @classmethod
     def joined(cls, rank: int, size: int, place: Path | tuple[str, int], host: str) -> "Team":
         """Meet the others through a file, or at the address of `open_meeting`. This one listens at `host` alone."""
-        os.environ["GLOO_SOCKET_IFNAME"] = _interface(host)
+        if isinstance(place, Path) or "GLOO_SOCKET_IFNAME" not in os.environ:  # a cluster may name its own
+            os.environ["GLOO_SOCKET_IFNAME"] = _interface(host)
         # Otherwise gloo's thread takes the core from the one whose lock it needs: an exchange is three times as long.
         with suppress(AttributeError, OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
@@ -98,7 +99,8 @@ ALONE = Team()
 
 def open_meeting(host: str) -> dist.TCPStore:
     """For learners that share no files. Left to itself, the store would listen on every interface."""
-    listener = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    with reworded(OSError, f"The learners cannot meet at {host}"):
+        listener = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     port = listener.getsockname()[1]
     return dist.TCPStore(host, port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach())
 

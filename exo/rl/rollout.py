@@ -1,4 +1,4 @@
-"""The one collector: weights in, rollouts out."""
+"""A learner's collector: weights in, rollouts out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -20,6 +20,7 @@ from exo.experiment.training import supervisor
         ({}, 8, 3, (3, 2, 1)),
         ({}, 16, 1, (1, 8, 2)),
         ({"ppo.device": "cuda"}, 4, 1, (1, 1, 4)),
+        ({"terms": [exo.Termination("own", lambda state: ~state.finite)]}, 2, 1, (1, 1, 2)),
         ({"learners": 1}, 2, 1, (1, 1, 2)),
         ({"learners": 2}, 2, 3, (1, 2, 1)),
         ({"workers": 4}, 2, 3, (1, 4, 1)),
@@ -27,7 +28,7 @@ from exo.experiment.training import supervisor
     ],
 )
 def test_cores_go_to_stages_then_learners_then_threads(changes, cores, jobs, expected):
-    assert supervisor.placing(changed(exo.Config(), changes), cores, jobs, 10**6) == (*expected, False)
+    assert supervisor.placing(changed(exo.Config(), changes), cores, jobs, 10**6)[:4] == (*expected, False)
 
 
 def test_a_short_stage_stays_in_this_process_unless_learners_are_asked_for():

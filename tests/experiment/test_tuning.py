@@ -27,13 +27,13 @@ def test_a_copy_keeps_the_optimisers_state_and_takes_its_new_settings(tmp_path):
     assert taken.keys() == donor.arrays.keys() and donor.arrays["trainer.optimiser.walker.steering"] > 1
     for name, array in donor.arrays.items():
         np.testing.assert_array_equal(taken[name], array, name)
-    assert copy.runner.learners["exo"].optimiser.param_groups[0]["momentum"] == 0.99
+    assert copy.runner.learners["exo"]._optimisers[0].param_groups[0]["momentum"] == 0.99
 
     row = train_round(search, 1, high, donor)
     assert (row["copied_from"], row["samples"], row["trained"]) == (0, 256, 512)
     rates = [figures["exo.lr"] for figures in history_of(search.last(1))]
     assert rates[2] / rates[0] == pytest.approx(3e-3 / 1e-5)  # both at the start of their schedule
-    assert search.last(1).arrays["trainer.optimiser.exo.0.step"] == 2 * 3 * 8 + 2 * 3 * 1  # updates × epochs × batches
+    assert search.last(1).arrays["trainer.optimiser.exo.0.step"] == 2 * 2 * 8 + 2 * 2 * 1  # updates × epochs × batches
 
 
 def test_a_copy_may_change_its_optimiser_horizon_and_rate(tmp_path):

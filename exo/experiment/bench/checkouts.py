@@ -46,10 +46,8 @@ class Checkout:
         with tempfile.TemporaryFile("w+") as errors, _on_cores(cores):
             began, stopped = time.time(), False
             process = psutil.Popen(words, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=errors)
-            while psutil.wait_procs([process], timeout=2)[1]:  # those still alive
-                with contextlib.suppress(psutil.Error):
-                    usage = [each.memory_full_info() for each in (process, *process.children(recursive=True))]
-                    sizes.append((time.time() - began, sum(getattr(each, "pss", each.rss) for each in usage) / 1e9))
+            while psutil.wait_procs([process], timeout=1)[1]:  # those still alive
+                sizes.append((time.time() - began, _gigabytes(process)))
                 if stop_after and time.time() - began > stop_after:
                     process.send_signal(signal.SIGTERM)
                     stopped = bool(psutil.wait_procs([process]))
@@ -77,6 +75,15 @@ def checkout_of(against: str, scratch: Path) -> Checkout:
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder := scratch / "checkout", filter="data")
     return Checkout(against, folder)
+
+
+def _gigabytes(process: psutil.Process) -> float:
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        for each in (process, *process.children(recursive=True)):
+            with contextlib.suppress(psutil.Error):  # it has just ended
+                total += getattr(usage := each.memory_full_info(), "pss", usage.rss)
+    return total / 1e9
 
 
 @contextlib.contextmanager

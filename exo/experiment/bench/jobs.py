@@ -26,8 +26,9 @@ KNEE = ("--model", "crippled_knee")
 SHORT_RUNS, WARM_UP_RUNS = 50, 10
 LONG_RUN_S, WARM_UP_S, WINDOW_S = 1800, 120, 60
 SEEDS, REPEATS = (0, 1, 2), 3
+WORDED = "{upright:.0%} upright, {tracking:.2f}°"
 SAME_QUALITY = {"upright": -0.03, "reward": -0.01, "tracking": 0.3}
-"""How much worse a mean over the seeds may be, and count as the same: about the spread between seeds."""
+"""How much worse a mean over seeds or conditions may be, and count as the same: about the spread between seeds."""
 
 
 def commands(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
@@ -45,12 +46,14 @@ def commands(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
 
 def main_job(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
     used = [each.run("train", *KNEE, "--out", folder / f"main-{i}") for i, each in enumerate(versions)]
-    yield from _compared("the main job", [own.seconds / 60 for own in used], versions, "minutes", limit=8, share=0.5)
+    runs = [load_run(folder / f"main-{i}") for i in range(len(versions))]
+    quality = [pd.DataFrame({name: _quality(run, name) for name in run.conditions[1:]}).T for run in runs]
+    minutes, as_good = [own.seconds / 60 for own in used], _as_good(quality[0].mean(), quality[-1].mean())
+    yield from _compared("the main job", minutes, versions, "minutes", limit=8, share=0.5, as_good=as_good)
     yield from _compared("its peak memory", [own.peak for own in used], versions, "GB", limit=1.5, share=1)
-    for i, each in enumerate(versions):
-        run = load_run(folder / f"main-{i}")
-        for condition in run.conditions[1:]:
-            yield Figure(f"  {each.name}: reward, {condition}", 100 * _quality(run, condition)["reward"], "%")
+    for each, table in zip(versions, quality, strict=True):
+        for condition, figures in table.iterrows():
+            yield Figure(f"  {each.name}, {condition}: {WORDED.format(**figures)}", figures["reward"], "reward")
 
 
 def scratch(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
@@ -70,20 +73,25 @@ def scratch(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
             used, run = each.run("train", *flags, cores=cores), Run(out)
             rows.append({"case": case, "seconds": run.paths.best("healthy").stat().st_mtime - used.began})
             rows[-1] |= _quality(run, "healthy")
-            quality = "{upright:.0%} upright, {tracking:.2f}°, reward {reward:.3f}".format(**rows[-1])
+            quality = (WORDED + ", reward {reward:.3f}").format(**rows[-1])
             yield Figure(f"a walker, seed {seed}, {each.name}, {cores} core: {quality}", rows[-1]["seconds"], "s")
     means = pd.DataFrame(rows).groupby("case").mean()
-
-    def as_good(case: int, than: int) -> bool:
-        return all((means[name][case] - means[name][than]) / slack <= 1 for name, slack in SAME_QUALITY.items())
 
     yield Figure("time to a walker on one core", means.seconds[0] / 60, "minutes", at_most=3)
     if len(versions) > 1:
         share = means.seconds[0] / means.seconds[1]
-        yield Figure(f"  against {versions[1].name}", share, "times", at_most=0.5, as_good=as_good(0, 1))
+        yield Figure(
+            f"  against {versions[1].name}", share, "times", at_most=0.5, as_good=_as_good(means.loc[0], means.loc[1])
+        )
     if (two := len(versions)) < len(cases):
         gain = means.seconds[0] / means.seconds[two]
-        yield Figure("  two cores against one", gain, "times as fast", at_least=1.7, as_good=as_good(two, 0))
+        yield Figure(
+            "  two cores against one",
+            gain,
+            "times as fast",
+            at_least=1.7,
+            as_good=_as_good(means.loc[two], means.loc[0]),
+        )
 
 
 def scaling(folder: Path, _: Sequence[Checkout]) -> Iterator[Figure]:
@@ -127,12 +135,22 @@ def leak(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
 
 
 def _compared(
-    name: str, values: Sequence[float], versions: Sequence[Checkout], unit: str, limit: float, share: float
+    name: str,
+    values: Sequence[float],
+    versions: Sequence[Checkout],
+    unit: str,
+    limit: float,
+    share: float,
+    as_good: bool = True,
 ) -> Iterator[Figure]:
     yield Figure(name, values[0], unit, at_most=limit)
     for value, each in zip(values[1:], versions[1:], strict=True):
         yield Figure(f"  {each.name}", value, unit)
-        yield Figure(f"  against {each.name}", values[0] / value, "times", at_most=share)
+        yield Figure(f"  against {each.name}", values[0] / value, "times", at_most=share, as_good=as_good)
+
+
+def _as_good(ours: pd.Series, theirs: pd.Series) -> bool:
+    return all((ours[name] - theirs[name]) / slack <= 1 for name, slack in SAME_QUALITY.items())
 
 
 def _quality(run: Run, condition: str) -> dict[str, float]:

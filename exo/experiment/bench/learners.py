@@ -13,8 +13,8 @@ from exo.experiment.training.plan import starting_walker
 from exo.experiment.training.stage import Stage
 
 CORES, EXCHANGES = (8, 64, 256), 300
-LARGEST_USEFUL_BODIES = 512
-"""With more, a walker needs more samples, and no fewer updates: see docs/speed.md."""
+LARGEST_USEFUL_BODIES, UPDATES_SAVED = 1024, 2
+"""That batch reaches a walker in this many times fewer updates, and a larger gains little: see docs/speed.md."""
 
 
 def measure(seconds: float) -> Iterator[Figure]:
@@ -37,8 +37,9 @@ def measure(seconds: float) -> Iterator[Figure]:
     yield Figure("  two learners against one", alone / shared, "times as fast")
     exchanges = 2 * usual.epochs * usual.bodies * usual.horizon // usual.batch_size + 2
     for cores, own in updates.items():
-        gain = alone * LARGEST_USEFUL_BODIES / usual.bodies / (own + exchanges * exchange * math.log2(cores))
-        yield Figure(f"  {cores} learners against one: an ESTIMATE", gain, "times as fast")
+        gain = alone * UPDATES_SAVED / (own + exchanges * exchange * math.log2(cores))
+        name = f"  ESTIMATE for {cores} learners of {LARGEST_USEFUL_BODIES} bodies, on as quick a network"
+        yield Figure(name, gain, "times as fast")
 
 
 def _seconds_an_exchange(stage: Stage) -> float:

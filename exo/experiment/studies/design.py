@@ -13,6 +13,7 @@ from exo.experiment.controllers.resolve import overridden, same
 from exo.experiment.mismatch import warn_of_unmet_traits
 from exo.experiment.setup import Setup
 from exo.experiment.studies.file import Case, Study
+from exo.experiment.studies.folder import TODAY, Defaults
 from exo.experiment.studies.jobs import Evaluation, Training, within
 from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
 from exo.user_code import short_name
@@ -32,13 +33,15 @@ class Design:
     cells: dict[Cell, Evaluation]
 
     @classmethod
-    def of(cls, study: Study, controller: str = "", terms: tuple[str, ...] = ()) -> "Design":
+    def of(
+        cls, study: Study, controller: str = "", terms: tuple[str, ...] = (), defaults: Defaults = TODAY
+    ) -> "Design":
         """Every case is checked here, before any work. The user names the code that the study may run."""
         config, cells = study.config, {}
         for case in study.cases:
             for condition in config.conditions:
                 with reworded(ExoError, f"In the case {case.name!r} of {study.name}"):
-                    evaluations = _evaluations(study, case, condition, controller, terms)
+                    evaluations = _evaluations(study, case, condition, controller, terms, defaults)
                 for seed, evaluation in enumerate(evaluations):
                     kept = condition == config.gait and not seed
                     cells[Cell(case.name, seed, condition, True)] = replace(evaluation, kept=kept)
@@ -77,11 +80,13 @@ class Design:
         return "\n".join(lines)
 
 
-def _evaluations(study: Study, case: Case, condition: str, controller: str, terms: tuple) -> list[Evaluation]:
+def _evaluations(
+    study: Study, case: Case, condition: str, controller: str, terms: tuple, defaults: Defaults
+) -> list[Evaluation]:
     """For each seed."""
     held = study.config.shared if condition != study.config.conditions[0] else ()
     changes = study.settings | {name: value for name, value in case.changes.items() if not within(name, held)}
-    config = varied(Config(), changes)
+    config = varied(changed(Config(), defaults.settings), changes)
     named = {"controller": controller} if controller and same(controller, config.controller) else {}
     with_terms = (each.changes["terms"] for each in study.cases if "terms" in each.changes)
     others = [name for own in with_terms for name in Config(terms=own).terms]
@@ -98,7 +103,7 @@ def _evaluations(study: Study, case: Case, condition: str, controller: str, term
     if condition != "assisted":  # a control's own walker learns, whatever the device's does
         config = replace(config, frozen_walker=False, controller="learned", controller_parameters=())
     setup = Setup.resolve(changed(config, {"exo.worn": "yes"}) if study.config.conditions != ("healthy",) else config)
-    plan, first, evaluations = make_plan(setup), starting_walker(setup), []
+    plan, first, evaluations = make_plan(setup, scratch_samples=defaults.scratch_samples), starting_walker(setup), []
     warn_of_misfit(first, setup, plan)
     if first and condition == "healthy" and condition not in plan.stages:
         warn_of_unmet_traits(setup, {condition: first})

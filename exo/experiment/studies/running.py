@@ -10,26 +10,25 @@ from exo.analysis.estimates import changes, gaps, levels
 from exo.config import Config
 from exo.experiment.cluster import check_shared, map_unordered, ray_cluster
 from exo.experiment.studies.design import Design
+from exo.experiment.studies.folder import check_usable, mark
 from exo.experiment.studies.jobs import carry_out
-from exo.files import write_file, write_json
-from exo.recording.lock import claimed, new_folder
+from exo.files import write_file
+from exo.recording.lock import claimed
 from exo.recording.run import Run
 from exo.viz.gait import read_gait
 from exo.viz.labels import counted
 from exo.viz.report.comparison import RUN_COLOURS
 from exo.viz.report.study import FIRST_CASE, GAP, write_study
 
-MARKER = "studies.json"
 COLUMNS = ["case", "measure", "patients", "metric", "unit", "seed", "value", "low", "high", "over", "n"]
 
 
 def run_study(design: Design, out: Path, machine: Config, say: Callable[[str], None] = print) -> pd.DataFrame:
     """Write NAME.csv and NAME.html in `out`. Only the threads, workers and Ray address of `machine` are read."""
-    if not (out / MARKER).is_file():
-        new_folder(out, "")
+    check_usable(out)
     workers, waves = machine.workers, [[job for job in wave if not job.done(out)] for wave in design.waves()]
     with ray_cluster(workers if any(waves) else 0, machine.ray_address), claimed(out):
-        write_json(out / MARKER, {"format": 1})
+        mark(out)
         if workers and any(waves):
             check_shared(out)
         threads = (machine.threads or 1) if workers else machine.cores

@@ -1,6 +1,5 @@
 """Where a stage's learners run: in this process, or in processes of their own on this machine."""
 
-import os
 import pickle
 import signal
 import tempfile
@@ -10,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import psutil
 from loky.backend import get_context
@@ -18,9 +17,11 @@ from loky.backend.reduction import dumps
 from threadpoolctl import threadpool_limits
 
 from exo.errors import ExoError, LostLearnerError
-from exo.experiment.policies import Policies
-from exo.experiment.setup import Setup
-from exo.parallel import collect_seldom
+from exo.parallel import collect_seldom, end_with, sendable
+
+if TYPE_CHECKING:  # a new process must be quick to reach `_serve`
+    from exo.experiment.policies import Policies
+    from exo.experiment.setup import Setup
 
 LOOPBACK = "127.0.0.1"
 Method = str | Callable[..., Any]
@@ -30,9 +31,9 @@ Method = str | Callable[..., Any]
 class Order(NamedTuple):
     """What each learner builds its `Stage` from. It needs no file of the run."""
 
-    setup: Setup
+    setup: "Setup"
     name: str
-    start: Policies | None
+    start: "Policies | None"
     scheduled: int
     threads: int
 
@@ -71,14 +72,14 @@ class Learner:
         return [getattr(self if hasattr(self, method) else self.stage, method)(*arguments)]
 
     def answer(self, request: bytes) -> tuple[Any, list[str]]:
-        """In a process of its own: the result, or an error that is no fault of ours, and the warnings."""
+        """In a process of its own: the result or the error, and the warnings."""
         said: list[str] = []
         warnings.showwarning = lambda message, *_, **__: said.append(str(message))
         try:
             method, arguments = pickle.loads(request)
             [result] = self.ask(method, *arguments)
-        except ExoError as error:
-            result = (LostLearnerError if isinstance(error, LostLearnerError) else ExoError)(str(error))
+        except Exception as error:
+            result = sendable(error)
         if method == "begin":
             threadpool_limits(1, "blas")
         return result, said
@@ -152,13 +153,9 @@ def _process(name: str, rank: int, size: int) -> Iterator[Any]:
 
 
 def _serve(rank: int, size: int, parent: Connection, lifeline: Connection) -> None:
-    def end_with_the_parent() -> None:
-        wait([lifeline])
-        os._exit(1)
-
     for number in (signal.SIGINT, signal.SIGTERM):  # the parent hears them too, and needs us in order to save
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=end_with_the_parent, daemon=True).start()
+    end_with(lifeline)
     collect_seldom()
     learner = Learner(rank, size)
     with suppress(EOFError, ConnectionError):

@@ -16,7 +16,7 @@ from exo.recording.run import load_run
 from exo.rl.policy import hidden_sizes
 
 FORMAT = 1
-SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_400_000, 1_000_000, 800_000
+SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_300_000, 1_000_000, 800_000
 """The default budgets: a healthy walker from random weights, one from another walker, and each condition."""
 POPULATION_SAMPLES = 1_500_000
 """For each condition, where it must cope with many patients."""
@@ -71,13 +71,13 @@ class Plan:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
 
 
-def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
+def make_plan(setup: Setup, learn_traits: bool = True, scratch_samples: int = SCRATCH_SAMPLES) -> Plan:
     """Without `learn_traits`, a patient's mass, tempo, slope or push calls for no healthy stage."""
     config = setup.config
     compared = [name for name in setup.conditions[1:] if name == "assisted" or not config.frozen_walker]
     healthy = 0
     if config.from_scratch:
-        healthy = SCRATCH_SAMPLES
+        healthy = scratch_samples
     elif not compared or not (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
         healthy = ADAPTING_SAMPLES
     usual = healthy + (POPULATION_SAMPLES if setup.model.distribution else CONDITION_SAMPLES) * bool(compared)

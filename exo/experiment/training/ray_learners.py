@@ -1,19 +1,22 @@
 """A stage's learners as Ray actors. Ray only places them and carries the orders: they exchange as on one machine."""
 
+import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import ray
 from ray.exceptions import ObjectLostError, RayActorError
 
 from exo.errors import LostLearnerError
-from exo.experiment.training.learners import Learner, Learners, Method, Order, received, request
+from exo.experiment.training.learners import LOOPBACK, Learner, Learners, Method, Order, received, request
 
 
 class _OnNode(Learner):
-    def __init__(self, rank: int, size: int) -> None:
-        super().__init__(rank, size, ray.util.get_node_ip_address())
+    def __init__(self, rank: int, size: int, apart: bool) -> None:
+        super().__init__(rank, size, ray.util.get_node_ip_address() if apart else LOOPBACK)
 
 
 class _Actors(NamedTuple):
@@ -32,11 +35,16 @@ class _Actors(NamedTuple):
 
 
 @contextmanager
-def on_ray(order: Order, size: int) -> Iterator[Learners]:
-    """A core each. If a node's death has left too few, they share what there is."""
-    cores = min(1, ray.cluster_resources().get("CPU", 0) // size)
-    actor: Any = ray.remote(num_cpus=cores, scheduling_strategy="SPREAD")(_OnNode)
-    learners = _Actors([actor.remote(rank, size) for rank in range(size)])
+def on_ray(order: Order, size: int, replacing: bool = False) -> Iterator[Learners]:
+    """A core each. Replacements claim none: their node may be gone, and Ray is slow to notice that."""
+    gpus = ray.cluster_resources().get("GPU", 0) * (order.setup.config.ppo.device == "cuda")
+    if order.setup.config.ppo.device == "cuda" and not gpus:
+        warnings.warn("The Ray cluster has no GPU, so its learners use their CPUs.", stacklevel=1)
+        order = order._replace(setup=order.setup.with_config(ppo=replace(order.setup.config.ppo, device="cpu")))
+    claims = {"num_cpus": int(not replacing), "num_gpus": gpus and 1 / math.ceil(size / gpus)}
+    actor: Any = ray.remote(scheduling_strategy="SPREAD", **claims)(_OnNode)
+    apart = sum(node["Alive"] for node in ray.nodes()) > 1
+    learners = _Actors([actor.remote(rank, size, apart) for rank in range(size)])
     try:
         learners.ask("begin", order, _Actors(learners.actors[:1]).ask("listening")[0] if size > 1 else None)
         yield learners

@@ -22,6 +22,7 @@ from exo.experiment.training.learners import Learners, Order, in_processes, in_t
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.progress import Progress
 from exo.recording.layout import Layout
+from exo.recording.migrations import upgraded
 from exo.recording.stage_log import StageLog
 
 CHECKPOINT_S = 30.0
@@ -46,6 +47,8 @@ class Placing(NamedTuple):
     threads: int = 1
     """Stages at once, learners for each stage, and threads for each learner."""
     on_ray: bool = False
+    chosen: bool = False
+    """Whether the number of learners was ours to choose."""
 
 
 def placing(config: Config, cores: int, jobs: int, samples: int) -> Placing:
@@ -62,8 +65,11 @@ def placing(config: Config, cores: int, jobs: int, samples: int) -> Placing:
     room = max(1, cores // (asked or 1))
     at_once = jobs if room > 1 and jobs <= max(room, 3) else min(jobs, room)  # no lone condition is left for last
     share = max(1, cores // at_once)
-    learners = asked or (max(1, min(share, config.ppo.bodies // LEAST_BODIES)) if config.ppo.device == "cpu" else 1)
-    return Placing(at_once, learners, max(1, share // learners))
+    # A lone stage stays with the user's own objects, which may keep what they see, or be impossible to send.
+    stays = at_once == 1 and any(name.startswith("python:") for name in (config.controller, *config.terms))
+    spare = 1 if stays or config.ppo.device != "cpu" else max(1, min(share, config.ppo.bodies // LEAST_BODIES))
+    learners = asked or spare
+    return Placing(at_once, learners, max(1, share // learners), chosen=not (asked or stays))
 
 
 def train_stages(
@@ -79,8 +85,9 @@ def train_stages(
         for job in jobs:
             yield from _train(job, places, stopping, advice)
         return
+    crowded = places.at_once * places.learners > cores
     news, over, moved = SimpleQueue[Progress | Future](), threading.Event(), threading.Condition()
-    done, lead = dict[Job, float](), LEAD_UPDATES * plan.update_samples if places.at_once > cores else math.inf
+    done, lead = dict[Job, float](), LEAD_UPDATES * plan.update_samples if crowded else math.inf
 
     def follow(job: Job) -> None:
         """Stages that outnumber the cores keep abreast, or the slowest would end alone beside an idle core."""
@@ -111,10 +118,13 @@ def train_stages(
 def _train(job: Job, places: Placing, stopping: Callable[[], bool], advice: str) -> Iterator[Progress]:
     setup, budget, log = Setup.load(job.run), Plan.load(job.run).stages[job.stage], StageLog(job.run, job.stage)
     fresh, deaths = job.stage == "healthy" and setup.config.from_scratch, Counter[int]()
+    if log.saved and places.chosen:  # with the team that it had, it goes on exactly
+        places = places._replace(learners=upgraded(log.saved).info["learners"])
     while log.rewind() < budget.updates and not stopping():
         start = None if fresh else Policies.load(Layout(job.run).start(job.stage))
         try:
-            with learners_for(Order(setup, job.stage, start, budget.scheduled, places.threads), places) as learners:
+            order = Order(setup, job.stage, start, budget.scheduled, places.threads)
+            with learners_for(order, places, replacing=bool(deaths)) as learners:
                 if log.saved:
                     learners.ask("restore", log.saved)
                 saved_at, over = time.monotonic(), False
@@ -134,9 +144,9 @@ def _train(job: Job, places: Placing, stopping: Callable[[], bool], advice: str)
                 warnings.warn(f"A learner of {job.stage} died. It goes on from its last checkpoint.", stacklevel=1)
 
 
-def learners_for(order: Order, places: Placing) -> AbstractContextManager[Learners]:
+def learners_for(order: Order, places: Placing, replacing: bool = False) -> AbstractContextManager[Learners]:
     if places.on_ray:
         from exo.experiment.training.ray_learners import on_ray
 
-        return on_ray(order, places.learners)
+        return on_ray(order, places.learners, replacing)
     return in_this_process(order) if places.at_once == places.learners == 1 else in_processes(order, places.learners)

@@ -30,6 +30,9 @@ class Trial(Stage):
     def samples(self) -> int:
         return self.trained
 
+    def to_checkpoint(self) -> Checkpoint:
+        return with_history(super().to_checkpoint(), self.history)
+
     def take_over(self, checkpoint: Checkpoint) -> None:
         """Weights and optimiser come along, and so do the episodes unless the environment has changed."""
         now, before = self.setup.config, self.search.setup_at(checkpoint.info["log"][-1]["point"]).config
@@ -70,6 +73,6 @@ def train_round(search: Search, number: int, point: Point, donor: Checkpoint | N
     trial.best = replace(trial.policies(), extra={"score": score, "chosen_at": trial.trained})
     row = {"trial": number, "round": len(log) + 1, "score": score, "samples": spent, "trained": trial.trained}
     row |= {"copied_from": donor and donor.info["log"][-1]["trial"], "time": time.time(), "point": dict(point)}
-    checkpoint = with_history(trial.to_checkpoint(), trial.history)
+    checkpoint = trial.to_checkpoint()
     replace(checkpoint, info=checkpoint.info | {"log": [*log, row]}).save(search.last_path(number))
     return row

@@ -34,6 +34,8 @@ class Arguments:
     """Cores for the rates; 0 is all of them, up to 8."""
     keep: str = ""
     """A new folder to keep the runs in. Unset, they are thrown away."""
+    repeats: int = 3
+    """The seeds of scratch, and the rounds of commands."""
     against: str = ""
     """The commit or checkout that commands, main_job and scratch are compared with, or none. Unset, it is the first
     release, if this repository holds it."""
@@ -43,6 +45,7 @@ class Arguments:
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "bench", argv)
     check_range("seconds", arguments.seconds, 0.01, 3600)
+    check_range("repeats", arguments.repeats, 1, 100)
     cores = Config(threads=arguments.threads).cores
 
     from exo.experiment.bench import jobs, learners, peer, throughput
@@ -73,10 +76,8 @@ def main(argv: list[str]) -> None:
             print(*learners.measure(arguments.seconds), sep="\n", flush=True)
         for version in versions if parts & {*COMPARED, "leak"} else ():
             version.warm_up()
-        for part in dict.fromkeys(arguments.parts):
-            for figure in (
-                getattr(jobs, part)(Path(kept or scratch).absolute(), versions) if hasattr(jobs, part) else ()
-            ):
+        for part in (part for part in dict.fromkeys(arguments.parts) if hasattr(jobs, part)):
+            for figure in getattr(jobs, part)(Path(kept or scratch).absolute(), versions, arguments.repeats):
                 print(figure, flush=True)
 
 

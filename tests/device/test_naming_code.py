@@ -3,11 +3,12 @@
 import os
 
 import pytest
-from exo.experiment.training.processes import Job, train_in_processes
 
 import exo
 from exo import evaluate, export, optimise, play, train
 from exo.experiment.conditions import open_trained
+from exo.experiment.training.learners import Order, in_processes
+from exo.experiment.training.plan import starting_walker
 from exo.user_code import NAMED
 
 
@@ -60,18 +61,23 @@ def test_named_again_from_a_new_place_it_keeps_the_run_s_parameters(strangers_ru
         exo.resume_run(strangers_run, controller="spline")
 
 
+def one_update(setup):
+    with in_processes(Order(setup, "assisted", starting_walker(setup), 1, 1), 1) as learner:
+        return learner.ask("update")[0]
+
+
 def test_a_stage_s_own_process_runs_it_once_it_is_named(strangers_run, spring):
-    code = open_trained(strangers_run, changes={"controller": f"{spring}:Spring"}).setup.config.controller
+    setup = open_trained(strangers_run, changes={"controller": f"{spring}:Spring"}).setup
     spring.with_suffix(".ran").unlink()
-    (update,) = train_in_processes([Job(strangers_run, "assisted", 0, False, (code,))], 1, 1, lambda: False, "")
+    row = one_update(setup)
     assert spring.with_suffix(".ran").exists()
-    assert "walker.kl" in update.row
-    assert "exo.kl" not in update.row
+    assert "walker.kl" in row
+    assert "exo.kl" not in row
 
 
 def test_a_stage_s_own_process_hands_its_warnings_to_the_run(strangers_run, spring):
     spring.write_text(spring.read_text() + "import os, warnings\nwarnings.warn(f'Loaded by {os.getppid()}.')\n")
     with pytest.warns(UserWarning, match=f"Loaded by {os.getppid()}"):
-        code = open_trained(strangers_run, changes={"controller": f"{spring}:Spring"}).setup.config.controller
+        setup = open_trained(strangers_run, changes={"controller": f"{spring}:Spring"}).setup
     with pytest.warns(UserWarning, match=f"Loaded by {os.getpid()}"):
-        list(train_in_processes([Job(strangers_run, "assisted", 0, False, (code,))], 1, 1, lambda: False, ""))
+        one_update(setup)

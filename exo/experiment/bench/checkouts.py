@@ -27,12 +27,10 @@ class Usage:
     began: float
     """By the clock that dates files."""
     seconds: float
-    gigabytes: list[tuple[float, float]]
-    """Seconds in, and the memory of all its processes then. Shared pages count once, where the system can tell."""
-
-    @property
-    def peak(self) -> float:
-        return max((size for _, size in self.gigabytes), default=0.0)
+    peak: float
+    """Gigabytes of all its processes. Shared pages count once, where the system can tell."""
+    resident: list[tuple[float, float]]
+    """Seconds in, and the sum of their resident gigabytes, which no other program that shares a library can move."""
 
 
 @dataclass(frozen=True)
@@ -42,19 +40,23 @@ class Checkout:
 
     def run(self, command: str, *arguments: object, cores: int = 0, stop_after: float | None = None) -> Usage:
         """`cores` holds it to that many, where the system can. Paths must be absolute."""
-        words, sizes = [sys.executable, "-m", f"exo.{command}", *map(str, arguments)], list[tuple[float, float]]()
+        words, sizes = (
+            [sys.executable, "-m", f"exo.{command}", *map(str, arguments)],
+            list[tuple[float, float, float]](),
+        )
         with tempfile.TemporaryFile("w+") as errors, _on_cores(cores):
             began, stopped = time.time(), False
             process = psutil.Popen(words, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=errors)
             while psutil.wait_procs([process], timeout=1)[1]:  # those still alive
-                sizes.append((time.time() - began, _gigabytes(process)))
+                sizes.append((time.time() - began, *_gigabytes(process)))
                 if stop_after and time.time() - began > stop_after:
                     process.send_signal(signal.SIGTERM)
                     stopped = bool(psutil.wait_procs([process]))
             if process.wait() and not stopped:
                 errors.seek(0)
                 raise ExoError(f"exo.{command} of {self.name} failed: {errors.read().strip()[-500:]}")
-        return Usage(began, time.time() - began, sizes)
+        peak = max((shared for *_, shared in sizes), default=0.0)
+        return Usage(began, time.time() - began, peak, [(at, resident) for at, resident, _ in sizes])
 
     def warm_up(self) -> None:
         """So that no figure holds the compiling of the kernels."""
@@ -77,13 +79,15 @@ def checkout_of(against: str, scratch: Path) -> Checkout:
     return Checkout(against, folder)
 
 
-def _gigabytes(process: psutil.Process) -> float:
-    total = 0
+def _gigabytes(process: psutil.Process) -> tuple[float, float]:
+    """Resident, and with each shared page split among those who use it."""
+    resident = shared = 0
     with contextlib.suppress(psutil.Error):
         for each in (process, *process.children(recursive=True)):
             with contextlib.suppress(psutil.Error):  # it has just ended
-                total += getattr(usage := each.memory_full_info(), "pss", usage.rss)
-    return total / 1e9
+                usage = each.memory_full_info()
+                resident, shared = resident + usage.rss, shared + getattr(usage, "pss", usage.rss)
+    return resident / 1e9, shared / 1e9
 
 
 @contextlib.contextmanager

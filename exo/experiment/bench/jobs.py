@@ -25,26 +25,25 @@ from exo.recording.run import Run, load_run
 KNEE = ("--model", "crippled_knee")
 SHORT_RUNS, WARM_UP_RUNS = 50, 10
 LONG_RUN_S, WARM_UP_S, WINDOW_S = 1800, 120, 60
-SEEDS, REPEATS = (0, 1, 2), 3
 WORDED = "{upright:.0%} upright, {tracking:.2f}°"
 SAME_QUALITY = {"upright": -0.03, "reward": -0.01, "tracking": 0.3}
 """How much worse a mean over seeds or conditions may be, and count as the same: about the spread between seeds."""
 
 
-def commands(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+def commands(folder: Path, versions: Sequence[Checkout], repeats: int) -> Iterator[Figure]:
     """The first of the `versions` is this one, here and below."""
     yield Figure(
         "exo.train --help", min(versions[0].run("train", "--help").seconds for _ in range(3)), "s", at_most=0.5
     )
     rounds = [
         [each.run("evaluate", *KNEE, "--out", folder / f"knee-{n}-{i}").seconds for i, each in enumerate(versions)]
-        for n in range(REPEATS)
+        for n in range(repeats)
     ]
     times = [median(own) for own in zip(*rounds, strict=True)]
     yield from _compared("a warm evaluate --model crippled_knee", times, versions, "s", limit=20, share=1 / 3)
 
 
-def main_job(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+def main_job(folder: Path, versions: Sequence[Checkout], repeats: int) -> Iterator[Figure]:
     used = [each.run("train", *KNEE, "--out", folder / f"main-{i}") for i, each in enumerate(versions)]
     runs = [load_run(folder / f"main-{i}") for i in range(len(versions))]
     quality = [pd.DataFrame({name: _quality(run, name) for name in run.conditions[1:]}).T for run in runs]
@@ -56,10 +55,10 @@ def main_job(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
             yield Figure(f"  {each.name}, {condition}: {WORDED.format(**figures)}", figures["reward"], "reward")
 
 
-def scratch(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+def scratch(folder: Path, versions: Sequence[Checkout], repeats: int) -> Iterator[Figure]:
     """From typing the command until the walker is saved. A gain in time counts only if the walker is as good."""
     cases, rows = [(each, 1) for each in versions] + [(versions[0], 2)] * (usual_cores() > 1), []
-    for seed in SEEDS:
+    for seed in range(repeats):
         for case, (each, cores) in enumerate(cases):
             flags = (
                 "--from-scratch",
@@ -94,7 +93,7 @@ def scratch(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
         )
 
 
-def scaling(folder: Path, _: Sequence[Checkout]) -> Iterator[Figure]:
+def scaling(folder: Path, *_: object) -> Iterator[Figure]:
     def recording(episodes: int, seconds: float) -> float:
         trained = open_trained(None, "benjasim", {"evaluation.episodes": episodes, "evaluation.seconds": seconds})
         began = time.perf_counter()
@@ -111,7 +110,7 @@ def scaling(folder: Path, _: Sequence[Checkout]) -> Iterator[Figure]:
     yield Figure("ten times the bodies", updating(2560) / updating(256), "times the time", at_most=11)
 
 
-def short_runs(folder: Path, _: Sequence[Checkout]) -> Iterator[Figure]:
+def short_runs(folder: Path, *_: object) -> Iterator[Figure]:
     ppo, sizes = PPOConfig(bodies=16, horizon=8), []
     tiny = Config("crippled_knee", samples=256, ppo=ppo, evaluation=EvaluationConfig(2, 1.0))
     for number in range(SHORT_RUNS):
@@ -123,13 +122,13 @@ def short_runs(folder: Path, _: Sequence[Checkout]) -> Iterator[Figure]:
     )
 
 
-def leak(folder: Path, versions: Sequence[Checkout]) -> Iterator[Figure]:
+def leak(folder: Path, versions: Sequence[Checkout], repeats: int) -> Iterator[Figure]:
     """The main job with no end to its budget: all its processes, with their logs and checkpoints."""
     end = WARM_UP_S + LONG_RUN_S
-    sizes = versions[0].run("train", *KNEE, "--samples", 10**10, "--out", folder / "long", stop_after=end).gigabytes
+    sizes = versions[0].run("train", *KNEE, "--samples", 10**10, "--out", folder / "long", stop_after=end).resident
     first, last = (mean(size for at, size in sizes if until - WINDOW_S < at <= until) for until in (WARM_UP_S, end))
     trained = load_run(folder / "long").training.groupby("stage").samples.max().sum()
-    yield Figure(f"memory after {WARM_UP_S} s of training", first, "GB")
+    yield Figure(f"resident memory after {WARM_UP_S} s of training", first, "GB")
     yield Figure(f"its growth over {LONG_RUN_S / 60:g} more minutes", 100 * (last / first - 1), "%", at_most=5)
     yield Figure("  trained in all", trained / 1e6, "M samples")
 

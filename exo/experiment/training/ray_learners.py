@@ -41,7 +41,7 @@ def on_ray(order: Order, size: int, replacing: bool = False) -> Iterator[Learner
     if order.setup.config.ppo.device == "cuda" and not gpus:
         warnings.warn("The Ray cluster has no GPU, so its learners use their CPUs.", stacklevel=1)
         order = order._replace(setup=order.setup.with_config(ppo=replace(order.setup.config.ppo, device="cpu")))
-    claims = {"num_cpus": int(not replacing), "num_gpus": gpus and 1 / math.ceil(size / gpus)}
+    claims: Any = {"num_cpus": int(not replacing), "num_gpus": gpus and 1 / math.ceil(size / gpus)}
     actor: Any = ray.remote(scheduling_strategy="SPREAD", **claims)(_OnNode)
     apart = sum(node["Alive"] for node in ray.nodes()) > 1
     learners = _Actors([actor.remote(rank, size, apart) for rank in range(size)])

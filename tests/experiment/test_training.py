@@ -97,8 +97,8 @@ def test_another_seed_differs(run, quick):
 
 def test_from_scratch_shares_the_budget_and_takes_the_networks_size(quick):
     run = quick({"from_scratch": True, "ppo.hidden": [24, 12, 8], "samples": 512, "exo.frequency": 3})
-    assert run.training.stage.tolist() == ["healthy"] * 3 + ARMS
-    assert [figures["samples"] for figures in run.summary["conditions"].values()] == [384, 512, 512, 512]
+    assert run.training.stage.tolist() == np.repeat(["healthy", *ARMS], 2).tolist()
+    assert [figures["samples"] for figures in run.summary["conditions"].values()] == [256, 512, 512, 512]
     assert hidden_sizes(weights(run, "assisted")) == hidden_sizes(weights(run, "assisted", "exo")) == (24, 12, 8)
 
 

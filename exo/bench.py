@@ -27,7 +27,7 @@ class Arguments:
     """
 
     parts: tuple[Part, ...] = ("throughput", "peer")
-    """The default two take about three minutes; main_job takes 10, scratch 25 and leak 32."""
+    """The default two take about three minutes; main_job takes 7, scratch 25 and leak 33."""
     seconds: float = 5.0
     """How long each rate is measured for."""
     threads: int = 0

@@ -18,9 +18,9 @@ from exo.errors import ExoError, LostLearnerError
 
 
 def collect_seldom() -> None:
-    """For a process that is ours. Looking for garbage as often as Python does adds a fifth to imports and figures."""
+    """For a process that is ours. Looking for garbage as often as Python does slows imports and figures."""
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # the last look, at exit, would take half a second
+    atexit.register(gc.freeze)  # the last look, at exit, would only delay it
 
 
 def at_once(jobs: int, cores: int) -> int:
@@ -56,6 +56,11 @@ def _answer(pipe: Connection) -> Any:
         result, said = pipe.recv()
     except (EOFError, OSError):
         raise ExoError("One of exo's processes was killed, perhaps for lack of memory. Use fewer cores.") from None
+    return received(result, said)
+
+
+def received(result: Any, said: Sequence[Any]) -> Any:
+    """Another process's answer: its warnings are given here, and its `sendable` error is raised."""
     for warning in said:
         warnings.warn(warning, stacklevel=1)
     if isinstance(result, Exception):

@@ -98,7 +98,10 @@ class Setup:
             read = Path.read_bytes if is_agent(controller.name) else onnx_bytes
             write_file(paths.controller(controller.suffix), read(controller))
         add_provenance(folder, self.notes)
-        write_file(paths.config, to_toml(replace(self.config, out="", ray_address="")))
+        self.save_config(folder)
+
+    def save_config(self, folder: Path) -> None:
+        write_file(Layout(folder).config, to_toml(replace(self.config, out="", ray_address="")))
 
     @property
     def conditions(self) -> list[str]:

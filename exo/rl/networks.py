@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from exo.rl import elu
-from exo.rl.policy import Weights
+from exo.rl.policy import Weights, layers_of
 
 
 class Mlp:
@@ -22,7 +22,7 @@ class Mlp:
         for (name, array), values, slopes in zip(arrays.items(), room.split(sizes), gradient.split(sizes), strict=True):
             self.tensors[name] = values.view(array.shape).copy_(torch.tensor(array))
             self.tensors[name].grad = slopes.view(array.shape)
-        self.layers = [(self.tensors[f"{n}.weight"], self.tensors[f"{n}.bias"]) for n in range(len(arrays) // 2)]
+        self.layers = layers_of(self.tensors)
         self._inputs: list[torch.Tensor] = []
 
     def __call__(self, signal: torch.Tensor) -> torch.Tensor:

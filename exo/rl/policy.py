@@ -1,7 +1,8 @@
 """A trained network, run in numpy: acting needs no torch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from exo.agents import AgentSpec, Policy, nested
 from exo.errors import ExoError
 from exo.rl.elu import activate
 
+Array = TypeVar("Array")
 Weights = dict[str, np.ndarray]
 """`N.weight` and `N.bias` for each layer N, with ELU between them."""
 
@@ -31,7 +33,7 @@ def fresh_weights(spec: AgentSpec, hidden: tuple[int, ...], rng: np.random.Gener
     return nested({"actor": actor, "critic": critic})
 
 
-def layers_of(weights: Weights) -> list[tuple[np.ndarray, np.ndarray]]:
+def layers_of(weights: Mapping[str, Array]) -> list[tuple[Array, Array]]:
     return [(weights[f"{layer}.weight"], weights[f"{layer}.bias"]) for layer in range(len(weights) // 2)]
 
 

@@ -188,7 +188,7 @@ class PPO:
 
 @compiled
 def _views(observations: np.ndarray, valid: np.ndarray, views: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """(sample, view, input) of the valid steps. Numpy takes four times as long."""
+    """(sample, view, input) of the valid steps. Numpy's `take` is slower."""
     seen = np.empty((valid.sum(), len(views), views.shape[1]), np.float32)
     for sample, (step, body) in enumerate(np.argwhere(valid)):
         for view in range(len(views)):

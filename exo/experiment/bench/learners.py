@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+import torch
+
 from exo.config import Config, PPOConfig
 from exo.experiment.bench.figure import Figure, calls_a_second
 from exo.experiment.setup import Setup
@@ -43,8 +45,6 @@ def measure(seconds: float) -> Iterator[Figure]:
 
 
 def _seconds_an_exchange(stage: Stage) -> float:
-    import torch
-
     team, size = stage.runner.team, sum(array.size for array in stage.runner.weights()["walker"].values())
     team.add_up(gradient := torch.zeros(size))
     began = time.perf_counter()

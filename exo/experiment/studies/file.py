@@ -13,7 +13,8 @@ from exo.files import asset_folder, check_format, read_toml
 FORMAT = 1
 MOST_CASES = 200
 TABLES = ("settings", "grid", "each", "cases")
-NOT_A_CASE = ("seed", "seeds", "out", "threads", "learners", "workers", "ray_address")
+MACHINE = ("threads", "learners", "workers", "ray_address")
+NOT_A_CASE = ("seed", "seeds", "out", *MACHINE)
 Condition = Literal["healthy", "unassisted", "zero_torque", "assisted"]
 
 

@@ -18,12 +18,13 @@ from exo.experiment.conditions import Trained
 from exo.experiment.evaluation import record
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
+from exo.experiment.studies.file import MACHINE
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.run import lay_out
+from exo.experiment.training.supervisor import Job, train_stages
 from exo.files import write_file
 from exo.recording.layout import Layout
 
-MACHINE = ("threads", "learners", "workers", "ray_address")
 INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "seeds", "out", *MACHINE)
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
 _OF_THE_AGENT = ("frequency", "frames", "teacher", "reward", "delay", "sensor_noise", "lag", "action_scale")
@@ -80,8 +81,6 @@ def carry_out(job: Training | Evaluation, out: Path, threads: int) -> str:
     """Do a job, or go on with it, and give its key."""
     folder, setup = job.folder(out), job.setup.with_config(threads=threads)
     if isinstance(job, Training):
-        from exo.experiment.training.supervisor import Job, train_stages
-
         if not Layout(folder).config.is_file():
             lay_out(folder, setup, job.plan, _policies(job.start, out))
         for _ in train_stages([Job(folder, job.condition)], setup.config, threads):

@@ -17,7 +17,7 @@ from loky.backend.reduction import dumps
 from threadpoolctl import threadpool_limits
 
 from exo.errors import ExoError, LostLearnerError
-from exo.parallel import collect_seldom, end_with, sendable
+from exo.parallel import collect_seldom, end_with, received, sendable
 
 if TYPE_CHECKING:  # a new process must be quick to reach `_serve`
     from exo.experiment.policies import Policies
@@ -54,11 +54,12 @@ class Learner:
         import torch  # it is loaded only by a process that learns
 
         from exo.experiment.training.stage import Stage
-        from exo.rl.distributed import Team
+        from exo.rl.distributed import ALONE, Team
 
         torch.set_num_threads(order.threads)
-        team = Team.joined(self._rank, self._size, place, self._host) if place and self._size > 1 else Team()
+        team = Team.joined(self._rank, self._size, place, self._host) if place and self._size > 1 else ALONE
         self.stage = Stage(*order, team)
+        self.limits = threadpool_limits(1, "blas")
 
     def listening(self) -> tuple[str, int]:
         from exo.rl.distributed import open_meeting
@@ -80,8 +81,6 @@ class Learner:
             [result] = self.ask(method, *arguments)
         except Exception as error:
             result = sendable(error)
-        if method == "begin":
-            threadpool_limits(1, "blas")
         return result, said
 
 
@@ -92,19 +91,10 @@ def request(method: Method, arguments: Sequence[Any]) -> bytes:
         raise ExoError(f"Your code cannot be sent to a process ({error}). Put it in a file, or use 1 thread.") from None
 
 
-def received(result: Any, said: list[str]) -> Any:
-    """The inverse of `Learner.answer`."""
-    for message in said:
-        warnings.warn(message, stacklevel=1)
-    if isinstance(result, Exception):
-        raise result
-    return result
-
-
 @contextmanager
 def in_this_process(order: Order) -> Iterator[Learners]:
     (learner := Learner()).begin(order, None)
-    with threadpool_limits(1, "blas"):
+    with learner.limits:  # the caller gets its own back
         yield learner
 
 

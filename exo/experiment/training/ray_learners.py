@@ -11,7 +11,8 @@ import ray
 from ray.exceptions import ObjectLostError, RayActorError
 
 from exo.errors import LostLearnerError
-from exo.experiment.training.learners import LOOPBACK, Learner, Learners, Method, Order, received, request
+from exo.experiment.training.learners import LOOPBACK, Learner, Learners, Method, Order, request
+from exo.parallel import received
 
 
 class _OnNode(Learner):

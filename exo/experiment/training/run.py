@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from exo.config import Config
-from exo.config.settings import changed, to_toml
+from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.experiment.cluster import ray_cluster
 from exo.experiment.conditions import open_trained
@@ -25,7 +25,6 @@ from exo.experiment.training.envs import training_env
 from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
 from exo.experiment.training.progress import Watcher
 from exo.experiment.training.supervisor import Job, train_stages
-from exo.files import write_file
 from exo.recording.history import read_history, write_training_csv
 from exo.recording.layout import Layout
 from exo.recording.lock import claimed, new_folder
@@ -103,7 +102,7 @@ def _starts(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
 
 def _amend(folder: Path, setup: Setup, plan: Plan) -> None:
     plan.save(folder)
-    write_file(Layout(folder).config, to_toml(replace(setup.config, ray_address="")))
+    setup.save_config(folder)
 
 
 def _replicates(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> dict[int, Path]:

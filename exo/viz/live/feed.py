@@ -19,7 +19,7 @@ BOUNDS = ("samples", "reward_mean", "reward_min", "reward_max")
 
 
 class Feed:
-    """Frames are `progress.snapshot`s, `interval` simulated seconds apart, for each condition."""
+    """Frames are `film.snapshot`s, `interval` simulated seconds apart, for each condition."""
 
     def __init__(
         self, title: str, body: Body, scenes: Mapping[str, Scene], view: float, interval: float, speed: float = 1.0

@@ -8,6 +8,7 @@ from .config import Hints as Hints
 from .config import PPOConfig as PPOConfig
 from .config import TaskConfig as TaskConfig
 from .config import WalkerConfig as WalkerConfig
+from .config.drive import Drive as Drive
 from .device.controllers.controller import Controller as Controller
 from .device.controllers.controller import Parameter as Parameter
 from .envs.state import State as State

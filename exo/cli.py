@@ -29,11 +29,13 @@ class TrainedArguments:
     """A trained run's folder."""
     model: str | None = None
     """In place of a run: a preset's name or a model file."""
+    model_changes: tuple[str, ...] = ()
+    """KEY=VALUE changes to any key of that model's file, such as load.foot=2 or wears=afo_l."""
     f0: tuple[str, ...] = ()
     """NAME=FRACTION of strength, on top of the model's own."""
     controller: str = ""
-    """What commands the device in the assisted condition: learned, zero, spline, feedback, FILE.py:NAME, an .onnx
-    file, a .toml from exo.optimise, or the exo agent of another run or preset. Unset, it is the run's own."""
+    """What commands the device in the assisted condition: learned, zero, profile, spline, feedback, FILE.py:NAME,
+    an .onnx file, a .toml from exo.optimise, or the exo agent of another run or preset. Unset, it is the run's own."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     walker_policy: str = ""

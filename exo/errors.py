@@ -28,10 +28,10 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> ExoError:
     return ExoError(f"Unknown {kind} {name!r}. Valid: {shown}.")
 
 
-def check_range(name: str, value: object, low: float, high: float) -> None:
+def check_range(name: str, value: object, low: float, high: float, unit: str = "") -> None:
     """Refuse anything but a number from `low` to `high`. NaN is in no range."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise ExoError(f"{name} is {value!r}, but must be a number from {low:g} to {high:g}.")
+        raise ExoError(f"{name} is {value!r}, but must be a number from {low:g} to {f'{high:g} {unit}'.strip()}.")
 
 
 @contextmanager

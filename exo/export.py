@@ -9,7 +9,7 @@ from exo.errors import ExoError
 
 @dataclass(frozen=True)
 class Arguments(EpisodeArguments):
-    """Write a run's walker and one of its episodes for OpenSim, or its exo agent as ONNX.
+    """Write a run's walker and one of its episodes for OpenSim, or its exo agent as ONNX or C.
 
     For example:
 
@@ -17,13 +17,15 @@ class Arguments(EpisodeArguments):
 
         python -m exo.export runs/crippled_knee --opensim knee_unassisted --condition unassisted --episode 3
 
-        python -m exo.export runs/crippled_knee --onnx knee_agent.onnx
+        python -m exo.export runs/crippled_knee --onnx knee_agent.onnx --c knee_agent
     """
 
     opensim: Path | None = None
     """A new folder for the .osim model, the episode's tables, and settings for OpenSim's inverse dynamics."""
     onnx: Path | None = None
     """A new file for the exo agent. FILE.json describes its inputs."""
+    c: Path | None = None
+    """A new folder for the exo agent as C99."""
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
 
@@ -31,19 +33,31 @@ class Arguments(EpisodeArguments):
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "export", argv)
-    if not (arguments.opensim or arguments.onnx):
-        raise ExoError("Say what to write, such as --opensim DIR or --onnx FILE.")
-    if arguments.onnx:
-        from exo.experiment.export.onnx import export_onnx
+    if not (arguments.opensim or arguments.onnx or arguments.c):
+        raise ExoError("Say what to write, such as --opensim DIR, --onnx FILE or --c DIR.")
+    from exo.experiment.export.agent import Agent
+    from exo.experiment.export.c import export_c
+    from exo.experiment.export.episode import load_episode
+    from exo.experiment.export.off_duty import off_duty, warn_of_torques
+    from exo.experiment.export.onnx import export_onnx, onnx_files
+    from exo.experiment.export.opensim import export_opensim
+    from exo.recording.lock import new_folder
 
-        print("The exo agent:", *export_onnx(arguments.run, arguments.onnx.expanduser(), arguments.terms), sep="\n  ")
+    onnx, c = arguments.onnx and arguments.onnx.expanduser(), arguments.c and new_folder(arguments.c, "")
+    if taken := [file for file in (onnx_files(onnx) if onnx else ()) if file.exists()]:
+        raise ExoError(f"{taken[0]} exists, and nothing is overwritten. Choose another name.")
+    agent = Agent.of(arguments.run, arguments.terms) if onnx or c else None
     if arguments.opensim:
-        from exo.experiment.export.episode import load_episode
-        from exo.experiment.export.opensim import export_opensim
-
         episode = load_episode(arguments.run, arguments.condition, arguments.episode)
         files = export_opensim(episode, arguments.opensim)
         print(f"Episode {episode.number} of {episode.condition}, {episode.time[-1]:.1f} s:", *files, sep="\n  ")
+    if agent:
+        files = (export_onnx(agent, onnx) if onnx else []) + (export_c(agent, c) if c else [])
+        print("The exo agent:", *files, sep="\n  ")
+        table = off_duty(agent)
+        print(f"\nIts greatest torque, in Nm:\n{table.to_string(float_format='{:.1f}'.format)}\n")
+        print("It has only ever met a simulation. Nothing here shows that it is safe on a person.", flush=True)
+        warn_of_torques(table, agent)
 
 
 if __name__ == "__main__":

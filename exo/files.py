@@ -2,12 +2,14 @@
 
 import json
 import os
+import textwrap
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from charset_normalizer import from_bytes
 
 from exo.errors import ExoError, reworded
@@ -70,6 +72,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: str | bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_toml(path: Path, tables: Mapping[str, Any], remark: str = "") -> None:
+    comment = "".join(f"# {line}\n" for line in textwrap.wrap(remark, 118))
+    write_file(path, comment + tomli_w.dumps(tables))
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

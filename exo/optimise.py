@@ -1,4 +1,4 @@
-"""`python -m exo.optimise`: tune a controller's parameters."""
+"""`python -m exo.optimise`: tune a controller's parameters, and a device's numbers."""
 
 import shlex
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from exo.files import replacing
 
 @dataclass(frozen=True)
 class Arguments(TrainedArguments):
-    """Tune a controller's parameters with CMA-ES, on a run's walker or a model's bundled one, which stays as it is.
+    """Tune a controller or a device with CMA-ES, on a run's walker or a model's bundled one, which stays as it is.
 
     For example:
 
@@ -21,10 +21,13 @@ class Arguments(TrainedArguments):
         python -m exo.train --model crippled_knee --controller spline.toml
 
         python -m exo.optimise runs/mine --controller mine.py:KneeSpring --exo.reward metabolic --out mine.toml
+
+        python -m exo.optimise runs/spring --vary spring.stiffness=0.5:6 --population 16 --episodes 16 --out tuned.toml
     """
 
     out: Path
-    """A new .toml file for the parameters."""
+    """A new .toml file for the controller's parameters. A tuned device goes to NAME.device.toml beside it, or takes
+    its place if the controller has none."""
     search: Unprefixed[SearchConfig] = field(default_factory=SearchConfig)
 
 
@@ -35,6 +38,8 @@ def main(argv: list[str]) -> None:
     out = arguments.out.expanduser()
     if out.suffix != ".toml" or out.exists():
         raise ExoError(f"out is {out}, but must be a .toml file that does not exist yet.")
+    if (beside := out.with_suffix(".device.toml")).exists() and arguments.search.vary:
+        raise ExoError(f"{beside} exists, and nothing is overwritten. Choose another --out.")
 
     from exo.experiment.conditions import open_trained
     from exo.experiment.controllers.optimise import optimise
@@ -44,10 +49,14 @@ def main(argv: list[str]) -> None:
     with replacing(out) as scratch:
         scratch.touch()  # a place that cannot be written is refused before the search
         optimum = optimise(trained, arguments.search, print)
-        optimum.parameters.save(scratch, f"For {trained.setup.model.name}: {optimum}")
-    name = optimum.parameters.controller
-    flags = [name, "--controller-parameters", str(out)] if is_code(name) else [str(out)]
-    print(f"{optimum}\nTrain or evaluate with: --controller {shlex.join(flags)}")
+        name, remark, flags = optimum.parameters.controller, f"For {trained.setup.model.name}: {optimum}", []
+        if optimum.parameters.parameters:
+            optimum.parameters.save(scratch, remark)
+            flags += ["--controller", *[name, "--controller-parameters"] * is_code(name), str(out)]
+        if optimum.keys:
+            optimum.device.save(beside if flags else scratch, remark)
+            flags += ["--exo.device", str(beside if flags else out)]
+    print(f"{optimum}\nTrain or evaluate with: {shlex.join(flags)}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """`python -m exo.train`: the main job."""
 
 import argparse
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from exo.cli import Unprefixed, command, given, parse
@@ -26,6 +26,8 @@ class Arguments:
         python -m exo.train --model benjasim --from-scratch
 
         python -m exo.train --f0 plantarflexors_l=0.3 --exo.joints knee ankle --exo.max-torque 20
+
+        python -m exo.train --model weak_ankle --reward natural --exo.device ankle_cable --controller profile
 
         python -m exo.train --resume runs/crippled_knee --samples 3e6
     """
@@ -55,8 +57,8 @@ def main(argv: list[str]) -> None:
             "--ray-address, and its own --controller and --terms can go with it."
         )
 
-    from exo.device.hardware import with_free_mass
     from exo.experiment.controllers.resolve import overridden, with_kept_agent
+    from exo.experiment.devices import for_changes, with_kept_device
     from exo.experiment.training.progress import Watcher
     from exo.experiment.training.progress_bar import ProgressBar
     from exo.experiment.training.run import resume_run, train_run
@@ -73,8 +75,8 @@ def main(argv: list[str]) -> None:
         inherited = changed(arguments.settings, {name: getattr(stored, name) for name in NAMES_CODE})
         if changes.keys() & {"learners", "workers"}:  # either takes the place of both
             changes = {"learners": 0, "workers": 0} | changes
-        if "exo.mass" not in changes and with_free_mass(stored.exo).mass is None:
-            inherited = changed(inherited, {"exo.mass": None})
+        inherited = replace(inherited, exo=for_changes(stored.exo, changes))
+        inherited = with_kept_device(inherited, Path(arguments.config).expanduser().parent)
         if not Path(stored.controller).exists():
             inherited = with_kept_agent(inherited, Path(arguments.config).expanduser().parent)
         run = train_run(overridden(inherited, changes) if arguments.config else arguments.settings, watchers)

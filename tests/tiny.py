@@ -2,6 +2,8 @@
 
 import exo
 from exo.config.settings import changed
+from exo.config.tables import device_table
+from exo.device.device import Device
 from exo.envs.env import WalkingEnv
 from exo.experiment.conditions import open_trained
 from exo.experiment.setup import Setup
@@ -28,6 +30,12 @@ def flags(changes=None):
     return [
         word for name, value in (TINY | (changes or {})).items() for word in (f"--{name.replace('_', '-')}", str(value))
     ]
+
+
+def worn(flags=None, **settings):
+    """The device that these settings describe."""
+    flags = flags or exo.ExoConfig(**settings)
+    return Device.of(device_table(flags.device), flags)
 
 
 def world(changes=None, condition="healthy", count=4, **options):

@@ -1,5 +1,5 @@
 """Gait figures and statistics, from recordings alone. Each function takes `run.recording(condition)`,
-but `saving_by_muscle` and `by_patient`, which take the run.
+but `saving_by_muscle` and `by_patient`, which take the run, and `size_motor`, which takes arrays.
 
 Those that also take `cycles` use these rows of `find_cycles` in place of all of them.
 """
@@ -12,6 +12,7 @@ from exo.analysis.muscles import co_contraction, group_activity, muscle_activity
 from exo.analysis.patients import by_patient
 from exo.analysis.saving import saving_by_muscle, with_leg_costs
 from exo.analysis.signs import clinical_signs
+from exo.analysis.sizing import motor_sizing, size_motor
 from exo.analysis.steady import NothingToAnalyse
 from exo.analysis.strides import spatiotemporal, stride_table
 
@@ -26,10 +27,12 @@ __all__ = [
     "group_activity",
     "joint_kinetics",
     "mean_cycle",
+    "motor_sizing",
     "muscle_activity",
     "normalise",
     "range_of_motion",
     "saving_by_muscle",
+    "size_motor",
     "spatiotemporal",
     "stride_table",
     "tracking_errors",

@@ -11,12 +11,12 @@ from exo.analysis.comparison import METRICS, NET, NET_BY_MODEL, PAIRS, compare, 
 from exo.analysis.kinematics import rms
 from exo.analysis.noise import measured_noise
 from exo.analysis.proportions import share_of
+from exo.analysis.sizing import AT_THE_LIMIT
 from exo.analysis.verdict import verdict
 from exo.recording.episodes import read_chunks, read_metadata
 from exo.recording.run import SUMMARY_FORMAT, Run
 
 TRACKED = [f"{joint}_{side}" for side in "rl" for joint in ("hip_flexion", "knee_angle", "ankle_angle")]
-AT_THE_LIMIT = 0.99
 SLOWEST_M_S = 0.2
 """Below this speed a cost per metre means nothing."""
 FIRST_RESTING_W_KG = 1.2
@@ -133,11 +133,17 @@ def _instants(rows: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
     } | dict.fromkeys(DEVICE, np.nan)
     if motors := metadata["exo_coordinates"]:
         torque = columns("exo_torque", motors)
-        power = torque * rate(np.radians(columns("angle", motors)))
+        ahead = rate(np.radians(columns("angle", motors)))
+        # Centred: with the speed that follows its torque, a spring would seem to make energy.
+        power = torque * (ahead + np.vstack([ahead[:1] * np.nan, ahead[:-1]])) / 2
+        command, most = columns("exo_command", motors), metadata["max_torque"]
+        own = metadata.get("motors") or {}
+        low, high = np.array([own[name]["limits"] if name in own else (-most, most) for name in motors]).T
+        saturated = (command != 0) & ((command <= AT_THE_LIMIT * low) | (command >= AT_THE_LIMIT * high))
         instants |= {
             "rms_torque_nm": (torque**2).mean(1),
             "peak_torque_nm": np.abs(torque).max(1),
-            "saturation": (np.abs(columns("exo_command", motors)) >= AT_THE_LIMIT * metadata["max_torque"]).mean(1),
+            "saturation": saturated[:, : len(own) or None].mean(1),
             "positive_power_w": np.maximum(power, 0).sum(1),
             "negative_power_w": np.minimum(power, 0).sum(1),
             "torque_rate_nm_s": (rate(torque) ** 2).mean(1),

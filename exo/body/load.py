@@ -9,13 +9,19 @@ TRUNK, LIMBS = ("torso", "pelvis"), ("thigh", "shank", "foot")
 HEAVIEST_KG = 60
 
 
-def resolve_load(table: Mapping[str, float], where: str) -> dict[str, float]:
-    """Kilograms by segment. A limb with no side means that much on each, unless a side has its own."""
+def resolve_load(table: Mapping[str, float]) -> dict[str, float]:
+    """Kilograms by segment."""
+    load = by_segment(table, "load", HEAVIEST_KG, "kg")
+    return {segment: kilograms for segment, kilograms in load.items() if kilograms}
+
+
+def by_segment(table: Mapping[str, float], kind: str, most: float, unit: str) -> dict[str, float]:
+    """A limb with no side means that much on each, unless a side has its own."""
     places = {name: [name] for name in (*TRUNK, *(f"{limb}_{side}" for limb in LIMBS for side in SIDES))}
     places = {limb: [f"{limb}_{side}" for side in SIDES] for limb in LIMBS} | places
-    for name, kilograms in table.items():
+    for name, value in table.items():
         if name not in places:
-            raise unknown(f"segment of {where}:", name, places)
-        check_range(f"load.{name}", kilograms, 0, HEAVIEST_KG)
-    load = {segment: float(table[name]) for name in places if name in table for segment in places[name]}
-    return {segment: kilograms for segment, kilograms in sorted(load.items()) if kilograms}
+            raise unknown(f"segment of [{kind}]:", name, places)
+        check_range(f"{kind}.{name}", value, 0, most, unit)
+    values = {segment: float(table[name]) for name in places if name in table for segment in places[name]}
+    return dict(sorted(values.items()))

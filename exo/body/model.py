@@ -14,7 +14,8 @@ from exo.body.body import GROUPS, Body, sideless
 from exo.body.distribution import Distribution
 from exo.body.load import resolve_load
 from exo.body.patients import TRAITS
-from exo.errors import ExoError, check_range, unknown
+from exo.config.tables import device_table, edited
+from exo.errors import ExoError, check_range, reworded, unknown
 from exo.files import asset_folder, check_format, read_toml, write_file
 
 FORMAT = 2
@@ -28,7 +29,7 @@ GENERAL = "easy"
 IMPAIRMENTS = {"f0": (0, 10, 1.0), "activation_time": (0.1, 20, 1.0), "shortening": (0, 0.8, 0.0)}
 """Each table of a model file: its lowest, highest and healthy value."""
 _KEYS: dict[str, type] = dict.fromkeys(["name", "description", "body", "weakness"], str)
-_KEYS |= dict.fromkeys([*IMPAIRMENTS, "patient", "distribution", "load"], dict)
+_KEYS |= dict.fromkeys([*IMPAIRMENTS, "patient", "distribution", "load", "wears"], dict)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Model:
     """Kilograms that each segment carries, in every condition."""
     weakness: str = "atrophy"
     """Atrophy lowers a muscle's mass with its f0. Weakness from the nerves keeps it."""
+    wears: Mapping[str, Any] = field(default_factory=dict)
+    """The tables of a device's file, for an orthosis that is worn in every condition."""
 
     @classmethod
     def healthy(cls, body: Body) -> "Model":
@@ -75,7 +78,8 @@ class Model:
     def unimpaired(self) -> "Model":
         """The same person at the same task, with healthy muscles."""
         distribution = self.distribution and self.distribution.unimpaired()
-        return replace(Model.healthy(self.body), traits=self.traits, distribution=distribution, load=self.load)
+        kept: dict[str, Any] = {"traits": self.traits, "load": self.load, "wears": self.wears}
+        return replace(Model.healthy(self.body), distribution=distribution, **kept)
 
     def save(self, folder: Path) -> None:
         """Write the body, and a model file with every changed muscle spelt out."""
@@ -92,7 +96,8 @@ class Model:
         """What differs from the usual."""
         tables = {"patient": self.traits, "distribution": self.distribution.ranges if self.distribution else {}}
         cause = {"weakness": self.weakness} if self.weakness != "atrophy" else {}
-        return cause | {name: dict(table) for name, table in (tables | {"load": self.load}).items() if table}
+        worn = {"load": self.load, "wears": self.wears}
+        return cause | {name: dict(table) for name, table in (tables | worn).items() if table}
 
 
 def preset_files() -> dict[str, Path]:
@@ -105,16 +110,20 @@ def presets() -> list[str]:
     return [HEALTHY, *preset_files()]
 
 
-def load_model(name: str, rigid: bool = False) -> Model:
-    """A preset by name, a model file, or one patient of a population. `rigid` says which body benjasim is."""
-    if name in preset_files():
-        return _read_model_file(preset_files()[name], rigid)
+def load_model(name: str, rigid: bool = False, changes: Mapping[str, Any] | None = None) -> Model:
+    """A preset by name, a model file, or one patient of a population. `rigid` says which body benjasim is.
+
+    `changes` are to the keys of its file, by dotted name.
+    """
     if name.startswith("patient:"):
-        return _one_patient(name, rigid)
-    if Path(name).suffix.lower() == ".toml":
-        return _read_model_file(Path(name).expanduser(), rigid)
-    body, notes = _load_body(name, Path(), rigid)
-    return replace(Model.healthy(body), notes=notes)
+        return _one_patient(name, rigid, changes)
+    if name not in preset_files() and Path(name).suffix.lower() != ".toml":
+        return _from_table({"body": name}, Path(), rigid, changes or {})
+    stored = read_toml(path := preset_files().get(name) or Path(name).expanduser())
+    check_format(path, stored.pop("format", FORMAT), FORMAT)
+    if not stored:
+        raise ExoError(f"{path} is empty. A model file needs a table such as [f0] with knee_extensors_l = 0.1.")
+    return _from_table(stored, path, rigid, changes or {})
 
 
 def resolve_knobs(body: Body, knob: str, settings: Mapping[str, float]) -> np.ndarray:
@@ -137,9 +146,9 @@ def resolve_knobs(body: Body, knob: str, settings: Mapping[str, float]) -> np.nd
     return np.array(values, float)
 
 
-def _one_patient(name: str, rigid: bool) -> Model:
+def _one_patient(name: str, rigid: bool, changes: Mapping[str, Any] | None) -> Model:
     form = re.fullmatch(r"patient:(?:(.+):)?([0-9]{1,19})", name)
-    population = load_model(form[1] or GENERAL, rigid) if form else None
+    population = load_model(form[1] or GENERAL, rigid, changes) if form else None
     if not form or not population or not (distribution := population.distribution):
         forms = "patient:SEED or patient:POPULATION:SEED, as in patient:hard:7"
         raise ExoError(f"The model is {name!r}, but a patient is {forms}.")
@@ -147,7 +156,7 @@ def _one_patient(name: str, rigid: bool) -> Model:
     weak = ", ".join(f"{_in_words(group)} at {left:.0%}" for group, left in drawn["weak"].items())
     description = f"{weak}; other muscles at {drawn['body_f0']:.0%}".capitalize()
     traits = {trait: drawn[trait] for trait in TRAITS}
-    shared: dict[str, Any] = {"load": population.load, "weakness": population.weakness}
+    shared: dict[str, Any] = {"load": population.load, "weakness": population.weakness, "wears": population.wears}
     return Model(name, distribution.body, distribution.knobs(drawn), description, traits=traits, **shared)
 
 
@@ -174,17 +183,18 @@ def _load_body(name: str, beside: Path, rigid: bool) -> tuple[Body, tuple[str, .
     raise ExoError(f"{unknown('model', name, presets())} A model can also be a .toml or an .osim file.")
 
 
-def _read_model_file(path: Path, rigid: bool) -> Model:
-    stored = read_toml(path)
-    check_format(path, stored.pop("format", FORMAT), FORMAT)
+def _from_table(stored: dict[str, Any], file: Path, rigid: bool, changes: Mapping[str, Any]) -> Model:
+    """A body with no file of its own has an empty path."""
+    path = file if file.name else stored["body"]
+    if isinstance(worn := changes.get("wears", stored.get("wears", {})), str):  # read first, so that it can be changed
+        worn = device_table(worn, file.parent) if worn else {}
+    stored = edited(stored | {"wears": worn}, {key: value for key, value in changes.items() if key != "wears"})
     for key, value in stored.items():
         if key not in _KEYS:
             raise unknown(f"key in {path}:", key, _KEYS)
         if not isinstance(value, _KEYS[key]):
             raise ExoError(f"{key} in {path} is {value!r}, but must be {'text' if _KEYS[key] is str else 'a table'}.")
-    if not stored:
-        raise ExoError(f"{path} is empty. A model file needs a table such as [f0] with knee_extensors_l = 0.1.")
-    body, notes = _load_body(stored.get("body", HEALTHY), path.parent, rigid)
+    body, notes = _load_body(stored.get("body", HEALTHY), file.parent, rigid)
     knobs = {kind: resolve_knobs(body, kind, stored.get(kind, {})) for kind in IMPAIRMENTS}
     traits = stored.get("patient", {})
     for trait, value in traits.items():
@@ -196,6 +206,7 @@ def _read_model_file(path: Path, rigid: bool) -> Model:
         raise ExoError(f"{path} has a [distribution], which draws its own patients. Only [f0] can go with it.")
     if (weakness := stored.get("weakness", "atrophy")) not in WEAKNESSES:
         raise unknown(f"weakness in {path}:", weakness, WEAKNESSES)
-    name, description = stored.get("name", path.stem), stored.get("description", "")
-    load = resolve_load(stored.get("load", {}), f"[load] in {path}")
-    return Model(name, body, knobs, description, notes, traits, distribution, load, weakness)
+    name, description = stored.get("name", file.stem or body.name), stored.get("description", "")
+    with reworded(ExoError, str(path)):
+        load = resolve_load(stored.get("load", {}))
+    return Model(name, body, knobs, description, notes, traits, distribution, load, weakness, stored.get("wears", {}))

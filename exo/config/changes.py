@@ -1,13 +1,16 @@
-"""Changes to settings as a study or a search space names them: `ppo.lr`, and also `f0.soleus_l`."""
+"""Changes to settings as a study or a search space names them: `ppo.lr`, `f0.soleus_l` or `device.mass.foot`."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from exo.config.run import Config, parse_pairs
-from exo.config.settings import changed, dotted
+from exo.config.settings import changed, dotted, flattened
+from exo.config.tables import as_change
 
 PAIRED = ("f0", "reward_weights", "controller_parameters")
 """Settings that hold NAME=NUMBER pairs, each of which can be changed alone."""
+OF_FILES = {"device": "exo.changes", "model": "model_changes"}
+"""How the names of a file's keys begin, and the setting that holds the changes to them."""
 
 
 def as_changes(table: Mapping[str, Any], whole: Callable[[str, Mapping], bool] = lambda *_: False) -> dict[str, Any]:
@@ -16,12 +19,22 @@ def as_changes(table: Mapping[str, Any], whole: Callable[[str, Mapping], bool] =
 
 def varied(config: Config, changes: Mapping[str, Any]) -> Config:
     pairs = {name: value for name, value in changes.items() if "." in name and name.partition(".")[0] in PAIRED}
-    config = changed(config, {name: value for name, value in changes.items() if name not in pairs})
+    keys = {name: value for name, value in changes.items() if "." in name and name.partition(".")[0] in OF_FILES}
+    config = changed(config, {name: value for name, value in changes.items() if name not in pairs | keys})
+    for name, value in keys.items():
+        setting = setting_of(name)
+        config = changed(config, {setting: (*flattened(config)[setting], as_change(name.partition(".")[2], value))})
     for name, value in pairs.items():
         setting, _, key = name.partition(".")
         merged = parse_pairs(setting, getattr(config, setting)) | parse_pairs(setting, [f"{key}={value}"])
         config = changed(config, {setting: merged})
     return config
+
+
+def setting_of(name: str) -> str:
+    """The setting that a change of this name ends up in."""
+    first, dot, _ = name.partition(".")
+    return name if not dot else OF_FILES.get(first) or (first if first in PAIRED else name)
 
 
 def shown(value: Any) -> str:

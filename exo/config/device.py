@@ -1,42 +1,55 @@
-"""The device's settings."""
+"""The device's settings: which file describes it, changes to that file, and how its agent learns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from exo.config.settings import Settings, number
+from exo.config.settings import Settings, Unset, number, unset
+from exo.config.tables import parse_changes
 from exo.errors import ExoError
+
+DEFAULT_DEVICE = "hip_knee"
+Joint = Literal["hip", "hip_adduction", "knee", "ankle"]
+Side = Literal["both", "left", "right"]
+OF_MOTORS = ("joints", "max_torque", "max_speed", "lag", "friction", "inertia")
+OF_THE_FILE = (*OF_MOTORS, "side", "frequency", "delay", "sensor_noise", "mass", "changes")
+"""The settings that change the device's file, if they are given."""
 
 
 @dataclass(frozen=True)
 class ExoConfig(Settings):
-    """The exoskeleton and its agent."""
+    """The exoskeleton and its agent. A flag that is not given leaves the device's file as it is: the defaults shown
+    are those of the default device."""
 
     worn: Literal["auto", "yes", "no"] = "auto"
     """Whether there is a device; auto gives one to an impaired model. --exo and --no-exo are short for yes and no."""
-    joints: tuple[Literal["hip", "knee", "ankle"], ...] = ("hip", "knee")
+    device: str = field(default=unset(DEFAULT_DEVICE), kw_only=True)
+    """A device's .toml file, or a preset: hip_knee, hip_belt, ankle_cable, ankle_spring or afo."""
+    changes: tuple[str, ...] = field(default=(), kw_only=True)
+    """KEY=VALUE changes to any key of that file, such as spring.stiffness=2 or motor.knee.torque=[-30,10]."""
+    joints: tuple[Joint, ...] = field(default=unset(("hip", "knee")))
     """The joints that have motors."""
-    side: Literal["both", "left", "right"] = "both"
-    """The legs that have motors."""
-    frequency: float = number(40.0, 1, 2000)
+    side: Side = field(default=unset("both"))
+    """The legs that wear it."""
+    frequency: float = number(unset(40.0), 1, 2000)
     """How often the agent commands, in Hz, up to the physics rate. It is rounded to whole physics steps."""
-    max_torque: float = number(40.0, 0.1, 300)
-    """Each motor's limit, in Nm."""
-    max_speed: float = number(0.0, 0, 10000)
+    max_torque: float = number(unset(40.0), 0.1, 300)
+    """The greatest of the motors' limits, in Nm. The others keep their share of it."""
+    max_speed: float = number(unset(0.0), 0, 10000)
     """The speed, in degrees a second, at which a motor's driving torque has fallen to nothing; 0 is no limit."""
-    lag: float = number(0.025, 0, 0.5)
+    lag: float = number(unset(0.025), 0, 0.5)
     """Time constant of the torque behind its command, in seconds."""
-    friction: float = number(0.0, 0, 20)
+    friction: float = number(unset(0.0), 0, 20)
     """Dry friction in each motor, in Nm."""
-    inertia: float = number(0.0, 0, 1)
-    """Reflected inertia of each motor, in kg m²."""
-    delay: float = number(0.025, 0, 0.5)
+    inertia: float = number(unset(0.0), 0, 1)
+    """Reflected inertia of each motor, in kg m², beside that of a drive's rotor."""
+    delay: float = number(unset(0.025), 0, 0.5)
     """How old the sensors' readings are, in seconds."""
-    sensor_noise: float = number(0.0, 0, 20)
+    sensor_noise: float = number(unset(0.0), 0, 20)
     """Standard deviation of the noise on sensed angles, in degrees; on speeds it is ten times this a second."""
     frames: int = number(3, 1, 20)
     """How many sensor readings, 50 ms apart, the agent sees."""
     mass: float | None = number(None, 0, 50)
-    """In kg. Unset, it is 1 kg and 1.25 kg a motor, more in proportion for motors above 40 Nm."""
+    """In kg, shared out as in the file. Unset, it is the file's, with heavier motors for a greater max-torque."""
     teacher: float = number(0.7, 0, 1)
     """Share of the walker's demanded moment that the agent is first taught to give; 0 turns the teacher off."""
     reward: Literal["shared", "tracking", "effort", "metabolic"] = "shared"
@@ -44,6 +57,16 @@ class ExoConfig(Settings):
     action_scale: float = number(40.0, 0.1, 300)
     """The torque, in Nm, of an action of 1. The agent's exploration noise is in this unit, whatever the limit."""
 
+    @property
+    def names_a_device(self) -> bool:
+        return not isinstance(self.device, Unset) or bool(self.changes)
+
+    def given(self, *names: str) -> dict:
+        """Those of these settings that are set."""
+        return {name: own for name in names if not isinstance(own := getattr(self, name), Unset | None)}
+
     def check(self) -> None:
         if not self.joints or len(set(self.joints)) < len(self.joints):
-            raise ExoError(f"exo.joints is {list(self.joints)}, but must name some of hip, knee and ankle, once each.")
+            valid = "hip, hip_adduction, knee and ankle"
+            raise ExoError(f"exo.joints is {list(self.joints)}, but must name some of {valid}, once each.")
+        parse_changes("exo.changes", self.changes)

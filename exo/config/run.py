@@ -11,6 +11,7 @@ from exo.config.evaluation import EvaluationConfig
 from exo.config.motion import Hints
 from exo.config.ppo import PPOConfig
 from exo.config.settings import Settings, number
+from exo.config.tables import parse_changes
 from exo.config.task import TaskConfig
 from exo.config.walker import WalkerConfig
 from exo.errors import ExoError, check_range
@@ -20,6 +21,8 @@ from exo.errors import ExoError, check_range
 class Config(Settings):
     model: str = "benjasim"
     """A preset's name, a .toml file like the presets', an .osim, or patient:SEED."""
+    model_changes: tuple[str, ...] = field(default=(), kw_only=True)
+    """KEY=VALUE changes to any key of the model's file, such as load.foot=2 or wears=afo_l."""
     f0: tuple[str, ...] = ()
     """NAME=FRACTION of strength, on top of the model's. NAME is all, a group or a muscle; _l or _r is one side."""
     patients: str = "all"
@@ -45,7 +48,7 @@ class Config(Settings):
     frozen_walker: bool = False
     """Train the exo agent alone."""
     controller: str = "learned"
-    """What commands the device: the learned agent, or for the walker to adapt to: zero, spline, feedback,
+    """What commands the device: learned, or for the walker to adapt to: zero, profile, spline, feedback,
     FILE.py:NAME, an .onnx file, a .toml from exo.optimise, or the exo agent of a preset or a run, held frozen."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
@@ -77,6 +80,7 @@ class Config(Settings):
 
     def check(self) -> None:
         parse_pairs("f0", self.f0)
+        parse_changes("model_changes", self.model_changes)
         check_range("seed + seeds - 1", self.seed + self.seeds - 1, 0, 2**31)
         if self.patients != "all" and not re.fullmatch("[1-9][0-9]{0,5}", self.patients):
             raise ExoError(f"patients is {self.patients!r}, but must be all, or a whole number from 1 to 999999.")

@@ -1,6 +1,7 @@
 """The settings of `exo.optimise` and `exo.tune`."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Literal
 
 from exo.config.settings import Settings, number
@@ -9,7 +10,7 @@ from exo.errors import ExoError
 
 @dataclass(frozen=True)
 class SearchConfig(Settings):
-    """CMA-ES over a controller's parameters."""
+    """CMA-ES over a controller's parameters and a device's numbers."""
 
     samples: int = number(500_000, 1, 10**11)
     """The budget, in control steps of one body."""
@@ -21,6 +22,24 @@ class SearchConfig(Settings):
     """The length of an episode."""
     seed: int = number(0, 0, 2**31)
     """No value gives an episode that an evaluation sees."""
+    vary: tuple[str, ...] = field(default=(), kw_only=True)
+    """KEY=LOW:HIGH for each number of the device's file to search too, such as spring.stiffness=0.5:6."""
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        ranges = {}
+        for entry in self.vary:
+            key, _, ends = entry.partition("=")
+            with suppress(ValueError):
+                low, high = map(float, ends.split(":"))
+                if low < high:
+                    ranges[key.strip()] = low, high
+                    continue
+            raise ExoError(f"vary has {entry!r}, but each must be KEY=LOW:HIGH, such as spring.stiffness=0.5:6.")
+        return ranges
+
+    def check(self) -> None:
+        _ = self.ranges
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, field, fields, is_dataclass, replace
+from dataclasses import MISSING, asdict, field, fields, is_dataclass, replace
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
@@ -20,9 +20,31 @@ Section = TypeVar("Section")
 _type_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
-def number(default: Any, low: float, high: float, kw_only: bool = False) -> Any:
+def number(default: Any, low: float, high: float, kw_only: Any = MISSING, unit: str = "") -> Any:
     """A field that holds a number, or several, from `low` to `high`."""
-    return field(default=default, kw_only=kw_only, metadata={"range": (low, high)})
+    return field(default=default, kw_only=kw_only, metadata={"range": (low, high, unit)})
+
+
+class Unset:
+    """A default that reads as a plain value, and can still be told from the same value given by the user."""
+
+
+class _UnsetNumber(Unset, float): ...
+
+
+class _UnsetText(Unset, str): ...
+
+
+class _UnsetTuple(Unset, tuple): ...
+
+
+def unset(value: Any) -> Any:
+    return {float: _UnsetNumber, str: _UnsetText, tuple: _UnsetTuple}[type(value)](value)
+
+
+def plain(value: Any) -> Any:
+    """As if the user had given it."""
+    return type(value).__bases__[1](value) if isinstance(value, Unset) else value
 
 
 class Settings:
@@ -54,6 +76,36 @@ def changed(settings: Section, changes: Mapping[str, Any], prefix: str = "") -> 
     return replace(settings, **values)  # type: ignore[type-var]
 
 
+def built(kind: type[Section], table: Any, where: str = "") -> Section:
+    """Settings from a file's tables, which must hold every key that has no default, and no other."""
+    if not isinstance(table, Mapping):
+        raise ExoError(f"{where.rstrip('.')} is {table!r}, but must be a table.")
+    known = {spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
+    if strangers := [key for key in table if key not in known]:
+        raise unknown("key", where + strangers[0], [where + name for name in known])
+    for name, spec in known.items():
+        if name not in table and spec.default is MISSING and spec.default_factory is MISSING:
+            raise ExoError(f"{where}{name} is missing.")
+    values = dict(table)
+    for name, value in table.items():
+        hint = _type_hints(kind)[name]
+        inner: Any = next((own for own in (hint, *get_args(hint)) if is_dataclass(own)), None)
+        if inner and get_origin(hint) is tuple:
+            entries = value if isinstance(value, list) else [value]
+            values[name] = tuple(built(inner, entry, f"{where}{name}.") for entry in entries)
+        elif inner:
+            values[name] = built(inner, value, f"{where}{name}.")
+    return kind(**values)
+
+
+def as_table(settings: Any) -> Any:
+    """The inverse of `built`: as TOML holds them, without what is unset."""
+    if is_dataclass(settings):
+        values = {spec.name: getattr(settings, spec.name) for spec in fields(settings)}
+        return {name: as_table(value) for name, value in values.items() if not isinstance(value, Unset | None)}
+    return list(map(as_table, settings)) if isinstance(settings, tuple) else settings
+
+
 def dotted(table: Mapping[str, Any], whole: Callable[[str, Mapping], bool] = lambda *_: False) -> dict[str, Any]:
     """Nested tables by dotted names, but for those that stay `whole`."""
     flat: dict[str, Any] = {}
@@ -70,8 +122,7 @@ def flattened(settings: Any) -> dict[str, Any]:
 
 
 def to_toml(settings: Any) -> str:
-    tables = asdict(settings, dict_factory=lambda items: {key: value for key, value in items if value is not None})
-    return tomli_w.dumps({"format": FORMAT} | tables)
+    return tomli_w.dumps({"format": FORMAT} | as_table(settings))
 
 
 def from_toml(defaults: Section, path: Path) -> Section:
@@ -83,7 +134,9 @@ def from_toml(defaults: Section, path: Path) -> Section:
         return changed(defaults, stored)
 
 
-def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | None) -> Any:
+def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float, str] | None) -> Any:
+    if isinstance(value, Unset):
+        return value
     if isinstance(kind, UnionType):
         return None if value is None else _checked(name, value, get_args(kind)[0], limits)
     if get_origin(kind) is tuple:
@@ -109,6 +162,6 @@ def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float] | Non
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if not isinstance(value, kind):
-        wanted = {str: "text", bool: "true or false"}.get(kind, "a table of settings")
+        wanted = {str: "text", bool: "true or false", dict: "a table"}.get(kind, "a table of settings")
         raise ExoError(f"{name} is {value!r}, but must be {wanted}.")
     return value

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from exo.agents import Arrays, nested, prefixed
 from exo.body.patients import Patient
 from exo.device.hardware import fit_hardware
-from exo.device.motors import Motors
+from exo.device.mechanism import Mechanism
 from exo.device.sensors import DeviceSensors
 from exo.envs.curriculum import Curriculum
 from exo.envs.task import Task
@@ -16,13 +16,16 @@ from exo.sim.physics import GRAVITY, Backend
 class Bodies:
     def __init__(self, task: Task, count: int, backend: Backend, threads: int, measured: bool) -> None:
         body, timestep = task.body, task.walker.timestep
-        self.task, self.everyone, self.hardware = task, np.arange(count), fit_hardware(body, task.device)
-        self.physics = backend(body, count, task.walker, self.hardware.carrying(task.load, body), threads, measured)
+        self.task, self.everyone, worn = task, np.arange(count), (task.device, task.orthosis)
+        self.hardware = fit_hardware(body, filter(None, worn), task.load)
+        self.physics = backend(body, count, task.walker, self.hardware, threads, measured)
         self.physics.muscles.kept_force[:] = self.physics.muscles.max_force * (task.weakness == "nerves")
-        self.device = Motors(body, count, task.device, timestep) if task.device else None
-        if self.device:
-            longest = self.device.settings.delay + task.population.longest_extra_delay
-            self.sensors = DeviceSensors(len(self.device.joints), count, self.device.settings.frames, timestep, longest)
+        self.mechanism = Mechanism(body, count, worn, timestep)
+        self.device = self.mechanism.motors if task.motorised else None
+        """The motors, if there are any. Only then are there `sensors`."""
+        if device := task.motorised:
+            longest = device.sensors.delay + task.population.longest_extra_delay
+            self.sensors = DeviceSensors(body, count, device, task.agent.frames, timestep, longest)
         self.device_command = self.device.command if self.device else np.zeros((count, 1))
         self.device_torque = np.zeros((count, len(body.coordinates)))
         self.patients, self.curriculum = Patient.stack([task.population.draw((0,), 0)] * count), Curriculum()
@@ -44,8 +47,11 @@ class Bodies:
         if self.task.reference.gaits:
             qpos = self._upright_on_slope(qpos, np.radians(self.patients.slope[ids]))
         self.physics.reset(ids, qpos, qvel, grounded)
-        if self.device:
-            self.device.reset(ids)
+        self.mechanism.reset(ids)
+
+    def masses(self) -> np.ndarray:
+        """In kg, without what they wear."""
+        return self.physics.body_mass * self.patients.mass
 
     def follow(self, curriculum: Curriculum) -> None:
         self.curriculum = curriculum
@@ -62,7 +68,7 @@ class Bodies:
         self._configure(self.everyone)
 
     def arrays(self) -> Arrays:
-        device = self.device.arrays() | prefixed("sensors", self.sensors.line.arrays()) if self.device else {}
+        device = self.mechanism.arrays() | (prefixed("sensors", self.sensors.line.arrays()) if self.device else {})
         parts = {"patients": self.patients.arrays(), "physics": self.physics.arrays(), "device": device}
         return {"shove": self.push, "device_torque": self.device_torque} | nested(parts)
 
@@ -76,9 +82,9 @@ class Bodies:
         self.physics.configure(ids, self.patients.mass[ids], np.radians(self.patients.slope[ids]))
         self._set_strength(ids)
         self.slowing[ids] = self.patients.activation_time[ids].mean(1)
-        if self.device:
-            self.sensors.delay[ids] = self.device.settings.delay + self.patients.extra_delay[ids]
-            self.sensors.noise[ids] = self.device.settings.sensor_noise + self.patients.extra_noise[ids]
+        if device := self.task.motorised:
+            self.sensors.delay[ids] = device.sensors.delay + self.patients.extra_delay[ids]
+            self.sensors.noise[ids] = device.sensors.noise + self.patients.extra_noise[ids]
 
     def _set_strength(self, ids: np.ndarray) -> None:
         patients, severity = self.patients, self.curriculum.severity

@@ -9,6 +9,8 @@ from exo.config import WalkerConfig
 FIRST_SEVERITY, FULL_SEVERITY_AT = 0.3, 0.25
 """A healthy policy put straight into a weak body always falls, so a stage's first quarter weakens it."""
 HELP_ENDS_AT = 0.5
+FULL_TORQUE_AT = 0.4
+"""A torque that is new to the walker, and that no agent learns, grows to its full size over this share of a stage."""
 FIRST_STRICTNESS = 0.15
 """A walker that cannot yet stand learns sooner without the reward's penalties."""
 LEARNING_TO_WALK = {

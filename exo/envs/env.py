@@ -8,10 +8,12 @@ import numpy as np
 
 from exo.agents import AgentSpec, Arrays, Policy, Transition, nested, prefixed, under
 from exo.body.patients import Patient
+from exo.device.guard import Guard
 from exo.envs.actions import PDControl
 from exo.envs.bodies import Bodies
 from exo.envs.commands import MotionCommand
-from exo.envs.curriculum import Curriculum
+from exo.envs.coverage import Coverage
+from exo.envs.curriculum import FULL_TORQUE_AT, Curriculum
 from exo.envs.mentor import Mentor
 from exo.envs.observations import ObservationGroup
 from exo.envs.randomisation import Episodes
@@ -26,6 +28,7 @@ from exo.sim.twin import Twin
 
 ADDED_SINCE_FORMAT_1 = {"spent", "earlier", "gait", "eased", "stepping"}
 ADDED_SINCE_FORMAT_1 |= {"speeds", "cadence", "gain", "incline", "dither"}
+ADDED_SINCE_FORMAT_1 |= {"frames", "anchor", "waiting", "met", "noted", "helped"}
 
 
 class WalkingEnv:
@@ -35,6 +38,8 @@ class WalkingEnv:
     """No time-outs, as in an evaluation."""
     from_scratch = False
     mentor: Mentor | None = None
+    coverage: Coverage | None = None
+    """See `guard_learner`."""
     observe_falls = False
     """Whether a transition holds the final observation of a fall too. PPO needs only that of a time-out."""
     on_step: Callable[["WalkingEnv"], None] | None = None
@@ -58,7 +63,7 @@ class WalkingEnv:
         self.control = PDControl(task.body, task.walker, bodies.tone, self.episodes.demands.gain)
         self.senses = Senses(bodies, self.command)
         self.previous = Previous(0 * self.control.action, 0 * bodies.device_command, *np.zeros((2, count)))
-        self.teacher = Teacher(bodies) if task.device else None
+        self.teacher = Teacher(bodies) if task.motorised else None
         self._stepper = Stepper(bodies, self.command, self.control, self.episodes, self.senses, self.teacher, threads)
         self.policies: dict[str, Policy] = {}
         self.failed, self.done = np.zeros((2, count), bool)
@@ -96,8 +101,19 @@ class WalkingEnv:
         self.previous.action[ids] = self.previous.command[ids] = self.previous.support[ids] = 0
         self.previous.velocity[ids], self._seen = self.bodies.physics.qvel[ids, 2], None
 
+    def sense_afresh(self) -> None:
+        """After the bodies have been posed by hand: they and their devices sense as if they had always been so."""
+        self._stepper.forget(self.bodies.everyone)
+        self._seen = None
+
     def spec(self, agent: str) -> AgentSpec:
         return self._specs[agent]
+
+    def guard_learner(self) -> None:
+        """The exo agent that learns here acts through the guard, and the range of its readings is kept."""
+        assert self.task.device
+        self._guard = Guard.of(self.task.device, self.task.body, self.spec("exo"), {})
+        self.coverage = Coverage(self.count, self.spec("exo"))
 
     def due(self) -> list[str]:
         return [agent for agent in self._acting() if agent not in self.policies]
@@ -111,11 +127,15 @@ class WalkingEnv:
 
     def act(self, agent: str, action: np.ndarray) -> None:
         """The walker's action offsets the reference pose. The exo agent's is a torque, in `action_scale` Nm."""
-        if agent == "exo" and (device := self.task.device):
-            self.bodies.device_command[:] = np.clip(action * device.action_scale, -device.max_torque, device.max_torque)
+        if agent == "exo" and (motors := self.bodies.device):
+            torques = action * self.task.agent.action_scale
+            if self.coverage:
+                self.coverage.note(seen := self._exo(State(self)))
+                torques = self._guard(self._guard.readings(seen, motors.command), torques)
+            motors.command[:] = np.clip(torques, motors.low, motors.high)
         else:
             if self.mentor:
-                self.mentor.watch(lambda delay_steps: self._critic[0](State(self, delay_steps)))
+                self.mentor.watch(self._critic[0](State(self, self.mentor.delay_steps)))
             self.control.act(action, lambda: self.episodes.motor_noise(self.rng))
             self.command.retime(*self.senses.pose())
 
@@ -133,7 +153,7 @@ class WalkingEnv:
         """At most `ticks_left` of physics. Call `settle` next."""
         for agent in self._acting():
             if policy := self.policies.get(agent):
-                self.act(agent, policy.act(self.observe(agent)[0]))
+                self.act(agent, policy.act(self._exo(State(self)) if agent == "exo" else self.observe(agent)[0]))
         self._stepper.run(ticks, self.rng, teaching="exo" not in self.policies)
         self.tick += ticks
         self._seen = None
@@ -170,6 +190,8 @@ class WalkingEnv:
         if len(ids := np.flatnonzero(self.done)):
             self.episodes.note_failures(self.command.clock[self.failed])
             self.episodes.demands.note_falls(self.failed)
+            if self.coverage:
+                self.coverage.end(self.done, self.done & ~self.failed & self.command.finished())
             self.begin(ids, *self.episodes.draw(ids))
 
     def score(self, state: State | None = None) -> None:
@@ -188,12 +210,14 @@ class WalkingEnv:
         if agent == "exo" and self.teacher:
             transition.teacher_action[:] = self.teacher.action(self.task.periods[agent])
         elif agent == "walker" and self.mentor:
-            transition.teacher_action[:] = self.mentor.advice
+            transition.teacher_action[:] = self.mentor.advice()
         return transition
 
     def set_progress(self, share: float) -> None:
         self.bodies.follow(Curriculum.at(share, self.task.walker, self.from_scratch, self.task.everyday))
         self.episodes.demands.freedom = self.bodies.curriculum.freedom
+        if self.mentor:
+            self.bodies.mechanism.ease(np.where(self.mentor.new_frames, min(1.0, share / FULL_TORQUE_AT), 1))
         self._seen = None
 
     def statistics(self) -> dict[str, float]:
@@ -211,6 +235,7 @@ class WalkingEnv:
         parts = {"bodies": bodies, "bodies.senses": self.senses.line.arrays(), "judge": vars(self.previous)}
         parts |= {f"ledger.{agent}": buffer.arrays() for agent, buffer in self._buffers.items()}
         parts |= {f"script.{agent}": policy.arrays() for agent, policy in self.policies.items()}
+        parts |= {name: own.arrays() for name, own in (("coverage", self.coverage), ("mentor", self.mentor)) if own}
         own = {"tick": self.tick} | ({"demand": self.teacher.demand} if self.teacher else {})
         return own | nested(parts | {"episodes": self.episodes.arrays()})
 
@@ -229,8 +254,8 @@ class WalkingEnv:
         self._specs = {"walker": self._critic[0].spec(task.body.coordinate_names, self._critic, task.period("walker"))}
         if motors := self.bodies.device:
             self._exo, period = ObservationGroup(task.exo_observations, state), task.period("exo")
-            spec, device = self._exo.spec(motors.coordinates, self._critic, period), motors.settings
-            self._specs["exo"] = replace(spec, lead_steps=round(device.lag / period), action_scale=device.action_scale)
+            spec, lead = self._exo.spec(motors.coordinates, self._critic, period), round(motors.lag / period)
+            self._specs["exo"] = replace(spec, lead_steps=lead, action_scale=task.agent.action_scale)
         self._buffers = {agent: TransitionBuffer(self.count, spec) for agent, spec in self._specs.items()}
 
     def _acting(self) -> list[str]:

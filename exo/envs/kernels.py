@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exo.compiled import compiled, inlined
-from exo.device.kernels import MotorArrays, drive, measure
+from exo.device.kernels import DAMPING, TORQUE, FrameArrays, SensorArrays, drive, measure, settle
 from exo.motion.kernels import between, locate
 from exo.sim.kernels import coupling, muscles, skeleton
 from exo.sim.kernels.lanes import WIDTH, bodies_of, scratch_rows
@@ -67,8 +67,10 @@ class Loop(NamedTuple):
     push: np.ndarray
     lift: np.ndarray
     pelvis_force: np.ndarray
-    motors: MotorArrays
+    frames: FrameArrays
+    sensing: SensorArrays
     device_torque: np.ndarray
+    device_damping: np.ndarray
     demand: np.ndarray
     senses: Line
     sensors: Line
@@ -101,19 +103,22 @@ def sense_all(loop: Loop, tick: int, ticks: int, noise: np.ndarray) -> None:
 
 @inlined
 def actuate(loop: Loop, first: int, last: int, teaching: bool) -> None:
-    """Find the moments that the servo wants, the motors' torques and the force on the pelvis."""
-    pushes, motors = loop.pushes, loop.motors
+    """Find the moments that the servo wants, the device's torques and the force on the pelvis."""
+    pushes, frames = loop.pushes, loop.frames
     for body in bodies_of(first, last):
         pushed = pushes.first[body] <= pushes.age[body] < pushes.last[body]
         for axis in range(3):
             loop.push[body, axis] = pushes.drawn[body, axis] if pushed else 0.0
             loop.pelvis_force[body, axis] = loop.push[body, axis] + loop.lift[body, axis]
         pd_moments(loop.servo, loop.track, loop.qpos, loop.qvel, body)
-        drive(motors, loop.qvel, body)
-        for m, joint in enumerate(motors.joints):
-            loop.device_torque[body, joint] = motors.torque[body, m]
-            if teaching:  # what the walker asks of its muscles, and what the device already gives
-                loop.demand[body, m] += loop.servo.moments[body, joint] + motors.torque[body, m]
+        drive(frames, loop.qpos, loop.qvel, loop.feet, body, loop.step)
+        for joint in frames.joints:
+            loop.device_torque[body, joint] = loop.device_damping[body, joint] = 0
+        for f, joint in enumerate(frames.joints):
+            loop.device_torque[body, joint] += frames.state[body, f, TORQUE]
+            loop.device_damping[body, joint] += frames.state[body, f, DAMPING]
+            if teaching and f < loop.demand.shape[1]:  # what the walker asks of its muscles, and what the motor gives
+                loop.demand[body, f] += loop.servo.moments[body, joint] + frames.motors.torque[body, f]
 
 
 @inlined
@@ -136,13 +141,20 @@ def sense(loop: Loop, first: int, last: int, tick: int, ticks: int, noise: np.nd
     for body in bodies_of(first, last):
         loop.pushes.age[body] += 1
         loop.track.clock[body] += loop.track.rate[body] * loop.step
+        settle(loop.frames, loop.qvel, loop.device_torque, body, loop.step)
         if ticks - tick <= len(loop.senses.past):  # or it would be overwritten unread
             feel(loop, body, loop.senses.past[senses, body])
-        if len(loop.motors.joints):
+        if loop.sensors.past.shape[2]:
             row = loop.sensors.past[sensors, body]
-            measure(loop.motors.joints, loop.qpos[body], loop.qvel[body], loop.slope[body], row)
+            read_sensors(loop, body, row)
             for column in range(len(row) if len(noise) else 0):
                 row[column] += noise[tick, body, column]
+
+
+@inlined
+def read_sensors(loop: Loop, body: int, row: np.ndarray) -> None:
+    pose = loop.qpos[body], loop.qvel[body], loop.feet[body]
+    measure(loop.sensing, loop.frames.state[body], pose, loop.slope[body], row)
 
 
 @inlined
@@ -174,8 +186,7 @@ def forget(loop: Loop, ids: np.ndarray, sensors: bool) -> None:
         for past in loop.senses.past:
             feel(loop, body, past[body])
         for slot in range(len(loop.sensors.past) if sensors else 0):
-            row = loop.sensors.past[slot, body]
-            measure(loop.motors.joints, loop.qpos[body], loop.qvel[body], loop.slope[body], row)
+            read_sensors(loop, body, loop.sensors.past[slot, body])
 
 
 @inlined

@@ -1,21 +1,54 @@
-"""A walker with quicker senses, which shows a late one what to do (learning by cheating; Chen et al. 2019).
+"""A walker that knows more, and shows the learner what to do (learning by cheating; Chen et al. 2019).
 
-Rewards alone hardly teach a walker to allow for its delay. Copying its mentor's actions does, in a million samples.
+It senses sooner, or it knows the torque that a device is about to give and asks that much less of its muscles.
+Rewards alone hardly teach either. Copying a mentor's actions does, in under a million samples.
 """
 
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from exo.agents import Policy
+from exo.agents import Arrays, Policy
+from exo.device.kernels import TORQUE
+
+if TYPE_CHECKING:
+    from exo.envs.env import WalkingEnv
 
 
 class Mentor:
-    def __init__(self, policy: Policy, delay_steps: int) -> None:
-        self._policy, self._delay = policy, delay_steps
-        self.advice: np.ndarray | float = 0.0
-        """What it would have done in place of the walker's last action."""
+    def __init__(self, env: "WalkingEnv", policy: Policy, delay_steps: int, new_frames: np.ndarray) -> None:
+        """`new_frames` marks the frames of the env's mechanism that the policy has never worn."""
+        self.delay_steps, self.new_frames, self._policy, self._env = delay_steps, new_frames, policy, env
+        spec, mechanism, gains = env.spec("walker"), env.bodies.mechanism, env.control.packed.gains
+        self._to_joints = np.eye(len(spec.outputs))[mechanism.packed.joints] * new_frames[:, None]
+        self._nm_an_action = gains[0] * gains[2]
 
-    def watch(self, observe: Callable[[int], np.ndarray]) -> None:
-        """`observe` gives the walker's observations as they are with a delay of so many physics steps."""
-        self.advice = self._policy.act(observe(self._delay))
+        def columns(term: str) -> np.ndarray:
+            return np.equal.outer([f"{term}.{name}" for name in spec.outputs], spec.inputs) * spec.scales
+
+        self._felt = columns("muscle_torque") - columns("device")
+        self._acted = [columns(term) / self._nm_an_action[:, None] for term in ("last_action", "earlier_action")]
+        self._late = round(delay_steps / env.task.periods["walker"])
+        self._torques = np.zeros((max(self._late, 1) + 1, env.count, len(spec.outputs)))
+        """Of those frames, as each of the last actions began, newest first."""
+        self._action = np.zeros(self._torques.shape[1:])
+
+    def watch(self, observation: np.ndarray) -> None:
+        """Before each of the walker's actions. It sees what it would have, had its own muscles made those torques."""
+        torques = self._torques
+        torques[1:], torques[0] = torques[:-1].copy(), self._torque()
+        torques[:, self._env.episodes.age == 0] = 0
+        seen = observation + torques[self._late] @ self._felt
+        for back, columns in enumerate(self._acted):
+            seen += torques[back] @ columns
+        self._action[:] = self._policy.act(seen.astype(np.float32))
+
+    def advice(self) -> np.ndarray:
+        """What it would have done in place of the action that has just ended. Muscles lag, so it allows for the end."""
+        return self._action - np.nan_to_num(self._torque()) / self._nm_an_action
+
+    def arrays(self) -> Arrays:
+        return {"helped": self._torques}
+
+    def _torque(self) -> np.ndarray:
+        return self._env.bodies.mechanism.state[..., TORQUE] @ self._to_joints

@@ -83,7 +83,7 @@ class State(Kinematics):
     muscle_forces = _quantity(lambda self: self._physics.muscles.read(layout.FORCE))
     muscle_torques = _quantity(lambda self: self._physics.muscle_torque)
     effort = _quantity(lambda self: self._physics.muscles.effort())
-    mass = _quantity(lambda self: self._physics.body_mass * self.patients.mass)
+    mass = _quantity(lambda self: self._bodies.masses())
     metabolic_power = _quantity(lambda self: metabolic_power(self._physics.muscles, self.mass, self.task.walker.energy))
     spent = _quantity(lambda self: self._physics.muscles.spent())
     """The muscles' watts by the `work` model, smoothed over the physics steps of the last 0.3 s."""
@@ -115,7 +115,7 @@ class State(Kinematics):
 
     # The device. With none, its torques and command are 0.
     device_torques = _quantity(lambda self: self._bodies.device_torque)
-    """At each coordinate."""
+    """At each coordinate, with an orthosis's."""
     device_command = _quantity(lambda self: self._bodies.device_command)
     """At each motor."""
     device_readings: "cached_property[list[Arrays]]" = _quantity(lambda self: self._bodies.sensors.readings())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exo.device.delay import DelayLine
-from exo.device.motors import NO_MOTORS
+from exo.device.sensors import NO_SENSORS
 from exo.envs import kernels
 from exo.envs.actions import PDControl
 from exo.envs.bodies import Bodies
@@ -46,8 +46,10 @@ class Stepper:
             bodies.push,
             bodies.lift,
             np.zeros((count, 3)),
-            bodies.device.packed if bodies.device else NO_MOTORS,
+            bodies.mechanism.packed,
+            bodies.sensors.packed if bodies.device else NO_SENSORS,
             bodies.device_torque,
+            physics.device_damping,
             teacher.demand if teacher else np.zeros((count, 0)),
             *(kernels.Line(**line.arrays()) for line in self._lines),
         )

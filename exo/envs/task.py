@@ -11,7 +11,8 @@ from exo.body.body import GROUPS, SIDES, Body, sideless
 from exo.body.patients import Population
 from exo.body.quaternions import up_in_body
 from exo.config import ExoConfig, TaskConfig, WalkerConfig
-from exo.device.hardware import COORDINATES, driven_coordinates
+from exo.device.device import Device
+from exo.device.sensors import channels
 from exo.envs import observations as sees
 from exo.envs import rewards as cost
 from exo.envs import terminations as fails
@@ -85,7 +86,7 @@ class Task:
     population: Population
     reference: Reference
     walker: WalkerConfig
-    device: ExoConfig | None
+    device: Device | None
     """None if no device is worn."""
     reward: Reward
     own: tuple[Term, ...] = ()
@@ -94,6 +95,10 @@ class Task:
     load: Mapping[str, float] = field(default_factory=dict)
     weakness: str = "atrophy"
     """As in `Model`."""
+    orthosis: Device | None = None
+    """What the model wears in every condition."""
+    agent: ExoConfig = field(default_factory=ExoConfig)
+    """For the exo agent's own settings. The device's are in `device`."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "walker", suited(self.walker, self.body))
@@ -104,10 +109,15 @@ class Task:
         return self.body.everyday or bool(self.reference.gaits)
 
     @property
+    def motorised(self) -> Device | None:
+        """The device, if it has motors, and so an agent."""
+        return self.device if self.device and self.device.motors else None
+
+    @property
     def walker_observations(self) -> list[ObservationTerm]:
         """The body against the reference, in the heading's frame, and what the walker knows of itself."""
         joints, term, dormant = self.body.coordinate_names, ObservationTerm, partial(ObservationTerm, dormant=True)
-        sagittal = [name for name in joints if sideless(name) in COORDINATES.values()]
+        sagittal = [name for name in joints if sideless(name) in fails.TRACKED]
         columns = [joints.index(name) for name in sagittal]
         return [
             term("height_error", lambda s: s.sensed.position[:, 2:] - s.sensed.target.position[:, 2:], 10, ["z"]),
@@ -152,24 +162,23 @@ class Task:
 
     @property
     def exo_observations(self) -> list[ObservationTerm]:
-        """Only what hardware can know: encoders, a pelvis IMU and its own last command."""
+        """Only what the device can know: its sensors and its own last command."""
         assert self.device
-        motors = driven_coordinates(self.device)
-        sensors = {"angle": (2, motors), "speed": (0.3, motors), "up": (5, XYZ[:2]), "gyroscope": (1, TURN)}
+        term, motors = ObservationTerm, list(self.device.motors)
         return [
             *(
-                ObservationTerm(f"frame{frame}.{name}", partial(sees.device_reading, frame, name), scale, labels)
-                for frame in range(self.device.frames)
-                for name, (scale, labels) in sensors.items()
+                term(f"frame{frame}.{own.name}", partial(sees.device_reading, frame, own.key), own.scale, own.labels)
+                for frame in range(self.agent.frames)
+                for own in channels(self.device)
             ),
-            ObservationTerm("last_command", lambda s: s.device_command, 0.5 / self.device.action_scale, motors),
+            ObservationTerm("last_command", lambda s: s.device_command, 0.5 / self.agent.action_scale, motors),
             ObservationTerm("constant", lambda s: np.ones((s.count, 1)), 1, ["side"]),  # tells the two views apart
             *self._own(ObservationTerm, "exo"),
         ]
 
     @cached_property
     def rewards(self) -> dict[str, Reward]:
-        exo = {"exo": EXO_REWARDS.get(self.device.reward, self.reward)} if self.device else {}
+        exo = {"exo": EXO_REWARDS.get(self.agent.reward, self.reward)} if self.motorised else {}
         return {"walker": self.reward} | exo
 
     @cached_property
@@ -184,7 +193,7 @@ class Task:
     @cached_property
     def periods(self) -> dict[str, int]:
         """The physics steps between each agent's actions."""
-        agents = {"walker": self.walker, "exo": self.device}
+        agents = {"walker": self.walker, "exo": self.motorised and self.motorised.control}
         return {agent: self.ticks(1 / settings.frequency) for agent, settings in agents.items() if settings}
 
     def period(self, agent: str) -> float:
@@ -196,7 +205,8 @@ class Task:
 
     def with_terms(self, terms: Sequence[Term]) -> "Task":
         """With a user's own."""
-        seen = [*self.walker_observations, *self.critic_observations, *(self.exo_observations if self.device else ())]
+        seen = [*self.walker_observations, *self.critic_observations]
+        seen += self.exo_observations if self.motorised else []
         mine = {term.name for term in terms} & {"posture", "stance", "energy"}  # names that were free before `natural`
         earned = tuple(term for term in self.reward.terms if term.weight or term.name not in mine)
         taken: dict[type, list[str]] = {

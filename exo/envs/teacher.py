@@ -21,8 +21,8 @@ class Teacher:
 
     def action(self, ticks: int) -> np.ndarray:
         """The command that it would have liked over the last ticks, as an action."""
-        strength, settings = np.minimum(self._bodies.strength, 1), self._device.settings
+        strength, settings = np.minimum(self._bodies.strength, 1), self._bodies.task.agent
         left = np.where(self.demand > 0, strength[:, self._positive], strength[:, self._negative])
         wanted = self.demand / ticks * (1 - (1 - settings.teacher) * left)
         self.demand[:] = 0
-        return np.clip(np.nan_to_num(wanted), -settings.max_torque, settings.max_torque) / settings.action_scale
+        return np.clip(np.nan_to_num(wanted), self._device.low, self._device.high) / settings.action_scale

@@ -9,6 +9,7 @@ from exo.body.model import GENERAL, HEALTHY, Model, load_model, preset_files
 from exo.config import Config, parse_pairs
 from exo.config.settings import changed
 from exo.errors import ExoError
+from exo.experiment.choices import choose_body
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 
@@ -22,7 +23,8 @@ def bundled(config: Config, changes: Mapping[str, Any], external: bool) -> tuple
     asked = "natural" if changes.get("task.speed") or changes.get("task.cadence") else "auto"
     config = changed(config, {"reward": changes.get("reward", asked)})
     if config.reward == "auto":
-        impaired = load_model(config.model).weakened(weaker).impaired and not _has_own(config.model, everyday=True)
+        model = choose_body(config)[1].weakened(weaker)
+        impaired = model.impaired and not _has_own(config.model, everyday=True)
         config = replace(config, reward="default" if external or impaired else "auto")
     setup = Setup.resolve(config)
     model, everyday, source = setup.model.weakened(weaker), setup.model.body.everyday, config.model

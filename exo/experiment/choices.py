@@ -10,6 +10,7 @@ from exo.body import like_myoleg
 from exo.body.body import Body
 from exo.body.model import Model, load_model
 from exo.config import Config, Hints
+from exo.config.tables import parse_changes
 from exo.errors import ExoError
 from exo.motion.reference import Reference
 from exo.recording.migrations import read_config
@@ -19,7 +20,8 @@ from exo.recording.run import load_run
 def choose_body(config: Config) -> tuple[Config, Model]:
     """With the reward spelt out."""
     reward = "default" if config.reward == "auto" and _imitates(config) else config.reward
-    model = load_model(config.model, rigid=config.like_myoleg or reward not in ("auto", "natural"))
+    rigid = config.like_myoleg or reward not in ("auto", "natural")
+    model = load_model(config.model, rigid, parse_changes("model_changes", config.model_changes))
     if reward == "auto":
         reward = "natural" if model.body.everyday else "default"
     if config.like_myoleg:

@@ -1,20 +1,23 @@
 """A setup with policies for its conditions, from a run or from the bundles, ready to walk."""
 
 import os
+import shlex
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from exo.body.model import preset_files
-from exo.config import Config, parse_pairs
+from exo.config import Config, ExoConfig, parse_pairs
 from exo.config.changes import PAIRED, as_changes
 from exo.config.settings import changed
-from exo.device.hardware import with_free_mass
+from exo.config.tables import device_table
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError, unknown
 from exo.experiment.bundled import bundled
 from exo.experiment.controllers.resolve import overridden
+from exo.experiment.devices import device_of, for_changes
 from exo.experiment.external import is_onnx
 from exo.experiment.mismatch import healthy_control, warn_of_unmet_traits, with_settings
 from exo.experiment.policies import Policies, bundle_path
@@ -26,7 +29,7 @@ from exo.recording.run import Run, load_run
 from exo.user_code import as_setting, is_code, permit
 
 CHANGEABLE: tuple[str, ...] = ("f0", "controller", "controller_parameters", "walker_policy", "terms")
-CHANGEABLE += ("exo", "walker", "task", "evaluation", "reward", "reward_weights", "threads")
+CHANGEABLE += ("model_changes", "exo", "walker", "task", "evaluation", "reward", "reward_weights", "threads")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Trained:
     """The same, of each training seed after the first."""
     walker_policy: str = ""
     """One that was trained elsewhere. It walks in every condition."""
+    stander: Policies | None = None
+    """The walker that stands for net power, if it is not the unassisted one."""
 
     @property
     def replicates(self) -> list["Trained"]:
@@ -79,16 +84,21 @@ def open_trained(
         raise ExoError("Give either a run's folder or --model, such as --model crippled_knee.")
     if (like_myoleg := changes.pop("like_myoleg", False)) and not has_myoleg_copies(model):
         raise ExoError(f"{run or model} has no fine-tuned copies. Train some: python -m exo.train --like-myoleg")
+    if (of_model := changes.pop("model_changes", ())) and run is not None:
+        raise ExoError(f"{run} keeps its own model. Change the keys of a --model, or give --f0.")
     with noting() as warned:
         if run is None:
-            setup, found = bundled(Config(model=str(model), like_myoleg=like_myoleg), changes, bool(external))
+            config = Config(model=str(model), model_changes=of_model, like_myoleg=like_myoleg)
+            setup, found = bundled(config, changes, bool(external))
             seeds = [found]
         else:
             setup, seeds = _of_run(load_run(run))
         if external:  # what is known of our own walkers says nothing of it
             own = seeds[0] or {"healthy": Policies({}, {}, {}, 0)}
             seeds = [{name: replace(policies, samples=0, settings={}) for name, policies in own.items()}]
-        setup = _with_changes(setup, seeds[0], changes)
+        before, setup = setup, _with_changes(setup, seeds[0], changes)
+        if "exo.device" in changes and (setup.device_file != before.device_file or "assisted" not in seeds[0]):
+            seeds = [_for_another_device(setup, found) for found in seeds]
         first, *later = (_for_each_condition(setup, found) for found in seeds)
         warn_of_unmet_traits(setup, first)
     return Trained(setup.with_notes(warned), first, tuple(later), external)
@@ -125,17 +135,32 @@ def _with_changes(setup: Setup, found: dict[str, Policies], changes: dict[str, A
     model = setup.model.weakened(parse_pairs("f0", f0))
     if changes.keys() & {"exo.joints", "exo.side"}:  # a mass that was given was that of other motors
         changes.setdefault("exo.mass", None)
-    config = overridden(replace(setup.config, exo=with_free_mass(setup.config.exo)), changes)
-    commanded = config.controller != "learned" or ("assisted" in found and "exo" in found["assisted"].weights)
+    table = (
+        device_table(ExoConfig(device=changes["exo.device"]).device) if "exo.device" in changes else setup.device_file
+    )
+    stored = replace(setup.config, exo=for_changes(setup.config.exo, changes))
+    if "exo.device" in changes and not device_of(table, ExoConfig()).motors:  # its controller went with its motors
+        stored = replace(stored, controller="learned", controller_parameters=(), frozen_walker=False)
+    setup = replace(setup, config=(config := overridden(stored, changes, table)), model=model, device_file=table)
+    has_agent = "assisted" in found and "exo" in found["assisted"].weights
+    commanded = config.controller != "learned" or has_agent or not setup.device.motors
     if not commanded and (asked := [name for name in changes if name.startswith("exo.") and changes[name] != "no"]):
         advice = "Train one, or name a --controller."
         raise ExoError(f"{asked[0]} sets the device, but {model.name} has no trained exo agent. {advice}")
     if not commanded and changes.get("controller") == "learned" and "assisted" in found:
-        own = setup.config.controller
+        own = stored.controller
         raise ExoError(f"controller is 'learned', but this run has no exo agent: it was trained with {own}.")
     worn = commanded and changes.get("exo.worn") != "no"
     config = changed(config, {"exo.worn": "yes" if worn else "no", "f0": config.f0 or f0})
-    return replace(setup, config=config, model=model).weighed()
+    return replace(setup, config=config).spelt_out()
+
+
+def _for_another_device(setup: Setup, found: dict[str, Policies]) -> dict[str, Policies]:
+    """A walker that leans on its own device's help is no judge of another, unless that has the same agent."""
+    advice = f"For a fair test: python -m exo.train --exo.device {shlex.quote(setup.config.exo.device)}"
+    warnings.warn(f"The walkers have not adapted to this device. {advice}", stacklevel=1)
+    same_agent = setup.device.motors and setup.config.controller == "learned"
+    return found if same_agent else {name: own for name, own in found.items() if name in CONDITIONS[:2]}
 
 
 def _for_each_condition(setup: Setup, found: dict[str, Policies]) -> dict[str, Policies]:

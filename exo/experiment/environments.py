@@ -13,7 +13,7 @@ from exo.config.settings import changed
 from exo.envs.env import WalkingEnv
 from exo.envs.gymnasium import BatchEnv, SingleEnv
 from exo.envs.task import Task
-from exo.errors import check_range, import_extra, unknown
+from exo.errors import ExoError, check_range, import_extra, unknown
 from exo.experiment.conditions import open_trained
 from exo.experiment.play.player import scene_of
 from exo.experiment.setup import TRAINING, Setup
@@ -34,8 +34,10 @@ def make_walker_batch(num_envs: int = 1, render_mode: str | None = None, **setti
 def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> BatchEnv:
     """The action is the device's torques. The walker is the bundled one that has adapted to wearing it, motors off."""
     setup = Setup.resolve(changed(Config(model="crippled_knee", reward="default"), settings))
-    device = replace(setup.config.exo, action_scale=setup.config.exo.max_torque)  # so that [-1, 1] spans the limit
-    batch = _batch(setup, replace(setup.task("assisted"), device=device), num_envs, render_mode)
+    if not setup.device.motors:
+        raise ExoError(f"The device {setup.config.exo.device} has no motor for an action to command.")
+    agent = replace(setup.config.exo, action_scale=setup.device.max_torque)  # so that [-1, 1] spans the limit
+    batch = _batch(setup, replace(setup.task("assisted"), agent=agent), num_envs, render_mode)
     changes = {"controller": "zero", "reward": setup.config.reward}
     policies = open_trained(None, setup.config.model, changes).policies["zero_torque"]
     batch.simulation.policies["walker"] = policies.actor("walker", batch.simulation)

@@ -17,7 +17,9 @@ from exo.body.body import GROUPS
 from exo.body.distribution import Cohort
 from exo.body.patients import Patient
 from exo.config import EvaluationConfig
+from exo.config.settings import as_table
 from exo.envs.env import WalkingEnv
+from exo.envs.task import Task
 from exo.errors import unknown
 from exo.experiment.conditions import Trained, has_myoleg_copies, open_with
 from exo.experiment.external import is_onnx
@@ -162,6 +164,23 @@ def _chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> dict[
     return {"episode": episodes[body].astype(np.int32), "time": times[row].round(9)} | values
 
 
+def _describe_worn(task: Task) -> dict[str, Any]:
+    device, orthosis = task.device, task.orthosis
+    motors = {
+        name: {"limits": own.limits, "stall_torque": own.stall_torque, "no_load_speed": own.no_load_speed}
+        | ({"drive": as_table(own.drive)} if own.drive else {})
+        for name, own in (device.motors if device else {}).items()
+    }
+    return {
+        "device": device and as_table(device),
+        "device_masses": device.masses if device else {},
+        "exo_coordinates": device.coordinates if device else [],
+        "motors": motors,
+        "max_torque": device.max_torque if device else 0.0,
+        "orthosis": orthosis and {name: getattr(orthosis, name) for name in ("description", "masses", "coordinates")},
+    }
+
+
 def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, Any]:
     setup, bodies, body = trained.setup, env.bodies, env.task.body
     model, settings = setup.model_of(condition), setup.config.evaluation
@@ -188,11 +207,11 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
         "resting_by_model": resting,
         "body_mass_kg": body_mass,
         "episode_mass_kg": [bodies.physics.body_mass * each for each in scale] if np.ptp(scale) else None,
-        "mass_kg": body_mass + sum(bodies.hardware.masses.values()) + sum(model.load.values()),
-        "device_masses": dict(bodies.hardware.masses),
-        "exo_coordinates": bodies.device.coordinates if bodies.device else [],
-        "max_torque": bodies.device.settings.max_torque if bodies.device else 0.0,
-        "controller": {"assisted": setup.config.controller, "zero_torque": "zero"}.get(condition),
+        "mass_kg": body_mass + sum(bodies.hardware.masses.values()),
+        **_describe_worn(env.task),
+        "controller": {"assisted": setup.config.controller, "zero_torque": "zero"}.get(condition)
+        if bodies.device
+        else None,
         "load": dict(model.load),
         "task": asdict(setup.config.task),
         "support": setup.config.walker.support,

@@ -20,7 +20,7 @@ class ExternalPolicy(Policy):
     """It sees and acts as in Gymnasium, a batch at a time."""
 
     def __init__(self, name: str, agent: str, env: WalkingEnv) -> None:
-        spec, limit = env.spec(agent), env.task.device.max_torque if env.task.device else 1.0
+        spec, limit = env.spec(agent), env.task.motorised.max_torque if env.task.motorised else 1.0
         self._what, self._spec = f"The {agent} policy {name}", spec
         self._action_scale = ACTION_LIMIT if agent == "walker" else limit / spec.action_scale
         commands = [each.startswith("last_command.") for each in spec.inputs]  # there, they are shares of the limit

@@ -8,7 +8,7 @@ from typing import Any
 
 from exo.body.model import Model
 from exo.body.patients import TRAITS
-from exo.config.settings import flattened
+from exo.config.settings import as_table, dotted
 from exo.envs.demands import HARDEST_PUSH_N, SPEEDS_M_S, STEEPEST_DEG
 from exo.envs.terms import RewardTerm
 from exo.experiment.policies import Policies, bundled_walker
@@ -22,7 +22,7 @@ VARIED = {"patient.slope": [-STEEPEST_DEG, STEEPEST_DEG], "patient.push": [0, HA
 VARIED |= {"task.speed": [0, SPEEDS_M_S[1]]}
 """What a walker meets in the episodes that draw their own task."""
 WEIGHTS = "reward_weights."
-TASK = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.")
+TASK = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.", "wears.")
 """How the names of the settings begin that make a healthy walker's task."""
 _OF_TRAINING = ("engine", "start_", "episode_", "max_error", "early_", "energy")
 NOT_THE_TASK = (f"{WEIGHTS}device_", *(f"walker.{name}" for name in _OF_TRAINING))
@@ -32,13 +32,14 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
     """By dotted name, as JSON holds them: the task, the device and the learning. A trait is its lowest and highest."""
     config, task = setup.config, setup.task(condition)
     sections = ("motion.", "walker.", "ppo.", *["exo."] * bool(task.device))
-    settings = {name: value for name, value in flattened(config).items() if name.startswith(sections)}
+    settings = {name: value for name, value in dotted(as_table(config)).items() if name.startswith(sections)}
     settings |= {"body": setup.model.body.digest, "reference": Path(config.reference).name, "seed": config.seed}
     settings |= {"reward": config.reward} | {WEIGHTS + term: weight for term, weight in task.reward.weights.items()}
     own = [term.name for term in task.own if isinstance(term, RewardTerm) or getattr(term, "seen_by", "") == "walker"]
     settings |= {"terms": own} if own else {}
     settings |= _traits(setup, model := setup.model_of(condition)) | {"population": bool(model.distribution)}
     settings |= {f"load.{segment}": kilograms for segment, kilograms in model.load.items()}
+    settings |= dotted({"wears": model.wears})
     if setup.reference.gaits and config.task.variety:
         settings |= {name: [min(*settings[name], *ends), max(*settings[name], *ends)] for name, ends in VARIED.items()}
     return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}

@@ -10,6 +10,8 @@ import numpy as np
 
 from exo.agents import AgentSpec, nested, under
 from exo.body.model import EVERYDAY, HEALTHY, preset_files
+from exo.device.guard import Guard
+from exo.envs.coverage import assumed
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError
 from exo.files import asset_folder
@@ -33,6 +35,17 @@ def bundled_walker(everyday: bool = False) -> "Policies":
     return Policies.load(bundle_path(HEALTHY, "healthy", everyday=everyday))
 
 
+class GuardedAgent(MlpPolicy):
+    def __init__(self, spec: AgentSpec, weights: Weights, guard: Guard, command: np.ndarray) -> None:
+        """`command` is the motors' own live array."""
+        super().__init__(spec, weights)
+        self.guard, self._command = guard, command
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        readings, scale = self.guard.readings(observation, self._command), self.spec.action_scale
+        return self.guard(readings, super().act(observation) * scale) / scale
+
+
 @dataclass(frozen=True)
 class Policies:
     weights: dict[str, Weights]
@@ -48,14 +61,17 @@ class Policies:
     """What they were last trained for: see `mismatch.settings_of`."""
     privileged: list[str] = field(default_factory=list)
     """What the critics read after the walker's inputs."""
+    met: dict[str, list[float]] = field(default_factory=dict)
+    """The range of each of the exo agent's readings in training: see `Coverage`."""
 
     @classmethod
     def of(cls, env: WalkingEnv, weights: Mapping[str, Weights], samples: int) -> "Policies":
         inputs = {agent: list(env.spec(agent).inputs) for agent in weights}
         outputs = {agent: list(env.spec(agent).outputs) for agent in weights}
-        walker, scale = env.spec("walker"), env.task.device.action_scale if env.task.device else 0.0
+        walker, scale = env.spec("walker"), env.task.agent.action_scale if env.task.motorised else 0.0
         privileged = list(walker.critic_inputs[len(walker.inputs) :])
-        return cls(dict(weights), inputs, outputs, samples, scale, privileged=privileged)
+        met = env.coverage.met() if env.coverage else {}
+        return cls(dict(weights), inputs, outputs, samples, scale, privileged=privileged, met=met)
 
     @classmethod
     def load(cls, path: Path) -> "Policies":
@@ -68,7 +84,7 @@ class Policies:
         return cls(weights, **info, settings=checkpoint.info.get("settings", {}))
 
     def to_checkpoint(self) -> Checkpoint:
-        apart = ("weights", "settings", *["privileged"] * (not self.privileged))
+        apart = ("weights", "settings", *(name for name in ("privileged", "met") if not vars(self)[name]))
         info = {name: value for name, value in vars(self).items() if name not in apart}
         return Checkpoint(nested(self.weights), {"policies": info, "settings": dict(self.settings)})
 
@@ -83,7 +99,7 @@ class Policies:
         """This walker, with the other's exo agent."""
         names = ("weights", "inputs", "outputs")
         parts = {name: vars(self)[name] | {"exo": vars(other)[name]["exo"]} for name in names}
-        return replace(self, max_torque=other.max_torque, **parts)
+        return replace(self, max_torque=other.max_torque, met=other.met, **parts)
 
     def actor(self, agent: str, env: WalkingEnv) -> MlpPolicy:
         """The agent's mean action. A changed torque limit clips its torques, and does not scale them."""
@@ -94,12 +110,14 @@ class Policies:
                 f"what it reads, such as {differing[0]}. Train one for them, or name the --terms that it had."
             )
         actor["0.weight"] = actor["0.weight"] @ _matching(trained, spec.inputs)
-        if agent == "exo" and env.task.device:
-            ratio, last = np.float32(self.max_torque / spec.action_scale), len(actor) // 2 - 1
-            commands = np.array([name.startswith("last_command") for name in spec.inputs])
-            actor["0.weight"] = actor["0.weight"] / np.where(commands, ratio, np.float32(1))
-            actor |= {name: actor[name] * ratio for name in (f"{last}.weight", f"{last}.bias")}
-        return MlpPolicy(spec, actor)
+        if agent != "exo" or not env.task.device:
+            return MlpPolicy(spec, actor)
+        ratio, last = np.float32(self.max_torque / spec.action_scale), len(actor) // 2 - 1
+        commands = np.array([name.startswith("last_command") for name in spec.inputs])
+        actor["0.weight"] = actor["0.weight"] / np.where(commands, ratio, np.float32(1))
+        actor |= {name: actor[name] * ratio for name in (f"{last}.weight", f"{last}.bias")}
+        guard = Guard.of(env.task.device, env.task.body, spec, assumed(env.task, spec) | self.met)
+        return GuardedAgent(spec, actor, guard, env.bodies.device_command)
 
     def walker_for(self, spec: AgentSpec) -> Weights:
         """The walker's networks, matched by name to another body's inputs and joints. What is new starts at 0."""

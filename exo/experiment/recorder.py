@@ -5,7 +5,7 @@ import numpy as np
 from exo.agents import Arrays, prefixed, under
 from exo.body.body import GROUPS, SIDES
 from exo.config.motion import PELVIS_ANGLES
-from exo.device.hardware import COORDINATES
+from exo.device import kernels as frames
 from exo.envs.env import WalkingEnv
 from exo.motion.rotation import to_pelvis_angles
 from exo.sim.kernels import layout
@@ -25,9 +25,9 @@ class Recorder:
         """Who has not fallen since the first row."""
         self.columns: list[str] = []
         """Known once a row has been taken."""
-        names, device = env.task.body.coordinate_names, env.bodies.device
-        motors = (COORDINATES["hip"], COORDINATES["knee"], *(device.coordinates if device else ()))
-        self._motors = [index for index, name in enumerate(names) if name.startswith(motors)]
+        names, device = env.task.body.coordinate_names, env.task.device
+        fitted = ("hip_flexion", "knee_angle", *(device.coordinates if device else ()))
+        self._fitted = [index for index, name in enumerate(names) if name.startswith(fitted)]
         env.score()
 
     def rows(self, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +52,7 @@ class Recorder:
         env.step()
         raw |= _copies(
             {"muscles": physics.muscles.packed.state, "muscle_torque": physics.muscle_torque}
-            | {"command": bodies.device_command, "device_torque": bodies.device_torque}
+            | {"command": bodies.device_command, "frames": bodies.mechanism.state}
             | {"push": bodies.push, "mass": bodies.patients.mass}
         )
         raw |= prefixed("loads", vars(physics.loads())) | prefixed("reward", env.rewards["walker"])
@@ -85,11 +85,7 @@ class Recorder:
         muscles, loads, joints = bodies.physics.muscles, Loads(**under("loads", raw)), body.coordinate_names
         strength = muscles.read(layout.STRENGTH, raw["muscles"])
         activation = muscles.read(layout.ACTIVATION, raw["muscles"]) * (strength > 0)
-        command = np.zeros_like(raw["device_torque"])
-        if bodies.device:
-            command[:, bodies.device.joints] = raw["command"]
-        delivered = raw["device_torque"] - bodies.hardware.inertia * loads.acceleration
-        motors, terms, chosen = [joints[index] for index in self._motors], under("reward", raw), task.walker.energy
+        terms, chosen, (worn, orthosis) = under("reward", raw), task.walker.energy, self._worn(raw, loads)
         spent = {model: muscle_powers(muscles, raw["muscles"], model) for model in MODELS}
         gross = {model: spent[model].sum(1) + BASAL_W_KG * bodies.physics.body_mass * raw["mass"] for model in MODELS}
 
@@ -100,9 +96,8 @@ class Recorder:
             ("foot.", sided(*"xyz"), loads.ankles),
             ("cop.", sided(*"xy"), loads.centre_of_pressure),
             ("muscle_torque.", joints, raw["muscle_torque"]),
-            ("passive_torque.", joints, loads.passive_torque),
-            ("exo_command.", motors, command[:, self._motors]),
-            ("exo_torque.", motors, delivered[:, self._motors]),
+            ("passive_torque.", joints, loads.passive_torque + orthosis),
+            *worn,
             ("activation.", body.muscle_names, activation),
             ("group.", list(GROUPS), np.minimum(activation @ body.group_shares.T, 1)),
             ("force.", body.muscle_names, muscles.read(layout.FORCE, raw["muscles"])),
@@ -114,6 +109,33 @@ class Recorder:
             ("metabolic.", body.muscle_names, spent[chosen]),
             ("reward.", list(terms), np.column_stack([*terms.values()])),
         ]
+
+    def _worn(self, raw: Arrays, loads: Loads) -> tuple[Columns, np.ndarray]:
+        """The device's columns; and an orthosis's torque at every coordinate, which counts as passive."""
+        bodies, device, state = self.env.bodies, self.env.task.device, raw["frames"]
+        names, joints = bodies.mechanism.coordinates, bodies.mechanism.packed.joints
+        own, torque = len(device.coordinates) if device else 0, state[..., frames.TORQUE]
+        command, delivered, orthosis = np.zeros((3, *loads.passive_torque.shape))
+        if bodies.device:
+            command[:, bodies.device.joints] = raw["command"]
+        delivered[:, joints[:own]], orthosis[:, joints[own:]] = torque[:, :own], torque[:, own:]
+        delivered -= bodies.hardware.inertia * loads.acceleration
+        fitted = [self.env.task.body.coordinate_names[index] for index in self._fitted]
+        columns = [
+            ("exo_command.", fitted, command[:, self._fitted]),
+            ("exo_torque.", fitted, delivered[:, self._fitted]),
+            ("orthosis_torque.", names[own:], torque[:, own:]),
+        ]
+        if device:
+            for kind, parts, values in (
+                ("motor_torque.", device.motor, state[..., frames.MOTOR_TORQUE]),
+                ("motor_speed.", device.motor, np.degrees(state[..., frames.SPEED])),
+                ("spring_torque.", (*device.spring, *device.damper), state[..., frames.SPRING_TORQUE]),
+                ("strap_power.", device.strap, torque * state[..., frames.STRETCH_RATE]),
+            ):
+                labels = list(dict(device.fitted(parts)))
+                columns.append((kind, labels, values[:, [names.index(name) for name in labels]]))
+        return [column for column in columns if column[1]], orthosis
 
 
 def _copies(arrays: Arrays) -> Arrays:

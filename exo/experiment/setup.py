@@ -1,6 +1,8 @@
 """A configuration with its model and reference in hand, and the task that each condition poses."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +10,19 @@ from exo.body.distribution import Cohort
 from exo.body.model import GENERAL, HEALTHY, Model, load_model
 from exo.body.patients import OnePatient, Patient, Population
 from exo.config import Config, parse_pairs
+from exo.config.device import DEFAULT_DEVICE
 from exo.config.settings import changed, to_toml
-from exo.device.hardware import fit_hardware
+from exo.config.tables import DEVICE_FORMAT, device_table
+from exo.device.device import Device
+from exo.device.hardware import check_fits
 from exo.envs.task import REWARDS, Task, suited
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
-from exo.errors import ExoError
+from exo.errors import ExoError, reworded
 from exo.experiment.choices import check_demands, choose_body, choose_reference
 from exo.experiment.controllers.resolve import is_agent, resolve_names, with_kept_agent
+from exo.experiment.devices import device_of, spelt_out
 from exo.experiment.external import is_onnx, onnx_bytes
-from exo.files import write_file
+from exo.files import write_file, write_toml
 from exo.motion.reference import Reference
 from exo.recording.layout import Layout
 from exo.recording.migrations import read_config
@@ -32,6 +38,8 @@ class Setup:
     config: Config
     model: Model
     reference: Reference
+    device_file: Mapping[str, Any]
+    """Its tables, before the settings change them."""
     notes: tuple[str, ...] = ()
     """What was decided in reading the user's files, and what the user was warned of."""
 
@@ -41,18 +49,19 @@ class Setup:
         if config.patients != "all" and config.model == HEALTHY:
             config = replace(config, model=GENERAL)
         config, model = choose_body(config)
-        config, model = resolve_names(config), model.weakened(parse_pairs("f0", config.f0))
+        table = device_table(config.exo.device)
+        config, model = resolve_names(config, table), model.weakened(parse_pairs("f0", config.f0))
         if config.patients != "all" and not model.distribution:
             raise ExoError(f"patients is for a population, such as --model easy, and {model.name} is one patient.")
         reference, decided = choose_reference(config, model.body)
-        wanted = model.impaired or config.frozen_walker or config.controller != "learned"
+        wanted = model.impaired or config.frozen_walker or config.controller != "learned" or config.exo.names_a_device
         worn = config.exo.worn == "yes" or (config.exo.worn == "auto" and wanted)
         resolved: dict[str, object] = {"exo.worn": "yes" if worn else "no"}
         for name in ("model", "reference", "start"):
             if Path(path := getattr(config, name)).expanduser().exists() and (name != "model" or Path(path).suffix):
                 resolved[name] = path and str(Path(path).expanduser().absolute())
         notes = (*model.notes, *(decided if config.reference else ()))
-        setup = cls(changed(config, resolved), model, reference, notes).weighed()
+        setup = cls(changed(config, resolved), model, reference, table, notes).spelt_out()
         setup.task("healthy")  # checks the terms, and the reward's weights
         return setup
 
@@ -61,18 +70,40 @@ class Setup:
         """As a run used it, whatever has become of the files that its settings name."""
         paths = Layout(folder)
         model, reference = load_model(str(paths.model)), Reference.load(paths.reference)
-        return cls(with_kept_agent(read_config(paths.config), folder), model, reference)
+        table = device_table(str(paths.device) if paths.device.is_file() else DEFAULT_DEVICE)
+        config = with_kept_agent(read_config(paths.config), folder)
+        if config.exo.device != DEFAULT_DEVICE and not paths.device.is_file():
+            raise ExoError(f"{paths.device} is missing. Copy the device's file, {config.exo.device}, there.")
+        return cls(config, model, reference, table)
 
     def __post_init__(self) -> None:
         check_demands(self.config, self.reference)
         object.__setattr__(self, "config", replace(self.config, walker=suited(self.config.walker, self.model.body)))
 
-    def weighed(self) -> "Setup":
-        """With a worn device's mass spelt out."""
-        if self.config.exo.worn != "yes":
-            return self
-        mass = round(sum(fit_hardware(self.model.body, self.config.exo).masses.values()), 6)
-        return replace(self, config=changed(self.config, {"exo.mass": mass}))
+    def spelt_out(self) -> "Setup":
+        """With the device's settings as a run stores them, once all that is worn is known to fit."""
+        config, worn = self.config, self.config.exo.worn == "yes"
+        for device in filter(None, (self.device if worn else None, self.orthosis)):
+            check_fits(self.model.body, device)
+        if worn and not self.device.motors and (config.frozen_walker or config.controller not in ("learned", "zero")):
+            asked = "frozen_walker has no agent to train" if config.frozen_walker else "it takes no controller"
+            raise ExoError(f"The device {config.exo.device} has no motor, so {asked}.")
+        if (frequency := self.device.control.frequency) > 1.001 / config.walker.timestep:
+            most = f"the physics rate, {1 / config.walker.timestep:g} Hz"
+            raise ExoError(f"The device's control.frequency is {frequency:g}, but must be from 1 to {most}.")
+        return self.with_config(exo=spelt_out(config.exo, self.device_file))
+
+    @cached_property
+    def device(self) -> Device:
+        return device_of(self.device_file, self.config.exo)
+
+    @cached_property
+    def orthosis(self) -> Device | None:
+        with reworded(ExoError, f"What {self.model.name} wears"):
+            worn = Device.of(self.model.wears) if self.model.wears else None
+            if worn and worn.motors:
+                raise ExoError("It has motors, which nothing would command. Give it as --exo.device.")
+        return worn
 
     def with_config(self, **changes: Any) -> "Setup":
         return replace(self, config=replace(self.config, **changes))
@@ -88,6 +119,7 @@ class Setup:
         paths, controller = Layout(folder), Path(self.config.controller)
         self.model.save(paths.body)
         self.reference.save(paths.reference)
+        write_toml(paths.device, {"format": DEVICE_FORMAT, **self.device_file})
         if is_agent(controller.name) or is_onnx(controller.name):
             read = Path.read_bytes if is_agent(controller.name) else onnx_bytes
             write_file(paths.controller(controller.suffix), read(controller))
@@ -119,10 +151,11 @@ class Setup:
     def task(self, condition: str, unseen: bool = False) -> Task:
         """`unseen` asks for patients that no training can have met, where there are many."""
         config = self.config
-        device = config.exo if condition in ("zero_torque", "assisted") else None
+        device = {"zero_torque": self.device.switched_off(), "assisted": self.device}.get(condition)
         population, reward = self.population(condition, unseen), REWARDS[config.reward]
         task = Task(self.model.body, population, self.reference, config.walker, device, reward).with_terms(self.terms)
         task = replace(task, demands=config.task, load=self.model.load, weakness=self.model.weakness)
+        task = replace(task, orthosis=self.orthosis, agent=config.exo)
         return replace(task, reward=task.reward.reweighted(parse_pairs("reward_weights", config.reward_weights)))
 
     @property

@@ -22,11 +22,11 @@ def resting_power(trained: Trained, condition: str) -> dict[str, float]:
         return basal
     model = replace(setup.model_of(condition), load={})
     still = replace(setup, model=model, config=replace(setup.config, task=TaskConfig(speed=(0.0,))))
-    stands = "healthy" if condition == "healthy" or "unassisted" not in trained.policies else "unassisted"
-    walker = replace(trained, setup=still, policies={"unassisted": trained.policies[stands]})
+    stands = trained.stander or trained.policies["healthy" if condition == "healthy" else "unassisted"]
+    walker = replace(trained, setup=still, policies={"unassisted": stands})
     env, powers = walker.make_env("unassisted", BODIES, (EVALUATION, setup.config.evaluation.seed)), []
     stood, physics = np.ones(BODIES, bool), env.bodies.physics
-    mass = physics.body_mass * env.bodies.patients.mass
+    mass = env.bodies.masses()
     while env.tick < env.task.ticks(SETTLING_S + MEASURED_S):
         env.advance()
         stood &= ~env.failed

@@ -18,6 +18,6 @@ def walking_env(
     env = WalkingEnv(task, count, stream, measured=options.pop("measured", True), **options)
     env.policies["walker"] = ExternalPolicy(external, "walker", env) if external else policies.actor("walker", env)
     env.endless = True
-    if task.device:
+    if task.motorised:
         env.policies["exo"] = fixed_controller(setup.config, condition, env) or policies.actor("exo", env)
     return env

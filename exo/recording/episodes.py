@@ -21,6 +21,8 @@ CONDITIONS = ("healthy", "unassisted", "zero_torque", "assisted")
 UNITS = {"episode": "", "time": "s", "angle": "deg", "reference": "deg", "metabolic_power": "W", "metabolic": "W"}
 UNITS |= dict.fromkeys(["phase", "activation", "group", "reward"], "1") | dict.fromkeys(["pelvis", "foot", "cop"], "m")
 UNITS |= dict.fromkeys(["muscle_torque", "passive_torque", "exo_command", "exo_torque"], "Nm")
+UNITS |= dict.fromkeys(["motor_torque", "spring_torque", "orthosis_torque"], "Nm") | {"strap_power": "W"}
+UNITS |= dict.fromkeys(["speed", "motor_speed"], "deg/s") | {"task": "m/s", "energy": "W"}
 UNITS |= dict.fromkeys(["force", "grf", "push"], "N")
 """By what a column's name holds before its dot."""
 

@@ -11,6 +11,7 @@ class Layout:
         self.report, self.figures, self.patients = folder / "report.html", folder / "figures", folder / "patients.csv"
         self.body, self.checkpoints, self.recordings = folder / "model", folder / "checkpoints", folder / "recordings"
         self.model, self.reference = self.body / "model.toml", self.body / "reference.json"
+        self.device = self.body / "device.toml"
         self.plan = self.checkpoints / "plan.json"
 
     def recording(self, condition: str) -> Path:

@@ -9,6 +9,7 @@ from exo.body.body import SIDES, Body, sideless
 from exo.body.myoleg import TO_FORWARD_LEFT_UP
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
+from exo.errors import ExoError
 from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 from exo.sim.myoleg_model import FOOT_JOINTS, Linkage, compile_myoleg, recruiting_body
@@ -35,6 +36,8 @@ class MyoSuite:
     def __init__(
         self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool
     ) -> None:
+        if hardware.points:
+            raise ExoError("MyoLeg spreads a device's mass over each segment. Evaluate one with no [place] on it.")
         model = self.model = compile_myoleg(body)
         self._linkage, self.body_mass = Linkage(model, body.coordinate_names), float(model.body_mass.sum())
         self._substeps = math.ceil(settings.timestep / model.opt.timestep)
@@ -52,6 +55,7 @@ class MyoSuite:
         joints = len(body.coordinates)
         self.qpos, self.qvel = np.zeros((count, 7 + joints)), np.zeros((count, 6 + joints))
         self.muscle_torque, self._passive_torque, self._acceleration = np.zeros((3, count, joints))
+        self.device_damping = np.zeros((count, joints))
         self._wrench, self.feet = np.zeros((2, count, 2, 3)), np.zeros((count, 2, 4))
         self._full = MujocoBatch(model, count, threads)
         self._excitation, self._activation = map(self._full.batch.bind, ("ctrl", "act"))
@@ -82,6 +86,8 @@ class MyoSuite:
         self._copy_impairments()
         self._excitation[:] = muscles.read(layout.EXCITATION)
         full.applied[:, :3], full.applied[:, linkage.dofs] = pelvis_force, device_torque
+        implicit = self.model.dof_armature[linkage.dofs] + muscles.timestep * self.device_damping
+        full.batch.expand("dof_armature")[:, linkage.dofs] = implicit
         forces = []
         for _ in range(self._substeps):
             full.batch.step()

@@ -55,6 +55,8 @@ class Physics(Protocol):
     muscles: Muscles
     muscle_torque: np.ndarray
     """What the muscles delivered in the last step."""
+    device_damping: np.ndarray
+    """For its caller to write: how much the device's torque falls for each rad/s that a joint gains in the step."""
     body_mass: float
     """Before any scaling, and without the device."""
     packed: tuple | None

@@ -26,15 +26,16 @@ class Twin:
         model = self.model = _compile(body, settings, measured)
         self.body_mass = float(model.body_mass.sum())
         self.muscles = Muscles(body, count, settings.timestep, settings.volume_weight)
-        self.muscle_torque, self._speed_change = np.zeros((2, count, len(body.coordinates)))
+        self.muscle_torque, self._speed_change, self.device_damping = np.zeros((3, count, len(body.coordinates)))
         self._own_armature, self._mid_range = model.dof_armature[6:].copy(), model.jnt_range[1:].mean(1)
         model.dof_armature[6:] += hardware.inertia
+        hardware.reshape(model)
         added = [hardware.masses.get(model.body(index).name, 0.0) for index in range(1, model.nbody)]
         self._added_share = added / model.body_mass[1:]
         on_mujoco = measured or settings.engine == "mujoco"
         own = self._skeletons = MujocoSkeletons(model, count, threads) if on_mujoco else KernelSkeletons(model, count)
         self.qpos, self.qvel, self.feet = own.qpos, own.qvel, own.feet
-        results = self._speed_change, self.muscle_torque, np.zeros((count, len(body.tissues)))
+        results = self._speed_change, self.muscle_torque, np.zeros((count, len(body.tissues))), self.device_damping
         self._coupling = Coupling(own.qpos, own.qvel, own.applied, own.armature, model.dof_armature, *results)
         self.packed: tuple | None = None
         if isinstance(own, KernelSkeletons):

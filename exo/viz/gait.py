@@ -22,7 +22,7 @@ from exo.viz.style import COLOURS, LABELS
 MOST_ROWS, LONGEST_S = 200_000, 60.0
 """A longer recording is drawn from its first episodes and seconds, so that a report's memory is bounded."""
 KINETICS = ("muscle_torque.", "exo_torque.", "net_torque.", "muscle_power.", "exo_power.", "net_power.", "grf.")
-DRAWN = ("angle.", "reference.", "group.", "cost.", *KINETICS)
+DRAWN = ("angle.", "reference.", "group.", "cost.", "motor_torque.", "motor_speed.", *KINETICS)
 UNUSED = ("activation.", "force.", "cop.", "reward.", "exo_command.", "push.", "metabolic.")
 OF_ROWS = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
 OF_CYCLES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)
@@ -82,6 +82,7 @@ def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool =
     gait.over_time = {column: Curve(time, values[:, i], 0 * time) for i, column in enumerate(columns)}
     try:
         gait.tables |= {table.__name__: table(recording) for table in OF_ROWS}
+        gait.tables |= {"motor_sizing": analysis.motor_sizing(recording)} if gait.about.get("motors") else {}
         cycles = analysis.find_cycles(recording)
         gait.tables |= {table.__name__: table(recording, cycles) for table in OF_CYCLES}
     except NothingToAnalyse as reason:
@@ -113,5 +114,5 @@ def _excerpt(run: Run, condition: str, gait: Gait) -> pd.DataFrame:
     parts = [chunk.loc[:, ~chunk.columns.str.startswith(UNUSED)] for chunk in chunks]
     recording = pd.concat(parts).sort_values(["episode", "time"], ignore_index=True)
     # Few attrs, since pandas copies them in every operation.
-    recording.attrs = {key: about[key] for key in ("cyclic", "settling_s")} | {"rows": rows}
+    recording.attrs = {key: about[key] for key in ("cyclic", "settling_s", "motors") if key in about} | {"rows": rows}
     return recording

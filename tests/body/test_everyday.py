@@ -60,7 +60,7 @@ def test_the_trunks_muscles_are_straight_lines_between_mujocos_segments():
 
 
 def test_the_tissues_give_riener_and_edrichs_moments():
-    twin, qpos = Twin(BODY, 1, WalkerConfig(), fit_hardware(BODY, None), 1, True), np.zeros((1, 20))
+    twin, qpos = Twin(BODY, 1, WalkerConfig(), fit_hardware(BODY), 1, True), np.zeros((1, 20))
     qpos[0, [2, 3, 7, 10, 15]] = 9, 1, *np.radians([-20, 60, 2])
     twin.reset(np.array([0]), qpos, np.zeros((1, 19)), False)
     twin.step(np.zeros((1, 13)), np.zeros((1, 13)), np.zeros((1, 3)))
@@ -81,7 +81,7 @@ def test_a_load_is_on_each_side_unless_one_is_named_and_it_is_stored(tmp_path):
     assert model.weakened({"all": 0.5}).unimpaired().load == model.load
     model.save(tmp_path / "saved")
     assert load_model(str(tmp_path / "saved" / "model.toml")).digest == model.digest != load_model("benjasim").digest
-    assert fit_hardware(RIGID, None).carrying(model.load, RIGID).masses == {"foot_r": 2, "foot_l": 1, "pelvis": 5}
+    assert fit_hardware(RIGID, load=model.load).masses == {"foot_r": 2, "foot_l": 1, "pelvis": 5}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
+from tiny import worn
 
 from exo.config import Config, ExoConfig, WalkerConfig
 from exo.device.hardware import fit_hardware
@@ -28,7 +29,7 @@ def bench(task):
     """A device whose compiled pieces are called on a state that is set by hand."""
 
     def make(count=1, **settings):
-        world = WalkingEnv(replace(task, device=ExoConfig(**settings)), count, (0,))
+        world = WalkingEnv(replace(task, device=worn(**settings)), count, (0,))
         physics, device, loop = world.bodies.physics, world.bodies.device, world._stepper._loop
         physics.qpos[:], physics.qvel[:] = np.eye(17)[3], 0
 
@@ -51,8 +52,9 @@ def hanging(task):
     """A body with no muscle, at rest far above the floor."""
 
     def make(engine="mujoco", push=0.0, measured=False, **settings):
-        worn = replace(task, device=ExoConfig(**settings), walker=WalkerConfig(engine=engine, episode_seconds=1))
-        world = WalkingEnv(worn, 1, (0,), push=push, measured=measured)
+        walker = WalkerConfig(engine=engine, episode_seconds=1)
+        wearing = replace(task, device=worn(**settings), agent=ExoConfig(**settings), walker=walker)
+        world = WalkingEnv(wearing, 1, (0,), push=push, measured=measured)
         qpos = [0, 0, 50, 1, 0, 0, 0, *[0.2, 0, 0, 0.7, 0] * 2]
         world.bodies.physics.reset(np.array([0]), np.array([qpos], float), np.zeros((1, 16)), np.array([False]))
         return world
@@ -190,7 +192,7 @@ def test_torque_is_held_between_commands(hanging, frequency, ticks):
     ],
 )
 def test_mass_follows_the_motors_unless_it_is_given(task, settings, kilograms):
-    assert sum(fit_hardware(task.body, ExoConfig(**settings)).masses.values()) == pytest.approx(kilograms)
+    assert sum(fit_hardware(task.body, [worn(**settings)]).masses.values()) == pytest.approx(kilograms)
 
 
 @engines

@@ -92,7 +92,7 @@ def edited(old, new):
 
 
 def twin(body, engine="kernel", measured=False):
-    return Twin(body, 1, WalkerConfig(engine=engine), fit_hardware(body, None), 1, measured)
+    return Twin(body, 1, WalkerConfig(engine=engine), fit_hardware(body), 1, measured)
 
 
 @pytest.mark.parametrize(

@@ -28,13 +28,17 @@ def opensim_model(
     added_masses: Mapping[str, float],
     motors: Mapping[str, float],
     slope_deg: float = 0.0,
+    skeleton: mujoco.MjModel | None = None,
 ) -> Any:
-    """`activation_times` are a healthy muscle's, up and down. `motors` holds each driven coordinate's limit in Nm."""
+    """`activation_times` are a healthy muscle's, up and down. `motors` holds each driven coordinate's limit in Nm.
+
+    A `skeleton` takes the place of the body's own.
+    """
     opensim, body = load_opensim(), model.body
     written = opensim.Model()
     written.setName("_".join(model.name.split()))
     written.set_credits(f"Written by exo. {body.credit}")
-    skeleton, slope = mujoco.MjModel.from_xml_string(body.skeleton), math.radians(slope_deg)
+    skeleton, slope = skeleton or mujoco.MjModel.from_xml_string(body.skeleton), math.radians(slope_deg)
     skeleton.opt.gravity = skeleton.opt.gravity[2] * np.array([math.sin(slope), 0, math.cos(slope)])
     _add_skeleton(written, skeleton, added_masses)
     written.finalizeFromProperties()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from exo.agents import Arrays
@@ -35,13 +36,20 @@ class Parameter:
 class Controller:
     """Override `torques`, and `parameters` and `memory` if it has any. One controller serves a batch of bodies."""
 
+    body_mass: np.ndarray
+    """Each wearer's, in kg. It is set before `torques` is called."""
+    latency = 0.0
+    """Seconds from a motion to its reading, and from a command to its torque, together."""
+
     def __init__(self, motors: tuple[str, ...], period: float, max_torque: float) -> None:
         self.motors = motors
         """The driven coordinates, such as `knee_angle_l`."""
         self.period = period
         """Seconds between commands."""
         self.max_torque = max_torque
-        """In Nm. A greater command is clipped."""
+        """The greatest of the `limits`, in Nm. A command beyond those is clipped."""
+        self.limits = dict.fromkeys(motors, (-max_torque, max_torque))
+        """Each motor's least and greatest torque."""
 
     def parameters(self) -> Mapping[str, Parameter]:
         return {}

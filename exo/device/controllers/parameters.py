@@ -1,15 +1,12 @@
 """A controller's parameters as a small TOML file, which `exo.optimise` writes and `--controller` reads."""
 
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import tomli_w
-
 from exo.config.settings import dotted
 from exo.errors import ExoError
-from exo.files import check_format, read_toml, write_file
+from exo.files import check_format, read_toml, write_toml
 
 FORMAT = 1
 
@@ -25,9 +22,8 @@ class ControllerParameters:
         return tuple(f"{name}={value!r}" for name, value in self.parameters.items())
 
     def save(self, path: Path, remark: str) -> None:
-        comment = "".join(f"# {line}\n" for line in textwrap.wrap(remark, 118))
         tables = {"format": FORMAT, "controller": self.controller, "parameters": dict(self.parameters)}
-        write_file(path, comment + tomli_w.dumps(tables))
+        write_toml(path, tables, remark)
 
     @classmethod
     def load(cls, path: Path) -> "ControllerParameters":

@@ -3,6 +3,7 @@
 import numpy as np
 
 from exo.agents import Arrays
+from exo.errors import ExoError
 
 USUAL_STRIDE_S, STRIDE_RANGE_S = 1.2, (0.5, 3.0)
 USUAL = {"hip_flexion": (7.5, 0.98), "knee_angle": (22.0, 0.73), "ankle_angle": (1.5, 0.26)}
@@ -20,7 +21,9 @@ class Swing:
     """
 
     def __init__(self, motors: tuple[str, ...], period: float) -> None:
-        self.joint = next(joint for joint in USUAL if any(motor.startswith(joint) for motor in motors))
+        if not (joints := [joint for joint in USUAL if any(motor.startswith(joint) for motor in motors)]):
+            raise ExoError("It follows the swing of a hip, knee or ankle that has a motor, and this device has none.")
+        self.joint = joints[0]
         self._encoders, self._period = [motor for motor in motors if motor.startswith(self.joint)], period
 
     def memory(self) -> dict[str, float]:

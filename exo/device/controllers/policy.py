@@ -1,6 +1,6 @@
 """Runs a controller as the exo agent's policy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +15,11 @@ from exo.user_code import blaming
 class ControllerPolicy(Policy):
     """It owns the controller's memory, so that episodes and checkpoints need nothing of the controller."""
 
-    def __init__(self, controller: Controller, values: Mapping[str, ArrayLike], spec: AgentSpec, count: int) -> None:
-        self.controller, self._sensors = controller, sensors_of(spec)
+    def __init__(
+        self, controller: Controller, values: Mapping[str, ArrayLike], spec: AgentSpec, masses: Callable[[], np.ndarray]
+    ) -> None:
+        """`masses` gives each body's, in kg, which may change with each episode."""
+        self.controller, self._sensors, self._masses, count = controller, sensors_of(spec), masses, len(masses())
         self._action_scale = spec.action_scale
         self.values = {name: np.full(count, value, float) for name, value in values.items()}
         """The parameters, which may differ from body to body."""
@@ -30,6 +33,7 @@ class ControllerPolicy(Policy):
         readings = Readings({sensor.name: columns[sensor.column] / sensor.scale for sensor in self._sensors})
         readings["time"] = self._commands * controller.period
         self._commands += 1
+        controller.body_mass = self._masses()
         memory, values = dict(self._memory), {name: each.copy() for name, each in self.values.items()}
         with blaming("The controller"):
             torques = self._in_columns(controller.torques(readings, values, memory))

@@ -9,24 +9,31 @@ from exo.agents import Policy
 from exo.body.model import preset_files
 from exo.config import Config, parse_pairs
 from exo.config.settings import changed
+from exo.config.tables import device_table
 from exo.device.controllers.baselines import Feedback, Spline
 from exo.device.controllers.controller import Controller, Parameter, Zero
 from exo.device.controllers.parameters import ControllerParameters
 from exo.device.controllers.policy import ControllerPolicy
-from exo.device.hardware import COORDINATES, driven_coordinates
+from exo.device.controllers.profile import Profile
+from exo.device.device import Device
+from exo.device.parts import COORDINATES, Motor
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError, check_range, unknown
+from exo.experiment.devices import device_of
 from exo.experiment.external import ExternalPolicy, is_onnx
 from exo.experiment.policies import Policies, bundle_path
 from exo.files import asset_folder
 from exo.recording.layout import Layout
 from exo.user_code import blaming, check_named, is_code, load_code, permit, short_name
 
-BUILT_IN = {"zero": Zero, "spline": Spline, "feedback": Feedback}
+BUILT_IN = {"zero": Zero, "profile": Profile, "spline": Spline, "feedback": Feedback}
+EVERY_MOTOR = Device(motor=tuple(Motor(joint=joint, torque=(40,)) for joint in COORDINATES))  # type: ignore[arg-type]
 
 
 def fixed_controller(config: Config, condition: str, env: WalkingEnv) -> Policy | None:
-    """The policy of a condition's device. None if it has no device, or the learned agent commands it."""
+    """The policy of a condition's device. None if it has no motors, or the learned agent commands them."""
+    if not (device := env.task.motorised):
+        return None
     if condition == "zero_torque":
         config = replace(config, controller="zero", controller_parameters=(), frozen_walker=False)
     elif condition != "assisted" or config.controller == "learned":
@@ -35,13 +42,14 @@ def fixed_controller(config: Config, condition: str, env: WalkingEnv) -> Policy 
         return _load_agent(Path(config.controller)).actor("exo", env)
     if not _class_of(config.controller):
         return ExternalPolicy(config.controller, "exo", env)
-    policy = ControllerPolicy(build(config), parameter_values(config), env.spec("exo"), env.count)
+    values = parameter_values(config, device)
+    policy = ControllerPolicy(build(config, device), values, env.spec("exo"), env.bodies.masses)
     policy.act(env.observe("exo")[0])  # a mistake in it shows before any work starts
     policy.reset(env.bodies.everyone)
     return policy
 
 
-def resolve_names(config: Config, *earlier: Sequence[str]) -> Config:
+def resolve_names(config: Config, device_file: Mapping[str, Any], *earlier: Sequence[str]) -> Config:
     """With the controller and terms, which the user must have named, in full, and every parameter's value spelt out.
 
     The controller's parameters go on top of the `earlier` ones.
@@ -62,13 +70,15 @@ def resolve_names(config: Config, *earlier: Sequence[str]) -> Config:
         values |= parse_pairs("controller_parameters", [each for each in layer if not _is_toml(each)])
     terms, pairs = tuple(permit(term, "terms") for term in config.terms), ControllerParameters(name, values).pairs
     config = replace(config, controller=name, controller_parameters=pairs, terms=terms)
-    return replace(config, controller_parameters=ControllerParameters(name, parameter_values(config)).pairs)
+    values = parameter_values(config, device_of(device_file, config.exo))
+    return replace(config, controller_parameters=ControllerParameters(name, values).pairs)
 
 
-def overridden(stored: Config, changes: Mapping[str, Any]) -> Config:
+def overridden(stored: Config, changes: Mapping[str, Any], device_file: Mapping[str, Any] | None = None) -> Config:
     """Settings that were read from a file, under the user's changes. Code that the file alone names is refused.
 
-    A term that is given takes the place of the stored one of its name, or else is added.
+    A term that is given takes the place of the stored one of its name, or else is added. Without a
+    `device_file`, the one that the settings name is read.
     """
     given = Config(terms=changes.get("terms", ())).terms
     again = {short_name(name): permit(name, "terms") for name in given}
@@ -78,14 +88,16 @@ def overridden(stored: Config, changes: Mapping[str, Any]) -> Config:
     added = [name for name in given if short_name(name) not in map(short_name, stored.terms)]
     frozen = stored.frozen_walker and changes.get("controller", "learned") == "learned"
     config = changed(stored, {"controller_parameters": (), "frozen_walker": frozen, **changes, "terms": terms + added})
-    return resolve_names(config, stored.controller_parameters if same(stored.controller, config.controller) else ())
+    earlier = stored.controller_parameters if same(stored.controller, config.controller) else ()
+    return resolve_names(config, device_file or device_table(config.exo.device), earlier)
 
 
-def named_again(stored: Config, controller: Any = None, terms: Any = None) -> Config:
+def named_again(stored: Config, device_file: Mapping[str, Any], controller: Any = None, terms: Any = None) -> Config:
     """For going on with a run or a search, which keeps its own code wherever that now lies."""
     if controller and not same(given := Config(controller=controller).controller, stored.controller):
         raise ExoError(f"controller is {given}, but this run must go on with its own, {stored.controller}.")
-    config = overridden(stored, {"terms": terms or ()} | ({"controller": controller} if controller else {}))
+    named = {"terms": terms or ()} | ({"controller": controller} if controller else {})
+    config = overridden(stored, named, device_file)
     if added := config.terms[len(stored.terms) :]:
         raise ExoError(f"terms has {added[0]}, but this run must go on with its own.")
     return config
@@ -106,18 +118,21 @@ def is_agent(name: str) -> bool:
     return name.endswith(".safetensors")
 
 
-def build(config: Config, motors: list[str] | None = None) -> Controller:
+def build(config: Config, device: Device) -> Controller:
     kind, timestep = _class_of(config.controller), config.walker.timestep
     assert kind
-    period = max(1, round(1 / config.exo.frequency / timestep)) * timestep
+    period = max(1, round(1 / device.control.frequency / timestep)) * timestep
     with blaming("The controller"):
-        return kind(tuple(motors or driven_coordinates(config.exo)), period, config.exo.max_torque)
+        controller = kind(tuple(device.motors), period, device.max_torque)
+    controller.limits = {name: motor.limits for name, motor in device.motors.items()}
+    controller.latency = device.sensors.delay + device.lag
+    return controller
 
 
-def declared_parameters(config: Config, motors: list[str] | None = None) -> dict[str, Parameter]:
-    if not _class_of(config.controller):
+def declared_parameters(config: Config, device: Device) -> dict[str, Parameter]:
+    if not (_class_of(config.controller) and device.motors):
         return {}
-    controller = build(config, motors)
+    controller = build(config, device)
     with blaming("The controller"):
         declared = dict(controller.parameters())
         if not all(isinstance(name, str) and isinstance(each, Parameter) for name, each in declared.items()):
@@ -125,13 +140,14 @@ def declared_parameters(config: Config, motors: list[str] | None = None) -> dict
     return declared
 
 
-def parameter_values(config: Config) -> dict[str, float]:
+def parameter_values(config: Config, device: Device) -> dict[str, float]:
     """Those of a motor that is not fitted are left out, so that one file serves any of the device's forms."""
-    declared, given = declared_parameters(config), parse_pairs("controller_parameters", config.controller_parameters)
+    declared = declared_parameters(config, device)
+    given = parse_pairs("controller_parameters", config.controller_parameters)
     if given and not declared:
         raise ExoError(f"controller_parameters names {next(iter(given))}, but {config.controller} has no parameters.")
     if given.keys() - declared.keys():
-        possible = declared_parameters(config, [f"{name}_{side}" for side in "rl" for name in COORDINATES.values()])
+        possible = declared_parameters(config, EVERY_MOTOR)
         if strangers := given.keys() - declared.keys() - possible.keys():
             raise unknown(f"parameter of {config.controller}:", min(strangers), declared)
     defaults = asset_folder("data") / "controllers" / f"{config.controller}.toml"

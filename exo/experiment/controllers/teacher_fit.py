@@ -23,13 +23,14 @@ def taught(setup: Setup, healthy: Policies) -> tuple[ControllerParameters, int]:
     config = setup.config
     env = scoring_env(setup, "assisted", healthy, EPISODES, (TRAINING, config.seed, TEACHING_STREAM), SECONDS)
     observations, wanted, valid = _watch(env)
-    declared, spec = declared_parameters(config), env.spec("exo")
+    declared, spec = declared_parameters(config, setup.device), env.spec("exo")
     start, low, high, steps = np.array([(each.default, each.low, each.high, each.std) for each in declared.values()]).T
 
     def errors(points: np.ndarray) -> np.ndarray:
         """A row a point. The recorded sensors are replayed, so nothing more is simulated."""
         values = dict(zip(declared, np.repeat(points, EPISODES, 0).T, strict=True))
-        policy = ControllerPolicy(build(config), values, spec, len(points) * EPISODES)
+        masses = np.tile(env.bodies.masses(), len(points))
+        policy = ControllerPolicy(build(config, setup.device), values, spec, lambda: masses)
         actions = np.array([policy.act(np.tile(each, (len(points), 1))) for each in observations])
         actions = actions.reshape(len(observations), len(points), EPISODES, -1).swapaxes(0, 1)
         return (actions - wanted)[:, valid].reshape(len(points), -1)

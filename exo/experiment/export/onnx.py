@@ -1,4 +1,4 @@
-"""The exo agent as one ONNX graph, from sensors in degrees to torques in Nm."""
+"""The exo agent and its guard as one ONNX graph, from sensors in degrees to torques in Nm."""
 
 import json
 from pathlib import Path
@@ -7,98 +7,91 @@ from typing import Any
 import numpy as np
 
 from exo import __version__
-from exo.device.controllers.readings import sensors_of
-from exo.device.sensors import FRAME_GAP_S
-from exo.envs.env import WalkingEnv
+from exo.device.guard import FAR, Guard
 from exo.envs.observations import LIMIT
-from exo.errors import ExoError, import_extra
-from exo.experiment.conditions import open_trained
-from exo.experiment.controllers.resolve import is_agent
-from exo.experiment.setup import SELECTION
+from exo.errors import import_extra
+from exo.experiment.export.agent import Agent
 from exo.files import write_file, write_json
-from exo.recording.run import load_run
-from exo.rl.policy import MlpPolicy
 
-FORMAT = 1
 OPSET, IR_VERSION = 13, 7
 """Old enough for the runtimes of embedded boards."""
 
 
-def export_onnx(run: str | Path, path: Path, terms: tuple[str, ...] = ()) -> list[Path]:
+def onnx_files(path: Path) -> list[Path]:
+    return [path, path.with_name(f"{path.name}.json")]
+
+
+def export_onnx(agent: Agent, path: Path) -> list[Path]:
     """Write the graph, and its description both inside it and beside it as JSON."""
-    files = [path, path.with_name(f"{path.name}.json")]
-    if taken := [file for file in files if file.exists()]:
-        raise ExoError(f"{taken[0]} exists, and nothing is overwritten. Choose another name.")
-    controller = str(load_run(run).settings.get("controller", "learned"))
-    if controller != "learned" and not is_agent(controller):
-        raise ExoError(f"{run} has no exo agent to export: its controller is {controller}.")
-    trained = open_trained(run, None, {"terms": terms})
-    if "assisted" not in trained.conditions:
-        raise ExoError(f"{run} has no exo agent to export: it was trained without a device.")
-    env = trained.make_env("assisted", 1, (SELECTION,))
-    description = _describe(env)
-    write_file(path, _model(env, description).SerializeToString())
+    files, description = onnx_files(path), agent.description()
+    write_file(path, _model(agent, description).SerializeToString())
     write_json(files[1], description)
     return files
 
 
-def _describe(env: WalkingEnv) -> dict[str, Any]:
-    spec, device, timestep = env.spec("exo"), env.task.device, env.task.walker.timestep
-    assert device
-    inputs = [
-        {"name": sensor.name, "unit": sensor.unit, "meaning": sensor.meaning}
-        | {"earlier_s": round(round(sensor.frame * FRAME_GAP_S / timestep) * timestep, 6)}
-        for sensor in sensors_of(spec)
-    ]
-    return {
-        "format": FORMAT,
-        "frequency_hz": round(1 / spec.period, 6),
-        "max_torque_nm": device.max_torque,
-        "trained_sensor_delay_s": device.delay,
-        "trained_motor_lag_s": device.lag,
-        "sensors": inputs,
-        "torques": [{"name": name, "unit": "Nm"} for name in spec.outputs],
-    }
+class _Graph:
+    def __init__(self) -> None:
+        self.onnx, self.nodes, self.tensors = import_extra("onnx", "onnx"), list[Any](), list[Any]()
+
+    def __call__(self, operator: str, *operands: Any, name: str = "", **attributes: Any) -> str:
+        """Add a node, and give its output's name. An operand that is not a name is a constant."""
+        name, inputs = name or f"{operator.lower()}{len(self.nodes)}", []
+        for index, operand in enumerate(operands):
+            inputs.append(operand if isinstance(operand, str) else f"{name}.{index}")
+            if not isinstance(operand, str):
+                values = np.asarray(operand)
+                values = values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
+                self.tensors.append(self.onnx.numpy_helper.from_array(values, inputs[-1]))
+        self.nodes.append(self.onnx.helper.make_node(operator, inputs, [name], name, **attributes))
+        return name
+
+    def clip(self, values: str, low: Any, high: Any, name: str = "") -> str:
+        """ONNX's own takes one pair of bounds for all."""
+        return self("Min", self("Max", values, low), high, name=name)
 
 
-def _model(env: WalkingEnv, description: dict[str, Any]) -> Any:
-    onnx = import_extra("onnx", "onnx")
-    helper, policy, limit = onnx.helper, env.policies["exo"], description["max_torque_nm"]
-    assert isinstance(policy, MlpPolicy)
-    spec, sensors = policy.spec, sensors_of(policy.spec)
-    scaling, constants = np.zeros((len(sensors), len(spec.inputs))), np.ones(len(spec.inputs))
-    for row, sensor in enumerate(sensors):
-        scaling[row, sensor.column], constants[sensor.column] = sensor.scale, 0
-    steps: list[tuple[Any, ...]] = [
-        ("scaled", "Gemm", scaling, constants * spec.scales),
-        ("observation", "Clip", -LIMIT, LIMIT),
-        ("views", "Gather", spec.views.astype(np.int64)),
-        ("mirrored", "Mul", spec.signs),
-        ("a_row_a_view", "Reshape", np.array([-1, len(spec.inputs)], np.int64)),
-    ]
-    for index, (weight, bias) in enumerate(policy.layers):
-        steps += [(f"elu{index}", "Elu")] * bool(index) + [(f"layer{index}", "Gemm", weight.T, bias)]
-    steps += [
-        ("end_to_end", "Reshape", np.array([-1, len(spec.mix)], np.int64)),
-        ("unlimited", "MatMul", spec.mix * spec.action_scale),
-        ("torques", "Clip", -limit, limit),
-    ]
-    nodes, tensors, previous = [], [], "sensors"
-    for name, operator, *operands in steps:
-        names = [f"{name}.{index}" for index in range(len(operands))]
-        for label, operand in zip(names, map(np.asarray, operands), strict=True):
-            values = operand.astype(np.float32) if operand.dtype.kind == "f" else operand
-            tensors.append(onnx.numpy_helper.from_array(values, label))
-        attributes = {"axis": 1} if operator == "Gather" else {}
-        nodes.append(helper.make_node(operator, [previous, *names], [name], name, **attributes))
-        previous = name
+def _model(agent: Agent, description: dict[str, Any]) -> Any:
+    graph = _Graph()
+    _add_guard(graph, agent.policy.guard, _add_network(graph, agent))
+    onnx, helper = graph.onnx, graph.onnx.helper
     inputs, outputs = (
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", len(description[name])])]
         for name in ("sensors", "torques")
     )
-    graph, opsets = helper.make_graph(nodes, "exo_agent", inputs, outputs, tensors), [helper.make_opsetid("", OPSET)]
+    whole = helper.make_graph(graph.nodes, "exo_agent", inputs, outputs, graph.tensors)
     producer = {"producer_name": "exo", "producer_version": __version__}
-    model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, **producer)
+    model = helper.make_model(whole, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION, **producer)
     helper.set_model_props(model, {"exo": json.dumps(description)})
     onnx.checker.check_model(model, full_check=True)
     return model
+
+
+def _add_network(node: _Graph, agent: Agent) -> str:
+    spec, sensors = agent.policy.spec, agent.sensors
+    scaling, constants = np.zeros((len(sensors), len(spec.inputs))), np.ones(len(spec.inputs))
+    for row, sensor in enumerate(sensors):
+        scaling[row, sensor.column], constants[sensor.column] = sensor.scale, 0
+    observation = node("Clip", node("Gemm", "sensors", scaling, constants * spec.scales), -LIMIT, LIMIT)
+    mirrored = node("Mul", node("Gather", observation, spec.views, axis=1), spec.signs)
+    signal = node("Reshape", mirrored, [-1, len(spec.inputs)])
+    for index, (weight, bias) in enumerate(agent.policy.layers):
+        signal = node("Gemm", node("Elu", signal) if index else signal, weight.T, bias)
+    return node("MatMul", node("Reshape", signal, [-1, len(spec.mix)]), spec.mix * spec.action_scale, name="unguarded")
+
+
+def _add_guard(node: _Graph, guard: Guard, torques: str) -> None:
+    """As `Guard.__call__`."""
+    least, most = guard.trusted
+    inside = node("And", node("GreaterOrEqual", "sensors", least), node("LessOrEqual", "sensors", most))
+    every = node("ReduceMin", node("Cast", inside, to=node.onnx.TensorProto.FLOAT), axes=[1])
+    trusted = node("Greater", every, 0.5, name="trusted")
+    angles, last = (node("Gather", "sensors", own, axis=1) for own in (guard.encoders, guard.last_commands))
+    last = node.clip(node("Where", node("LessOrEqual", node("Abs", last), FAR), last, 0.0), *guard.limits)
+    rooms = node("Sub", angles, guard.ends[0]), node("Sub", guard.ends[1], angles)
+    low, high = (
+        node("Mul", node("Clip", node("Div", room, float(guard.margin)), 0.0, 1.0), limit)
+        for room, limit in zip(rooms, guard.limits, strict=True)
+    )
+    wanted = node("Where", trusted, node.clip(torques, low, high), 0.0)
+    step = node("Where", trusted, float(guard.step), float(guard.fade_step))
+    node.clip(wanted, node("Sub", last, step), node("Add", last, step), name="torques")

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import mujoco
 import numpy as np
 import pandas as pd
 
 from exo.body.body import SIDES
 from exo.body.osim.library import TO_OPENSIM, load_opensim
 from exo.body.osim.write import ROOT_ANGLES, ROOT_PLACE, opensim_model, tissue_names
-from exo.device.hardware import Hardware
+from exo.device.device import Device
+from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.experiment.export.episode import Episode
 from exo.files import replacing, write_file
@@ -19,21 +21,26 @@ from exo.sim.muscles import DECAY_S, RISE_S
 def export_opensim(episode: Episode, out: Path) -> list[Path]:
     """Write into a new or empty folder, and list the files."""
     folder, metadata = new_folder(out, episode.model.name), episode.rows.attrs
-    motors = dict.fromkeys(metadata["exo_coordinates"], metadata["max_torque"])
-    worn = Hardware(metadata["device_masses"], np.zeros(0)).carrying(episode.model.load, episode.model.body)
+    torques = episode.columns("exo_torque", metadata["exo_coordinates"])  # a spring's has no limit
+    motors = dict(zip(metadata["exo_coordinates"], np.abs(torques).max(0, initial=metadata["max_torque"]), strict=True))
+    masses = metadata["device_masses"]
+    tables = metadata.get("device") or (masses and {"mass": masses}), episode.model.wears
+    worn = fit_hardware(episode.model.body, map(Device.of, filter(None, tables)), episode.model.load)
+    skeleton = mujoco.MjModel.from_xml_string(episode.model.body.skeleton)
+    worn.reshape(skeleton)
     patient = metadata["patients"][episode.number] if metadata["patients"] else episode.model.traits
     slope = patient.get("slope", 0) + metadata.get("task", {}).get("slope", 0)
-    model = opensim_model(episode.model, (RISE_S, DECAY_S), worn.masses, motors, slope)
+    model = opensim_model(episode.model, (RISE_S, DECAY_S), worn.masses, motors, slope, skeleton)
     documents = {"model.osim": model, "external_loads.xml": _external_loads()}
     documents["inverse_dynamics.xml"] = _settings(episode)
     for name, document in documents.items():
         with replacing(folder / name) as scratch:
             if not document.printToXML(str(scratch)):
                 raise ExoError(f"OpenSim could not write {folder / name}.")
-    tables = _tables(episode, list(motors))
-    for name, columns in tables.items():
+    stored = _tables(episode, list(motors))
+    for name, columns in stored.items():
         _write_storage(folder / name, episode.time, columns)
-    return [folder / name for name in (*documents, *tables)]
+    return [folder / name for name in (*documents, *stored)]
 
 
 def _tables(episode: Episode, motors: list[str]) -> dict[str, dict[str, np.ndarray]]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from exo.agents import Policy
 from exo.body.body import GROUPS, Body
-from exo.device.hardware import driven_coordinates
 from exo.envs.task import Task
 from exo.errors import ExoError, check_range, unknown
 from exo.experiment.conditions import Trained
@@ -61,7 +60,7 @@ class Player:
         threads = min(bodies, trained.setup.config.cores)
         env = self.env = trained.make_env(condition, bodies, (EVALUATION, seed), seconds=np.inf, threads=threads)
         env.endless = env.task.reference.cyclic or not restarts
-        self._switch = Switch(env.policies["exo"]) if condition == "assisted" else None
+        self._switch = Switch(env.policies["exo"]) if condition == "assisted" and env.task.motorised else None
         if self._switch:
             env.policies["exo"] = self._switch
         env.restart(0)
@@ -141,5 +140,6 @@ class Player:
 
 
 def scene_of(task: Task) -> Scene:
-    device = task.device
-    return Scene(task.body, driven_coordinates(device), device.max_torque) if device else Scene(task.body)
+    worn = [device for device in (task.device, task.orthosis) if device]
+    coordinates = list(dict.fromkeys(name for device in worn for name in device.coordinates))
+    return Scene(task.body, coordinates, task.device.max_torque if task.device else 0.0)

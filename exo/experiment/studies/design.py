@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from exo.config import Config
-from exo.config.changes import varied
+from exo.config.changes import setting_of, varied
 from exo.config.settings import changed, flattened
 from exo.errors import ExoError, reworded, unknown
 from exo.experiment.conditions import open_trained
@@ -97,7 +97,7 @@ def _evaluations(
     config = overridden(config, named | {"terms": [name for name in terms if short_name(name) not in elsewhere]})
     if not study.config.retrain:
         run, settings = study.config.run or None, flattened(config)
-        keys = {name if name in settings else name.partition(".")[0] for name in [*changes, "terms"]}
+        keys = set(map(setting_of, [*changes, "terms"]))
         keys |= {"reward"} & defaults.settings.keys() if not run else set()
         trained = open_trained(run, None if run else config.model, {key: settings[key] for key in keys - {"model"}})
         if condition not in trained.conditions:

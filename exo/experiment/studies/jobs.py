@@ -14,7 +14,8 @@ from threadpoolctl import threadpool_limits
 from exo.analysis.comparison import METRICS
 from exo.analysis.summary import episode_figures
 from exo.config import TaskConfig
-from exo.config.settings import flattened
+from exo.config.device import DEFAULT_DEVICE
+from exo.config.settings import as_table, flattened
 from exo.experiment.conditions import Trained
 from exo.experiment.evaluation import record
 from exo.experiment.policies import Policies
@@ -26,7 +27,7 @@ from exo.experiment.training.supervisor import Job, train_stages
 from exo.files import write_file
 from exo.recording.layout import Layout
 
-INCIDENTAL = ("model", "f0", "like_myoleg", "start", "samples", "seeds", "out", *MACHINE)
+INCIDENTAL = ("model", "model_changes", "f0", "like_myoleg", "start", "samples", "seeds", "out", *MACHINE)
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
 _OF_THE_AGENT = ("frequency", "frames", "teacher", "reward", "delay", "sensor_noise", "lag", "action_scale")
 AGENT = ("controller", "controller_parameters", "frozen_walker", *(f"exo.{name}" for name in _OF_THE_AGENT))
@@ -93,8 +94,8 @@ def carry_out(job: Training | Evaluation, out: Path, threads: int) -> str:
     else:
         path = Layout(folder).recording(job.condition)
         with threadpool_limits(1):
-            policies = {"healthy": _policies(job.stander, out), job.condition: _policies(job.walker, out)}
-            record(Trained(setup, policies), job.condition, path, unseen=job.unseen)
+            policies, stander = {job.condition: _policies(job.walker, out)}, _policies(job.stander, out)
+            record(Trained(setup, policies, stander=stander), job.condition, path, unseen=job.unseen)
         write_file(folder / "episodes.csv", episode_figures(path).to_csv())
         if not job.kept:
             shutil.rmtree(path.parent)
@@ -120,6 +121,11 @@ def _key(setup: Setup, condition: str, ignored: tuple[str, ...], *more: object) 
     settings = {name: value for name, value in flattened(config).items() if not within(name, ignored)}
     if config.exo.action_scale == config.exo.max_torque:  # walkers that were stored without it had just that
         settings.pop("exo.action_scale", None)
+    for name in ("exo.device", "exo.changes"):  # what they come to counts, and not how they are put
+        settings.pop(name, None)
+    if (config.exo.device != DEFAULT_DEVICE or config.exo.changes) and (device := setup.task(condition).device):
+        unread = ("description", *["sensors", "control"] * (condition == "zero_torque"))
+        settings["device"] = {name: own for name, own in as_table(device).items() if name not in unread}
     if not config.terms:  # likewise
         del settings["terms"]
     if config.walker.energy == "umberger":

@@ -17,6 +17,8 @@ def training_env(
     env.from_scratch = start is None
     if controller := fixed_controller(setup.config, name, env):
         env.policies["exo"] = controller
+    elif env.task.motorised:
+        env.guard_learner()
     if setup.config.frozen_walker and start:
         env.policies["walker"] = start.actor("walker", env)
     return env

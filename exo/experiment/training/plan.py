@@ -104,7 +104,7 @@ def starting_walker(setup: Setup) -> Policies | None:
     else:
         start = bundled_walker(setup.model.body.everyday)
     own = hidden_sizes(under("actor", start.weights["walker"]))
-    new_exo_agent = config.exo.worn == "yes" and config.controller == "learned"
+    new_exo_agent = config.exo.worn == "yes" and config.controller == "learned" and setup.device.motors
     if config.ppo.hidden not in (own, PPOConfig().hidden) and not new_exo_agent:
         reason = f"this run has none: its walker has {list(own)}"
         raise ExoError(f"ppo.hidden sizes new networks, and {reason}. Add --from-scratch.")

@@ -66,7 +66,7 @@ def resume_run(
     run = load_run(folder)
     folder = run.folder
     plan, stored = Plan.load(folder), Setup.load(folder)
-    config = named_again(stored.config, controller, terms)
+    config = named_again(stored.config, stored.device_file, controller, terms)
     if (workers, learners) != (None, None):
         config = changed(config, {"workers": workers or 0, "learners": learners or 0})
     config = changed(config, {"seeds": config.seeds if seeds is None else seeds, "ray_address": ray_address})

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from exo.agents import nested, prefixed, under
-from exo.envs.curriculum import LATE_FROM
+from exo.envs.curriculum import FULL_TORQUE_AT, LATE_FROM
 from exo.envs.env import WalkingEnv
 from exo.envs.mentor import Mentor
 from exo.experiment.mismatch import settings_of
@@ -29,6 +29,7 @@ WARM = Schedule(std=(0.13, 0.07), lr_scale=(1.0, 0.2))
 EVERYDAY_SCRATCH = replace(SCRATCH, std=(0.168, 0.042), teaching=(LATE_FROM, 0.9))
 EVERYDAY_WARM, MENTORS_WEIGHT = replace(WARM, std=(0.09, 0.05)), 100.0
 """The same noise in a moment moves a soft body further."""
+HELPED = replace(EVERYDAY_WARM, teacher_weight=MENTORS_WEIGHT / 2, teaching=(0.0, FULL_TORQUE_AT))
 EXO = Schedule(std=(0.12, 0.06), lr_scale=(1.2, 0.2), adaptive_lr=False, teacher_weight=30.0)
 SELECTION_EPISODES, SELECTION_S = 48, 6.0
 SELECTIONS, MOST_UPDATES_BETWEEN_SELECTIONS = 4, 200
@@ -54,10 +55,11 @@ class Stage:
         rng = np.random.default_rng([*seed, 0, 4])
         walker = start.walker_for(specs["walker"]) if start else fresh_weights(specs["walker"], config.ppo.hidden, rng)
         self._first: dict[str, Weights] = {"walker": walker}
-        schedules = {"walker": _walkers_schedule(env, start)}
+        self._new_frames = _new_frames(env, start, self._settings, name == "assisted" and config.controller != "zero")
+        schedules = {"walker": _walkers_schedule(env, start, bool(self._new_frames.any()))}
         self._mentor: Weights = {}
         if start and schedules["walker"].teacher_weight:
-            self._follow(under("actor", walker), start.settings["walker.delay"])
+            self._follow(under("actor", walker), start.settings.get("walker.delay", 0.0))
         if "exo" in specs and "exo" not in env.policies:
             actor = under("actor", fresh_weights(specs["exo"], config.ppo.hidden, rng))
             self._first["exo"] = nested({"actor": actor, "critic": under("critic", walker)})
@@ -130,13 +132,25 @@ class Stage:
 
     def _follow(self, actor: Weights, delay: float) -> None:
         self._mentor, steps = actor, round(delay / self.env.task.walker.timestep)
-        self.env.mentor = Mentor(MlpPolicy(self.env.spec("walker"), actor), steps)
+        self.env.mentor = Mentor(self.env, MlpPolicy(self.env.spec("walker"), actor), steps, self._new_frames)
 
 
-def _walkers_schedule(env: WalkingEnv, start: Policies | None) -> Schedule:
-    """An everyday walker whose senses become later than it is used to has its former self for a mentor."""
+def _new_frames(env: WalkingEnv, start: Policies | None, settings: dict, switched_on: bool) -> np.ndarray:
+    """Those whose torque is there from the first step, and new to the walker. A learning agent's grows slowly."""
+    task, acting = env.task, np.zeros(len(env.bodies.mechanism.coordinates), bool)
+    if start and task.everyday:
+        own = len(task.device.coordinates) if task.device else 0
+        acting[:own] = switched_on and not env.coverage
+        acting[own:] = any(start.settings.get(name) != x for name, x in settings.items() if name.startswith("wears."))
+    return acting
+
+
+def _walkers_schedule(env: WalkingEnv, start: Policies | None, newly_helped: bool) -> Schedule:
+    """An everyday walker has its former self for a mentor if its senses become later, or it meets new torques."""
     if not env.task.everyday:
         return WARM if start else SCRATCH
     delay = env.task.walker.delay or 0
     later = delay > (start.settings.get("walker.delay", delay) if start else 0)
+    if newly_helped and not later:
+        return HELPED
     return replace(EVERYDAY_WARM if start else EVERYDAY_SCRATCH, teacher_weight=MENTORS_WEIGHT * later)

@@ -68,7 +68,7 @@ class Search:
         if not (folder / "search.json").is_file():
             raise ExoError(f"{folder} was not made by exo.tune, so there is nothing to resume.")
         stored, setup = read_json(folder / "search.json", FORMAT), Setup.load(folder / "start")
-        setup = replace(setup, config=named_again(setup.config, controller, terms))
+        setup = replace(setup, config=named_again(setup.config, setup.device_file, controller, terms))
         start = None if setup.config.from_scratch else Policies.load(folder / "start" / "walker.safetensors")
         tune = changed(TuneConfig(), stored.get("tune", {}))
         return cls(folder.absolute(), setup, start, tune, stored.get("space", {}))

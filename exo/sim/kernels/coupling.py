@@ -26,6 +26,7 @@ class Coupling(NamedTuple):
     speed_change: np.ndarray
     delivered: np.ndarray
     tissue_torque: np.ndarray
+    device_damping: np.ndarray
 
 
 @inlined
@@ -42,7 +43,8 @@ def pull(muscles: MuscleArrays, joints: Coupling, block: int, asked: tuple, scra
         for j in range(wanted.shape[1]):
             joints.applied[body, 6 + j] = muscles.torque[body, j] + device_torque[body, j]
             # Force-velocity damping, taken implicitly, is added inertia. As armature, the contact solver sees it too.
-            joints.armature[body, 6 + j] = joints.rigid_armature[6 + j] + muscles.step * muscles.damping[body, j]
+            damping = muscles.damping[body, j] + joints.device_damping[body, j]
+            joints.armature[body, 6 + j] = joints.rigid_armature[6 + j] + muscles.step * damping
             joints.speed_change[body, j] = -joints.qvel[body, 6 + j]
         for t, j in enumerate(muscles.anatomy.tissue_joint):
             moment, rate = muscles.anatomy.tissues[t, 0], muscles.anatomy.tissues[t, 1]

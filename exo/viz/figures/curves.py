@@ -64,8 +64,8 @@ def gait_figure(layout: Layout, gaits: Sequence[Gait], against_time: bool = Fals
         if layout.unit != "W/kg":
             _label_directions(axes, joint)
         pairs.setdefault(joint, []).append(axes)
-    for pair in pairs.values():
-        _share_range(pair, layout, gaits)
+    for joint, pair in pairs.items():
+        _share_range(pair, layout, gaits, joint)
     conditions_first = {label: entries[label] for label in order if label in entries}
     return grid.with_legend(conditions_first | entries | marks)
 
@@ -75,7 +75,7 @@ def has_curves(layout: Layout, gaits: Sequence[Gait], against_time: bool) -> boo
 
 
 def _curves(gait: Gait, against_time: bool) -> dict[str, Curve]:
-    """A device's columns are kept only where it has a motor."""
+    """A device's columns are kept only where it acts."""
     motors = gait.about.get("exo_coordinates") or []
     curves = gait.over_time if against_time else gait.over_cycle
     return {name: own for name, own in curves.items() if not name.startswith("exo_") or name.split(".")[1] in motors}
@@ -93,7 +93,7 @@ def _places(layout: Layout, recorded: set[str]) -> dict[str, tuple[int, int]]:
 
 
 def _title(layout: Layout, name: str) -> str:
-    if layout.kind in ("muscle_power", "muscle_torque", "exo_torque"):
+    if layout.kind in ("muscle_power", "muscle_torque", "exo_torque") and "adduction" not in name:
         return title(name.split("_")[0] + name[-2:])
     return title(name)
 
@@ -139,20 +139,26 @@ def _label_directions(axes: Axes, joint: str) -> None:
         axes.text(1.015, height, word, transform=axes.transAxes, rotation=90, ha="left", va=end, size=6, color="0.35")
 
 
-def _share_range(pair: list[Axes], layout: Layout, gaits: Sequence[Gait]) -> None:
+def _share_range(pair: list[Axes], layout: Layout, gaits: Sequence[Gait], joint: str) -> None:
     """Left and right on one scale, which is never so fine that noise looks like a signal."""
     low, high = min(axes.dataLim.y0 for axes in pair), max(axes.dataLim.y1 for axes in pair)
     margin = max(0.06 * (high - low), ({"°": 4, "Nm": 2, "0–1": 0.08}.get(layout.unit, 0.05) - (high - low)) / 2)
     low, high = 0 if layout.kind == "group" else low - margin, high + margin
     motorised = [gait for gait in gaits if layout.kind == "exo_torque" and gait.about.get("exo_coordinates")]
-    limits = {gait.about["max_torque"] for gait in motorised}
-    near = [line for limit in limits for line in (-limit, limit) if 1.25 * min(low, 0) < line < 1.25 * max(high, 0)]
+    limits = {limit for gait in motorised for limit in _limits(gait, joint) if limit}
+    near = [line for line in limits if 1.25 * min(low, 0) < line < 1.25 * max(high, 0)]
     for axes in pair:
         axes.set_ylim(min([low, *np.multiply(near, 1.06)]), max([high, *np.multiply(near, 1.06)]))
         for line in near:
             _level(axes, line, color="0.4", linewidth=0.7, linestyle=":")
         if low < 0 < high:
             _level(axes, 0, color="0.75", linewidth=0.5, zorder=0)
+
+
+def _limits(gait: Gait, joint: str) -> list[float]:
+    if "motors" not in gait.about:  # it then had one limit for all
+        return [-gait.about["max_torque"], gait.about["max_torque"]]
+    return [limit for name, motor in gait.about["motors"].items() if name[:-2] == joint for limit in motor["limits"]]
 
 
 def _level(axes: Axes, height: float, **look: Any) -> None:

@@ -13,7 +13,7 @@ from exo.motion.rotation import from_pelvis_angles
 from exo.recording.episodes import read_chunks
 from exo.recording.run import Run
 from exo.viz.scene.captions import INK, font, legend
-from exo.viz.scene.picture import Instant, Scene, weaker_side_view
+from exo.viz.scene.picture import PASSIVE_NM, Instant, Scene, weaker_side_view
 from exo.viz.style import COLOURS, LABELS
 
 FRAMES, WIDTH, HEIGHT, HEADING = 8, 240, 400, 56
@@ -25,7 +25,11 @@ def filmstrip(run: Run) -> np.ndarray:
     about = {condition: run.metadata(condition) for condition in run.conditions}
     f0 = {condition: np.array([each["f0"][name] for name in body.muscle_names]) for condition, each in about.items()}
     view = weaker_side_view(body, f0[run.conditions[-1]])
-    key = legend(FRAMES * WIDTH, HEIGHT, max(each["max_torque"] for each in about.values()))
+    key = legend(
+        FRAMES * WIDTH,
+        HEIGHT,
+        max(own["max_torque"] or PASSIVE_NM * bool(own["exo_coordinates"]) for own in about.values()),
+    )
     image = Image.new("RGB", (FRAMES * WIDTH, len(about) * (HEADING + HEIGHT) + key.height), "white")
     image.paste(key, (0, image.height - key.height))
     draw = ImageDraw.Draw(image)

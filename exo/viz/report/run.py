@@ -15,6 +15,7 @@ from exo.files import replacing
 from exo.recording.run import Run
 from exo.viz.figures.curves import LAYOUTS, gait_figure
 from exo.viz.figures.learning import reward_figure, terms_figure
+from exo.viz.figures.motors import motors_figure
 from exo.viz.figures.outcome import outcome_figure
 from exo.viz.figures.saving import cycle_figure, largest_shares, muscles_figure, muscles_table
 from exo.viz.gait import Gait, read_gaits
@@ -22,7 +23,7 @@ from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.labels import pair_title
 from exo.viz.report.page import Page, page_at
 from exo.viz.report.simulated import what_was_simulated
-from exo.viz.report.tables import Table, conditions_table, differences_table, flat_settings
+from exo.viz.report.tables import Table, conditions_table, differences_table, flat_settings, sizing_table
 from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, seed_count, verdict
 from exo.viz.style import COLOURS, LABELS
 
@@ -41,6 +42,12 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
     outcome.folded += [differences_table(pairs)] if pairs else []
     if pairs.get(MAIN_PAIR, {}).get("episodes") and {"assisted", "unassisted"} <= gaits.keys():
         _add_saving(page, run, gaits, first)
+
+    if "assisted" in gaits and "motor_sizing" in (assisted := gaits["assisted"]).tables:
+        motors = page.section("Motors", *first)
+        loop = "Torque and speed are positive in flexion, so a motor drives in the upper right and the lower left."
+        page.add_figure("motors", lambda: motors_figure(assisted), "Torque against speed", loop)
+        motors.parts.append(sizing_table(assisted.tables["motor_sizing"]))
 
     page.add_gait(list(gaits.values()), *first)
 
@@ -69,6 +76,7 @@ def plot(run: Run, name: str, conditions: Sequence[str] | None = None, against_t
         "outcome": lambda: _outcome(run.summary["comparison"]),
         "saving_by_muscle": lambda: muscles_figure(saving_by_muscle(run), weak_sides(changed_muscles(run, "assisted"))),
         "saving_over_cycle": lambda: cycle_figure(read_gaits(run)),
+        "motors": lambda: motors_figure(read_gaits(run, ["assisted"])["assisted"]),
         "reward": lambda: reward_figure(run.training),
         "reward_terms": lambda: terms_figure(run.training),
     }
@@ -117,6 +125,10 @@ def _settings(run: Run) -> list[Table]:
     contents = {
         "Muscles whose strength is changed (fraction of f0)": changed,
         "Every setting": run.settings,
+        "The device's file": {
+            name: dict(enumerate(own, 1)) if isinstance(own, list) else own
+            for name, own in (about.get("device") or {}).items()
+        },
         "Versions": {key: about[key] for key in ("model_hash",) if key in about} | about.get("versions", {}),
     }
     for number, software in enumerate(run.provenance["software"]):

@@ -8,7 +8,7 @@ from exo.analysis.steady import SIDES
 from exo.recording.run import Run
 from exo.user_code import short_name
 from exo.viz.impairment import changed_muscles, in_groups, weak_sides
-from exo.viz.labels import WORDING, counted, title
+from exo.viz.labels import WORDING, counted
 from exo.viz.style import LABELS
 
 EARLIER_HEALTHY = (
@@ -25,6 +25,9 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
     ranges = run.model.get("distribution") or {name: [x, x] for name, x in run.model.get("patient", {}).items()}
     facts = {"Person": _person(about, settings)} | _impairment(run, condition, ranges)
     facts |= {"Task": _task(about, ranges, settings), "Device": _device(about, ranges, settings)}
+    if worn := about.get("orthosis"):
+        where = f", at {_places(worn['coordinates'])}" * bool(worn["coordinates"])
+        facts["Always worn"] = f"{worn['description'] or 'An orthosis'}: {sum(worn['masses'].values()):.3g} kg{where}."
     if "walker_policy" in about:
         facts["Walker"] = f"{_named(about['walker_policy'])}, trained elsewhere. Its samples are not counted."
     if "own_terms" in about:
@@ -90,24 +93,36 @@ def _task(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping
 
 
 def _device(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    if not (motors := about["exo_coordinates"]):
+    device, exo, controller = about.get("device"), settings.get("exo", {}), about.get("controller")
+    if not (device or about["exo_coordinates"]):
         return "No device is worn."
-    joints: dict[str, list[str]] = {}
-    for name in motors:
-        joints.setdefault(name.split("_")[0], []).append(name[-1])
-    places = [
-        f"both {joint}s" if len(own) > 1 else f"the {title(f'{joint}_{own[0]}').lower()}"
-        for joint, own in joints.items()
-    ]
-    words = f"{about['mass_kg'] - about['body_mass_kg']:.3g} kg, with motors of {about['max_torque']:g} Nm at "
-    words += f"{' and '.join(places)}."
-    exo, controller = settings.get("exo", {}), about.get("controller")
+    motors = list(about.get("motors", about["exo_coordinates"]))
+    parts = [f"motors of {about['max_torque']:.3g} Nm at {_places(motors)}"] if motors else []
+    for kind in ("spring", "damper"):
+        joints = tuple({"hip": "hip_flexion"}.get(own["joint"], own["joint"]) for own in (device or {}).get(kind, ()))
+        parts += [f"{kind}s at {_places([x for x in about['exo_coordinates'] if x.startswith(joints)])}"] * bool(joints)
+    kilograms = sum(about["device_masses"].values()) if device else about["mass_kg"] - about["body_mass_kg"]
+    words = f"{kilograms:.3g} kg, with {', and '.join(parts) or 'no motor or spring'}."
+    if device:
+        exo = {"frequency": device["control"]["frequency"], "delay": device["sensors"]["delay"]}
     if controller and "frequency" in exo:
         delay = [1000 * (exo["delay"] + extra) for extra in ranges.get("extra_delay", [0, 0])]
         by = WORDING["controllers"].get(controller, f"the controller {_named(controller)}")
-        words += f" They are commanded {exo['frequency']:g} times a second by {by},"
+        words += f" The motors are commanded {exo['frequency']:g} times a second by {by},"
         words += f" from sensor readings {_span(delay, '.0f')} ms old."
     return words
+
+
+def _places(coordinates: list[str]) -> str:
+    joints: dict[str, list[str]] = {}
+    for name in coordinates:
+        joints.setdefault(name[:-2], []).append(name[-1])
+    places = [
+        (f"both {joint.split('_')[0]}s" if len(own) > 1 else f"the {SIDES[own[0]]} {joint.split('_')[0]}")
+        + " (sideways)" * ("adduction" in joint)
+        for joint, own in joints.items()
+    ]
+    return " and ".join(places)
 
 
 def _named(code: str) -> str:

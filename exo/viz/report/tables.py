@@ -9,6 +9,7 @@ import pandas as pd
 
 from exo.analysis.comparison import NET_BY_MODEL
 from exo.analysis.proportions import to_whole_percent
+from exo.analysis.sizing import BATTERY_WH_KG
 from exo.config.settings import dotted
 from exo.viz.gait import Gait
 from exo.viz.labels import OUTCOMES, WORDING, pair_title, split_side, title
@@ -102,6 +103,22 @@ def _upright(figures: Mapping[str, Any]) -> str:
 
 def _upright_ends(figures: Mapping[str, Any]) -> list[float]:
     return [figures[end] for end in ("upright_low", "upright_high") if end in figures]
+
+
+def sizing_table(sizing: pd.DataFrame) -> Table:
+    known = {key: own for key, own in WORDING["sizing"].items() if sizing[key].notna().any()}
+    rows = {name: [number(value, decimals) for value in sizing[key]] for key, (name, decimals) in known.items()}
+    caption = (
+        f"At the gear's output. An hour's walk takes {sizing.battery_kg_an_hour.sum():.2f} kg of battery in all, at "
+        f"{BATTERY_WH_KG:g} Wh/kg, with nothing won back from braking and nothing for the electronics."
+    )
+    if sizing.heat_w.isna().any():
+        caption += (
+            " A motor with no drive in the device's file has no losses or rating, so its battery is a lower bound."
+        )
+    if hot := list(sizing.index[sizing.heat_percent_of_rating > 100]):
+        caption = f"Too hot for a long walk: {', '.join(map(title, hot)).lower()}. {caption}"
+    return Table("Sizing", list(map(title, sizing.index)), rows, caption)
 
 
 def gait_tables(gaits: Sequence[Gait]) -> list[Table]:

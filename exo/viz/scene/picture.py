@@ -25,6 +25,9 @@ TOP_M, BOTTOM_M = 1.76, -0.15
 ELEVATION_DEG, OBLIQUE_DEG = 11.0, 70.0
 SUPERSAMPLING = 2
 
+PASSIVE_NM = 40.0
+"""The torque of a whole arc, where no motor has a limit to go by."""
+
 
 @dataclass(frozen=True)
 class Instant:
@@ -43,7 +46,7 @@ class Scene:
         skeleton = self.skeleton = Skeleton(body)
         tubes = chain(shapes.bones(skeleton), muscle_tubes(body, skeleton), shapes.device(skeleton, motors))
         self.walker, self.ghost = Rig.of(tubes, skeleton.scale), Rig.of(shapes.silhouette(skeleton), skeleton.scale)
-        self.motors, self.max_torque = list(motors), max_torque
+        self.motors, self.max_torque = list(motors), max_torque or PASSIVE_NM * bool(motors)
         self.driven = [body.coordinate_names.index(name) for name in motors]
         self.dials = np.array([self._dial(name) for name in motors])
         """For each motor: its centre, the way down the limb, and the way that a positive torque moves the limb."""
@@ -101,6 +104,8 @@ class Scene:
         down, turn = {"hip": ((0, -1), (1, 0)), "knee": ((0, -1), (-1, 0)), "ankle": ((1, 0), (0, 1))}[joint]
         middle = at(0, out, 0)
         spokes = [at(ARC_RADIUS_M * x, out, ARC_RADIUS_M * z) - middle for x, z in (down, turn)]
+        if motor.startswith("hip_adduction"):  # it turns the leg inwards
+            spokes[1] = at(0, out - ARC_RADIUS_M, 0) - middle
         return np.reshape([middle, *spokes], (3, -1))
 
 

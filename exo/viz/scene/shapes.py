@@ -12,7 +12,7 @@ FRAME, STRAP = (70, 78, 90), (110, 120, 134)
 GHOST = (208, 219, 232)
 MOTOR_OUT_M = {"hip": 0.115, "knee": 0.08, "ankle": 0.065}
 CUFFS = {"hip": ["thigh"], "knee": ["thigh", "shank"], "ankle": ["shank"]}
-JOINTS = {"hip_flexion": "hip", "knee_angle": "knee", "ankle_angle": "ankle"}
+JOINTS = {"hip_flexion": "hip", "hip_adduction": "hip", "knee_angle": "knee", "ankle_angle": "ankle"}
 RIBS = ((0.52, 0.045, 0.05), (0.495, 0.075, 0.08), (0.468, 0.105, 0.102), (0.44, 0.13, 0.116), (0.412, 0.15, 0.125))
 LOWER_RIBS = ((0.384, 0.165, 0.13), (0.356, 0.172, 0.132), (0.328, 0.165, 0.13), (0.3, 0.14, 0.125))
 """Each rib's height at the spine, how far forward it reaches, and how far out."""
@@ -92,7 +92,7 @@ def _leg(leg: Leg) -> Iterator[Tube]:
 
 def device(skeleton: Skeleton, motors: Sequence[str]) -> Iterator[Tube]:
     """A motor at each driven coordinate, with a strut to a cuff on each side of it."""
-    if motors:
+    if any(motor.startswith("hip") for motor in motors):
         belt = [skeleton.on_trunk(x - 0.015, y, 0.14, "pelvis") for x, y in ellipse(0.115, 0.165, 25)]
         yield Tube(belt, 0.011, STRAP)
         yield Tube([skeleton.on_trunk(-0.155, y, 0.15, "pelvis") for y in (-0.05, 0.05)], 0.036, FRAME)

@@ -1,0 +1,180 @@
+"""A device, as its file describes it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from exo.body.body import sideless
+from exo.body.load import LIMBS, TRUNK, by_segment
+from exo.config.device import OF_MOTORS, ExoConfig, Side
+from exo.config.settings import Settings, as_table, built
+from exo.config.tables import DEVICE_FORMAT, edited, parse_changes
+from exo.device.parts import COORDINATES, LEGS, STIFFEST, Control, Damper, Motor, Part, Sensors, Spring, Strap
+from exo.errors import ExoError
+from exo.files import write_toml
+
+HEAVIEST_KG = 50
+MOTOR_PLACES = {
+    "hip": {"pelvis": 0.8, "thigh": 0.2},
+    "hip_adduction": {"pelvis": 0.8, "thigh": 0.2},
+    "knee": {"thigh": 0.68, "shank": 0.32},
+    "ankle": {"shank": 0.68, "foot": 0.32},
+}
+Kind = TypeVar("Kind", bound=Part)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device(Settings):
+    """Its fields are the file's keys."""
+
+    description: str = ""
+    side: Side = "both"
+    """Whatever it has on another leg is left off."""
+    mass: dict = field(default_factory=dict)
+    place: dict = field(default_factory=dict)
+    """Where a segment's mass sits, from 0 to 1 along it. Unset, it is spread as the segment's own is."""
+    motor: tuple[Motor, ...] = ()
+    spring: tuple[Spring, ...] = ()
+    damper: tuple[Damper, ...] = ()
+    strap: tuple[Strap, ...] = ()
+    sensors: Sensors = field(default_factory=Sensors)
+    control: Control = field(default_factory=Control)
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any], flags: ExoConfig | None = None) -> "Device":
+        """A file's tables, under the flags and then the changes."""
+        device = built(cls, table)
+        if flags is None:
+            return device
+        changes = parse_changes("exo.changes", flags.changes)
+        return built(cls, edited(as_table(device._with_flags(flags)), changes))
+
+    def save(self, path: Path, remark: str) -> None:
+        tables = {name: own for name, own in as_table(self).items() if own}
+        write_toml(path, {"format": DEVICE_FORMAT} | tables, remark)
+
+    def check(self) -> None:
+        if not (self.coordinates or self.mass):
+            where = f" on the {self.side} leg" * (self.side != "both")
+            raise ExoError(f"It has nothing{where}. A device needs a [[motor]], a [[spring]], a [[damper]] or [mass].")
+        for kind in ("motor", "strap"):
+            names = [name for name, _ in self.fitted(getattr(self, kind))]
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ExoError(f"It has two {kind}s at {twice[0]}, and a joint takes one.")
+        for name, _ in self.fitted(self.strap):
+            if name not in self.coordinates:
+                raise ExoError(f"It has a strap at {name}, but no motor, spring or damper there for it to hold.")
+        for name in self.coordinates:
+            if (total := sum(own.stiffness for at, own in self.fitted(self.spring) if at == name)) > STIFFEST:
+                raise ExoError(f"Its springs at {name} make {total:g} Nm a degree, and the most is {STIFFEST}.")
+        laden = set(map(sideless, self.masses))
+        if empty := [name for name in map(sideless, self.places) if name not in laden]:
+            raise ExoError(f"It has place.{empty[0]}, but no mass there.")
+
+    def fitted(self, parts: Iterable[Kind]) -> list[tuple[str, Kind]]:
+        """Each part at each coordinate that has it: the right leg first, and each from the hip down."""
+        return [
+            (f"{COORDINATES[joint]}_{leg}", part)
+            for leg in LEGS[self.side]
+            for joint in COORDINATES
+            for part in parts
+            if part.joint == joint and leg in LEGS[part.side]
+        ]
+
+    @cached_property
+    def motors(self) -> dict[str, Motor]:
+        """By coordinate."""
+        return dict(self.fitted(self.motor))
+
+    @cached_property
+    def coordinates(self) -> list[str]:
+        """Where it acts, with those of the motors first."""
+        return list(dict.fromkeys([*self.motors, *dict(self.fitted((*self.spring, *self.damper)))]))
+
+    @property
+    def max_torque(self) -> float:
+        return max((motor.peak for motor in self.motors.values()), default=0.0)
+
+    @property
+    def lag(self) -> float:
+        """The slowest motor's."""
+        return max((motor.lag for motor in self.motors.values()), default=0.0)
+
+    @cached_property
+    def masses(self) -> dict[str, float]:
+        """Kilograms on each segment, with the motors'."""
+        masses = Counter(self._worn(by_segment(self.mass, "mass", HEAVIEST_KG, "kg")))
+        for name, motor in self.motors.items():
+            for segment, share in MOTOR_PLACES[motor.joint].items():
+                masses[segment + name[-2:] * (segment in LIMBS)] += share * motor.mass  # type: ignore[assignment]
+        return {segment: kilograms for segment, kilograms in masses.items() if kilograms}
+
+    @cached_property
+    def places(self) -> dict[str, float]:
+        return self._worn(by_segment(self.place, "place", 1, "as a share of the segment's length"))
+
+    @property
+    def encoders(self) -> list[str]:
+        """Their coordinates."""
+        if self.sensors.encoders is None:
+            return list(self.motors)
+        return [COORDINATES[sideless(name)] + name[-2:] for name in self._on_legs(self.sensors.encoders, COORDINATES)]
+
+    @property
+    def imus(self) -> list[str]:
+        """Their segments."""
+        return [name for name in TRUNK[::-1] if name in self.sensors.imus] + self._on_legs(self.sensors.imus, LIMBS)
+
+    @property
+    def foot_switches(self) -> list[str]:
+        return self._on_legs(["foot"] * self.sensors.foot_switches, ["foot"])
+
+    def switched_off(self) -> "Device":
+        """With its springs slack and its dampers free. Its motors only have to be given no command."""
+        springs = tuple(replace(spring, stiffness=0.0) for spring in self.spring)
+        return replace(self, spring=springs, damper=tuple(replace(damper, damping=0.0) for damper in self.damper))
+
+    def _on_legs(self, names: Iterable[str], kinds: Iterable[str]) -> list[str]:
+        return [f"{kind}_{leg}" for leg in LEGS[self.side] for kind in kinds if {kind, f"{kind}_{leg}"} & set(names)]
+
+    def _worn(self, segments: dict[str, float]) -> dict[str, float]:
+        return {name: value for name, value in segments.items() if name in TRUNK or name[-1] in LEGS[self.side]}
+
+    def _with_flags(self, flags: ExoConfig) -> "Device":
+        of_motors, motors = flags.given(*OF_MOTORS), self.motor
+        if of_motors and not motors:
+            raise ExoError(f"exo.{next(iter(of_motors))} sets its motors, and it has none.")
+        if joints := of_motors.pop("joints", ()):  # a joint that had none gets one like the first
+            added = [replace(motors[0], joint=new) for new in joints if all(new != own.joint for own in motors)]
+            motors = (*(motor for motor in motors if motor.joint in joints), *added)
+        if torque := of_motors.pop("max_torque", 0):
+            peak = max(motor.peak for motor in motors)
+            if weak := [own.drive for own in motors if own.drive and own.drive.peak_torque < own.peak / peak * torque]:
+                raise ExoError(
+                    f"exo.max_torque is {torque:g}, but its drive gives {weak[0].peak_torque:.3g} Nm at most."
+                )
+            motors = tuple(
+                replace(own, torque=tuple(x / peak * torque for x in own.limits), mass=own.mass * max(1, torque / peak))
+                for own in motors
+            )
+        acting = {part.joint for part in (*motors, *self.spring, *self.damper)}
+        sensing = {name.removeprefix("sensor_"): x for name, x in flags.given("delay", "sensor_noise").items()}
+        device = replace(
+            self,
+            motor=tuple(replace(motor, **of_motors) for motor in motors),
+            strap=tuple(strap for strap in self.strap if strap.joint in acting),
+            sensors=replace(self.sensors, **sensing),
+            control=replace(self.control, **flags.given("frequency")),
+            **flags.given("side"),
+        )
+        return device if flags.mass is None else device._weighing(flags.mass)
+
+    def _weighing(self, kilograms: float) -> "Device":
+        if not (total := sum(self.masses.values())):
+            return replace(self, mass={"pelvis": kilograms})
+        motors = tuple(replace(motor, mass=motor.mass * kilograms / total) for motor in self.motor)
+        mass = {name: own * kilograms / total for name, own in self.mass.items()}
+        return replace(self, mass=mass, motor=motors, place=self.place if kilograms else {})

@@ -1,0 +1,50 @@
+"""Which device a run's settings describe, and what becomes of its flags when the settings are changed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from exo.config import Config, ExoConfig
+from exo.config.device import DEFAULT_DEVICE, OF_THE_FILE
+from exo.config.settings import plain
+from exo.config.tables import device_table, is_device_file
+from exo.device.device import Device
+from exo.errors import ExoError, reworded
+from exo.recording.layout import Layout
+
+
+def device_of(table: Mapping[str, Any], flags: ExoConfig) -> Device:
+    with reworded(ExoError, f"The device {flags.device}"):
+        return Device.of(table, flags)
+
+
+def spelt_out(flags: ExoConfig, table: Mapping[str, Any]) -> ExoConfig:
+    """With a file's path in full. The default device has each of its figures under a flag, as runs have always had."""
+    if flags.device != DEFAULT_DEVICE:
+        path = str(Path(flags.device).expanduser().absolute())
+        return replace(flags, device=path) if is_device_file(flags.device) else flags
+    flags = replace(flags, **{name: plain(getattr(flags, name)) for name in OF_THE_FILE})
+    return replace(flags, mass=_kilograms(flags, table)) if flags.worn == "yes" else flags
+
+
+def for_changes(stored: ExoConfig, changes: Mapping[str, Any]) -> ExoConfig:
+    """Stored flags were changes to one file, so they go when another is named. So does a mass that only followed."""
+    if "exo.device" in changes:
+        return replace(stored, **{name: getattr(ExoConfig(), name) for name in OF_THE_FILE}, worn="yes")
+    if stored.device == DEFAULT_DEVICE and stored.mass:
+        usual = _kilograms(replace(stored, mass=None), device_table(DEFAULT_DEVICE))
+        return replace(stored, mass=None) if abs(stored.mass - usual) < 1e-5 else stored
+    return stored
+
+
+def with_kept_device(config: Config, folder: Path) -> Config:
+    """With the copy in a run's folder in place of a device's file that has gone."""
+    name, copy = config.exo.device, Layout(folder.absolute()).device
+    gone = is_device_file(name) and not Path(name).expanduser().is_file() and copy.is_file()
+    return replace(config, exo=replace(config.exo, device=str(copy))) if gone else config
+
+
+def _kilograms(flags: ExoConfig, table: Mapping[str, Any]) -> float:
+    """As `exo.mass` counts it, which is before `exo.changes`."""
+    return round(sum(device_of(table, replace(flags, changes=())).masses.values()), 6)

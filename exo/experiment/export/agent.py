@@ -1,0 +1,78 @@
+"""A run's exo agent with its guard, as every export takes it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exo.device.controllers.readings import Sensor, sensors_of
+from exo.device.sensors import FRAME_GAP_S
+from exo.envs.env import WalkingEnv
+from exo.envs.observations import LIMIT
+from exo.errors import ExoError
+from exo.experiment.conditions import open_trained
+from exo.experiment.controllers.resolve import is_agent
+from exo.experiment.policies import GuardedAgent
+from exo.experiment.setup import SELECTION
+from exo.recording.run import load_run
+from exo.rl.policy import MlpPolicy
+
+FORMAT = 1
+BODIES = 4
+
+
+@dataclass(frozen=True)
+class Agent:
+    env: WalkingEnv
+    """Its own walkers, who wear it."""
+    policy: GuardedAgent
+
+    @classmethod
+    def of(cls, run: str | Path, terms: tuple[str, ...] = ()) -> "Agent":
+        controller = str(load_run(run).settings.get("controller", "learned"))
+        if controller != "learned" and not is_agent(controller):
+            raise ExoError(f"{run} has no exo agent to export: its controller is {controller}.")
+        trained = open_trained(run, None, {"terms": terms})
+        if "assisted" not in trained.conditions:
+            raise ExoError(f"{run} has no exo agent to export: it was trained without a device.")
+        env = trained.make_env("assisted", BODIES, (SELECTION,))
+        if not isinstance(policy := env.policies.get("exo"), GuardedAgent):
+            raise ExoError(f"{run} has no exo agent to export: its device has no motor.")
+        return cls(env, policy)
+
+    @property
+    def sensors(self) -> list[Sensor]:
+        return sensors_of(self.policy.spec)
+
+    def age(self, sensor: Sensor) -> int:
+        """How many physics steps older it is than the newest frame."""
+        return round(sensor.frame * FRAME_GAP_S / self.env.task.walker.timestep)
+
+    def torques(self, readings: np.ndarray) -> np.ndarray:
+        """What an export gives for these rows of `sensors`."""
+        spec, guard = self.policy.spec, self.policy.guard
+        observation = np.tile(spec.scales, (len(readings), 1))
+        observation[:, guard.columns] = np.nan_to_num(readings * guard.scales).clip(-LIMIT, LIMIT)
+        return guard(readings, MlpPolicy.act(self.policy, observation) * spec.action_scale)
+
+    def description(self) -> dict[str, Any]:
+        spec, device, guard = self.policy.spec, self.env.task.device, self.policy.guard
+        assert device
+        inputs = [
+            {"name": sensor.name, "unit": sensor.unit, "meaning": sensor.meaning}
+            | {"earlier_s": round(self.age(sensor) * self.env.task.walker.timestep, 6), "trusted": trusted}
+            for sensor, trusted in zip(self.sensors, guard.trusted.T.tolist(), strict=True)
+        ]
+        limits = zip(spec.outputs, guard.limits.T.tolist(), strict=True)
+        return {
+            "format": FORMAT,
+            "frequency_hz": round(1 / spec.period, 6),
+            "max_torque_nm": device.max_torque,
+            "trained_sensor_delay_s": device.sensors.delay,
+            "trained_motor_lag_s": device.lag,
+            "torque_rate_nm_s": device.control.torque_rate,
+            "fade_s": device.control.fade,
+            "sensors": inputs,
+            "torques": [{"name": name, "unit": "Nm", "limits": own} for name, own in limits],
+        }

@@ -14,6 +14,7 @@ COMMANDS = {
     "report": "rebuild a report, compare runs, or export CSV",
     "validate": "compare a walker with normal ranges and a measured trial",
     "calibrate": "set the everyday walker's balance, energy and gait against people's",
+    "replicate": "repeat published experiments on people, and score the predictions",
     "replay": "check an episode's joint moments against MyoSuite's full MyoLeg",
     "export": "write a run for OpenSim, or its exo agent as ONNX or C",
     "optimise": "tune a controller or a device with CMA-ES",

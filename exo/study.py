@@ -40,7 +40,7 @@ class Arguments:
     terms: tuple[str, ...] = ()
     """Likewise each FILE.py:NAME among the study's terms. One that no case names is added to them all."""
     threads: int = 0
-    """Cores for each walker; 0 is all of them up to 8, or one with --workers."""
+    """Cores to use; 0 is all of them up to 8, or one a walker with --workers."""
     workers: int = 0
     """Train this many walkers at once, with Ray."""
     ray_address: str = ""

@@ -22,7 +22,6 @@ from exo.envs.env import WalkingEnv
 from exo.envs.task import Task
 from exo.errors import unknown
 from exo.experiment.conditions import Trained, has_myoleg_copies, open_with
-from exo.experiment.external import is_onnx
 from exo.experiment.recorder import Recorder
 from exo.experiment.setup import EVALUATION
 from exo.experiment.standing import resting_power
@@ -34,7 +33,6 @@ from exo.recording.lock import claimed, new_folder
 from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.sim.physics import Backend
-from exo.user_code import is_code
 from exo.viz.report.run import write_report
 
 BACKENDS = {"twin": "exo.sim.twin:Twin", "myosuite": "exo.sim.myosuite:MyoSuite"}
@@ -85,9 +83,7 @@ def write_results(
     root, config = Run(folder), trained.setup.config
     seeds = list(zip(trained.replicates, root.replicates, strict=True))[::-1]
     jobs = [(own, name, run.paths.recording(name), simulator) for own, run in seeds for name in own.conditions[::-1]]
-    # The user's code may keep what it sees, or hold threads and devices that no copy of the process could use.
-    theirs = trained.walker_policy or config.terms or is_code(config.controller) or is_onnx(config.controller)
-    copies = 1 if theirs else at_once(len(jobs), config.cores)
+    copies = 1 if trained.walker_policy or trained.setup.runs_users_code else at_once(len(jobs), config.cores)
     with threadpool_limits(1):
         announce(f"evaluating {', '.join(trained.conditions)}")
         if copies > 1:  # so that the kernels are compiled or loaded once, and not in each copy

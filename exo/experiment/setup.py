@@ -27,7 +27,7 @@ from exo.motion.reference import Reference
 from exo.recording.layout import Layout
 from exo.recording.migrations import read_config
 from exo.recording.provenance import add_provenance
-from exo.user_code import load_code
+from exo.user_code import is_code, load_code
 
 TRAINING, SELECTION, EVALUATION = range(3)
 """The first number of a random stream, so that no seed can make one use's episodes another's."""
@@ -134,6 +134,11 @@ class Setup:
         if self.config.exo.worn == "yes":
             return ["healthy", "unassisted", "zero_torque", "assisted"]
         return ["healthy", "unassisted"] if self.model.impaired else ["healthy"]
+
+    @property
+    def runs_users_code(self) -> bool:
+        """That may keep what it sees, or hold threads and devices that no copy of the process could use."""
+        return bool(self.config.terms) or is_code(self.config.controller) or is_onnx(self.config.controller)
 
     def model_of(self, condition: str) -> Model:
         return self.model.unimpaired() if condition == "healthy" and self.model.impaired else self.model

@@ -42,5 +42,9 @@ def pair_title(pair: str) -> str:
     return " against ".join(LABELS.get(condition, condition) for condition in pair.split("_vs_")).capitalize()
 
 
+def shortened(name: str, most: int = 40) -> str:
+    return name if len(name) <= most else name[: most - 1] + "…"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

@@ -15,9 +15,9 @@ from exo.experiment.setup import Setup
 from exo.experiment.studies.file import Case, Study
 from exo.experiment.studies.folder import TODAY, Defaults
 from exo.experiment.studies.jobs import Evaluation, Training, within
+from exo.experiment.studies.workshop import waves_of, work_left
 from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
 from exo.user_code import short_name
-from exo.viz.labels import counted
 
 
 class Cell(NamedTuple):
@@ -52,33 +52,16 @@ class Design:
                 cells[cell] = replace(evaluation, stander=alone.walker)
         return cls(study, cells)
 
-    def waves(self) -> list[list[Training | Evaluation]]:
-        """A job needs only those of earlier waves."""
-        walkers = [job.walker for job in self.cells.values() if isinstance(job.walker, Training)]
-        walkers += [job.start for job in walkers if isinstance(job.start, Training)]
-        healthy = [job for job in walkers if job.condition == "healthy"]
-        others = [job for job in walkers if job.condition != "healthy"]
-        return [list({job.key: job for job in wave}.values()) for wave in (healthy, others, self.cells.values())]  # type: ignore[attr-defined]
-
     @property
     def walkers(self) -> list[Training]:
-        return [job for wave in self.waves() for job in wave if isinstance(job, Training)]
+        return [job for wave in waves_of(self.cells.values()) for job in wave if isinstance(job, Training)]
 
     def describe(self, out: Path) -> str:
-        walkers, evaluations = self.walkers, self.waves()[-1]
-        seeds, left = len({cell.seed for cell in self.cells}), [job for job in walkers if not job.done(out)]
-        unmade = sum(not job.done(out) for job in evaluations)
-        training = (
-            f"{counted(len(walkers), 'walker')} over {counted(seeds, 'seed')}, "
-            f"{sum(job.plan.samples for job in walkers):,} samples in all; "
-            f"{len(left)} still to train, in up to {sum(job.plan.samples for job in left):,} samples."
-        )
         lines = [
             f"{self.study.name}: {self.study.config.question}".rstrip(": "),
             *(f"  {case.name}" for case in self.study.cases),
             f"Conditions: {', '.join(self.study.config.conditions)}.",
-            training if walkers else "Nothing is trained: 0 samples.",
-            f"{counted(len(evaluations), 'evaluation')}; {unmade} still to make.",
+            work_left(list(self.cells.values()), out),
         ]
         return "\n".join(lines)
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +26,7 @@ from exo.experiment.training.plan import Plan
 from exo.experiment.training.run import lay_out
 from exo.experiment.training.supervisor import Job, train_stages
 from exo.files import write_file
+from exo.recording.episodes import read_metadata
 from exo.recording.layout import Layout
 
 INCIDENTAL = ("model", "model_changes", "f0", "like_myoleg", "start", "samples", "seeds", "out", *MACHINE)
@@ -84,21 +86,36 @@ class Evaluation:
 
 def carry_out(job: Training | Evaluation, out: Path, threads: int) -> str:
     """Do a job, or go on with it, and give its key."""
-    folder, setup = job.folder(out), job.setup.with_config(threads=threads)
-    if isinstance(job, Training):
-        if not Layout(folder).config.is_file():
-            lay_out(folder, setup, job.plan, _policies(job.start, out))
-        for _ in train_stages([Job(folder, job.condition)], setup.config, threads):
-            pass
-        write_file(folder / "done", "")
-    else:
-        path = Layout(folder).recording(job.condition)
-        with threadpool_limits(1):
-            policies, stander = {job.condition: _policies(job.walker, out)}, _policies(job.stander, out)
-            record(Trained(setup, policies, stander=stander), job.condition, path, unseen=job.unseen)
-        write_file(folder / "episodes.csv", episode_figures(path).to_csv())
-        if not job.kept:
-            shutil.rmtree(path.parent)
+    return max(train([job], out, threads)) if isinstance(job, Training) else evaluate(job, out, threads)
+
+
+def train(jobs: Sequence[Training], out: Path, cores: int) -> Iterator[str]:
+    """Side by side, and those of one budget together. It gives each key as its last update comes."""
+    for budget in sorted({job.plan.samples for job in jobs}, reverse=True):
+        own = {job.folder(out): job for job in jobs if job.plan.samples == budget}
+        for folder, job in own.items():
+            if not Layout(folder).config.is_file():
+                lay_out(folder, job.setup.with_config(threads=cores), job.plan, _policies(job.start, out))
+        stages, left = [Job(folder, job.condition) for folder, job in own.items()], dict(own)
+        config = next((job for job in own.values() if job.setup.runs_users_code), jobs[0]).setup.config
+        for progress in train_stages(stages, config, cores):
+            if progress.row["samples"] == budget and progress.run in left:
+                yield left.pop(progress.run).key
+        for folder in own:
+            write_file(folder / "done", "")
+        yield from (job.key for job in left.values())
+
+
+def evaluate(job: Evaluation, out: Path, threads: int) -> str:
+    path, setup = Layout(job.folder(out)).recording(job.condition), job.setup.with_config(threads=threads)
+    with threadpool_limits(1):
+        policies, stander = {job.condition: _policies(job.walker, out)}, _policies(job.stander, out)
+        record(Trained(setup, policies, stander=stander), job.condition, path, unseen=job.unseen)
+    metadata = read_metadata(path)
+    table = episode_figures(path).assign(mass_kg=metadata["episode_mass_kg"] or metadata["body_mass_kg"])
+    write_file(job.folder(out) / "episodes.csv", table.to_csv())
+    if not job.kept:
+        shutil.rmtree(path.parent)
     return job.key
 
 

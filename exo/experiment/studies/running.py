@@ -1,5 +1,6 @@
 """Carry a study out, from wherever it stopped, and write its results."""
 
+import re
 from collections.abc import Callable
 from itertools import cycle
 from pathlib import Path
@@ -8,12 +9,9 @@ import pandas as pd
 
 from exo.analysis.estimates import changes, gaps, levels
 from exo.config import Config
-from exo.experiment.cluster import check_shared, map_unordered, ray_cluster
 from exo.experiment.studies.design import Design
-from exo.experiment.studies.folder import check_usable, mark
-from exo.experiment.studies.jobs import carry_out
+from exo.experiment.studies.workshop import carried_out
 from exo.files import write_file
-from exo.recording.lock import claimed
 from exo.recording.run import Run
 from exo.viz.gait import read_gait
 from exo.viz.labels import counted
@@ -25,20 +23,8 @@ COLUMNS = ["case", "measure", "patients", "metric", "unit", "seed", "value", "lo
 
 def run_study(design: Design, out: Path, machine: Config, say: Callable[[str], None] = print) -> pd.DataFrame:
     """Write NAME.csv and NAME.html in `out`. Only the threads, workers and Ray address of `machine` are read."""
-    check_usable(out)
-    workers, waves = machine.workers, [[job for job in wave if not job.done(out)] for wave in design.waves()]
-    with ray_cluster(workers if any(waves) else 0, machine.ray_address), claimed(out):
-        mark(out)
-        if workers and any(waves):
-            check_shared(out)
-        threads = (machine.threads or 1) if workers else machine.cores
-        purposes: dict[str, str] = {}
-        for cell, job in reversed(design.cells.items()):
-            purpose = f"{cell.condition} of {cell.case}, seed {cell.seed}"
-            purposes |= {getattr(job.walker, "key", ""): f"trained {purpose}", job.key: f"evaluated {purpose}"}
-        jobs = ([(job, out.absolute(), threads) for job in wave] for wave in waves)
-        for count, key in enumerate((key for wave in jobs for key in map_unordered(carry_out, wave, workers)), 1):
-            say(f"{count}/{sum(map(len, waves))} {purposes.get(key, 'trained a healthy walker to start from')}")
+    purposes = [(job, f"{cell.condition} of {cell.case}, seed {cell.seed}") for cell, job in design.cells.items()]
+    with carried_out(purposes, out, machine, say):
         table = results(design, out)
         _write(design, table, out)
     return table
@@ -69,7 +55,7 @@ def results(design: Design, out: Path) -> pd.DataFrame:
 
 def _write(design: Design, table: pd.DataFrame, out: Path) -> None:
     study, jobs = design.study, design.cells.values()
-    _write_csv(out / f"{study.name}.csv", table)
+    write_csv(out / f"{study.name}.csv", table)
     sizes = {(job.setup.config.evaluation.episodes, job.setup.config.evaluation.seconds) for job in jobs}
     budgets = sorted({job.plan.samples for job in design.walkers})
     facts = [
@@ -80,11 +66,11 @@ def _write(design: Design, table: pd.DataFrame, out: Path) -> None:
     kept = [(cell, Run(job.folder(out))) for cell, job in design.cells.items() if job.kept]
     gaits = [read_gait(run, cell.condition, cell.case, colour) for (cell, run), colour in zip(kept, cycle(RUN_COLOURS))]
     if signs := {gait.label: gait.tables["clinical_signs"] for gait in gaits if "clinical_signs" in gait.tables}:
-        _write_csv(out / f"{study.name}_signs.csv", pd.concat(signs, names=["case"]).reset_index())
+        write_csv(out / f"{study.name}_signs.csv", pd.concat(signs, names=["case"]).reset_index())
     write_study(out / f"{study.name}.html", table, study.config.question, "; ".join(facts), gaits[: len(RUN_COLOURS)])
 
 
-def _write_csv(path: Path, table: pd.DataFrame) -> None:
-    # A spreadsheet would run a case's name that begins like a formula.
-    inert = table.assign(case=table.case.str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True))
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    # A spreadsheet would run a name that begins like a formula.
+    inert = table.map(lambda cell: re.sub(r"^(?=[=+\-@\t\r])", "'", cell) if isinstance(cell, str) else cell)
     write_file(path, inert.to_csv(index=False, float_format="%.5g", lineterminator="\n"))

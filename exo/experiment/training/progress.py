@@ -17,6 +17,7 @@ class Progress:
     frames: list[dict[str, Any]]
     """A `snapshot` for each of the walker's steps, if a watcher asked for them. Only the first seed has any."""
     seed: int = 0
+    run: Path | None = None
 
 
 class Watcher:

@@ -131,7 +131,7 @@ def _train(job: Job, places: Placing, stopping: Callable[[], bool], advice: str)
                 while not over:
                     row, frames = learners.ask("step", log.updates + 1 == budget.updates, job.watched)[0]
                     if kept := log.add(row):
-                        yield Progress(job.stage, kept, frames, setup.config.seed)
+                        yield Progress(job.stage, kept, frames, setup.config.seed, job.run)
                     over = log.updates == budget.updates or stopping()
                     if over or time.monotonic() - saved_at > CHECKPOINT_S:
                         log.save(learners.ask("to_checkpoint"))

@@ -35,7 +35,7 @@ class Hints(Settings):
     stride_time: float = number(0.0, 0, 10)
     """Seconds that a stride lasts, for a table over per cent of the cycle."""
     subject: str = ""
-    """Whose angles to read, if a C3D or Vicon file holds several people's."""
+    """Whose angles to read, if the file holds those of several people, models or Visual3D trials."""
     sheet: str = ""
     """The sheet of a workbook to read."""
     start: float = number(0.0, 0, 1e10)
@@ -46,6 +46,8 @@ class Hints(Settings):
     """Find a stride and loop it; loop the whole file; mirror the whole file as half a stride; or play it once."""
     speed: float = number(0.0, 0, 15)
     """Forward speed of a looped motion, in m/s."""
+    angles: Literal["fit", "keep"] = "fit"
+    """Fit the angles to the walker and a level floor; or keep them, even where a foot then drags or hovers."""
 
     def check(self) -> None:
         if self.end and self.end <= self.start:

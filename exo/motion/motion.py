@@ -31,3 +31,19 @@ def stack(coordinates: dict[str, np.ndarray], names: Iterable[str]) -> np.ndarra
     """A column for each name, which is 0 if there is no such coordinate."""
     zeros = np.zeros_like(next(iter(coordinates.values())), float)
     return np.column_stack([coordinates.get(name, zeros) for name in names])
+
+
+def knee_bends_going_forward(time: np.ndarray, angles: dict[str, np.ndarray], side: str) -> float:
+    """The correlation of the knee's angle with the hip's speed: near 1 in gait, -1 backwards, and 0 in a squat."""
+    hip, knee = angles.get(f"hip_flexion_{side}"), angles.get(f"knee_angle_{side}")
+    if hip is None or knee is None or min(np.ptp(hip), np.ptp(knee)) < np.radians(15):
+        return 0.0
+    speed, bend = (values - values.mean() for values in (np.gradient(hip, time), knee))
+    return float(speed @ bend / (np.linalg.norm(speed) * np.linalg.norm(bend) + 1e-9))
+
+
+def legs_step_together(time: np.ndarray, angles: dict[str, np.ndarray]) -> bool:
+    """Whether they move as in gait, but both at once."""
+    hips = [angles[name] for name in ("hip_flexion_r", "hip_flexion_l") if np.ptp(angles.get(name, 0)) > 0.1]
+    walking = max(knee_bends_going_forward(time, angles, side) for side in "rl") > 0.45
+    return bool(walking and len(hips) == 2 and np.corrcoef(hips)[0, 1] > 0.5)

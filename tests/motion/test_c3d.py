@@ -1,4 +1,4 @@
-"""The files are written by ezc3d, which shares no code with the library that reads them."""
+"""Files written here. test_public_files.py holds a real one against Vicon's own text export of it."""
 
 import ezc3d
 import numpy as np
@@ -55,12 +55,12 @@ def test_a_file_cut_short(kept, walk, tmp_path):
 def test_a_damaged_header_is_read_or_refused(walk, tmp_path):
     path = write_c3d(tmp_path / "walk.c3d", walk[:20])
     whole, random, refused = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0), 0
-    for _ in range(50):
+    for _ in range(16):
         damaged = whole.copy()
-        damaged[random.integers(1300, size=3)] = random.integers(256, size=3)
+        damaged[random.integers(1300, size=12)] = random.integers(256, size=12)
         path.write_bytes(damaged.tobytes())
         try:
             assert np.isfinite(list(read_motion(path).angles.values())).all()
         except ExoError:
             refused += 1
-    assert 0 < refused < 50
+    assert 0 < refused < 16

@@ -122,8 +122,9 @@ def test_a_fault_is_traced_to_its_line(rows, column, value, message, walk, save)
 def test_a_file_cut_short(walk, save, formats):
     with pytest.raises(ExoError, match=r"line 127: .*cut short"):
         read_motion(save(walk.to_csv(index=False)[:-25]))
-    with pytest.raises(ExoError, match="cut short, at row 50 of the 126"):
-        read_motion(save(formats["sto"](walk[:50], "nRows=126")))
+    with pytest.raises(ExoError, match=r"line 54: .*cut short"):
+        read_motion(save(formats["sto"](walk[:50], "nRows=126")[:-25]))
+    assert "it is cut short" in warnings(read_motion(save(formats["sto"](walk[:50], "nRows=126"))))
 
 
 def test_start_and_end_choose_a_part(walk, save, assert_reads_as):

@@ -145,6 +145,8 @@ def _key(setup: Setup, condition: str, ignored: tuple[str, ...], *more: object) 
         settings["device"] = {name: own for name, own in as_table(device).items() if name not in unread}
     if not config.terms:  # likewise
         del settings["terms"]
+    if config.motion.angles == "fit":
+        settings.pop("motion.angles", None)
     if config.walker.energy == "umberger":
         del settings["walker.energy"]
     if config.task == TaskConfig():

@@ -5,9 +5,10 @@ import scipy
 
 from exo.errors import ExoError
 from exo.motion.motion import Motion
+from exo.motion.preparing.checks import note_refit
 from exo.motion.preparing.figure import Figure
 from exo.motion.preparing.flight import find_flights, torque_free
-from exo.motion.preparing.footing import note_refit, plant_feet
+from exo.motion.preparing.footing import plant_feet
 from exo.motion.preparing.stance import lower_stance, still_stance
 from exo.motion.preparing.timeline import Timeline, spans
 from exo.motion.preparing.trunk import fit_trunk
@@ -48,7 +49,7 @@ def clip_reference(motion: Motion, figure: Figure, notes: list[str]) -> Referenc
         orientation[run] = torque_free(figure, line, orientation, angles, run)
     stance = (lower_stance(line, poses) if planted is None else planted) & ~airborne[:, None]
     frames = plant_feet(figure, line, figure.locate(orientation, angles), stance, None if planted is None else travel)
-    note_refit(frames.angles - angles, notes)
+    note_refit(motion, figure.names, angles, frames.angles, notes)
     return Reference(frames, float(last - first), cyclic=False)
 
 

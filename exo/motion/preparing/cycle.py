@@ -74,11 +74,18 @@ def steady_pelvis(cycle: dict[str, np.ndarray], has_spine: bool, notes: list[str
     if abs(lean - tilt) > np.radians(0.5):
         change = np.degrees(tilt - lean)
         notes.append(f"Trunk: held more upright than the pelvis, so hip flexion changes by {change:+.0f}°.")
+    offsets = {side: np.degrees(cycle[f"hip_rotation_{side}"].mean()) for side in "rl"}
+    if said := [f"hip_rotation_{side} by {-offset:+.0f}°" for side, offset in offsets.items() if abs(offset) >= 1]:
+        notes.append(
+            f"Hips: taking out their mean rotation, which is mostly marker placement, changed {', '.join(said)}."
+        )
+    if (sway := np.degrees(np.abs(cycle["pelvis_list"]).max())) >= 1:
+        notes.append(f"Pelvis: held level, so each hip's adduction takes over its list, of up to {sway:.0f}°.")
     for side, sign in (("r", 1), ("l", -1)):
         cycle[f"hip_flexion_{side}"] += tilt - lean
         cycle[f"hip_adduction_{side}"] += sign * cycle["pelvis_list"]
         turned = cycle[f"hip_rotation_{side}"] + sign * cycle["pelvis_rotation"]
-        cycle[f"hip_rotation_{side}"] = turned - turned.mean()  # its offset is mostly marker placement
+        cycle[f"hip_rotation_{side}"] = turned - turned.mean()
     cycle["lumbar_extension"] += cycle["pelvis_tilt"] - lean
     cycle["lumbar_bending"] += cycle["pelvis_list"]
     cycle["lumbar_rotation"] += cycle["pelvis_rotation"] - cycle["pelvis_rotation"].mean()

@@ -9,9 +9,9 @@ import numpy as np
 from exo.body.body import SIDES, Body
 from exo.body.kinematics import UPRIGHT, foot_bodies, forward_kinematics, sole_geoms
 from exo.motion.motion import stack
+from exo.motion.preparing.checks import note_changes
 
 LIMIT_MARGIN_RAD = 0.04
-NOTABLE_RAD = np.radians(10)
 SWING_CLEARANCE_M = 0.02
 
 
@@ -35,8 +35,8 @@ class Poses(NamedTuple):
 
 
 class Figure:
-    def __init__(self, body: Body, swing_clearance: float = SWING_CLEARANCE_M) -> None:
-        self.swing_clearance = swing_clearance
+    def __init__(self, body: Body, swing_clearance: float = SWING_CLEARANCE_M, keeps_angles: bool = False) -> None:
+        self.swing_clearance, self.keeps_angles = swing_clearance, keeps_angles
         self.model = mujoco.MjModel.from_xml_string(body.skeleton)
         self.names = body.coordinate_names
         self.limits = self.model.jnt_range[1:]
@@ -64,7 +64,6 @@ class Figure:
         low, high = self.limits.T
         raised = low + LIMIT_MARGIN_RAD * np.logaddexp(0, (wanted - low) / LIMIT_MARGIN_RAD)
         eased = high - LIMIT_MARGIN_RAD * np.logaddexp(0, (high - raised) / LIMIT_MARGIN_RAD)
-        cuts = dict(zip(self.names, np.abs(eased - wanted).max(axis=0), strict=True))
-        if deep := [f"{name} by {np.degrees(cut):.0f}°" for name, cut in cuts.items() if cut > NOTABLE_RAD]:
-            notes.append(f"Warning: the walker's joint limits cut {', '.join(deep)}.")
+        eased = wanted.clip(low, high) if self.keeps_angles else eased
+        note_changes("Limits", "the walker's joint limits", self.names, wanted, eased, notes)
         return eased

@@ -11,7 +11,6 @@ from exo.motion.reference import Frames
 LEAPING_HZ, STEPPING_HZ = 7.0, 3.0
 """How closely the body's height follows the legs, in a motion with flight and in one without."""
 CLIP_TRAVEL_HZ, CYCLE_TRAVEL_HZ = 5.0, 1.0
-NOTABLE_REFIT_DEG = 5
 PASSES = 4
 EASE_S = 0.015
 _DAMPING_M = 0.04  # keeps a straight knee from snapping
@@ -30,7 +29,7 @@ def plant_feet(
     hz = STEPPING_HZ if grounded.all() else LEAPING_HZ
     height = line.ballistic(poses.com[:, 2] - lowest, grounded, 2, -GRAVITY, hz)
     clearance = figure.swing_clearance * np.clip(2 * line.smooth(~planted * 1.0, 0.05) - 1, 0, 1) * line.cyclic
-    for _ in range(PASSES):
+    for _ in range(0 if figure.keeps_angles else PASSES):
         gaps = (height - poses.com[:, 2])[:, None] + poses.heights
         poses = _ik_step(figure, line, poses, np.where(planted, -gaps, np.maximum(clearance - gaps, 0)))
 
@@ -60,14 +59,6 @@ def _travel_from_feet(line: Timeline, poses: Poses, planted: np.ndarray) -> np.n
     load = np.exp(-above / 0.004) * planted[..., None]
     slides = line.rate(poses.soles - poses.com[:, None, None] - poses.rolled[..., None] * [1, 0, 0])
     return -np.einsum("fsk,fska->fa", load, slides) / np.maximum(load.sum(axis=(1, 2)), 1e-9)[:, None]
-
-
-def note_refit(changes: np.ndarray, notes: list[str]) -> None:
-    rms, most = np.degrees([np.sqrt((changes**2).mean()), np.abs(changes).max()])
-    if most > 0.1:
-        doubt = "Warning" if rms > NOTABLE_REFIT_DEG else "Feet"
-        change = f"{rms:.1f}° RMS, and {most:.0f}° at most"
-        notes.append(f"{doubt}: standing on a level floor changed the angles by {change}.")
 
 
 def angular_velocity(orientation: np.ndarray, step: float) -> np.ndarray:

@@ -28,7 +28,8 @@ def gait_reference(
     if (planted := running_stance(line, poses)) is not None:
         frames = plant_feet(figure, line, poses, planted)
     elif (
-        max(-gaps.min(), deepest_overlap(figure, orientation, angles)) > PENETRATION_M
+        figure.keeps_angles  # its pelvis turns
+        or max(-gaps.min(), deepest_overlap(figure, orientation, angles)) > PENETRATION_M
         or (gaps * frames.contacts).max() > FLOATING_M
         or np.ptp(forward) > SPEED_RIPPLE * abs(forward.mean())
     ):

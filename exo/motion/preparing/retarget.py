@@ -9,10 +9,10 @@ from exo.body.body import Body, other_side
 from exo.config.motion import PELVIS_ANGLES, Hints
 from exo.errors import ExoError
 from exo.motion.motion import Motion, stack
+from exo.motion.preparing.checks import check_legs, check_speed, note_dragging, note_refit
 from exo.motion.preparing.clip import clip_reference
 from exo.motion.preparing.cycle import closed_cycle, steady_pelvis
 from exo.motion.preparing.figure import SWING_CLEARANCE_M, Figure
-from exo.motion.preparing.footing import note_refit
 from exo.motion.preparing.gait import gait_reference
 from exo.motion.preparing.stride import CLOSE, Stride, find_stride
 from exo.motion.reference import Reference
@@ -33,7 +33,8 @@ def prepare_motion(
 ) -> Reference:
     """What was decided is added to `notes`, in the manner of `Motion.notes`."""
     notes = [] if notes is None else notes
-    figure = Figure(body, swing_clearance)
+    figure = Figure(body, swing_clearance, hints.angles == "keep")
+    check_legs(motion, notes)
     stride = find_stride(motion, hints)
     known = {*motion.angles, *map(other_side, motion.angles if stride else ())}
     if absent := [name for name in figure.names if name not in known]:
@@ -48,6 +49,9 @@ def prepare_motion(
     else:
         reference = _loop(motion, figure, stride, hints, notes)
         pace = f"a stride of {reference.duration:.2f} s at {reference.speed:.2f} m/s"
+    if figure.keeps_angles:
+        frames = reference.frames
+        note_dragging(frames.position[:, 2:] + figure.locate(frames.orientation, frames.angles).heights, notes)
     in_air = (reference.frames.contacts.max(axis=1) == 0).mean()
     notes.append(f"Walker: {pace}{f', {in_air:.0%} of it in flight' * bool(in_air)}.")
     return reference
@@ -82,13 +86,19 @@ def _loop(motion: Motion, figure: Figure, stride: Stride, hints: Hints, notes: l
     if stride.mismatch > CLOSE:
         notes.append("Warning: its ends do not quite meet, so the difference is spread over the cycle.")
     cycle = closed_cycle(motion, stride, figure.names, notes)
-    tilting = steady_pelvis(cycle, "lumbar_extension" in figure.names, notes)
+    if figure.keeps_angles:
+        tilting = 0 * cycle["pelvis_tilt"]
+        cycle["pelvis_rotation"] -= cycle["pelvis_rotation"].mean()
+        cycle |= dict.fromkeys(PELVIS_ANGLES[1:] * figure.planar, tilting)
+    else:
+        tilting = steady_pelvis(cycle, "lumbar_extension" in figure.names, notes)
     rocking = np.outer(tilting, [name.startswith("hip_flexion") for name in figure.names])
     orientation = from_pelvis_angles(stack(cycle, PELVIS_ANGLES))
     angles = figure.within_limits(cycle, notes)
     gait = partial(gait_reference, figure, orientation, angles, rocking)
     reference = _at_speed(gait, duration, hints.speed) if hints.speed else gait(duration)
-    note_refit(reference.frames.angles[:-1] - angles, notes)
+    note_refit(motion, figure.names, angles, reference.frames.angles[:-1], notes)
+    check_speed(motion, None if hints.speed else speed, reference.speed, notes)
     return reference
 
 

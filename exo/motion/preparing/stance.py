@@ -6,9 +6,7 @@ from scipy.ndimage import median_filter
 from exo.motion.preparing.figure import Poses
 from exo.motion.preparing.timeline import GRAVITY, Timeline
 
-SLOWEST_RUN_M_S = 1.5
-RUNNING_LIFT_M = 0.12
-"""A runner lifts the swinging foot at least this high."""
+SLOWEST_RUN_M_S = 1.2
 SOFT_CONTACT = 0.03
 """The share of a stride by which a heel's pad and the toes lengthen each end of a running stance."""
 PLANTED_HEIGHT_M = 0.04
@@ -20,20 +18,18 @@ def running_stance(line: Timeline, poses: Poses) -> np.ndarray | None:
     """None in a walk. A walker vaults over the stance leg; a runner sinks on it, and springs off."""
     count = len(poses.com)
     reaches = poses.com[:, 2:] - poses.heights
-    if np.ptp(reaches, axis=1).max() < RUNNING_LIFT_M:
-        return None
     planted = np.zeros((count, 2), bool)
     for side, reach in enumerate(reaches.T):
         ahead = poses.soles[:, side, :, 0].mean(axis=1) - poses.com[:, 0]
         slide, rise = line.rate(ahead), line.rate(line.smooth(reach, 0.01))
-        middle = int(np.argmin(np.where(slide < 0, np.abs(ahead), np.inf)))
-        under = (middle + np.arange(-count // 20, count // 8)) % count
+        over = int(np.argmin(np.where(slide < 0, np.abs(ahead), np.inf)))
+        under = (over + np.arange(-count // 20, count // 8)) % count
         middle = int(under[reach[under].argmin()])
         if -slide[under].mean() < SLOWEST_RUN_M_S:
             return None
         for way in (-1, 1):
             frames = (middle + way * np.arange(count * 3 // 10)) % count
-            if way > 0 and reach[frames].max() < reach[middle] + 0.01:
+            if way > 0 and reach[frames].max() < reach[over] + 0.01:
                 return None
             frames = frames[np.minimum.accumulate(reach[frames] > np.maximum.accumulate(reach[frames]) - 0.01)]
             # The floor can only push: a foot is off it where following the leg would be falling faster than gravity.

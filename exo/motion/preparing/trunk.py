@@ -18,8 +18,8 @@ def fit_trunk(figure: Figure, motion: Motion) -> tuple[np.ndarray, dict[str, np.
     angles = dict.fromkeys((*ANGLES, *figure.names), 0 * motion.time) | motion.angles
     pelvis = joint_rotation(np.unwrap(stack(angles, PELVIS_ANGLES), axis=0))
     missing = [name not in figure.names and name != "lumbar_rotation" for name in LUMBAR_ANGLES]
-    bend = joint_rotation(stack(angles, LUMBAR_ANGLES) * missing)
-    if "lumbar_extension" not in figure.names:
+    bend = joint_rotation(stack(angles, LUMBAR_ANGLES) * missing * (not figure.keeps_angles))
+    if "lumbar_extension" not in figure.names and not figure.keeps_angles:
         # In a tuck the hips run out of range. The trunk gives way, so that the feet still come down under the body.
         folding = (angles["hip_flexion_r"] + angles["hip_flexion_l"]) / 2 - angles["lumbar_extension"]
         most = figure.limits[figure.names.index("hip_flexion_r"), 1] - 3 * LIMIT_MARGIN_RAD

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exo.config.motion import ANGLES, PELVIS_POSITION, Hints
-from exo.motion.motion import Motion, stack
+from exo.motion.motion import Motion, legs_step_together, stack
 from exo.motion.reading.clock import read_clock
 from exo.motion.reading.columns import choose_columns
 from exo.motion.reading.conventions import check_plausible, in_radians, with_flexion_positive
@@ -14,9 +14,7 @@ from exo.motion.reading.table import Table
 
 
 def motion_from_table(table: Table, hints: Hints) -> Motion:
-    notes: list[str] = []
-    if table.remarks:
-        notes.append(f"Left out the text under the table, from {table.row_word} {table.remarks[0]}.")
+    notes = list(table.notes)
     columns = choose_columns(table, hints, notes)
     raw = {name: column.sign * table.column(column.at) for name, column in columns.items()}
     if hints.knee_flexion != "auto":  # the flag speaks of the file's own numbers, whatever their label
@@ -43,7 +41,20 @@ def motion_from_table(table: Table, hints: Hints) -> Motion:
         time = np.append(time, time[0] + stride)
         angles = {name: np.append(series, series[0]) for name, series in angles.items()}
         position = None if position is None else np.vstack([position, position[:1]])
-    return Motion(time, angles, position, one_cycle=bool(stride and abs(short_by) < 1.5 * step), notes=tuple(notes))
+    one_cycle = bool(stride and abs(short_by) < 1.5 * step)
+    if one_cycle and hints.cycle in ("auto", "find") and legs_step_together(time, angles):
+        angles |= {name: _half_a_cycle_on(time, values) for name, values in angles.items() if name.endswith("_l")}
+        notes.append(
+            "Warning: each leg seems to run over its own cycle, so the left is moved by half a stride. If they do move "
+            "together, give --motion.cycle whole."
+        )
+    return Motion(time, angles, position, one_cycle=one_cycle, notes=tuple(notes))
+
+
+def _half_a_cycle_on(time: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The gap between its ends is spread over it first, or it would become a jump in the middle."""
+    share = (time - time[0]) / (time[-1] - time[0])
+    return np.interp((share + 0.5) % 1, share, values - (values[-1] - values[0]) * (share - 0.5))
 
 
 def _closes(columns: dict[str, np.ndarray]) -> bool:

@@ -1,9 +1,13 @@
 """The joint angles that a model such as Plug-in Gait stored among a C3D file's points."""
 
-import warnings
+import pickle
+import struct
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-import c3d
 import numpy as np
 
 from exo.errors import ExoError
@@ -12,53 +16,59 @@ from exo.motion.reading.labels import meaning, unit_of
 from exo.motion.reading.table import Table
 
 MAX_BYTES = 2**30
+PATIENCE_S, BYTES_A_SECOND = 30, 2**19
 
 
 def c3d_table(path: Path) -> Table:
     if path.stat().st_size > MAX_BYTES:
         raise ExoError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB.")
-    try:
-        # The library warns of missing analog channels and of an early end, which is checked here.
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            return _table(path, c3d.Reader(file))
-    except ExoError:
-        raise
-    except Exception as error:  # the library has no error of its own for a damaged file
-        raise ExoError(f"{path} is cut short, damaged or not a C3D file ({str(error)[:200]}).") from error
-
-
-def _table(path: Path, reader: c3d.Reader) -> Table:
-    rate, count = float(reader.point_rate), int(reader.frame_count)
+    header, group, stored = _read(path)
+    rate, (_, used, count) = float(header["frame_rate"]), stored.shape
     if not 1 <= rate <= 1e5:
         raise ExoError(f"{path} is damaged: {rate:g} is no frame rate.")
-    columns = _columns(reader)
+    with path.open("rb") as file:  # ezc3d takes a file to end wherever it does
+        first, last = struct.unpack_from("<HH", file.read(10), 6)
+    if count < last - first:
+        raise ExoError(f"{path} is cut short: it ends at frame {count} of the {last - first + 1} that it declares.")
+    columns = _columns(group, used)
     if not any(found and found.joint == "knee" for found in map(meaning, columns)):
         raise ExoError(
-            f"{path} is not a motion: its {reader.point_used} points are markers, with no joint angles among them. "
+            f"{path} is not a motion: its {used} points are markers, with no joint angles among them. "
             "Run Plug-in Gait or OpenSim's inverse kinematics on the trial first."
         )
     check_size(path, cells=count * len(columns))
     points, axes = np.array(list(columns.values())).T
-    rows = []
-    for frame, stored, _ in reader.read_frames(copy=False):
-        values = np.where(stored[points, 3] < 0, np.nan, stored[points, axes])
-        rows.append(Row(frame, [str(frame), *map(str, values.tolist())]))
-    if len(rows) < count:
-        raise ExoError(f"{path} is cut short: it ends at frame {len(rows)} of the {count} that it declares.")
+    frames = enumerate(stored[axes, points].T.tolist(), header["first_frame"] + 1)
+    rows = [Row(frame, [str(frame), *map(str, values)]) for frame, values in frames]
     return Table(path, ["frame", *columns], rows, row_word="frame", rate=rate, up_axis="z")
 
 
-def _columns(reader: c3d.Reader) -> dict[str, tuple[int, int]]:
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any], np.ndarray]:
+    """The header's and the parameters' account of the points, and the points: axis, point, frame."""
+    if not find_spec("ezc3d"):  # PyPI has no wheel of it for Linux on ARM
+        raise ExoError(f"Reading {path} needs ezc3d: conda install -c conda-forge ezc3d")
+    command = [sys.executable, "-P", str(Path(__file__).with_name("c3d_points.py")), str(path)]
+    damaged, patience = (
+        f"{path} is cut short, damaged or not a C3D file",
+        PATIENCE_S + path.stat().st_size / BYTES_A_SECOND,
+    )
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=patience)
+    except subprocess.TimeoutExpired:
+        raise ExoError(f"{damaged} (it was not read in {patience:.0f} s).") from None
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        raise ExoError(f"{damaged} ({reason or 'its reader crashed'}).")
+    return pickle.loads(done.stdout)
+
+
+def _columns(group: dict[str, Any], used: int) -> dict[str, tuple[int, int]]:
     """Each column's point and axis. Angles are stored as points, but the unit of length is not theirs."""
 
     def texts(name: str) -> list[str]:
-        parameter = reader.get(f"POINT:{name}")
-        if parameter is None or not parameter.bytes:
-            return []
-        found = parameter.string_array if len(parameter.dimensions) > 1 else [parameter.string_value]
-        return [text.strip(" \0") for text in found]
+        return [str(text).strip(" \0") for text in group.get(name, ())]
 
-    labels = [label for more in ("", *range(2, 20)) for label in texts(f"LABELS{more}")][: reader.point_used]
+    labels = [label for more in ("", *range(2, 20)) for label in texts(f"LABELS{more}")][:used]
     angles, angle_unit = set(texts("ANGLES")), unit_of(" ".join(texts("ANGLE_UNITS")))
     columns: dict[str, tuple[int, int]] = {}
     for point, label in enumerate(labels):

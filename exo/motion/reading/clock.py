@@ -34,6 +34,11 @@ def read_clock(table: Table, closes: bool, hints: Hints, notes: list[str]) -> tu
     if rate and kind != "frame":
         notes.append(f"Time: the rows are {rate:g} a second.")
         return np.arange(len(table.rows)) / rate, 0.0
+    # A cycle is usually normalised to 51 or 101 rows, and its export may only number them.
+    numbered = kind in ("", "frame") and not rate and (hints.stride_time or (closes and len(table.rows) in (51, 101)))
+    if numbered:
+        stride = _stride("the rows are taken to span", USUAL_STRIDE_S, hints, notes)
+        return np.linspace(0, stride, len(table.rows)), stride
     if not kind:
         raise ExoError(
             f"{table.path} has no column of time, frames or per cent of the cycle. Name it with --motion.joints "
@@ -45,20 +50,28 @@ def read_clock(table: Table, closes: bool, hints: Hints, notes: list[str]) -> tu
     unnamed_cycle = kind == "time" and closes and ticks[0] == 0 and ticks[-1] in (1, 100) and step > span / 1001
     if kind == "percent" or unnamed_cycle:
         whole = 1.0 if ticks[-1] <= 1.001 else 100.0
-        stride = hints.stride_time or (1.0 if unnamed_cycle and whole == 1 else USUAL_STRIDE_S)
-        said = f"{table.names[index]!r} is taken as the share of a gait cycle, which lasts {stride:g} s"
-        notes.append(f"Time: {said}." if hints.stride_time else f"Warning: {said}. Set it with --motion.stride-time.")
+        usual = 1.0 if unnamed_cycle and whole == 1 else USUAL_STRIDE_S
+        stride = _stride(f"{table.names[index]!r} is taken as the share of", usual, hints, notes)
         return ticks / whole * stride, stride
     if kind == "frame" and rate:
         notes.append(f"Time: frames at {rate:g} a second.")
         return (ticks - min(ticks[0], 1)) / rate, 0.0
     if kind == "frame" or (kind == "time" and step == 1):
-        raise ExoError(f"{table.path} counts frames in {table.names[index]!r}. Give their rate with --motion.rate.")
+        advice = "Give their rate with --motion.rate" + ", or if they span one cycle, --motion.stride-time" * (
+            kind == "frame"
+        )
+        raise ExoError(f"{table.path} counts frames in {table.names[index]!r}. {advice}.")
     if kind == "milliseconds" or step > 1:
         doubt = "Time:" if kind == "milliseconds" else f"Warning: time goes up by {step:g} a row, so"
         notes.append(f"{doubt} {table.names[index]!r} is read as milliseconds.")
         ticks = ticks / 1000
     return (ticks - ticks[0] if ticks[0] > 1e6 else ticks), 0.0  # a date's worth of seconds would cost precision
+
+
+def _stride(taken: str, usual: float, hints: Hints, notes: list[str]) -> float:
+    said = f"{taken} a gait cycle, which lasts {hints.stride_time or usual:g} s"
+    notes.append(f"Time: {said}." if hints.stride_time else f"Warning: {said}. Set it with --motion.stride-time.")
+    return hints.stride_time or usual
 
 
 def _clock_column(table: Table, hints: Hints) -> tuple[str, int]:

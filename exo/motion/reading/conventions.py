@@ -4,6 +4,7 @@ import numpy as np
 
 from exo.config.motion import Hints
 from exo.errors import ExoError
+from exo.motion.motion import knee_bends_going_forward
 from exo.motion.reading.gaps import Place
 
 _LEGS = ("hip", "knee", "ankle")
@@ -58,6 +59,11 @@ def with_flexion_positive(angles: dict[str, np.ndarray], hints: Hints, notes: li
         # A stiff knee says little, so it follows the other.
         bends = {name: bend if abs(bend) > 30 else clearest for name, bend in bends.items()}
         words = {name: "positive" if bend >= 0 else "negative" for name, bend in bends.items()}
+        if all(values.min() < -1 < 1 < values.max() and np.abs(values).min() < 1 for values in knees.values()):
+            raise ExoError(
+                "The knees go far past straight both ways, so these seem to be speeds. Give the angles, or set "
+                "--motion.knee-flexion if that is what they are."
+            )
         if all(np.percentile(np.abs(np.degrees(values)), [50, 98]).sum() > 300 for values in knees.values()):
             raise ExoError(
                 "The knee angles stay near 180°, so they seem to be the angle between thigh and shank. Give every "
@@ -68,7 +74,7 @@ def with_flexion_positive(angles: dict[str, np.ndarray], hints: Hints, notes: li
         elif abs(clearest) < 15:
             notes.append(
                 f"Warning: the knees hardly bend, so that flexion is {min(words.values())} in the file is a guess. "
-                "Overrule it with --motion.knee-flexion."
+                "Overrule it with --motion.knee-flexion, and check that these are not speeds in rad/s."
             )
         else:
             notes.append(f"Knee flexion: {min(words.values())} in the file.")
@@ -98,8 +104,7 @@ def check_plausible(time: np.ndarray, angles: dict[str, np.ndarray], place: Plac
         for name in (f"hip_flexion_{side}", f"ankle_angle_{side}"):
             if name in angles and 0 < np.ptp(angles[name]) < np.radians(2):
                 notes.append(f"Warning: {name} moves by under 2° while the knee swings. Is it alone in radians?")
-        # Going forward, the knee is most bent while the hip is flexing.
-        if np.ptp(hip) > np.radians(15) and np.corrcoef(np.gradient(hip, time), knee)[0, 1] < -0.55:
+        if knee_bends_going_forward(time, angles, side) < -0.55:
             notes.append(
                 f"Warning: hip_flexion_{side} falls while the knee is bent, as in walking backwards. If the file has "
                 f"extension positive, turn it over with --motion.joints hip_flexion_{side}=-NAME."

@@ -15,6 +15,7 @@ from exo.motion.reading.c3d import c3d_table
 from exo.motion.reading.cells import Row, split_rows
 from exo.motion.reading.columns import find_header
 from exo.motion.reading.table import Table, table_under
+from exo.motion.reading.visual3d import visual3d_start, visual3d_table
 from exo.motion.reading.workbook import workbook_rows
 
 _OTHER_FORMATS = {
@@ -23,13 +24,14 @@ _OTHER_FORMATS = {
     ".xls": "is an old Excel workbook. Save it as .xlsx or CSV",
     ".ods": "is an OpenDocument workbook. Save it as .xlsx or CSV",
     ".mat": "is a MATLAB file. Write its angles as CSV",
+    ".gcd": "is in Vicon's GCD format. Export the trial as C3D, or its Model Outputs as CSV",
     ".fbx": "is FBX. Export it as BVH",
     ".amc": "is Acclaim motion. Convert it to BVH",
 }
 
 
 def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B008
-    """The whole of an OpenSim, CSV, TSV, .xlsx, C3D, Vicon or BVH file, in our names, signs and units."""
+    """The whole of an OpenSim, CSV, TSV, .xlsx, C3D, Vicon, Visual3D or BVH file, in our names, signs and units."""
     path = Path(path)
     suffix = path.suffix.lower()
     try:
@@ -37,7 +39,7 @@ def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B0
             opening = file.read(4)
     except OSError as error:
         raise ExoError(f"Cannot read {path}: {error.strerror}.") from error
-    if suffix in _OTHER_FORMATS:
+    if (suffix := ".gcd" if opening == b"#!DS" else suffix) in _OTHER_FORMATS:
         raise ExoError(f"{path} is not a motion that can be read: it {_OTHER_FORMATS[suffix]}.")
     if suffix == ".c3d" or opening[:2] == b"\x02\x50":
         return motion_from_table(c3d_table(path), hints)
@@ -55,7 +57,12 @@ def _table(path: Path, rows: list[Row], hints: Hints) -> Table:
     if not rows:
         raise ExoError(f"{path} is empty.")
     if (end := opensim.header_end(rows)) is not None:
-        return opensim.storage_table(path, rows, end)[0]
+        table, header = opensim.storage_table(path, rows, end)
+        if rates := opensim.rates_held(header):
+            raise ExoError(f"{path} is not a motion: its title says that it holds {rates}. Give the angles, or _q.sto.")
+        return table
+    if (start := visual3d_start(rows)) is not None:
+        return visual3d_table(path, rows[start:], hints)
     if sections := vicon.sections(rows):
         return vicon.vicon_table(path, sections)
     return table_under(path, rows, find_header(rows, hints))

@@ -7,7 +7,7 @@ from exo.config.motion import LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES
 
 PLANES = ("sagittal", "frontal", "transverse")
 _JOINTS = {"hip": "hip", "knee": "knee", "ankle": "ankle", "pelvis": "pelvis", "pelvic": "pelvis", "pel": "pelvis"}
-_JOINTS |= {"lumbar": "lumbar"}
+_JOINTS |= {"ank": "ankle", "lumbar": "lumbar"}
 _SIDES = {"r": "r", "rt": "r", "right": "r", "l": "l", "lt": "l", "left": "l"}
 _UNITS = dict.fromkeys(("deg", "degs", "degree", "degrees"), "degrees")
 _UNITS |= dict.fromkeys(("rad", "rads", "radian", "radians"), "radians") | {"m": "m", "cm": "cm", "mm": "mm"}
@@ -27,7 +27,7 @@ _PLANES = {"tilt": "sagittal", "rotation": "transverse", "rot": "transverse", "t
 _PLANES |= dict.fromkeys(("list", "obliquity", "bending", "frontal", "coronal"), "frontal")
 _AXES = ("x", "y", "z", "tx", "ty", "tz")
 # Any word outside this vocabulary, such as moment, speed or sd, makes a column no coordinate.
-_FILLERS = "angle angles ang joint value position pos mean avg in link model based original processed"
+_FILLERS = "angle angles ang joint value position pos mean avg in link model based original processed derived"
 _VOCABULARY = [*_JOINTS, *_SIDES, *_UNITS, *_DIRECTIONS, *_PLANES, *_AXES, *_FILLERS.split()]
 _WORD = re.compile("|".join(sorted(_VOCABULARY, key=len, reverse=True)))
 _COORDINATES = {"hip": LEG_ANGLES[:3], "knee": ["knee_angle"], "ankle": ["ankle_angle"]}
@@ -45,6 +45,8 @@ class Meaning(NamedTuple):
     sign: int = 1
     unit: str = ""
     subject: str = ""
+    """Whose it is, and any suffix of the model that made it, as in `Ann:LKneeAngles_CGM`."""
+    suffixed: bool = False
     doubtful: bool = False
     """Labs differ on the sign that such a label has."""
 
@@ -71,11 +73,14 @@ def meaning(label: str) -> Meaning | None:
         return None
     if path := re.fullmatch(r"/.*/(\w+)/value(\s.*)?", label, re.IGNORECASE):
         return _of_words(path[1] + (path[2] or ""))
-    subject, _, rest = label.partition(":")
-    found = _of_words(label)
-    if found is None and rest and (found := _of_words(rest)):
+    if found := _of_words(label):
+        return found
+    subject, _, rest = label.rpartition(":")
+    if subject and (found := _of_words(rest)):
         return found._replace(subject=subject.strip())
-    return found
+    if (parts := re.fullmatch(r"(\w+?Angles)_(\S+)(.*)", rest)) and (found := _of_words(parts[1] + parts[3])):
+        return found._replace(subject=f"{subject.strip()} {parts[2]}".strip(), suffixed=True)
+    return None
 
 
 def clinical_pelvis(side: str, plane: str) -> int:
@@ -100,7 +105,7 @@ def _of_words(label: str) -> Meaning | None:
     unit = next((_UNITS[word] for word in words if word in _UNITS), "")
     is_length = unit in ("m", "cm", "mm")
     if axis := next((word for word in words if word in _AXES), ""):
-        is_angle = (unit and not is_length) or any(word.startswith("ang") for word in words)
+        is_angle = (unit and not is_length) or any(word.startswith(("ang", "rot")) for word in words)
         if joint == "pelvis" and not is_angle and not side:
             return Meaning("position", "", axis, unit=unit)
         is_place = is_length or len(axis) > 1 or "pos" in words or "position" in words

@@ -32,12 +32,17 @@ def storage_table(path: Path, rows: list[Row], end: int) -> tuple[Table, dict[st
     table = table_under(path, [Row(number, labels), *rows[end + 2 :]], 0)
     declared = next((value for key, value in header.items() if key.lower() in ("nrows", "datarows")), "")
     # Files in OpenSim's own examples count the row of labels too.
-    if re.fullmatch(r"[0-9]{1,12}", declared) and int(declared) > len(table.rows) + 1:
-        raise ExoError(
-            f"{table.place(-1)}: the file is cut short, at row {len(table.rows)} of the {declared} that its header "
-            "declares. If rows were taken out on purpose, correct nRows."
-        )
+    if re.fullmatch(r"[0-9]{1,12}", declared) and abs(int(declared) - len(table.rows)) > 1:
+        doubt = " If none were taken out on purpose, it is cut short." * (int(declared) > len(table.rows))
+        stale = f"Warning: {path.name} has {len(table.rows)} rows, and its header's nRows says {declared}.{doubt}"
+        table = replace(table, notes=(*table.notes, stale))
     return replace(table, units=_declared_units(header)), header
+
+
+def rates_held(header: dict[str, str]) -> str:
+    """OpenSim's Kinematics analysis puts speeds and accelerations under the coordinates' own names."""
+    title = re.fullmatch(r"speeds|velocities|accelerations", header["description"].partition("\n")[0].lower())
+    return title[0] if title else ""
 
 
 def _declared_units(header: dict[str, str]) -> set[str]:
@@ -46,4 +51,6 @@ def _declared_units(header: dict[str, str]) -> set[str]:
     # OpenSim's stock paragraph explains the flag, and claims nothing.
     prose = re.sub(r"if the header above contains.*?\(no\)", "", header["description"].lower(), flags=re.DOTALL)
     claimed = {unit for unit in ("degrees", "radians") if unit in prose}
-    return claimed | {"yes": {"degrees"}, "no": {"radians"}}.get(flag, set())
+    return claimed | {
+        unit for unit, words in (("degrees", "yes y true"), ("radians", "no n false")) if flag in words.split()
+    }

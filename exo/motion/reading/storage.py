@@ -1,5 +1,6 @@
 """OpenSim's .sto and .mot tables, whatever they hold: angles, forces, moments or EMG."""
 
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +21,8 @@ def read_storage(path: Path | str) -> pd.DataFrame:
     if (end := header_end(rows)) is None:
         raise ExoError(f"{path} has no 'endheader' line: it is cut short, or is not an OpenSim .sto or .mot file.")
     table, header = storage_table(path, rows, end)
+    for note in table.notes:
+        warnings.warn(note.removeprefix("Warning: "), stacklevel=2)
     data = pd.DataFrame({index: table.column(index) for index in range(len(table.names))})
     data.columns = ["time" if name.lower() == "time" else name for name in table.names]
     data.attrs = dict(header)

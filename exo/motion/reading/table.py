@@ -21,13 +21,14 @@ class Table:
     rows: list[Row]
     row_word: str = "line"
     """What a row is called in messages."""
-    remarks: tuple[int, ...] = ()
-    """The lines of text under the table that were left out."""
+    notes: tuple[str, ...] = ()
+    """In the manner of `Motion.notes`."""
     units: set[str] | None = None
     """The units of angle that the file's header names. None if the format has no place for them."""
     rate: float = 0.0
     up_axis: str = ""
     """The frame rate and the vertical axis, where the file states them."""
+    visual3d: bool = False
 
     def __post_init__(self) -> None:
         if not self.rows:
@@ -71,7 +72,9 @@ def table_under(path: Path, rows: list[Row], header: int) -> Table:
     remarks: list[int] = []
     while body and is_number(body[0].cells[0]) and (last := body[-1].cells[0])[:1].isalpha() and number(last) is None:
         remarks.append(body.pop().line)
-    return Table(path, names, body, remarks=tuple(reversed(remarks)))
+    return Table(
+        path, names, body, notes=tuple(f"Left out the text under the table, from line {n}." for n in remarks[-1:])
+    )
 
 
 def heading(rows: list[Row], header: int) -> tuple[list[str], int]:

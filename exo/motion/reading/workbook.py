@@ -10,15 +10,14 @@ from typing import Any
 from exo.config.motion import Hints
 from exo.errors import ExoError, unknown
 from exo.motion.reading.cells import MAX_ROWS, Row, check_size
-from exo.motion.reading.columns import MAX_TITLE_ROWS, find_header
-from exo.motion.reading.labels import meaning
+from exo.motion.reading.columns import MAX_TITLE_ROWS, count_known, find_header
 from exo.motion.reading.table import heading
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 
 
 def workbook_rows(path: Path, hints: Hints) -> tuple[list[Row], str]:
-    """The rows of the sheet that holds joint angles, and its name."""
+    """The rows of the sheet that holds joint angles, or else the fullest, and its name."""
     import openpyxl  # slow to load, and seldom needed
 
     try:
@@ -41,14 +40,11 @@ def _choose_sheet(path: Path, book: Any, hints: Hints) -> str:
         if hints.sheet not in names:
             raise unknown(f"sheet of {path}", hints.sheet, names)
         return hints.sheet
-    with_angles = []
-    for name in names:
-        rows = _rows(path, book[name], MAX_TITLE_ROWS)
-        if rows and sum(bool(meaning(label)) for label in heading(rows, find_header(rows, hints))[0]) > 1:
-            with_angles.append(name)
-    if len(with_angles) > 1:
+    rows = {name: _rows(path, book[name], MAX_TITLE_ROWS) for name in names}
+    labels = {name: heading(own, find_header(own, hints))[0] for name, own in rows.items() if own}
+    if len(with_angles := [name for name in labels if count_known(labels[name], hints) > 1]) > 1:
         raise ExoError(f"{path} has joint angles on the sheets {', '.join(with_angles)}. Choose with --motion.sheet.")
-    return (with_angles or names)[0]
+    return max(with_angles or names, key=lambda name: sum(len(row.cells) for row in rows[name]))
 
 
 def _rows(path: Path, sheet: Any, most: int) -> list[Row]:

@@ -85,11 +85,12 @@ def along_tendon(force: float, optimal: float, slack: float, pennation: float) -
 
 @dataclass(frozen=True)
 class Tissue:
-    """Ligaments and capsule: a passive moment of `moment` × exp(`rate` × angle), in Nm and radians."""
+    """Ligaments, or a prosthesis: `moment` × exp(`rate` × angle) − `stiffness` × angle, in Nm and radians."""
 
     coordinate: str
     moment: float
     rate: float
+    stiffness: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,8 @@ class Body:
 
     def _anatomy_json(self) -> str:
         coordinates = [asdict(coordinate) for coordinate in self.coordinates]
-        added = {"tissues": list(map(asdict, self.tissues)), "nerves": self.nerves and asdict(self.nerves)}
+        tissues = [{key: x for key, x in asdict(own).items() if x or key != "stiffness"} for own in self.tissues]
+        added = {"tissues": tissues, "nerves": self.nerves and asdict(self.nerves)}
         added = {name: part for name, part in added.items() if part}  # a body without them keeps format 1's digest
         about = {"format": FORMAT if added else 1, "name": self.name, "credit": self.credit, "coordinates": coordinates}
         head = json.dumps(about | added)

@@ -24,6 +24,7 @@ class Hinge:
     axis: np.ndarray
     low: float
     high: float
+    damping: float | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def write_skeleton(
         if segment.parent is None:
             _add(body, "freejoint", name="planar_root" if planar else "root")
         for hinge in segment.hinges:
-            _add(body, "joint", name=hinge.name, axis=hinge.axis, range=[hinge.low, hinge.high])
+            own = {} if hinge.damping is None else {"damping": hinge.damping}
+            _add(body, "joint", name=hinge.name, axis=hinge.axis, range=[hinge.low, hinge.high], **own)
 
     contact = _add(root, "contact")
     for side, flip in zip(SIDES, (1, -1), strict=True):

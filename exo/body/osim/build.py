@@ -11,14 +11,17 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import mujoco
 import numpy as np
 from platformdirs import user_cache_path
 
 from exo.body.body import GROUP_ACTIONS, GROUPS, Body, Coordinate, sideless
 from exo.body.osim.muscles import LONGEST_ARM_M, build_muscles, find_sides, sample_paths
 from exo.body.osim.segments import ankle_error, build_skeleton
+from exo.body.osim.springs import MOST_DAMPING, measure_spring
 from exo.body.osim.subject import SAGITTAL, Subject
 from exo.body.paths import random_poses
+from exo.body.skeleton import DAMPING
 from exo.errors import ExoError
 from exo.files import read_json, read_text, write_json
 
@@ -65,7 +68,6 @@ def _check_is_model(path: Path, text: str) -> None:
 
 
 def _build(subject: Subject) -> tuple[Body, tuple[str, ...]]:
-    skeleton = build_skeleton(subject)
     every = list(filter(None, map(subject.opensim.Muscle.safeDownCast, subject.model.getComponentsList())))
     legs = dict(zip((muscle.getName() for muscle in every), find_sides(subject, every), strict=True))
     kept = [muscle for muscle in every if len(legs[muscle.getName()]) == 1 and muscle.get_appliesForce()]
@@ -74,14 +76,22 @@ def _build(subject: Subject) -> tuple[Body, tuple[str, ...]]:
     muscles = build_muscles(subject, kept, [legs[muscle.getName()] for muscle in kept])
     coordinates = tuple(map(Coordinate, subject.names, *subject.ranges.T.tolist()))
     credit = [f"Derived from the OpenSim model {subject.model.getName()}.", *subject.model.get_credits().split()]
-    body = Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles)
     present = {group for muscle in muscles for group in muscle.groups}
     empty = [group for group in GROUPS if group not in present and _moved_by(group) in subject.names]
-    for name in subject.names:
-        if sideless(name) in SAGITTAL and sum(_moved_by(group) == name for group in empty) == 2:
-            raise subject.refuse(f"no muscle moves {name}")
-    left_out = _left_out(subject, [muscle.getName() for muscle in every if muscle not in kept])
-    return body, (*_describe_fit(subject, body, kept), *left_out, *_listed("Groups with no muscle", empty))
+    passive = [x for x in subject.names if sideless(x) in SAGITTAL and sum(_moved_by(own) == x for own in empty) == 2]
+    springs = [measure_spring(subject, name) for name in passive]
+    notes = [
+        f"{own.coordinate} is passive, as a prosthesis: it keeps its spring of {own.stiffness:.0f} Nm/rad, at rest at "
+        f"{np.degrees(own.moment / own.stiffness):z.0f}°, and {damping:.2g} Nm s/rad of damping"
+        f"{f', which is cut to {MOST_DAMPING:g}' * (damping > MOST_DAMPING)}."
+        for own, damping in springs
+    ]
+    skeleton = build_skeleton(
+        subject, {own.coordinate: min(max(x, DAMPING), MOST_DAMPING) for own, x in springs}, notes
+    )
+    body = Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles, tuple(own for own, _ in springs))
+    left_out = _left_out(subject, [muscle.getName() for muscle in every if muscle not in kept], bool(springs))
+    return body, (*_describe_fit(subject, body, kept), *notes, *left_out, *_listed("Groups with no muscle", empty))
 
 
 def _moved_by(group: str) -> str:
@@ -89,7 +99,7 @@ def _moved_by(group: str) -> str:
 
 
 def _describe_fit(subject: Subject, body: Body, muscles: list[Any]) -> list[str]:
-    rng, mass = np.random.default_rng(2), subject.model.getTotalMass(subject.state)
+    rng, mass = np.random.default_rng(2), mujoco.MjModel.from_xml_string(body.skeleton).body_mass.sum()
     gait, wide = (random_poses(ranges, CHECK_POSES, rng) for ranges in (subject.gait_ranges, subject.ranges))
     errors = [_path_errors(subject, body, muscles, poses) for poses in (gait, wide)]
     lines = [
@@ -125,7 +135,7 @@ def _path_errors(subject: Subject, body: Body, muscles: list[Any], poses: np.nda
     return np.array(errors).T
 
 
-def _left_out(subject: Subject, muscles: list[str]) -> list[str]:
+def _left_out(subject: Subject, muscles: list[str], sprung: bool) -> list[str]:
     opensim, used = subject.opensim, [coordinate.getName() for coordinate in subject.coordinates.values()]
     held = [
         coordinate.getName()
@@ -142,7 +152,10 @@ def _left_out(subject: Subject, muscles: list[str]) -> list[str]:
     return [
         *_listed("Held at their default values", held),
         *_listed("Muscles left out, as they are off or do not move one leg", muscles),
-        *_listed("Other forces left out", [f"{count} {kind}" for kind, count in forces.items()]),
+        *_listed(
+            "Other forces left out" + ", but for that spring" * sprung,
+            [f"{count} {kind}" for kind, count in forces.items()],
+        ),
     ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from exo.body.body import GROUP_ACTIONS, SIDES, Muscle, along_tendon, sideless
 from exo.body.osim.subject import Subject
 from exo.body.paths import MAX_TERMS, SMALLEST_ARM_M, fit_path, random_poses
+from exo.progress import with_progress
 
 GAIT_POSES, WIDE_POSES = 300, 200
 """Paths are fitted over the joints' whole range, and more closely over that of gait."""
@@ -39,7 +40,8 @@ def sample_paths(subject: Subject, muscles: list[Any], poses: np.ndarray) -> tup
     The method is tendon excursion (An et al. 1984). No muscle spans both legs, so both are nudged at once.
     """
     nudges = NUDGE_RAD * np.tile(np.eye(len(subject.names) // 2), 2)
-    lengths = np.array([[_lengths(subject, muscles, pose + nudge) for nudge in [0, *nudges]] for pose in poses])
+    each = with_progress(poses, f"Measuring the muscles of {subject.path.name} in {len(poses)} poses")
+    lengths = np.array([[_lengths(subject, muscles, pose + nudge) for nudge in [0, *nudges]] for pose in each])
     return lengths[:, 0], (lengths[:, :1] - lengths[:, 1:]) / NUDGE_RAD
 
 
@@ -49,7 +51,7 @@ def build_muscles(subject: Subject, muscles: list[Any], sides: list[str]) -> tup
     poses = np.vstack([gait, wide])
     lengths, arms = sample_paths(subject, muscles, poses)
     built = []
-    for index, (muscle, side) in enumerate(zip(muscles, sides, strict=True)):
+    for index, (muscle, side) in enumerate(zip(with_progress(muscles, "Fitting their paths"), sides, strict=True)):
         leg = [k for k, name in enumerate(subject.names) if name.endswith(side)]
         names, own = [subject.names[k] for k in leg], arms[:, :, index]
         sound = (np.abs(own) < LONGEST_ARM_M).all(1)

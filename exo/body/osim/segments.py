@@ -1,6 +1,7 @@
 """A subject's skeleton as seven segments joined by hinges."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import mujoco
@@ -10,30 +11,38 @@ from scipy.spatial.transform import Rotation
 
 from exo.body.body import SIDES
 from exo.body.kinematics import UPRIGHT, foot_bodies, forward_kinematics
-from exo.body.osim.subject import Subject
+from exo.body.osim.attachments import GROUND
+from exo.body.osim.subject import MOVED_BY, Subject
 from exo.body.skeleton import Hinge, Segment, weld, write_skeleton
 
 LIMB = {"thigh": "hip", "shank": "knee", "foot": "ankle"}
 """Each segment and the joint above it."""
 FOOT_RADIUS_M = 0.05
+GYRATION_M = 0.05
+"""The radius of gyration that a segment with no inertia is given."""
 HEEL_FROM_ANKLE, HEEL_TO_TOES = np.array([-0.06, 0, -0.052]), 0.222
 """MyoLeg's, in lengths from hip to ankle, for a model with no calcaneus or toes."""
 
 
-def build_skeleton(subject: Subject) -> str:
+def build_skeleton(subject: Subject, dampings: dict[str, float], notes: list[str]) -> str:
+    """`dampings` are those of joints that do not have the usual."""
     hinges = {f"{part}_{side}": _fit_hinges(subject, joint, side) for side in SIDES for part, joint in LIMB.items()}
-    members = _assign_bodies(subject, {subject.child(own[0].name).getName(): name for name, (_, own) in hinges.items()})
+    members = _assign_bodies(subject, notes)
     subject.pose({})
-    segments = [Segment("pelvis", None, np.zeros(3), *_merge(subject, "pelvis", members["pelvis"]))]
+    segments = [Segment("pelvis", None, np.zeros(3), *_merge(subject, "pelvis", members["pelvis"], notes))]
     for name, (origin, own) in hinges.items():
         parent = "pelvis" if name.startswith("thigh") else segments[-1].name
-        segments.append(Segment(name, parent, origin, *_merge(subject, name, members[name]), own))
+        own = [replace(hinge, damping=dampings.get(hinge.name)) for hinge in own]
+        segments.append(Segment(name, parent, origin, *_merge(subject, name, members[name], notes), own))
 
     heels, lengths = {}, []
     for side in SIDES:
         ankle = hinges[f"foot_{side}"][0]
         leg = np.linalg.norm(hinges[f"thigh_{side}"][0] - ankle)
-        places = {body.getName().lower()[:4]: subject.locate(body)[0] for body in members[f"foot_{side}"]}
+        bones = sorted(
+            members[f"foot_{side}"], key=lambda body: -len(body.getName())
+        )  # calcn_r wins over calcn_brace_r
+        places = {body.getName().lower()[:4]: subject.locate(body)[0] for body in bones}
         named = "calc" in places and places["calc"][2] < ankle[2] - 0.01
         heels[side] = places["calc"] if named else ankle + leg * HEEL_FROM_ANKLE
         lengths.append(places["toes"][0] - heels[side][0] if "toes" in places else leg * HEEL_TO_TOES)
@@ -82,36 +91,38 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _assign_bodies(subject: Subject, firsts: dict[str, str]) -> dict[str, list[Any]]:
-    """Each segment's bodies: its first, and those that hang from it short of the next segment."""
-    parents = {
-        joint.getChildFrame().findBaseFrame().getName(): joint.getParentFrame().findBaseFrame().getName()
-        for joint in subject.model.getJointList()
-    }
-
-    def segment(body: str) -> str:
-        for _ in parents:  # bounded, as joints may close a loop
-            if body not in firsts:
-                body = parents.get(body, body)
-        return firsts.get(body, "pelvis")
-
-    members = defaultdict(list)
-    for body in subject.model.getBodyList():
-        members[segment(body.getName())].append(body)
-    for first, name in firsts.items():
+def _assign_bodies(subject: Subject, notes: list[str]) -> dict[str, list[Any]]:
+    """Each segment's bodies. The first is the one that its coordinate moves."""
+    carrier, firsts = subject.carrier, [subject.pelvis.getName()]
+    for name, coordinate in MOVED_BY.items():
+        firsts.append(subject.child(coordinate).getName())
         above = {"thigh": "pelvis", "shank": f"thigh{name[-2:]}", "foot": f"shank{name[-2:]}"}[name[:-2]]
-        if segment(parents[first]) != above:
-            raise subject.refuse(f"its body {first} does not hang from the {above}")
+        if carrier[subject.joint(coordinate).getParentFrame().findBaseFrame().getName()] != above:
+            raise subject.refuse(f"its body {firsts[-1]} does not hang from the {above}")
+    members = defaultdict(list)
+    for body in sorted(subject.model.getBodyList(), key=lambda body: body.getName() not in firsts):
+        members[carrier[body.getName()]].append(body)
+    if fixed := [f"{body.getName()} ({body.getMass():.3g} kg)" for body in members[GROUND]]:
+        notes.append(f"Left out, as they are fixed to the ground or to nothing: {', '.join(fixed)}.")
     return members
 
 
-def _merge(subject: Subject, name: str, bodies: list[Any]) -> tuple[float, np.ndarray, np.ndarray]:
+def _merge(subject: Subject, name: str, bodies: list[Any], notes: list[str]) -> tuple[float, np.ndarray, np.ndarray]:
     masses, centres, inertias = np.array([body.getMass() for body in bodies]), [], []
     if not masses.sum() > 0.01:
         raise subject.refuse(f"its {name} has no mass")
     for body in bodies:
-        origin, axes = subject.locate(body)
+        origin, axes = subject.carried(body, bodies[0])
         xx, yy, zz, xy, xz, yz = (body.get_inertia().get(index) for index in range(6))
         centres.append(origin + axes @ body.getMassCenter().to_numpy())
         inertias.append(axes @ np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]) @ axes.T)
-    return weld(masses, np.array(centres), np.array(inertias))
+    mass, centre, inertia = weld(masses, np.array(centres), np.array(inertias))
+    moments, axes = np.linalg.eigh(np.nan_to_num(inertia))
+    mended = np.where(moments > 1e-6 * mass, moments, mass * GYRATION_M**2)
+    mended = np.minimum(mended, 0.9999 * (mended.sum() - mended))  # none can exceed the sum of the other two
+    if (mended == moments).all():
+        return mass, centre, inertia
+    before, after = (", ".join(f"{moment:z.4f}" for moment in own) for own in (moments, mended))
+    parts = ", ".join(body.getName() for body in bodies)
+    notes.append(f"Mended the impossible inertia of {name} ({parts}), from {before} to {after} kg m².")
+    return mass, centre, axes * mended @ axes.T

@@ -1,6 +1,7 @@
 """A user's OpenSim model, seen in the twin's coordinates, signs and axes."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from exo.body.body import SIDES, sideless
+from exo.body.osim.attachments import GROUND, bodies_of, carriers
 from exo.body.osim.library import load_opensim
 from exo.errors import ExoError
 
@@ -20,6 +22,12 @@ JOINTS = {
 }
 """How models spell it, its axis on the right leg, and in degrees the most that a twin allows and the range of gait."""
 SAGITTAL = ("hip_flexion", "knee_angle", "ankle_angle")
+MOVED_BY = {
+    f"{part}_{side}": f"{name}_{side}"
+    for side in SIDES
+    for part, name in zip(("thigh", "shank", "foot"), SAGITTAL, strict=True)
+}
+"""Each segment's coordinate."""
 SIDE_SPELLINGS = {"r": "(r|right)", "l": "(l|left)"}
 LEAST_ALIGNMENT = 0.7
 """The cosine between a joint's axis and the one that its name promises."""
@@ -30,16 +38,19 @@ class Subject:
 
     def __init__(self, path: Path) -> None:
         self.path, self.opensim = path, load_opensim()
-        self.model = self.opensim.Model(str(path))
-        self.state = self.model.initSystem()
-        self.coordinates = self._find_coordinates()
-        """OpenSim's own, by the twin's name."""
+        self._load()
+        self._assembled = {
+            own.getName(): _matrix(own.getTransformInGround(self.state)) for own in self.model.getBodyList()
+        }
+        self.carrier = self._find_carriers("Joint", "Constraint", "BushingForce")
+        """By body, the segment that carries it, or the ground."""
+        if loops := self._find_loops():
+            self._load(loops)
         self.names = list(self.coordinates)
         self.planar = "hip_adduction_r" not in self.names
         for coordinate in self.model.getCoordinateSet():
             coordinate.setClamped(self.state, False)
         self._couplers, self._needs_assembly = self._find_couplers()
-        self.pelvis = self.joint("hip_flexion_r").getParentFrame().findBaseFrame()
         self.signs, self._turn = np.ones(len(self.names)), np.eye(3)
         self._turn = self._find_axes()
         self.signs = np.array([self._find_sign(name) for name in self.names])
@@ -70,10 +81,14 @@ class Subject:
 
     def locate(self, frame: Any) -> tuple[np.ndarray, np.ndarray]:
         """A frame's origin and axes (as columns), from the pelvis: forward, left, up."""
-        transform = frame.findTransformBetween(self.state, self.pelvis)
-        rotation = transform.R()
-        axes = np.array([[rotation.get(row, column) for column in range(3)] for row in range(3)])
-        return self._turn @ transform.p().to_numpy(), self._turn @ axes
+        transform = _matrix(frame.findTransformBetween(self.state, self.pelvis))
+        return self._turn @ transform[:3, 3], self._turn @ transform[:3, :3]
+
+    def carried(self, body: Any, carrier: Any) -> tuple[np.ndarray, np.ndarray]:
+        """As `locate`, for a body that keeps the place on another that it had in the model's default pose."""
+        offset = np.linalg.solve(self._assembled[carrier.getName()], self._assembled[body.getName()])
+        origin, axes = self.locate(carrier)
+        return origin + axes @ offset[:3, 3], axes @ offset[:3, :3]
 
     def movement(self, name: str, angle: float) -> tuple[np.ndarray, Rotation]:
         """How one coordinate moves its body from the zero pose: x goes to rotation(x) + shift."""
@@ -83,6 +98,36 @@ class Subject:
         end, end_axes = self.locate(self.child(name))
         rotation = Rotation.from_matrix(end_axes @ start_axes.T)
         return end - rotation.apply(start), rotation
+
+    def _load(self, without: Collection[str] = ()) -> None:
+        self.model = self.opensim.Model(str(self.path))
+        for name in without:
+            self.model.updJointSet().remove(self.model.getJointSet().getIndex(name))
+        self.state = self.model.initSystem()
+        self._release_braces()
+        self.model.realizePosition(self.state)
+        self.coordinates = self._find_coordinates()
+        """OpenSim's own, by the twin's name."""
+        self.pelvis = self.joint("hip_flexion_r").getParentFrame().findBaseFrame()
+
+    def _find_carriers(self, *kinds: str) -> dict[str, str]:
+        firsts = {self.child(name).getName(): segment for segment, name in MOVED_BY.items()}
+        joints = [self.joint(name).getAbsolutePathString() for name in MOVED_BY.values()]
+        return carriers(self.model, {self.pelvis.getName(): "pelvis"} | firsts, joints, kinds)
+
+    def _find_loops(self) -> list[str]:
+        """A brace's joints between two segments. OpenSim might hang the limb from one, in place of its own joint."""
+        own, carrier = {self.joint(name).getName() for name in self.coordinates}, self._find_carriers("Joint")
+        ends = {joint.getName(): {carrier[body] for body in bodies_of(joint)} for joint in self.model.getJointSet()}
+        return [name for name, segments in ends.items() if name not in own and len(segments - {GROUND}) > 1]
+
+    def _release_braces(self) -> None:
+        """A constraint on a body that no muscle pulls is a brace's strap or the like, and must not hold a joint."""
+        points = filter(None, map(self.opensim.AbstractPathPoint.safeDownCast, self.model.getComponentsList()))
+        pulled = {point.getParentFrame().findBaseFrame().getName() for point in points}
+        for constraint in self.model.getConstraintSet():
+            if not pulled.issuperset(bodies_of(constraint)):
+                constraint.setIsEnforced(self.state, False)
 
     def _find_coordinates(self) -> dict[str, Any]:
         own = {coordinate.getName(): coordinate for coordinate in self.model.getCoordinateSet()}
@@ -144,3 +189,11 @@ class Subject:
             if span < 10:
                 raise self.refuse(f"{name} runs from {low:.0f}° to {high:.0f}°, which leaves no room for gait")
         return widest, gait
+
+
+def _matrix(transform: Any) -> np.ndarray:
+    """4 × 4."""
+    rotation, matrix = transform.R(), np.eye(4)
+    matrix[:3, :3] = [[rotation.get(row, column) for column in range(3)] for row in range(3)]
+    matrix[:3, 3] = transform.p().to_numpy()
+    return matrix

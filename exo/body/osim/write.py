@@ -58,7 +58,8 @@ def opensim_model(
             if group in muscle.groups:
                 written.updForceSet().addObjectToGroup(group, muscle.name)
     for tissue, name in zip(body.tissues, tissue_names(body), strict=True):
-        spring = opensim.ExpressionBasedCoordinateForce(tissue.coordinate, f"{tissue.moment}*exp({tissue.rate}*q)")
+        moment = f"{tissue.moment}*exp({tissue.rate}*q)-{tissue.stiffness}*q"
+        spring = opensim.ExpressionBasedCoordinateForce(tissue.coordinate, moment)
         spring.setName(name)
         written.addForce(spring)
     for name, limit in motors.items():

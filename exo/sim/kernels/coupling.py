@@ -49,6 +49,7 @@ def pull(muscles: MuscleArrays, joints: Coupling, block: int, asked: tuple, scra
         for t, j in enumerate(muscles.anatomy.tissue_joint):
             moment, rate = muscles.anatomy.tissues[t, 0], muscles.anatomy.tissues[t, 1]
             joints.tissue_torque[body, t] = moment * np.exp(min(rate * joints.qpos[body, 7 + j], TAUTEST))
+            joints.tissue_torque[body, t] -= muscles.anatomy.tissues[t, 2] * joints.qpos[body, 7 + j]
             joints.applied[body, 6 + j] += joints.tissue_torque[body, t]
 
 

@@ -133,5 +133,5 @@ def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
         parameters=np.column_stack([body.parameter(name) for name in PARAMETERS.split()]).astype(np.float32),
         ease=(1 / effort_weights).astype(np.float32),
         tissue_joint=np.array([body.coordinate_names.index(tissue.coordinate) for tissue in body.tissues], int),
-        tissues=np.array([(tissue.moment, tissue.rate) for tissue in body.tissues]).reshape(-1, 2),
+        tissues=np.array([(own.moment, own.rate, own.stiffness) for own in body.tissues]).reshape(-1, 3),
     )

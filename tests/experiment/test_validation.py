@@ -124,6 +124,42 @@ def test_two_plates_and_an_external_loads_file_are_enough(tmp_path):
     assert read_trial(tmp_path).measures == approx({"cadence": 100, "stance": 60}, abs=1)
 
 
+def write_loads(path, datafile, *forces):
+    """Each force is its body, the start of its labels, and any more tags."""
+    force = (
+        "<ExternalForce><applied_to_body>{}</applied_to_body><force_identifier>{}</force_identifier>{}</ExternalForce>"
+    )
+    objects = "".join(force.format(*own, "") for own in forces)
+    path.write_text(f"<ExternalLoads><objects>{objects}</objects><datafile> {datafile} </datafile></ExternalLoads>")
+
+
+def test_only_the_loads_that_opensim_would_apply_to_this_table_count(tmp_path):
+    clean, folder = read_trial(write_trial(tmp_path / "clean")), write_trial(tmp_path / "lab", ("FP2_F", "FP1_F"))
+    feet = ("/bodyset/calcn_r", "FP2_F"), ("calcn_l", "FP1_F")
+    unused = ("calcn_r", "FP1_F", "<appliesForce>false</appliesForce>"), ("hand_r", "FP1_F")
+    write_loads(folder / "a.xml", r"C:\Lab\A.mot", *feet, *unused)
+    write_loads(folder / "z.xml", "another_trial.mot", ("calcn_l", "FP2_F"), ("calcn_r", "FP1_F"))
+    (folder / "raw.mot").write_bytes((tmp_path / "clean/a.mot").read_bytes())
+    trial = read_trial(folder)
+    pd.testing.assert_frame_equal(trial.curves, clean.curves)
+    assert [note.split()[0] for note in trial.notes[:2]] == ["raw.mot", "z.xml"]
+    write_loads(folder / "z.xml", "a.mot", ("calcn_l", "FP2_F"))
+    with pytest.raises(ExoError, match="different forces on the feet"):
+        read_trial(folder)
+
+
+def test_emg_of_the_left_leg_alone_is_taken_over_its_own_cycle(tmp_path):
+    time = np.arange(0, 3, 0.005)
+    left = {"time": time, "soleus_l_activation": truth.bump((time / 1.3 + 0.4) % 1, 0.45)}
+    write_table(write_trial(tmp_path) / "d.sto", left)
+    assert read_trial(tmp_path).curves["emg.soleus"].idxmax() == approx(45, abs=1)
+
+
+def test_a_treadmill_in_the_model_is_not_the_person_s_mass(tmp_path):
+    (write_trial(tmp_path) / "model.osim").write_text("<mass>50</mass><mass>150</mass>")
+    assert 2 * read_trial(tmp_path).curves["grf.vertical"][:-1].mean() == approx(1)
+
+
 def test_trials_that_cannot_be_used_say_why(tmp_path):
     with pytest.raises(ExoError, match="not a folder"):
         read_trial(tmp_path / "absent")

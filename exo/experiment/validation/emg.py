@@ -20,19 +20,32 @@ SITES = {
     "vastus_lateralis": ("vas(tus)?lat(eralis)?|vl", "vaslat|vasti"),
     "vastus_medialis": ("vas(tus)?med(ialis|ius)?|vm", "vasmed|vasti"),
     "rectus_femoris": ("rec(t|tus)?fem(oris)?|rf", "rect?fem"),
-    "gluteus_maximus": ("g(l|lut|luteus)?max(imus)?", "gl(ut)?max[123]?"),
-    "gluteus_medius": ("g(l|lut|luteus)?med(ius)?", "gl(ut)?med[123]?"),
+    "gluteus_maximus": ("g(l|lut|luteus)?max(imus|[123])?", "gl(ut)?max[123]?"),
+    "gluteus_medius": ("g(l|lut|luteus)?med(ius|[123])?", "gl(ut)?med[123]?"),
     "adductor_longus": ("add(uctor)?long(us)?", "addlong"),
     "tensor_fasciae_latae": ("tensorfasciae?latae?|tfl", "tfl"),
 }
-SIDE_WORDS = {"l": "l", "left": "l", "r": "r", "right": "r"}
+SIDE_WORDS = {"l": "l", "lt": "l", "left": "l", "r": "r", "rt": "r", "right": "r"}
+_FILLERS = (
+    "emg",
+    "activation",
+    "activity",
+    "excitation",
+    "envelope",
+    "norm",
+    "normalized",
+    "normalised",
+    "forceset",
+    "uv",
+    "mv",
+)
 
 
 def split_side(label: str) -> tuple[str, str | None]:
     """A label without its side and separators, and the side: `Tib_Ant_R` is `tibant` and `r`."""
     words = re.findall(r"[a-z0-9]+", label.lower())
     side = next((SIDE_WORDS[word] for word in words if word in SIDE_WORDS), None)
-    return "".join(word for word in words if word not in SIDE_WORDS and word != "emg"), side
+    return "".join(word for word in words if word not in SIDE_WORDS and word not in _FILLERS), side
 
 
 def site_of(label: str) -> str | None:

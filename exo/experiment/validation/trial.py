@@ -17,6 +17,9 @@ from exo.experiment.validation.trial_files import Measurement, find_measurements
 from exo.motion.reading.formats import read_motion
 from exo.viz.labels import counted
 
+MOST_UNBORNE = 1.5
+"""A model may outweigh twice one foot's mean load by this much, as that foot may be spared."""
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -38,14 +41,18 @@ def read_trial(folder: str | os.PathLike[str]) -> Trial:
     """Only the ground forces must be there. The right leg is used, unless only the left has a whole cycle."""
     folder = Path(folder).expanduser()
     files, notes = find_measurements(folder)
-    feet, time = foot_forces(folder, files["forces"]), files["forces"].table.index.to_numpy()
-    side, cycles = _cycles(files["forces"].path, time, feet, notes)
+    feet, time = foot_forces(folder, files["forces"], notes), files["forces"].table.index.to_numpy()
+    by_side = _cycles(files["forces"].path, time, feet, notes)
+    side, cycles = next(iter(by_side.items()))
     start, toe_off, end = cycles.T
     force = np.stack([_over_cycle(time, axis, cycles) for axis in feet[side].T], axis=1)
     if np.isnan(force).any():
         raise ExoError(f"{files['forces'].path} is shorter than one gait cycle.")
-    known_mass = model_mass(folder)
-    mass = known_mass or 2 * force[:-1, 1].mean() / GRAVITY
+    known_mass, borne = model_mass(folder), 2 * force[:-1, 1].mean() / GRAVITY
+    if known_mass and known_mass > MOST_UNBORNE * borne:
+        notes.append(f"The model's {known_mass:.1f} kg is more than the feet bear, as if it held a treadmill.")
+        known_mass = None
+    mass = known_mass or borne
     weighed = f"{mass:.1f} kg from {'the model' if known_mass else 'the mean vertical force'}"
     notes.append(f"The person: {counted(len(cycles), 'cycle')} of the {SIDES[side]} leg, and {weighed}.")
     stance, weights = np.mean((toe_off - start) / (end - start)), force / (mass * GRAVITY)
@@ -70,10 +77,13 @@ def read_trial(folder: str | os.PathLike[str]) -> Trial:
             if (column := f"{name}_moment") in table and joint != "pelvis_list":
                 sign *= _knee_sign(files.get("angles"), notes) if joint == "knee_angle" else 1
                 signals[f"moment.{joint}"] = table.index.to_numpy(), sign * table[column].to_numpy() / mass
-    if "EMG" in files:
-        signals |= _emg(files["EMG"], side, notes)
-    for name, signal in signals.items():
-        curve = _over_cycle(*signal, cycles)
+    found = {name: _over_cycle(*signal, cycles) for name, signal in signals.items()}
+    if emg := files.get("EMG"):
+        half_on = cycles + (end - start)[:, None] / 2
+        for site, (label, leg) in _electrodes(emg, side, notes).items():
+            signal = emg.table.index.to_numpy(), emg.table[label].to_numpy()
+            found[f"emg.{site}"] = _over_cycle(*signal, by_side.get(leg, half_on))
+    for name, curve in found.items():
         if np.isnan(curve).any():
             notes.append(f"{name} is left out: its file does not cover every part of the gait cycle.")
         else:
@@ -81,23 +91,27 @@ def read_trial(folder: str | os.PathLike[str]) -> Trial:
     return Trial(pd.DataFrame(curves, pd.Index(PERCENT, name="percent")), measures, notes)
 
 
-def _cycles(path: Path, time: np.ndarray, feet: dict[str, np.ndarray], notes: list[str]) -> tuple[str, np.ndarray]:
-    """A side, and a row of heel strike, toe-off and next heel strike for each of its cycles."""
+def _cycles(path: Path, time: np.ndarray, feet: dict[str, np.ndarray], notes: list[str]) -> dict[str, np.ndarray]:
+    """For each side that has any, right first, a row of heel strike, toe-off and next heel strike for each cycle."""
     load = max(force[:, 1].max() for force in feet.values()) / 1.15  # about one body weight
-    stances = {side: find_stances(time, feet[side][:, 1], load) for side in "rl" if side in feet}
+    stances, found = {side: find_stances(time, feet[side][:, 1], load) for side in "rl" if side in feet}, {}
     for side, own in stances.items():
         cycles = np.column_stack([own[:-1], own[1:, 0]])
         cycles = cycles[np.isfinite(cycles).all(1)]
         if len(cycles):
             durations = cycles[:, 2] - cycles[:, 0]
-            return side, cycles[durations < 1.5 * durations.min()]  # a longer one missed a plate
+            found[side] = cycles[durations < 1.5 * durations.min()]  # a longer one missed a plate
     strikes = [own[np.isfinite(own[:, 0]), 0] for own in stances.values()]
-    if [len(times) for times in strikes] == [1, 1]:
+    if not found and [len(times) for times in strikes] == [1, 1]:
+        notes.append("Each foot lands on a plate once, so the stride is taken to last twice that step.")
         for side, own in stances.items():
             for strike, toe_off in own[np.isfinite(own).all(1)]:
-                notes.append("Each foot lands on a plate once, so the stride is taken to last twice that step.")
-                return side, np.array([[strike, toe_off, strike + 2 * abs(strikes[0][0] - strikes[1][0])]])
-    raise ExoError(f"{path} holds no gait cycle: it needs two heel strikes of one foot, or one of each. Y must be up.")
+                found[side] = np.array([[strike, toe_off, strike + 2 * abs(strikes[0][0] - strikes[1][0])]])
+    if not found:
+        raise ExoError(
+            f"{path} holds no gait cycle: it needs two heel strikes of one foot, or one of each. Y must be up."
+        )
+    return found
 
 
 def _over_cycle(time: np.ndarray, values: np.ndarray, cycles: np.ndarray) -> np.ndarray:
@@ -118,16 +132,19 @@ def _knee_sign(angles: Measurement | None, notes: list[str]) -> float:
     return np.sign(np.nanmean(angles.table.filter(regex=r"(^|/)knee_angle_[lr](/value)?$")))
 
 
-def _emg(emg: Measurement, side: str, notes: list[str]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Envelopes by site. One with no side in its label is taken to be of the leg in use."""
-    signals = {}
-    for label in emg.table.columns:
-        if split_side(label)[1] in (side, None):
-            values, site = emg.table[label], site_of(label)
-            if values.min() < -0.25 * values.max():
-                raise ExoError(f"{label} in {emg.path} swings below zero like raw EMG. Rectify and low-pass it first.")
-            if site:
-                signals[f"emg.{site}"] = emg.table.index.to_numpy(), values.to_numpy()
-            else:
-                notes.append(f"EMG {label} is left out: no muscle is known by that name.")
-    return signals
+def _electrodes(emg: Measurement, side: str, notes: list[str]) -> dict[str, tuple[str, str]]:
+    """Each site's label and leg: the leg in use, which is also that of a label with no side, or else the other."""
+    legs = {label: split_side(label)[1] or side for label in emg.table.columns}
+    found: dict[str, tuple[str, str]] = {}
+    for label in sorted(legs, key=lambda label: legs[label] != side):
+        if not (site := site_of(label)):
+            notes.append(f"EMG {label} is left out: no muscle is known by that name.")
+        elif site in found:
+            notes.append(f"EMG {label} is left out: {found[site][0]} stands for that muscle.")
+        elif emg.table[label].min() < -0.25 * emg.table[label].max():
+            raise ExoError(f"{label} in {emg.path} swings below zero like raw EMG. Rectify and low-pass it first.")
+        else:
+            found[site] = label, legs[label]
+    if others := [label for label, leg in found.values() if leg != side]:
+        notes.append(f"EMG {', '.join(others)} is of the other leg, and is taken over that leg's cycle.")
+    return found

@@ -1,6 +1,7 @@
 """Find a measured trial's files by what they hold, and which force columns belong to which foot."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from exo.errors import ExoError
 from exo.experiment.validation.emg import site_of, split_side
+from exo.experiment.validation.external_loads import Loads, read_loads
 from exo.files import read_text
 from exo.motion.reading.storage import read_storage
 
@@ -25,12 +27,17 @@ def find_measurements(folder: Path) -> tuple[dict[str, Measurement], list[str]]:
     if not folder.is_dir():
         raise ExoError(f"The trial {folder} is not a folder. Give the folder that holds its .mot and .sto files.")
     found: dict[str, Measurement] = {}
-    notes = []
-    for path in _files(folder, ".sto", ".mot"):
-        table = read_storage(path)
-        kind = _kind(list(table.columns))
+    paths, loads, notes = _files(folder, ".sto", ".mot"), _loads(folder), []
+    named = [path for path in paths if any(own.names(path) for own in loads)]
+    for path in paths:
+        with warnings.catch_warnings(record=True, action="always") as said:
+            table = read_storage(path)
+        notes += [str(warning.message) for warning in said]
+        kind = "forces" if path in named else _kind(list(table.columns), loads)
         if kind is None:
             notes.append(f"{path.name} is left out: it holds no ground forces, joint moments, angles or known EMG.")
+        elif kind == "forces" and named and path not in named:
+            notes.append(f"{path.name} is left out: the external loads are those of {named[0].name}.")
         elif kind in found:
             raise ExoError(f"{found[kind].path} and {path.name} both hold {kind}. Keep one trial to a folder.")
         elif "time" not in table or len(table) < 2 or not (np.diff(table["time"]) > 0).all():
@@ -43,22 +50,38 @@ def find_measurements(folder: Path) -> tuple[dict[str, Measurement], list[str]]:
     return found, notes
 
 
-def foot_forces(folder: Path, forces: Measurement) -> dict[str, np.ndarray]:
+def foot_forces(folder: Path, forces: Measurement, notes: list[str]) -> dict[str, np.ndarray]:
     """For `l` and `r`, the force on that foot in OpenSim's axes, a row an instant, summed over its plates."""
-    prefixes = [column[:-1] for column in forces.table.columns if _is_vertical_force(column)]
-    sides = _external_loads(folder) or {prefix: split_side(prefix)[1] for prefix in prefixes}
-    if not any(sides.values()) and set(prefixes) == {"ground_force_v", "1_ground_force_v"}:
-        sides = {"ground_force_v": "r", "1_ground_force_v": "l"}  # the convention of OpenSim's gait examples
-    feet = {}
-    for side in "lr":
-        if plates := [[prefix + axis for axis in "xyz"] for prefix in prefixes if sides.get(prefix) == side]:
-            feet[side] = np.sum([forces.table.reindex(columns=plate).interpolate().fillna(0) for plate in plates], 0)
-    if not feet:
+    columns = list(forces.table.columns)
+    if twice := [name for name in columns if columns.count(name) > 1]:
+        raise ExoError(f"{forces.path} has two columns named {twice[0]}. Rename them, as in ground_force_r_vy.")
+    plates = _loads_of(forces, _loads(folder), notes).plates(columns)
+    if not plates:
         raise ExoError(
-            f"Nothing says which foot {', '.join(prefix + 'y' for prefix in prefixes)} in {forces.path} belong to. "
-            "Put OpenSim's ExternalLoads .xml beside it, or name them as in ground_force_r_vy."
+            f"Nothing says which foot {', '.join(filter(_is_vertical_force, columns)) or 'the forces'} in "
+            f"{forces.path} belong to. Put OpenSim's ExternalLoads .xml beside it, or name them as in "
+            "ground_force_r_vy."
         )
-    return feet
+    return {
+        side: np.sum([forces.table.reindex(columns=plate).interpolate().fillna(0) for plate in own], 0)
+        for side, own in plates.items()
+    }
+
+
+def _loads_of(forces: Measurement, loads: list[Loads], notes: list[str]) -> Loads:
+    """Those that name this table; or that name none; or its labels; or the only ones, as its file may be renamed."""
+    starts = [column[:-1] for column in forces.table.columns if _is_vertical_force(column)]
+    labelled = {start: side for start in starts if (side := split_side(start)[1])}
+    own = [each for each in loads if each.names(forces.path)] or [each for each in loads if not each.datafile]
+    if not own and not labelled and len(loads) == 1:
+        own = loads
+        notes.append(f"{own[0].path.name} is for {own[0].datafile}, and is taken to be for {forces.path.name} too.")
+    notes += [f"{each.path.name} is left out: it is not for {forces.path.name}." for each in loads if each not in own]
+    if other := [each for each in own if each.sides != own[0].sides]:
+        raise ExoError(f"{own[0].path} and {other[0].path.name} put different forces on the feet. Keep one of them.")
+    if not labelled and set(starts) == {"ground_force_v", "1_ground_force_v"}:
+        labelled = {"ground_force_v": "r", "1_ground_force_v": "l"}  # the convention of OpenSim's gait examples
+    return own[0] if own else Loads(forces.path, "", labelled, [])
 
 
 def model_mass(folder: Path) -> float | None:
@@ -73,8 +96,9 @@ def _files(folder: Path, *suffixes: str) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in suffixes and path.is_file())
 
 
-def _kind(columns: list[str]) -> str | None:
-    if any(map(_is_vertical_force, columns)):
+def _kind(columns: list[str], loads: list[Loads]) -> str | None:
+    starts = tuple(start for own in loads for start in own.sides)
+    if any(_is_vertical_force(column) or column.startswith(starts) for column in columns):
         return "forces"
     if any(re.fullmatch(r"knee_angle_[lr]_moment", column) for column in columns):
         return "moments"
@@ -87,12 +111,5 @@ def _is_vertical_force(column: str) -> bool:
     return re.search(r"force.*vy$", column, re.IGNORECASE) is not None
 
 
-def _external_loads(folder: Path) -> dict[str, str | None]:
-    """The side of each force that an ExternalLoads file names. OpenSim's tags are not always valid XML."""
-    sides = {}
-    for path in _files(folder, ".xml"):
-        for load in re.findall(r"<ExternalForce\b.*?</ExternalForce>", read_text(path), re.DOTALL):
-            body, force = (re.search(rf"<{tag}>\s*([^<\s]+)", load) for tag in ("applied_to_body", "force_identifier"))
-            if body and force:
-                sides[force[1]] = split_side(body[1])[1]
-    return sides
+def _loads(folder: Path) -> list[Loads]:
+    return list(filter(None, map(read_loads, _files(folder, ".xml"))))

@@ -195,10 +195,40 @@ def balance() -> str:
     return table(["% upright; the target is 99", *(floor.replace("-", "−") for floor in floors)], body)
 
 
+def scorecard(role: str) -> str:
+    def row(own: Any) -> list[str]:
+        form = ".2f" if "kg" in own.unit else ".0f" if own.unit != "%" else "+.1f"
+
+        def with_sd(value: float, sd: float) -> str:
+            return "fell" if np.isnan(value) else number(value, form) + f" ± {sd:{form.lstrip('+')}}" * (sd > 0)
+
+        simulated = with_sd(own.simulated, own.simulated_sd)
+        name = f"{own.condition}" + f", {own.unit}" * (own.unit != "%")
+        return [
+            f"`{own.experiment}`",
+            name,
+            with_sd(own.people, own.people_sd),
+            simulated if own.hit else f"**{simulated}**",
+        ]
+
+    return table(
+        ["experiment", "condition", "people", "simulated"],
+        map(row, rows("scorecard").query("role == @role").itertuples()),
+    )
+
+
+def scorecard_targets() -> str:
+    found = rows("scorecard_checks").itertuples()
+    return table(["target", "found", "met"], ([own.check, own.found, "yes" if own.met else "**no**"] for own in found))
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "main_job": lambda: f"```\n{summary_table(summary('crippled_knee'))}\n```",
     "calibration": calibration,
     "balance": balance,
+    "predictions": partial(scorecard, "prediction"),
+    "practised": partial(scorecard, "calibration"),
+    "scorecard_targets": scorecard_targets,
     "everyday": partial(verdicts, {"crippled_knee": "`crippled_knee`, everyday body"}),
     "headlines": partial(verdicts, HEADLINES),
     "over_seeds": partial(verdicts, OVER_SEEDS),

@@ -11,7 +11,9 @@ from exo.cli import command, parse
 from exo.config import Config
 from exo.errors import ExoError, check_range
 
-Part = Literal["throughput", "peer", "learners", "commands", "scaling", "main_job", "scratch", "short_runs", "leak"]
+Part = Literal[
+    "throughput", "peer", "learners", "commands", "scaling", "main_job", "scratch", "scorecard", "short_runs", "leak"
+]
 COMPARED = {"commands", "main_job", "scratch"}
 
 
@@ -27,7 +29,7 @@ class Arguments:
     """
 
     parts: tuple[Part, ...] = ("throughput", "peer")
-    """The default two take about three minutes; main_job takes 7, scratch 25 and leak 33."""
+    """The default two take about three minutes; main_job takes 7, scratch 25, scorecard 30 and leak 33."""
     seconds: float = 5.0
     """How long each rate is measured for."""
     threads: int = 0
@@ -74,7 +76,7 @@ def main(argv: list[str]) -> None:
                 print(f"The peer is left out. {error}", file=sys.stderr)
         if "learners" in parts:
             print(*learners.measure(arguments.seconds), sep="\n", flush=True)
-        for version in versions if parts & {*COMPARED, "leak"} else ():
+        for version in versions if parts & {*COMPARED, "scorecard", "leak"} else ():
             version.warm_up()
         for part in (part for part in dict.fromkeys(arguments.parts) if hasattr(jobs, part)):
             for figure in getattr(jobs, part)(Path(kept or scratch).absolute(), versions, arguments.repeats):

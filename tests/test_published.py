@@ -8,6 +8,7 @@ import pytest
 from published import RESULTS, rows, summary
 
 from exo.analysis.noise import measured_noise
+from exo.analysis.validity import predictions
 from exo.analysis.verdict import verdict
 from exo.body.model import HEALTHY, load_model
 from exo.files import read_toml
@@ -69,6 +70,10 @@ def quotations():
     yield "speed.md", f"three seeds are {min(own['upright'] for own in scratch):.0%} upright"
     yield "speed.md", "within {:.2f}°, {:.2f}° and {:.2f}°".format(*(own["tracking_rmse_deg"] for own in scratch))
     yield "README.md", f"meets {rows('calibration').met.sum()} of [{len(rows('calibration'))} checks"
+    predicted = predictions(rows("scorecard"))
+    signs, error = (predicted.simulated * predicted.people > 0).sum(), predicted.error.abs().mean()
+    yield "README.md", f"Of {len(predicted)} predicted changes in energy, {signs} have people's sign"
+    yield "README.md", f"off by {error:.0f} percentage points"
     yield "tuning.md", f"PB2's best trial | {rows('pb2_trials').groupby('trial').score.last().max():.2f} |"
 
     efforts = (-estimate("exo_rewards", "the walker's reward", "assisted_vs_unassisted", "effort", n) for n in "01")

@@ -12,6 +12,7 @@ from exo.analysis.kinematics import rms
 from exo.analysis.noise import measured_noise
 from exo.analysis.proportions import share_of
 from exo.analysis.sizing import AT_THE_LIMIT
+from exo.analysis.validity import measured_error
 from exo.analysis.verdict import verdict
 from exo.recording.episodes import read_chunks, read_metadata
 from exo.recording.run import SUMMARY_FORMAT, Run
@@ -42,6 +43,7 @@ def summarise(run: Run) -> dict[str, Any]:
     findings["evaluation"] |= {key: metadata[key] for key in ("task", "load", "energy_model") if key in metadata}
     noise = measured_noise()
     helped, sentence = verdict(findings, noise, "walker_policy" in metadata)
+    sentence += f" {measured_error()}" * bool(findings["comparison"].get("assisted_vs_unassisted"))
     head = {"format": SUMMARY_FORMAT, "model": metadata["model"], "description": metadata.get("description", "")}
     return head | {"helped": helped, "verdict": sentence, "noise": noise._asdict()} | findings
 

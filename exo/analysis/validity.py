@@ -16,6 +16,6 @@ def measured_error() -> str:
     """A sentence for every verdict, from the published scorecard."""
     errors = predictions(pd.read_csv(io.StringIO(read_text(asset_folder("data") / "results" / "scorecard.csv")))).error
     return (
-        f"Against {len(errors)} results in people, this simulator's changes in energy are off by "
+        f"Against {len(errors)} results in people, the everyday walker's changes in energy are off by "
         f"{errors.abs().mean():.0f} points on average, so a smaller one is no finding: see python -m exo.replicate."
     )

@@ -91,6 +91,11 @@ def scratch(folder: Path, versions: Sequence[Checkout], repeats: int) -> Iterato
         )
 
 
+def scorecard(folder: Path, versions: Sequence[Checkout], repeats: int) -> Iterator[Figure]:
+    used = versions[0].run("replicate", "--threads", 2, "--out", folder / "scorecard", cores=2)
+    yield Figure("every experiment on people, at one seed on two cores", used.seconds / 60, "minutes", at_most=30)
+
+
 def scaling(folder: Path, *_: object) -> Iterator[Figure]:
     def recording(episodes: int, seconds: float) -> float:
         trained = open_trained(None, "benjasim", {"evaluation.episodes": episodes, "evaluation.seconds": seconds})

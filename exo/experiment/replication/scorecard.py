@@ -78,7 +78,8 @@ def _row(experiment: Experiment, result: Result, episodes: Episodes) -> dict[str
     upright = min(pd.concat(episodes[name]).upright.mean() for name in (result.condition, control) if name)
     given, taken = own.positive_power_w.mean(), own.negative_power_w.mean()
     works = bool(control) and given > 0 and given + taken >= LEAST_NET_WORK * given
-    cause = "It fell in over half of the episodes." if np.isnan(simulated) else result.cause or experiment.cause
+    fell = "It fell in over half of the episodes. "
+    cause = (fell + result.cause).strip() if np.isnan(simulated) else result.cause or experiment.cause
     return {
         "condition": result.condition + f" against {control}" * (control not in ("", experiment.control)),
         "role": experiment.role,

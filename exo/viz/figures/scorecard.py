@@ -18,7 +18,7 @@ TITLES = {"prediction": "Predictions: the body was not fitted to these", "calibr
 
 @styled
 def equality_figure(card: pd.DataFrame) -> Figure | None:
-    """A panel for each role. A result whose walker fell has no place in it."""
+    """A panel for each role. A result whose walker fell is only counted."""
     changes = card[(card.unit == "%") & card.simulated.notna()]
     if not (roles := [role for role in TITLES if (changes.role == role).any()]):
         return None
@@ -43,6 +43,8 @@ def equality_figure(card: pd.DataFrame) -> Figure | None:
             axes.errorbar(rows.people, rows.simulated, fmt=marker, color=colour, ms=4, label=shortened(name), **bars)
         axes.set(xlim=ends, ylim=ends, aspect="equal", title=TITLES[role])
         axes.set(xlabel="Change in net power in people (%)", ylabel="Simulated change (%)")
+        if fell := ((card.role == role) & (card.unit == "%") & card.simulated.isna()).sum():
+            axes.plot([], [], " ", label=f"{fell} not shown: it fell")
         axes.legend(loc="lower right" if role == "prediction" else "upper left", fontsize=7, handlelength=1.4)
     return figure
 

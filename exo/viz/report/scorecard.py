@@ -45,7 +45,7 @@ def write_scorecard(out: Path, card: pd.DataFrame, checks: pd.DataFrame, experim
     finding, facts = _finding(card)
     return page.write(
         title="Experiments on people, repeated in simulation",
-        subtitle=f"{counted(len(experiments), 'experiment')}, with {counted(card.seeds.max(), 'training seed')}",
+        subtitle=f"{counted(len(experiments), 'experiment')}, with {counted(int(card.seeds.max()), 'training seed')}",
         verdicts=[{"finding": finding, "facts": facts, "basis": HIT, "tiles": []}],
     )
 
@@ -57,7 +57,7 @@ def scorecard_text(card: pd.DataFrame, checks: pd.DataFrame) -> str:
         result=card.hit.map({True: "hit", False: "MISS"}),
     )
     found = [f"{'met   ' if own.met else 'MISSED'} {own.check} ({own.found})" for own in checks.itertuples()]
-    return "\n".join([table.to_string(index=False), "", *found, *[""] * bool(found), " ".join(_finding(card))])
+    return "\n".join([table.to_string(index=False), "", *found, *[""] * bool(found), " ".join(_finding(card)).strip()])
 
 
 def _finding(card: pd.DataFrame) -> tuple[str, str]:

@@ -26,6 +26,8 @@ TASK = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.", "
 """How the names of the settings begin that make a healthy walker's task."""
 _OF_TRAINING = ("engine", "start_", "episode_", "max_error", "early_", "energy")
 NOT_THE_TASK = (f"{WEIGHTS}device_", *(f"walker.{name}" for name in _OF_TRAINING))
+SINCE_ADDED = {"motion.angles": "fit"}
+"""What a walker met that was stored before there was such a setting."""
 
 
 def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
@@ -57,7 +59,7 @@ def with_settings(policies: Policies, setup: Setup, condition: str) -> Policies:
 
 def misfits(walker: Policies, setup: Setup) -> dict[str, str]:
     """Each setting in which this setup's healthy task is not the one that the walker learnt, with how it differs."""
-    own, wanted = walker.settings, settings_of(setup, "healthy")
+    own, wanted = SINCE_ADDED | dict(walker.settings), settings_of(setup, "healthy")
     names = [name for name in {**own, **wanted} if name.startswith(TASK) and not name.startswith(NOT_THE_TASK)]
     found = {
         name: "another body" if name == "body" else f"{name} {_shown(own.get(name))}, not {_shown(wanted.get(name))}"

@@ -79,7 +79,7 @@ def test_later_senses_bring_a_mentor_and_a_varied_stage_resumes_exactly(changes,
 
 def test_a_mentor_advises_what_it_would_do_with_its_own_senses():
     prompt, late = (walking({"reward": "natural", "walker.delay": delay}, measured=False) for delay in (0, 0.05))
-    late.mentor = Mentor(late.policies.pop("walker"), 0)
+    late.mentor = Mentor(late, late.policies.pop("walker"), 0, np.zeros(len(late.bodies.mechanism.packed.joints), bool))
     for env in (prompt, late):
         env.command.retime = lambda *_: None  # or their clocks would part
     for _ in range(4):

@@ -84,7 +84,7 @@ def test_the_joules_saved_for_each_of_a_device_that_does_net_work(tmp_path, give
     [
         ('control = "none"', 'control = "nothing"', "Unknown condition 'nothing'"),
         ('control = "none"', "", "needs a control"),
-        ("people = -10", "peeple = -10", "Nearest: people"),
+        ("people = -10", "peeple = -10", "Nearest: results.people"),
         ('source = "own"', 'source = "hearsay"', "hearsay"),
         ("stiffness = 1", "stifness = 1", "In the condition '=spring' of mine.*stifness"),
         ("stiffness = 1", "stiffness = 1, samples = 5000", "as many samples"),

@@ -84,14 +84,27 @@ def command(body: Callable[[list[str]], None]) -> Callable[..., None]:
         collect_seldom()
         try:
             body(list(sys.argv[1:] if argv is None else argv))
-        except ExoError as error:
-            print(f"error: {error}", file=sys.stderr)
+        except (ExoError, OSError, MemoryError, RuntimeError) as error:
+            print(f"error: {_worded(error)}", file=sys.stderr)
             sys.exit(2)
         except KeyboardInterrupt as stop:
             print(str(stop) or "Stopped.", file=sys.stderr)
             sys.exit(130)
 
     return main
+
+
+def _worded(error: Exception) -> str:
+    """What the machine refuses is the user's to put right. A fault of ours is raised again."""
+    if isinstance(error, MemoryError) or re.search(
+        "MemoryError|(can't|cannot|not) allocate", str(error), re.IGNORECASE
+    ):
+        return "There is too little memory. Close other programs, or ask for fewer bodies, episodes or --threads."
+    if isinstance(error, OSError):
+        return f"{f'Cannot use {error.filename}: ' * bool(error.filename)}{error.strerror or error}."
+    if isinstance(error, ExoError):
+        return str(error)
+    raise error
 
 
 def given(argv: Sequence[str], settings: Any) -> dict[str, Any]:

@@ -14,6 +14,10 @@ class ExoError(ValueError):
     """Something that the user can put right. Commands print it as one message and exit with status 2."""
 
 
+class LaterFormatError(ExoError):
+    """A later version wrote the file, so it must be left alone."""
+
+
 class LostLearnerError(ExoError):
     """One of the processes that share a training has died, or no longer answers."""
 

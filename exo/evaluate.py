@@ -1,5 +1,6 @@
 """`python -m exo.evaluate`: record trained policies, and compare the conditions."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -37,7 +38,10 @@ def main(argv: list[str]) -> None:
     from exo.experiment.evaluation import evaluate_run
     from exo.viz.terminal import summary_table
 
-    run = evaluate_run(arguments.run, **given(argv, arguments), **given(argv, arguments.evaluation))
+    def announce(activity: str) -> None:
+        print(f"{activity.capitalize()}...", file=sys.stderr, flush=True)
+
+    run = evaluate_run(arguments.run, announce=announce, **given(argv, arguments), **given(argv, arguments.evaluation))
     print(f"Report: {run.paths.report}\n\n{summary_table(run.summary)}")
 
 

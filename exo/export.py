@@ -5,6 +5,7 @@ from pathlib import Path
 
 from exo.cli import EpisodeArguments, command, parse
 from exo.errors import ExoError
+from exo.files import check_free
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Arguments(EpisodeArguments):
     """A new folder for the exo agent as C99."""
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
+    overwrite: bool = False
+    """Replace the --onnx file if it exists."""
 
 
 @command
@@ -44,8 +47,7 @@ def main(argv: list[str]) -> None:
     from exo.recording.lock import new_folder
 
     onnx, c = arguments.onnx and arguments.onnx.expanduser(), arguments.c and new_folder(arguments.c, "")
-    if taken := [file for file in (onnx_files(onnx) if onnx else ()) if file.exists()]:
-        raise ExoError(f"{taken[0]} exists, and nothing is overwritten. Choose another name.")
+    check_free(onnx_files(onnx) if onnx else (), arguments.overwrite)
     agent = Agent.of(arguments.run, arguments.terms) if onnx or c else None
     if arguments.opensim:
         episode = load_episode(arguments.run, arguments.condition, arguments.episode)

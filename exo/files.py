@@ -4,7 +4,7 @@ import json
 import os
 import textwrap
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import tomli_w
 from charset_normalizer import from_bytes
 
-from exo.errors import ExoError, reworded
+from exo.errors import ExoError, LaterFormatError, reworded
 
 PACKAGE = Path(__file__).parent
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
@@ -51,7 +51,27 @@ def check_format(path: Path, found: object, newest: int) -> None:
     if not isinstance(found, int):
         raise ExoError(f"{path} has no format version: it is damaged, or exo did not write it.")
     if found > newest:
-        raise ExoError(f"{path} has format {found}, and this exo reads up to {newest}. Upgrade exo to open it.")
+        raise LaterFormatError(f"{path} has format {found}, and this exo reads up to {newest}. Upgrade exo to open it.")
+
+
+def check_free(paths: Iterable[Path], overwrite: bool) -> None:
+    """The one rule for files that the user names. An empty one, as mktemp leaves, is free."""
+    for path in paths:
+        if path.is_dir() or (path.exists() and path.stat().st_size and not overwrite):
+            advice = ", or add --overwrite" * (not path.is_dir())
+            raise ExoError(f"{path} exists, and nothing is overwritten. Choose another name{advice}.")
+
+
+@contextmanager
+def all_or_none(paths: Iterable[Path]) -> Iterator[None]:
+    """If the block fails, those that it made are removed, so that the same command can be given again."""
+    new = [path for path in paths if not path.exists()]
+    try:
+        yield
+    except BaseException:
+        for path in filter(Path.is_file, new):
+            path.unlink()
+        raise
 
 
 @contextmanager

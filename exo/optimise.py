@@ -7,7 +7,7 @@ from pathlib import Path
 from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import SearchConfig
 from exo.errors import ExoError
-from exo.files import replacing
+from exo.files import check_free, replacing
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,21 @@ class Arguments(TrainedArguments):
     """A new .toml file for the controller's parameters. A tuned device goes to NAME.device.toml beside it, or takes
     its place if the controller has none."""
     search: Unprefixed[SearchConfig] = field(default_factory=SearchConfig)
+    overwrite: bool = False
+    """Replace --out if it exists."""
 
 
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "optimise", argv)
-    changes = {name: value for name, value in given(argv, arguments).items() if name not in ("model", "out")}
+    changes = {
+        name: value for name, value in given(argv, arguments).items() if name not in ("model", "out", "overwrite")
+    }
     out = arguments.out.expanduser()
-    if out.suffix != ".toml" or out.exists():
-        raise ExoError(f"out is {out}, but must be a .toml file that does not exist yet.")
-    if (beside := out.with_suffix(".device.toml")).exists() and arguments.search.vary:
-        raise ExoError(f"{beside} exists, and nothing is overwritten. Choose another --out.")
+    if out.suffix != ".toml":
+        raise ExoError(f"out is {out}, but must be a .toml file.")
+    beside = out.with_suffix(".device.toml")
+    check_free([out, *[beside] * bool(arguments.search.vary)], arguments.overwrite)
 
     from exo.experiment.conditions import open_trained
     from exo.experiment.controllers.optimise import optimise

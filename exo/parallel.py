@@ -96,4 +96,6 @@ def sendable(error: Exception) -> Exception:
     """For another process to raise: the user's to put right as it is, and a fault of ours with its traceback."""
     if isinstance(error, ExoError):
         return (LostLearnerError if isinstance(error, LostLearnerError) else ExoError)(str(error))
+    if isinstance(error, OSError) and error.errno:
+        return OSError(error.errno, error.strerror, error.filename)
     return RuntimeError("In another process:\n" + "".join(traceback.format_exception(error)))

@@ -30,6 +30,8 @@ class Arguments:
     """The condition that a comparison draws. Unset, it is each run's last: assisted, if it has a device."""
     csv: Path | None = None
     """Also write one run's recordings to this folder, as CONDITION.csv."""
+    overwrite: bool = False
+    """Replace those CSVs if they exist."""
 
 
 @command
@@ -51,7 +53,7 @@ def main(argv: list[str]) -> None:
         print(write_comparison(runs, arguments.out or "comparison.html", arguments.condition))
         return
     if arguments.csv:
-        print(*export_csv(runs[0], arguments.csv), sep="\n")
+        print(*export_csv(runs[0], arguments.csv, arguments.overwrite), sep="\n")
     print(write_report(runs[0], arguments.out))
 
 

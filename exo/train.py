@@ -8,8 +8,10 @@ from exo.cli import Unprefixed, command, given, parse
 from exo.config import LIVE_PORT, Config
 from exo.config.settings import changed, from_toml
 from exo.errors import ExoError
+from exo.recording.layout import Layout
+from exo.recording.manifest import check_inputs
 
-WITH_RESUME = {"samples", "seeds", "controller", "terms", "learners", "workers", "ray_address"}
+WITH_RESUME = {"samples", "seeds", "controller", "terms", "learners", "workers", "ray_address", "threads"}
 NAMES_CODE = ("controller", "controller_parameters", "terms")
 
 
@@ -48,12 +50,14 @@ def main(argv: list[str]) -> None:
     early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)  # the file gives the other flags their defaults
     early.add_argument("--config", nargs="?")
     file = early.parse_known_args(argv)[0].config
+    if file and (path := Path(file).expanduser()) == Layout(path.parent).config:
+        check_inputs(path.parent)
     stored = from_toml(Config(), Path(file).expanduser()) if file else Config()
     arguments = parse(Arguments, "train", argv, Arguments(stored))
     changes = given(argv, arguments.settings)
     if arguments.resume and (arguments.config or changes.keys() - WITH_RESUME):
         raise ExoError(
-            "--resume keeps a run's own settings. Only --samples, --seeds, --live, --learners, --workers, "
+            "--resume keeps a run's own settings. Only --samples, --seeds, --live, --threads, --learners, --workers, "
             "--ray-address, and its own --controller and --terms can go with it."
         )
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import tyro
 
 from exo.cli import command, parse
+from exo.files import check_free
 
 if TYPE_CHECKING:
     from exo.experiment.validation.gait import Validation
@@ -34,11 +35,15 @@ class Arguments:
     """Unset, it is healthy, or the run's only condition."""
     out: Path | None = None
     """The folder for validation.png and validation.svg. Unset, it is the run's figures/."""
+    overwrite: bool = False
+    """Replace those in --out if they exist."""
 
 
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "validate", argv)
+    named = [arguments.out / f"validation.{kind}" for kind in ("png", "svg")] if arguments.out else []
+    check_free(named, arguments.overwrite)
     from exo.experiment.validation.gait import validate_run
     from exo.recording.layout import Layout
     from exo.viz.figures.agreement import agreement_figure

@@ -55,7 +55,7 @@ def compare(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) ->
     """
     metrics = [name for name in (*METRICS, *NET_BY_MODEL.values()) if name in treated[0] and name in control[0]]
     differences = {name: _difference(treated, control, name) for name in metrics}
-    speed = differences["speed_m_s"]
+    speed, control_speed = pd.DataFrame([own.mean().to_numpy() for own in paired(treated, control, "speed_m_s")]).mean()
     one, other = ([table.upright.to_numpy() for table in tables] for tables in (treated, control))
     upright = share_difference(one, other)
     stood, control_stood = np.concatenate(one), np.concatenate(other)
@@ -67,7 +67,7 @@ def compare(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) ->
         "upright_difference": upright.value,
         "upright_low": upright.low,
         "upright_high": upright.high,
-        "speed_matched": bool(speed and abs(speed["percent"]) <= 100 * MATCHED_SPEED),
+        "speed_matched": bool(abs(speed - control_speed) <= MATCHED_SPEED * abs(control_speed)),
     } | differences
 
 

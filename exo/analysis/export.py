@@ -6,17 +6,15 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from exo.errors import ExoError
-from exo.files import replacing, write_json
+from exo.files import check_free, replacing, write_json
 from exo.recording.run import Run
 
 
-def export_csv(run: Run, folder: str | os.PathLike[str]) -> list[Path]:
+def export_csv(run: Run, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
     """Write CONDITION.csv, by episode and then time, and beside it CONDITION.json with the units and other metadata."""
     paths = {condition: Path(folder).expanduser() / f"{condition}.csv" for condition in run.conditions}
-    taken = [file for path in paths.values() for file in (path, path.with_suffix(".json")) if file.exists()]
-    if taken:
-        raise ExoError(f"{taken[0]} exists. Remove it, or export to another folder.")
+    run.check_whole()
+    check_free((file for path in paths.values() for file in (path, path.with_suffix(".json"))), overwrite)
     for condition, path in paths.items():
         recording = run.recording(condition)
         with replacing(path) as scratch:

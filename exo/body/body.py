@@ -5,11 +5,12 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
 from exo.body.paths import MusclePath
-from exo.errors import ExoError
+from exo.errors import ExoError, reworded
 from exo.files import read_json, read_text, write_file
 
 FORMAT = 2
@@ -165,7 +166,8 @@ class Body:
             )
             tissues = tuple(Tissue(**tissue) for tissue in stored.get("tissues", ()))
             nerves = Nerves(**stored["nerves"]) if "nerves" in stored else None
-            skeleton = read_text(folder / "skeleton.xml")
+            with reworded(ElementTree.ParseError, f"{folder / 'skeleton.xml'} is damaged or cut short", "."):
+                ElementTree.fromstring(skeleton := read_text(folder / "skeleton.xml"))
             return cls(stored["name"], stored["credit"], skeleton, coordinates, muscles, tissues, nerves)
         except (KeyError, TypeError) as error:
             raise ExoError(f"{folder / 'anatomy.json'} is damaged: {error!r}.") from error

@@ -1,5 +1,6 @@
 """Which of the bundled policies walk a model that has not been trained for."""
 
+import shlex
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -32,7 +33,7 @@ def bundled(config: Config, changes: Mapping[str, Any], external: bool) -> tuple
         source = _nearest(model, config.model, external)
         setup = replace(setup, config=changed(setup.config, {"exo.worn": "yes" if model.impaired else "no"}))
     if setup.reference.gaits and not everyday and not external:
-        advice = f"Train one: python -m exo.train --model {config.model} --reward natural"
+        advice = f"Train one: python -m exo.train --model {shlex.quote(config.model)} --reward natural"
         raise ExoError(f"The bundled policies of {config.model} imitate one walk, at its own speed. {advice}")
     conditions = {"": [], HEALTHY: ["healthy"]}.get(source, setup.conditions)
     paths = {condition: bundle_path(source, condition, config.like_myoleg, everyday) for condition in conditions}
@@ -44,7 +45,7 @@ def _has_own(name: str, everyday: bool) -> bool:
 
 
 def _nearest(model: Model, name: str, external: bool) -> str:
-    general, advice = load_model(GENERAL), f"Train one: python -m exo.train --model {name}"
+    general, advice = load_model(GENERAL), f"Train one: python -m exo.train --model {shlex.quote(name)}"
     if model.body.digest == load_model(HEALTHY).body.digest:
         if model.impaired and not external:
             warnings.warn(f"The healthy walker has not adapted to this patient. {advice}", stacklevel=1)

@@ -126,7 +126,8 @@ def _of_run(run: Run) -> tuple[Setup, list[dict[str, Policies]]]:
     setup = Setup.load(run.folder)
     seeds = [{name: each.paths.best(name) for name in setup.conditions} for each in run.replicates]
     if not all(path.is_file() for paths in seeds for path in paths.values()):
-        raise ExoError(f"{run.folder} is not trained yet. Go on with: python -m exo.train --resume {run.folder}")
+        resume = shlex.join(["python", "-m", "exo.train", "--resume", str(run.folder)])
+        raise ExoError(f"{run.folder} is not trained yet. Go on with: {resume}")
     return setup, [{name: with_settings(Policies.load(own[name]), setup, name) for name in own} for own in seeds]
 
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -23,25 +24,30 @@ from exo.envs.task import Task
 from exo.errors import unknown
 from exo.experiment.conditions import Trained, has_myoleg_copies, open_with
 from exo.experiment.recorder import Recorder
+from exo.experiment.room import SETTLING_S, check_evaluation
 from exo.experiment.setup import EVALUATION
 from exo.experiment.standing import resting_power
 from exo.files import write_file, write_json
 from exo.motion.stepping import usual_cadence
 from exo.parallel import at_once, side_by_side
+from exo.progress import with_progress
 from exo.recording.episodes import recording_writer
 from exo.recording.lock import claimed, new_folder
+from exo.recording.manifest import list_results
 from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.sim.physics import Backend
+from exo.viz.report.page import Page
 from exo.viz.report.run import write_report
 
 BACKENDS = {"twin": "exo.sim.twin:Twin", "myosuite": "exo.sim.myosuite:MyoSuite"}
 """By name, so that one is imported only when it is asked for."""
 BODIES_AT_ONCE, ROWS_AT_ONCE, BODY_ROWS_IN_CACHE = 64, 500, 640
-SETTLING_S = 2.0
 
 
-def evaluate_run(run: Run | str | Path | None = None, *, report: bool = True, **options: Any) -> Run:
+def evaluate_run(
+    run: Run | str | Path | None = None, *, report: bool = True, announce: Callable[[str], Any] = str, **options: Any
+) -> Run:
     """Evaluate a run, or a `model` with its bundled policies. `options` are the flags of `python -m exo.evaluate`.
 
     For example: `evaluate_run(model="crippled_knee", push=80, exo={"max_torque": 20})`.
@@ -56,16 +62,23 @@ def evaluate_run(run: Run | str | Path | None = None, *, report: bool = True, **
     trained = open_with(run, options, like_myoleg=(copies := suited or policies == "like_myoleg"))
     if copies:
         print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
-    return evaluate(trained, out, simulator, report)
+    return evaluate(trained, out, simulator, report, announce)
 
 
-def evaluate(trained: Trained, out: str | Path, simulator: str = "twin", report: bool = True) -> Run:
+def evaluate(
+    trained: Trained,
+    out: str | Path,
+    simulator: str = "twin",
+    report: bool = True,
+    announce: Callable[[str], Any] = str,
+) -> Run:
     """Evaluate into a new folder. A sweep that needs only the numbers is quicker without the report."""
     backend = load_backend(simulator)
     for condition in trained.conditions:  # whatever does not fit is refused before any work
         trained.make_env(condition, 1, (EVALUATION,), backend=backend)
     folder, setup, replicates = new_folder(out, trained.setup.model.name), trained.setup, trained.replicates
     with noting() as warned:
+        check_evaluation(setup, folder, len(replicates))
         if simulator == "myosuite" and not setup.config.like_myoleg:
             message = "These walkers were not trained with --like-myoleg, so they may fall on MyoLeg."
             warnings.warn(message, stacklevel=1)
@@ -73,7 +86,7 @@ def evaluate(trained: Trained, out: str | Path, simulator: str = "twin", report:
         setup.with_config(seeds=len(replicates)).with_notes(warned).save(folder)
         for own, run in zip(replicates[1:], Run(folder).replicates[1:], strict=True):
             own.setup.save(run.folder)
-        return write_results(trained, folder, simulator, report=report)
+        return write_results(trained, folder, simulator, announce, report)
 
 
 def write_results(
@@ -89,9 +102,16 @@ def write_results(
         if copies > 1:  # so that the kernels are compiled or loaded once, and not in each copy
             env = trained.make_env(trained.conditions[-1], 2, (EVALUATION,), backend=load_backend(simulator))
             Recorder(env, 1 / env.task.period("walker")).rows(1)
-        side_by_side([partial(record, *job, threads=config.cores // copies) for job in jobs], copies)
         for _, run in seeds:
+            list_results(run.folder, [])
+        side_by_side([partial(record, *job, threads=config.cores // copies, aloud=True) for job in jobs], copies)
+        if root.paths.report.is_file():  # an earlier evaluation's. Page refuses a file that is not ours
+            Page(root.paths.report, root.paths.figures).path.unlink()
+        for own, run in seeds:
+            made = [*map(run.paths.recording, own.conditions), run.paths.training]
+            list_results(run.folder, made)
             _write_summary(run)
+            list_results(run.folder, [*made, run.paths.patients, run.paths.summary])
         if report:
             announce("writing the report")
             write_report(root)
@@ -123,7 +143,13 @@ def load_backend(simulator: str) -> Backend:
 
 
 def record(
-    trained: Trained, condition: str, path: Path, simulator: str = "twin", unseen: bool = True, threads: int = 0
+    trained: Trained,
+    condition: str,
+    path: Path,
+    simulator: str = "twin",
+    unseen: bool = True,
+    threads: int = 0,
+    aloud: bool = False,
 ) -> None:
     """Rows stream to disk, so memory does not grow with the episodes or their length."""
     config, reference = trained.setup.config, trained.setup.reference
@@ -138,13 +164,14 @@ def record(
     timing = {"rate": 1 / interval, "seconds": rows * interval, "rows": rows, "simulator": simulator}
     timing["settling_s"] = SETTLING_S if reference.cyclic and (rows - 1) * interval > SETTLING_S + 1e-6 else 0.0
     with recording_writer(path, _describe(trained, condition, env) | timing) as append:
-        for first in range(0, settings.episodes, env.count):
-            env.restart(first)
-            recorder, episodes = Recorder(env, settings.rate), first + np.arange(env.count)
-            recorder.alive &= episodes < settings.episodes
-            for start in range(0, rows, ROWS_AT_ONCE):
-                if recorder.alive.any():
-                    append(_chunk(recorder, episodes, np.arange(start, min(start + ROWS_AT_ONCE, rows)) * interval))
+        chunks = list(product(range(0, settings.episodes, env.count), range(0, rows, ROWS_AT_ONCE)))
+        for first, start in with_progress(chunks, f"Evaluating {condition}") if aloud else chunks:
+            if not start:
+                env.restart(first)
+                recorder, episodes = Recorder(env, settings.rate), first + np.arange(env.count)
+                recorder.alive &= episodes < settings.episodes
+            if recorder.alive.any():
+                append(_chunk(recorder, episodes, np.arange(start, min(start + ROWS_AT_ONCE, rows)) * interval))
 
 
 def _chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> dict[str, np.ndarray]:

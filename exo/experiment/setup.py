@@ -25,6 +25,7 @@ from exo.experiment.external import is_onnx, onnx_bytes
 from exo.files import write_file, write_toml
 from exo.motion.reference import Reference
 from exo.recording.layout import Layout
+from exo.recording.manifest import check_inputs, list_inputs
 from exo.recording.migrations import read_config
 from exo.recording.provenance import add_provenance
 from exo.user_code import is_code, load_code
@@ -68,6 +69,7 @@ class Setup:
     @classmethod
     def load(cls, folder: Path) -> "Setup":
         """As a run used it, whatever has become of the files that its settings name."""
+        check_inputs(folder)
         paths = Layout(folder)
         model, reference = load_model(str(paths.model)), Reference.load(paths.reference)
         table = device_table(str(paths.device) if paths.device.is_file() else DEFAULT_DEVICE)
@@ -128,6 +130,7 @@ class Setup:
 
     def save_config(self, folder: Path) -> None:
         write_file(Layout(folder).config, to_toml(replace(self.config, out="", ray_address="")))
+        list_inputs(folder)
 
     @property
     def conditions(self) -> list[str]:

@@ -9,7 +9,7 @@ import tyro
 from exo.cli import command, parse
 from exo.config.motion import Hints
 from exo.errors import ExoError
-from exo.files import write_file
+from exo.files import check_free, write_file
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Arguments:
     model: str = "benjasim"
     """The walker to fit it to."""
     motion: Hints = field(default_factory=Hints)
+    overwrite: bool = False
+    """Replace --out and --plot if they exist."""
 
     def check(self) -> None:
         for flag, path, suffixes in (("--out", self.out, (".csv",)), ("--plot", self.plot, (".png", ".svg", ".pdf"))):
@@ -43,6 +45,7 @@ class Arguments:
                 raise ExoError(f"{flag} is {path}, but must end in {' or '.join(suffixes)}.")
             if path and path.exists() and self.file.exists() and path.samefile(self.file):
                 raise ExoError(f"{flag} is {path}, the file to be read. Choose another name.")
+        check_free(filter(None, (self.out, self.plot)), self.overwrite)
 
 
 @command

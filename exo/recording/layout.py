@@ -12,7 +12,20 @@ class Layout:
         self.body, self.checkpoints, self.recordings = folder / "model", folder / "checkpoints", folder / "recordings"
         self.model, self.reference = self.body / "model.toml", self.body / "reference.json"
         self.device = self.body / "device.toml"
-        self.plan = self.checkpoints / "plan.json"
+        self.plan, self.manifest = self.checkpoints / "plan.json", folder / "manifest.json"
+
+    @property
+    def root(self) -> Path:
+        """The run that this is a later seed of, or else itself."""
+        inside = self.folder.parent.name == "seeds" and Layout(self.folder.parents[1]).config.is_file()
+        return self.folder.parents[1] if inside else self.folder
+
+    def original(self, path: Path) -> Path:
+        return self.folder / "originals" / path.name
+
+    def results(self) -> list[Path]:
+        """All that a report is made from, with the summary last. Not every run has each."""
+        return [*sorted(self.recordings.glob("[!.]*.parquet")), self.training, self.patients, self.summary]
 
     def recording(self, condition: str) -> Path:
         return self.recordings / f"{condition}.parquet"

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +41,7 @@ def claimed(folder: Path, new: bool = False) -> Iterator[None]:
 
 def _check_free(folder: Path) -> None:
     if (paths := Layout(folder)).checkpoints.is_dir() and paths.config.is_file():
-        raise ExoError(f"{folder} already holds a run. Choose another --out, or go on with it: --resume {folder}")
+        resume = shlex.join(["python", "-m", "exo.train", "--resume", str(folder)])
+        raise ExoError(f"{folder} already holds a run. Choose another --out, or go on with it: {resume}")
     if folder.exists() and (not folder.is_dir() or any(path != paths.lock for path in folder.iterdir())):
         raise ExoError(f"{folder} is not an empty folder, and nothing is overwritten. Choose another --out.")

@@ -2,22 +2,28 @@
 
 import io
 import os
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from exo.config.settings import FORMAT as CONFIG_FORMAT
-from exo.errors import ExoError, reworded, unknown
+from exo.config.settings import dotted
+from exo.errors import ExoError, LaterFormatError, reworded, unknown
 from exo.files import check_format, read_json, read_text, read_toml
 from exo.recording.episodes import CONDITIONS, read_metadata, read_recording
 from exo.recording.layout import Layout
+from exo.recording.manifest import check_inputs, check_result, check_results, how_to_remake, is_outdated
 from exo.recording.provenance import read_provenance
 
 SUMMARY_FORMAT = 1
 TRAINING_FORMAT = 1
+SUMMARY_KEYS = ("model", "verdict", "evaluation.episodes", "evaluation.seconds")
 
 
 @dataclass(frozen=True)
@@ -31,15 +37,31 @@ class Run:
     @property
     def summary(self) -> dict[str, Any]:
         if not self.paths.summary.is_file():
-            raise ExoError(f"{self.folder} is not finished. Go on with: python -m exo.train --resume {self.folder}")
-        return read_json(self.paths.summary, SUMMARY_FORMAT)
+            raise ExoError(f"{self.folder} is not finished: it has no summary. {how_to_remake(self.folder)}")
+        summary = read_json(self.paths.summary, SUMMARY_FORMAT)
+        check_result(self.folder, self.paths.summary)
+        found = dotted(summary)
+        needed = [*SUMMARY_KEYS, *(f"conditions.{name}.upright" for name in summary.get("conditions") or ["healthy"])]
+        if absent := [key for key in needed if key not in found]:
+            raise ExoError(f"{self.paths.summary} is damaged: it has no {absent[0]}. {how_to_remake(self.folder)}")
+        if is_outdated(self.folder):
+            warnings.warn(
+                f"{self.folder} has trained on since these results. {how_to_remake(self.folder)}", stacklevel=2
+            )
+        return summary
 
     @property
     def training(self) -> pd.DataFrame:
         """A row an update. It is empty for an evaluation."""
-        path = self.paths.training
-        if not path.is_file():
+        if not self.paths.training.is_file():
             return pd.DataFrame(columns=["stage", "samples", "reward_min", "reward_mean", "reward_max"])
+        rows = self._training()
+        if self.paths.summary.is_file() and not is_outdated(self.folder):  # until then, it grows
+            check_result(self.folder, self.paths.training)
+        return rows
+
+    def _training(self) -> pd.DataFrame:
+        path = self.paths.training
         with reworded(ValueError, f"{path} is damaged"):
             rows = pd.read_csv(io.StringIO(read_text(path)))
         check_format(path, int(rows["format"].max()) if "format" in rows and len(rows) else None, TRAINING_FORMAT)
@@ -71,7 +93,9 @@ class Run:
     @property
     def judged_seeds(self) -> int:
         """How many of the replicates its summary is over. Any others have been added since, and are unfinished."""
-        return len(self.summary.get("seeds", [0])) if self.paths.summary.is_file() else 0
+        with suppress(ExoError):
+            return len(read_json(self.paths.summary, SUMMARY_FORMAT).get("seeds", [0]))
+        return 0
 
     @property
     def conditions(self) -> list[str]:
@@ -86,8 +110,34 @@ class Run:
 
     def recording_path(self, condition: str) -> Path:
         if condition not in self.conditions:
+            if not self.conditions or condition in self.judged_conditions():
+                raise ExoError(f"{self.paths.recording(condition)} is missing. {how_to_remake(self.folder)}")
             raise unknown(f"condition of {self.folder}:", condition, self.conditions)
+        check_result(self.folder, self.paths.recording(condition))
         return self.paths.recording(condition)
+
+    def check_whole(self) -> None:
+        """Refuse it unless its results are as it left them, and of one evaluation. Edited settings are warned of."""
+        check_inputs(self.folder)
+        for run in self.replicates:
+            check_results(run.folder)
+            for condition in run.summary["conditions"]:
+                run.recording_path(condition)
+
+    def check_not_later(self) -> None:
+        """Results can be made again, unless a later version wrote them."""
+        readers: list[Callable[[], object]] = [partial(read_json, self.paths.summary, SUMMARY_FORMAT), self._training]
+        readers += [partial(read_metadata, self.paths.recording(name)) for name in self.conditions]
+        for read in readers:
+            try:
+                read()
+            except LaterFormatError:
+                raise
+            except ExoError:
+                continue
+
+    def judged_conditions(self) -> list[str]:
+        return list(self.summary["conditions"]) if self.paths.summary.is_file() else []
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:

@@ -60,6 +60,11 @@ def test_the_interval_is_students_over_the_pairs_that_both_finished():
     assert found["percent"] == pytest.approx(-20, abs=0.1)
 
 
+@pytest.mark.parametrize(("speed", "matched"), [(1.002, True), (1.05, False)])
+def test_one_episode_s_speeds_can_match(speed, matched):
+    assert compare([episodes(speed=speed)[:1]], [episodes()[:1]])["speed_matched"] is matched
+
+
 def test_with_several_seeds_the_interval_is_over_them_however_alike_their_episodes():
     each = np.array([0.7, 0.8, 0.95])
     found = judged(nets(*each))["comparison"]["assisted_vs_unassisted"]

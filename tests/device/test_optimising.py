@@ -61,7 +61,7 @@ def test_the_command_undoes_a_harmful_torque_without_seeing_an_evaluation(tmp_pa
     trained = open_trained(None, "benjasim", {"controller": "a.py:Shover", "controller_parameters": ["a.toml"]})
     assert trained.setup.config.controller_parameters == (f"offset={offset}",)
 
-    for more, message in [("--out a.toml", "does not exist yet"), ("--out b.toml --samples 99", "at least 2560")]:
+    for more, message in [("--out a.toml", "a.toml exists"), ("--out b.toml --samples 99", "at least 2560")]:
         with pytest.raises(SystemExit, match="2"):
             optimise.main(f"{words} {more}".split())
         assert message in capsys.readouterr().err

@@ -99,8 +99,8 @@ def test_every_policy_holds_the_settings_that_it_was_trained_with(run):
 
 def test_the_main_job_starts_from_the_bundled_walker_and_says_that_it_differs(run):
     assert "healthy" not in set(run.training.stage)
-    [note] = run.provenance["notes"]
-    assert "impact 10, not 2.5" in note and "no healthy stage" in note
+    short, note = run.provenance["notes"]
+    assert "0.5 s says little" in short and "impact 10, not 2.5" in note and "no healthy stage" in note
 
 
 def test_a_run_stored_without_settings_is_still_known_to_hold_the_bundled_walker(run, tmp_path):

@@ -30,6 +30,15 @@ def test_a_mistake_is_one_message_and_loses_nothing(flags, message, walk, save, 
     assert source.read_text() == text
 
 
+def test_a_file_is_replaced_only_when_that_is_asked_for(walk, save, capsys):
+    command = [str(save(walk.to_csv(index=False))), "--out", str(out := save("mine", "out.csv"))]
+    with pytest.raises(SystemExit, match="2"):
+        main(command)
+    assert "--overwrite" in capsys.readouterr().err and out.read_text() == "mine"
+    main([*command, "--overwrite"])
+    pd.testing.assert_frame_equal(pd.read_csv(out), walk)
+
+
 def test_help_loads_nothing_heavy():
     run = subprocess.run([sys.executable, "-Ximporttime", "-m", "exo.motion", "--help"], capture_output=True, text=True)
     assert "exo.motion walk.mot" in run.stdout

@@ -145,10 +145,13 @@ def test_runs_are_compared(tmp_path, few_figures):
     for folder, error in zip(folders, (1.0, 6.0), strict=True):
         made_up_run(folder, {"unassisted": made_up_recording(error=error)})
     (folders[1] / "config.toml").write_text("format = 1\nseed = 8\n[exo]\nmax_torque = 40.0\n")
+    (folders[1] / "model").mkdir(exist_ok=True)
+    (folders[1] / "model" / "model.toml").write_text("[shortening]\nsoleus_l = 0.25\n")
     main([*map(str, folders), "--out", str(tmp_path / "both.html")])
     html = (tmp_path / "both.html").read_text(encoding="utf-8")
     assert "<td>1.0 / 1.0 / 1.00</td><td>6.0 / 6.0 / 1.00</td>" in html
     assert "<td>7</td><td>8</td>" in html and "max_torque" not in html
+    assert "shortening.soleus_l</th><td>–</td><td>0.25</td>" in html and "with fibres 25% short" in html
     assert "b/$run$ (unassisted)" in (tmp_path / "both_figures" / "angles.svg").read_text(encoding="utf-8")
 
 

@@ -1,6 +1,7 @@
 """A model as an OpenSim model: the same segments, hinges and muscle paths, with its impairments applied."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -36,7 +37,7 @@ def opensim_model(
     """
     opensim, body = load_opensim(), model.body
     written = opensim.Model()
-    written.setName("_".join(model.name.split()))
+    written.setName(re.sub(r"[^\w-]+", "_", model.name) or "model")  # OpenSim crashes on / \\ * +
     written.set_credits(f"Written by exo. {body.credit}")
     skeleton, slope = skeleton or mujoco.MjModel.from_xml_string(body.skeleton), math.radians(slope_deg)
     skeleton.opt.gravity = skeleton.opt.gravity[2] * np.array([math.sin(slope), 0, math.cos(slope)])

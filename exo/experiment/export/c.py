@@ -12,7 +12,7 @@ from exo import __version__
 from exo.device.guard import FAR
 from exo.envs.observations import LIMIT
 from exo.experiment.export.agent import Agent
-from exo.files import read_text, write_file
+from exo.files import all_or_none, read_text, write_file
 
 FILES = ("exo_agent.h", "exo_agent.c", "exo_agent_data.h")
 
@@ -42,10 +42,11 @@ def export_c(agent: Agent, folder: Path) -> list[Path]:
     }
     templates = jinja2.Environment(keep_trailing_newline=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     templates.filters.update(floats=_floats, ints=_ints, constant=lambda name: re.sub("[^A-Z0-9]", "_", name.upper()))
-    for name in FILES:
-        source = read_text(Path(__file__).with_name(f"{name}.jinja"))
-        write_file(folder / name, templates.from_string(source).render(values))
-    return [folder / name for name in FILES]
+    with all_or_none(files := [folder / name for name in FILES]):
+        for path in files:
+            source = read_text(Path(__file__).with_name(f"{path.name}.jinja"))
+            write_file(path, templates.from_string(source).render(values))
+    return files
 
 
 def _floats(values: ArrayLike) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from exo.body.model import Model
 from exo.errors import ExoError
 from exo.experiment.setup import Setup
+from exo.recording.episodes import CONDITIONS
 from exo.recording.run import load_run
 
 
@@ -33,9 +34,8 @@ class Episode:
 def load_episode(folder: Path | str, condition: str | None = None, number: int | None = None) -> Episode:
     """Unless they are named: the run's last condition, and the first of its episodes that lasted longest."""
     run = load_run(folder)
-    if not run.conditions:
-        raise ExoError(f"{run.folder} has no recordings yet. Go on with: python -m exo.train --resume {run.folder}")
-    condition = condition or run.conditions[-1]
+    known = {*run.conditions, *run.judged_conditions()}  # so that a deleted recording is missed, and not passed over
+    condition = condition or max(known, key=CONDITIONS.index, default=CONDITIONS[-1])
     rows = run.recording(condition)
     lengths = rows.groupby("episode").size()
     number = int(lengths.idxmax()) if number is None else number

@@ -11,7 +11,7 @@ from exo.device.guard import FAR, Guard
 from exo.envs.observations import LIMIT
 from exo.errors import import_extra
 from exo.experiment.export.agent import Agent
-from exo.files import write_file, write_json
+from exo.files import all_or_none, write_file, write_json
 
 OPSET, IR_VERSION = 13, 7
 """Old enough for the runtimes of embedded boards."""
@@ -24,8 +24,9 @@ def onnx_files(path: Path) -> list[Path]:
 def export_onnx(agent: Agent, path: Path) -> list[Path]:
     """Write the graph, and its description both inside it and beside it as JSON."""
     files, description = onnx_files(path), agent.description()
-    write_file(path, _model(agent, description).SerializeToString())
-    write_json(files[1], description)
+    with all_or_none(files):
+        write_file(path, _model(agent, description).SerializeToString())
+        write_json(files[1], description)
     return files
 
 

@@ -1,6 +1,7 @@
 """An episode as the files of an OpenSim trial: model, kinematics, activations, torques and ground forces."""
 
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,9 +12,9 @@ from exo.body.osim.library import TO_OPENSIM, load_opensim
 from exo.body.osim.write import ROOT_ANGLES, ROOT_PLACE, opensim_model, tissue_names
 from exo.device.device import Device
 from exo.device.hardware import fit_hardware
-from exo.errors import ExoError
+from exo.errors import ExoError, reworded
 from exo.experiment.export.episode import Episode
-from exo.files import replacing, write_file
+from exo.files import all_or_none, replacing, write_file
 from exo.recording.lock import new_folder
 from exo.sim.muscles import DECAY_S, RISE_S
 
@@ -33,14 +34,20 @@ def export_opensim(episode: Episode, out: Path) -> list[Path]:
     model = opensim_model(episode.model, (RISE_S, DECAY_S), worn.masses, motors, slope, skeleton)
     documents = {"model.osim": model, "external_loads.xml": _external_loads()}
     documents["inverse_dynamics.xml"] = _settings(episode)
-    for name, document in documents.items():
-        with replacing(folder / name) as scratch:
-            if not document.printToXML(str(scratch)):
-                raise ExoError(f"OpenSim could not write {folder / name}.")
     stored = _tables(episode, list(motors))
-    for name, columns in stored.items():
-        _write_storage(folder / name, episode.time, columns)
-    return [folder / name for name in (*documents, *stored)]
+    with all_or_none(files := [folder / name for name in (*documents, *stored)]):
+        for name, document in documents.items():
+            _write_document(folder / name, document)
+        for name, columns in stored.items():
+            _write_storage(folder / name, episode.time, columns)
+    return files
+
+
+def _write_document(path: Path, document: Any) -> None:
+    """OpenSim does not notice that a disk is full."""
+    with replacing(path) as scratch, reworded(RuntimeError, f"OpenSim could not write {path}"):
+        if not (document.printToXML(str(scratch)) and scratch.read_bytes().rstrip().endswith(b"</OpenSimDocument>")):
+            raise ExoError(f"OpenSim could not write all of {path}. Is the disk full?")
 
 
 def _tables(episode: Episode, motors: list[str]) -> dict[str, dict[str, np.ndarray]]:

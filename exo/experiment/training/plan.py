@@ -12,6 +12,7 @@ from exo.experiment.policies import Policies, bundled_walker
 from exo.experiment.setup import Setup
 from exo.files import read_json, write_json
 from exo.recording.layout import Layout
+from exo.recording.manifest import how_to_remake
 from exo.recording.run import load_run
 from exo.rl.policy import hidden_sizes
 
@@ -64,7 +65,7 @@ class Plan:
     def load(cls, run: Path) -> "Plan":
         path = Layout(run).plan
         if not path.is_file():
-            raise ExoError(f"{run} was not made by exo.train, so there is nothing to resume.")
+            raise ExoError(f"{run} was not made by exo.train, so there is nothing to resume. {how_to_remake(run)}")
         stored = read_json(path, FORMAT)
         try:
             stages = {stage: Budget(**budget) for stage, budget in stored["stages"].items()}

@@ -7,6 +7,7 @@ from typing import Any
 from exo.experiment.setup import Setup
 from exo.experiment.training.plan import Plan
 from exo.recording.history import History
+from exo.recording.run import Run
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,9 @@ class Watcher:
 
     def announce(self, activity: str) -> None:
         """Something other than training has begun."""
+
+    def finish(self, run: Run) -> None:
+        """Its results are written. A run that is stopped only ends."""
 
     def end(self) -> None:
         pass

@@ -20,6 +20,7 @@ from exo.experiment.controllers.resolve import named_again
 from exo.experiment.evaluation import write_results
 from exo.experiment.mismatch import with_settings
 from exo.experiment.policies import Policies
+from exo.experiment.room import check_evaluation
 from exo.experiment.setup import Setup
 from exo.experiment.training.envs import training_env
 from exo.experiment.training.plan import Plan, make_plan, starting_walker, warn_of_misfit
@@ -28,6 +29,7 @@ from exo.experiment.training.supervisor import Job, train_stages
 from exo.recording.history import read_history, write_training_csv
 from exo.recording.layout import Layout
 from exo.recording.lock import claimed, new_folder
+from exo.recording.manifest import list_inputs, outdate
 from exo.recording.provenance import add_provenance, noting
 from exo.recording.run import Run, load_run
 
@@ -42,6 +44,7 @@ def train_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
         setup = setup.with_config(samples=plan.samples, threads=config.cores)
         check_trainable(setup, start)
         folder = new_folder(config.out, setup.model.name)
+        check_evaluation(setup, folder, config.seeds)
         warn_of_misfit(start, setup, plan)
     with _cluster(config), claimed(folder, new=True):
         lay_out(folder, setup.with_notes(warned), plan, start)
@@ -58,6 +61,7 @@ def resume_run(
     seeds: int | None = None,
     terms: Any = None,
     learners: int | None = None,
+    threads: int | None = None,
 ) -> Run:
     """Go on from the last checkpoints. A larger `samples` trains further, and a larger `seeds` adds trainings.
 
@@ -65,19 +69,27 @@ def resume_run(
     """
     run = load_run(folder)
     folder = run.folder
-    plan, stored = Plan.load(folder), Setup.load(folder)
+    with noting() as edited:
+        stored, plan = Setup.load(folder), Plan.load(folder)
+    for each in run.replicates:
+        each.check_not_later()
     config = named_again(stored.config, stored.device_file, controller, terms)
     if (workers, learners) != (None, None):
         config = changed(config, {"workers": workers or 0, "learners": learners or 0})
     config = changed(config, {"seeds": config.seeds if seeds is None else seeds, "ray_address": ray_address})
+    if threads is not None:
+        config = replace(config, threads=replace(config, threads=threads).cores)
     if config.seeds < stored.config.seeds and config.seeds < run.judged_seeds:  # unfinished ones may be set aside
         raise ExoError(f"seeds is {seeds}, but this run already has {run.judged_seeds}. Give at least that.")
     if samples is not None:
         plan = plan.extended(replace(config, samples=samples).samples or 0)
     setup = replace(stored, config=replace(config, samples=plan.samples))
     with _cluster(config), claimed(folder):
+        outdate(folder)
         if samples is not None or replace(config, ray_address="") != stored.config:
             _amend(folder, setup, plan)
+        list_inputs(folder)
+        add_provenance(folder, edited)
         if "healthy" not in plan.stages:
             with noting() as warned:
                 warn_of_misfit(with_settings(Policies.load(run.paths.best("healthy")), setup, "healthy"), setup, plan)
@@ -111,6 +123,7 @@ def _replicates(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> di
     for seed, own in list(folders.items())[1:]:
         claims.enter_context(claimed(own))
         if Layout(own).config.is_file():
+            outdate(own)
             _amend(own, setup.replicate(seed), plan)
         else:
             start = None if setup.config.from_scratch else Policies.load(_starts(folder, setup, plan)[0])
@@ -191,4 +204,7 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
             raise KeyboardInterrupt(f"Stopped, and saved. {advice}")
         trained = open_trained(folder)
         add_provenance(folder, warned)
-        return write_results(trained, folder, announce=announce)
+        run = write_results(trained, folder, announce=announce)
+        for watcher in watchers:
+            watcher.finish(run)
+        return run

@@ -12,7 +12,6 @@ from exo.analysis.cycles import PERCENT, mean_and_sd, side_cycles, stack_cycles
 from exo.analysis.events import GRAVITY
 from exo.analysis.kinematics import correlation
 from exo.analysis.steady import SIDES, names_under
-from exo.errors import ExoError
 from exo.experiment.validation.emg import SITES, muscles_under
 from exo.experiment.validation.trial import read_trial, seen_from
 from exo.files import asset_folder, read_toml
@@ -49,8 +48,6 @@ def validate_run(
     """Compare one condition of a run (`healthy`, or its only one) with normal ranges and the trial in a folder."""
     run = run if isinstance(run, Run) else load_run(run)
     condition = condition or (run.conditions[0] if len(run.conditions) == 1 else "healthy")
-    if not run.conditions:
-        raise ExoError(f"{run.folder} has no recordings yet. Go on with: python -m exo.train --resume {run.folder}")
     recording = run.recording(condition)
     measured = None if trial is None else read_trial(trial)
     stacks = _walker_cycles(recording)

@@ -9,7 +9,8 @@ from exo.recording.run import Run
 from exo.viz.figures.outcome import outcome_figure
 from exo.viz.gait import read_gait
 from exo.viz.report.page import page_at
-from exo.viz.report.tables import MISSING, Table, conditions_table, flat_settings
+from exo.viz.report.simulated import what_was_simulated
+from exo.viz.report.tables import MISSING, Table, conditions_table, device_keys, flat_settings
 from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, verdict
 from exo.viz.style import COLOURS, LABELS
 
@@ -21,10 +22,12 @@ def write_comparison(runs: Sequence[Run], out: str | os.PathLike[str], condition
     """Draw one condition of each run in a colour of its own: `condition`, or else the run's last, such as assisted."""
     if not 2 <= len(runs) <= len(RUN_COLOURS):
         raise ExoError(f"A comparison takes from 2 to {len(RUN_COLOURS)} runs, but was given {len(runs)}.")
+    for run in runs:
+        run.check_whole()
     page, names = page_at(out), _names(runs)
     named, colours = dict(zip(names, runs, strict=True)), dict(zip(names, RUN_COLOURS, strict=False))
     summaries = {name: run.summary for name, run in named.items()}
-    shown = {name: condition or (run.conditions or ["healthy"])[-1] for name, run in named.items()}
+    shown = {name: condition or run.conditions[-1] for name, run in named.items()}
     for name, run in named.items():
         run.recording_path(shown[name])  # refuses a missing condition before anything is written
 
@@ -45,12 +48,13 @@ def write_comparison(runs: Sequence[Run], out: str | os.PathLike[str], condition
         gaits.insert(0, read_gait(runs[0], "healthy", f"{names[0]} (healthy)", COLOURS["healthy"], as_band=True))
     page.add_gait(gaits)
 
-    settings = [flat_settings(run.settings) for run in runs]
-    rows = {key: [own.get(key, MISSING) for own in settings] for flat in settings for key in flat if key != "out"}
-    if differing := {key: values for key, values in rows.items() if len(set(values)) > 1}:
-        page.section("Settings").parts.append(Table("Those that differ", names, differing, colours=RUN_COLOURS))
-    else:
-        page.section("Settings", "The runs' settings are the same.")
+    tables = [
+        _differing("What was simulated", names, [dict(what_was_simulated(run)) for run in runs]),
+        _differing("Their models and devices", names, list(map(_model_and_device, runs))),
+        _differing("Their settings", names, [flat_settings(run.settings | {"out": ""}) for run in runs]),
+    ]
+    differing = [table for table in tables if table.rows]
+    page.section("Differences", *["The runs' models and settings are the same."] * (not differing)).parts += differing
     return page.write(
         title=f"{len(runs)} runs compared",
         subtitle="" if unlike else evaluations[names[0]],
@@ -58,6 +62,19 @@ def write_comparison(runs: Sequence[Run], out: str | os.PathLike[str], condition
         notes=[f"{name}: {note}" for name, run in named.items() for note in run.provenance["notes"]],
         verdicts=[verdict(summary, name) for name, summary in summaries.items()],
     )
+
+
+def _model_and_device(run: Run) -> dict[str, str]:
+    """The hash tells bodies apart too."""
+    about, model = run.metadata(run.conditions[-1]), run.model
+    return flat_settings(
+        {"model_hash": about.get("model_hash", MISSING)} | model | {"format": "", "device": device_keys(about)}
+    )
+
+
+def _differing(heading: str, names: list[str], entries: list[dict[str, str]]) -> Table:
+    rows = {key: [own.get(key, MISSING) for own in entries] for entry in entries for key in entry}
+    return Table(heading, names, {key: own for key, own in rows.items() if len(set(own)) > 1}, colours=RUN_COLOURS)
 
 
 def _names(runs: Sequence[Run]) -> list[str]:

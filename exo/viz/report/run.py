@@ -12,6 +12,7 @@ from exo.analysis.saving import saving_by_muscle
 from exo.config.run import usual_cores
 from exo.errors import ExoError, unknown
 from exo.files import replacing
+from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.viz.figures.curves import LAYOUTS, gait_figure
 from exo.viz.figures.learning import reward_figure, terms_figure
@@ -23,13 +24,15 @@ from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.labels import pair_title
 from exo.viz.report.page import Page, page_at
 from exo.viz.report.simulated import what_was_simulated
-from exo.viz.report.tables import Table, conditions_table, differences_table, flat_settings, sizing_table
+from exo.viz.report.tables import Table, conditions_table, device_keys, differences_table, flat_settings, sizing_table
 from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, seed_count, verdict
 from exo.viz.style import COLOURS, LABELS
 
 
 def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip: bool = True) -> Path:
     """Write `report.html` and `figures/` in the run's folder, or `out` and a folder NAME_figures beside it."""
+    with noting() as edited:
+        run.check_whole()
     page = Page(run.paths.report, run.paths.figures) if out is None else page_at(out)
     cores = min(run.settings.get("threads") or usual_cores(), usual_cores())
     summary, training, gaits = run.summary, run.training, read_gaits(run, cores=cores)
@@ -64,8 +67,8 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
         cores,
         title=summary.get("description") or run.model.get("description") or summary["model"],
         subtitle=f"The model {summary['model']}: {describe_evaluation(summary)}",
-        facts=what_was_simulated(run) if run.conditions else [],
-        notes=run.provenance["notes"],
+        facts=what_was_simulated(run),
+        notes=[*run.provenance["notes"], *edited],
         verdicts=[verdict(summary)],
     )
 
@@ -120,15 +123,13 @@ def _add_filmstrip(page: Page, run: Run) -> None:
 
 
 def _settings(run: Run) -> list[Table]:
-    about = run.metadata(run.conditions[-1]) if run.conditions else {}
-    changed = {name: f"{f0:g}" for name, f0 in about.get("f0", {}).items() if f0 != 1}
+    about = run.metadata(run.conditions[-1])
+    changed = {name: f"{f0:g}" for name, f0 in changed_muscles(run, run.conditions[-1])["f0"].items()}
     contents = {
         "Muscles whose strength is changed (fraction of f0)": changed,
+        "What each patient is drawn from": run.model.get("distribution", {}),
         "Every setting": run.settings,
-        "The device's file": {
-            name: dict(enumerate(own, 1)) if isinstance(own, list) else own
-            for name, own in (about.get("device") or {}).items()
-        },
+        "The device's file": device_keys(about),
         "Versions": {key: about[key] for key in ("model_hash",) if key in about} | about.get("versions", {}),
     }
     for number, software in enumerate(run.provenance["software"]):

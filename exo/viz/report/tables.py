@@ -85,7 +85,7 @@ def differences_table(pairs: Mapping[str, Mapping[str, Any]]) -> Table:
     for key, name in WORDING["episode_counts"].items():
         rows[name] = [str(pair.get(key, MISSING)) for pair in found]
     rows["Speeds within 3%"] = [
-        ("yes" if pair.get("speed_matched") else "NO") if pair.get("episodes") else MISSING for pair in found
+        ("yes" if pair.get("speed_matched") else "NO") if pair.get("speed_m_s") else MISSING for pair in found
     ]
     caption = "Beneath a change is its 95% interval." * any(pair.get("over") == "seeds" for pair in found)
     return Table("Differences", [pair_title(name) for name in pairs], rows, caption)
@@ -150,3 +150,9 @@ def _cell(gait: Gait, analysis: str, row: str, cell: str) -> str:
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, str]:
     return {name: " ".join(map(str, x)) if isinstance(x, list) else str(x) for name, x in dotted(settings).items()}
+
+
+def device_keys(about: Mapping[str, Any]) -> dict[str, Any]:
+    """From a recording's metadata, with the device's parts numbered from 1."""
+    tables = about.get("device") or {}
+    return {name: dict(enumerate(own, 1)) if isinstance(own, list) else own for name, own in tables.items()}

@@ -25,7 +25,7 @@ def verdict(summary: dict[str, Any], name: str = "") -> dict[str, Any]:
         tiles += [(f"{OUTCOMES[key][0]} against no device", *change(pair, key)) for key in ("effort", "speed_m_s")]
         falls = [_falls(summary, condition) for condition in ("assisted", "unassisted")]
         tiles.append(("Falls with the device", falls[0], f"{falls[1]} with none"))
-        note = "The speeds differ by more than 3%." * bool(pair["episodes"] and not pair["speed_matched"])
+        note = "The speeds differ by more than 3%." * bool(pair.get("speed_m_s") and not pair.get("speed_matched"))
         note += f" {EARLIER_RULE}" * ("seeds" not in summary)
     else:
         shown = [name for name in LABELS if name in conditions][-1]

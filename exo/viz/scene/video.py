@@ -11,7 +11,7 @@ import imageio_ffmpeg
 from PIL import Image, ImageDraw
 
 from exo.errors import ExoError
-from exo.files import replacing
+from exo.files import check_free, replacing
 from exo.viz.scene.captions import INK, font, legend
 from exo.viz.scene.picture import Instant, Scene
 from exo.viz.style import COLOURS, LABELS
@@ -59,8 +59,7 @@ class Layout:
 def check_video_path(path: Path, overwrite: bool) -> None:
     if path.suffix.lower() not in ENCODINGS or path.is_dir():
         raise ExoError(f"The video {path} must be a file whose name ends in {' or '.join(ENCODINGS)}.")
-    if path.exists() and path.stat().st_size and not overwrite:
-        raise ExoError(f"{path} exists. Choose another name, or add --overwrite.")
+    check_free([path], overwrite)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ class PlayConfig(Settings):
     """What to watch, and where."""
 
     condition: tuple[str, ...] = ()
-    """A condition, or all; several go side by side. Unset, it is the most assisted one that exists."""
+    """A condition, or all; several go side by side. Unset, it is the most assisted one, and on the live page all."""
     seconds: float | None = number(None, 0.01, 36_000)
     """How long to watch the walker for. Unset, a video is 10 s, and the live page goes on until Ctrl-C."""
     skip: float = number(0.0, 0, 3600)

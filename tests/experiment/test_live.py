@@ -9,11 +9,13 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from dataclasses import fields
 
 import numpy as np
 import pytest
+from made_up_gait import made_up_recording, made_up_run
 from PIL import Image
 from steady_torque import STEADY
 
@@ -24,8 +26,10 @@ from exo.experiment.play.player import Player
 from exo.experiment.training.live_page import LivePage
 from exo.experiment.training.progress import Watcher
 from exo.experiment.training.run import train_run
+from exo.recording.episodes import CONDITIONS
 from exo.viz.live.feed import Feed
 from exo.viz.live.server import LiveServer
+from exo.viz.report.run import write_report
 from exo.viz.scene.picture import Instant
 
 FLAGS = (
@@ -77,6 +81,14 @@ def open_page(browser, url):
     titles = wait(browser, drawn)
     assert not browser.get_log("browser")
     return " ".join(titles)
+
+
+def banner(browser):
+    return browser.find_element("id", "banner").text
+
+
+def on_show(browser):
+    return [own.get_attribute("value") for own in browser.find_elements("css selector", "nav [aria-pressed=true]")]
 
 
 def ask(port, path, body=None, **headers):
@@ -193,11 +205,93 @@ def test_on_play_a_slider_and_the_switch_act_on_the_walker(browser):
             )
             wait(browser, lambda: not any(any(frame["torques"]) for frame in latest()))
             assert browser.find_element("id", "dorsiflexors_l-value").text == "0%"
+            browser.find_element("name", "restore").click()
+            wait(browser, lambda: browser.find_element("id", "dorsiflexors_l-value").text == "100%")
+            assert len(browser.find_elements("css selector", "nav button")) == 4
+            process.send_signal(signal.SIGSTOP)
+            wait(browser, lambda: "does not answer" in banner(browser))
+            assert not browser.find_element("name", "slope").is_enabled()
+            process.send_signal(signal.SIGCONT)
+            wait(browser, lambda: not banner(browser) and browser.find_element("name", "slope").is_enabled())
         finally:
+            process.send_signal(signal.SIGCONT)
             process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
     wait(browser, lambda: "ended" in browser.find_element("id", "status").text)
+    assert "server is gone" in banner(browser) and not browser.find_element("name", "slope").is_enabled()
     browser.get("about:blank")
+
+
+@pytest.fixture
+def pair(player):
+    """A server of two conditions, with the controls that it was sent. It answers the first only when told to."""
+    feed = Feed("two", player.env.task.body, dict.fromkeys(("zero_torque", "assisted"), player.scene), 70, 0.02)
+    sent, go = [], threading.Event()
+    with LiveServer(feed, 0, lambda *control: (sent.append(control), go.wait(30))) as server:
+        for name in feed.scenes:
+            feed.show(name, controls=player.controls)
+        yield server, sent, go
+
+
+def test_a_late_change_stays_with_its_condition_and_a_reload_keeps_the_one_on_show(browser, pair):
+    server, sent, go = pair
+    browser.get(server.url)
+    wait(browser, lambda: browser.find_elements("name", "hip_flexors_l"))
+    browser.execute_script("""
+        for (const name of ["hip_flexors_l", "hip_flexors_r"])
+            Object.assign(document.forms[0][name], {value: 0.5}).dispatchEvent(new Event("input", {bubbles: true}));
+        document.querySelector("nav button").click();
+    """)
+    go.set()
+    wait(browser, lambda: len(sent) == 2)
+    assert sent == [("assisted", "hip_flexors_l", 0.5), ("assisted", "hip_flexors_r", 0.5)]
+    browser.refresh()
+    assert wait(browser, lambda: on_show(browser)) == ["zero_torque"]
+    browser.get("about:blank")
+
+
+def test_left_and_right_share_a_scale_and_mark_a_fall_and_a_stall_is_told(browser, pair, player):
+    server, qpos = pair[0], list(player.frame["qpos"])
+    qpos[7 + player.env.task.body.coordinate_names.index("knee_angle_l")] = np.radians(120)
+    server.feed.add_frames("assisted", [player.frame] * 9 + [player.frame | {"qpos": qpos, "fell": 1}])
+    browser.get(server.url)
+    charts = (
+        "return [...document.querySelectorAll('[aria-label*=angles]')].map((x) => [+x.dataset.high, +x.dataset.falls])"
+    )
+    wait(browser, lambda: browser.execute_script(charts) == [[120, 1]] * 2)
+    wait(browser, lambda: "stalled" in banner(browser))
+    assert not browser.find_element("name", "slope").is_enabled()
+    browser.get("about:blank")
+
+
+def test_it_follows_the_stage_that_is_training_and_ends_with_the_verdict(browser, pair):
+    server = pair[0]
+    for name in server.feed.scenes:  # as after a resume, each has a history
+        server.feed.add_updates(name, [{"samples": 1, "reward_mean": 0.5, "reward_min": 0.4, "reward_max": 0.6}])
+        server.feed.show(name, status="1 of 2 samples", controls=None)
+    browser.get(server.url)
+    for name in ("assisted", "zero_torque"):
+        server.feed.show(name, training=True)
+        wait(browser, lambda name=name: on_show(browser) == [name])
+        server.feed.show(name, training=False)
+    server.feed.outcome = {"verdict": "The <b>device</b> helped.", "report": "runs/my run/report.html"}
+    server.close()
+    assert (
+        wait(browser, lambda: banner(browser)) == "Finished. The <b>device</b> helped.\nReport: runs/my run/report.html"
+    )
+    browser.get("about:blank")
+
+
+def test_on_a_phone_the_report_shows_the_assisted_column_and_plots_at_a_size_to_read(browser, tmp_path):
+    run = made_up_run(tmp_path, {name: made_up_recording() for name in CONDITIONS})
+    browser.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride", {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    )
+    browser.get(write_report(run, filmstrip=False).as_uri())
+    column, plot = (browser.find_element("css selector", own) for own in ("thead th:last-child", "img"))
+    found = column.text, column.rect["x"] + column.rect["width"] <= 390, plot.rect["width"] >= 600
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert found == ("Assisted", True, True)
 
 
 def test_training_is_shown_and_is_the_same_despite_a_busy_port_and_a_closed_tab(browser, tmp_path, monkeypatch):
@@ -225,3 +319,4 @@ def test_training_is_shown_and_is_the_same_despite_a_busy_port_and_a_closed_tab(
     assert visitor.rewards["healthy"] == pytest.approx(watched[bounds][:2].to_numpy(), abs=1e-5)
     assert watched[bounds].equals(train("alone")[bounds])
     assert page.server.socket.fileno() == -1
+    assert page.server.feed.outcome["report"] == str(tmp_path / "watched" / "report.html")

@@ -58,14 +58,29 @@ def test_the_filmstrip_has_a_row_a_condition_and_the_device_only_where_it_is_wor
     assert (first != last).any(2).mean() > 0.05
 
 
-def test_sliders_set_a_group_and_a_two_joint_muscle_follows_the_lowest():
-    original = resolve_knobs(BODY, "f0", {"knee_extensors_l": 0.1, "gasmed_r": 0.5, "dorsiflexors_r": 0})
-    strengths = Strengths(BODY, original)
+def test_sliders_show_a_group_s_strength_and_a_two_joint_muscle_follows_the_lowest():
+    original = resolve_knobs(BODY, "f0", {"knee_extensors_l": 0.1, "soleus_r": 0.5, "dorsiflexors_r": 0})
+    strengths, forces = Strengths(BODY, original), {muscle.name: muscle.max_force for muscle in BODY.muscles}
+    calf = 1 - 0.5 * forces["soleus_r"] / sum(own.max_force for own in BODY.muscles if "plantarflexors_r" in own.groups)
     assert (strengths.f0 == original).all()
-    assert [strengths.sliders[name] for name in ("knee_extensors_l", "hip_flexors_l")] == [0.1, 1]
-    strengths.sliders |= {"knee_extensors_l": 1, "hip_flexors_l": 0.6, "plantarflexors_r": 0.4, "dorsiflexors_r": 0.7}
-    wanted = {"hip_flexors_l": 0.6, "plantarflexors_r": 0.4, "gasmed_r": 0.2, "dorsiflexors_r": 0.7}
+    assert [strengths.sliders[name] for name in ("knee_extensors_l", "plantarflexors_r")] == pytest.approx([0.1, calf])
+    strengths.moved |= {"knee_extensors_l": 1, "hip_flexors_l": 0, "plantarflexors_r": calf / 2, "dorsiflexors_r": 0.7}
+    wanted = {"hip_flexors_l": 0, "plantarflexors_r": 0.5, "soleus_r": 0.25, "dorsiflexors_r": 0.7}
     assert strengths.f0 == pytest.approx(resolve_knobs(BODY, "f0", wanted))
+
+
+def test_sliders_follow_a_population_s_new_patient_and_can_be_reset():
+    player = Player(open_trained(None, "easy"), "unassisted", seed=0, restarts=True)
+    first, shares = player.controls["strength"], player.env.task.body.group_shares
+    player.control("knee_extensors_l", 0)
+    player.control("push", 5000)
+    while not player.frame["fell"]:
+        player.walk_until(player.time + 0.1)
+    assert player.controls["strength"]["knee_extensors_l"] == 0
+    player.control("reset", True)
+    now = player.controls["strength"]
+    assert list(now.values()) == pytest.approx(shares @ player.env.bodies.patients.f0[0], abs=1e-5)
+    assert now["knee_extensors_l"] > 0 and now != first
 
 
 def test_a_slider_reaches_the_muscles_and_outlasts_a_fall(assisted):
@@ -130,7 +145,7 @@ def test_with_no_flags_it_writes_a_new_mp4(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--video", "mine.mp4"], "exists. Choose another name"),
+        (["--video", "mine.mp4"], "exists, and nothing is overwritten"),
         (["--video", "walk.avi"], ".mp4 or .gif"),
         (["--video", "mine.mp4/walk.mp4"], "Cannot write"),
         (["--video", "walk.gif", "--seconds", "30000"], "Write an .mp4"),

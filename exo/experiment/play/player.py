@@ -20,24 +20,33 @@ TILT_DEG_S = 4.0
 
 
 class Strengths:
-    """A slider for each muscle group, as a share of healthy f0. A muscle in several groups follows the lowest."""
+    """A slider for each muscle group: its muscles' f0 together, as a share of the healthy."""
 
     def __init__(self, body: Body, f0: np.ndarray) -> None:
-        members = {group: shares > 0 for group, shares in zip(GROUPS, body.group_shares, strict=True) if shares.any()}
-        self.sliders = {group: float(f0[inside].max()) for group, inside in members.items()}
-        self._members, self._original = np.reshape(list(members.values()), (-1, len(f0))).astype(bool), f0.copy()
-        self._start = self._lowest()
+        self.groups = {group: shares for group, shares in zip(GROUPS, body.group_shares, strict=True) if shares.any()}
+        self.original, self.moved = f0.copy(), dict[str, float]()
+
+    @property
+    def sliders(self) -> dict[str, float]:
+        f0 = self.f0
+        return {group: round(float(shares @ f0), 6) for group, shares in self.groups.items()}
 
     @property
     def f0(self) -> np.ndarray:
-        """A muscle that was weaker than its groups stays so, in proportion."""
-        lowest = self._lowest()
-        own = np.divide(self._original, self._start, out=np.ones_like(lowest), where=self._start > 0)
-        return np.where(lowest == self._start, self._original, own * lowest)
+        """A muscle in several groups that were moved follows the lowest."""
+        asked = [
+            np.where(self.groups[group] > 0, self._at(group, value), np.inf) for group, value in self.moved.items()
+        ]
+        lowest = np.min([np.full_like(self.original, np.inf), *asked], axis=0)
+        return np.where(np.isfinite(lowest), lowest, self.original)
 
-    def _lowest(self) -> np.ndarray:
-        values = np.array(list(self.sliders.values()))[:, None]
-        return np.where(self._members, values, 10.0).min(0, initial=10.0)
+    def _at(self, group: str, value: float) -> np.ndarray:
+        """Lowering it scales the muscles. Raising it heals them, so that at 1 all are healthy."""
+        own = self.groups[group] @ self.original
+        if value <= own or own >= 1:
+            return self.original * (value / own if own else 0)
+        healed = (min(value, 1) - own) / (1 - own)
+        return (self.original + healed * (1 - self.original)) * max(value, 1)
 
 
 class Switch(Policy):
@@ -68,7 +77,7 @@ class Player:
         self.scene, self.frame = scene_of(env.task), snapshot(env)
         self.falls: list[float] = []
         """When they came. Without `restarts`, the walker stays as it fell."""
-        self._restarts, self._adjusted, self._rng = restarts, False, np.random.default_rng(seed)
+        self._restarts, self._rng = restarts, np.random.default_rng(seed)
         self._slope: float | None = None
         """That of the slider, once it has been moved."""
         self._strengths = Strengths(env.task.body, env.bodies.patients.f0[0])
@@ -87,25 +96,27 @@ class Player:
         env = self.env
         speed = float(env.episodes.demands.speed()[0]) if env.task.reference.gaits else None
         task = {"speed": speed, "slope": float(env.bodies.patients.slope[0]) if self._slope is None else self._slope}
-        return {"strength": dict(self._strengths.sliders), "motors": self._switch and self._switch.on} | task
+        return {"strength": self._strengths.sliders, "motors": self._switch and self._switch.on} | task
 
     def walk_until(self, time: float) -> None:
-        env = self.env
+        env, falls = self.env, len(self.falls)
         while self.time < time - env.task.walker.timestep / 2 and not self.stopped:
             env.step()
             env.settle()
-            if self._adjusted and env.done.any():
+            if env.done[0]:  # it may now be another patient
+                self._strengths.original = env.bodies.patients.f0[0].copy()
+            if self._strengths.moved and env.done.any():
                 env.bodies.set_f0(self._strengths.f0)
             self._tilt_floor()
         if not self.stopped:
-            self.frame = snapshot(env)
+            self.frame = snapshot(env) | {"fell": len(self.falls) > falls}
 
     def shot(self) -> Shot:
         instant = Instant(*(np.array(self.frame[field.name]) for field in fields(Instant)))
         return Shot(instant, f"Fell at {self.falls[0]:.1f} s" if self.stopped else f"{self.time:.1f} s")
 
     def control(self, name: str, value: Any) -> None:
-        """Set `motors`, `speed`, `slope` or a group's strength; or give a `push` of so many newtons."""
+        """Set `motors`, `speed`, `slope` or a group's strength; `reset` those; or `push` with so many newtons."""
         env, own = self.env, ["slope", "push", *["speed"] * bool(self.env.task.reference.gaits)]
         if name == "motors" and self._switch:
             if not isinstance(value, bool):
@@ -119,12 +130,15 @@ class Player:
                 env.episodes.demands.hold(value)
             else:
                 env.episodes.push_now(value, self._rng)
-        elif name in self._strengths.sliders:
+        elif name == "reset":
+            self._strengths.moved.clear()
+            env.bodies.set_f0(self._strengths.f0)
+        elif name in self._strengths.groups:
             check_range(f"The strength of {name}", value, 0, 10)
-            self._strengths.sliders[name], self._adjusted = float(value), True
+            self._strengths.moved[name] = float(value)
             self.env.bodies.set_f0(self._strengths.f0)
         else:
-            raise unknown("control", name, [*self._strengths.sliders, *own, *["motors"] * bool(self._switch)])
+            raise unknown("control", name, [*self._strengths.groups, "reset", *own, *["motors"] * bool(self._switch)])
 
     def _tilt_floor(self) -> None:
         """A little at a time, as a treadmill does."""

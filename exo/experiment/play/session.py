@@ -25,6 +25,8 @@ from exo.viz.scene.video import Layout, check_video_path, video_writer
 USUAL_SECONDS = 10.0
 LIVE_BODIES, LIVE_INTERVAL_S = 8, 0.02
 """The bodies that are not shown give the reward its bounds."""
+CONTROLS_EVERY = 10
+"""Frames. A new episode may bring another patient, speed or slope."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def play_run(run: Run | str | Path | None = None, **options: Any) -> Played:
 def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None] = print) -> Played:
     setup, live = trained.setup, settings.live
     video = _video_path(settings, setup.model.name)
-    conditions = _conditions(settings.condition, trained.conditions)
+    conditions = _conditions(settings.condition or ["all"] * (live and not video), trained.conditions)
     players = {name: Player(trained, name, settings.seed, LIVE_BODIES if live else 1, live) for name in conditions}
     view = weaker_side_view(setup.model.body, setup.model.knobs["f0"]) if settings.view is None else settings.view
     seconds = settings.seconds or (USUAL_SECONDS if video else None)
@@ -76,8 +78,10 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
         due = time.monotonic()
         for index in range(int(count)) if count else itertools.count():
             with turn:
-                for player in players.values():
+                for name, player in players.items():
                     player.walk_until(settings.skip + index * interval)
+                    if live and not index % CONTROLS_EVERY:
+                        feed.show(name, controls=player.controls)
             if video:
                 stream.write(layout.compose({name: player.shot() for name, player in players.items()}).tobytes())
             if live:
@@ -86,6 +90,8 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
                     feed.show(name, status=f"{player.time:.1f} s · falls: {len(player.falls)}")
                 due = max(due + interval / settings.speed, time.monotonic() - 0.25)  # no rush to make up for a stall
                 time.sleep(max(0.001, due - time.monotonic()))
+        if live:
+            feed.outcome = {}
     return Played(video, settings.skip + (seconds or 0), {name: player.falls for name, player in players.items()})
 
 

@@ -10,6 +10,7 @@ from exo.experiment.setup import Setup
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.progress import Progress, Watcher
 from exo.recording.history import History
+from exo.recording.run import Run
 from exo.viz.live.feed import Feed
 from exo.viz.live.server import LiveServer
 from exo.viz.scene.picture import weaker_side_view
@@ -47,10 +48,14 @@ class LivePage(Watcher):
         if progress.seed == self._seed:
             self._feed.add_frames(progress.stage, progress.frames)
             self._add(progress.stage, [progress.row])
+            self._feed.show(progress.stage, training=progress.row["samples"] < self._totals[progress.stage])
 
     def announce(self, activity: str) -> None:
         for stage in self._totals:
             self._feed.show(stage, status=f"trained; now {activity}")
+
+    def finish(self, run: Run) -> None:
+        self._feed.outcome = {"verdict": run.summary["verdict"], "report": str(run.paths.report.absolute())}
 
     def end(self) -> None:
         self._seed = None

@@ -27,12 +27,13 @@ export class Chart {
   }
 
   // A line is {colour, dashed, points}. A point is [x, y], or [x, y, low, high] for a band round the line.
-  draw(lines, [first, last], labelOf) {
+  // `marks` are the x of falls. The range fits the `alike` lines too.
+  draw(lines, [first, last], labelOf, marks = [], alike = []) {
     const { canvas } = this, width = canvas.clientWidth, height = canvas.clientHeight;
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const values = lines.flatMap((line) => line.points.map((point) => point[1]));
+    const values = [...lines, ...alike].flatMap((line) => line.points.map((point) => point[1]));
     const low = Math.min(this.range[0], ...values), high = Math.max(this.range[1], ...values);
     const across = (x) => MARGIN.left + ((x - first) / (last - first)) * (width - MARGIN.left - MARGIN.right);
     const up = (y) => MARGIN.top + ((high - y) / (high - low)) * (height - MARGIN.top - MARGIN.bottom);
@@ -46,6 +47,13 @@ export class Chart {
     }
     pen.textAlign = "center";
     for (const x of ticks(first, last, 5)) pen.fillText(labelOf(x), across(x), height - 8);
+
+    Object.assign(pen, { fillStyle: "#c62828", textAlign: "right" });
+    for (const x of marks) {
+      pen.fillRect(across(x) - 1, MARGIN.top, 2, up(low) - MARGIN.top);
+      pen.fillText("fell", across(x) - 4, MARGIN.top + 6);
+    }
+    Object.assign(canvas.dataset, { low, high, falls: marks.length });
 
     const trace = (points, column) => points.forEach((point) => pen.lineTo(across(point[0]), up(point[column])));
     for (const { colour, dashed, points } of lines) {

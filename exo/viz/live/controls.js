@@ -6,27 +6,46 @@ import { SIDES, words } from "./graphs.js";
 const HANDS_OFF_MS = 1000;
 
 export class Controls {
+  // `send` takes a condition, a name and a value.
   constructor(form, send) {
-    Object.assign(this, { form, touched: -Infinity });
+    Object.assign(this, { form, fields: form.querySelector("fieldset") });
     let sent = Promise.resolve();
     const unsent = new Map();
+    // One request at a time, so that the last position of a drag is the one that stays.
+    const queue = (name, value) => {
+      const { condition } = this, key = `${condition} ${name}`;
+      unsent.set(key, value);
+      sent = sent.then(async () => {
+        const latest = unsent.get(key);
+        if (unsent.delete(key)) await send(condition, name, latest).catch(() => {});
+      });
+    };
     form.oninput = ({ target }) => {
       this.touched = performance.now();
       this.label(target);
-      if ("local" in target.dataset) return;
-      // One request at a time, so that the last position of a drag is the one that stays.
-      unsent.set(target.name, target.type === "checkbox" ? target.checked : target.valueAsNumber);
-      sent = sent.then(async () => {
-        const value = unsent.get(target.name);
-        if (unsent.delete(target.name)) await send(target.name, value).catch(() => {});
-      });
+      if (!("local" in target.dataset)) queue(target.name, target.type === "checkbox" ? target.checked : target.valueAsNumber);
     };
-    form.elements.push.onclick = () => send("push", form.elements.force.valueAsNumber).catch(() => {});
+    form.elements.push.onclick = () => queue("push", form.elements.force.valueAsNumber);
+    form.elements.restore.onclick = () => {
+      this.touched = -Infinity;
+      queue("reset", true);
+    };
     this.label(form.elements.force);
+  }
+
+  // They are of no use until they show that condition's state.
+  turnTo(condition) {
+    Object.assign(this, { condition, touched: -Infinity });
+    this.disable();
+  }
+
+  disable() {
+    this.fields.disabled = true;
   }
 
   show(state) {
     this.form.hidden = !state;
+    this.fields.disabled = false;
     if (!state || performance.now() - this.touched < HANDS_OFF_MS) return;
     if (!this.form.querySelector("tbody output")) this.build(Object.keys(state.strength));
     this.form.querySelector("#switch").hidden = state.motors === null;

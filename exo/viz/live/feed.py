@@ -1,6 +1,7 @@
 """What the live page shows. Adding to it is cheap: frames are prepared only when a page asks for them."""
 
 import threading
+import uuid
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -25,7 +26,9 @@ class Feed:
         self, title: str, body: Body, scenes: Mapping[str, Scene], view: float, interval: float, speed: float = 1.0
     ) -> None:
         self.scenes, self._body = scenes, body
-        self._about = {"title": title, "view": view, "interval": interval, "speed": speed}
+        self._about = {"title": title, "view": view, "interval": interval, "speed": speed, "id": uuid.uuid4().hex}
+        self.outcome: dict[str, str] | None = None
+        """Set once the work is finished. A training's holds its `verdict` and `report`."""
         self._lock = threading.Lock()
         self._frames: dict[str, deque[dict[str, Any]]] = {
             name: deque(maxlen=round(KEPT_S / interval) + 1) for name in scenes
@@ -45,7 +48,7 @@ class Feed:
             self._rewards.setdefault(stage, []).extend([row.get(name, np.nan) for name in BOUNDS] for row in rows)
 
     def show(self, condition: str, **what: Any) -> None:
-        """Its `status` line, or the state of its `controls`."""
+        """Its `status` line, the state of its `controls`, or whether it is `training` now."""
         with self._lock:
             self._shown[condition] = self._shown[condition] | what
 
@@ -109,6 +112,7 @@ class Feed:
             "torques": given["exo_torque"][:, scene.driven],
             "slope": given["slope"],
             "reward": given["reward"],
+            "fell": given["fell"],
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*_plain(columns).values(), strict=True)]
 

@@ -9,6 +9,7 @@ const JOINTS = [
   { name: "knee_angle", label: "Knee", colour: "#B8860B", groups: ["knee_flexors", "knee_extensors"] },
   { name: "ankle_angle", label: "Ankle", colour: "#2A9D9A", groups: ["dorsiflexors", "plantarflexors"] },
 ];
+const SIDEWAYS = { name: "hip_adduction", label: "Hip adduction", colour: "#117733" };
 const OTHER_GROUPS = {
   hip_abductors: "#882255", hip_adductors: "#117733", hip_internal_rotators: "#999933", hip_external_rotators: "#666666",
 };
@@ -26,7 +27,7 @@ export class Graphs {
       const lines = [{ colour: scene.colour, read: (frame) => frame.reward }];
       this.add("Reward: this walker's, within the lowest and highest of its batch", [0, 1], lines, true);
     }
-    this.addPair("joint angles (°)", [-30, 70], (side) => [
+    this.addPair("joint angles (°; flexion and dorsiflexion up)", [-30, 70], (side) => [
       ...JOINTS.flatMap(({ name, label, colour }) => {
         const index = about.coordinates.indexOf(`${name}_${side}`);
         const desired = { colour, dashed: true, read: (frame) => frame.reference[index] };
@@ -35,8 +36,8 @@ export class Graphs {
       { label: "Desired", colour: "#222222", dashed: true },
     ]);
     if (scene.motors.length) {
-      this.addPair("device torque (Nm)", [-scene.maxTorque, scene.maxTorque], (side) =>
-        JOINTS.flatMap(({ name, label, colour }) => {
+      this.addPair("device torque (Nm; flexion up)", [-scene.maxTorque, scene.maxTorque], (side) =>
+        [...JOINTS, SIDEWAYS].flatMap(({ name, label, colour }) => {
           const index = scene.motors.indexOf(`${name}_${side}`);
           return index < 0 ? [] : [{ label, colour, read: (frame) => frame.torques[index] }];
         }),
@@ -55,20 +56,23 @@ export class Graphs {
     if (!scene.motors.length) element("p", parent, { textContent: "No device is worn, so there are no torques to show." });
   }
 
-  add(title, range, lines, wide) {
-    this.strips.push([new Chart(this.parent, title, range, lines, wide), lines.filter((line) => line.read)]);
+  add(title, range, lines, wide, pair) {
+    this.strips.push([new Chart(this.parent, title, range, lines, wide), lines.filter((line) => line.read), pair]);
   }
 
   addPair(title, range, linesOf) {
-    for (const [side, name] of Object.entries(SIDES)) this.add(`${name} ${title}`, range, linesOf(side));
+    for (const [side, name] of Object.entries(SIDES)) this.add(`${name} ${title}`, range, linesOf(side), false, title);
   }
 
   // The last frame is the present.
   draw(frames) {
     const ago = (i) => (i + 1 - frames.length) * this.about.interval;
-    for (const [chart, lines] of this.strips) {
-      const traced = lines.map((line) => ({ ...line, points: frames.map((frame, i) => [ago(i)].concat(line.read(frame))) }));
-      chart.draw(traced, [-WINDOW_S, 0], (x) => (x ? `${x} s` : "now"));
+    const falls = frames.flatMap((frame, i) => (frame.fell ? [ago(i)] : []));
+    const trace = (line) => ({ ...line, points: frames.map((frame, i) => [ago(i)].concat(line.read(frame))) });
+    const traced = this.strips.map(([chart, lines, pair]) => ({ chart, pair, lines: lines.map(trace) }));
+    for (const { chart, lines, pair } of traced) {
+      const alike = traced.flatMap((other) => (other.pair === pair ? other.lines : []));
+      chart.draw(lines, [-WINDOW_S, 0], (x) => (x ? `${x} s` : "now"), falls, alike);
     }
   }
 

@@ -5,27 +5,41 @@ import { Controls } from "./controls.js";
 import { Graphs, WINDOW_S } from "./graphs.js";
 import { WalkerView } from "./walker.js";
 
-const DRAW_MS = 40, GRAPH_MS = 100, LONGEST_BACKLOG_S = 2;
+const DRAW_MS = 40, GRAPH_MS = 100, LONGEST_BACKLOG_S = 2, STALLED_MS = 5000;
 const find = (selector) => document.querySelector(selector);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const rgb = (colour) => `rgb(${colour})`;
 
 async function ask(path, options) {
-  const answer = await fetch(path, options);
+  const answer = await fetch(path, { signal: AbortSignal.timeout(STALLED_MS), ...options });
   if (!answer.ok) throw new Error(await answer.text());
   return answer.json();
 }
 
 const about = await ask("description");
 const walker = new WalkerView(find("#walker"), about.look, about.view);
-const controls = new Controls(find("form"), (name, value) =>
+const controls = new Controls(find("form"), (condition, name, value) =>
   ask("control", {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ condition: watched.name, name, value }),
+    body: JSON.stringify({ condition, name, value }),
   }),
 );
-let watched, chosenByUser = false, rewards = {};
+const inAddress = () => Object.keys(about.conditions).find((name) => `#${name}` === location.hash);
+let watched, rewards = {}, trouble = null;
+
+// With no words, all is well again.
+function announce(words, finished = false) {
+  Object.assign(find("#banner"), { hidden: !words, textContent: words, className: finished ? "finished" : "" });
+  if (words) controls.disable();
+}
+
+function end(outcome) {
+  trouble = "ended";
+  find("#status").textContent = outcome ? "Finished" : "It has ended, or the connection is lost.";
+  if (!outcome) return announce("The server is gone: it was stopped, or the connection is lost. What is shown is old.");
+  announce(outcome.report ? `Finished. ${outcome.verdict}\nReport: ${outcome.report}` : "Finished.", true);
+}
 
 function watch(name) {
   const scene = about.conditions[name], graphs = new Graphs(find("#charts"), about, scene);
@@ -33,7 +47,7 @@ function watch(name) {
   for (const button of find("nav").children) button.ariaPressed = String(button.value === name);
   const sweep = Math.round((about.look.ARC_AT_LIMIT_RAD * 180) / Math.PI);
   find("#arc").textContent = scene.motors.length ? `An arc of ${sweep}° is ${scene.maxTorque} Nm` : "";
-  controls.touched = -Infinity;
+  controls.turnTo(name);
   walker.draw(scene, null);
   graphs.draw([]);
   graphs.learning && graphs.drawLearning(rewards);
@@ -41,7 +55,7 @@ function watch(name) {
 
 async function hearNews() {
   const asked = watched, news = await ask(`news?condition=${asked.name}&after=${asked.next}`);
-  if (asked !== watched) return;
+  if (asked !== watched || trouble) return;
   if (news.frames.length) {
     asked.gap = 0.7 * asked.gap + 0.3 * Math.min(5, (performance.now() - asked.arrived) / 1000);
     asked.arrived = performance.now();
@@ -49,10 +63,13 @@ async function hearNews() {
   asked.next = news.next;
   asked.waiting.push(...news.frames);
   find("#status").textContent = news.conditions[asked.name].status;
-  controls.show(news.conditions[asked.name].controls);
+  // Training has its pauses, but a walker that is played never stops.
+  const stalled = !about.training && performance.now() - asked.arrived > STALLED_MS;
+  announce(stalled ? "The simulation has stalled. What is shown is old." : "");
+  if (!stalled) controls.show(news.conditions[asked.name].controls);
   if (!about.training) return;
-  const begun = Object.keys(news.conditions).findLast((name) => news.conditions[name].status !== "waiting");
-  if (begun && begun !== asked.name && !chosenByUser) watch(begun);
+  const training = Object.keys(news.conditions).findLast((name) => news.conditions[name].training);
+  if (training && training !== asked.name && !inAddress()) watch(training);
   if (performance.now() - (asked.rewarded ?? -Infinity) > 1000) {
     asked.rewarded = performance.now();
     rewards = await ask("rewards");
@@ -91,23 +108,26 @@ find("#ramp").style.background = `linear-gradient(to right, ${colours.map((each,
 find("#ramp-top").textContent = `≥${stops.at(-1)}`;
 for (const [name, { label, colour, ghost }] of Object.entries(about.conditions)) {
   const onclick = () => {
-    chosenByUser = true;
+    history.replaceState(null, "", `#${name}`);
     watch(name);
   };
   element("button", find("nav"), { textContent: label, value: name, onclick }).style.setProperty("--colour", colour);
   find("#ghost").style.background = rgb(ghost.colours[0]);
 }
-watch(Object.keys(about.conditions).at(about.training ? 0 : -1));
+watch(inAddress() ?? Object.keys(about.conditions).at(about.training ? 0 : -1));
 requestAnimationFrame(animate);
 
-for (let lost = false; ; await pause(lost ? 2000 : about.training ? 250 : 80)) {
+ask("ending", { signal: null }).then(end, () => end(null));
+
+for (; ; await pause(trouble ? 2000 : about.training ? 250 : 80)) {
   if (document.hidden) continue;
   try {
-    if (lost) await ask("rewards").then(() => location.reload()); // what answers now may be another run
-    else await hearNews();
+    if (!trouble) await hearNews();
+    else if ((await ask("description")).id !== about.id || trouble === "ended") location.reload(); // it may be another run
+    else trouble = null;
   } catch (error) {
     console.warn(error);
-    lost = true;
-    find("#status").textContent = "It has ended, or the connection is lost.";
+    if (!trouble) announce("The server does not answer. What is shown is old.");
+    trouble ??= "silent";
   }
 }

@@ -33,6 +33,8 @@ class LiveServer(socketserver.ThreadingTCPServer):
     def __init__(self, feed: Feed, port: int, control: Control | None = None) -> None:
         """If `port` is busy it takes another."""
         self.feed, self.control = feed, control
+        self.closing, self.listeners = threading.Event(), list[threading.Thread]()
+        """A page holds a request open until the server closes, so that even a hidden tab hears how it ended."""
         self.files = {f"/{path.name}": path for path in Path(__file__).parent.iterdir() if path.suffix in KINDS}
         for candidate in [*range(port, min(port + PORTS_TRIED, 2**16)), 0]:
             try:
@@ -49,7 +51,10 @@ class LiveServer(socketserver.ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, args=[0.1], daemon=True).start()
 
     def close(self) -> None:
+        self.closing.set()
         self.shutdown()
+        for listener in self.listeners:
+            listener.join(0.5)
         self.server_close()
 
     def __exit__(self, *_: object) -> None:
@@ -74,6 +79,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def _answer(self, route: Callable[[], None]) -> None:
+        if self.server.closing.is_set():  # a connection that was kept alive outlasts the server's socket
+            return self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, "It has ended.")
         host = self.headers.get("Host", "")
         if not LOOPBACK.fullmatch(host) or self.headers.get("Origin", f"http://{host}") != f"http://{host}":
             return self._refuse(HTTPStatus.FORBIDDEN, "This page answers only to itself, at localhost or 127.0.0.1.")
@@ -90,6 +97,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_json(feed.description())
         elif address.path == "/rewards":
             self._send_json(feed.rewards())
+        elif address.path == "/ending":
+            self.server.listeners.append(threading.current_thread())
+            self.server.closing.wait()
+            self.close_connection = True
+            self._send_json(feed.outcome)
         elif address.path == "/news":
             query = dict(parse_qsl(address.query))
             self._send_json(feed.news(self._condition(query), int(query.get("after", 0))))

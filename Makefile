@@ -22,7 +22,9 @@ lint: $(VENV)/.all
 
 bundle: $(VENV)/.core
 	$(BIN)/python -m exo.experiment.bundle benjasim_from_scratch benjasim_restarted benjasim_rigid
-	$(BIN)/python -m exo.experiment.replication.published
+	$(BIN)/python -m exo.replicate --seeds 3 --out runs/replication
+	cp runs/replication/scorecard.csv data/results/
+	cp runs/replication/checks.csv data/results/scorecard_checks.csv
 	cp runs/replication/figures/scorecard.png docs/images/
 	$(BIN)/python -m exo.experiment.noise
 	$(BIN)/python -m exo.experiment.bundle

@@ -39,7 +39,7 @@ class Demands:
         self._settings, self._age, self._length = task.demands, age, length
         self._size = task.body.size
         self._variety = task.demands.variety * bool(task.reference.gaits)
-        self.between = free_speeds(self._size) if task.demands.free else None
+        self.between = free_speeds(self._size, task.usual_speed) if task.demands.free else None
         """With a free speed, each episode draws its own between these."""
         self._own_speeds = np.tile(np.repeat(task.demands.speeds or task.reference.speed, SLOTS), (count, 1))
         self.speeds, self.cadence, self.gain = self._own_speeds.copy(), np.zeros(count), np.ones(count)

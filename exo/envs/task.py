@@ -99,6 +99,8 @@ class Task:
     """What the model wears in every condition."""
     agent: ExoConfig = field(default_factory=ExoConfig)
     """For the exo agent's own settings. The device's are in `device`."""
+    usual_speed: float | None = None
+    """A patient's own, in m/s. A free speed is practised about it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "walker", suited(self.walker, self.body))

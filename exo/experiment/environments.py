@@ -17,7 +17,6 @@ from exo.errors import ExoError, check_range, import_extra, unknown
 from exo.experiment.conditions import open_trained
 from exo.experiment.play.player import scene_of
 from exo.experiment.setup import TRAINING, Setup
-from exo.experiment.walking import suit_free_speeds
 from exo.viz.scene.picture import Instant, weaker_side_view
 
 if TYPE_CHECKING:
@@ -69,7 +68,6 @@ def _batch(setup: Setup, task: Task, count: int, render_mode: str | None) -> Bat
     if render_mode not in (None, "rgb_array"):
         raise unknown("render_mode", render_mode, ["rgb_array"])
     env = WalkingEnv(task, count, (TRAINING,), setup.config.cores)
-    suit_free_speeds(env, setup)
     return BatchEnv(env, "exo" if task.device else "walker", _painter(setup, task) if render_mode else None)
 
 

@@ -175,7 +175,7 @@ class Setup:
         body = self.model_of(condition).affected_body
         task = Task(body, population, self.reference, config.walker, device, reward).with_terms(self.terms)
         task = replace(task, demands=config.task, load=self.model.load, weakness=self.model.weakness)
-        task = replace(task, orthosis=self.orthosis, agent=config.exo)
+        task = replace(task, orthosis=self.orthosis, agent=config.exo, usual_speed=self.model.speed)
         return replace(task, reward=task.reward.reweighted(parse_pairs("reward_weights", config.reward_weights)))
 
     @property

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from exo.envs.demands import free_speeds
 from exo.envs.env import WalkingEnv
 from exo.experiment.controllers.resolve import fixed_controller
 from exo.experiment.external import ExternalPolicy
@@ -17,17 +16,8 @@ def walking_env(
     task = setup.task(condition, options.pop("unseen", True)).for_evaluation(seconds, options.pop("varied", False))
     external = options.pop("walker_policy", "")
     env = WalkingEnv(task, count, stream, measured=options.pop("measured", True), **options)
-    suit_free_speeds(env, setup)
     env.policies["walker"] = ExternalPolicy(external, "walker", env) if external else policies.actor("walker", env)
     env.endless = True
     if task.motorised:
         env.policies["exo"] = fixed_controller(setup.config, condition, env) or policies.actor("exo", env)
     return env
-
-
-def suit_free_speeds(env: WalkingEnv, setup: Setup) -> None:
-    """Have a new env draw them about the patient's usual speed, which its task does not know."""
-    if setup.config.task.free and setup.model.speed:
-        env.episodes.demands.between = free_speeds(setup.model.body.size, setup.model.speed)
-        env.restart(0)
-        env.score()

@@ -6,14 +6,13 @@ from exo.envs.env import WalkingEnv
 from exo.experiment.controllers.resolve import fixed_controller
 from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
-from exo.experiment.walking import suit_free_speeds, walking_env
+from exo.experiment.walking import walking_env
 
 
 def training_env(
     setup: Setup, name: str, start: Policies | None, seed: tuple[int, ...], count: int, threads: int
 ) -> WalkingEnv:
     env = WalkingEnv(setup.task(name), count, seed, threads)
-    suit_free_speeds(env, setup)
     env.episodes.stagger()
     env.from_scratch = start is None
     if controller := fixed_controller(setup.config, name, env):

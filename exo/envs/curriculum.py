@@ -12,7 +12,7 @@ EVERYDAY_SEVERITY_AT, EVERYDAY_EASING = 0.45, 2.5
 """An everyday body hardly feels the first half of its loss, so it passes that quickly, and the end slowly."""
 HELP_ENDS_AT = 0.5
 FULL_TORQUE_AT = 0.4
-"""A torque that is new to the walker, and that no agent learns, grows to its full size over this share of a stage."""
+"""A torque that the walker's mentor allows for grows to its full size over this share of a stage."""
 FIRST_STRICTNESS = 0.15
 """A walker that cannot yet stand learns sooner without the reward's penalties."""
 LEARNING_TO_WALK = {

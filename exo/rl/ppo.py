@@ -43,6 +43,8 @@ class Schedule:
     """The critic's learning rate, in `ppo.lr`."""
     momentum_span: float = 1.0
     """The momentum lasts this many times as long as `ppo.momentum` says."""
+    kl_scale: float = 1.0
+    """Multiplies `ppo.target_kl`."""
 
 
 class Batch(NamedTuple):
@@ -117,7 +119,7 @@ class PPO:
 
     def descend(self, kl: float, lr_scale: float) -> None:
         if self._schedule.adaptive_lr and self.settings.target_kl:
-            share = kl / (self.settings.target_kl * lr_scale)
+            share = kl / (self.settings.target_kl * self._schedule.kl_scale * lr_scale)
             change = 1 / 1.2 if share > 1.6 else 1.1 if share < 0.6 else 1
             self.lr_factor = min(max(self.lr_factor * change, LR_FACTOR_RANGE[0]), LR_FACTOR_RANGE[1])
         rates = {self.actor: self.lr_factor * lr_scale, self.critic: self._schedule.critic_speedup}

@@ -30,7 +30,11 @@ EVERYDAY_SCRATCH = replace(SCRATCH, std=(0.168, 0.042), teaching=(LATE_FROM, 0.9
 EVERYDAY_WARM, MENTORS_WEIGHT = replace(WARM, std=(0.09, 0.05)), 100.0
 """The same noise in a moment moves a soft body further."""
 HELPED = replace(EVERYDAY_WARM, teacher_weight=MENTORS_WEIGHT / 2, teaching=(0.0, FULL_TORQUE_AT))
+PATIENT = replace(HELPED, std=(0.075, 0.05), lr_scale=(1.0, 0.1), teaching=(0.0, 0.35), kl_scale=3.0)
+"""A weak, soft body falls under more noise, and has far to go: so its steps are long beside that noise. A mentor
+that stays longer holds it to a healthy gait, which it cannot walk."""
 EXO = Schedule(std=(0.12, 0.06), lr_scale=(1.2, 0.2), adaptive_lr=False, teacher_weight=30.0)
+PATIENTS_EXO = replace(EXO, std=(0.05, 0.025))
 SELECTION_EPISODES, SELECTION_S = 48, 6.0
 SELECTIONS, MOST_UPDATES_BETWEEN_SELECTIONS = 4, 200
 
@@ -55,16 +59,18 @@ class Stage:
         rng = np.random.default_rng([*seed, 0, 4])
         walker = start.walker_for(specs["walker"]) if start else fresh_weights(specs["walker"], config.ppo.hidden, rng)
         self._first: dict[str, Weights] = {"walker": walker}
-        self._new_frames = _new_frames(env, start, self._settings, name == "assisted" and config.controller != "zero")
-        weakened = env.task.body.everyday and name != "healthy" and (env.bodies.tone < 1).any()
-        schedules = {"walker": _walkers_schedule(env, start, bool(self._new_frames.any() or weakened))}
+        patient = env.task.body.everyday and setup.model_of(name).impaired
+        driven = name == "assisted" and config.controller != "zero" and (patient or not env.coverage)
+        self._new_frames = _new_frames(env, start, self._settings, driven)
+        schedules = {"walker": _walkers_schedule(env, start, patient, bool(self._new_frames.any()))}
         self._mentor: Weights = {}
         if start and schedules["walker"].teacher_weight:
             self._follow(under("actor", walker), start.settings.get("walker.delay", 0.0))
         if "exo" in specs and "exo" not in env.policies:
             actor = under("actor", fresh_weights(specs["exo"], config.ppo.hidden, rng))
             self._first["exo"] = nested({"actor": actor, "critic": under("critic", walker)})
-            schedules["exo"] = EXO if config.exo.teacher else replace(EXO, teacher_weight=0.0)
+            taught = PATIENTS_EXO if patient else EXO
+            schedules["exo"] = taught if config.exo.teacher else replace(EXO, teacher_weight=0.0)
         schedules = {agent: schedule for agent, schedule in schedules.items() if agent not in env.policies}
         seconds = config.ppo.horizon * specs["walker"].period
         self.runner = Runner(Collector(env), specs, schedules, config.ppo, seed, seconds, team)
@@ -136,22 +142,22 @@ class Stage:
         self.env.mentor = Mentor(self.env, MlpPolicy(self.env.spec("walker"), actor), steps, self._new_frames)
 
 
-def _new_frames(env: WalkingEnv, start: Policies | None, settings: dict, switched_on: bool) -> np.ndarray:
-    """Those whose torque is there from the first step, and new to the walker. A learning agent's grows slowly."""
+def _new_frames(env: WalkingEnv, start: Policies | None, settings: dict, driven: bool) -> np.ndarray:
+    """Those whose torque the mentor allows for. A healthy walker copes with a learning agent's by itself."""
     task, acting = env.task, np.zeros(len(env.bodies.mechanism.coordinates), bool)
     if start and task.everyday:
         own = len(task.device.coordinates) if task.device else 0
-        acting[:own] = switched_on and not env.coverage
+        acting[:own] = driven
         acting[own:] = any(start.settings.get(name) != x for name, x in settings.items() if name.startswith("wears."))
     return acting
 
 
-def _walkers_schedule(env: WalkingEnv, start: Policies | None, changed: bool) -> Schedule:
-    """An everyday walker has its former self for a mentor if it becomes weak or late, or meets new torques."""
+def _walkers_schedule(env: WalkingEnv, start: Policies | None, patient: bool, new_torques: bool) -> Schedule:
+    """An everyday walker has its former self for a mentor if it becomes impaired or late, or meets new torques."""
     if not env.task.everyday:
         return WARM if start else SCRATCH
     delay = env.task.walker.delay or 0
     later = delay > (start.settings.get("walker.delay", delay) if start else 0)
-    if changed and not later:
-        return HELPED
+    if (patient or new_torques) and not later:
+        return PATIENT if patient else HELPED
     return replace(EVERYDAY_WARM if start else EVERYDAY_SCRATCH, teacher_weight=MENTORS_WEIGHT * later)

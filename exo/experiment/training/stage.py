@@ -59,7 +59,8 @@ class Stage:
         rng = np.random.default_rng([*seed, 0, 4])
         walker = start.walker_for(specs["walker"]) if start else fresh_weights(specs["walker"], config.ppo.hidden, rng)
         self._first: dict[str, Weights] = {"walker": walker}
-        patient = env.task.body.everyday and setup.model_of(name).impaired
+        affected = (env.bodies.tone < 1).any() or setup.model.findings
+        patient = bool(env.task.body.everyday and name != "healthy" and affected)
         driven = name == "assisted" and config.controller != "zero" and (patient or not env.coverage)
         self._new_frames = _new_frames(env, start, self._settings, driven)
         schedules = {"walker": _walkers_schedule(env, start, patient, bool(self._new_frames.any()))}

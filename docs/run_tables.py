@@ -19,7 +19,8 @@ Columns = Mapping[str, tuple[str, ...]]  # a figure's key: its title, its format
 FIRST_PRESETS = ("crippled_knee", "crippled_hip", "paralysed_knee", "hemiparesis", "frail", "weak_ankle")
 PRESETS = [f"{name}_rigid" for name in FIRST_PRESETS]
 PATIENTS = ["stroke", "foot_drop", "cerebral_palsy", "amputee", "crippled_knee", "paralysed_knee", "weak_ankle"]
-PATIENTS += ["weak_abductors", "frail"]
+PATIENTS += ["weak_ankle_with_cables", "weak_abductors", "frail", "crippled_hip", "hemiparesis"]
+EVERYDAY = {"crippled_knee": "the bundled policies", "crippled_knee_everyday_seeds": "three more seeds"}
 ONE_TRAINING = {name: f"`{name.removesuffix('_rigid')}`" for name in PRESETS} | {
     "crippled_knee_20nm": "`crippled_knee`, 20 Nm",
     "weak_ankle_with_ankle_motors": "`weak_ankle`, ankle motors too",
@@ -226,14 +227,9 @@ def patients_helped() -> str:
             for own in map(run["clinical"].get, ("unassisted", "assisted"))
         )
         falls, limp = f"{without['falls']} → {worn['falls']}", " → ".join(number(own, ".1f") for own in scores)
-        return [
-            f"`{name}`",
-            f"`{load_model(name).device or DEFAULT_DEVICE}`",
-            saving,
-            limp,
-            falls,
-            HELPED[run["helped"]],
-        ]
+        preset = run["settings"]["model"]
+        device = run["settings"].get("exo", {}).get("device") or load_model(preset).device or DEFAULT_DEVICE
+        return [f"`{preset}`", f"`{device}`", saving, limp, falls, HELPED[run["helped"]]]
 
     head = ["preset", "device", "net energy", "Gait Profile Score, °", "falls in 32", "helped"]
     return table(head, map(row, PATIENTS))
@@ -273,7 +269,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "predictions": partial(scorecard, "prediction"),
     "practised": partial(scorecard, "calibration"),
     "scorecard_targets": scorecard_targets,
-    "everyday": partial(verdicts, {"crippled_knee": "`crippled_knee`, everyday body"}),
+    "everyday": partial(verdicts, EVERYDAY),
     "limps": limps,
     "patients_helped": patients_helped,
     "headlines": partial(verdicts, HEADLINES),

@@ -79,6 +79,19 @@ def test_weakness_or_later_senses_bring_a_mentor_and_a_varied_stage_resumes_exac
     assert [one.update() for _ in range(2)] == [other.update() for _ in range(2)]
 
 
+@pytest.mark.parametrize(
+    ("change", "patient"),
+    [("f0.soleus=0.5", True), ("spasticity.plantarflexors_l=2", True), ("patient.mass=1.1", False)],
+)
+def test_all_of_a_patients_conditions_learn_alike_and_allow_for_the_agents_torque(change, patient):
+    setup = Setup.resolve(tiny({"reward": "auto", "model": "benjasim", "model_changes": [change], "exo.worn": "yes"}))
+    *controls, assisted = stages = [Stage(setup, name, starting_walker(setup), 7) for name in setup.conditions[1:]]
+    assert len({stage.runner.schedules["walker"] for stage in stages}) == 1
+    assert [stage.env.mentor is not None for stage in stages] == [patient] * 3
+    if patient:
+        assert assisted.env.mentor.new_frames.all() and not any(own.env.mentor.new_frames.any() for own in controls)
+
+
 def test_a_mentor_advises_what_it_would_do_with_its_own_senses():
     prompt, late = (walking({"reward": "natural", "walker.delay": delay}, measured=False) for delay in (0, 0.05))
     late.mentor = Mentor(late, late.policies.pop("walker"), 0, np.zeros(len(late.bodies.mechanism.packed.joints), bool))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from exo.analysis.comparison import MATCHED_SPEED, NET
+from exo.analysis.comparison import MATCHED_SPEED, NET, PER_METRE
 from exo.viz.figures.panels import SEED_DOT, round_ticks, side_by_side, styled
 from exo.viz.gait import Gait
 from exo.viz.labels import OUTCOMES, counted, pair_title
@@ -123,5 +123,7 @@ def _cell(row: pd.Series, decimals: int, signed: bool) -> str:
 def _unmatched(rows: pd.DataFrame) -> list[str]:
     speeds = rows[(rows.metric == "speed_m_s") & (rows.unit == "%") & (rows.seed == "all")]
     cases = speeds.case[speeds.value.abs() > 100 * MATCHED_SPEED].unique()
-    note = f"The speeds differ by more than {MATCHED_SPEED:.0%}, so no saving can be claimed, for: {'; '.join(cases)}."
-    return [note] * bool(len(cases))
+    note = (
+        f"The speeds differ by more than {MATCHED_SPEED:.0%}, so net energy shows no saving, for: {'; '.join(cases)}."
+    )
+    return [f"{note} With a free speed, compare {PER_METRE} in the study's table."] * bool(len(cases))

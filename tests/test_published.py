@@ -74,6 +74,11 @@ def quotations():
     signs, error = (predicted.simulated * predicted.people > 0).sum(), predicted.error.abs().mean()
     yield "README.md", f"Of {len(predicted)} predicted changes in energy, {signs} have people's sign"
     yield "README.md", f"off by {error:.0f} percentage points"
+    clinical = summary("crippled_knee_everyday_seeds")["clinical"]
+    scores = (clinical[name]["gait_profile_score_deg"]["overall"] for name in ("unassisted", "assisted"))
+    yield "results.md", "Score is {:.1f}° without the device and {:.1f}° with it".format(*scores)
+    met = rows("limps").groupby(["preset", "sign"]).met.sum()
+    yield "patients.md", f"Of the {len(met)} checks, {sum(met == 2)} are met by both seeds and {sum(met == 1)} by one"
     yield "tuning.md", f"PB2's best trial | {rows('pb2_trials').groupby('trial').score.last().max():.2f} |"
 
     efforts = (-estimate("exo_rewards", "the walker's reward", "assisted_vs_unassisted", "effort", n) for n in "01")

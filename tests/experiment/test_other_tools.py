@@ -64,7 +64,7 @@ def test_opensims_inverse_dynamics_gives_our_moments(run, exported):
     ours = sum(episode.columns(kind, joints) for kind in ("muscle_torque", "passive_torque", "exo_torque"))
     assert np.abs(episode.columns("exo_torque", joints)).max() > 5
     gaps = (theirs[[f"{name}_moment" for name in joints]] - ours)[~feet_touch(episode)]
-    assert len(gaps) > 0.98 * len(ours) and (np.sqrt((gaps**2).mean()) / np.abs(ours).max(0) < 0.1).all()
+    assert len(gaps) > 0.98 * len(ours) and (np.sqrt((gaps**2).mean()) / np.abs(ours).max(0) < 0.05).all()
     np.testing.assert_allclose(read_storage(exported / "joint_moments.sto").iloc[:, 1:], ours, atol=1e-4)
     assert abs(theirs["pelvis_ty_force"].mean()) < 0.02 * 9.81 * episode.rows.attrs["mass_kg"]  # the device is carried
 

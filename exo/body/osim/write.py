@@ -58,7 +58,7 @@ def opensim_model(
         for muscle in body.muscles:
             if group in muscle.groups:
                 written.updForceSet().addObjectToGroup(group, muscle.name)
-    for name, tissue in written_tissues(body).items():
+    for name, tissue in _written_tissues(body).items():
         moment = f"{tissue.moment}*exp({tissue.rate}*(q-({tissue.end})))-{tissue.stiffness}*q"
         spring = opensim.ExpressionBasedCoordinateForce(tissue.coordinate, moment)
         spring.setName(name)
@@ -74,7 +74,7 @@ def opensim_model(
     return written
 
 
-def written_tissues(body: Body) -> dict[str, Tissue]:
+def _written_tissues(body: Body) -> dict[str, Tissue]:
     """By name. OpenSim's expressions know one coordinate, so a contracture across two joints is left out."""
     return {f"tissue{index}_{own.coordinate}": own for index, own in enumerate(body.tissues) if not own.coupled}
 

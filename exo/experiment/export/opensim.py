@@ -9,7 +9,7 @@ import pandas as pd
 
 from exo.body.body import SIDES
 from exo.body.osim.library import TO_OPENSIM, load_opensim
-from exo.body.osim.write import ROOT_ANGLES, ROOT_PLACE, opensim_model, written_tissues
+from exo.body.osim.write import ROOT_ANGLES, ROOT_PLACE, opensim_model
 from exo.device.device import Device
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError, reworded
@@ -111,8 +111,7 @@ def _settings(episode: Episode) -> object:
     """For OpenSim's inverse dynamics tool. Simulated angles hold no noise, so nothing is filtered."""
     opensim = load_opensim()
     tool, excluded = opensim.InverseDynamicsTool(), opensim.ArrayStr()
-    for name in ("Actuators", *written_tissues(episode.model.affected_body)):  # so that it finds the net moments
-        excluded.append(name)
+    excluded.append("All")  # so that it finds the net moments. Tissues that are named one by one still act
     tool.setName("inverse_dynamics")
     tool.setModelFileName("model.osim")
     tool.setCoordinatesFileName("kinematics.mot")

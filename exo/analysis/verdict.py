@@ -23,7 +23,7 @@ def verdict(summary: Mapping[str, Any], noise: Noise, external_walker: bool = Fa
     """From the rest of a summary. None is that these trainings cannot tell. The words give the reason and the facts."""
     conditions, seeds = summary["conditions"], len(summary["seeds"])
     pairs = {name: pair for name in CONTROLS if (pair := summary["comparison"].get(f"assisted_vs_{name}"))}
-    free = summary.get("evaluation", {}).get("task", {}).get("free", False)
+    free = has_free_speed(summary)
     paces = _paces(conditions) if free else ""
     if "unassisted" not in pairs:
         upright = "; ".join(f"{name} {to_whole_percent(own['upright']):.0%}" for name, own in conditions.items())
@@ -41,6 +41,11 @@ def verdict(summary: Mapping[str, Any], noise: Noise, external_walker: bool = Fa
     words = f"{finding}: {'; '.join(facts)}.{_finishers(pair, assisted['episodes'])}{paces} {basis}"
     budgets = [figures.get("by_seed", figures)["samples"] for name, figures in conditions.items() if name != "healthy"]
     return helped, words + " The conditions did not train for equally long." * bool(np.ptp(budgets))
+
+
+def has_free_speed(summary: Mapping[str, Any]) -> bool:
+    """Whether each condition chose its own."""
+    return summary.get("evaluation", {}).get("task", {}).get("free", False)
 
 
 def saving_percent(net_change: Any, speed_change: Any) -> Any:

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from exo.analysis.cheapest import Search
 from exo.analysis.patients import by_patient
 from exo.analysis.summary import summarise
+from exo.analysis.verdict import has_free_speed
 from exo.body.body import GROUPS
 from exo.body.distribution import Cohort
 from exo.body.patients import Patient
@@ -122,7 +123,7 @@ def write_results(
 
 def _write_summary(run: Run) -> None:
     summary = summarise(run)
-    if summary["evaluation"].get("task", {}).get("free"):
+    if has_free_speed(summary):
         _add_free_speeds(summary, run)
     if "assisted" in run.conditions and run.metadata("assisted")["patients"]:
         patients = by_patient(run)

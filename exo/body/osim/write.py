@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.spatial.transform import Rotation
 
-from exo.body.body import GROUPS, Body, Muscle, Tissue, sideless
+from exo.body.body import GROUPS, Body, Muscle, sideless
 from exo.body.kinematics import sole_geoms
 from exo.body.model import IMPAIRMENTS, Model
 from exo.body.osim.library import TO_OPENSIM, load_opensim
@@ -58,10 +58,12 @@ def opensim_model(
         for muscle in body.muscles:
             if group in muscle.groups:
                 written.updForceSet().addObjectToGroup(group, muscle.name)
-    for name, tissue in _written_tissues(body).items():
+    for index, tissue in enumerate(body.tissues):
+        if tissue.coupled:  # OpenSim's expressions know one coordinate, so a contracture across two joints is left out
+            continue
         moment = f"{tissue.moment}*exp({tissue.rate}*(q-({tissue.end})))-{tissue.stiffness}*q"
         spring = opensim.ExpressionBasedCoordinateForce(tissue.coordinate, moment)
-        spring.setName(name)
+        spring.setName(f"tissue{index}_{tissue.coordinate}")
         written.addForce(spring)
     for name, limit in motors.items():
         motor = opensim.CoordinateActuator(name)
@@ -72,11 +74,6 @@ def opensim_model(
         written.addForce(motor)
     written.finalizeConnections()
     return written
-
-
-def _written_tissues(body: Body) -> dict[str, Tissue]:
-    """By name. OpenSim's expressions know one coordinate, so a contracture across two joints is left out."""
-    return {f"tissue{index}_{own.coordinate}": own for index, own in enumerate(body.tissues) if not own.coupled}
 
 
 def opensim_muscle(muscle: Muscle) -> Any:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from exo.analysis.comparison import NET, PER_METRE
-from exo.analysis.verdict import CONTROLS
+from exo.analysis.verdict import CONTROLS, has_free_speed
 from exo.viz.labels import OUTCOMES, counted
 from exo.viz.report.tables import MISSING, change, number
 from exo.viz.style import LABELS
@@ -21,7 +21,7 @@ def verdict(summary: dict[str, Any], name: str = "") -> dict[str, Any]:
     conditions, pairs = summary["conditions"], summary.get("comparison") or {}
     if pair := pairs.get(MAIN_PAIR):
         against = {words: pairs.get(f"assisted_vs_{control}", {}) for control, words in CONTROLS.items()}
-        energy = PER_METRE if summary.get("evaluation", {}).get("task", {}).get("free") else NET
+        energy = PER_METRE if has_free_speed(summary) else NET
         tiles = [(f"{OUTCOMES[energy][0]} against {words}", *change(own, energy)) for words, own in against.items()]
         tiles += [(f"{OUTCOMES[key][0]} against no device", *change(pair, key)) for key in ("effort", "speed_m_s")]
         falls = [_falls(summary, condition) for condition in ("assisted", "unassisted")]

@@ -1,5 +1,7 @@
 """Who, in a population, the device helped, and why not the others."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,8 +9,14 @@ from exo.analysis.comparison import MATCHED_SPEED, NET
 from exo.analysis.noise import measured_noise
 from exo.analysis.summary import episode_figures
 from exo.analysis.verdict import WORTHWHILE_PERCENT, saving_percent
+from exo.body.body import GROUP_ACTIONS, sideless
 from exo.errors import ExoError
 from exo.recording.run import Run
+
+STILL_AFTER_S = 2.0
+"""A walker who was asked to stop this long ago is standing still."""
+WEAK = 0.5
+"""Grade 4."""
 
 
 def by_patient(run: Run) -> pd.DataFrame:
@@ -22,6 +30,7 @@ def by_patient(run: Run) -> pd.DataFrame:
     unassisted, assisted = (episode_figures(run.recording_path(name)) for name in ("unassisted", "assisted"))
     table = pd.DataFrame(drawn)
     table["weakest_group"] = [min(weak, key=weak.get, default="") for weak in table.weak]
+    table["unreached"] = [_unreached(weak, run.metadata("assisted")["exo_coordinates"]) for weak in table.weak]
     table["weak"] = [", ".join(f"{group} {left:.0%}" for group, left in weak.items()) for weak in table.weak]
     table["effort_unassisted"], table["effort_assisted"] = unassisted.effort, assisted.effort
     table["effort_change_percent"] = 100 * (assisted.effort / unassisted.effort - 1)
@@ -41,4 +50,49 @@ def by_patient(run: Run) -> pd.DataFrame:
     }
     table["outcome"] = np.select(list(efforts.values()), list(efforts), "more effort")
     table["energy_outcome"] = np.select(list(energies.values()), list(energies), "no clear change")
-    return table.assign(helped=table.energy_outcome.isin(["kept upright", "less energy"]))
+    table["helped"] = table.energy_outcome.isin(["kept upright", "less energy"])
+    table["upright_unassisted"], table["upright_assisted"] = unassisted.upright, assisted.upright
+    return table.assign(standing_torque_nm=standing_torque(run).where(assisted.upright))
+
+
+def standing_torque(run: Run) -> pd.Series:
+    """By episode, in Nm: the RMS at the device's busiest joint while its wearer stands still. NaN if they never do."""
+    about = run.metadata("assisted")
+    torques = [f"exo_torque.{name}" for name in about["exo_coordinates"]]
+    rows = run.recording("assisted", ["task.speed", *torques])
+    walked = rows.time.where(rows.get("task.speed", 1 + rows.time) > 0).groupby(rows.episode).ffill().fillna(0)
+    still = rows[rows.time - walked >= STILL_AFTER_S]
+    return (still[torques].pow(2).groupby(still.episode).mean().max(axis=1) ** 0.5).reindex(range(about["episodes"]))
+
+
+def population_figures(table: pd.DataFrame) -> dict[str, Any]:
+    """From `by_patient`. A change is over those who stayed up both with and without the device."""
+    change, standing = table.net_metabolic_change_percent.dropna(), table.standing_torque_nm.dropna()
+    return {
+        "helped": float(table.helped.mean()),
+        "outcomes": table.outcome.value_counts().to_dict(),
+        "energy_outcomes": table.energy_outcome.value_counts().to_dict(),
+        "compared": len(change),
+        "lower_energy": int((change < 0).sum()),
+        "mean_change_percent": float(change.mean()) if len(change) else None,
+        "standing_torque_nm": standing.agg(["count", "mean", "max"]).to_dict() if len(standing) else None,
+    }
+
+
+def by_family(table: pd.DataFrame) -> pd.DataFrame:
+    """From `by_patient`, of a clinic."""
+    return table.groupby("family").agg(
+        patients=("seed", "count"),
+        upright_unassisted=("upright_unassisted", "sum"),
+        upright_assisted=("upright_assisted", "sum"),
+        net_metabolic_change_percent=("net_metabolic_change_percent", "mean"),
+        helped=("helped", "sum"),
+    )
+
+
+def _unreached(weak: dict[str, float], coordinates: list[str]) -> str:
+    """The clearly weak groups at whose joints the device does not act."""
+    moved = {name: GROUP_ACTIONS[sideless(name)][0] for name in weak if sideless(name) in GROUP_ACTIONS}
+    sides = {name: name.removeprefix(sideless(name)) for name in moved}
+    missed = [name for name, joint in moved.items() if not any(x.startswith(joint + sides[name]) for x in coordinates)]
+    return ", ".join(name for name in missed if weak[name] <= WEAK)

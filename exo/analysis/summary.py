@@ -106,11 +106,12 @@ def episode_figures(path: Path, watch: Watcher | None = None) -> pd.DataFrame:
     figures["peak_torque_nm"] = statistics["max"]["peak_torque_nm"]
     figures["speed_m_s"] = travel["pelvis.x"] / travel.time
     mass = np.array(metadata["episode_mass_kg"] or metadata["body_mass_kg"])
-    for model, resting in metadata.get("resting_by_model", {}).items():
-        figures[NET_BY_MODEL[model]] = figures.pop(f"energy.{model}") / mass - resting
+    resting = metadata.get("resting_by_model", {}) | metadata.get("episode_resting_w_kg", {})
+    for model, own in resting.items():
+        figures[NET_BY_MODEL[model]] = figures.pop(f"energy.{model}") / mass - own
     power = figures.pop("metabolic_power") / mass
     figures["cost_of_transport"] = power / figures.speed_m_s.where(figures.speed_m_s > SLOWEST_M_S)
-    figures[NET] = power - metadata.get("resting_w_kg", FIRST_RESTING_W_KG)
+    figures[NET] = power - resting.get(metadata.get("energy_model"), metadata.get("resting_w_kg", FIRST_RESTING_W_KG))
     return figures.assign(upright=upright)
 
 

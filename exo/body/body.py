@@ -100,6 +100,10 @@ class Tissue:
     ratio: float = 0.0
     """If it spans a second coordinate, this much of that one's angle adds to its own, and of its moment acts there."""
 
+    @property
+    def row(self) -> tuple[float, ...]:
+        return self.moment, self.rate, self.stiffness, self.end, self.ratio
+
 
 @dataclass(frozen=True)
 class Reflex:

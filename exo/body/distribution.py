@@ -19,9 +19,16 @@ RANGES: dict[str, tuple[float, float, float]] = {
     **TRAITS,
 }
 """What a distribution draws: its lowest, highest and usual value. The order fixes which patient a seed gives."""
-FIRST_TRAINING_SEED = 10**9
-"""Test patients have the seeds below this, which no training set can hold."""
-SEEDS_APART = 10**6
+
+
+def ends_of(name: str, given: Any, lowest: float, highest: float) -> tuple[float, float]:
+    """Of a uniform draw."""
+    ends = given if isinstance(given, list) else [given, given]
+    for end in ends:
+        check_range(name, end, lowest, highest)
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise ExoError(f"{name} is {ends}, but must be a number or [lowest, highest].")
+    return ends[0], ends[1]
 
 
 @dataclass(frozen=True)
@@ -35,13 +42,11 @@ class Distribution:
         for name, ends in table.items():
             if name not in RANGES:
                 raise unknown("key of a distribution", name, RANGES)
-            ends = ends if isinstance(ends, list) else [ends, ends]
-            for end in ends:
-                check_range(f"distribution.{name}", end, *RANGES[name][:2])
-            if len(ends) != 2 or ends[0] > ends[1]:
-                raise ExoError(f"distribution.{name} is {ends}, but must be a number or [lowest, highest].")
-            ranges[name] = (ends[0], ends[1])
+            ranges[name] = ends_of(f"distribution.{name}", ends, *RANGES[name][:2])
         return cls(body, ranges)
+
+    def tables(self) -> dict[str, Any]:
+        return {"distribution": self.ranges}
 
     def describe(self, seed: int) -> dict[str, Any]:
         """The patient's draws, with `weak` mapping each weak group to what it keeps."""
@@ -57,6 +62,10 @@ class Distribution:
         for group, left in drawn["weak"].items():
             np.minimum(f0, left, out=f0, where=self._members[GROUPS.index(group)])
         return {"f0": f0, "activation_time": np.full_like(f0, drawn["activation_time"]), "shortening": 0 * f0}
+
+    def patient(self, seed: int) -> Patient:
+        drawn = self.describe(seed)
+        return Patient.with_knobs(self.knobs(drawn), **{name: drawn[name] for name in TRAITS})
 
     def unimpaired(self) -> "Distribution":
         """Each seed gives the same person, with no weakness."""
@@ -74,42 +83,3 @@ class Distribution:
     @cached_property
     def _members(self) -> np.ndarray:
         return self.body.group_shares > 0
-
-
-@dataclass(frozen=True)
-class Cohort:
-    """A `Population` drawn from a distribution."""
-
-    distribution: Distribution
-    f0: np.ndarray
-    """Multiplies each patient's own."""
-    first_seed: int
-    size: int | None = None
-    """How many patients, counted from the first seed; None is all of them."""
-    in_order: bool = False
-
-    @classmethod
-    def for_testing(cls, distribution: Distribution, f0: np.ndarray, seed: int) -> "Cohort":
-        """With seed 0, episode N is the patient of seed N."""
-        return cls(distribution, f0, seed * SEEDS_APART % FIRST_TRAINING_SEED, SEEDS_APART, in_order=True)
-
-    @classmethod
-    def for_training(
-        cls, distribution: Distribution, f0: np.ndarray, seed: int, size: int | None, in_order: bool
-    ) -> "Cohort":
-        return cls(distribution, f0, FIRST_TRAINING_SEED + seed * SEEDS_APART, size, in_order)
-
-    @property
-    def longest_extra_delay(self) -> float:
-        return self.distribution.ranges["extra_delay"][1]
-
-    def seed(self, stream: tuple[int, ...], episode: int) -> int:
-        size = self.size or 2**62
-        if self.in_order:
-            return self.first_seed + episode % size
-        return self.first_seed + int(np.random.default_rng([*stream, episode, 6]).integers(size))
-
-    def draw(self, stream: tuple[int, ...], episode: int) -> Patient:
-        drawn = self.distribution.describe(self.seed(stream, episode))
-        own = self.distribution.knobs(drawn)
-        return Patient.with_knobs(own | {"f0": own["f0"] * self.f0}, **{name: drawn[name] for name in TRAITS})

@@ -14,6 +14,7 @@ from exo.body.scales import Spasticity, spasticity_of, strength_of
 from exo.body.scaling import height_of, mass_of
 from exo.config.settings import as_table, built
 
+WEAKNESSES = ("atrophy", "nerves")
 TABLES = ("grade", "spasticity", "range", "prosthesis")
 MEASURES = {"mass_kg": (12, 200, "kg"), "height_m": (0.9, 2.2, "m"), "speed_m_s": (0.1, 2.2, "m/s")}
 """The keys of [patient] that are a clinic's: each one's lowest, highest and unit."""

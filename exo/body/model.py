@@ -14,8 +14,9 @@ import tomli_w
 
 from exo.body import exam
 from exo.body.body import Body
+from exo.body.clinic import Clinic
 from exo.body.distribution import Distribution
-from exo.body.exam import Findings
+from exo.body.exam import WEAKNESSES, Findings
 from exo.body.load import resolve_load
 from exo.body.names import by_muscle, in_words
 from exo.body.patients import TRAITS
@@ -29,13 +30,12 @@ HEALTHY, RIGID = "benjasim", "benjasim_rigid"
 """benjaSIM's everyday body, and the one that imitates: it has no lumbar joint, passive tissue or nerves."""
 EVERYDAY = "everyday"
 """The folder of the everyday body, and of a preset's policies for it."""
-WEAKNESSES = ("atrophy", "nerves")
-GENERAL = "easy"
-"""The population that the general walker and device were trained on."""
+GENERAL, CLINIC = "easy", "clinic"
+"""The populations that the general walkers and devices were trained on: of the rigid body, and of the everyday one."""
 IMPAIRMENTS = {"f0": (0, 10, 1.0), "activation_time": (0.1, 20, 1.0), "shortening": (0, 0.8, 0.0)}
 """Each table of a model file: its lowest, highest and healthy value."""
 _KEYS: dict[str, type] = dict.fromkeys(["name", "description", "body", "weakness", "device"], str)
-_KEYS |= dict.fromkeys([*IMPAIRMENTS, *exam.TABLES, "patient", "distribution", "load", "wears"], dict)
+_KEYS |= dict.fromkeys([*IMPAIRMENTS, *exam.TABLES, "patient", "distribution", "clinic", "load", "wears"], dict)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Model:
     """What an exam became. For a twin of an OpenSim model: how well it fits, and what it leaves out."""
     traits: Mapping[str, float] = field(default_factory=dict)
     """The patient's `TRAITS` that are not the usual."""
-    distribution: Distribution | None = None
+    distribution: Distribution | Clinic | None = None
     """For a population, in which each episode has its own patient."""
     load: Mapping[str, float] = field(default_factory=dict)
     """Kilograms that each segment carries, in every condition."""
@@ -70,7 +70,11 @@ class Model:
     @cached_property
     def affected_body(self) -> Body:
         """The one that walks: with the patient's reflexes, contractures and prosthesis."""
-        return self.findings.applied_to(self.body)
+        return self.clinic.affected_body if self.clinic else self.findings.applied_to(self.body)
+
+    @property
+    def clinic(self) -> Clinic | None:
+        return self.distribution if isinstance(self.distribution, Clinic) else None
 
     @property
     def impaired(self) -> bool:
@@ -111,7 +115,7 @@ class Model:
     def _people(self) -> dict[str, dict | str]:
         """What differs from the usual."""
         person = {**self.traits, **({"speed_m_s": self.speed} if self.speed else {})}
-        tables = {"patient": person, "distribution": self.distribution.ranges if self.distribution else {}}
+        tables = {"patient": person} | (self.distribution.tables() if self.distribution else {})
         cause = {"weakness": self.weakness} if self.weakness != "atrophy" else {}
         tables["load"] = self.load
         tables |= json.loads(json.dumps({"wears": self.wears} | self.findings.tables(), sort_keys=True))  # for a digest
@@ -158,12 +162,29 @@ def _one_patient(name: str, rigid: bool, changes: Mapping[str, Any] | None) -> M
     if not form or not population or not (distribution := population.distribution):
         forms = "patient:SEED or patient:POPULATION:SEED, as in patient:hard:7"
         raise ExoError(f"The model is {name!r}, but a patient is {forms}.")
+    shared: dict[str, Any] = {"load": population.load, "wears": population.wears, "device": population.device}
+    if isinstance(distribution, Clinic):
+        return replace(
+            _from_table(distribution.exam(int(form[2])) | {"body": HEALTHY}, Path(), rigid, {}), name=name, **shared
+        )
     drawn = distribution.describe(int(form[2]))
     weak = ", ".join(f"{in_words(group)} at {left:.0%}" for group, left in drawn["weak"].items())
     description = f"{weak}; other muscles at {drawn['body_f0']:.0%}".capitalize()
     traits = {trait: drawn[trait] for trait in TRAITS}
-    shared: dict[str, Any] = {"load": population.load, "weakness": population.weakness, "wears": population.wears}
+    shared["weakness"] = population.weakness
     return Model(name, distribution.body, distribution.knobs(drawn), description, traits=traits, **shared)
+
+
+def _population(body: Body, stored: Mapping[str, Any], path: str) -> Distribution | Clinic | None:
+    for kind, other in (("distribution", "clinic"), ("clinic", "weakness")):
+        if kind in stored and any(map(stored.get, (other, "patient", "activation_time", "shortening", *exam.TABLES))):
+            raise ExoError(f"{path} has a [{kind}], which draws its own patients. Only [f0] can go with it.")
+    if "clinic" not in stored:
+        return Distribution.from_table(body, stored["distribution"]) if "distribution" in stored else None
+    if body.digest != _load_body(HEALTHY, Path(), rigid=False)[0].digest:
+        raise ExoError(f"{path} has a [clinic], whose patients have benjaSIM's everyday body and the natural reward.")
+    with reworded(ExoError, path):
+        return Clinic.from_table(body, stored["clinic"])
 
 
 def _load_body(name: str, beside: Path, rigid: bool) -> tuple[Body, tuple[str, ...]]:
@@ -202,9 +223,7 @@ def _from_table(stored: dict[str, Any], file: Path, rigid: bool, changes: Mappin
         load, findings = resolve_load(stored.get("load", {})), Findings.of(body, stored)
         knobs["f0"] *= exam.strength_left(body, stored.get("grade", {}), findings)
         notes += tuple(exam.account(body, stored, findings, knobs["f0"]))
-    distribution = Distribution.from_table(body, stored["distribution"]) if "distribution" in stored else None
-    if distribution and any(map(stored.get, ("patient", "activation_time", "shortening", *exam.TABLES))):
-        raise ExoError(f"{path} has a [distribution], which draws its own patients. Only [f0] can go with it.")
+    distribution = _population(body, stored, str(path))
     if (weakness := stored.get("weakness", "atrophy")) not in WEAKNESSES:
         raise unknown(f"weakness in {path}:", weakness, WEAKNESSES)
     name, description = stored.get("name", file.stem or body.name), stored.get("description", "")

@@ -1,7 +1,7 @@
 """A patient is everything that can differ between the bodies of one batch."""
 
 from dataclasses import dataclass, fields
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -35,10 +35,22 @@ class Patient:
     """Degrees uphill."""
     push: np.ndarray
     """Newtons of the push that comes halfway through an episode."""
+    nerves: np.ndarray
+    """1 if weak muscles keep their mass."""
+    stature: np.ndarray
+    build: np.ndarray
+    """Multiply the body's lengths and its forces. `mass` includes the build."""
+    contractures: np.ndarray
+    reflexes: np.ndarray
+    """Rows that replace those of the body's last tissues, and the thresholds and gains of its last reflexes."""
+    walk: np.ndarray
+    """Speeds in m/s that share the episode equally. With none, they are the task's."""
 
     @classmethod
-    def with_knobs(cls, knobs: dict[str, np.ndarray], **changes: float) -> "Patient":
-        usual = {name: value for name, (*_, value) in TRAITS.items()}
+    def with_knobs(cls, knobs: dict[str, np.ndarray], **changes: Any) -> "Patient":
+        usual: dict[str, Any] = {name: value for name, (*_, value) in TRAITS.items()}
+        usual |= {"nerves": 0, "stature": 1, "build": 1, "walk": []}
+        usual |= {"contractures": np.zeros((0, 5)), "reflexes": np.zeros((0, 2))}
         return cls(**knobs, **{name: np.array(value, float) for name, value in (usual | changes).items()})
 
     @classmethod
@@ -53,6 +65,10 @@ class Population(Protocol):
     @property
     def longest_extra_delay(self) -> float: ...
 
+    @property
+    def examined(self) -> bool:
+        """Whether each has a size, findings and a walk of their own."""
+
     def draw(self, stream: tuple[int, ...], episode: int) -> Patient:
         """The patient of an episode of a random stream."""
 
@@ -60,6 +76,7 @@ class Population(Protocol):
 @dataclass(frozen=True)
 class OnePatient:
     patient: Patient
+    examined = False
 
     @property
     def longest_extra_delay(self) -> float:

@@ -8,6 +8,7 @@ from exo.config.tables import parse_changes
 from exo.errors import ExoError
 
 DEFAULT_DEVICE = "hip_knee"
+FRAME_GAP_S = 0.05
 Joint = Literal["hip", "hip_adduction", "knee", "ankle"]
 Side = Literal["both", "left", "right"]
 OF_MOTORS = ("joints", "max_torque", "max_speed", "lag", "friction", "inertia")
@@ -23,7 +24,8 @@ class ExoConfig(Settings):
     worn: Literal["auto", "yes", "no"] = "auto"
     """Whether there is a device; auto gives one to an impaired model. --exo and --no-exo are short for yes and no."""
     device: str = field(default=unset(DEFAULT_DEVICE), kw_only=True)
-    """A device's .toml file, or a preset: hip_knee, hip_belt, hip_abduction, ankle_cable, ankle_spring or afo."""
+    """A device's .toml file, or a preset: hip_knee, hip_knee_ak80, hip_belt,
+    hip_abduction, ankle_cable, ankle_spring or afo."""
     changes: tuple[str, ...] = field(default=(), kw_only=True)
     """KEY=VALUE changes to any key of that file, such as spring.stiffness=2 or motor.knee.torque=[-30,10]."""
     joints: tuple[Joint, ...] = field(default=unset(("hip", "knee")))
@@ -46,8 +48,14 @@ class ExoConfig(Settings):
     """How old the sensors' readings are, in seconds."""
     sensor_noise: float = number(unset(0.0), 0, 20)
     """Standard deviation of the noise on sensed angles, in degrees; on speeds it is ten times this a second."""
-    frames: int = number(3, 1, 20)
-    """How many sensor readings, 50 ms apart, the agent sees."""
+    frames: int = number(unset(3), 1, 20)
+    """How many sensor readings the agent sees. Unset, a clinic's sees 10."""
+    history: float = number(unset(0.0), 0, 5, kw_only=True)
+    """The age of the oldest, in seconds, if that is more than frames 50 ms apart would give: the gaps then grow.
+    Unset, a clinic's is 1.5."""
+    dropout: float = number(unset(0.0), 0, 1, kw_only=True)
+    """The share of training episodes that leave some motors out. Such an agent also serves any part of its device.
+    Unset, a clinic's is 0.3."""
     mass: float | None = number(None, 0, 50)
     """In kg, shared out as in the file. Unset, it is the file's, with heavier motors for a greater max-torque."""
     teacher: float = number(0.7, 0, 1)
@@ -60,6 +68,13 @@ class ExoConfig(Settings):
     @property
     def names_a_device(self) -> bool:
         return not isinstance(self.device, Unset) or bool(self.changes)
+
+    @property
+    def frame_ages(self) -> list[float]:
+        """In seconds, newest first. Each is a whole number of `FRAME_GAP_S`, so that a device can keep them."""
+        last = self.frames - 1
+        spare = max(self.history / FRAME_GAP_S - last, 0)
+        return [FRAME_GAP_S * round(k + spare * (k / max(last, 1)) ** 2.5) for k in range(self.frames)]
 
     def given(self, *names: str) -> dict:
         """Those of these settings that are set."""

@@ -1,6 +1,7 @@
 """The settings of `exo.evaluate` and `exo.play`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from exo.config.settings import Settings, number
 
@@ -21,6 +22,8 @@ class EvaluationConfig(Settings):
     """Rows a second in a recording, rounded to whole physics steps."""
     push: float = number(0.0, 0, 5000)
     """A push of this many newtons on the pelvis for 0.2 s, from a random side, halfway through each episode."""
+    patients: Literal["test", "validation"] = "test"
+    """Which of a population's sets to walk. Make every choice on validation, and keep the test for the end."""
 
 
 @dataclass(frozen=True)

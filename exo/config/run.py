@@ -44,7 +44,7 @@ class Config(Settings):
     from_scratch: bool = False
     """Start from random weights, not from the bundled walker."""
     start: str = ""
-    """Start from the healthy walker of this run, not from the bundled one."""
+    """Start from the healthy walker of this run, or the walker in this .safetensors, not from the bundled one."""
     frozen_walker: bool = False
     """Train the exo agent alone."""
     controller: str = "learned"

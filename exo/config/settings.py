@@ -32,6 +32,9 @@ class Unset:
 class _UnsetNumber(Unset, float): ...
 
 
+class _UnsetCount(Unset, int): ...
+
+
 class _UnsetText(Unset, str): ...
 
 
@@ -39,7 +42,7 @@ class _UnsetTuple(Unset, tuple): ...
 
 
 def unset(value: Any) -> Any:
-    return {float: _UnsetNumber, str: _UnsetText, tuple: _UnsetTuple}[type(value)](value)
+    return {float: _UnsetNumber, int: _UnsetCount, str: _UnsetText, tuple: _UnsetTuple}[type(value)](value)
 
 
 def plain(value: Any) -> Any:

@@ -1,9 +1,9 @@
 """The walker's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from exo.config.settings import Settings, number
+from exo.config.settings import Settings, number, unset
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class WalkerConfig(Settings):
     motor_noise: float | None = number(None, 0, 1)
     """Standard deviation of the wanted moments' noise, as a share of each moment, drawn anew with each action.
     Unset, it is 0.05 in the everyday body, or else 0."""
+    knows_exam: bool = field(default=False, kw_only=True)
+    """The policy also reads its spasticity and contractures, and the feedback that weakness has taken from its servo.
+    That of a clinic always does."""
     support: float = number(0.0, 0, 0.9)
     """Share of the walker's weight that a harness lifts."""
     early_support: float = number(0.0, 0, 0.9)
@@ -37,8 +40,8 @@ class WalkerConfig(Settings):
     """Multiplies the time constant of the feet's contact with the floor."""
     start_phase: Literal["random", "fixed", "adaptive"] = "random"
     """Where in the reference an episode starts: anywhere, at its beginning, or more often just before past failures."""
-    episode_seconds: float = number(6.0, 0.1, 3600)
-    """A training episode times out after this long."""
+    episode_seconds: float = number(unset(6.0), 0.1, 3600)
+    """A training episode times out after this long. Unset, a clinic's lasts 10 s."""
     max_error: float = number(0.0, 0, 180)
     """End a training episode when the RMS joint error passes this many degrees; 0 never does."""
     energy: Literal["auto", "work", "umberger"] = "auto"

@@ -53,6 +53,8 @@ class FrameArrays(NamedTuple):
     """A row a frame: stiffness, which is 0 for no strap, damping, and the inertia behind it."""
     share: np.ndarray
     """Of each one's commands, springs and dampers. It is below 1 only while a walker gets used to them."""
+    fitted: np.ndarray
+    """(body, frame): 0 for one that is left out."""
     state: np.ndarray
     """(body, frame, field)."""
     motors: MotorArrays
@@ -68,6 +70,8 @@ class SensorArrays(NamedTuple):
     """Of every joint."""
     switches: np.ndarray
     """Their legs."""
+    fitted: np.ndarray
+    """(body, reading): 0 for one that is left out."""
 
 
 @inlined
@@ -75,6 +79,8 @@ def drive(frames: FrameArrays, qpos: np.ndarray, qvel: np.ndarray, feet: np.ndar
     """Find each frame's torque at the present speeds. Its damping is implicit, so any strap or damper is stable."""
     state = frames.state
     for f, joint in enumerate(frames.joints):
+        if not frames.fitted[body, f]:
+            continue
         angle, joint_speed = qpos[body, 7 + joint] + state[body, f, STRETCH], qvel[body, 6 + joint]
         speed, stance = joint_speed + state[body, f, STRETCH_RATE], feet[body, frames.legs[f], 3] < 0
         torque, stiffness, damping = _springs(frames.springs, body, f, angle, speed, stance)

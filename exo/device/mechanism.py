@@ -55,6 +55,7 @@ class Mechanism:
             np.array([SIDES.index(name[-1]) for name in joints], int),
             np.array(straps, float).reshape(-1, 3),
             np.ones(len(joints)),
+            np.ones((count, len(joints))),
             self.state,
             self.motors.packed,
             SpringArrays(np.array([frame for frame, _ in passive], int), table, self._anchor),

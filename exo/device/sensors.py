@@ -11,8 +11,9 @@ from exo.device.delay import DelayLine
 from exo.device.device import Device
 from exo.device.kernels import SensorArrays
 
-FRAME_GAP_S = 0.05
-NO_SENSORS = SensorArrays(np.zeros((0, 2), int), np.zeros((0, 0), int), np.zeros((0, 3)), np.zeros(0, int))
+NO_SENSORS = SensorArrays(
+    np.zeros((0, 2), int), np.zeros((0, 0), int), np.zeros((0, 3)), np.zeros(0, int), np.zeros((0, 0))
+)
 
 
 class Channel(NamedTuple):
@@ -46,15 +47,24 @@ def channels(device: Device) -> list[Channel]:
 class DeviceSensors:
     """Each body has a `delay` in seconds and a `noise` in degrees of its own."""
 
-    def __init__(self, body: Body, count: int, device: Device, frames: int, timestep: float, longest: float) -> None:
-        """`longest` is the greatest delay that a body may have."""
+    def __init__(
+        self, body: Body, count: int, device: Device, ages: list[float], timestep: float, longest: float
+    ) -> None:
+        """`ages` are the frames'. `longest` is the greatest delay that a body may have."""
         own, self._timestep = channels(device), timestep
         self.delay, self.noise = np.zeros((2, count))
-        self._frames = [round(frame * FRAME_GAP_S / timestep) for frame in range(frames)]
+        self._frames = [round(age / timestep) for age in ages]
         self._noise_scale = np.radians([channel.noise_deg for channel in own for _ in channel.labels])
         widths = {channel.key: len(channel.labels) for channel in own}
         self.line = DelayLine(widths or {"none": 0}, count, round(longest / timestep) + self._frames[-1])
-        self.packed = _pack(body, device)
+        self.packed = _pack(body, device, np.ones((count, len(self._noise_scale))))
+        labels = [label for channel in own for label in channel.labels]
+        needs = [[_goes_with(label, motor, device) for label in labels] for motor in device.motors]
+        self._needs = np.array(needs, float)
+
+    def follow_motors(self, ids: np.ndarray, fitted: np.ndarray) -> None:
+        """A sensor reads 0 if none of the motors that it comes with is fitted."""
+        self.packed.fitted[ids] = fitted @ self._needs > 0
 
     def draw_noise(self, steps: int, rng: np.random.Generator) -> np.ndarray:
         """(step, body, sensor)."""
@@ -67,7 +77,14 @@ class DeviceSensors:
         return [self.line.read(steps + frame) for frame in self._frames]
 
 
-def _pack(body: Body, device: Device) -> SensorArrays:
+def _goes_with(label: str, motor: str, device: Device) -> bool:
+    """An encoder is its motor's, unless the file lists its own. Any other sensor on a leg is of that leg's motors."""
+    if label in device.motors and device.sensors.encoders is None:
+        return label == motor
+    return label[-2:] == motor[-2:] or not any(own[-2:] == label[-2:] for own in device.motors)
+
+
+def _pack(body: Body, device: Device, fitted: np.ndarray) -> SensorArrays:
     names, frames, root = body.coordinate_names, device.coordinates, ElementTree.fromstring(body.skeleton)
     encoders = [(names.index(name), frames.index(name) if name in frames else -1) for name in device.encoders]
     hinges = {joint.get("name"): joint.get("axis", "0 0 1") for joint in root.iter("joint")}
@@ -80,5 +97,5 @@ def _pack(body: Body, device: Device) -> SensorArrays:
     switches = np.array([SIDES.index(name[-1]) for name in device.foot_switches], int)
     chains = np.ascontiguousarray(chains[:, (chains >= 0).any(0)])
     return SensorArrays(
-        np.array(encoders, int).reshape(-1, 2), chains, axes / np.linalg.norm(axes, axis=1)[:, None], switches
+        np.array(encoders, int).reshape(-1, 2), chains, axes / np.linalg.norm(axes, axis=1)[:, None], switches, fitted
     )

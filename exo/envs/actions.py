@@ -6,6 +6,7 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.body import Body, sideless
+from exo.body.patients import Patient
 from exo.config import WalkerConfig
 from exo.envs.kernels import Servo
 
@@ -33,8 +34,12 @@ class PDControl:
         reach = np.maximum(reach, ABSOLUTE_REACH_RAD * (1 - follows))
         scale = settings.stiffness * body.size.moment
         gains = np.array([stiffness * scale, damping * scale * body.size.time, reach, follows])
-        self.packed = Servo(gains, self.action, self._noise, self.moments, tone)
+        self.packed = Servo(gains, self.action, self._noise, self.moments, tone, np.ones((len(tone), 2)))
         self._motor_noise, self._gain = settings.motor_noise, gain
+
+    def resize(self, patients: Patient) -> None:
+        """From a row for every body."""
+        self.packed.sizes[:] = np.column_stack([patients.build * patients.stature, np.sqrt(patients.stature)])
 
     def reset(self, ids: np.ndarray) -> None:
         self.action[ids] = self.earlier_action[ids] = self.moments[ids] = self._noise[ids] = 0

@@ -9,6 +9,7 @@ from exo.device.hardware import fit_hardware
 from exo.device.mechanism import Mechanism
 from exo.device.sensors import DeviceSensors
 from exo.envs.curriculum import Curriculum
+from exo.envs.findings import FINDINGS, felt_findings
 from exo.envs.task import Task
 from exo.sim.physics import GRAVITY, Backend
 
@@ -19,19 +20,19 @@ class Bodies:
         self.task, self.everyone, worn = task, np.arange(count), (task.device, task.orthosis)
         self.hardware = fit_hardware(body, filter(None, worn), task.load)
         self.physics = backend(body, count, task.walker, self.hardware, threads, measured)
-        self.physics.muscles.kept_force[:] = self.physics.muscles.max_force * (task.weakness == "nerves")
         self.mechanism = Mechanism(body, count, worn, timestep)
         self.device = self.mechanism.motors if task.motorised else None
         """The motors, if there are any. Only then are there `sensors`."""
         if device := task.motorised:
             longest = device.sensors.delay + task.population.longest_extra_delay
-            self.sensors = DeviceSensors(body, count, device, task.agent.frames, timestep, longest)
+            self.sensors = DeviceSensors(body, count, device, task.agent.frame_ages, timestep, longest)
         self.device_command = self.device.command if self.device else np.zeros((count, 1))
         self.device_torque = np.zeros((count, len(body.coordinates)))
         self.patients, self.curriculum = Patient.stack([task.population.draw((0,), 0)] * count), Curriculum()
         self.strength = np.ones((count, len(body.group_shares)))
         """What each muscle group has left."""
         self.slowing, self.tone = np.ones(count), np.ones((count, len(body.coordinates)))
+        self.findings = np.zeros((count, len(FINDINGS)))
         self.push, self.lift = np.zeros((2, count, 3))
         self._configure(self.everyone)
 
@@ -46,8 +47,13 @@ class Bodies:
         self.device_torque[ids] = self.push[ids] = 0
         if self.task.reference.gaits:
             qpos = self._upright_on_slope(qpos, np.radians(self.patients.slope[ids]))
-        self.physics.reset(ids, self._within_range(qpos), qvel, grounded)
+        self.physics.reset(ids, self._within_range(ids, qpos), qvel, grounded)
         self.mechanism.reset(ids)
+
+    def fit_motors(self, ids: np.ndarray, fitted: np.ndarray) -> None:
+        """Leave out those that are not `fitted`, with the sensors that would go with them. Their mass stays."""
+        self.mechanism.packed.fitted[ids, : fitted.shape[1]] = fitted
+        self.sensors.follow_motors(ids, fitted)
 
     def masses(self) -> np.ndarray:
         """In kg, without what they wear."""
@@ -79,16 +85,22 @@ class Bodies:
         ankles = [name.startswith("ankle_angle") for name in self.task.body.coordinate_names]
         return np.hstack([qpos[:, :3], lean.as_quat(scalar_first=True), qpos[:, 7:] + np.outer(slope, ankles)])
 
-    def _within_range(self, qpos: np.ndarray) -> np.ndarray:
+    def _within_range(self, ids: np.ndarray, qpos: np.ndarray) -> np.ndarray:
         """No episode starts with a contracture stretched past its end."""
-        qpos, names = qpos.copy(), self.task.body.coordinate_names
-        for own in (tissue for tissue in self.task.body.tissues if tissue.impairment):
-            j, k = (7 + names.index(name) for name in (own.coordinate, own.coupled or own.coordinate))
-            past = qpos[:, j] + own.ratio * qpos[:, k] - own.end
-            qpos[:, j] -= past * (past * own.rate > 0)
+        qpos, muscles = qpos.copy(), self.physics.muscles
+        for t in (t for t, tissue in enumerate(self.task.body.tissues) if tissue.impairment):
+            (j, k), (_, rate, _, end, ratio) = 7 + muscles.anatomy.tissue_joints[t], muscles.tissues[ids, t].T
+            past = qpos[:, j] + ratio * qpos[:, k] - end
+            qpos[:, j] -= past * (past * rate > 0)
         return qpos
 
     def _configure(self, ids: np.ndarray) -> None:
+        muscles = self.physics.muscles
+        if self.task.population.examined:
+            self.physics.resize(ids, self.patients.stature[ids], self.patients.build[ids])
+        muscles.fit(ids, self.patients)
+        if self.task.walker.knows_exam:
+            self.findings[ids] = felt_findings(self.task.body, muscles.tissues[ids], muscles.reflexes[ids])
         self.physics.configure(ids, self.patients.mass[ids], np.radians(self.patients.slope[ids]))
         self._set_strength(ids)
         self.slowing[ids] = self.patients.activation_time[ids].mean(1)

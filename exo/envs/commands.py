@@ -47,17 +47,18 @@ class MotionCommand:
 
     def target(self, ahead: np.ndarray | float = 0.0) -> Frames:
         """The reference, played at each patient's tempo."""
-        return self.reference.at(self.clock + ahead, self.tempo, self.gait)
+        return self.reference.at(self.clock + ahead, self.tempo, self.gait, self._patients.stature)
 
-    def angles_ahead(self, seconds: float) -> np.ndarray:
+    def angles_ahead(self, seconds: np.ndarray | float) -> np.ndarray:
         return self.reference.angles_at(self.clock + seconds * self._stepping, self.gait)
 
     def reset(self, ids: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Gives the `qpos` and `qvel` to start in, and who is on the ground: reference state initialisation."""
-        self.clock[ids], self.pace_error[ids], self._eased[ids] = clock, 0, self._demands.speed()[ids]
+        self.clock[ids], self.pace_error[ids] = clock, 0
+        self._eased[ids] = (self._demands.speed() * ~self._demands.from_rest)[ids]
         self.steer(0.0)
         self.rate[ids] = self.tempo[ids]
-        start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids])
+        start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids], self._patients.stature[ids])
         qpos = np.hstack([start.position * [0, 0, 1], start.orientation, start.angles])
         qvel = np.hstack([start.velocity, start.spin, start.speeds])
         return qpos, qvel, start.contacts.max(1) > 0.5
@@ -68,7 +69,7 @@ class MotionCommand:
             return
         most, duration, metronome = ACCELERATION_M_S2 * seconds, self.reference.duration, self._demands.cadence
         self._eased[:] = np.minimum(np.maximum(self._demands.speed(), self._eased - most), self._eased + most)
-        size = self.reference.size
+        size = self.reference.size * self._patients.stature
         cadence = np.where(metronome > 0, metronome / self._patients.tempo, usual_cadence(self._eased, size))
         self._stepping[:], self.gait[:] = cadence * duration / 120, self._eased * 120 / cadence / GAITS_APART_M / size
         if (standing := self._eased == 0).any():
@@ -78,7 +79,7 @@ class MotionCommand:
     def retime(self, joint_angles: np.ndarray, clock: np.ndarray) -> None:
         """From the angles that the walker had at this time in the reference."""
         if self._free_timing:
-            target = self.reference.at(clock, gait=self.gait)
+            target = self.reference.at(clock, self._patients.stature**-0.5, self.gait)
             along = ((joint_angles - target.angles) * target.speeds).sum(1)
             lead = np.nan_to_num(along / ((target.speeds**2).sum(1) + 1)) * (self._demands.cadence == 0)
             limit = (OWN_TIMING_LIMIT if self.reference.gaits else TIMING_LIMIT) * self._demands.freedom

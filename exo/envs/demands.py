@@ -17,6 +17,8 @@ STANDS, CHANGES_SPEED, SLOPES, IS_PUSHED, KEEPS_TIME = 0.12, 0.55, 0.65, 0.3, 0.
 CADENCE_SPREAD, GAIN_SPREAD = 0.2, 0.22
 STOPS = 0.7
 """The share of the changes from walking that are to a stop."""
+IN_STRIDE = 0.3
+"""The share of patients' own walks that start in mid-stride, in training alone. The others set off from rest."""
 SLOTS = 6
 """Each of the task's speeds lasts for this many equal parts of an episode."""
 OF_OWN_SPEED, OF_HEALTHY_SPEED = (0.5, 2.0), 1.3
@@ -44,29 +46,37 @@ class Demands:
         self._own_speeds = np.tile(np.repeat(task.demands.speeds or task.reference.speed, SLOTS), (count, 1))
         self.speeds, self.cadence, self.gain = self._own_speeds.copy(), np.zeros(count), np.ones(count)
         """A cadence of 0 leaves it to the walker."""
-        self._slope, self._fell = np.zeros(count), np.zeros(count, bool)
+        self.from_rest = np.zeros(count, bool)
+        """Who starts standing, and not in their stride."""
+        self._in_stride = IN_STRIDE * task.varied
+        self._slope, self.fell = np.zeros(count), np.zeros(count, bool)
 
-    def draw(self, ids: np.ndarray, rngs: list[np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
-        """Gives the slope and the push that each adds to its patient's."""
+    def draw(
+        self, ids: np.ndarray, rngs: list[np.random.Generator], walks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Gives the slope and the push that each adds to its patient's. Variety leaves a patient's own walk alone."""
         pushes, share = np.zeros(len(ids)), self._variety * self.freedom
         for row, (body, rng) in enumerate(zip(ids, rngs, strict=True)):
-            again = self._fell[body] and self.gain[body] != 1 and rng.random() < TRIES_AGAIN * share
+            again = self.fell[body] and self.gain[body] != 1 and rng.random() < TRIES_AGAIN * share
             if varied := again or (share and rng.random() < share):
                 pushes[row] = HARDEST_PUSH_N * self._size.mass * max(1 - rng.random() / IS_PUSHED, 0)
             self.gain[body] = 1 + GAIN_SPREAD * rng.uniform(-1, 1) if varied else 1
-            if not varied:
+            if not varied or walks.size:
                 self.speeds[body], self._slope[body] = self._own_speeds[body], self._settings.slope
                 self.cadence[body] = self._settings.cadence or 0
+                if walks.size and not self._settings.speed:
+                    self.speeds[body] = np.repeat(walks[row], SLOTS // walks.shape[1])
+                    self.from_rest[body] = rng.random() >= self._in_stride
                 if self.between:
                     spread = np.ptp(self.between) * self.freedom
                     self.speeds[body] = np.mean(self.between) + spread * rng.uniform(-0.5, 0.5)
             elif not again:
                 self._vary(body, rng)
-        self._fell[ids] = False
+        self.fell[ids] = False
         return self._slope[ids], pushes
 
     def note_falls(self, failed: np.ndarray) -> None:
-        self._fell[:] = failed
+        self.fell[:] = failed
 
     def speed(self) -> np.ndarray:
         """That which is asked for now."""

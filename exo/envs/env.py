@@ -29,6 +29,7 @@ from exo.sim.twin import Twin
 ADDED_SINCE_FORMAT_1 = {"spent", "earlier", "gait", "eased", "stepping"}
 ADDED_SINCE_FORMAT_1 |= {"speeds", "cadence", "gain", "incline", "dither"}
 ADDED_SINCE_FORMAT_1 |= {"frames", "anchor", "waiting", "met", "noted", "helped", "lost"}
+ADDED_SINCE_FORMAT_1 |= {"nerves", "stature", "build", "contractures", "reflexes", "walk", "fitted", "patient"}
 
 
 class WalkingEnv:
@@ -37,6 +38,8 @@ class WalkingEnv:
     endless = False
     """No time-outs, as in an evaluation."""
     from_scratch = False
+    adapted = False
+    """Whether the walker already knows these patients, and so meets them at their worst from the start."""
     mentor: Mentor | None = None
     coverage: Coverage | None = None
     """See `guard_learner`."""
@@ -93,7 +96,7 @@ class WalkingEnv:
 
     def begin(self, ids: np.ndarray, patients: Patient, clock: np.ndarray, noise: np.ndarray) -> None:
         """The buffers keep how the last episodes ended, until their agents have been told."""
-        self.bodies.admit(ids, patients)
+        self._admit(ids, patients)
         qpos, qvel, grounded = self.command.reset(ids, clock)
         self.bodies.reset(ids, qpos, qvel + noise, grounded)
         for reset in (self.control.reset, self._stepper.forget, *(policy.reset for policy in self.policies.values())):
@@ -132,7 +135,7 @@ class WalkingEnv:
             if self.coverage:
                 self.coverage.note(seen := self._exo(State(self)))
                 torques = self._guard(self._guard.readings(seen, motors.command), torques)
-            motors.command[:] = np.clip(torques, motors.low, motors.high)
+            motors.command[:] = np.clip(torques, motors.low, motors.high) * self.episodes.fitted
         else:
             if self.mentor:
                 self.mentor.watch(self._critic[0](State(self, self.mentor.delay_steps)))
@@ -208,13 +211,15 @@ class WalkingEnv:
     def transition(self, agent: str) -> Transition:
         transition = self._buffers[agent].pop()
         if agent == "exo" and self.teacher:
-            transition.teacher_action[:] = self.teacher.action(self.task.periods[agent])
+            transition.teacher_action[:] = self.teacher.action(self.task.periods[agent]) * self._wants_help()
         elif agent == "walker" and self.mentor:
             transition.teacher_action[:] = self.mentor.advice()
         return transition
 
     def set_progress(self, share: float) -> None:
-        self.bodies.follow(Curriculum.at(share, self.task.walker, self.from_scratch, self.task.everyday))
+        self.bodies.follow(
+            Curriculum.at(max(share, self.adapted), self.task.walker, self.from_scratch, self.task.everyday)
+        )
         self.episodes.demands.freedom = self.bodies.curriculum.freedom
         if self.mentor:
             self.bodies.mechanism.ease(np.where(self.mentor.new_frames, min(1.0, share / FULL_TORQUE_AT), 1))
@@ -240,12 +245,24 @@ class WalkingEnv:
         return own | nested(parts | {"episodes": self.episodes.arrays()})
 
     def load_state_dict(self, state: Arrays) -> None:
-        self.bodies.admit(self.bodies.everyone, Patient(**under("bodies.patients", state)))
+        self.episodes.fitted[:] = state.get("episodes.fitted", 1)
+        self._admit(self.bodies.everyone, replace(self.bodies.patients, **under("bodies.patients", state)))
         for name, array in self.state_dict().items():
             array[...] = state.get(name, array) if name.split(".")[-1] in ADDED_SINCE_FORMAT_1 else state[name]
         if not self.senses.delay:  # format 1 kept only senses that were late
             self._stepper.forget(self.bodies.everyone, sensors=False)
         self._seen = None
+
+    def _admit(self, ids: np.ndarray, patients: Patient) -> None:
+        self.bodies.admit(ids, patients)
+        self.control.resize(self.bodies.patients)
+        if self.task.motorised:
+            self.bodies.fit_motors(ids, self.episodes.fitted[ids])
+
+    def _wants_help(self) -> np.ndarray:
+        """1 for each motor that is fitted, unless its wearer stands and torque is then charged for."""
+        resting = (self.command.speed == 0) & ("device_standing" in self.task.rewards["exo"].weights)
+        return self.episodes.fitted * ~resting[:, None]
 
     def _describe_agents(self) -> None:
         task, state = self.task, State(self)

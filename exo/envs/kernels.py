@@ -35,6 +35,8 @@ class Servo(NamedTuple):
     moments: np.ndarray
     tone: np.ndarray
     """The share of each joint's stiffness and damping that weakness has left."""
+    sizes: np.ndarray
+    """What multiplies each body's moments, and its times."""
 
 
 class Pushes(NamedTuple):
@@ -128,10 +130,10 @@ def pd_moments(servo: Servo, track: Track, qpos: np.ndarray, qvel: np.ndarray, b
     for j in range(count):
         angle, speed = between(track.table, at, j), between(track.table, at, count + j)
         gap = gains[3, j] * angle + gains[2, j] * servo.action[body, j] - qpos[body, 7 + j]
-        lag = gains[3, j] * speed * track.rate[body] - qvel[body, 6 + j]
+        lag = (gains[3, j] * speed * track.rate[body] - qvel[body, 6 + j]) * servo.sizes[body, 1]
         willed, tone = gains[0, j] * gains[2, j] * servo.action[body, j], servo.tone[body, j]
         moment = tone * (gains[0, j] * gap + gains[1, j] * lag) + (1 - tone) * willed
-        servo.moments[body, j] = moment * (1 + servo.noise[body, j])
+        servo.moments[body, j] = moment * servo.sizes[body, 0] * (1 + servo.noise[body, j])
 
 
 @inlined
@@ -148,13 +150,15 @@ def sense(loop: Loop, first: int, last: int, tick: int, ticks: int, noise: np.nd
             row = loop.sensors.past[sensors, body]
             read_sensors(loop, body, row)
             for column in range(len(row) if len(noise) else 0):
-                row[column] += noise[tick, body, column]
+                row[column] += noise[tick, body, column] * loop.sensing.fitted[body, column]
 
 
 @inlined
 def read_sensors(loop: Loop, body: int, row: np.ndarray) -> None:
     pose = loop.qpos[body], loop.qvel[body], loop.feet[body]
     measure(loop.sensing, loop.frames.state[body], pose, loop.slope[body], row)
+    for column in range(loop.sensing.fitted.shape[1]):
+        row[column] *= loop.sensing.fitted[body, column]
 
 
 @inlined

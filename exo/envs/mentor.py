@@ -55,12 +55,14 @@ class Mentor:
         return {"helped": self._torques, "lost": self._lost}
 
     def _lost_feedback(self) -> np.ndarray:
-        """What the servo would add at a healthy tone."""
+        """What the servo would add at a healthy tone. A walker that has adapted already makes up for it."""
         command, bodies = self._env.command, self._env.bodies
         target, (stiffness, damping, _, follows) = command.target(), self._env.control.packed.gains
         gap = follows * target.angles - bodies.physics.qpos[:, 7:]
         lag = follows * target.speeds * (command.rate / command.tempo)[:, None] - bodies.physics.qvel[:, 6:]
-        return np.maximum(1 - bodies.tone, 0) * (stiffness * gap + damping * lag)
+        lost = np.maximum(1 - bodies.tone, 0) * (not self._env.adapted)
+        return lost * (stiffness * gap + damping * lag * self._env.control.packed.sizes[:, 1:])
 
     def _torque(self) -> np.ndarray:
-        return self._env.bodies.mechanism.state[..., TORQUE] @ self._to_joints
+        """In proportion to each patient's size."""
+        return self._env.bodies.mechanism.state[..., TORQUE] @ self._to_joints / self._env.control.packed.sizes[:, :1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.patients import Patient
-from exo.envs.demands import Demands
+from exo.envs.demands import TRIES_AGAIN, Demands
 from exo.envs.kernels import Pushes
 from exo.envs.task import Task
 
@@ -26,6 +26,14 @@ def _noise_table(joints: int) -> np.ndarray:
     return np.random.default_rng(0).standard_normal((NOISE_ROWS, joints))
 
 
+def draw_motors(names: list[str], dropout: float, rng: np.random.Generator) -> list[bool]:
+    """All of them; or as often one joint's, one leg's, or any that are left when each has an even chance."""
+    if rng.random() >= dropout:
+        return [True] * len(names)
+    kept, rule = names[rng.integers(len(names))], rng.integers(3)
+    return [(name[:-2] == kept[:-2], name[-1] == kept[-1], name == kept or rng.random() < 0.5)[rule] for name in names]
+
+
 class Episodes:
     """An episode's number and the stream decide its patient and its start, whichever body it falls to."""
 
@@ -37,7 +45,9 @@ class Episodes:
         self.pushes = Pushes(np.zeros(count, int), np.zeros(count, int), self.age, self._push)
         self._dither = np.zeros((count, 2), int)
         """Where each episode starts in the table of noise, and how far it moves with each action."""
-        self.demands = Demands(task, count, self.age, self._length)
+        self.demands, self._patient = Demands(task, count, self.age, self._length), np.zeros(count, int)
+        self.fitted = np.ones((count, len(task.motorised.motors) if task.motorised else 0))
+        """1 for each motor that the episode has."""
 
     def draw(self, ids: np.ndarray) -> tuple[Patient, np.ndarray, np.ndarray]:
         """The next episodes' patients, times in the reference, and noise on `qvel`."""
@@ -46,10 +56,15 @@ class Episodes:
         rngs = [np.random.default_rng([*self.stream, number, 1]) for number in numbers]
         place, bearing = np.array([rng.random(2) for rng in rngs]).T
         noise = np.array([rng.standard_normal(6 + len(task.body.coordinates)) for rng in rngs])
-        patients = Patient.stack([task.population.draw(self.stream, number) for number in numbers])
-        slopes, pushes = self.demands.draw(ids, rngs)
+        may_retry = self.demands.fell[ids] & (task.varied and task.population.examined)
+        again = [fell and rng.random() < TRIES_AGAIN for fell, rng in zip(may_retry, rngs, strict=True)]
+        self._patient[ids] = np.where(again, self._patient[ids], numbers)
+        patients = Patient.stack([task.population.draw(self.stream, int(number)) for number in self._patient[ids]])
+        slopes, pushes = self.demands.draw(ids, rngs, patients.walk)
         patients.slope[:] += slopes
         self._dither[ids] = [rng.integers(1, NOISE_ROWS, 2) for rng in rngs]
+        if task.motorised and task.varied and task.agent.dropout:
+            self.fitted[ids] = [draw_motors(list(task.motorised.motors), task.agent.dropout, rng) for rng in rngs]
         self.age[ids] = 0
         self._plan_push(ids, self._length // 2, self._push_n + patients.push + pushes, bearing)
         return patients, self._start_phase(place) * task.reference.duration, START_SPEED_NOISE * noise
@@ -84,7 +99,7 @@ class Episodes:
 
     def arrays(self) -> Arrays:
         own = {"begun": self.begun, "age": self.age, "shove": self._push, "failures": self._failures}
-        return own | {"dither": self._dither} | self.demands.arrays()
+        return own | {"dither": self._dither, "fitted": self.fitted, "patient": self._patient} | self.demands.arrays()
 
     def _plan_push(self, ids: np.ndarray, age: np.ndarray | int, newtons: np.ndarray, bearing: np.ndarray) -> None:
         """The bearing is in turns."""

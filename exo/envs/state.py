@@ -80,7 +80,7 @@ class State(Kinematics):
 
     # Its muscles.
     activations = _quantity(lambda self: self._physics.muscles.read(layout.ACTIVATION))
-    muscle_forces = _quantity(lambda self: self._physics.muscles.read(layout.FORCE))
+    muscle_forces = _quantity(lambda self: self._physics.muscles.read(layout.FORCE) / self.patients.stature[:, None])
     muscle_torques = _quantity(lambda self: self._physics.muscle_torque)
     effort = _quantity(lambda self: self._physics.muscles.effort())
     mass = _quantity(lambda self: self._bodies.masses())
@@ -92,6 +92,12 @@ class State(Kinematics):
     slowing = _quantity(lambda self: self._bodies.slowing)
     """The patient's `activation_time`, averaged over the muscles."""
     patients = _quantity(lambda self: self._bodies.patients)
+    slowness = _quantity(lambda self: np.sqrt(self.patients.stature))
+    """Multiplies the times of a patient who is taller than the body."""
+    tone = _quantity(lambda self: self._bodies.tone)
+    """The share of each joint's `servo_gains` that weakness has left."""
+    servo_gains = _quantity(lambda self: self._env.control.packed.gains)
+    findings = _quantity(lambda self: self._bodies.findings)
 
     # What it is asked to do, and does.
     target: "cached_property[Frames]" = cached_property(lambda self: self._env.command.target())
@@ -118,6 +124,8 @@ class State(Kinematics):
     """At each coordinate, with an orthosis's."""
     device_command = _quantity(lambda self: self._bodies.device_command)
     """At each motor."""
+    fitted_motors = _quantity(lambda self: self._env.episodes.fitted)
+    """1 for each, or 0 if this episode of training leaves it out."""
     device_readings: "cached_property[list[Arrays]]" = _quantity(lambda self: self._bodies.sensors.readings())
 
     @property
@@ -125,18 +133,18 @@ class State(Kinematics):
         """The pelvis's vertical acceleration since the walker's last step, in g."""
         return (self.velocity[:, 2] - self.previous.velocity) / (self.task.period("walker") * GRAVITY)
 
-    def angles_ahead(self, seconds: float) -> np.ndarray:
+    def angles_ahead(self, seconds: np.ndarray | float) -> np.ndarray:
         """The reference's."""
         return self._env.command.angles_ahead(seconds)
 
     def pose(self) -> Arrays:
-        """What a picture needs."""
-        target, muscles = self.target, self._physics.muscles
+        """What a picture needs. It is of the body, at that one size."""
+        target, muscles, stature = self.target, self._physics.muscles, self.patients.stature[:, None]
         return {
-            "qpos": self.qpos,
-            "reference": np.hstack([target.position, target.orientation, target.angles]),
+            "qpos": np.hstack([self.position / stature, self.qpos[:, 3:]]),
+            "reference": np.hstack([target.position / stature, target.orientation, target.angles]),
             "activation": self.activations,
-            "f0": muscles.read(layout.STRENGTH) / muscles.max_force,
+            "f0": muscles.read(layout.STRENGTH) / muscles.max_force / muscles.scale[:, None],
             "exo_torque": self.device_torques,
             "slope": self.slope,
         }

@@ -16,6 +16,7 @@ from exo.device.sensors import channels
 from exo.envs import observations as sees
 from exo.envs import rewards as cost
 from exo.envs import terminations as fails
+from exo.envs.findings import FINDINGS
 from exo.envs.rewards import Reward
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError
@@ -40,6 +41,7 @@ REWARD_TERMS = (
     RewardTerm("joint_limits", cost.joint_limits),
     RewardTerm("device_torque", cost.device_torque),
     RewardTerm("device_rate", cost.device_rate),
+    RewardTerm("device_standing", cost.device_standing),
 )
 
 
@@ -93,14 +95,14 @@ class Task:
     """The user's terms. Those of the reward are in `reward` too."""
     demands: TaskConfig = field(default_factory=TaskConfig)
     load: Mapping[str, float] = field(default_factory=dict)
-    weakness: str = "atrophy"
-    """As in `Model`."""
     orthosis: Device | None = None
     """What the model wears in every condition."""
     agent: ExoConfig = field(default_factory=ExoConfig)
     """For the exo agent's own settings. The device's are in `device`."""
     usual_speed: float | None = None
     """A patient's own, in m/s. A free speed is practised about it."""
+    varied: bool = True
+    """As in training: motors may be left out, and a clinic's patient who fell may try again."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "walker", suited(self.walker, self.body))
@@ -125,7 +127,7 @@ class Task:
         joints, term, dormant = self.body.coordinate_names, ObservationTerm, partial(ObservationTerm, dormant=True)
         sagittal = [name for name in joints if sideless(name) in fails.TRACKED]
         columns = [joints.index(name) for name in sagittal]
-        return [
+        terms = [
             term("height_error", lambda s: (s.sensed.position - s.sensed.target.position)[:, 2:], 10 / length, ["z"]),
             term("orientation_error", sees.orientation_error, 5, TURN),
             term("spin_error", lambda s: s.sensed.angular_velocity - s.sensed.target.spin, time, TURN),
@@ -138,19 +140,26 @@ class Task:
             term("contact", lambda s: sees.touching(s.sensed.foot_heights) - 0.5, 1, FEET),
             term("reference_contact", lambda s: s.sensed.target.contacts - 0.5, 1, FEET),
             term("reference_up", lambda s: up_in_body(s.sensed.target.orientation) - [0, 0, 1], 1, XYZ),
-            term("reference_velocity", lambda s: sees.reference_velocity(s) - [1.2 * time, 0, 0], 0.5 / time, XYZ),
+            term("reference_velocity", sees.reference_velocity_above_usual, 0.5 / time, XYZ),
             term("reference_in_0.1s", partial(sees.reference_ahead, 0.1, columns), 2, sagittal),
             term("reference_in_0.3s", partial(sees.reference_ahead, 0.3, columns), 2, sagittal),
             term("muscle_torque", lambda s: s.sensed.muscle_torques, 1 / 50 / moment, joints),
             term("last_action", lambda s: s.action, 1, joints),
             dormant("device", lambda s: s.sensed.device_torques[:, columns], 1 / 25 / moment, sagittal),
             dormant("weakness", lambda s: 1 - np.minimum(s.strength, 2), 1, GROUPS),
-            dormant("patient", lambda s: np.array([s.patients.mass, s.patients.tempo]).T - 1, 5, ["mass", "tempo"]),
+            dormant("patient", sees.mass_and_tempo, 5, ["mass", "tempo"]),
             dormant("patient", lambda s: np.log(s.slowing[:, None]), 1, ["slowing"]),
             *[dormant("earlier_action", lambda s: s.earlier_action, 1, joints)] * self.body.everyday,
             *[dormant("task", sees.demands, 1, sees.DEMANDS)] * bool(self.reference.gaits),
-            *self._own(ObservationTerm, "walker"),
         ]
+        if self.walker.knows_exam:
+            terms += [
+                dormant("findings", lambda s: s.findings, 1, FINDINGS),
+                dormant("lost_stiffness", sees.lost_stiffness, 4, joints),
+                dormant("lost_damping", sees.lost_damping, 4, joints),
+                dormant("lost_action", lambda s: (1 - s.tone) * s.action, 2, joints),
+            ]
+        return [*map(self._in_proportion, terms), *self._own(ObservationTerm, "walker")]
 
     @property
     def critic_observations(self) -> list[ObservationTerm]:
@@ -164,7 +173,7 @@ class Task:
             term("present_ankle", lambda s: s.ankles - s.target.feet, 5, ANKLES),
             term("present_push", lambda s: s.push[:, :2], 0.01, XYZ[:2]),
         ]
-        return present * self.body.everyday + self._own(ObservationTerm, "critic")
+        return [*map(self._in_proportion, present)] * self.body.everyday + self._own(ObservationTerm, "critic")
 
     @property
     def exo_observations(self) -> list[ObservationTerm]:
@@ -179,6 +188,7 @@ class Task:
             ),
             ObservationTerm("last_command", lambda s: s.device_command, 0.5 / self.agent.action_scale, motors),
             ObservationTerm("constant", lambda s: np.ones((s.count, 1)), 1, ["side"]),  # tells the two views apart
+            *[ObservationTerm("fitted", lambda s: s.fitted_motors, 1, motors)] * bool(self.agent.dropout),
             *self._own(ObservationTerm, "exo"),
         ]
 
@@ -213,7 +223,7 @@ class Task:
         """With a user's own."""
         seen = [*self.walker_observations, *self.critic_observations]
         seen += self.exo_observations if self.motorised else []
-        mine = {term.name for term in terms} & {"posture", "stance", "energy"}  # names that were free before `natural`
+        mine = {term.name for term in terms} & {"posture", "stance", "energy", "device_standing"}  # once free
         earned = tuple(term for term in self.reward.terms if term.weight or term.name not in mine)
         taken: dict[type, list[str]] = {
             RewardTerm: ["total", *(term.name for term in earned)],
@@ -232,9 +242,14 @@ class Task:
         start: Any = "random" if self.reference.cyclic and self.walker.start_phase != "fixed" else "fixed"
         walker = replace(self.walker, episode_seconds=min(seconds, 3600), max_error=0.0, start_phase=start)
         own = tuple(term for term in self.own if not isinstance(term, Termination))
-        return replace(
-            self, walker=walker, own=own, demands=replace(self.demands, variety=self.demands.variety * varied)
-        )
+        demands = replace(self.demands, variety=self.demands.variety * varied)
+        return replace(self, walker=walker, own=own, demands=demands, varied=varied)
+
+    def _in_proportion(self, term: ObservationTerm) -> ObservationTerm:
+        """To each patient's size, where they have their own. A term's scale allows for the body's."""
+        if not (self.population.examined and term.name in sees.DIMENSIONS):
+            return term
+        return replace(term, function=partial(sees.in_proportion, term.function, *sees.DIMENSIONS[term.name]))
 
     def _own(self, kind: type, seen_by: str = "") -> list[Any]:
         return [term for term in self.own if isinstance(term, kind) and getattr(term, "seen_by", "") == seen_by]

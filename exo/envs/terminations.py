@@ -12,7 +12,7 @@ TRACKED = ("hip_flexion", "knee_angle", "ankle_angle")
 def fell(state: State) -> np.ndarray:
     """Against the reference, which may itself crouch or turn upside down."""
     tilt = (up_in_body(state.orientation) * up_in_body(state.target.orientation)).sum(1)
-    lowest = state.target.position[:, 2] - FALL_DROP_M * state.task.body.size.length
+    lowest = state.target.position[:, 2] - FALL_DROP_M * state.task.body.size.length * state.patients.stature
     return ~((state.position[:, 2] > lowest) & (tilt > FALL_TILT_COSINE))
 
 

@@ -6,33 +6,39 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from exo.body.model import GENERAL, HEALTHY, Model, load_model, preset_files
+from exo.body.distribution import Distribution
+from exo.body.model import CLINIC, GENERAL, HEALTHY, Model, load_model, preset_files
 from exo.config import Config, parse_pairs
 from exo.config.settings import changed
+from exo.config.tables import device_table
+from exo.device.device import Device
 from exo.errors import ExoError
-from exo.experiment.choices import choose_body
+from exo.experiment.choices import choose_body, for_a_clinic
+from exo.experiment.devices import for_changes
+from exo.experiment.outside import outside
 from exo.experiment.policies import Policies, bundle_path
 from exo.experiment.setup import Setup
 
 
 def bundled(config: Config, changes: Mapping[str, Any], external: bool) -> tuple[Setup, dict[str, Policies]]:
-    """A preset's own policies if it has them, and the general ones for any other weakness.
+    """A preset's own policies if it has them, and the general ones for any other patient.
 
-    Those are of the rigid body, and met nothing of an exam but its grades. A walker from elsewhere is of that body
-    too, unless the `changes` ask for the everyday one.
+    A patient with any part of an exam has those of `CLINIC`. One with shares of f0 alone has those of `GENERAL`, on the
+    rigid body, and a walker from elsewhere is of that body too, unless the `changes` ask for the everyday one.
     """
     weaker = parse_pairs("f0", Config(f0=changes.get("f0", ())).f0)
     asked = "natural" if changes.get("task.speed") or changes.get("task.cadence") else "auto"
     config = changed(config, {"reward": changes.get("reward", asked)})
     if config.reward == "auto":
         model = choose_body(config)[1].weakened(weaker)
-        examined = model.findings or model.speed or model.device or model.body.size.of
+        examined = model.notes or model.device or model.clinic
         general = model.impaired and not examined and not _has_own(config.model, everyday=True)
         config = replace(config, reward="default" if external or general else "auto")
     setup = Setup.resolve(config)
     model, everyday, source = setup.model.weakened(weaker), setup.model.body.everyday, config.model
     if not _has_own(source, everyday):
         source = _nearest(model, config.model, external)
+        setup = _as_at_the_clinic(setup, model, changes) if source == CLINIC else setup
         setup = replace(setup, config=changed(setup.config, {"exo.worn": "yes" if model.impaired else "no"}))
     elif config.model_changes and not external:
         warnings.warn(f"These walkers were trained for {source} without your changes to it.", stacklevel=1)
@@ -48,18 +54,57 @@ def _has_own(name: str, everyday: bool) -> bool:
     return name in preset_files() and bundle_path(name, "unassisted", everyday=everyday).is_file()
 
 
+def _as_at_the_clinic(setup: Setup, model: Model, changes: Mapping[str, Any]) -> Setup:
+    """With the general controller's device, or the patient's own if that is a part of it."""
+    general, config = load_model(CLINIC), for_a_clinic(setup.config)
+    advice = f"For a surer answer: python -m exo.train --model {shlex.quote(config.model)}"
+    assert general.clinic
+    exo = replace(for_changes(config.exo, {"exo.device": general.device}), device=general.device)
+    theirs = replace(setup, config=replace(config, exo=exo), device_file=device_table(general.device))
+    if model.device and _is_part_of(setup.device, theirs.device):
+        theirs = replace(setup, config=config)
+    elif model.device and "exo.device" not in changes:
+        warnings.warn(
+            f"The general controller cannot drive {model.device}, so it has {general.device}. {advice}", stacklevel=1
+        )
+    asked = changed(config, {name: value for name, value in changes.items() if name == "task.speed"})
+    if model.distribution:
+        reasons = ["another population"] * (model.distribution.tables() != general.clinic.tables())
+    else:
+        reasons = outside(replace(setup, config=asked, model=model), general.clinic)
+    if reasons:
+        message = f"This lies outside the {CLINIC} patients that the general policies were trained on"
+        warnings.warn(f"{message}, with {'; '.join(reasons)}. {advice}", stacklevel=1)
+    return theirs
+
+
+def _is_part_of(device: Device, whole: Device) -> bool:
+    same_sensors = (device.sensors.imus, device.sensors.foot_switches) == (
+        whole.sensors.imus,
+        whole.sensors.foot_switches,
+    )
+    return (
+        same_sensors
+        and bool(device.motors)
+        and device.coordinates == device.encoders
+        and {*device.motors} <= {*whole.motors}
+    )
+
+
 def _nearest(model: Model, name: str, external: bool) -> str:
     general, advice = load_model(GENERAL), f"Train one: python -m exo.train --model {shlex.quote(name)}"
     if model.body.unscaled_digest == load_model(HEALTHY).body.digest:
-        if model.impaired and not external:
-            warnings.warn(f"The healthy walker has not adapted to this patient. {advice}", stacklevel=1)
-        return HEALTHY
+        return CLINIC if model.impaired and not external else HEALTHY
     if model.body.digest != general.body.digest:
         if external:
             return ""
         raise ExoError(f"No bundled policy was trained on {model.body.name}. {advice}")
     known = general.distribution
-    if model.impaired and known and (model.distribution or not known.covers(model.knobs["f0"])):
+    if (
+        model.impaired
+        and isinstance(known, Distribution)
+        and (model.distribution or not known.covers(model.knobs["f0"]))
+    ):
         message = f"This goes beyond the {GENERAL} patients that the general policies were trained on."
         warnings.warn(message, stacklevel=1)
     return GENERAL

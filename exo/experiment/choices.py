@@ -4,17 +4,31 @@
 """
 
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from exo.body import like_myoleg
 from exo.body.body import Body
 from exo.body.model import Model, load_model
-from exo.config import Config, Hints
+from exo.config import Config, Hints, parse_pairs
+from exo.config.settings import Unset, changed
 from exo.config.tables import parse_changes
 from exo.errors import ExoError
 from exo.motion.reference import Reference
 from exo.recording.migrations import read_config
 from exo.recording.run import load_run
+from exo.rl.checkpoint import Checkpoint
+
+FOR_A_CLINIC = {"walker.episode_seconds": 10.0, "exo.frames": 10, "exo.history": 1.5, "exo.dropout": 0.3}
+STANDING_WEIGHT = 30.0
+
+
+def for_a_clinic(config: Config) -> Config:
+    """With what its general controller needs, unless that was given: whole walks, a history, and rest in standing."""
+    left = {name: value for name, value in FOR_A_CLINIC.items() if isinstance(attrgetter(name)(config), Unset)}
+    given = "device_standing" in parse_pairs("reward_weights", config.reward_weights)
+    weights = (*config.reward_weights, *[f"device_standing={STANDING_WEIGHT:g}"] * (not given))
+    return changed(config, left | {"reward_weights": weights, "walker.knows_exam": True})
 
 
 def choose_body(config: Config) -> tuple[Config, Model]:
@@ -32,6 +46,8 @@ def choose_body(config: Config) -> tuple[Config, Model]:
 def _imitates(config: Config) -> bool:
     if config.reference or config.like_myoleg or config.motion != Hints():
         return True
+    if config.start.endswith(".safetensors"):
+        return Checkpoint.load(Path(config.start).expanduser()).info.get("settings", {}).get("reward") != "natural"
     return bool(config.start) and read_config(load_run(config.start).paths.config).reward != "natural"
 
 

@@ -13,11 +13,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from exo.analysis.cheapest import Search
-from exo.analysis.patients import by_patient
+from exo.analysis.patients import by_patient, population_figures
 from exo.analysis.summary import summarise
 from exo.analysis.verdict import has_free_speed
 from exo.body.body import GROUPS
-from exo.body.distribution import Cohort
+from exo.body.cohort import Cohort
 from exo.body.patients import Patient
 from exo.config import EvaluationConfig
 from exo.config.settings import as_table
@@ -128,11 +128,7 @@ def _write_summary(run: Run) -> None:
     if "assisted" in run.conditions and run.metadata("assisted")["patients"]:
         patients = by_patient(run)
         write_file(run.paths.patients, patients.to_csv(index=False, float_format="%.4g"))
-        summary["patients"] = {
-            "helped": float(patients.helped.mean()),
-            "outcomes": patients.outcome.value_counts().to_dict(),
-            "energy_outcomes": patients.energy_outcome.value_counts().to_dict(),
-        }
+        summary["patients"] = population_figures(patients)
         first = " in the first training" * (len(summary["seeds"]) > 1)
         summary["verdict"] += (
             f" Of {len(patients)} unseen patients, {patients.helped.sum()} spent clearly less or were kept upright"
@@ -235,10 +231,15 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
     patients = Patient.stack([population.draw(stream, number) for number in numbers])
     scale = patients.mass.tolist()
     body_mass = bodies.physics.body_mass * float(np.mean(scale))
-    own = {"walker_policy": trained.walker_policy, "own_terms": [term.description for term in setup.terms]}
-    speed = float(np.mean(setup.config.task.speeds or setup.reference.speed))
+    own: dict[str, Any] = {
+        "walker_policy": trained.walker_policy,
+        "own_terms": [term.description for term in setup.terms],
+    }
+    speed = float(np.mean(setup.config.task.speeds or (patients.walk if patients.walk.size else setup.reference.speed)))
     cadence = setup.config.task.cadence or float(usual_cadence(speed, body.size.length))
-    resting, energy = resting_power(trained, condition), setup.config.walker.energy
+    each, energy = resting_power(trained, condition), setup.config.walker.energy
+    resting = {name: float(np.mean(powers)) for name, powers in each.items()}
+    own["episode_resting_w_kg"] = {name: powers.tolist() for name, powers in each.items() if np.ndim(powers)}
     return {name: value for name, value in own.items() if value} | {
         "model": setup.model.name,
         "description": setup.model.description,

@@ -28,14 +28,16 @@ class Landmarks:
         cross = np.cross(np.eye(3), model.jnt_axis[1:, None])
         self._rodrigues = np.stack([0 * cross + np.eye(3), cross, cross @ cross], axis=-1).astype(np.float32)
 
-    def measure(self, qpos: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> dict[str, np.ndarray]:
+    def measure(
+        self, qpos: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray, stature: np.ndarray | float = 1.0
+    ) -> dict[str, np.ndarray]:
         """In metres and radians, with sides right and then left. `slope` tilts gravity, as it does in the physics.
 
         `heel` and `toe` are the heights of the lowest points of the sole's spheres, which are what meets the floor.
         `heading` is each foot's and then the pelvis's. `lean` is the trunk's, forward and to the right.
         """
         model, turns = self._model, self._turns(qpos[:, 3:7], qpos[:, 7:])
-        places = {PELVIS: qpos[:, :3].T}
+        places = {PELVIS: qpos[:, :3].T / stature}
         for index in range(PELVIS + 1, model.nbody):
             parent = model.body_parentid[index]
             places[index] = places[parent] + model.body_pos[index] @ turns[parent]
@@ -50,10 +52,10 @@ class Landmarks:
         up = np.einsum("ni,ijn->jn", -gravity_on(slope) / GRAVITY, turns[self._trunk])
         lean = np.arctan2(-up[FORWARD], up[UP]), np.arctan2(up[LEFT], np.hypot(up[FORWARD], up[UP]))
         return {
-            "heel": soles[:, 0].T,
-            "toe": soles[:, 1:].min(1).T,
-            "hip": np.column_stack([places[hip][UP] for hip in self._hips]),
-            "com": (moment / masses.sum(0)).T,
+            "heel": (soles[:, 0] * stature).T,
+            "toe": (soles[:, 1:].min(1) * stature).T,
+            "hip": np.column_stack([places[hip][UP] * stature for hip in self._hips]),
+            "com": (moment / masses.sum(0) * stature).T,
             "heading": np.column_stack([_heading(turns[index]) for index in (*self._feet, PELVIS)]),
             "lean": np.column_stack(lean),
         }

@@ -24,7 +24,7 @@ VARIED |= {"task.speed": [0, SPEEDS_M_S[1]]}
 WEIGHTS = "reward_weights."
 TASK = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.", "wears.")
 """How the names of the settings begin that make a healthy walker's task."""
-_OF_TRAINING = ("engine", "start_", "episode_", "max_error", "early_", "energy")
+_OF_TRAINING = ("engine", "start_", "episode_", "max_error", "early_", "energy", "knows_exam")
 NOT_THE_TASK = (f"{WEIGHTS}device_", *(f"walker.{name}" for name in _OF_TRAINING))
 SINCE_ADDED = {"motion.angles": "fit"}
 """What a walker met that was stored before there was such a setting."""
@@ -47,7 +47,8 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
     settings |= {f"load.{segment}": kilograms for segment, kilograms in model.load.items()}
     settings |= dotted({"wears": model.wears})
     if setup.reference.gaits and config.task.variety:
-        settings |= {name: [min(*settings[name], *ends), max(*settings[name], *ends)] for name, ends in VARIED.items()}
+        varied = {name: ends for name, ends in VARIED.items() if name == "patient.push" or not model.clinic}
+        settings |= {name: [min(*settings[name], *ends), max(*settings[name], *ends)] for name, ends in varied.items()}
     return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}
 
 
@@ -105,7 +106,8 @@ def _traits(setup: Setup, model: Model) -> dict[str, list[float]]:
     one = {name: [model.traits.get(name, TRAITS[name][2])] * 2 for name in FELT_TRAITS}
     ranges = model.distribution.ranges if model.distribution else one
     task = setup.config.task
-    speeds = free_speeds(setup.model.body.size, setup.model.speed) if task.free else task.speeds or [USUAL_M_S]
+    usual = [0, model.clinic.fastest] if model.clinic else [USUAL_M_S]
+    speeds = free_speeds(setup.model.body.size, setup.model.speed) if task.free else task.speeds or usual
     traits = {f"patient.{name}": [end + task.slope * (name == "slope") for end in ranges[name]] for name in FELT_TRAITS}
     return traits | ({"task.speed": [min(speeds), max(speeds)]} if setup.reference.gaits else {})
 

@@ -14,6 +14,7 @@ from exo.device.guard import Guard
 from exo.envs.coverage import assumed
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError
+from exo.experiment.some_motors import for_some_motors, may_go
 from exo.files import asset_folder
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.policy import MlpPolicy, Weights
@@ -105,14 +106,21 @@ class Policies:
     def actor(self, agent: str, env: WalkingEnv) -> MlpPolicy:
         """The agent's mean action. A changed torque limit clips its torques, and does not scale them."""
         spec, actor, trained = env.spec(agent), under("actor", self.weights[agent]), self.inputs[agent]
-        if differing := sorted((set(trained) - set(spec.inputs)) | (set(spec.inputs) - {*trained, *spec.dormant})):
+        absent = set(trained) - set(spec.inputs) - may_go(trained, self.outputs[agent], spec)
+        if differing := sorted(absent | (set(spec.inputs) - {*trained, *spec.dormant})):
             raise ExoError(
                 f"The {agent} policy was trained to move {', '.join(self.outputs[agent])}, and these settings change "
                 f"what it reads, such as {differing[0]}. Train one for them, or name the --terms that it had."
             )
+        if set(trained) - set(spec.inputs):
+            actor, trained = for_some_motors(actor, trained, self.outputs[agent], spec), list(spec.inputs)
         actor["0.weight"] = actor["0.weight"] @ _matching(trained, spec.inputs)
         if agent != "exo" or not env.task.device:
             return MlpPolicy(spec, actor)
+        if (history := self.settings.get("exo.history")) not in (None, env.task.agent.history):
+            raise ExoError(
+                f"exo.history is {env.task.agent.history:g}, but the exo agent was trained with {history:g}."
+            )
         ratio, last = np.float32(self.max_torque / spec.action_scale), len(actor) // 2 - 1
         commands = np.array([name.startswith("last_command") for name in spec.inputs])
         actor["0.weight"] = actor["0.weight"] / np.where(commands, ratio, np.float32(1))

@@ -51,6 +51,7 @@ class Recorder:
         env, bodies, physics = self.env, self.env.bodies, self.env.bodies.physics
         raw = _copies({"alive": self.alive, "qpos": physics.qpos, "qvel": physics.qvel})
         raw |= _copies({"clock": env.command.clock, "gait": env.command.gait, "speed": env.command.asked_speed})
+        raw |= _copies({"stature": bodies.patients.stature, "kept": physics.muscles.kept})
         env.step()
         raw |= _copies(
             {"muscles": physics.muscles.packed.state, "muscle_torque": physics.muscle_torque}
@@ -85,7 +86,7 @@ class Recorder:
         ]
 
     def _markers(self, raw: Arrays, wanted_headings: np.ndarray) -> Columns:
-        found = self._landmarks.measure(raw["qpos"], raw["mass"], np.radians(raw["slope"]))
+        found = self._landmarks.measure(raw["qpos"], raw["mass"], np.radians(raw["slope"]), raw["stature"])
         # MyoLeg's soles are not its twin's: the back end says how high each foot is, and the twin how it is pitched.
         higher = raw["lowest"] - np.minimum(found["heel"], found["toe"])
         headings = np.degrees(np.hstack([found["heading"], wanted_headings]))
@@ -104,7 +105,7 @@ class Recorder:
         strength = muscles.read(layout.STRENGTH, raw["muscles"])
         activation = muscles.read(layout.ACTIVATION, raw["muscles"]) * (strength > 0)
         terms, chosen, (worn, orthosis) = under("reward", raw), task.walker.energy, self._worn(raw, loads)
-        spent = {model: muscle_powers(muscles, raw["muscles"], model) for model in MODELS}
+        spent = {model: muscle_powers(muscles, (raw["muscles"], raw["kept"]), model) for model in MODELS}
         gross = {model: spent[model].sum(1) + BASAL_W_KG * bodies.physics.body_mass * raw["mass"] for model in MODELS}
 
         return [
@@ -115,7 +116,7 @@ class Recorder:
             *worn,
             ("activation.", body.muscle_names, activation),
             ("group.", list(GROUPS), np.minimum(activation @ body.group_shares.T, 1)),
-            ("force.", body.muscle_names, muscles.read(layout.FORCE, raw["muscles"])),
+            ("force.", body.muscle_names, muscles.read(layout.FORCE, raw["muscles"]) / raw["stature"][:, None]),
             ("grf.", _sided("forward", "lateral", "vertical"), loads.ground_force),
             ("grf.", _sided("free_moment"), loads.free_moment),
             ("push.", list("xy"), raw["push"][:, :2]),

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from exo.body.distribution import Cohort
+from exo.body.cohort import Cohort
 from exo.body.model import GENERAL, HEALTHY, Model, load_model
 from exo.body.patients import OnePatient, Patient, Population
 from exo.config import Config, parse_pairs
@@ -19,7 +19,7 @@ from exo.device.hardware import check_fits
 from exo.envs.task import REWARDS, Task, suited
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError, reworded
-from exo.experiment.choices import check_demands, choose_body, choose_reference
+from exo.experiment.choices import check_demands, choose_body, choose_reference, for_a_clinic
 from exo.experiment.controllers.resolve import is_agent, resolve_names, with_kept_agent
 from exo.experiment.devices import device_of, spelt_out
 from exo.experiment.external import is_onnx, onnx_bytes
@@ -53,6 +53,7 @@ class Setup:
         config, model = choose_body(config)
         if model.device and isinstance(config.exo.device, Unset):
             config = changed(config, {"exo.device": model.device})
+        config = for_a_clinic(config) if model.clinic else config
         table = device_table(config.exo.device)
         config, model = resolve_names(config, table), model.weakened(parse_pairs("f0", config.f0))
         if config.patients != "all" and not model.distribution:
@@ -159,13 +160,16 @@ class Setup:
 
     def population(self, condition: str, unseen: bool) -> Population:
         model, config = self.model_of(condition), self.config
+        nerves = model.weakness == "nerves"
         if not model.distribution:
-            return OnePatient(Patient.with_knobs(model.knobs, **model.traits))
-        patients = model.distribution, model.knobs["f0"]
-        if unseen:
-            return Cohort.for_testing(*patients, config.evaluation.seed)
+            return OnePatient(Patient.with_knobs(model.knobs, **model.traits, nerves=nerves))
+        patients, evaluation = (model.distribution, model.knobs["f0"]), config.evaluation
         size = None if config.patients == "all" else int(config.patients)
-        return Cohort.for_training(*patients, config.seed, size, config.patient_order == "fixed")
+        if unseen:
+            cohort = Cohort.for_testing(*patients, evaluation.seed, evaluation.patients == "validation")
+        else:
+            cohort = Cohort.for_training(*patients, config.seed, size, config.patient_order == "fixed")
+        return replace(cohort, nerves=nerves)
 
     def task(self, condition: str, unseen: bool = False) -> Task:
         """`unseen` asks for patients that no training can have met, where there are many."""
@@ -174,7 +178,7 @@ class Setup:
         population, reward = self.population(condition, unseen), REWARDS[config.reward]
         body = self.model_of(condition).affected_body
         task = Task(body, population, self.reference, config.walker, device, reward).with_terms(self.terms)
-        task = replace(task, demands=config.task, load=self.model.load, weakness=self.model.weakness)
+        task = replace(task, demands=config.task, load=self.model.load)
         task = replace(task, orthosis=self.orthosis, agent=config.exo, usual_speed=self.model.speed)
         return replace(task, reward=task.reward.reweighted(parse_pairs("reward_weights", config.reward_weights)))
 

@@ -61,15 +61,24 @@ class Reference:
     def phase(self, time: np.ndarray) -> np.ndarray:
         return time / self.duration % 1 if self.cyclic else np.clip(time / self.duration, 0, 1)
 
-    def at(self, time: np.ndarray, tempo: np.ndarray | None = None, gait: np.ndarray | None = None) -> Frames:
+    def at(
+        self,
+        time: np.ndarray,
+        tempo: np.ndarray | None = None,
+        gait: np.ndarray | None = None,
+        stature: np.ndarray | None = None,
+    ) -> Frames:
         """A cycle repeats for ever. A clip holds its last frame. `tempo` multiplies each row's speeds.
 
-        `gait` is each row's place among `gaits`; unset, it is that of `frames`.
+        `gait` is each row's place among `gaits`; unset, it is that of `frames`. `stature` multiplies its lengths.
         """
         table, columns = self._table
         rows = interpolate(table, time / self.duration, self.cyclic, self._gait(gait, len(time)), 3)
         if tempo is not None:
             rows[:, columns["velocity"].start : columns["speeds"].stop] *= tempo[:, None]
+        if stature is not None:
+            for name in ("position", "velocity", "feet"):
+                rows[:, columns[name]] *= stature[:, None]
         rows.setflags(write=False)
         return Frames(*(rows[:, column] for column in columns.values()))
 

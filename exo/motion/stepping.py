@@ -8,6 +8,6 @@ SLOWEST_M_S = 0.4
 """Below this, only the steps shorten."""
 
 
-def usual_cadence(speed: np.ndarray | float, size: float = 1.0) -> np.ndarray:
+def usual_cadence(speed: np.ndarray | float, size: np.ndarray | float = 1.0) -> np.ndarray:
     """`size` is the leg's length over benjaSIM's."""
     return USUAL_CADENCE * np.sqrt(np.maximum(speed / size**0.5, SLOWEST_M_S) / USUAL_M_S) / size**0.5

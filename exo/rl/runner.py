@@ -24,6 +24,8 @@ class Runner:
     seed: tuple[int, ...]
     rollout_seconds: float
     team: Team = ALONE
+    haste: float = 1.0
+    """How many times sooner than the rest of the schedule the teachers and the curricula run their course."""
 
     def start_from(self, weights: Mapping[str, Weights]) -> None:
         self.learners = {
@@ -35,16 +37,17 @@ class Runner:
         def now(ends: tuple[float, float]) -> float:
             return ends[0] * (ends[1] / ends[0]) ** progress
 
+        lesson = min(1.0, progress * self.haste)
         actors = {agent: learner.actor.weights() for agent, learner in self.learners.items()}
         stds = {agent: now(schedule.std) * self.settings.exploration for agent, schedule in self.schedules.items()}
         acting, shuffling = (self.team.own_stream((*self.seed, number, use)) for use in (2, 3))
-        samples = self.collector.collect(Request(actors, stds, self.rollout_seconds, progress, acting))
+        samples = self.collector.collect(Request(actors, stds, self.rollout_seconds, lesson, acting))
         log, rng = self.team.merged(samples.statistics, self.collector.env.count), np.random.default_rng(shuffling)
         for agent, rollout in samples.rollouts.items():
             schedule = self.schedules[agent]
             first, last = schedule.teaching
             teacher_weight = (
-                schedule.teacher_weight * (progress >= first) * max(0.0, 1 - (progress - first) / (last - first))
+                schedule.teacher_weight * (lesson >= first) * max(0.0, 1 - (lesson - first) / (last - first))
             )
             figures = self.learners[agent].update(rollout, rng, now(schedule.lr_scale), teacher_weight)
             log |= {f"{agent}.{k}": x for k, x in figures.items() if schedule.teacher_weight or k != "teacher_error"}

@@ -6,7 +6,7 @@ import numpy as np
 
 from exo.sim.energy_prices import DENSITY_KG_M3, SPECIFIC_TENSION_PA
 from exo.sim.kernels import layout
-from exo.sim.muscles import Muscles
+from exo.sim.muscles import Muscles, Past
 
 MODELS = ("work", "umberger")
 BASAL_W_KG = 1.2
@@ -20,15 +20,15 @@ def metabolic_power(muscles: Muscles, body_mass: np.ndarray | float, model: str 
     return muscle_powers(muscles, model=model).sum(1) + BASAL_W_KG * body_mass
 
 
-def muscle_powers(muscles: Muscles, past: np.ndarray | None = None, model: str = "umberger") -> np.ndarray:
+def muscle_powers(muscles: Muscles, past: Past | None = None, model: str = "umberger") -> np.ndarray:
     """Watts, by body and muscle, as in `Muscles.read`."""
     if model == "work":
         return muscles.powers(past)
     drive = layout.EXCITATION, layout.ACTIVATION
     mechanics = layout.FIBRE_LENGTH, layout.FIBRE_SPEED, layout.FORCE_LENGTH, layout.GAIN
-    *state, gain = (muscles.read(field, past) for field in drive + mechanics)
-    strength = muscles.read(layout.STRENGTH, past)
-    bulk = np.maximum(strength, muscles.kept_force)
+    fields = *drive, *mechanics, layout.STRENGTH
+    *state, gain, strength = (muscles.read(field, past[0] if past else None) for field in fields)
+    bulk = muscles.bulk(past)
     rates = muscle_power_per_kg([*state, gain * (strength / np.maximum(bulk, 1e-9))], muscles.max_speed)
     return rates * (bulk * muscles.optimal_length * (DENSITY_KG_M3 / SPECIFIC_TENSION_PA))
 

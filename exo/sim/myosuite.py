@@ -66,6 +66,9 @@ class MyoSuite:
         added_share = self._added_mass / np.maximum(self.model.body_mass, 1e-9)
         self._full.configure(ids, mass_scale[:, None] + added_share[1:], gravity_on(slope))
 
+    def resize(self, ids: np.ndarray, stature: np.ndarray, build: np.ndarray) -> None:
+        raise ExoError("MyoLeg has one size, and these patients have their own.")
+
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         self.muscles.reset(ids)
         self.muscle_torque[ids] = self._wrench[:, ids] = self._full.applied[ids] = self._excitation[ids] = 0

@@ -65,6 +65,9 @@ class Physics(Protocol):
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
         """Scale the bodies' masses, and tilt gravity as an uphill slope in radians would."""
 
+    def resize(self, ids: np.ndarray, stature: np.ndarray, build: np.ndarray) -> None:
+        """As `exo.body.scaling` would, by these multiples of length and mass. `configure` follows, with the mass."""
+
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         """Start afresh in this state. A grounded body is moved up or down until it just stands on the floor."""
 

@@ -28,6 +28,7 @@ class Twin:
         self.muscles = Muscles(body, count, settings.timestep, settings.volume_weight)
         self.muscle_torque, self._speed_change, self.device_damping = np.zeros((3, count, len(body.coordinates)))
         self._own_armature, self._mid_range = model.dof_armature[6:].copy(), model.jnt_range[1:].mean(1)
+        self._worn_armature, self._stature = hardware.inertia, np.ones(count)
         model.dof_armature[6:] += hardware.inertia
         hardware.reshape(model)
         added = [hardware.masses.get(model.body(index).name, 0.0) for index in range(1, model.nbody)]
@@ -36,7 +37,7 @@ class Twin:
         own = self._skeletons = MujocoSkeletons(model, count, threads) if on_mujoco else KernelSkeletons(model, count)
         self.qpos, self.qvel, self.feet = own.qpos, own.qvel, own.feet
         results = self._speed_change, self.muscle_torque, np.zeros((count, len(body.tissues))), self.device_damping
-        self._coupling = Coupling(own.qpos, own.qvel, own.applied, own.armature, model.dof_armature, *results)
+        self._coupling = Coupling(own.qpos, own.qvel, own.applied, own.armature, own.rigid_armature, *results)
         self.packed: tuple | None = None
         if isinstance(own, KernelSkeletons):
             self.packed = self.muscles.packed, self._coupling, own.packed
@@ -44,11 +45,18 @@ class Twin:
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
         self._skeletons.configure(ids, mass_scale[:, None] + self._added_share, gravity_on(slope))
 
+    def resize(self, ids: np.ndarray, stature: np.ndarray, build: np.ndarray) -> None:
+        self._stature[ids], own = stature, np.outer(build * stature**2, self._own_armature)
+        self._skeletons.rigid_armature[ids, 6:] = own + self._worn_armature
+        self._skeletons.resize(ids, stature, build * stature**1.5)
+
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         self.muscles.reset(ids)
         self.muscle_torque[ids] = self._skeletons.applied[ids] = 0
         self._skeletons.place(ids, qpos, qvel * (self.model.dof_armature < LOCKED_ARMATURE))
-        above = self.feet[ids, :, 3].min(1) + min(RESTING_DEPTH_M, self.model.pair_solimp[0, 2])
+        above = self.feet[ids, :, 3].min(1) + np.minimum(
+            RESTING_DEPTH_M, self.model.pair_solimp[0, 2] * self._stature[ids]
+        )
         drop = np.where(grounded, above, np.minimum(above, 0))
         self.qpos[ids, 2] -= drop
         self.feet[ids, :, 2:] -= drop[:, None, None]
@@ -64,10 +72,10 @@ class Twin:
         away_from_limit = np.sign(self._mid_range - self.qpos[:, 7:])
         passive = sensors["limit"] * away_from_limit + self._skeletons.passive[:, 6:]
         acceleration = self._speed_change / self.muscles.timestep
-        passive -= self._own_armature * acceleration
+        passive -= (self._skeletons.rigid_armature[:, 6:] - self._worn_armature) * acceleration
         anatomy, torque = self.muscles.anatomy, self._coupling.tissue_torque
         np.add.at(passive.T, anatomy.tissue_joints[:, 0], torque.T)
-        np.add.at(passive.T, anatomy.tissue_joints[:, 1], (torque * anatomy.tissues[:, 4]).T)
+        np.add.at(passive.T, anatomy.tissue_joints[:, 1], (torque * self.muscles.tissues[..., 4]).T)
         return Loads(*sensors.ground_wrench(), self.feet[..., :3].copy(), passive, acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tiny import world
 
-from exo.body.distribution import FIRST_TRAINING_SEED, Cohort
+from exo.body.cohort import FIRST_TRAINING_SEED, Cohort
 from exo.body.model import load_model, presets
 from exo.errors import ExoError
 from exo.experiment.conditions import open_trained

@@ -17,7 +17,7 @@ KG = FORCE * LENGTH * 1059.7 / 0.6e6
 def watts(activation, speed, f0=1.0, kept=False, model="work"):
     muscles = Muscles(BODY, 1, 0.005)
     muscles.configure(ONE, f0, 1.0, 0.0)
-    muscles.kept_force[:] = muscles.max_force * kept
+    muscles.kept[:] = kept
     state = {layout.ACTIVATION: activation, layout.EXCITATION: activation, layout.FIBRE_SPEED: speed}
     for field, value in (state | {layout.GAIN: 0.8, layout.FIBRE_LENGTH: 1, layout.FORCE_LENGTH: 1}).items():
         muscles.write(field, ONE, value)

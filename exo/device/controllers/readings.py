@@ -39,7 +39,7 @@ def sensors_of(spec: AgentSpec) -> list[Sensor]:
     sensors = []
     for column, name in enumerate(spec.inputs):
         *frame, kind, _ = name.split(".")
-        if kind != "constant":
+        if kind not in ("constant", "fitted"):
             known = kind.rpartition("_")[2] if frame else kind if kind == "last_command" else ""
             unit, size, meaning = KINDS.get(known, ("", 1.0, "an observation term of your own"))
             number = int(frame[0].removeprefix("frame")) if frame else 0

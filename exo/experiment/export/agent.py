@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from exo.device.controllers.readings import Sensor, sensors_of
-from exo.device.sensors import FRAME_GAP_S
 from exo.envs.env import WalkingEnv
 from exo.envs.observations import LIMIT
 from exo.errors import ExoError
@@ -47,7 +46,7 @@ class Agent:
 
     def age(self, sensor: Sensor) -> int:
         """How many physics steps older it is than the newest frame."""
-        return round(sensor.frame * FRAME_GAP_S / self.env.task.walker.timestep)
+        return round(self.env.task.agent.frame_ages[sensor.frame] / self.env.task.walker.timestep)
 
     def torques(self, readings: np.ndarray) -> np.ndarray:
         """What an export gives for these rows of `sensors`."""

@@ -32,7 +32,13 @@ from exo.recording.layout import Layout
 INCIDENTAL = ("model", "model_changes", "f0", "like_myoleg", "start", "samples", "seeds", "out", *MACHINE)
 """Settings that decide nothing, or only through the model, the first weights and the budget."""
 _OF_THE_AGENT = ("frequency", "frames", "teacher", "reward", "delay", "sensor_noise", "lag", "action_scale")
-AGENT = ("controller", "controller_parameters", "frozen_walker", *(f"exo.{name}" for name in _OF_THE_AGENT))
+SINCE_ADDED = [("exo.history", 0), ("exo.dropout", 0), ("walker.knows_exam", False), ("evaluation.patients", "test")]
+AGENT = (
+    "controller",
+    "controller_parameters",
+    "frozen_walker",
+    *(f"exo.{name}" for name in (*_OF_THE_AGENT, "history", "dropout")),
+)
 IGNORED = {"assisted": (), "zero_torque": AGENT, "unassisted": (*AGENT, "exo"), "healthy": (*AGENT, "exo")}
 """The settings, and sections of them, that mean nothing to each condition."""
 
@@ -158,6 +164,7 @@ def _key(setup: Setup, condition: str, ignored: tuple[str, ...], *more: object) 
         settings.pop("motion.angles", None)
     if config.walker.energy == "umberger":
         del settings["walker.energy"]
+    settings = {name: value for name, value in settings.items() if (name, value) not in SINCE_ADDED}
     if config.task == TaskConfig():
         settings = {name: value for name, value in settings.items() if not within(name, ("task",))}
     named = [config.reference, *(name.rpartition(":")[0] or name for name in (config.controller, *config.terms))]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from exo.config import EvaluationConfig
 from exo.envs.env import WalkingEnv
 from exo.experiment.controllers.resolve import fixed_controller
 from exo.experiment.policies import Policies
@@ -25,8 +26,10 @@ def training_env(
 
 
 def scoring_env(setup: Setup, name: str, policies: Policies, count: int, stream: tuple, seconds: float) -> WalkingEnv:
-    """Training's patients and tasks on training's engine, with no noise in the actions."""
-    return walking_env(setup, name, policies, count, stream, seconds, measured=False, unseen=False, varied=True)
+    """Training's tasks on its engine, with no noise in the actions. A clinic's patients are the validation set."""
+    setup = setup.with_config(evaluation=EvaluationConfig(patients="validation"))
+    unseen = bool(setup.model.clinic)
+    return walking_env(setup, name, policies, count, stream, seconds, measured=False, unseen=unseen, varied=True)
 
 
 def mean_rewards(env: WalkingEnv, seconds: float, agent: str = "walker") -> np.ndarray:

@@ -101,7 +101,9 @@ def starting_walker(setup: Setup) -> Policies | None:
     config = setup.config
     if config.from_scratch:
         return None
-    if config.start:
+    if config.start.endswith(".safetensors"):
+        start = Policies.load(Path(config.start))
+    elif config.start:
         run = load_run(config.start).folder
         start = with_settings(Policies.load(Layout(run).best("healthy")), Setup.load(run), "healthy")
     else:

@@ -35,6 +35,9 @@ PATIENT = replace(HELPED, std=(0.075, 0.05), lr_scale=(1.0, 0.1), teaching=(0.0,
 that stays longer holds it to a healthy gait, which it cannot walk."""
 EXO = Schedule(std=(0.12, 0.06), lr_scale=(1.2, 0.2), adaptive_lr=False, teacher_weight=30.0)
 PATIENTS_EXO = replace(EXO, std=(0.05, 0.025))
+OF_A_CLINIC = ("population", "walker.knows_exam")
+LESSON_SAMPLES = 4_000_000
+"""A clinic's stage may be long. Its curricula and teachers keep to the pace of one that is this long."""
 SELECTION_EPISODES, SELECTION_S = 48, 6.0
 SELECTIONS, MOST_UPDATES_BETWEEN_SELECTIONS = 4, 200
 
@@ -59,7 +62,8 @@ class Stage:
         rng = np.random.default_rng([*seed, 0, 4])
         walker = start.walker_for(specs["walker"]) if start else fresh_weights(specs["walker"], config.ppo.hidden, rng)
         self._first: dict[str, Weights] = {"walker": walker}
-        affected = (env.bodies.tone < 1).any() or setup.model.findings
+        env.adapted = bool(start and setup.model.clinic and all(map(start.settings.get, OF_A_CLINIC)))
+        affected = (env.bodies.tone < 1).any() or setup.model.findings or setup.model.clinic
         patient = bool(env.task.body.everyday and name != "healthy" and affected)
         driven = name == "assisted" and config.controller != "zero" and (patient or not env.coverage)
         self._new_frames = _new_frames(env, start, self._settings, driven)
@@ -74,7 +78,8 @@ class Stage:
             schedules["exo"] = taught if config.exo.teacher else replace(EXO, teacher_weight=0.0)
         schedules = {agent: schedule for agent, schedule in schedules.items() if agent not in env.policies}
         seconds = config.ppo.horizon * specs["walker"].period
-        self.runner = Runner(Collector(env), specs, schedules, config.ppo, seed, seconds, team)
+        haste = max(1.0, scheduled * self.update_samples / LESSON_SAMPLES) if setup.model.clinic and start else 1.0
+        self.runner = Runner(Collector(env), specs, schedules, config.ppo, seed, seconds, team, haste)
         self.runner.start_from(self._first)
 
     @property
@@ -110,8 +115,9 @@ class Stage:
     def select(self) -> float:
         """Score the present policies without noise, and keep them if they are the best so far."""
         policies, config = self.policies(), self.setup.config
-        seconds = self.setup.reference.playable(min(SELECTION_S, config.walker.episode_seconds))
-        count = min(SELECTION_EPISODES, config.ppo.bodies)
+        count, seconds = config.ppo.bodies, config.walker.episode_seconds
+        if not self.setup.model.clinic:  # whose patients differ too much to be judged by a few, or by part of a walk
+            count, seconds = min(SELECTION_EPISODES, count), self.setup.reference.playable(min(SELECTION_S, seconds))
         env = scoring_env(self.setup, self.name, policies, count, (SELECTION, config.seed), seconds)
         score = float(mean_rewards(env, seconds).mean())
         if self.best is None or score >= self.best.extra["score"]:
@@ -159,6 +165,8 @@ def _walkers_schedule(env: WalkingEnv, start: Policies | None, patient: bool, ne
         return WARM if start else SCRATCH
     delay = env.task.walker.delay or 0
     later = delay > (start.settings.get("walker.delay", delay) if start else 0)
+    if env.adapted and not (new_torques or later):
+        return replace(PATIENT, teacher_weight=0.0)
     if (patient or new_torques) and not later:
         return PATIENT if patient else HELPED
     return replace(EVERYDAY_WARM if start else EVERYDAY_SCRATCH, teacher_weight=MENTORS_WEIGHT * later)

@@ -18,7 +18,7 @@ DEFAULT_SPACE = {
 }
 SEARCHABLE = ("ppo", "exo", "walker", "reward", "reward_weights", "controller_parameters", "patient_order")
 NOT_SEARCHABLE = ("ppo.device", "exo.worn", "exo.device", "exo.changes", "walker.support")
-STRUCTURAL = ("ppo.hidden", "exo.frames", "exo.joints", "exo.side", "exo.action_scale", "walker.actions")
+STRUCTURAL = ("ppo.hidden", "exo.frames", "exo.dropout", "exo.joints", "exo.side", "exo.action_scale", "walker.actions")
 """Weights fit only one value of these, so a trial that copies another takes its value unchanged."""
 Point = dict[str, float]
 

@@ -7,7 +7,7 @@ import numpy as np
 from exo.compiled import compiled, inlined
 from exo.sim.kernels.energy import spend
 from exo.sim.kernels.lanes import WIDTH, bodies_of, scratch_rows
-from exo.sim.kernels.layout import Anatomy, MuscleArrays
+from exo.sim.kernels.layout import MuscleArrays
 from exo.sim.kernels.muscles import contract, measure, recruit, scratch_size
 
 TAUTEST = 4.0
@@ -44,18 +44,19 @@ def pull(muscles: MuscleArrays, joints: Coupling, block: int, asked: tuple, scra
             joints.applied[body, 6 + j] = muscles.torque[body, j] + device_torque[body, j]
             # Force-velocity damping, taken implicitly, is added inertia. As armature, the contact solver sees it too.
             damping = muscles.damping[body, j] + joints.device_damping[body, j]
-            joints.armature[body, 6 + j] = joints.rigid_armature[6 + j] + muscles.step * damping
+            joints.armature[body, 6 + j] = joints.rigid_armature[body, 6 + j] + muscles.step * damping
             joints.speed_change[body, j] = -joints.qvel[body, 6 + j]
-        _stretch_tissues(muscles.anatomy, joints, body)
+        _stretch_tissues(muscles, joints, body)
 
 
 @inlined
-def _stretch_tissues(anatomy: Anatomy, joints: Coupling, body: int) -> None:
-    table, torque = anatomy.tissues, joints.tissue_torque
-    for t in range(len(table)):
-        j, k, ratio = anatomy.tissue_joints[t, 0], anatomy.tissue_joints[t, 1], table[t, 4]
-        angle = joints.qpos[body, 7 + j] + ratio * joints.qpos[body, 7 + k] - table[t, 3]
-        torque[body, t] = table[t, 0] * np.exp(min(table[t, 1] * angle, TAUTEST)) - table[t, 2] * angle
+def _stretch_tissues(muscles: MuscleArrays, joints: Coupling, body: int) -> None:
+    table, spans, torque = muscles.tissues, muscles.anatomy.tissue_joints, joints.tissue_torque
+    for t in range(len(spans)):
+        j, k, ratio = spans[t, 0], spans[t, 1], table[body, t, 4]
+        angle = joints.qpos[body, 7 + j] + ratio * joints.qpos[body, 7 + k] - table[body, t, 3]
+        taut = np.exp(min(table[body, t, 1] * angle, TAUTEST))
+        torque[body, t] = table[body, t, 0] * taut - table[body, t, 2] * angle
         joints.applied[body, 6 + j] += torque[body, t]
         joints.applied[body, 6 + k] += ratio * torque[body, t]
 

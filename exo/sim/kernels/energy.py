@@ -12,11 +12,11 @@ SMOOTHING_S = 0.3
 
 
 @inlined
-def muscle_power(muscles: MuscleArrays, state: np.ndarray, m: int) -> Lanes:
+def muscle_power(muscles: MuscleArrays, state: np.ndarray, kept: Lanes, m: int) -> Lanes:
     """Watts, of one muscle of a block."""
     own, optimal, prices = m * FIELDS, muscles.anatomy.parameters[m, 0], muscles.prices
     strength, activation = get(state, own + at.STRENGTH), get(state, own + at.ACTIVATION)
-    heat = max(strength, muscles.kept_force[m]) * activation * (activation * prices[1] + prices[0])
+    heat = max(strength, kept * muscles.anatomy.parameters[m, 8]) * activation * (activation * prices[1] + prices[0])
     absorbed = strength * activation * get(state, own + at.GAIN) * get(state, own + at.FIBRE_SPEED)
     return (heat + max(0 - absorbed, 0) * prices[2] + max(absorbed, 0) * prices[3]) * optimal
 
@@ -27,15 +27,15 @@ def spend(muscles: MuscleArrays, block: int) -> None:
     state, smoothed = muscles.state[block], get(muscles.spent, block)
     total = smoothed * 0
     for m in range(len(state)):
-        total += muscle_power(muscles, state, m)
+        total += muscle_power(muscles, state, get(muscles.kept, block), m)
     put(muscles.spent, block, smoothed + (total - smoothed) * np.float32(muscles.step / SMOOTHING_S))
 
 
 @compiled
-def muscle_powers(muscles: MuscleArrays, states: np.ndarray) -> np.ndarray:
-    """(block, muscle, lane), for any number of blocks of `muscles.state`."""
+def muscle_powers(muscles: MuscleArrays, states: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """(block, muscle, lane), for any number of blocks of `muscles.state` and `muscles.kept`."""
     powers = np.empty((len(states), states.shape[1], states.shape[3]), np.float32)
     for block in range(len(states)):
         for m in range(states.shape[1]):
-            put(powers[block], m, muscle_power(muscles, states[block], m))
+            put(powers[block], m, muscle_power(muscles, states[block], get(kept, block), m))
     return powers

@@ -33,6 +33,7 @@ JOINT_FIELDS = 8
 
 UNROLL = 4
 PARAMETERS = "optimal_length slack_length shortest longest max_speed passive_force eccentric_force tendon_stretch"
+PARAMETERS += " max_force"
 
 
 class Anatomy(NamedTuple):
@@ -58,11 +59,8 @@ class Anatomy(NamedTuple):
     ease: np.ndarray
     """One over the weight of each muscle's effort."""
     tissue_joints: np.ndarray
-    tissues: np.ndarray
-    """Each one's own and coupled joint; and its moment, rate, stiffness, end and ratio."""
+    """Each one's own and coupled joint."""
     reflex_muscle: np.ndarray
-    reflexes: np.ndarray
-    """Each one's threshold, and its gain in newtons."""
 
 
 class MuscleArrays(NamedTuple):
@@ -82,13 +80,17 @@ class MuscleArrays(NamedTuple):
     prices: np.ndarray
     """Watts for each N m of f0 × optimal length, at an activation of 1 and for its square; then for each watt of
     positive and of negative work."""
-    kept_force: np.ndarray
-    """The f0 whose mass each muscle keeps, however weak it is."""
+    kept: np.ndarray
+    """(block, lane): the share of a healthy muscle's mass that each keeps, however weak it is."""
     spent: np.ndarray
     """(block, lane): the muscles' metabolic power, smoothed."""
     reflex_steps: np.ndarray
     reflex_line: np.ndarray
     """Each reflex's delay; and (block, reflex, steps ago, lane), the forces that are on their way."""
+    reflexes: np.ndarray
+    """(block, reflex, threshold or gain in newtons, lane)."""
+    tissues: np.ndarray
+    """(body, tissue, `Tissue.row`)."""
 
 
 def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
@@ -124,10 +126,6 @@ def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
     ]
     furthest = [max([j, *(span[-1] for span in spans if j in span)]) for j in range(len(low))]
     tissue_joints = [name for own in body.tissues for name in (own.coordinate, own.coupled or own.coordinate)]
-    tissues = [(own.moment, own.rate, own.stiffness, own.end, own.ratio) for own in body.tissues]
-    spastic = [body.muscle_names.index(own.muscle) for own in body.reflexes]
-    reflexes = np.array([(own.threshold, own.gain) for own in body.reflexes], np.float32).reshape(-1, 2)
-    reflexes[:, 1] *= body.parameter("max_force")[spastic]
     return Anatomy(
         centre=(low + high) / 2,
         half_range=half_range,
@@ -144,7 +142,5 @@ def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
         parameters=np.column_stack([body.parameter(name) for name in PARAMETERS.split()]).astype(np.float32),
         ease=(1 / effort_weights).astype(np.float32),
         tissue_joints=np.array(list(map(body.coordinate_names.index, tissue_joints)), int).reshape(-1, 2),
-        tissues=np.array(tissues, float).reshape(-1, 5),
-        reflex_muscle=np.array(spastic, int),
-        reflexes=reflexes,
+        reflex_muscle=np.array([body.muscle_names.index(own.muscle) for own in body.reflexes], int),
     )

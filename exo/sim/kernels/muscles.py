@@ -159,12 +159,13 @@ def recruit(muscles: MuscleArrays, block: int, wanted: np.ndarray, scratch: np.n
 def _add_reflexes(muscles: MuscleArrays, block: int) -> None:
     """Spasticity adds to the excitations once they are chosen, so recruitment can neither foresee nor undo it."""
     anatomy, state, line = muscles.anatomy, muscles.state[block], muscles.reflex_line[block]
+    table = muscles.reflexes[block]
     for r, m in enumerate(anatomy.reflex_muscle):
         own, newest, steps = m * FIELDS, r * line.shape[1], muscles.reflex_steps[r]
         speed = get(state, own + at.FIBRE_SPEED) + get(state, own + at.STRETCH_RATE) / anatomy.parameters[m, 0]
         for ago in range(steps, 0, -1):
             put(line, newest + ago, get(line, newest + ago - 1))
-        put(line, newest, max(speed - anatomy.reflexes[r, 0], 0) * anatomy.reflexes[r, 1])
+        put(line, newest, max(speed - get(table, 2 * r), 0) * get(table, 2 * r + 1))
         strength = get(state, own + at.STRENGTH)
         added = get(line, newest + steps) / max(strength, 1e-6) * below(1e-6, strength)
         put(state, own + at.EXCITATION, min(get(state, own + at.EXCITATION) + added, 1))

@@ -1,6 +1,7 @@
 """The compiled skeleton kernel: MuJoCo's equations of motion, for `WIDTH` bodies at a time.
 
 Bias forces are by recursive Newton-Euler, and the mass matrix by composite rigid bodies (Featherstone 2008).
+A step measures lengths in each body's own stature, so that bodies of any height share one tree.
 """
 
 import numpy as np
@@ -35,7 +36,7 @@ from exo.sim.kernels.links import (
 )
 from exo.sim.kernels.tree import ROOT, SkeletonArrays, Tree
 
-# A block's constants: gravity, how much the bodies yield, then each link's mass.
+# A block's constants: gravity over the stature, how much the bodies yield, then each link's mass.
 GRAVITY, YIELD, MASSES = 0, 3, 4
 
 
@@ -49,10 +50,10 @@ def step_blocks(skeletons: SkeletonArrays) -> None:
 @compiled
 def find_feet(skeletons: SkeletonArrays, ids: np.ndarray) -> None:
     """Of these bodies, as they stand."""
-    tree, qpos = skeletons.tree, skeletons.qpos[ids]
+    tree, qpos, sizes = skeletons.tree, skeletons.qpos[ids], skeletons.sizes[ids]
     scratch, found = scratch_rows(len(tree.parent) * LINK), scratch_rows(8)
     for start in range(0, len(ids), WIDTH):
-        _load_pose(qpos, start, scratch)
+        _load_pose(qpos, start, column(sizes, start, 0), scratch)
         for link in range(ROOT + 1, len(tree.parent)):
             place_link(tree, scratch, link)
         _place_feet(tree, scratch, found)
@@ -73,29 +74,34 @@ def step(skeletons: SkeletonArrays, block: int, work: tuple) -> None:
     """Advance a block. `feet` gets each ankle and sole height as the step found them."""
     tree, qpos, qvel, constants = skeletons.tree, skeletons.qpos, skeletons.qvel, skeletons.constants[block]
     (scratch, factor, whitened, found, touching), links, start = work, len(tree.parent), block * WIDTH
-    _load_pose(qpos, start, scratch)
+    stature = column(skeletons.sizes, start, 0)
+    shrink = 1 / stature
+    _load_pose(qpos, start, stature, scratch)
     for link in range(links):
-        put(scratch, link * LINK + SPEED, column(qvel, start, link))
-        put(scratch, link * LINK + FORCE, column(skeletons.applied, start, link))
-        put(factor, link * links + link, column(skeletons.armature, start, link))
+        speed, force = column(qvel, start, link), column(skeletons.applied, start, link) * shrink
+        put(scratch, link * LINK + SPEED, speed * shrink if link < 3 else speed)
+        put(scratch, link * LINK + FORCE, force if link < 3 else force * shrink)
+        put(factor, link * links + link, column(skeletons.armature, start, link) * shrink * shrink)
     _move_outwards(tree, scratch, constants)
-    _gather_inwards(tree, scratch, factor, whitened)
+    _gather_inwards(tree, scratch, factor, whitened, column(skeletons.sizes, start, 1) * shrink * shrink)
     _factorise(tree, factor)
     _place_feet(tree, scratch, found)
     contacts.find_contacts(tree, scratch, factor, touching, get(constants, YIELD))
     _whiten(tree, factor, whitened)
     contacts.solve_contacts(tree, touching, skeletons.forces[block], whitened)
     _unwhiten(tree, factor, whitened)
+    for axis in range(3):
+        put(whitened, axis, get(whitened, axis) * stature)
     for lane in range(min(WIDTH, len(qpos) - start)):
         _store_feet(skeletons, start + lane, found, lane)
         _integrate(qpos[start + lane], qvel[start + lane], whitened[:, lane], skeletons.step)
 
 
 @inlined
-def _load_pose(qpos: np.ndarray, start: int, scratch: np.ndarray) -> None:
-    for link in range(2, qpos.shape[1] - 1):
-        if not 3 <= link <= ROOT:
-            put(scratch, link * LINK + ANGLE, column(qpos, start, link + (link > ROOT)))
+def _load_pose(qpos: np.ndarray, start: int, stature: Lanes, scratch: np.ndarray) -> None:
+    put(scratch, HEIGHT, column(qpos, start, 2) / stature)
+    for link in range(ROOT + 1, qpos.shape[1] - 1):
+        put(scratch, link * LINK + ANGLE, column(qpos, start, link + 1))
     for k in range(4):
         put(scratch, ROOT * LINK + REAL + k, column(qpos, start, 3 + k))
 
@@ -115,7 +121,8 @@ def _place_feet(tree: Tree, scratch: np.ndarray, found: np.ndarray) -> None:
 def _store_feet(skeletons: SkeletonArrays, body: int, found: np.ndarray, lane: int) -> None:
     for side in range(2):
         for k in range(4):
-            skeletons.feet[body, side, k] = found[4 * side + k, lane] + (skeletons.qpos[body, k] if k < 3 else 0)
+            own = found[4 * side + k, lane] * skeletons.sizes[body, 0]
+            skeletons.feet[body, side, k] = own + (skeletons.qpos[body, k] if k < 3 else 0)
 
 
 @inlined
@@ -177,14 +184,14 @@ def _place_inertia(tree: Tree, scratch: np.ndarray, link: int, mass: Lanes) -> N
 
 
 @inlined
-def _gather_inwards(tree: Tree, scratch: np.ndarray, matrix: np.ndarray, force: np.ndarray) -> None:
+def _gather_inwards(tree: Tree, scratch: np.ndarray, matrix: np.ndarray, force: np.ndarray, damping: Lanes) -> None:
     """The mass matrix, whose diagonal comes in holding the armature, and the net force on each joint."""
     links = len(tree.parent)
     for link in range(links - 1, -1, -1):
         at, carried = link * LINK, max(link, ROOT) * LINK
         turn, slide = get3(scratch, at + TURN), get3(scratch, at + SLIDE)
         needed = dot(turn, get3(scratch, carried + MOMENT)) + dot(slide, get3(scratch, carried + PUSH))
-        put(force, link, get(scratch, at + FORCE) - needed - get(scratch, at + SPEED) * tree.damping[link])
+        put(force, link, get(scratch, at + FORCE) - needed - get(scratch, at + SPEED) * damping * tree.damping[link])
         angular, linear = _momentum(scratch, carried, turn, slide)
         other = link
         while other >= 0:

@@ -52,6 +52,8 @@ class SkeletonArrays(NamedTuple):
     applied: np.ndarray
     armature: np.ndarray
     feet: np.ndarray
+    sizes: np.ndarray
+    """What multiplies each body's lengths, and its joints' damping."""
 
 
 def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree:

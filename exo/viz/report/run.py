@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from PIL import Image
 
+from exo.analysis.patients import by_family, by_patient
 from exo.analysis.saving import saving_by_muscle
 from exo.config.run import usual_cores
 from exo.errors import ExoError, unknown
@@ -25,7 +26,15 @@ from exo.viz.labels import pair_title
 from exo.viz.report.clinical import add_falls, add_outcomes, is_impaired
 from exo.viz.report.page import Page, page_at
 from exo.viz.report.simulated import what_was_simulated
-from exo.viz.report.tables import Table, conditions_table, device_keys, differences_table, flat_settings, sizing_table
+from exo.viz.report.tables import (
+    Table,
+    conditions_table,
+    device_keys,
+    differences_table,
+    families_table,
+    flat_settings,
+    sizing_table,
+)
 from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, seed_count, verdict
 from exo.viz.style import COLOURS, LABELS
 
@@ -42,6 +51,9 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
     if impaired := is_impaired(run):
         add_outcomes(page, run, summary)
     add_falls(page, run, summary)
+
+    if "clinic" in run.model and "assisted" in run.conditions:
+        page.section("Who was helped", *first).parts.append(families_table(by_family(by_patient(run))))
 
     outcome = page.section("Outcome")
     page.add_figure("outcome", lambda: _outcome(pairs), "What changed", basis_of_changes(summary))
@@ -134,7 +146,7 @@ def _settings(run: Run) -> list[Table]:
     changed = {name: f"{f0:g}" for name, f0 in changed_muscles(run, run.conditions[-1])["f0"].items()}
     contents = {
         "Muscles whose strength is changed (fraction of f0)": changed,
-        "What each patient is drawn from": run.model.get("distribution", {}),
+        "What each patient is drawn from": run.model.get("distribution") or run.model.get("clinic", {}),
         "Every setting": run.settings,
         "The device's file": device_keys(about),
         "Versions": {key: about[key] for key in ("model_hash",) if key in about} | about.get("versions", {}),

@@ -1,10 +1,12 @@
 """What a run simulated, in a clinician's words, for the top of its report."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
 from exo.analysis.steady import SIDES
+from exo.body.names import in_words
 from exo.recording.run import Run
 from exo.user_code import short_name
 from exo.viz.impairment import changed_muscles, in_groups, weak_sides
@@ -23,6 +25,7 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
     condition = run.conditions[-1]
     about, settings = run.metadata(condition), run.settings
     ranges = run.model.get("distribution") or {name: [x, x] for name, x in run.model.get("patient", {}).items()}
+    ranges |= {"slope": _of_patients(about, "slope")} if "clinic" in run.model else {}
     facts = {"Person": _person(about, settings)} | _impairment(run, condition, ranges)
     facts |= {"Task": _task(about, ranges, settings), "Device": _device(about, ranges, settings)}
     if worn := about.get("orthosis"):
@@ -49,6 +52,13 @@ def _person(about: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
 
 def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str, str]:
     about, changed = run.metadata(condition), changed_muscles(run, condition)
+    if "clinic" in run.model:
+        families = sorted(Counter(in_words(own["family"]) for own in about["patients"]).items())
+        exams = "Each has their own grades, spasticity and range, on either side. patients.csv lists them."
+        return {
+            "Families": ", ".join(f"{name} ({count})" for name, count in families).capitalize() + ".",
+            "Exams": exams,
+        }
     if about.get("patients"):
         strength = (
             f"In each patient, {_span(ranges['weak_groups'], '.0f')} muscle groups keep "
@@ -84,7 +94,10 @@ def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str
 def _task(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     tempo, slope = ranges.get("tempo", [1, 1]), ranges.get("slope", [0, 0])
     motion = f"Following {PurePath(settings['reference']).name}" if settings.get("reference") else "Walking"
-    if about["cyclic"] and "reference_speed" in about:
+    if "walk_m_s" in (about.get("patients") or [{}])[0] and not about["task"]["speed"]:
+        usual = _span(_of_patients(about, "speed_m_s"), ".2f")
+        motion = f"Setting off, changing pace and stopping, about usual speeds of {usual} m/s"
+    elif about["cyclic"] and "reference_speed" in about:
         motion += f" at {_span([about['reference_speed'] * x for x in tempo], '.2f')} m/s"
         motion += f" and {_span([120 / about['stride_s'] * x for x in tempo], '.0f')} steps a minute"
     if slope[0] != slope[1]:
@@ -116,6 +129,10 @@ def _device(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mappi
         words += f" The motors are commanded {exo['frequency']:g} times a second by {by},"
         words += f" from sensor readings {_span(delay, '.0f')} ms old."
     return words
+
+
+def _of_patients(about: Mapping[str, Any], key: str) -> list[float]:
+    return [end(own[key] for own in about["patients"]) for end in (min, max)]
 
 
 def _places(coordinates: list[str]) -> str:

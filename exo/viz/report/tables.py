@@ -46,6 +46,17 @@ def change(pair: Mapping[str, Any], key: str) -> tuple[str, str]:
     return f"{value}%", f"{low} to {high}" * (pair.get("over") == "seeds")
 
 
+def families_table(families: pd.DataFrame) -> Table:
+    """From `by_family`."""
+    rows = {
+        title(str(name)): [number(x, 0, sign="+" * ("percent" in str(key))) for key, x in own.items()]
+        for name, own in families.iterrows()
+    }
+    columns = ["Patients", "Upright, no device", "Upright, assisted", "Net energy (%)", "Helped"]
+    caption = "Energy is against no device, in those who stayed up both ways. Helped is kept upright, or clearly less."
+    return Table("By family", columns, rows, caption)
+
+
 def conditions_table(
     conditions: Sequence[tuple[str, str, Mapping[str, Any]]], heading: str = "Each condition"
 ) -> Table:

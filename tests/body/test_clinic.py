@@ -1,0 +1,119 @@
+"""The clinic's patients, and who lies outside them."""
+
+import re
+
+import numpy as np
+import pytest
+
+from exo import Config
+from exo.body.cohort import Cohort
+from exo.body.model import load_model
+from exo.errors import ExoError
+from exo.experiment.outside import outside
+from exo.experiment.setup import Setup
+
+MODEL = load_model("clinic")
+CLINIC = MODEL.clinic
+DRAWN = [CLINIC.describe(seed) for seed in range(1000)]
+
+
+def test_a_seed_always_gives_the_same_patient():
+    assert CLINIC.exam(0) == {
+        "description": "Stroke, on the right",
+        "weakness": "nerves",
+        "patient": {"mass_kg": 50.4, "height_m": 1.61, "speed_m_s": 0.41},
+        "grade": {
+            **{"hip_flexors_r": "4-", "hip_extensors_r": "5-", "hip_abductors_r": "4+", "knee_flexors_r": "3+"},
+            **{"knee_extensors_r": "4+", "plantarflexors_r": "4", "dorsiflexors_r": "4-"},
+            **{"hip_internal_rotators_r": "5-", "hip_external_rotators_r": "5-"},
+        },
+        "spasticity": {"plantarflexors_r": 0, "knee_extensors_r": "1+"},
+        "range": {"dorsiflexion_knee_straight_r": -4},
+    }
+    assert CLINIC.patient(0).walk.tolist() == [0.41, 0, 0.41]
+
+
+def test_the_draws_are_as_the_file_says():
+    heights, masses, slopes, usual = (
+        np.array([own[key] for own in DRAWN]) for key in ("height_m", "mass_kg", "slope", "speed_m_s")
+    )
+    paces = np.array([own["walk_m_s"].split() for own in DRAWN], float) / usual[:, None]
+    assert (heights.min(), heights.max()) == (1.5, 1.9) and 18.9 < min(masses / heights**2) < max(
+        masses / heights**2
+    ) < 30.1
+    assert (paces == 0).sum(1).max() == 1 and (paces == 0).any(1).mean() == pytest.approx(0.6, abs=0.05)
+    assert 0.48 < paces[paces > 0].min() < 0.52 and 1.18 < paces.max() < 1.22
+    assert (slopes != 0).mean() == pytest.approx(0.5, abs=0.05) and np.abs(slopes).max() == 4.8
+    assert len({own["family"] for own in DRAWN}) == 10
+    sides = [next(iter(own["weak"]))[-1] for own in DRAWN if own["family"] == "foot_drop"]
+    assert 0.35 < sides.count("l") / len(sides) < 0.65
+
+
+def test_the_healthy_control_is_the_same_person_on_the_same_walk():
+    ill, well = CLINIC.patient(0), MODEL.unimpaired().clinic.patient(0)
+    assert (well.f0 == 1).all() and not well.reflexes.any() and not well.contractures.any()
+    assert ill.f0.min() < 0.5 and ill.reflexes.any() and ill.contractures.any()
+    assert all((getattr(ill, name) == getattr(well, name)).all() for name in ("mass", "stature", "walk", "slope"))
+
+
+def test_the_three_sets_never_meet():
+    cohorts = [Cohort.for_testing(CLINIC, 1, seed, validation) for validation in (False, True) for seed in (0, 2**31)]
+    cohorts.insert(2, Cohort.for_training(CLINIC, 1, 2**31, None, False))
+    seeds = [[cohort.seed((0, 0), episode) for episode in range(200)] for cohort in cohorts]
+    assert max(seeds[0] + seeds[1]) < min(seeds[2]) and cohorts[2].first_seed + 2**62 < min(seeds[3] + seeds[4])
+    assert load_model(f"patient:clinic:{seeds[3][0]}").description == CLINIC.exam(seeds[3][0])["description"]
+
+
+def test_a_stored_clinic_draws_the_same_patients(tmp_path):
+    MODEL.save(tmp_path)
+    stored = load_model(str(tmp_path / "model.toml"))
+    assert stored.digest == MODEL.digest and [stored.clinic.describe(seed) for seed in range(30)] == DRAWN[:30]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"clinic.height": [1, 2]}, "Unknown key of [clinic]: 'height'"),
+        ({"clinic.bmi": [30, 19]}, "clinic.bmi is [30, 19], but must be a number or [lowest, highest]"),
+        ({"clinic.stops": 60}, "clinic.stops is 60"),
+        ({"clinic.pace": [0.5, 2]}, "The fastest walk is 2.6"),
+        ({"clinic.family": 3}, "needs a family"),
+        ({"clinic.family.frail.grade": {"quads": 3}}, "muscle or group 'quads'"),
+        ({"clinic.family.frail.grade": {"all": [3, 6]}}, "clinic.family.frail.grade.all is 6"),
+        ({"clinic.family.frail.range": {"knee_angle": [5, 10]}}, "range: 'knee_angle'"),
+        ({"clinic.family.frail.grade": 3}, "must be a table"),
+        ({"grade.all": 3}, "draws its own patients"),
+        ({"body": "benjasim_rigid"}, "everyday body"),
+    ],
+)
+def test_a_bad_clinic_is_refused_by_name(change, words):
+    with pytest.raises(ExoError, match=re.escape(words)):
+        load_model("clinic", changes=change)
+
+
+def test_its_own_patients_lie_inside():
+    setup = Setup.resolve(Config(model="patient:clinic:0"))
+    for seed in range(40):
+        model = load_model(f"patient:clinic:{seed}")
+        own = Setup(Config(), model, setup.reference, setup.device_file)
+        assert outside(own, CLINIC) == [], seed
+
+
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        ("[grade]\ndorsiflexors_r = 2\nhip_adductors_l = 3\n[range]\nankle_angle_r = [-40, 20]", None),
+        ("[patient]\nheight_m = 1.2\nmass_kg = 30\n[grade]\ndorsiflexors_r = 2", "a height of 1.2 m, not 1.5 to 1.9"),
+        ("[patient]\nheight_m = 1.6\nmass_kg = 100\n[grade]\ndorsiflexors_r = 2", "a BMI of 39.1, not 19 to 30"),
+        ("[grade]\nplantarflexors_r = 0", "weaker right plantarflexors than in the nearest family"),
+        ("[grade]\ndorsiflexors = 1", "dorsiflexors than in the nearest family, foot drop"),
+        ("[spasticity]\nhip_adductors = 2", "more spasticity"),
+        ("[range]\nknee_angle_l = [0, 40]", "a tighter left knee angle"),
+        ("[patient]\nspeed_m_s = 1.3\n[grade]\nknee_extensors_l = 0\nknee_flexors_l = 0", "a faster walk"),
+        ('[prosthesis]\nside = "left"', "a prosthesis"),
+    ],
+)
+def test_a_patient_outside_is_told_how(tmp_path, file, words):
+    (path := tmp_path / "patient.toml").write_text(file)
+    found = "; ".join(outside(Setup.resolve(Config(model=str(path))), CLINIC))
+    assert words in found if words else not found

@@ -45,6 +45,8 @@ class Transition:
     final_critic_observation: np.ndarray
     """What the actor and the critic would have seen next, in the rows that are done."""
     teacher_action: np.ndarray
+    resting: np.ndarray
+    """Where it should have done nothing."""
 
 
 class Policy:

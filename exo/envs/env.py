@@ -30,6 +30,7 @@ ADDED_SINCE_FORMAT_1 = {"spent", "earlier", "gait", "eased", "stepping"}
 ADDED_SINCE_FORMAT_1 |= {"speeds", "cadence", "gain", "incline", "dither"}
 ADDED_SINCE_FORMAT_1 |= {"frames", "anchor", "waiting", "met", "noted", "helped", "lost"}
 ADDED_SINCE_FORMAT_1 |= {"nerves", "stature", "build", "contractures", "reflexes", "walk", "fitted", "patient"}
+ADDED_SINCE_FORMAT_1 |= {"resting"}
 
 
 class WalkingEnv:
@@ -211,7 +212,9 @@ class WalkingEnv:
     def transition(self, agent: str) -> Transition:
         transition = self._buffers[agent].pop()
         if agent == "exo" and self.teacher:
-            transition.teacher_action[:] = self.teacher.action(self.task.periods[agent]) * self._wants_help()
+            transition.resting[:] = (self.command.speed == 0) & self.task.population.examined & ~transition.done
+            wanted = self.episodes.fitted * ~transition.resting[:, None]
+            transition.teacher_action[:] = self.teacher.action(self.task.periods[agent]) * wanted
         elif agent == "walker" and self.mentor:
             transition.teacher_action[:] = self.mentor.advice()
         return transition
@@ -258,11 +261,6 @@ class WalkingEnv:
         self.control.resize(self.bodies.patients)
         if self.task.motorised:
             self.bodies.fit_motors(ids, self.episodes.fitted[ids])
-
-    def _wants_help(self) -> np.ndarray:
-        """1 for each motor that is fitted, unless its wearer stands and torque is then charged for."""
-        resting = (self.command.speed == 0) & ("device_standing" in self.task.rewards["exo"].weights)
-        return self.episodes.fitted * ~resting[:, None]
 
     def _describe_agents(self) -> None:
         task, state = self.task, State(self)

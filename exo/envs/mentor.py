@@ -29,6 +29,7 @@ class Mentor:
 
         self._felt = columns("muscle_torque") - columns("device")
         self._acted = [columns(term) / self._nm_an_action[:, None] for term in ("last_action", "earlier_action")]
+        self._acted_weakly = columns("lost_action") / self._nm_an_action[:, None]
         self._late = round(delay_steps / env.task.periods["walker"])
         self._torques = np.zeros((max(self._late, 1) + 1, env.count, len(spec.outputs)))
         """Of those frames, as each of the last actions began, newest first."""
@@ -45,6 +46,7 @@ class Mentor:
         seen = observation + torques[self._late] @ self._felt
         for back, columns in enumerate(self._acted):
             seen += (torques[back] - lost[back]) @ columns
+        seen += ((1 - self._env.bodies.tone) * (torques[0] - lost[0])) @ self._acted_weakly
         self._action[:] = self._policy.act(seen.astype(np.float32))
 
     def advice(self) -> np.ndarray:

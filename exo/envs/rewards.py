@@ -138,10 +138,6 @@ def device_torque(state: State) -> np.ndarray:
     return _squares(state.device_command) / (state.device_command.shape[1] * TORQUE_UNIT_NM**2)
 
 
-def device_standing(state: State) -> np.ndarray:
-    return device_torque(state) * (state.wanted_speed == 0)
-
-
 def device_rate(state: State) -> np.ndarray:
     return _squares(state.device_command - state.previous.command) / (state.device_command.shape[1] * TORQUE_UNIT_NM**2)
 

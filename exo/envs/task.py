@@ -41,7 +41,6 @@ REWARD_TERMS = (
     RewardTerm("joint_limits", cost.joint_limits),
     RewardTerm("device_torque", cost.device_torque),
     RewardTerm("device_rate", cost.device_rate),
-    RewardTerm("device_standing", cost.device_standing),
 )
 
 
@@ -223,7 +222,7 @@ class Task:
         """With a user's own."""
         seen = [*self.walker_observations, *self.critic_observations]
         seen += self.exo_observations if self.motorised else []
-        mine = {term.name for term in terms} & {"posture", "stance", "energy", "device_standing"}  # once free
+        mine = {term.name for term in terms} & {"posture", "stance", "energy"}  # names that were free before `natural`
         earned = tuple(term for term in self.reward.terms if term.weight or term.name not in mine)
         taken: dict[type, list[str]] = {
             RewardTerm: ["total", *(term.name for term in earned)],

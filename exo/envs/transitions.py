@@ -23,6 +23,7 @@ class TransitionBuffer:
             final_observation=np.zeros((count, len(spec.inputs)), np.float32),
             final_critic_observation=np.zeros((count, len(spec.critic_inputs)), np.float32),
             teacher_action=np.zeros((count, len(spec.outputs)), np.float32),
+            resting=np.zeros(count, bool),
         )
 
     def add(self, reward: np.ndarray, done: np.ndarray, failed: np.ndarray, seen: tuple | None) -> None:

@@ -53,12 +53,18 @@ def finished(config: Config) -> Run:
 
 
 def evaluated(folder: Path, config: Config, simulator: str) -> Run:
-    """The bundled policies for this model, as `exo.evaluate` would judge them."""
+    """The bundled policies for this model, as `exo.evaluate` would judge them; or each seed's of the run in `start`."""
     if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
     changes = {"like_myoleg": config.like_myoleg, "threads": config.threads, "evaluation": config.evaluation}
-    return evaluate(open_trained(None, config.model, changes | {"reward": config.reward}), folder, simulator)
+    trained = open_trained(
+        None, config.model, changes | {"reward": config.reward, "model_changes": config.model_changes}
+    )
+    if config.start:
+        theirs = open_trained(config.start)
+        trained = replace(trained, policies=theirs.policies, later_seeds=theirs.later_seeds)
+    return evaluate(trained, folder, simulator)
 
 
 def publish_policies(name: str, run: Run) -> None:
@@ -82,8 +88,8 @@ def _preset(name: str) -> str:
 
 def publish_results(name: str, run: Run, settings: dict) -> None:
     results = asset_folder("data") / "results"
-    if run.paths.patients.is_file():
-        write_file(results / f"{name}_patients.csv", run.paths.patients.read_bytes())
+    for number, own in enumerate(run.replicates if run.paths.patients.is_file() else ()):
+        write_file(results / f"{name}{f'_seed{number}' * bool(number)}_patients.csv", own.paths.patients.read_bytes())
     write_json(results / f"{name}.json", run.summary | {"settings": settings})
 
 
@@ -98,10 +104,12 @@ def main(argv: list[str]) -> None:
         work, settings = Path(arguments.work), dict(published[name])
         simulator = settings.pop("evaluate_on", "")
         config = changed(Config(out=str(work / name), threads=arguments.threads), settings)
+        config = replace(config, start=config.start and str(work / config.start))
         if simulator or (arguments.keep_policies and _preset(name) in presets()):
-            run = evaluated(work / "evaluated" / name, config, simulator or "twin")
+            own = config if simulator else replace(config, start="")
+            run = evaluated(work / "evaluated" / name, own, simulator or "twin")
         else:
-            run = finished(replace(config, start=config.start and str(work / config.start)))
+            run = finished(config)
             publish_policies(name, run)
         publish_results(name, run, published[name])
         print(f"{summary_table(run.summary)}\n")

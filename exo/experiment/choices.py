@@ -10,7 +10,7 @@ from pathlib import Path
 from exo.body import like_myoleg
 from exo.body.body import Body
 from exo.body.model import Model, load_model
-from exo.config import Config, Hints, parse_pairs
+from exo.config import Config, Hints
 from exo.config.settings import Unset, changed
 from exo.config.tables import parse_changes
 from exo.errors import ExoError
@@ -20,15 +20,12 @@ from exo.recording.run import load_run
 from exo.rl.checkpoint import Checkpoint
 
 FOR_A_CLINIC = {"walker.episode_seconds": 10.0, "exo.frames": 10, "exo.history": 1.5, "exo.dropout": 0.3}
-STANDING_WEIGHT = 30.0
 
 
 def for_a_clinic(config: Config) -> Config:
-    """With what its general controller needs, unless that was given: whole walks, a history, and rest in standing."""
+    """With what its general controller needs, unless that was given: whole walks, a history, and fewer motors."""
     left = {name: value for name, value in FOR_A_CLINIC.items() if isinstance(attrgetter(name)(config), Unset)}
-    given = "device_standing" in parse_pairs("reward_weights", config.reward_weights)
-    weights = (*config.reward_weights, *[f"device_standing={STANDING_WEIGHT:g}"] * (not given))
-    return changed(config, left | {"reward_weights": weights, "walker.knows_exam": True})
+    return changed(config, left | {"walker.knows_exam": True})
 
 
 def choose_body(config: Config) -> tuple[Config, Model]:

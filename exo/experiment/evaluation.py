@@ -129,6 +129,8 @@ def _write_summary(run: Run) -> None:
         patients = by_patient(run)
         write_file(run.paths.patients, patients.to_csv(index=False, float_format="%.4g"))
         summary["patients"] = population_figures(patients)
+        if later := [each.summary["patients"] for each in run.replicates[1:]]:
+            summary["patients"]["by_seed"] = [population_figures(patients), *later]
         first = " in the first training" * (len(summary["seeds"]) > 1)
         summary["verdict"] += (
             f" Of {len(patients)} unseen patients, {patients.helped.sum()} spent clearly less or were kept upright"

@@ -177,9 +177,12 @@ class Setup:
         device = {"zero_torque": self.device.switched_off(), "assisted": self.device}.get(condition)
         population, reward = self.population(condition, unseen), REWARDS[config.reward]
         body = self.model_of(condition).affected_body
+        agent = (
+            replace(config.exo, frames=1) if condition == "zero_torque" and self.model.clinic else config.exo
+        )  # unread
         task = Task(body, population, self.reference, config.walker, device, reward).with_terms(self.terms)
         task = replace(task, demands=config.task, load=self.model.load)
-        task = replace(task, orthosis=self.orthosis, agent=config.exo, usual_speed=self.model.speed)
+        task = replace(task, orthosis=self.orthosis, agent=agent, usual_speed=self.model.speed)
         return replace(task, reward=task.reward.reweighted(parse_pairs("reward_weights", config.reward_weights)))
 
     @property

@@ -45,6 +45,8 @@ class Schedule:
     """The momentum lasts this many times as long as `ppo.momentum` says."""
     kl_scale: float = 1.0
     """Multiplies `ppo.target_kl`."""
+    rest_weight: float = 0.0
+    """Of the squared action where the agent should rest. It never fades: a reward teaches this far more slowly."""
 
 
 class Batch(NamedTuple):
@@ -57,6 +59,7 @@ class Batch(NamedTuple):
     teacher_action: torch.Tensor
     returns: torch.Tensor
     advantage: torch.Tensor
+    resting: torch.Tensor
 
 
 class PPO:
@@ -96,7 +99,7 @@ class PPO:
         return figures | {"explained_variance": explained_variance, "lr": self.settings.lr * self.lr_factor * lr_scale}
 
     def find_gradients(self, batch: Batch, weight: float, teacher_weight: float) -> list[float]:
-        """Of the loss: the teacher's error, less the clipped surrogate, plus the values' error. `weight` is a sample's.
+        """Of the loss: the errors from the teacher and from rest, less the clipped surrogate, plus the values' error. `weight` is a sample's.
 
         The teacher's term is kickstarting (Schmitt et al. 2018). It gives the team's `FIGURES`.
         """
@@ -111,6 +114,8 @@ class PPO:
         unclipped = ((ratio - 1) * advantage.sign() <= clip) & (log_ratio <= MAX_LOG_RATIO)
         slope = offset * (-weight * advantage * ratio * precision * unclipped)[:, None]
         slope.add_(error, alpha=2 * weight * teacher_weight / mean.shape[1])
+        if rest_weight := self._schedule.rest_weight:
+            slope.addcmul_(mean, batch.resting[:, None], value=2 * weight * rest_weight / mean.shape[1])
         self.actor.backward((slope @ self._mix.T).view(-1, output_size(self.spec)))
         figures = kl.sum(), ((ratio - 1).abs() > clip).sum(), error.square().sum() / mean.shape[1]
         torch.mul(torch.stack(figures), weight, out=self._figures)
@@ -178,6 +183,7 @@ class PPO:
             mean_ahead(rollout["teacher_action"], rollout["done"] | ~valid, spec.lead_steps)[valid],
             returns,
             (advantage - means[0]) / (np.sqrt(variances[0]) + 1e-8),
+            rollout["resting"][valid],
         ]
         batch = Batch(*(self._tensor(np.ascontiguousarray(each, np.float32)) for each in columns))
         return batch, int(samples), float(1 - variances[0] / (variances[1] + 1e-12)) if samples else 0.0

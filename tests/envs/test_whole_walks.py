@@ -134,12 +134,13 @@ def test_training_leaves_out_motors_and_an_evaluation_never_does():
     assert WalkingEnv(task.for_evaluation(10), 32, (0, 0)).episodes.fitted.all()
 
 
-def test_torque_in_standing_is_charged_for_and_not_taught():
-    env = WalkingEnv(setup_of(exo__dropout=0).task("assisted"), 32, (0, 0))
-    env.act("exo", np.full((32, 4), 0.1))
-    env.advance()
-    env.score()
-    standing, taught = env.command.speed == 0, env.transition("exo").teacher_action
-    assert 0 < standing.sum() < 32 and not taught[standing].any() and taught[~standing].all()
-    weight = env.task.reward.weights["device_standing"]
-    np.testing.assert_allclose(env.rewards["exo"]["device_standing"], np.exp(-weight * 0.1**2 * standing))
+def test_a_clinics_agent_is_told_to_rest_while_its_wearer_stands_and_no_other_is():
+    envs = [
+        WalkingEnv(setup_of(model, exo__dropout=0, task__speed=speed).task("assisted"), 32, (0, 0))
+        for model, speed in (("clinic", ()), ("frail", 0))
+    ]
+    for env in envs:
+        env.advance()
+    standing, (told, other) = envs[0].command.speed == 0, (env.transition("exo") for env in envs)
+    assert 0 < standing.sum() < 32 and (told.resting == standing).all() and not other.resting.any()
+    assert not told.teacher_action[standing].any() and told.teacher_action[~standing].all()

@@ -67,7 +67,7 @@ def shares_of_one_gradient(stage):
         "std": np.ones((5, 12), "f"),
         "valid": np.tile(np.arange(12) > 3, (5, 1)),
     }
-    rollout |= dict.fromkeys(["done", "truncated"], np.zeros((5, 12), bool))
+    rollout |= dict.fromkeys(["done", "truncated", "resting"], np.zeros((5, 12), bool))
     own = np.array_split(range(12), team.size)[team.rank]
     rollout = {name: x[: 4 + (name == "critic_observation"), own] for name, x in rollout.items()}
     before = learner.weights()

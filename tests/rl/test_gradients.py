@@ -40,7 +40,9 @@ def made_up_batch(weights):
     seen, noise, drift, teacher = rng.normal(size=(4, SAMPLES, 3)).astype("f")
     old = MlpPolicy(SPEC, under("actor", weights)).act(seen) + 0.1 * drift * rng.uniform(0, 3, (SAMPLES, 1))
     columns = seen[:, SPEC.views] * SIGNS, seen, old, old - 0.3 * noise, np.full(SAMPLES, 25), teacher
-    return ppo.Batch(*(torch.tensor(x).float() for x in (*columns, *rng.normal(size=(2, SAMPLES)))))
+    return ppo.Batch(
+        *(torch.tensor(x).float() for x in (*columns, *rng.normal(size=(2, SAMPLES)), rng.random(SAMPLES) < 0.3))
+    )
 
 
 @pytest.mark.parametrize("teacher_weight", [0.0, 3.0])
@@ -54,10 +56,11 @@ def test_the_gradients_and_figures_are_autograds(weights, teacher_weight, as_on_
     surrogate = torch.min(ratio * batch.advantage, ratio.clamp(1 - clip, 1 + clip) * batch.advantage).mean()
     teacher = functional.mse_loss(mean, batch.teacher_action)
     value = functional.mse_loss(network(under("critic", own), batch.critic_observation)[:, 0], batch.returns)
-    (teacher_weight * teacher - surrogate + ppo.VALUE_WEIGHT * value).backward()
+    rest = 2 * teacher_weight * (mean.square().mean(1) * batch.resting).mean()
+    (teacher_weight * teacher + rest - surrogate + ppo.VALUE_WEIGHT * value).backward()
     assert (log_ratio > ppo.MAX_LOG_RATIO).any() and (ratio < 1 - clip).any() and ((ratio - 1).abs() < clip).any()
 
-    learner = ppo.PPO(SPEC, SETTINGS, weights, STEADY, ALONE)
+    learner = ppo.PPO(SPEC, SETTINGS, weights, replace(STEADY, rest_weight=2 * teacher_weight), ALONE)
     with monkeypatch.context() as patch:
         patch.setattr(torch.Tensor, "is_cpu", not as_on_a_gpu)
         figures = learner.find_gradients(batch, 1 / SAMPLES, teacher_weight)

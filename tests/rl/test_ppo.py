@@ -49,6 +49,7 @@ class Guessing:
             self.cue,
             self.cue,
             self.teacher_action,
+            np.zeros(64, bool),
         )
 
     def set_progress(self, share):

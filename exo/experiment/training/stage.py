@@ -35,9 +35,12 @@ PATIENT = replace(HELPED, std=(0.075, 0.05), lr_scale=(1.0, 0.1), teaching=(0.0,
 that stays longer holds it to a healthy gait, which it cannot walk."""
 EXO = Schedule(std=(0.12, 0.06), lr_scale=(1.2, 0.2), adaptive_lr=False, teacher_weight=30.0)
 PATIENTS_EXO = replace(EXO, std=(0.05, 0.025))
+CLINICS_EXO = replace(EXO, std=(0.09, 0.05), lr_scale=(1.6, 0.2), rest_weight=60.0)
+"""Among many patients the teacher's torque saves nothing. The saving is found by reward, which needs more noise."""
 OF_A_CLINIC = ("population", "walker.knows_exam")
-LESSON_SAMPLES = 4_000_000
-"""A clinic's stage may be long. Its curricula and teachers keep to the pace of one that is this long."""
+LESSON_SAMPLES = (4_000_000, 2_000_000)
+"""A clinic's stage may be long. Its curricula and teachers keep to the pace of one that is this long: from a healthy
+walker, and from one that has adapted."""
 SELECTION_EPISODES, SELECTION_S = 48, 6.0
 SELECTIONS, MOST_UPDATES_BETWEEN_SELECTIONS = 4, 200
 
@@ -74,11 +77,16 @@ class Stage:
         if "exo" in specs and "exo" not in env.policies:
             actor = under("actor", fresh_weights(specs["exo"], config.ppo.hidden, rng))
             self._first["exo"] = nested({"actor": actor, "critic": under("critic", walker)})
-            taught = PATIENTS_EXO if patient else EXO
-            schedules["exo"] = taught if config.exo.teacher else replace(EXO, teacher_weight=0.0)
+            taught = CLINICS_EXO if setup.model.clinic else PATIENTS_EXO if patient else EXO
+            untaught = replace(EXO, teacher_weight=0.0, rest_weight=taught.rest_weight)
+            schedules["exo"] = taught if config.exo.teacher else untaught
         schedules = {agent: schedule for agent, schedule in schedules.items() if agent not in env.policies}
         seconds = config.ppo.horizon * specs["walker"].period
-        haste = max(1.0, scheduled * self.update_samples / LESSON_SAMPLES) if setup.model.clinic and start else 1.0
+        haste = (
+            max(1.0, scheduled * self.update_samples / LESSON_SAMPLES[env.adapted])
+            if setup.model.clinic and start
+            else 1.0
+        )
         self.runner = Runner(Collector(env), specs, schedules, config.ppo, seed, seconds, team, haste)
         self.runner.start_from(self._first)
 

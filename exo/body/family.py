@@ -13,7 +13,8 @@ from exo.body.exam import MEASURES, WEAKNESSES, Findings, strength_left
 from exo.body.scales import GRADES
 from exo.errors import ExoError, unknown
 
-LIMITS = {"grade": (0, 5), "spasticity": (0, 4), "range": (-50, 90)}
+LIMITS = {"grade": (0, 5), "spasticity": (0, 4), "range": (-50, 60)}
+POPLITEAL_LIMITS = (0, 90)
 SCORES = {0: 0, 1: 1, 1.5: "1+", 2: 2, 3: 3, 4: 4}
 """Of the modified Ashworth scale."""
 TESTS = [name for name in NORMAL_TESTS if name != BENT]
@@ -41,7 +42,10 @@ class Family:
         if (weakness := table.get("weakness", WEAKNESSES[0])) not in WEAKNESSES:
             raise unknown(f"weakness of {name}:", weakness, WEAKNESSES)
         findings = {
-            kind: {key: ends_of(f"{name}.{kind}.{key}", x, *limits) for key, x in table.get(kind, {}).items()}
+            kind: {
+                key: ends_of(f"{name}.{kind}.{key}", x, *(POPLITEAL_LIMITS if POPLITEAL in key else limits))
+                for key, x in table.get(kind, {}).items()
+            }
             for kind, limits in LIMITS.items()
         }
         speeds = ends_of(f"{name}.speed_m_s", table.get("speed_m_s", 1.25), *MEASURES["speed_m_s"][:2])

@@ -101,6 +101,13 @@ class Model:
         kept: dict[str, Any] = {"traits": self.traits, "load": self.load, "wears": self.wears}
         return replace(Model.healthy(self.body), distribution=distribution, speed=self.speed, **kept)
 
+    def of_the_clinic(self, seed: int) -> "Model":
+        """One of its patients."""
+        assert self.clinic
+        own = _from_table(self.clinic.exam(seed) | {"body": HEALTHY}, Path(), False, {})
+        knobs = own.knobs | {"f0": own.knobs["f0"] * self.knobs["f0"]}
+        return replace(own, name=self.name, knobs=knobs, load=self.load, wears=self.wears, device=self.device)
+
     def save(self, folder: Path) -> None:
         """Write the body, and a model file with every changed muscle spelt out."""
         self.body.save(folder)
@@ -162,16 +169,13 @@ def _one_patient(name: str, rigid: bool, changes: Mapping[str, Any] | None) -> M
     if not form or not population or not (distribution := population.distribution):
         forms = "patient:SEED or patient:POPULATION:SEED, as in patient:hard:7"
         raise ExoError(f"The model is {name!r}, but a patient is {forms}.")
-    shared: dict[str, Any] = {"load": population.load, "wears": population.wears, "device": population.device}
     if isinstance(distribution, Clinic):
-        return replace(
-            _from_table(distribution.exam(int(form[2])) | {"body": HEALTHY}, Path(), rigid, {}), name=name, **shared
-        )
+        return replace(population.of_the_clinic(int(form[2])), name=name)
     drawn = distribution.describe(int(form[2]))
     weak = ", ".join(f"{in_words(group)} at {left:.0%}" for group, left in drawn["weak"].items())
     description = f"{weak}; other muscles at {drawn['body_f0']:.0%}".capitalize()
     traits = {trait: drawn[trait] for trait in TRAITS}
-    shared["weakness"] = population.weakness
+    shared: dict[str, Any] = {"load": population.load, "weakness": population.weakness, "wears": population.wears}
     return Model(name, distribution.body, distribution.knobs(drawn), description, traits=traits, **shared)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from exo.config.settings import Settings, Unset, number, unset
+from exo.config.settings import Settings, Unset, number, unset, usual
 from exo.config.tables import parse_changes
 from exo.errors import ExoError
 
@@ -48,12 +48,12 @@ class ExoConfig(Settings):
     """How old the sensors' readings are, in seconds."""
     sensor_noise: float = number(unset(0.0), 0, 20)
     """Standard deviation of the noise on sensed angles, in degrees; on speeds it is ten times this a second."""
-    frames: int = number(unset(3), 1, 20)
+    frames: int = number(usual(3), 1, 20)
     """How many sensor readings the agent sees. Unset, a clinic's sees 10."""
-    history: float = number(unset(0.0), 0, 5, kw_only=True)
+    history: float = number(usual(0.0), 0, 5, kw_only=True)
     """The age of the oldest, in seconds, if that is more than frames 50 ms apart would give: the gaps then grow.
     Unset, a clinic's is 1.5."""
-    dropout: float = number(unset(0.0), 0, 1, kw_only=True)
+    dropout: float = number(usual(0.0), 0, 1, kw_only=True)
     """The share of training episodes that leave some motors out. Such an agent also serves any part of its device.
     Unset, a clinic's is 0.3."""
     mass: float | None = number(None, 0, 50)

@@ -32,9 +32,6 @@ class Unset:
 class _UnsetNumber(Unset, float): ...
 
 
-class _UnsetCount(Unset, int): ...
-
-
 class _UnsetText(Unset, str): ...
 
 
@@ -42,12 +39,26 @@ class _UnsetTuple(Unset, tuple): ...
 
 
 def unset(value: Any) -> Any:
-    return {float: _UnsetNumber, int: _UnsetCount, str: _UnsetText, tuple: _UnsetTuple}[type(value)](value)
+    return {float: _UnsetNumber, str: _UnsetText, tuple: _UnsetTuple}[type(value)](value)
+
+
+class Usual:
+    """As `Unset`, for a default that is stored like any other value."""
+
+
+class _UsualNumber(Usual, float): ...
+
+
+class _UsualCount(Usual, int): ...
+
+
+def usual(value: float) -> Any:
+    return (_UsualCount if isinstance(value, int) else _UsualNumber)(value)
 
 
 def plain(value: Any) -> Any:
     """As if the user had given it."""
-    return type(value).__bases__[1](value) if isinstance(value, Unset) else value
+    return type(value).__bases__[1](value) if isinstance(value, Unset | Usual) else value
 
 
 class Settings:
@@ -106,7 +117,7 @@ def as_table(settings: Any) -> Any:
     if is_dataclass(settings):
         values = {spec.name: getattr(settings, spec.name) for spec in fields(settings)}
         return {name: as_table(value) for name, value in values.items() if not isinstance(value, Unset | None)}
-    return list(map(as_table, settings)) if isinstance(settings, tuple) else settings
+    return list(map(as_table, settings)) if isinstance(settings, tuple) else plain(settings)
 
 
 def dotted(table: Mapping[str, Any], whole: Callable[[str, Mapping], bool] = lambda *_: False) -> dict[str, Any]:
@@ -138,7 +149,7 @@ def from_toml(defaults: Section, path: Path) -> Section:
 
 
 def _checked(name: str, value: Any, kind: Any, limits: tuple[float, float, str] | None) -> Any:
-    if isinstance(value, Unset):
+    if isinstance(value, Unset | Usual):
         return value
     if isinstance(kind, UnionType):
         return None if value is None else _checked(name, value, get_args(kind)[0], limits)

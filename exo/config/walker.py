@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from exo.config.settings import Settings, number, unset
+from exo.config.settings import Settings, number, usual
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class WalkerConfig(Settings):
     """Multiplies the time constant of the feet's contact with the floor."""
     start_phase: Literal["random", "fixed", "adaptive"] = "random"
     """Where in the reference an episode starts: anywhere, at its beginning, or more often just before past failures."""
-    episode_seconds: float = number(unset(6.0), 0.1, 3600)
+    episode_seconds: float = number(usual(6.0), 0.1, 3600)
     """A training episode times out after this long. Unset, a clinic's lasts 10 s."""
     max_error: float = number(0.0, 0, 180)
     """End a training episode when the RMS joint error passes this many degrees; 0 never does."""

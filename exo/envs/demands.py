@@ -48,7 +48,7 @@ class Demands:
         """A cadence of 0 leaves it to the walker."""
         self.from_rest = np.zeros(count, bool)
         """Who starts standing, and not in their stride."""
-        self._in_stride = IN_STRIDE * task.varied
+        self._in_stride, self._told = IN_STRIDE * task.varied, bool(task.demands.speed)
         self._slope, self.fell = np.zeros(count), np.zeros(count, bool)
 
     def draw(
@@ -64,7 +64,7 @@ class Demands:
             if not varied or walks.size:
                 self.speeds[body], self._slope[body] = self._own_speeds[body], self._settings.slope
                 self.cadence[body] = self._settings.cadence or 0
-                if walks.size and not self._settings.speed:
+                if walks.size and not self._told:
                     self.speeds[body] = np.repeat(walks[row], SLOTS // walks.shape[1])
                     self.from_rest[body] = rng.random() >= self._in_stride
                 if self.between:
@@ -86,7 +86,7 @@ class Demands:
     def hold(self, speed: float | np.ndarray) -> None:
         """Ask for this speed from now on, or for one of each body."""
         self._own_speeds[:] = self.speeds[:] = np.reshape(speed, (-1, 1))
-        self.between = None
+        self.between, self._told = None, True
 
     def arrays(self) -> Arrays:
         return {"speeds": self.speeds, "cadence": self.cadence, "gain": self.gain, "incline": self._slope}

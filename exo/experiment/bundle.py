@@ -7,7 +7,7 @@ from pathlib import Path
 import tyro
 
 from exo.agents import prefixed, under
-from exo.body.model import HEALTHY, preset_files, presets
+from exo.body.model import CLINIC, HEALTHY, preset_files, presets
 from exo.cli import command, parse
 from exo.config import Config
 from exo.config.settings import changed
@@ -68,10 +68,10 @@ def evaluated(folder: Path, config: Config, simulator: str) -> Run:
 
 
 def publish_policies(name: str, run: Run) -> None:
-    """A run named after a preset becomes its bundle. Only the healthy walker trains on, so only it keeps a critic."""
+    """A run named after a preset becomes its bundle. Only a walker that others start from keeps its critic."""
     preset, copies, everyday = _preset(name), name.endswith(LIKE_MYOLEG), Setup.load(run.folder).model.body.everyday
-    if preset == HEALTHY:
-        Policies.load(run.paths.best("healthy")).to_checkpoint().save(bundle_path(preset, "healthy", False, everyday))
+    if first := {HEALTHY: "healthy", CLINIC: "start"}.get(preset):
+        Policies.load(run.paths.best("healthy")).to_checkpoint().save(bundle_path(preset, first, False, everyday))
     own_control = everyday and "healthy" in Plan.load(run.folder).stages
     for condition in run.conditions[0 if copies or own_control else 1 :] if preset in preset_files() else ():
         policies = Policies.load(run.paths.best(condition))

@@ -10,13 +10,10 @@ from exo.body.distribution import Distribution
 from exo.body.model import CLINIC, GENERAL, HEALTHY, Model, load_model, preset_files
 from exo.config import Config, parse_pairs
 from exo.config.settings import changed
-from exo.config.tables import device_table
-from exo.device.device import Device
 from exo.errors import ExoError
-from exo.experiment.choices import choose_body, for_a_clinic
-from exo.experiment.devices import for_changes
-from exo.experiment.outside import outside
+from exo.experiment.choices import choose_body
 from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.quick_answer import as_at_the_clinic, warn_if_outside
 from exo.experiment.setup import Setup
 
 
@@ -36,59 +33,25 @@ def bundled(config: Config, changes: Mapping[str, Any], external: bool) -> tuple
         config = replace(config, reward="default" if external or general else "auto")
     setup = Setup.resolve(config)
     model, everyday, source = setup.model.weakened(weaker), setup.model.body.everyday, config.model
+    adapted = True
     if not _has_own(source, everyday):
         source = _nearest(model, config.model, external)
-        setup = _as_at_the_clinic(setup, model, changes) if source == CLINIC else setup
+        if source == CLINIC:
+            warn_if_outside(replace(setup, model=model), changes)
+            setup, adapted = as_at_the_clinic(setup, changes)
         setup = replace(setup, config=changed(setup.config, {"exo.worn": "yes" if model.impaired else "no"}))
     elif config.model_changes and not external:
         warnings.warn(f"These walkers were trained for {source} without your changes to it.", stacklevel=1)
     if setup.reference.gaits and not everyday and not external:
         advice = f"Train one: python -m exo.train --model {shlex.quote(config.model)} --reward natural"
         raise ExoError(f"The bundled policies of {config.model} imitate one walk, at its own speed. {advice}")
-    conditions = {"": [], HEALTHY: ["healthy"]}.get(source, setup.conditions)
+    conditions = {"": [], HEALTHY: ["healthy"]}.get(source, setup.conditions[: None if adapted else 2])
     paths = {condition: bundle_path(source, condition, config.like_myoleg, everyday) for condition in conditions}
     return setup, {name: Policies.load(path) for name, path in paths.items() if path.is_file()}
 
 
 def _has_own(name: str, everyday: bool) -> bool:
     return name in preset_files() and bundle_path(name, "unassisted", everyday=everyday).is_file()
-
-
-def _as_at_the_clinic(setup: Setup, model: Model, changes: Mapping[str, Any]) -> Setup:
-    """With the general controller's device, or the patient's own if that is a part of it."""
-    general, config = load_model(CLINIC), for_a_clinic(setup.config)
-    advice = f"For a surer answer: python -m exo.train --model {shlex.quote(config.model)}"
-    assert general.clinic
-    exo = replace(for_changes(config.exo, {"exo.device": general.device}), device=general.device)
-    theirs = replace(setup, config=replace(config, exo=exo), device_file=device_table(general.device))
-    if model.device and _is_part_of(setup.device, theirs.device):
-        theirs = replace(setup, config=config)
-    elif model.device and "exo.device" not in changes:
-        warnings.warn(
-            f"The general controller cannot drive {model.device}, so it has {general.device}. {advice}", stacklevel=1
-        )
-    asked = changed(config, {name: value for name, value in changes.items() if name == "task.speed"})
-    if model.distribution:
-        reasons = ["another population"] * (model.distribution.tables() != general.clinic.tables())
-    else:
-        reasons = outside(replace(setup, config=asked, model=model), general.clinic)
-    if reasons:
-        message = f"This lies outside the {CLINIC} patients that the general policies were trained on"
-        warnings.warn(f"{message}, with {'; '.join(reasons)}. {advice}", stacklevel=1)
-    return theirs
-
-
-def _is_part_of(device: Device, whole: Device) -> bool:
-    same_sensors = (device.sensors.imus, device.sensors.foot_switches) == (
-        whole.sensors.imus,
-        whole.sensors.foot_switches,
-    )
-    return (
-        same_sensors
-        and bool(device.motors)
-        and device.coordinates == device.encoders
-        and {*device.motors} <= {*whole.motors}
-    )
 
 
 def _nearest(model: Model, name: str, external: bool) -> str:

@@ -11,7 +11,7 @@ from exo.body import like_myoleg
 from exo.body.body import Body
 from exo.body.model import Model, load_model
 from exo.config import Config, Hints
-from exo.config.settings import Unset, changed
+from exo.config.settings import Usual, changed
 from exo.config.tables import parse_changes
 from exo.errors import ExoError
 from exo.motion.reference import Reference
@@ -20,12 +20,26 @@ from exo.recording.run import load_run
 from exo.rl.checkpoint import Checkpoint
 
 FOR_A_CLINIC = {"walker.episode_seconds": 10.0, "exo.frames": 10, "exo.history": 1.5, "exo.dropout": 0.3}
+FOR_A_CLINIC |= {"ppo.bodies": 1024, "ppo.batch_size": 4096, "ppo.discount": 0.78}
+FOR_A_CLINIC |= {"ppo.exploration": 0.8, "ppo.target_kl": 0.025}
+"""Whole walks, a history and motors left out; and short steps from large batches, as its gradients are noisy."""
 
 
 def for_a_clinic(config: Config) -> Config:
-    """With what its general controller needs, unless that was given: whole walks, a history, and fewer motors."""
-    left = {name: value for name, value in FOR_A_CLINIC.items() if isinstance(attrgetter(name)(config), Unset)}
+    """With its own defaults for what was not given."""
+    left = {name: value for name, value in FOR_A_CLINIC.items() if isinstance(attrgetter(name)(config), Usual)}
     return changed(config, left | {"walker.knows_exam": True})
+
+
+def for_the_start(config: Config) -> Config:
+    """A walker from a file goes on reading what it was trained to."""
+    knows = _of_the_start(config).get("walker.knows_exam")
+    return changed(config, {"walker.knows_exam": True}) if knows else config
+
+
+def _of_the_start(config: Config) -> dict:
+    is_file = config.start.endswith(".safetensors")
+    return Checkpoint.load(Path(config.start).expanduser()).info.get("settings", {}) if is_file else {}
 
 
 def choose_body(config: Config) -> tuple[Config, Model]:
@@ -44,7 +58,7 @@ def _imitates(config: Config) -> bool:
     if config.reference or config.like_myoleg or config.motion != Hints():
         return True
     if config.start.endswith(".safetensors"):
-        return Checkpoint.load(Path(config.start).expanduser()).info.get("settings", {}).get("reward") != "natural"
+        return _of_the_start(config).get("reward") != "natural"
     return bool(config.start) and read_config(load_run(config.start).paths.config).reward != "natural"
 
 

@@ -95,7 +95,7 @@ def open_trained(
             setup, seeds = _of_run(load_run(run))
         if external:  # what is known of our own walkers says nothing of it
             own = seeds[0] or {"healthy": Policies({}, {}, {}, 0)}
-            seeds = [{name: replace(policies, samples=0, settings={}) for name, policies in own.items()}]
+            seeds = [{name: replace(policies, samples=0, settings=policies.reading) for name, policies in own.items()}]
         before, setup = setup, _with_changes(setup, seeds[0], changes)
         if "exo.device" in changes and (setup.device_file != before.device_file or "assisted" not in seeds[0]):
             seeds = [_for_another_device(setup, found) for found in seeds]

@@ -37,9 +37,10 @@ def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **setti
     if not setup.device.motors:
         raise ExoError(f"The device {setup.config.exo.device} has no motor for an action to command.")
     agent = replace(setup.config.exo, action_scale=setup.device.max_torque)  # so that [-1, 1] spans the limit
-    batch = _batch(setup, replace(setup.task("assisted"), agent=agent), num_envs, render_mode)
     changes = {"controller": "zero", "reward": setup.config.reward}
     policies = open_trained(None, setup.config.model, changes).policies["zero_torque"]
+    walker = replace(setup.config.walker, knows_exam=policies.settings.get("walker.knows_exam", False))
+    batch = _batch(setup, replace(setup.task("assisted"), agent=agent, walker=walker), num_envs, render_mode)
     batch.simulation.policies["walker"] = policies.actor("walker", batch.simulation)
     return batch
 

@@ -97,11 +97,18 @@ class Policies:
         arrays = (weights[agent][name] for agent in sorted(weights) for name in sorted(weights[agent]))
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The settings that decide which of its sensors' frames the exo agent reads."""
+        frames = {name.partition(".")[0] for name in self.inputs.get("exo", ()) if name.startswith("frame")}
+        return {"exo.frames": len(frames) or 1, "exo.history": self.settings.get("exo.history", 0.0)}
+
     def with_exo_agent(self, other: "Policies") -> "Policies":
         """This walker, with the other's exo agent."""
         names = ("weights", "inputs", "outputs")
         parts = {name: vars(self)[name] | {"exo": vars(other)[name]["exo"]} for name in names}
-        return replace(self, max_torque=other.max_torque, met=other.met, **parts)
+        settings = {**self.settings, **other.reading}
+        return replace(self, max_torque=other.max_torque, met=other.met, settings=settings, **parts)
 
     def actor(self, agent: str, env: WalkingEnv) -> MlpPolicy:
         """The agent's mean action. A changed torque limit clips its torques, and does not scale them."""
@@ -117,7 +124,7 @@ class Policies:
         actor["0.weight"] = actor["0.weight"] @ _matching(trained, spec.inputs)
         if agent != "exo" or not env.task.device:
             return MlpPolicy(spec, actor)
-        if (history := self.settings.get("exo.history")) not in (None, env.task.agent.history):
+        if (history := self.reading["exo.history"]) != env.task.agent.history:
             raise ExoError(
                 f"exo.history is {env.task.agent.history:g}, but the exo agent was trained with {history:g}."
             )

@@ -19,7 +19,7 @@ from exo.device.hardware import check_fits
 from exo.envs.task import REWARDS, Task, suited
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError, reworded
-from exo.experiment.choices import check_demands, choose_body, choose_reference, for_a_clinic
+from exo.experiment.choices import check_demands, choose_body, choose_reference, for_a_clinic, for_the_start
 from exo.experiment.controllers.resolve import is_agent, resolve_names, with_kept_agent
 from exo.experiment.devices import device_of, spelt_out
 from exo.experiment.external import is_onnx, onnx_bytes
@@ -53,7 +53,7 @@ class Setup:
         config, model = choose_body(config)
         if model.device and isinstance(config.exo.device, Unset):
             config = changed(config, {"exo.device": model.device})
-        config = for_a_clinic(config) if model.clinic else config
+        config = for_a_clinic(config) if model.clinic else for_the_start(config)
         table = device_table(config.exo.device)
         config, model = resolve_names(config, table), model.weakened(parse_pairs("f0", config.f0))
         if config.patients != "all" and not model.distribution:
@@ -66,8 +66,6 @@ class Setup:
             resolved["task.speed"] = model.speed
         if model.speed and not reference.gaits:
             warnings.warn("This walker imitates a motion at that motion's speed, not the patient's.", stacklevel=1)
-        if model.distribution and config.task.free:
-            raise ExoError(f"task.speed is free, which is for one patient, and {model.name} is a population.")
         if model.speed and isinstance(config.task.variety, Unset):  # its draws are of a healthy person's day
             resolved["task.variety"] = 0.0
         for name in ("model", "reference", "start"):
@@ -92,6 +90,8 @@ class Setup:
 
     def __post_init__(self) -> None:
         check_demands(self.config, self.reference)
+        if self.model.distribution and self.config.task.free:
+            raise ExoError(f"task.speed is free, which is for one patient, and {self.model.name} is a population.")
         object.__setattr__(self, "config", replace(self.config, walker=suited(self.config.walker, self.model.body)))
 
     def spelt_out(self) -> "Setup":

@@ -99,9 +99,9 @@ class PPO:
         return figures | {"explained_variance": explained_variance, "lr": self.settings.lr * self.lr_factor * lr_scale}
 
     def find_gradients(self, batch: Batch, weight: float, teacher_weight: float) -> list[float]:
-        """Of the loss: the errors from the teacher and from rest, less the clipped surrogate, plus the values' error. `weight` is a sample's.
+        """Of the loss: the errors from the teacher and from rest, less the clipped surrogate, plus the values' error.
 
-        The teacher's term is kickstarting (Schmitt et al. 2018). It gives the team's `FIGURES`.
+        `weight` is a sample's. The teacher's term is kickstarting (Schmitt et al. 2018). It gives the team's `FIGURES`.
         """
         value_error = self.critic(batch.critic_observation) - batch.returns[:, None]
         self.critic.backward(value_error * (2 * weight * VALUE_WEIGHT))

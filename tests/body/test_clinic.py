@@ -81,6 +81,7 @@ def test_a_stored_clinic_draws_the_same_patients(tmp_path):
         ({"clinic.family.frail.grade": {"quads": 3}}, "muscle or group 'quads'"),
         ({"clinic.family.frail.grade": {"all": [3, 6]}}, "clinic.family.frail.grade.all is 6"),
         ({"clinic.family.frail.range": {"knee_angle": [5, 10]}}, "range: 'knee_angle'"),
+        ({"clinic.family.frail.range": {"popliteal_angle": [-50, -5]}}, "popliteal_angle is -50"),
         ({"clinic.family.frail.grade": 3}, "must be a table"),
         ({"grade.all": 3}, "draws its own patients"),
         ({"body": "benjasim_rigid"}, "everyday body"),

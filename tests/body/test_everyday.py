@@ -71,7 +71,8 @@ def test_the_tissues_give_riener_and_edrichs_moments():
 
 
 def test_each_preset_says_where_its_weakness_comes_from():
-    assert all(read_toml(path)["weakness"] == load_model(name).weakness for name, path in preset_files().items())
+    files = {name: read_toml(path) for name, path in preset_files().items() if name != "clinic"}  # whose families do
+    assert all(own["weakness"] == load_model(name).weakness for name, own in files.items())
 
 
 def test_a_load_is_on_each_side_unless_one_is_named_and_it_is_stored(tmp_path):

@@ -77,7 +77,7 @@ def test_the_flags_defaults_read_as_the_default_file_and_change_no_other():
     ],
 )
 def test_the_presets(name, kilograms, motors):
-    assert len(device_presets()) == 6
+    assert len(device_presets()) == 7
     both, left = worn(device=name), worn(device=f"{name}_l")
     assert sum(both.masses.values()) == pytest.approx(kilograms) and len(both.motors) == motors
     assert left == worn(device=name, side="left") and len(left.motors) == motors / 2

@@ -64,10 +64,10 @@ def test_a_run_with_no_device_is_not_judged_in_the_models_orthosis(tmp_path):
     assert list(exo.train_run(config).summary["conditions"]) == ["healthy", "unassisted"]
 
 
-def test_a_new_exam_is_tried_by_the_healthy_walker_with_a_warning_and_the_report_tells_it(tmp_path):
+def test_a_new_exam_is_tried_by_the_general_walker_with_a_warning_and_the_report_tells_it(tmp_path):
     exam = "[patient]\nmass_kg = 60\n[spasticity]\nplantarflexors_l = 3\n[range]\nknee_angle_l = [10, 135]"
     (path := tmp_path / "patient.toml").write_text(exam)
-    with pytest.warns(UserWarning, match="has not adapted to this patient"):
+    with pytest.warns(UserWarning, match="outside the clinic patients"):
         run = exo.evaluate_run(model=str(path), episodes=1, seconds=0.5, report=False, out=tmp_path / "run")
     said = dict(what_was_simulated(run))
     assert (said["Affected side"], said["Spasticity"]) == ("Left.", "In the left plantarflexors.")

@@ -134,7 +134,7 @@ def test_a_bad_study_is_refused_before_any_work(tmp_path, text, message):
 def test_the_shipped_studies_are_sound_and_fit_in_five_hours():
     training = [study for study in map(load_study, shipped()) if study.config.retrain]
     walkers = {study.name: {job.key: job.plan.samples for job in Design.of(study).walkers} for study in training}
-    assert len(walkers) == 10
+    assert len(walkers) == 11
     assert sum({key: x for own in walkers.values() for key, x in own.items()}.values()) < 5 * 3600 * 5000
 
 

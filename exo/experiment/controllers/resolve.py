@@ -71,8 +71,8 @@ def resolve_names(config: Config, device_file: Mapping[str, Any], *earlier: Sequ
     terms, pairs = tuple(permit(term, "terms") for term in config.terms), ControllerParameters(name, values).pairs
     config = replace(config, controller=name, controller_parameters=pairs, terms=terms)
     if is_agent(name):  # it reads what it was trained to
-        stored = _load_agent(Path(name)).settings
-        config = changed(config, {key: stored[key] for key in ("exo.frames", "exo.history") if key in stored})
+        agent = _load_agent(Path(name))
+        config = changed(config, agent.reading | ({} if agent.settings.get("exo.dropout") else {"exo.dropout": 0}))
     values = parameter_values(config, device_of(device_file, config.exo))
     return replace(config, controller_parameters=ControllerParameters(name, values).pairs)
 

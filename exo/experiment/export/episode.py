@@ -43,4 +43,5 @@ def load_episode(folder: Path | str, condition: str | None = None, number: int |
         first, last = lengths.index.min(), lengths.index.max()
         raise ExoError(f"episode is {number}, but {condition} has episodes {first} to {last}.")
     model = Setup.load(run.folder).model_of(condition)
+    model = model.of_the_clinic(rows.attrs["patients"][number]["seed"]) if model.clinic else model
     return Episode(model, condition, number, rows[rows["episode"] == number].reset_index(drop=True))

@@ -67,7 +67,8 @@ class Player:
 
     def __init__(self, trained: Trained, condition: str, seed: int, bodies: int = 1, restarts: bool = False) -> None:
         threads = min(bodies, trained.setup.config.cores)
-        env = self.env = trained.make_env(condition, bodies, (EVALUATION, seed), seconds=np.inf, threads=threads)
+        seconds = trained.setup.config.evaluation.seconds if trained.setup.model.clinic else np.inf  # of a whole walk
+        env = self.env = trained.make_env(condition, bodies, (EVALUATION, seed), seconds=seconds, threads=threads)
         env.endless = env.task.reference.cyclic or not restarts
         self._switch = Switch(env.policies["exo"]) if condition == "assisted" and env.task.motorised else None
         if self._switch:

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from exo.agents import under
+from exo.body.model import CLINIC
 from exo.config import PPOConfig
 from exo.errors import ExoError
 from exo.experiment.mismatch import WEIGHTS, misfits, with_settings
-from exo.experiment.policies import Policies, bundled_walker
+from exo.experiment.policies import Policies, bundle_path, bundled_walker
 from exo.experiment.setup import Setup
 from exo.files import read_json, write_json
 from exo.recording.layout import Layout
@@ -21,7 +22,7 @@ SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_300_000, 1_000_000, 800
 """The default budgets: a healthy walker from random weights, one from another walker, and each condition."""
 EVERYDAY_SAMPLES = 10_000_000
 """From random weights, for an everyday walker."""
-POPULATION_SAMPLES = 1_500_000
+POPULATION_SAMPLES, CLINIC_SAMPLES = 1_500_000, 11_000_000
 """For each condition, where it must cope with many patients."""
 SAME_SIZE = 0.1
 """The share by which a body may be shorter or taller before its walker must practise. Its delays do not scale."""
@@ -85,7 +86,10 @@ def make_plan(setup: Setup, learn_traits: bool = True, scratch_samples: int = SC
         healthy = EVERYDAY_SAMPLES if setup.task("healthy").everyday else scratch_samples
     elif not compared or not (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
         healthy = ADAPTING_SAMPLES
-    usual = healthy + (POPULATION_SAMPLES if setup.model.distribution else CONDITION_SAMPLES) * bool(compared)
+    each = (
+        CLINIC_SAMPLES if setup.model.clinic else POPULATION_SAMPLES if setup.model.distribution else CONDITION_SAMPLES
+    )
+    usual = healthy + each * bool(compared)
     size = config.ppo.bodies * config.ppo.horizon
     total = (config.samples or usual) // size
     if total < (phases := bool(healthy) + bool(compared)):
@@ -103,9 +107,13 @@ def starting_walker(setup: Setup) -> Policies | None:
         return None
     if config.start.endswith(".safetensors"):
         start = Policies.load(Path(config.start))
+        if not under("critic", start.weights.get("walker", {})):
+            raise ExoError(f"{config.start} holds no walker with its critic. Give a best.safetensors of a run.")
     elif config.start:
         run = load_run(config.start).folder
         start = with_settings(Policies.load(Layout(run).best("healthy")), Setup.load(run), "healthy")
+    elif setup.model.clinic:
+        start = Policies.load(bundle_path(CLINIC, "start", everyday=True))
     else:
         start = bundled_walker(setup.model.body.everyday)
     own = hidden_sizes(under("actor", start.weights["walker"]))

@@ -37,7 +37,8 @@ EXO = Schedule(std=(0.12, 0.06), lr_scale=(1.2, 0.2), adaptive_lr=False, teacher
 PATIENTS_EXO = replace(EXO, std=(0.05, 0.025))
 CLINICS_EXO = replace(EXO, std=(0.09, 0.05), lr_scale=(1.6, 0.2), rest_weight=60.0)
 """Among many patients the teacher's torque saves nothing. The saving is found by reward, which needs more noise."""
-OF_A_CLINIC = ("population", "walker.knows_exam")
+OF_A_CLINIC = ("population", "walker.knows_exam", "healthy_walker")
+"""A walker with all these settings trained on a clinic's patients, past the healthy stage."""
 LESSON_SAMPLES = (4_000_000, 2_000_000)
 """A clinic's stage may be long. Its curricula and teachers keep to the pace of one that is this long: from a healthy
 walker, and from one that has adapted."""

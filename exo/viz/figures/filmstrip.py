@@ -7,6 +7,7 @@ import pandas as pd
 from PIL import Image, ImageDraw
 
 from exo.body.body import Body
+from exo.body.scaling import height_of
 from exo.config.motion import PELVIS_ANGLES
 from exo.motion.reference import Reference
 from exo.motion.rotation import from_pelvis_angles
@@ -17,6 +18,7 @@ from exo.viz.scene.picture import PASSIVE_NM, Instant, Scene, weaker_side_view
 from exo.viz.style import COLOURS, LABELS
 
 FRAMES, WIDTH, HEIGHT, HEADING = 8, 240, 400, 56
+PLACE = [f"pelvis.{axis}" for axis in "xyz"]
 
 
 def filmstrip(run: Run) -> np.ndarray:
@@ -24,7 +26,7 @@ def filmstrip(run: Run) -> np.ndarray:
     body, reference = Body.load(run.paths.body), Reference.load(run.paths.reference)
     about = {condition: run.metadata(condition) for condition in run.conditions}
     f0 = {condition: np.array([each["f0"][name] for name in body.muscle_names]) for condition, each in about.items()}
-    view = weaker_side_view(body, f0[run.conditions[-1]])
+    view, height = weaker_side_view(body, f0[run.conditions[-1]]), height_of(body)
     key = legend(
         FRAMES * WIDTH,
         HEIGHT,
@@ -37,7 +39,9 @@ def filmstrip(run: Run) -> np.ndarray:
         scene, top = Scene(body, each["exo_coordinates"], each["max_torque"]), row * (HEADING + HEIGHT)
         draw.text((10, top + 6), LABELS[condition], COLOURS[condition], font(24, bold=True))
         for column, (_, sample) in enumerate(_stride(run, condition, reference.cyclic).iterrows()):
-            slope = np.radians(each.get("task", {}).get("slope", 0))
+            patient = each["patients"][int(sample["episode"])] if each.get("patients") else {}
+            sample[PLACE] *= height / patient.get("height_m", height)  # every patient is drawn at the body's size
+            slope = np.radians(each.get("task", {}).get("slope", 0) + patient.get("slope", 0) * bool(reference.gaits))
             instant = replace(_instant(sample, body, reference, f0[condition]), slope=slope)
             image.paste(scene.draw(instant, WIDTH, HEIGHT, view), (column * WIDTH, top + HEADING))
             draw.text(((column + 0.5) * WIDTH, top + HEADING), f"{sample['time']:.2f} s", INK, font(16), "md")

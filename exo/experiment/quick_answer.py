@@ -1,0 +1,62 @@
+"""A new patient with the clinic's general walker and controller, and no training."""
+
+import shlex
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from exo.body.model import CLINIC, load_model
+from exo.config.settings import changed
+from exo.config.tables import device_table
+from exo.device.device import Device
+from exo.experiment.choices import for_a_clinic
+from exo.experiment.devices import for_changes
+from exo.experiment.outside import outside
+from exo.experiment.setup import Setup
+
+
+def as_at_the_clinic(setup: Setup, changes: Mapping[str, Any]) -> tuple[Setup, bool]:
+    """With the settings that those policies need; and whether their walkers have adapted to its device.
+
+    That is the general controller's, unless the patient's own is a part of it, or has no need of that controller.
+    """
+    name, own, config = load_model(CLINIC).device, setup.model.device, for_a_clinic(setup.config)
+    exo = replace(for_changes(config.exo, {"exo.device": name}), device=name)
+    general, setup = (
+        replace(setup, config=replace(config, exo=exo), device_file=device_table(name)),
+        replace(setup, config=config),
+    )
+    if not own or "exo.device" in changes or changes.get("exo.worn") == "no":
+        return general, True
+    if _is_part_of(setup.device, general.device):
+        return setup, True
+    if setup.device.motors and changes.get("controller", "learned") == "learned":
+        _warn(f"The general controller cannot drive {own}, so it has {name}.", setup)
+        return general, True
+    _warn(f"The general walker has not adapted to {own}.", setup)
+    return setup, False
+
+
+def warn_if_outside(setup: Setup, changes: Mapping[str, Any]) -> None:
+    clinic, population = load_model(CLINIC).clinic, setup.model.distribution
+    assert clinic
+    if population:
+        reasons = ["another population"] * (population.tables() != clinic.tables())
+    else:
+        speed = {name: value for name, value in changes.items() if name == "task.speed"}
+        reasons = outside(replace(setup, config=changed(setup.config, speed)), clinic)
+    if reasons:
+        message = f"This lies outside the {CLINIC} patients that the general policies were trained on"
+        _warn(f"{message}, with {'; '.join(reasons)}.", setup)
+
+
+def _is_part_of(device: Device, whole: Device) -> bool:
+    sensors = [(set(own.sensors.imus), own.sensors.foot_switches) for own in (device, whole)]
+    motors_alone = bool(device.motors) and device.coordinates == device.encoders == list(device.motors)
+    return motors_alone and sensors[0] == sensors[1] and device.motors.keys() <= whole.motors.keys()
+
+
+def _warn(message: str, setup: Setup) -> None:
+    advice = f"For a surer answer: python -m exo.train --model {shlex.quote(setup.config.model)}"
+    warnings.warn(f"{message} {advice}", stacklevel=1)

@@ -14,7 +14,11 @@ from exo.body.model import HEALTHY, load_model
 from exo.files import read_toml
 
 PAGES = {path.name: path.read_text("utf-8") for path in generate.PAGES}
-RUNS = read_toml(RESULTS.parent / "published.toml")
+RUNS = {
+    name: settings
+    for name, settings in read_toml(RESULTS.parent / "published.toml").items()
+    if settings.get("evaluation", {}).get("patients") != "validation"
+}
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -111,7 +111,8 @@ def main(argv: list[str]) -> None:
         else:
             run = finished(config)
             publish_policies(name, run)
-        publish_results(name, run, published[name])
+        if config.evaluation.patients != "validation":  # settings were chosen on those
+            publish_results(name, run, published[name])
         print(f"{summary_table(run.summary)}\n")
 
 

@@ -22,7 +22,7 @@ SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_300_000, 1_000_000, 800
 """The default budgets: a healthy walker from random weights, one from another walker, and each condition."""
 EVERYDAY_SAMPLES = 10_000_000
 """From random weights, for an everyday walker."""
-POPULATION_SAMPLES, CLINIC_SAMPLES = 1_500_000, 11_000_000
+POPULATION_SAMPLES, CLINIC_SAMPLES = 1_500_000, 16_000_000
 """For each condition, where it must cope with many patients."""
 SAME_SIZE = 0.1
 """The share by which a body may be shorter or taller before its walker must practise. Its delays do not scale."""

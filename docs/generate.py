@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
+import clinic_tables
 import run_tables
 import study_tables
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TABLES = run_tables.TABLES | study_tables.TABLES
+TABLES = run_tables.TABLES | study_tables.TABLES | clinic_tables.TABLES
 BLOCK = re.compile(r"<!-- generated: (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 
 

@@ -32,7 +32,6 @@ OVER_SEEDS = {
     "dead_weight": "weak hips, with dead weight",
 }
 HEADLINES = {name: OVER_SEEDS[name] for name in ("crippled_knee_seeds", "healthy_with_device")} | {
-    "easy": "200 unseen patients, with one device",
     "crippled_knee_on_myoleg": "a weak knee, on MyoSuite's full model",
 }
 BALANCE = "^upright .* on "

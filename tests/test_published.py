@@ -5,6 +5,7 @@ import re
 import generate
 import pandas as pd
 import pytest
+from clinic_tables import by_seed
 from published import RESULTS, rows, summary
 
 from exo.analysis.noise import measured_noise
@@ -68,6 +69,28 @@ def sign(case, name, side="left", study="compensations"):
     return rows(f"{study}_signs").set_index(["case", "sign"]).at[(case, name), side]
 
 
+def of_the_clinic():
+    page, people, hard = "populations.md", *(pd.concat(by_seed(name)) for name in ("clinic", "clinic_on_hard"))
+    savings = (-own.net_metabolic_change_percent.mean() for own in by_seed("clinic"))
+    yield "README.md", "saves {:.0f}% and {:.0f}% in its two".format(*savings)
+    assert people.upright_assisted.sum() <= people.upright_unassisted.sum()
+    up = hard.groupby([hard.activation_time > 1.5, hard.body_f0 < 0.75]).upright_assisted.mean().to_dict()
+    yield page, f"{up[False, False]:.0%} stay up who are in the milder half of both, and {up[True, True]:.0%} in"
+    slow = people.walk_m_s.map(lambda walk: sum(map(float, walk.split())) / 3 <= 0.5)
+    saving = -people.net_metabolic_change_percent
+    yield page, f"or less save {saving[slow].mean():.0f}%, and the rest {saving[~slow].mean():.0f}%"
+    falls = people.family[~people.upright_assisted].value_counts()
+    yield page, f"has {falls.stroke + falls.foot_drop} of the {falls.sum()} falls"
+    yield page, f"have {falls.frail} more of the falls"
+    quick, trained = (
+        rows(name).query("measure == 'assisted_vs_unassisted' and metric == 'cost_of_transport' and seed == 'all'")
+        for name in ("quick_answers", "made_to_measure")
+    )
+    gaps = quick.set_index("case").value - trained.set_index("case").value
+    yield page, f"in {sum(gaps > 0)} of the {len(gaps)}, and the median gap is {gaps.abs().median():.0f} points"
+    yield page, f"toes in by {-summary('clinic')['clinical']['unassisted']['foot_progression_deg']['overall']:.0f}°"
+
+
 def quotations():
     """The figures that the prose quotes, in its own words. If one changes, the sentence needs thinking over."""
     scratch = [summary(f"benjasim_from_scratch{seed}")["conditions"]["healthy"] for seed in ("", "_seed1", "_seed2")]
@@ -101,6 +124,8 @@ def quotations():
     yield "populations.md", f"{up[steep].mean():.0%} stay up with it on slopes beyond 1.5°"
     yield "populations.md", f"{up[~steep].mean():.0%} on the rest"
     yield "populations.md", f"With a weak calf, {up[hard.weak.str.contains('plantarflexors')].mean():.0%} do"
+
+    yield from of_the_clinic()
 
     for case, name, words in (
         ("crippled_knee", "loading_knee_flexion_deg", "bends it {:.0f}° while loading | {:.0f}°"),

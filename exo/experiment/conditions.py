@@ -21,6 +21,7 @@ from exo.experiment.devices import device_of, for_changes
 from exo.experiment.external import is_onnx
 from exo.experiment.mismatch import healthy_control, warn_of_unmet_traits, with_settings
 from exo.experiment.policies import Policies, bundle_path
+from exo.experiment.quick_answer import warn_of_fewer_motors
 from exo.experiment.setup import Setup
 from exo.experiment.walking import walking_env
 from exo.recording.episodes import CONDITIONS
@@ -101,6 +102,8 @@ def open_trained(
             seeds = [_for_another_device(setup, found) for found in seeds]
         first, *later = (_for_each_condition(setup, found) for found in seeds)
         warn_of_unmet_traits(setup, first)
+        if run is None and setup.config.walker.knows_exam:
+            warn_of_fewer_motors(setup, first.get("assisted"))
     return Trained(setup.with_notes(warned), first, tuple(later), external)
 
 

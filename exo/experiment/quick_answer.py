@@ -13,7 +13,13 @@ from exo.device.device import Device
 from exo.experiment.choices import for_a_clinic
 from exo.experiment.devices import for_changes
 from exo.experiment.outside import outside
+from exo.experiment.policies import Policies
 from exo.experiment.setup import Setup
+
+NOT_THEIR_LIMP = (
+    f"This is the general walker, trained on the {CLINIC} patients and not for this one. It has habits of its own, "
+    "such as turning its toes in, so its gait is not this patient's limp."
+)
 
 
 def as_at_the_clinic(setup: Setup, changes: Mapping[str, Any]) -> tuple[Setup, bool]:
@@ -21,6 +27,7 @@ def as_at_the_clinic(setup: Setup, changes: Mapping[str, Any]) -> tuple[Setup, b
 
     That is the general controller's, unless the patient's own is a part of it, or has no need of that controller.
     """
+    setup = setup.with_notes([NOT_THEIR_LIMP])
     name, own, config = load_model(CLINIC).device, setup.model.device, for_a_clinic(setup.config)
     exo = replace(for_changes(config.exo, {"exo.device": name}), device=name)
     general, setup = (
@@ -49,6 +56,13 @@ def warn_if_outside(setup: Setup, changes: Mapping[str, Any]) -> None:
     if reasons:
         message = f"This lies outside the {CLINIC} patients that the general policies were trained on"
         _warn(f"{message}, with {'; '.join(reasons)}.", setup)
+
+
+def warn_of_fewer_motors(setup: Setup, assisted: Policies | None) -> None:
+    """The general controller drives any of its motors, but the bundled walker has come to lean on them all."""
+    if assisted and set() < set(setup.device.motors) < set(assisted.outputs.get("exo", ())):
+        message = "The bundled walker is used to more motors than these, and may spend more with them than with none."
+        warnings.warn(f"{message} To let it adapt, give the same device to exo.train with --controller.", stacklevel=1)
 
 
 def _is_part_of(device: Device, whole: Device) -> bool:

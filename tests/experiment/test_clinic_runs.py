@@ -89,6 +89,7 @@ def test_a_new_patient_has_the_general_policies_with_no_warning(tmp_path):
         trained = open_trained(None, str(path))
     assert trained.setup.device.max_torque == 20 and trained.setup.config.task.speeds == (0.9,)
     assert trained.policies["assisted"].digest == Policies.load(bundle_path("clinic", "assisted", everyday=True)).digest
+    assert "not this patient's limp" in trained.setup.notes[-1]
     path.write_text(EXAM.replace("1.75", "2.0"))
     with pytest.warns(UserWarning, match="outside the clinic patients .* a height of 2 m"):
         open_trained(None, str(path))
@@ -100,7 +101,8 @@ def test_a_new_patient_has_the_general_policies_with_no_warning(tmp_path):
 )
 def test_it_serves_a_part_of_its_device(tmp_path, head, changes, motors):
     (path := tmp_path / "patient.toml").write_text(head + EXAM)
-    env, torques = open_trained(None, str(path), changes).make_env("assisted", 8, (2, 0), measured=False), []
+    with pytest.warns(UserWarning, match="used to more motors"):
+        env, torques = open_trained(None, str(path), changes).make_env("assisted", 8, (2, 0), measured=False), []
     for _ in range(120):
         env.advance()
         torques.append(np.where(env.failed[:, None], np.nan, env.bodies.device.torque))

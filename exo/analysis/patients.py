@@ -9,14 +9,11 @@ from exo.analysis.comparison import MATCHED_SPEED, NET
 from exo.analysis.noise import measured_noise
 from exo.analysis.summary import episode_figures
 from exo.analysis.verdict import WORTHWHILE_PERCENT, saving_percent
-from exo.body.body import GROUP_ACTIONS, sideless
 from exo.errors import ExoError
 from exo.recording.run import Run
 
 STILL_AFTER_S = 2.0
 """A walker who was asked to stop this long ago is standing still."""
-WEAK = 0.5
-"""Grade 4."""
 
 
 def by_patient(run: Run) -> pd.DataFrame:
@@ -30,7 +27,7 @@ def by_patient(run: Run) -> pd.DataFrame:
     unassisted, assisted = (episode_figures(run.recording_path(name)) for name in ("unassisted", "assisted"))
     table = pd.DataFrame(drawn)
     table["weakest_group"] = [min(weak, key=weak.get, default="") for weak in table.weak]
-    table["unreached"] = [_unreached(weak, run.metadata("assisted")["exo_coordinates"]) for weak in table.weak]
+    table["unreached"] = run.metadata("assisted").get("unreached")
     table["weak"] = [", ".join(f"{group} {left:.0%}" for group, left in weak.items()) for weak in table.weak]
     table["effort_unassisted"], table["effort_assisted"] = unassisted.effort, assisted.effort
     table["effort_change_percent"] = 100 * (assisted.effort / unassisted.effort - 1)
@@ -88,11 +85,3 @@ def by_family(table: pd.DataFrame) -> pd.DataFrame:
         net_metabolic_change_percent=("net_metabolic_change_percent", "mean"),
         helped=("helped", "sum"),
     )
-
-
-def _unreached(weak: dict[str, float], coordinates: list[str]) -> str:
-    """The clearly weak groups at whose joints the device does not act."""
-    moved = {name: GROUP_ACTIONS[sideless(name)][0] for name in weak if sideless(name) in GROUP_ACTIONS}
-    sides = {name: name.removeprefix(sideless(name)) for name in moved}
-    missed = [name for name, joint in moved.items() if not any(x.startswith(joint + sides[name]) for x in coordinates)]
-    return ", ".join(name for name in missed if weak[name] <= WEAK)

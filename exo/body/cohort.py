@@ -1,9 +1,11 @@
 """A population's three sets of patients: for training, for choosing, and for the test."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from exo.body.body import GROUP_ACTIONS, sideless
 from exo.body.clinic import Clinic
 from exo.body.distribution import Distribution
 from exo.body.patients import Patient
@@ -11,6 +13,18 @@ from exo.body.patients import Patient
 FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED = 10**9, 5 * 10**18
 """Test patients have the seeds below the first, and training's all lie between the two."""
 SEEDS_APART = 10**6
+CLEARLY_WEAK = 0.5
+"""Grade 4."""
+
+
+def unreached(weak: Mapping[str, float], coordinates: Sequence[str]) -> str:
+    """The clearly weak groups of a patient, at whose joints a device of these coordinates does not act."""
+    joints = {
+        name: GROUP_ACTIONS[group][0] + name.removeprefix(group)
+        for name, left in weak.items()
+        if left <= CLEARLY_WEAK and (group := sideless(name)) in GROUP_ACTIONS
+    }
+    return ", ".join(name for name, joint in joints.items() if not any(x.startswith(joint) for x in coordinates))
 
 
 @dataclass(frozen=True)

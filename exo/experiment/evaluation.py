@@ -17,7 +17,7 @@ from exo.analysis.patients import by_patient, population_figures
 from exo.analysis.summary import summarise
 from exo.analysis.verdict import has_free_speed
 from exo.body.body import GROUPS
-from exo.body.cohort import Cohort
+from exo.body.cohort import Cohort, unreached
 from exo.body.patients import Patient
 from exo.config import EvaluationConfig
 from exo.config.settings import as_table
@@ -242,6 +242,8 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
     each, energy = resting_power(trained, condition), setup.config.walker.energy
     resting = {name: float(np.mean(powers)) for name, powers in each.items()}
     own["episode_resting_w_kg"] = {name: powers.tolist() for name, powers in each.items() if np.ndim(powers)}
+    drawn = cohort and [cohort.distribution.describe(cohort.seed(stream, number)) for number in numbers]
+    worn = _describe_worn(env.task)
     return {name: value for name, value in own.items() if value} | {
         "model": setup.model.name,
         "description": setup.model.description,
@@ -256,7 +258,7 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
         "body_mass_kg": body_mass,
         "episode_mass_kg": [bodies.physics.body_mass * each for each in scale] if np.ptp(scale) else None,
         "mass_kg": body_mass + sum(bodies.hardware.masses.values()),
-        **_describe_worn(env.task),
+        **worn,
         "controller": {"assisted": setup.config.controller, "zero_torque": "zero"}.get(condition)
         if bodies.device
         else None,
@@ -270,6 +272,7 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
         "reference_speed": speed,
         "stride_s": 120 / cadence if setup.reference.gaits else setup.reference.duration,
         "f0": dict(zip(body.muscle_names, patients.f0.mean(0).tolist(), strict=True)),
-        "patients": cohort and [cohort.distribution.describe(cohort.seed(stream, number)) for number in numbers],
+        "patients": drawn,
+        "unreached": drawn and [unreached(each["weak"], worn["exo_coordinates"]) for each in drawn],
         "groups": {group: [muscle.name for muscle in body.muscles if group in muscle.groups] for group in GROUPS},
     }

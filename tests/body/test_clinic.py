@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from exo import Config
-from exo.body.cohort import Cohort
+from exo.body.cohort import Cohort, unreached
 from exo.body.model import load_model
 from exo.errors import ExoError
 from exo.experiment.outside import outside
@@ -15,6 +15,11 @@ from exo.experiment.setup import Setup
 MODEL = load_model("clinic")
 CLINIC = MODEL.clinic
 DRAWN = [CLINIC.describe(seed) for seed in range(1000)]
+
+
+def test_a_device_reaches_only_the_groups_at_its_own_joints_and_side():
+    weak = {"knee_extensors_l": 0.1, "knee_flexors_r": 0.5, "plantarflexors": 0.3, "dorsiflexors_l": 0.6, "all": 0.4}
+    assert unreached(weak, ["hip_flexion_l", "knee_angle_l"]) == "knee_flexors_r, plantarflexors"
 
 
 def test_a_seed_always_gives_the_same_patient():

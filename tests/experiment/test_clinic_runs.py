@@ -45,6 +45,7 @@ def test_the_general_controller_saves_energy_and_rests_in_standing(walked):
     table, figures = by_patient(walked), walked.summary["patients"]
     assert table.seed.min() == 5 * 10**18 and table.upright_assisted.sum() >= 7
     assert figures["mean_change_percent"] < -3 and figures["standing_torque_nm"]["max"] < 2
+    assert table.unreached.str.len().any() and not table.unreached.str.contains("knee").any()
     assert pd.read_csv(walked.paths.patients).seed.tolist() == table.seed.tolist()
 
 

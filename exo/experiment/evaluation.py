@@ -242,7 +242,7 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
     each, energy = resting_power(trained, condition), setup.config.walker.energy
     resting = {name: float(np.mean(powers)) for name, powers in each.items()}
     own["episode_resting_w_kg"] = {name: powers.tolist() for name, powers in each.items() if np.ndim(powers)}
-    drawn = cohort and [cohort.distribution.describe(cohort.seed(stream, number)) for number in numbers]
+    drawn = [cohort.distribution.describe(cohort.seed(stream, number)) for number in numbers] if cohort else None
     worn = _describe_worn(env.task)
     return {name: value for name, value in own.items() if value} | {
         "model": setup.model.name,
@@ -273,6 +273,6 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
         "stride_s": 120 / cadence if setup.reference.gaits else setup.reference.duration,
         "f0": dict(zip(body.muscle_names, patients.f0.mean(0).tolist(), strict=True)),
         "patients": drawn,
-        "unreached": drawn and [unreached(each["weak"], worn["exo_coordinates"]) for each in drawn],
+        "unreached": [unreached(each["weak"], worn["exo_coordinates"]) for each in drawn] if drawn else None,
         "groups": {group: [muscle.name for muscle in body.muscles if group in muscle.groups] for group in GROUPS},
     }

@@ -200,6 +200,7 @@ def test_a_patient_is_helped_by_energy_beyond_the_noise_or_by_staying_upright(mo
     }
     monkeypatch.setattr(patients, "episode_figures", tables.get)
     monkeypatch.setattr(patients, "measured_noise", lambda: NOISE)
+    monkeypatch.setattr(patients, "standing_torque", lambda _: pd.Series(np.nan, range(7)))
     found = patients.by_patient(
         SimpleNamespace(metadata=lambda _: {"patients": [{"weak": {}}] * 7}, recording_path=str)
     )

@@ -1,5 +1,7 @@
 """Falls whose cause is known: a made-up walk that is spoilt in one way, and real walkers that lack one muscle group."""
 
+from dataclasses import replace
+
 import made_up_gait as truth
 import numpy as np
 import pandas as pd
@@ -130,7 +132,7 @@ def test_the_advice_fits_the_cause_and_the_run(tmp_path):
     assert "--push 200" in advice(tmp_path / "pushed", fall(when(0.1), {"push.y": lambda t: 400.0}, push=400.0))
 
 
-@pytest.mark.filterwarnings("ignore:The healthy walker has not adapted")
+@pytest.mark.filterwarnings("ignore:This lies outside the clinic")
 @pytest.mark.parametrize(
     ("group", "cause", "words"),
     [
@@ -140,7 +142,9 @@ def test_the_advice_fits_the_cause_and_the_run(tmp_path):
 )
 def test_a_walker_that_cannot_walk_is_a_result_with_its_reason(tmp_path, monkeypatch, group, cause, words):
     changes = {"f0": [f"{group}=0"], "task.speed": [1.2], "evaluation.episodes": 4, "evaluation.seconds": 5}
-    run = evaluate(open_trained(None, "benjasim", changes | {"threads": 1}), tmp_path / "run", report=False)
+    trained = open_trained(None, "benjasim", changes | {"threads": 1, "exo.worn": "no"})
+    unprepared = dict.fromkeys(trained.policies, trained.policies["healthy"])  # whose cause of falling is plain
+    run = evaluate(replace(trained, policies=unprepared), tmp_path / "run", report=False)
     found = run.summary["fall_diagnosis"]["unassisted"]
     assert "healthy" not in run.summary["fall_diagnosis"] and run.summary["clinical"]["unassisted"] is None
     assert not any(isinstance(x, dict | list) for own in run.summary["conditions"].values() for x in own.values())

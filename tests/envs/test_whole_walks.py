@@ -85,7 +85,7 @@ def general():
     spec = (env := WalkingEnv(setup.task("assisted"), 1, (0, 0))).spec("exo")
     actor = random_weights([len(spec.inputs), 16, 8, 2], np.random.default_rng(0), 1, np.zeros(len(spec.inputs), bool))
     policies = Policies.of(env, {"exo": {f"actor.{name}": x + np.float32(0.01) for name, x in actor.items()}}, 0)
-    return setup, WALKER.with_exo_agent(policies)
+    return setup, WALKER.with_exo_agent(replace(policies, settings={"exo.history": setup.config.exo.history}))
 
 
 @pytest.mark.parametrize("dropout", [0.0, 0.3])

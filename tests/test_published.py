@@ -70,8 +70,9 @@ def sign(case, name, side="left", study="compensations"):
 
 
 def of_the_clinic():
-    page, people, hard = "populations.md", *(pd.concat(by_seed(name)) for name in ("clinic", "clinic_on_hard"))
-    savings = (-own.net_metabolic_change_percent.mean() for own in by_seed("clinic"))
+    page, seeds = "populations.md", by_seed("clinic")
+    people, hard = pd.concat(seeds), pd.concat(by_seed("clinic_on_hard"))
+    savings = (-own.net_metabolic_change_percent.mean() for own in seeds)
     yield "README.md", "saves {:.0f}% and {:.0f}% in its two".format(*savings)
     assert people.upright_assisted.sum() <= people.upright_unassisted.sum()
     up = hard.groupby([hard.activation_time > 1.5, hard.body_f0 < 0.75]).upright_assisted.mean().to_dict()

@@ -21,13 +21,13 @@ def by_patient(run: Run) -> pd.DataFrame:
 
     `helped` goes by energy. A fall with the device is not help, nor is a saving within the noise between trainings.
     """
-    drawn = run.metadata("assisted").get("patients")
-    if not drawn:
+    about = run.metadata("assisted")
+    if not (drawn := about.get("patients")):
         raise ExoError(f"{run.folder} has one patient. Evaluate a population, such as --model easy.")
     unassisted, assisted = (episode_figures(run.recording_path(name)) for name in ("unassisted", "assisted"))
     table = pd.DataFrame(drawn)
     table["weakest_group"] = [min(weak, key=weak.get, default="") for weak in table.weak]
-    table["unreached"] = run.metadata("assisted").get("unreached")
+    table["unreached"] = about.get("unreached")
     table["weak"] = [", ".join(f"{group} {left:.0%}" for group, left in weak.items()) for weak in table.weak]
     table["effort_unassisted"], table["effort_assisted"] = unassisted.effort, assisted.effort
     table["effort_change_percent"] = 100 * (assisted.effort / unassisted.effort - 1)

@@ -60,7 +60,7 @@ def warn_if_outside(setup: Setup, changes: Mapping[str, Any]) -> None:
 
 def warn_of_fewer_motors(setup: Setup, assisted: Policies | None) -> None:
     """The general controller drives any of its motors, but the bundled walker has come to lean on them all."""
-    if assisted and set() < set(setup.device.motors) < set(assisted.outputs.get("exo", ())):
+    if assisted and (motors := set(setup.device.motors)) and motors < set(assisted.outputs.get("exo", ())):
         message = "The bundled walker is used to more motors than these, and may spend more with them than with none."
         warnings.warn(f"{message} To let it adapt, give the same device to exo.train with --controller.", stacklevel=1)
 

@@ -25,7 +25,7 @@ class Arguments:
 
     name: tyro.conf.Positional[str]
     """rewards, exo_rewards, frequency, learning, severity, device, sensitivity, generalisation, quick_answers,
-    made_to_measure, some_motors, or a .toml file."""
+    made_to_measure, some_motors, choice, compensations, general_device, or a .toml file."""
     seeds: int | None = None
     """Training seeds, in place of the study's."""
     samples: int | None = None

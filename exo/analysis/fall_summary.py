@@ -18,6 +18,7 @@ COMMON = 1 / 3
 """The share of the falls that a muscle group, a cause or a direction must have to be named."""
 MOST_NAMED = 3
 SLOWER, SLOWEST_M_S, MORE_SUPPORT, MOST_SUPPORT = 0.7, 0.3, 0.3, 0.9
+MOST_STRENGTH = 10.0
 CAUSES = {
     "tripped": "the {side} foot caught the floor in swing",
     "buckled": "the {side} {joint} gave way under load",
@@ -111,6 +112,7 @@ def _advice(figures: Mapping[str, Any], about: Mapping[str, Any], run: Run) -> s
         tries.append(f"a gentler push (--push {about['push'] / 2:g})")
     else:
         tries += _aids(figures, about, run.model.get("prosthesis", {}).get("side")) + _slower(about, settings)
+        tries += _for_a_flight(about, settings)
     if (support := about.get("support", 0)) < MOST_SUPPORT:
         more = min(support + MORE_SUPPORT, MOST_SUPPORT)
         tries.append(f"{'more lift from the' if support else 'a'} harness (--walker.support {more:.2g})")
@@ -146,6 +148,15 @@ def _slower(about: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
     if settings.get("reward") == "natural" and not settings.get("reference") and speed >= SLOWEST_M_S:
         return [f"a slower walk (--task.speed {speed:g})"]
     return []
+
+
+def _for_a_flight(about: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
+    if not about.get("reference_flight"):
+        return []
+    if not about["cyclic"]:
+        return [f"stronger muscles (--f0 all={min(2 * max(about['f0'].values()), MOST_STRENGTH):.2g})"]
+    fitted = any(pair.startswith("flight") for pair in settings.get("reward_weights", ()))
+    return ["the settings that fit a run (--reward auto)"] * (not fitted)
 
 
 def _listed(parts: list[str], last: str) -> str:

@@ -41,6 +41,12 @@ def diagnose_falls(recording: pd.DataFrame) -> pd.DataFrame:
 
     `cause` is `tripped` with the foot's `side`, `buckled` with a `side` and a `joint`, or else `lost_balance`.
     `pushed` is whether a push had just come. `at_limit` holds the muscle groups that were at their limit at the onset.
+
+    A foot trips if the floor brakes it while it moves forward, still behind the centre of mass. On the leg that bears
+    more, a knee buckles if it yields by 20° to beyond 40°, and an ankle if it dorsiflexes beyond 27°; either must be 5°
+    more than in the seconds before. Balance is lost if the trunk tips by 20°, the pelvis spins by 45° or the body
+    leaves its feet. A group is at its limit with no strength, or above 0.7 activation for 80 ms. The thresholds are
+    this project's own.
     """
     check_metadata(recording)
     about, rows, bare = recording.attrs, [], recording.copy(deep=False)

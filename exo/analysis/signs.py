@@ -18,7 +18,25 @@ Signs = dict[str, np.ndarray]
 
 
 def clinical_signs(recording: pd.DataFrame, cycles: pd.DataFrame | None = None) -> pd.DataFrame:
-    """A row a sign, with its mean over the `left` and the `right` leg's cycles. One not recorded is NaN."""
+    """A row a sign, with its mean over the `left` and the `right` leg's cycles. One not recorded is NaN.
+
+    - `propulsion_percent`: the leg's share of both legs' `propulsive_impulse_n_s`, the forward impulse of a stance.
+    - `toe_clearance_m`: the forefoot's least height, from 25 to 75% of swing. `ankle_lift_m`: the range of the ankle's.
+    - `swing_knee_flexion_deg`, `loading_knee_flexion_deg`: the peak in swing, and in the first 30% of the cycle.
+    - `circumduction_m`: how far the ankle swings outside the line between its two heel strikes.
+    - `hip_hiking_m`: the height of the swinging hip above the other, at mid-swing.
+    - `margin_of_stability_m`: sideways, after Hof. From the extrapolated centre of mass out to the stance's mean centre
+      of pressure, at its least in the first half of stance. A planar body has none.
+    - `foot_progression_deg`: toe-out from the stride's direction, from 25 to 50% of stance.
+    - `stance_dorsiflexion_deg`, `stance_dorsiflexion_at_percent`: the peak in stance, and when.
+    - `mid_swing_dorsiflexion_deg`, `late_swing_dorsiflexion_deg`: halfway through swing; its second half's mean.
+    - `knee_extension_moment_nm`, `push_off_moment_nm`: the muscles' peaks, at the knee in stance and at the ankle.
+    - `ankle_power_w_kg`, `push_off_work_j_kg`: the peak and the positive work of the net ankle power in stance, so a
+      device, orthosis or prosthesis counts.
+    - `pelvic_drop_deg`, `trunk_lean_deg`: in this leg's stance, the other side's greatest drop, and the trunk's
+      greatest lean over this leg, against gravity.
+    - `lean_over_stance_leg_deg`, `backward_lean_deg`: the pelvis's mean list and tilt in stance.
+    """
     cycles, means = find_cycles(recording) if cycles is None else cycles, {}
     for side, name in SIDES.items():
         leg = LegCycles(recording, cycles, side)

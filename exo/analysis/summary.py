@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exo.analysis.comparison import METRICS, NET, NET_BY_MODEL, PAIRS, compare, mean_interval
+from exo.analysis.events import GRAVITY, THRESHOLD
 from exo.analysis.fall_summary import fall_figures
 from exo.analysis.kinematics import rms
 from exo.analysis.noise import measured_noise
@@ -49,7 +50,8 @@ def summarise(run: Run) -> dict[str, Any]:
     findings["clinical"] = {name: over_seeds([clinical[name] for _, clinical in seeds]) for name in run.conditions}
     fallen = [name for name, figures in findings["conditions"].items() if figures["falls"]]
     findings["fall_diagnosis"] = {name: fall_figures(run, name) for name in fallen}
-    findings["evaluation"] |= {key: metadata[key] for key in ("task", "load", "energy_model") if key in metadata}
+    known = ("task", "load", "energy_model", "reference_flight")
+    findings["evaluation"] |= {key: metadata[key] for key in known if key in metadata}
     noise = measured_noise()
     helped, sentence = verdict(findings, noise, "walker_policy" in metadata)
     sentence += f" {measured_error()}" * bool(findings["comparison"].get("assisted_vs_unassisted"))
@@ -85,7 +87,7 @@ def condition_figures(episodes: Sequence[pd.DataFrame], about: Sequence[Mapping[
         "episodes": sum(map(len, episodes)),
     }
     figures |= {name: means[name] for name in METRICS} | {name: about[0][name] for name in ("mass_kg", "samples")}
-    figures |= {name: means[name] for name in NET_BY_MODEL.values() if name in means}
+    figures |= {name: means[name] for name in (*NET_BY_MODEL.values(), "flight") if name in means}
     figures["resting_w_kg"] = float(np.mean([own.get("resting_w_kg", FIRST_RESTING_W_KG) for own in about]))
     if about[0].get("condition") == "assisted":
         figures["device"] = {name: means[name] for name in DEVICE}
@@ -157,6 +159,9 @@ def _instants(rows: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
         **rows[["metabolic_power", "time", "pelvis.x"]].astype(float),
         **rows[[f"energy.{model}" for model in metadata.get("resting_by_model", {})]].astype(float),
     } | dict.fromkeys(DEVICE, np.nan)
+    if metadata.get("reference_flight"):
+        weight = metadata["mass_kg"] * GRAVITY
+        instants["flight"] = 1.0 * (columns("grf", ["vertical_l", "vertical_r"]).max(1) < THRESHOLD * weight)
     if motors := metadata["exo_coordinates"]:
         torque = columns("exo_torque", motors)
         ahead = rate(np.radians(columns("angle", motors)))
@@ -179,7 +184,7 @@ def _instants(rows: pd.DataFrame, metadata: dict[str, Any]) -> pd.DataFrame:
 
 def _pooled(finished: pd.DataFrame) -> dict[str, float]:
     """Over a seed's episodes: the mean, but the RMS of an RMS and the greatest of the peaks."""
-    means = finished.filter([*METRICS, *NET_BY_MODEL.values(), *DEVICE]).mean()
+    means = finished.filter([*METRICS, *NET_BY_MODEL.values(), *DEVICE, "flight"]).mean()
     return {**means, **rms(finished[RMS]), "peak_torque_nm": finished.peak_torque_nm.max()}
 
 

@@ -1,4 +1,9 @@
-"""What a user can say about a motion file, in place of what would be worked out from it."""
+"""What a user can say about a motion file, in place of what would be worked out from it.
+
+The unit comes from the header or label, unless the values contradict it; the knee's sign from the way that it moves
+furthest; the up axis from the format, or how the pelvis is mostly held; and the scale from the stated unit, or an
+adult's size. A table over the cycle lasts 1.1 s, or 1 s for a `time` from 0 to 1.
+"""
 
 from dataclasses import dataclass
 from typing import Literal

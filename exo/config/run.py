@@ -54,7 +54,8 @@ class Config(Settings):
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     reward: Literal["auto", "natural", "default", "relaxed", "ee_velocity", "ee", "ee_energy"] = "auto"
     """The walker's reward. natural walks the everyday body at any speed. The others imitate one motion, with the
-    rigid body. auto is natural, but default for a motion or a body that is not the built-in everyday one."""
+    rigid body. auto is natural, but default for a motion or a body that is not the built-in everyday one.
+    With auto or natural, a run, a crouch or a clip also gets the settings that it needs."""
     reward_weights: tuple[str, ...] = ()
     """TERM=WEIGHT changes to the reward."""
     terms: tuple[str, ...] = field(default=(), kw_only=True)

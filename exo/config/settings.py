@@ -52,8 +52,11 @@ class _UsualNumber(Usual, float): ...
 class _UsualCount(Usual, int): ...
 
 
-def usual(value: float) -> Any:
-    return (_UsualCount if isinstance(value, int) else _UsualNumber)(value)
+class _UsualText(Usual, str): ...
+
+
+def usual(value: float | str) -> Any:
+    return {int: _UsualCount, float: _UsualNumber, str: _UsualText}[type(value)](value)
 
 
 def plain(value: Any) -> Any:

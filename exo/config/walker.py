@@ -18,8 +18,8 @@ class WalkerConfig(Settings):
     """How often the walker's policy acts, in Hz."""
     actions: Literal["offset", "absolute"] = "offset"
     """Whether an action is an offset to the reference pose, or the wanted pose itself."""
-    stiffness: float = number(1.0, 0.1, 4)
-    """Multiplies the PD gains that turn a wanted pose into wanted moments."""
+    stiffness: float = number(usual(1.0), 0.1, 4)
+    """Multiplies the PD gains that turn a wanted pose into wanted moments. Unset, a run, crouch or clip has more."""
     volume_weight: float = number(0.5, 0, 1)
     """Static optimisation weighs a muscle's effort by its volume to this power."""
     delay: float | None = number(None, 0, 0.3)
@@ -38,8 +38,9 @@ class WalkerConfig(Settings):
     """Multiplies every muscle's f0 at the start of a stage, fading to 1 by its middle."""
     contact_softness: float = number(1.0, 0.35, 3)
     """Multiplies the time constant of the feet's contact with the floor."""
-    start_phase: Literal["random", "fixed", "adaptive"] = "random"
-    """Where in the reference an episode starts: anywhere, at its beginning, or more often just before past failures."""
+    start_phase: Literal["random", "fixed", "adaptive"] = field(default=usual("random"))
+    """Where in the reference an episode starts: anywhere, at its beginning, or more often just before past failures.
+    Unset, a clip's is adaptive."""
     episode_seconds: float = number(usual(6.0), 0.1, 3600)
     """A training episode times out after this long. Unset, a clinic's lasts 10 s."""
     max_error: float = number(0.0, 0, 180)

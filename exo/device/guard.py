@@ -1,4 +1,8 @@
-"""What stands between a learned agent and the motors, in the simulator and in both exports."""
+"""What stands between a learned agent and the motors, in the simulator and in both exports.
+
+Training notes each reading's range in walkers that stayed up, and adds a tenth at either end. An agent that was stored
+with no ranges is trusted within 30° of its reference's angles.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

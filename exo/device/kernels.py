@@ -2,6 +2,11 @@
 
 A frame is all that one device has at one joint. It moves with the joint, unless a strap lies between them.
 Angles are in radians.
+
+A clutch closes on a slack spring when the foot lands, and opens when it lifts, so it makes no energy. A one-way spring
+then takes up slack as far as its `rest`, and a two-way one has its rest where the clutch closed. Friction changes sign
+smoothly over 0.3 rad/s, and over more where one physics step of it would reverse the joint: above about 1 Nm at the
+ankle, 6 at the knee and 18 at the hip, or in proportion more with a shorter step.
 """
 
 from typing import NamedTuple

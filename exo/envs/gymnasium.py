@@ -19,7 +19,12 @@ from exo.sim.metabolism import BASAL_W_KG
 
 
 class BatchEnv(VectorEnv):
-    """Actions lie in [-1, 1]. A body whose episode ended starts the next one in the following step."""
+    """Actions lie in [-1, 1]. A body whose episode ended starts the next one in the following step.
+
+    `info` holds, at the end of a step: `reward_terms`, each from 0 to 1; `metabolic_w_kg`, and less basal power
+    `net_metabolic_w_kg`; `effort`; `speed_m_s`; and `end_reason`, which is empty, or `fell`, `diverged`,
+    `tracking_error`, `time_out`, `clip_end` or the name of a user's termination.
+    """
 
     def __init__(self, simulation: WalkingEnv, agent: str, draw: Callable[[Arrays], np.ndarray] | None) -> None:
         """`draw` makes a picture of one body's `State.pose`."""

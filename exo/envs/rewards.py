@@ -14,7 +14,7 @@ from exo.envs.state import State
 from exo.envs.terms import RewardTerm
 from exo.errors import ExoError, check_range, unknown
 
-AHEAD_S, TURN_RADIUS_M = 0.2, 0.4
+AHEAD_S, TURN_RADIUS_M, FLIGHT_CLEARANCE_M = 0.2, 0.4, 0.02
 LIMIT_MARGIN_RAD, PELVIS_SHARE = 0.05, 0.3
 ENERGY_UNIT_W_KG = (4.5, 3.5, 50.0)
 """Standing, for the speed squared, and for the speed times the slope."""
@@ -87,6 +87,12 @@ def velocity(state: State) -> np.ndarray:
 
 def contacts(state: State) -> np.ndarray:
     return _squares(touching(state.foot_heights) - state.target.contacts)
+
+
+def flight(state: State) -> np.ndarray:
+    """While the reference is in the air, how near the floor the feet are. A loaded sole sinks, and costs more."""
+    in_air = state.target.contacts.max(1) < 0.5
+    return in_air * np.clip(1 - state.foot_heights / FLIGHT_CLEARANCE_M, 0, 2).sum(1)
 
 
 def trajectory(state: State) -> np.ndarray:

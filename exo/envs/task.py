@@ -32,6 +32,7 @@ REWARD_TERMS = (
     RewardTerm("trunk", cost.trunk),
     RewardTerm("posture", cost.posture),
     RewardTerm("stance", cost.stance),
+    RewardTerm("flight", cost.flight),
     RewardTerm("pace", lambda s: s.pace_error**2),
     RewardTerm("effort", lambda s: s.effort),
     RewardTerm("metabolic", cost.metabolic),
@@ -222,7 +223,7 @@ class Task:
         """With a user's own."""
         seen = [*self.walker_observations, *self.critic_observations]
         seen += self.exo_observations if self.motorised else []
-        mine = {term.name for term in terms} & {"posture", "stance", "energy"}  # names that were free before `natural`
+        mine = {term.name for term in terms} & {"posture", "stance", "energy", "flight"}  # names that were once free
         earned = tuple(term for term in self.reward.terms if term.weight or term.name not in mine)
         taken: dict[type, list[str]] = {
             RewardTerm: ["total", *(term.name for term in earned)],

@@ -1,4 +1,8 @@
-"""Which device a run's settings describe, and what becomes of its flags when the settings are changed."""
+"""Which device a run's settings describe, and what becomes of its flags when the settings are changed.
+
+The mass follows a change of motors, unless the run had a mass of its own, which `evaluate` keeps only for the same
+joints and side. Motors grow heavier with a greater torque, and no lighter with a smaller.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -235,6 +235,7 @@ def _describe(trained: Trained, condition: str, env: WalkingEnv) -> dict[str, An
     body_mass = bodies.physics.body_mass * float(np.mean(scale))
     own: dict[str, Any] = {
         "walker_policy": trained.walker_policy,
+        "reference_flight": setup.reference.flight,
         "own_terms": [term.description for term in setup.terms],
     }
     speed = float(np.mean(setup.config.task.speeds or (patients.walk if patients.walk.size else setup.reference.speed)))

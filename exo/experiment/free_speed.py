@@ -1,4 +1,9 @@
-"""`task.speed free`: a condition tries many speeds at once, and is then judged at its cheapest."""
+"""`task.speed free`: a condition tries many speeds at once, and is then judged at its cheapest.
+
+Training draws speeds from half to twice the patient's usual one, and up to 1.3 times a healthy person's. Each condition
+then tries every 0.1 m/s from 0.3 up, on the seeds that choose checkpoints, and takes the cheapest at which 90% of 16
+episodes stay up.
+"""
 
 import warnings
 from collections.abc import Sequence

@@ -23,6 +23,7 @@ from exo.experiment.choices import check_demands, choose_body, choose_reference,
 from exo.experiment.controllers.resolve import is_agent, resolve_names, with_kept_agent
 from exo.experiment.devices import device_of, spelt_out
 from exo.experiment.external import is_onnx, onnx_bytes
+from exo.experiment.imitation import fitted
 from exo.files import write_file, write_toml
 from exo.motion.reference import Reference
 from exo.recording.layout import Layout
@@ -50,6 +51,7 @@ class Setup:
         """Read and check all that the settings name, and fill in those that were left to follow others."""
         if config.patients != "all" and config.model == HEALTHY:
             config = replace(config, model=GENERAL)
+        fits_motion = config.reward in ("auto", "natural")  # any other is taken as it stands, as a stored one must be
         config, model = choose_body(config)
         if model.device and isinstance(config.exo.device, Unset):
             config = changed(config, {"exo.device": model.device})
@@ -59,6 +61,7 @@ class Setup:
         if config.patients != "all" and not model.distribution:
             raise ExoError(f"patients is for a population, such as --model easy, and {model.name} is one patient.")
         reference, decided = choose_reference(config, model.body)
+        config, fitting = fitted(config, reference, model.body) if fits_motion else (config, [])
         wanted = model.impaired or config.frozen_walker or config.controller != "learned" or config.exo.names_a_device
         worn = config.exo.worn == "yes" or (config.exo.worn == "auto" and wanted)
         resolved: dict[str, object] = {"exo.worn": "yes" if worn else "no"}
@@ -71,7 +74,7 @@ class Setup:
         for name in ("model", "reference", "start"):
             if Path(path := getattr(config, name)).expanduser().exists() and (name != "model" or Path(path).suffix):
                 resolved[name] = path and str(Path(path).expanduser().absolute())
-        notes = (*model.notes, *(decided if config.reference else ()))
+        notes = (*model.notes, *(decided if config.reference else ()), *fitting)
         setup = cls(changed(config, resolved), model, reference, table, notes).spelt_out()
         setup.task("healthy")  # checks the terms, and the reward's weights
         return setup

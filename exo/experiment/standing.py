@@ -10,6 +10,8 @@ from exo.experiment.setup import EVALUATION
 from exo.sim.metabolism import BASAL_W_KG, MODELS, metabolic_power
 
 BODIES, SETTLING_S, MEASURED_S = 8, 1.5, 1.5
+STILL_M_S = 0.15
+"""A pelvis that moves faster is stepping or swaying to stay up, at up to three times the power of standing."""
 
 
 def resting_power(trained: Trained, condition: str) -> dict[str, np.ndarray]:
@@ -29,12 +31,14 @@ def resting_power(trained: Trained, condition: str) -> dict[str, np.ndarray]:
     walker = replace(trained, setup=still, policies={"unassisted": stands})
     env, powers = walker.make_env("unassisted", count, (EVALUATION, setup.config.evaluation.seed)), []
     stood, physics = np.ones(count, bool), env.bodies.physics
-    mass = env.bodies.masses()
+    mass, speeds = env.bodies.masses(), []
     while env.tick < env.task.ticks(SETTLING_S + MEASURED_S):
         env.advance()
         stood &= ~env.failed
         if env.tick > env.task.ticks(SETTLING_S):
             powers.append([metabolic_power(physics.muscles, mass, name) / mass for name in MODELS])
+            speeds.append(np.hypot(*physics.qvel[:, :2].T))
+    stood &= np.mean(speeds, 0) < STILL_M_S
     if 2 * stood.sum() <= count:
         return basal
     each = np.mean(powers, 0, dtype=float)

@@ -54,6 +54,11 @@ class Reference:
     def speed(self) -> float:
         return float(self.stride[0] / self.duration)
 
+    @property
+    def flight(self) -> float:
+        """The share of its time with no foot on the floor."""
+        return float((self.frames.contacts.max(axis=1) == 0).mean())
+
     def playable(self, seconds: float) -> float:
         """As much of this time as the motion lasts."""
         return seconds if self.cyclic else min(seconds, self.duration)

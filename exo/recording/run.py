@@ -102,7 +102,26 @@ class Run:
         return [name for name in CONDITIONS if self.paths.recording(name).is_file()]
 
     def recording(self, condition: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """A row an instant, with the metadata in `attrs`."""
+        """A row an instant, with the metadata in `attrs`.
+
+        Angles are in degrees, with flexion and dorsiflexion positive. Axes are forward, left and up, and
+        `attrs["units"]` has the units. A row holds the state at the start of a physics step, and the forces of that
+        step.
+
+        - `episode`, `time`, `phase`. An episode ends early only by a fall.
+        - `angle.`, `reference.` and `speed.COORDINATE`; `task.speed`, the m/s asked for.
+        - `pelvis.x`, `foot.x_l` (the ankle), `cop.x_l`, `hip.z_l`, and `com.x`, of the body and all that it wears.
+        - `toe.z_l`, `heel.z_l`: the sole's lowest points. A loaded sole sinks, so they are a little below 0.
+        - `heading.foot_l`, `heading.pelvis`, anticlockwise from forward; `lean.forward`, `lean.right`, of the trunk.
+        - `muscle_torque.`, `passive_torque.`, `exo_command.` and `exo_torque.COORDINATE`. The last is all that the
+          device gives the limb. Its parts are `motor_torque.` and `motor_speed.`, at the gear's output,
+          `spring_torque.` and `strap_power.`. `orthosis_torque.` is of what the model `wears`, and is part of
+          `passive_torque.`.
+        - `activation.`, `force.` and `metabolic.MUSCLE`; `group.GROUP`, an activation weighted by healthy f0.
+        - `grf.vertical_l`, `grf.forward_l`, `grf.lateral_l`, `grf.free_moment_l`; `push.x`, `push.y`.
+        - `metabolic_power`, gross, and by each model, `energy.work` and `energy.umberger`.
+        - `reward.total`, `reward.TERM`.
+        """
         return read_recording(self.recording_path(condition), columns)
 
     def metadata(self, condition: str) -> dict[str, Any]:

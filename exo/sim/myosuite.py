@@ -1,4 +1,9 @@
-"""The check on the twin: MyoSuite's full MyoLeg, with its wrapping tendons, its own muscles, knees and feet."""
+"""The check on the twin: MyoSuite's full MyoLeg, with its wrapping tendons, its own muscles, knees and feet.
+
+It is `myolegs` of myo-sim 0.2.3, less its pedestal. No policy commands its subtalar and toe joints, so recruitment also
+asks the muscles to hold the first at 0°, with 250 Nm/rad, and to lift the toes by 23°, with 10 Nm/rad. A foot in the
+air gets 7% of that, or it would shake. The work counts as effort. Metabolic power is estimated from the twin's paths.
+"""
 
 import math
 

@@ -14,6 +14,7 @@ COLUMNS = {
     "effort_intact": ("intact", "{:.4f}"),
     "tracking_rmse_deg": ("tracking °", "{:.2f}"),
     "speed_m_s": ("m/s", "{:.2f}"),
+    "flight": ("in flight", "{:.0%}"),
     "cost_of_transport": ("J/kg/m", "{:.2f}"),
     "mass_kg": ("kg", "{:.1f}"),
     "samples": ("samples", "{:,}"),

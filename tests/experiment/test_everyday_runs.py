@@ -13,6 +13,7 @@ from exo.envs.mentor import Mentor
 from exo.experiment.conditions import open_trained
 from exo.experiment.play.player import Player
 from exo.experiment.setup import Setup
+from exo.experiment.standing import resting_power
 from exo.experiment.training.plan import make_plan, starting_walker
 from exo.experiment.training.stage import Stage
 from exo.recording.migrations import read_config
@@ -170,3 +171,8 @@ def test_calibration_writes_its_table_and_keeps_its_folder_to_one_walker(tmp_pat
         with pytest.raises(SystemExit, match="2"):
             calibrate.main([*flags, "--episodes", "1", *more])
         assert message in capsys.readouterr().err
+
+
+def test_a_walker_that_shuffles_to_stay_up_gives_no_resting_power():
+    """The healthy control of `stroke` only ever practised 0.6 m/s. Asked to stand, it spends over 2 W/kg."""
+    assert resting_power(open_trained(None, "stroke"), "healthy")["work"] == 1.2

@@ -1,4 +1,21 @@
-"""Build the twin of an OpenSim model, say how well it fits and what it leaves out, and keep it for next time."""
+"""Build the twin of an OpenSim model, say how well it fits and what it leaves out, and keep it for next time.
+
+- Signs are found from the geometry. Ranges are the model's, cut to hip flexion −30° to 120°, adduction −50° to 30°,
+  rotation ±40°, knee −10° to 140° and ankle −40° to 30°.
+- The knee is the hinge that best carries the foot through gait. Coupled coordinates, such as a patella's, follow their
+  leader while paths are measured.
+- The feet are benjaSIM's spheres, placed by the `calcn` and `toes` bodies, or else by the leg's length.
+- MuJoCo's curves are fitted to those of each Millard, Thelen or De Groote-Fregly muscle. Other kinds take Millard's
+  defaults. Pennation is folded in at the optimal length.
+- A tendon is a linear spring where the model's is compliant and longer than the fibre, and otherwise rigid.
+- A muscle joins a group by its moment arm in gait: at least 5 mm, and a quarter of its largest (half, for hip flexion
+  and adduction). A name that lacks `_r` or `_l` gains it.
+- A brace is mass on the segment that it is most firmly tied to: by a weld, or else a joint, or else another constraint
+  or a bushing.
+- A joint that no muscle moves keeps its spring, as the line through its moment at ±9°, and its damping, up to 1,500
+  Nm/rad and 2 Nm s/rad.
+- An impossible inertia, such as a point mass's, is mended with a note.
+"""
 
 import hashlib
 import os

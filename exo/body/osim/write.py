@@ -1,4 +1,9 @@
-"""A model as an OpenSim model: the same segments, hinges and muscle paths, with its impairments applied."""
+"""A model as an OpenSim model: the same segments, hinges and muscle paths, with its impairments applied.
+
+The muscles are Millard's, with curves shaped after the twin's, and its polynomials as `FunctionBasedPath`s. Where
+MyoLeg has a negative slack length, tendon and path are lengthened alike. Each joint that the device acts on has a
+`CoordinateActuator`, whose control is its torque.
+"""
 
 import math
 import re

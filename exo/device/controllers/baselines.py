@@ -1,4 +1,9 @@
-"""The two controllers that labs most often tune by hand or with a person in the loop."""
+"""The two controllers that labs most often tune by hand or with a person in the loop.
+
+Both follow the swing: the right hip's angle less the left's, or a single hip's, less its running mean. Without hip
+motors they use the knees, or else the ankles. The spline's phase, from about heel strike, is that of an adaptive
+frequency oscillator which locks to the swing: at once from the hips, and in a few strides from the others.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -1,4 +1,7 @@
-"""The field's standard controller: bursts of torque at set points of the stride (Zhang et al. 2017)."""
+"""The field's standard controller: bursts of torque at set points of the stride (Zhang et al. 2017).
+
+It allows for the device's delay and lag, and gives nothing before the first heel strike or once the leg stops stepping.
+"""
 
 import numpy as np
 

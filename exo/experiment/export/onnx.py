@@ -1,4 +1,8 @@
-"""The exo agent and its guard as one ONNX graph, from sensors in degrees to torques in Nm."""
+"""The exo agent and its guard as one ONNX graph, from sensors in degrees to torques in Nm.
+
+It is of opset 13. It takes `sensors`, float32 with a row a body, and gives `torques`. Its JSON is also the model's
+`exo` metadata.
+"""
 
 import json
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""A trained walker to watch, whose strength, task and motors can be changed while it walks."""
+"""A trained walker to watch, whose strength, task and motors can be changed while it walks.
+
+A slider is its group's f0, all told, as a share of the healthy. A muscle in several moved groups follows the lowest,
+and a moved slider holds for each new patient until it is reset. Speed changes at 0.7 m/s², and slope at 4° a second.
+"""
 
 from dataclasses import fields
 from typing import Any

@@ -1,4 +1,9 @@
-"""An experiment's file."""
+"""An experiment's file.
+
+A condition's `condition` is `unassisted` for no device, or `zero_torque` for motors off. With `samples` 0, the bundled
+walker walks as it is. A result's `unit` is % or W/kg of net power, J/kg/m of net cost, or steps/min, and its `source`
+is paper, second-hand, unchecked or own.
+"""
 
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path

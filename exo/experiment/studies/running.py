@@ -1,4 +1,10 @@
-"""Carry a study out, from wherever it stopped, and write its results."""
+"""Carry a study out, from wherever it stopped, and write its results.
+
+The CSV has a row an estimate. `measure` is a condition, a pair such as `assisted_vs_unassisted`, `against_first_case`,
+or `gap`: unseen less training `patients`. `metric` is a key of `summary.json`, and a `unit` of % is a change as a share
+of the control. `seed` is `all`, or one alone. `low` and `high` are the 95% interval of `value`, `over` `n` training
+seeds or episodes.
+"""
 
 import re
 from collections.abc import Callable

@@ -8,6 +8,7 @@ from exo.agents import under
 from exo.body.model import CLINIC
 from exo.config import PPOConfig
 from exo.errors import ExoError
+from exo.experiment.imitation import scratch_budget
 from exo.experiment.mismatch import WEIGHTS, misfits, with_settings
 from exo.experiment.policies import Policies, bundle_path, bundled_walker
 from exo.experiment.setup import Setup
@@ -83,7 +84,8 @@ def make_plan(setup: Setup, learn_traits: bool = True, scratch_samples: int = SC
     compared = [name for name in setup.conditions[1:] if name == "assisted" or not config.frozen_walker]
     healthy = 0
     if config.from_scratch:
-        healthy = EVERYDAY_SAMPLES if setup.task("healthy").everyday else scratch_samples
+        of_a_walk = EVERYDAY_SAMPLES if setup.task("healthy").everyday else scratch_samples
+        healthy = scratch_budget(setup.reference, setup.model.body) or of_a_walk
     elif not compared or not (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
         healthy = ADAPTING_SAMPLES
     each = (

@@ -1,4 +1,9 @@
-"""See stages through: share the cores out, have each one's updates kept, and replace learners that die."""
+"""See stages through: share the cores out, have each one's updates kept, and replace learners that die.
+
+Cores go first to the stages and seeds that can run at once, and those left over become learners, of 32 bodies or more.
+A stage under 100,000 samples gets one, and so does a lone stage whose terms or controller are Python objects. A stage
+that is resumed with another number of learners begins new episodes.
+"""
 
 import math
 import multiprocessing

@@ -1,4 +1,8 @@
-"""One round of one trial: from a checkpoint, its own or another's, to the next. Nothing here knows of Ray."""
+"""One round of one trial: from a checkpoint, its own or another's, to the next. Nothing here knows of Ray.
+
+A copy takes its donor's weights, optimiser moments and adapted learning rate. Observations have fixed scales, so there
+is no running normaliser to lose. A change of optimiser drops the moments.
+"""
 
 import time
 from dataclasses import replace

@@ -45,7 +45,12 @@ class Validation:
 def validate_run(
     run: Run | str | os.PathLike[str], trial: str | os.PathLike[str] | None = None, condition: str | None = None
 ) -> Validation:
-    """Compare one condition of a run (`healthy`, or its only one) with normal ranges and the trial in a folder."""
+    """Compare one condition of a run (`healthy`, or its only one) with normal ranges and the trial in a folder.
+
+    Both legs are pooled, and moments are net, as inverse dynamics gives them. Averaging smooths a curve, so the
+    vertical force's peaks are also counted stride by stride. EMG is compared with activation, with no shift in time,
+    and a muscle that the walker never uses counts as r = 0.
+    """
     run = run if isinstance(run, Run) else load_run(run)
     condition = condition or (run.conditions[0] if len(run.conditions) == 1 else "healthy")
     recording = run.recording(condition)

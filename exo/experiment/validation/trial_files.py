@@ -1,4 +1,14 @@
-"""Find a measured trial's files by what they hold, and which force columns belong to which foot."""
+"""Find a measured trial's files by what they hold, and which force columns belong to which foot.
+
+Files are known by their columns, whatever their names. All share one clock, with Y up.
+
+- Forces: an ExternalLoads `.xml` names the file, or it has `ground_force_r_vy` and the like. The foot comes from that
+  `.xml`, less forces that are switched off or on a hand or thigh; or else from the label, or OpenSim's `ground_force`
+  (right) and `1_ground_force` (left).
+- Angles have `knee_angle_r`, whose sign also decides that of the moment, and inverse dynamics `knee_angle_r_moment`.
+- EMG envelopes have `soleus_l_activation`, `tib_ant_r`, `VL` and the like. Raw EMG is refused.
+- An `.osim` gives the mass. Without one, or if it far outweighs what the feet bear, the mean vertical force does.
+"""
 
 import re
 import warnings

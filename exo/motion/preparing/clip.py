@@ -1,4 +1,9 @@
-"""Retarget a one-off motion to a body: a kick, a dance, a flip."""
+"""Retarget a one-off motion to a body: a kick, a dance, a flip.
+
+It is turned to face forward, and follows the recorded path, scaled by leg length. A rigid trunk leans as the person's
+did. A flight that is over 10% too quick or too slow for gravity is retimed, with its push and its landing. In the air,
+the body falls at 1 g and turns at constant angular momentum.
+"""
 
 import numpy as np
 import scipy

@@ -1,4 +1,8 @@
-"""One smooth, time-normalised gait cycle that loops, with a pelvis steady enough for a rigid trunk."""
+"""One smooth, time-normalised gait cycle that loops, with a pelvis steady enough for a rigid trunk.
+
+Each leg keeps its own curve, smoothed to eight harmonics. The hips take over the pelvis's sway. The mean of hip
+rotation is removed, since it mostly shows where the markers were placed.
+"""
 
 import numpy as np
 

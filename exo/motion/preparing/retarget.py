@@ -52,8 +52,7 @@ def prepare_motion(
     if figure.keeps_angles:
         frames = reference.frames
         note_dragging(frames.position[:, 2:] + figure.locate(frames.orientation, frames.angles).heights, notes)
-    in_air = (reference.frames.contacts.max(axis=1) == 0).mean()
-    notes.append(f"Walker: {pace}{f', {in_air:.0%} of it in flight' * bool(in_air)}.")
+    notes.append(f"Walker: {pace}{f', {reference.flight:.0%} of it in flight' * bool(reference.flight)}.")
     return reference
 
 

@@ -1,4 +1,7 @@
-"""Gait events from kinematics alone: when each foot is in stance, from foot strike to toe-off."""
+"""Gait events from kinematics alone: when each foot is in stance, from foot strike to toe-off.
+
+A run is known by a stance leg that springs back, at 1.2 m/s or more.
+"""
 
 import numpy as np
 from scipy.ndimage import median_filter

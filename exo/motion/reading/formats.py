@@ -31,7 +31,21 @@ _OTHER_FORMATS = {
 
 
 def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B008
-    """The whole of an OpenSim, CSV, TSV, .xlsx, C3D, Vicon, Visual3D or BVH file, in our names, signs and units."""
+    """The whole of an OpenSim, CSV, TSV, .xlsx, C3D, Vicon, Visual3D or BVH file, in our names, signs and units.
+
+    A table needs a column of time, milliseconds, frames or per cent of the cycle. Labels may be OpenSim's
+    (`knee_angle_r`, or `/jointset/…/value`), words (`Right Knee Flexion (deg)`) or axes (`RHipAngles X`). One such as
+    extension or plantarflexion turns the sign over. Where they are axes, the format decides, unless the knee moves four
+    times as far about another:
+
+    - Plug-in Gait and Qualisys: X, Y and Z are flexion, adduction and internal rotation, on both sides.
+    - Visual3D: the same on the right. On the left they are abduction and external rotation, unless the lab has made
+      knee flexion positive. The pelvis is left out.
+    - Any other: flexion is the axis that the knee moves most about, with a warning. The pelvis is left out.
+
+    A table over one cycle whose legs step together has each leg over its own, so the left is moved by half a stride. A
+    BVH's angles come from where its joints are, and a calibration pose in its first frame is left out.
+    """
     path = Path(path)
     suffix = path.suffix.lower()
     try:

@@ -16,7 +16,7 @@ class Arguments:
 
         python -m exo.calibrate --out runs/calibration
 
-        python -m exo.calibrate runs/benjasim --out runs/mine --parts speeds gait
+        python -m exo.calibrate runs/benjasim --out runs/my_calibration --parts speeds gait
     """
 
     run: tyro.conf.Positional[str] = ""

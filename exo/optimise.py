@@ -20,7 +20,7 @@ class Arguments(TrainedArguments):
 
         python -m exo.train --model crippled_knee --controller spline.toml
 
-        python -m exo.optimise runs/mine --controller mine.py:KneeSpring --exo.reward metabolic --out mine.toml
+        python -m exo.optimise runs/mine --controller mine.py:KneeSpring --exo.reward metabolic --out knee_spring.toml
 
         python -m exo.optimise runs/spring --vary spring.stiffness=0.5:6 --population 16 --episodes 16 --out tuned.toml
     """

@@ -58,7 +58,7 @@ def main(argv: list[str]) -> None:
         space = read_toml(Path(arguments.space).expanduser()) if arguments.space else DEFAULT_SPACE
         search = Search.new(new_folder(config.out, f"tune_{Path(config.model).stem}"), config, arguments.tune, space)
     print(search.describe(), flush=True)
-    run = run_search(search, config, lambda line: print(line, flush=True), [ProgressBar()])
+    run = run_search(search, config, watchers=[ProgressBar()])
     print(f"Trials: {search.folder / 'search.html'}\nBest run: {run.folder}\n\n{summary_table(run.summary)}")
 
 

@@ -73,4 +73,5 @@ def _is_part_of(device: Device, whole: Device) -> bool:
 
 def _warn(message: str, setup: Setup) -> None:
     advice = f"For a surer answer: python -m exo.train --model {shlex.quote(setup.config.model)}"
+    advice += ", with any --f0, --model-changes and --task that you gave here."
     warnings.warn(f"{message} {advice}", stacklevel=1)

@@ -25,8 +25,13 @@ from exo.user_code import is_code
 from exo.viz.report.tuning import write_search
 
 
+def _printed(line: str) -> None:
+    """Ray replaces `print` when it starts, and then cannot pickle the old one."""
+    print(line, flush=True)
+
+
 def run_search(
-    search: Search, machine: Config, say: Callable[[str], None] = print, watchers: Sequence[Watcher] = ()
+    search: Search, machine: Config, say: Callable[[str], None] = _printed, watchers: Sequence[Watcher] = ()
 ) -> Run:
     """Only the threads, workers and Ray address of `machine` are read."""
     best, new = search.folder / "best", not (search.folder / "search.json").is_file()

@@ -2,10 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-# For `make bundle`: the measured walks of docs/calibration.md, as --angles FILE --trial FOLDER.
-PEOPLE ?=
-# And the child of docs/patients.md, as --child FOLDER.
-CHILD ?=
+# For `make bundle`: the folder of public files. Without it, the results that need them are left out.
+DATA ?=
+PEOPLE ?= $(if $(DATA),--angles $(DATA)/people/schwartz2008/curves.csv --trial $(DATA)/overground_walk)
+CHILD ?= $(if $(DATA),--child $(DATA)/people/leuven_cp1)
+BUNDLE = $(BIN)/python -m exo.experiment.bundle $(if $(DATA),--data $(DATA))
 INSTALL = $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 
 .PHONY: train test lint bundle
@@ -22,19 +23,24 @@ lint: $(VENV)/.all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bundle: $(VENV)/.core
-	$(BIN)/python -m exo.experiment.bundle benjasim_from_scratch benjasim_restarted benjasim_rigid
+# Each step goes on from where it stopped. All start from the healthy walkers, and a verdict reads the scorecard and the noise.
+bundle: $(VENV)/.all
+	$(BUNDLE) benjasim_prompt benjasim_prompt_practised benjasim_late benjasim_practised benjasim
+	$(BUNDLE) benjasim_from_scratch benjasim_restarted benjasim_rigid
 	$(BIN)/python -m exo.replicate --seeds 3 --out runs/replication
 	cp runs/replication/scorecard.csv data/results/
 	cp runs/replication/checks.csv data/results/scorecard_checks.csv
 	cp runs/replication/figures/scorecard.png docs/images/
 	$(BIN)/python -m exo.experiment.noise
-	$(BIN)/python -m exo.experiment.bundle
+	$(BUNDLE)
 	$(BIN)/python -m exo.experiment.limps $(CHILD)
 	cp runs/limps/limps.csv data/results/
 	$(BIN)/python -m exo.experiment.baselines
 	$(BIN)/python -m exo.calibrate --out runs/calibration $(PEOPLE)
 	cp runs/calibration/calibration.csv data/results/
+	cp runs/bundle/crippled_knee/figures/device_torques.png docs/images/crippled_knee_torques.png
+	$(BIN)/python -m exo.play --model paralysed_knee --condition unassisted assisted --seed 1 --skip 4 --seconds 2.4 \
+		--height 400 --fps 20 --video docs/images/paralysed_knee.gif --overwrite
 	$(BIN)/python docs/generate.py
 
 $(VENV)/.core: setup.cfg constraints.txt

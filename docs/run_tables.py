@@ -2,64 +2,31 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from published import number, rows, summary, table
-from scipy import stats
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import noise_of
 from exo.body.model import load_model
 from exo.config.device import DEFAULT_DEVICE
-from exo.viz.terminal import summary_table
 
 Columns = Mapping[str, tuple[str, ...]]  # a figure's key: its title, its format and any unit
 
-FIRST_PRESETS = ("crippled_knee", "crippled_hip", "paralysed_knee", "hemiparesis", "frail", "weak_ankle")
-PRESETS = [f"{name}_rigid" for name in FIRST_PRESETS]
 PATIENTS = ["stroke", "foot_drop", "cerebral_palsy", "amputee", "crippled_knee", "paralysed_knee", "weak_ankle"]
 PATIENTS += ["weak_ankle_with_cables", "weak_abductors", "frail", "crippled_hip", "hemiparesis"]
-EVERYDAY = {"crippled_knee": "the bundled policies", "crippled_knee_everyday_seeds": "three more seeds"}
-ONE_TRAINING = {name: f"`{name.removesuffix('_rigid')}`" for name in PRESETS} | {
-    "crippled_knee_20nm": "`crippled_knee`, 20 Nm",
-    "weak_ankle_with_ankle_motors": "`weak_ankle`, ankle motors too",
+MAIN_JOB = {"crippled_knee": "the bundled policies", "crippled_knee_seeds": "five more seeds"}
+MAIN_JOB |= {"placebo": "a placebo, on `crippled_hip`"}
+MYOLEG = {
+    "everyday_agent": "the main job's agent, on the twin",
+    "everyday_agent_on_myoleg": "on MyoLeg",
+    "crippled_knee_on_myoleg": "the bundled copies, on MyoLeg",
 }
-OVER_SEEDS = {
-    "crippled_knee_seeds": "a weak knee",
-    "healthy_with_device": "a healthy body",
-    "placebo": "weak hips, with a placebo",
-    "dead_weight": "weak hips, with dead weight",
-}
-HEADLINES = {name: OVER_SEEDS[name] for name in ("crippled_knee_seeds", "healthy_with_device")} | {
-    "crippled_knee_on_myoleg": "a weak knee, on MyoSuite's full model",
-}
+MOTIONS = ["walk", "walk_everyday", "jog", "run", "run_everyday", "crouch", "crouch_everyday", "kick", "kick_everyday"]
 BALANCE = "^upright .* on "
 HELPED = {True: "yes", False: "no", None: "not clear"}
-LEVELS = {
-    NET: ("net W/kg", ".2f"),
-    "effort": ("effort", ".4f"),
-    "tracking_rmse_deg": ("tracking, °", ".2f"),
-    "speed_m_s": ("m/s", ".2f"),
-    "cost_of_transport": ("J/kg/m", ".2f"),
-}
-DEVICE = {
-    "rms_torque_nm": ("RMS, Nm", ".1f"),
-    "peak_torque_nm": ("peak, Nm", ".1f"),
-    "saturation": ("at the limit", ".1%"),
-    "torque_rate_nm_s": ("RMS rate, Nm/s", ".0f"),
-    "positive_power_w": ("positive, W", ".0f"),
-    "negative_power_w": ("negative, W", ".0f"),
-}
-OUTCOMES = (
-    "less energy",
-    "kept upright",
-    "no clear change",
-    "speeds differ",
-    "more energy",
-    "fell either way",
-    "fell with the device",
-)
 
 
 def titles(columns: Columns) -> list[str]:
@@ -89,88 +56,31 @@ def verdicts(labels: Mapping[str, str]) -> str:
     return table(head, ([label, *row(summary(name))] for name, label in labels.items()))
 
 
-def share_of_the_weakness() -> str:
-    """The two runs' savings by seed, by Welch's interval."""
-    weak, healthy = (
-        summary(name)["comparison"]["assisted_vs_unassisted"] for name in ("crippled_knee_seeds", "healthy_with_device")
-    )
-
-    def row(metric: str) -> list[str]:
-        one, other = (-np.array(pair[metric]["percent_by_seed"]) for pair in (weak, healthy))
-        low, high = (number(end, ".0f") for end in stats.ttest_ind(one, other, equal_var=False).confidence_interval())
-        savings = (number(own.mean(), ".0f", "%") for own in (one, other))
-        return [*savings, f"{number(one.mean() - other.mean(), '.0f')} points ({low} to {high})"]
-
-    head = ["saving in", "with a weak knee", "in a healthy body", "due to the weakness"]
-    return table(head, [["net energy", *row(NET)], ["effort", *row("effort")]])
-
-
-def equal_training() -> str:
-    bodies = {"healthy_with_device": "healthy", "crippled_knee_seeds": "a weak knee", "dead_weight": "weak hips"}
-
-    def row(run: Mapping[str, Any]) -> list[object]:
-        return [len(run["seeds"]), *cells(run["conditions"]["unassisted"], LEVELS)]
-
-    head = ["body", "trainings", *titles(LEVELS)]
-    return table(head, ([label, *row(summary(name))] for name, label in bodies.items()))
-
-
 def noise() -> str:
     def row(figures: Mapping[str, Any]) -> list[str]:
         found = noise_of([figures])
         return [
-            ", ".join(f"{value:.2f}" for value in figures[NET]),
+            f"{min(figures[NET]):.2f} to {max(figures[NET]):.2f}",
             f"{found.net_metabolic_percent:.1f}%",
             f"{min(figures['upright']):.0%} to {max(figures['upright']):.0%}",
             f"{100 * found.upright:.0f} points",
         ]
 
-    head = ["model", "net W/kg of each training", "its noise", "upright", "its noise"]
+    head = ["model", "net W/kg", "its noise", "upright", "its noise"]
     return table(head, ([f"`{name}`", *row(figures)] for name, figures in summary("noise")["models"].items()))
-
-
-def conditions(name: str) -> list[list[str]]:
-    return [
-        [condition, f"{own['falls']} of {own['episodes']}", *cells(own, LEVELS)]
-        for condition, own in summary(name)["conditions"].items()
-    ]
-
-
-def every_condition() -> str:
-    rows = ([ONE_TRAINING[name] * (not i), *row] for name in PRESETS for i, row in enumerate(conditions(name)[1:]))
-    head = ["run", "condition", "falls", *titles(LEVELS)]
-    return table(head, [["`benjasim`", *conditions("benjasim_rigid")[0]], *rows])
-
-
-def on_myoleg() -> str:
-    return table(["condition", "falls", *titles(LEVELS)], conditions("crippled_knee_on_myoleg"))
-
-
-def devices() -> str:
-    figures = {label: summary(name)["conditions"]["assisted"]["device"] for name, label in ONE_TRAINING.items()}
-    body = ([label, *cells(own, DEVICE)] for label, own in figures.items())
-    return table(["run", *titles(DEVICE)], body)
 
 
 def baselines() -> str:
     labels = {"learned": "learned agent", "spline": "spline over gait phase", "feedback": "delayed output feedback"}
     columns = {
-        "cost_of_transport.percent": ("cost of transport", "+.1f", "%"),
+        f"{NET}.percent": ("net energy", "+.1f", "%"),
         "effort.percent": ("effort", "+.0f", "%"),
-        "tracking_rmse_deg.difference": ("tracking, °", "+.2f", ""),
         "rms_torque_nm": ("RMS torque, Nm", ".1f", ""),
         "upright": ("upright", ".0%", ""),
     }
     found = rows("baselines").set_index("controller")
     body = ([label, *cells(found.loc[name], columns)] for name, label in labels.items())
     return table(["controller", *titles(columns)], body)
-
-
-def patients() -> str:
-    people = [rows(f"{name}_patients") for name in ("easy", "hard")]
-    body = [[outcome, *((own.energy_outcome == outcome).sum() for own in people)] for outcome in OUTCOMES]
-    helped = ["**helped**, the first two", *(f"**{own.helped.sum()}**" for own in people)]
-    return table(["patients, of 200", "`easy`", "`hard`"], [*body, helped])
 
 
 def calibration() -> str:
@@ -200,22 +110,6 @@ def balance() -> str:
     return table(["% upright; the target is 99", *(floor.replace("-", "−") for floor in floors)], body)
 
 
-def limps() -> str:
-    """A figure for each seed. A miss is bold."""
-
-    def row(seeds: Any) -> list[str]:
-        first = seeds.iloc[0]
-        preset, sign = first.preset, first.sign
-        form = "z.2f" if "kg" in first.unit else "z.0f" if sign == "upright" else "z.1f"
-        found = ((own.met, "fell" if np.isnan(own.walker) else number(own.walker, form)) for own in seeds.itertuples())
-        walkers = ", ".join(figure if met else f"**{figure}**" for met, figure in found)
-        controls = ", ".join(dict.fromkeys(number(value, form) for value in seeds.control))
-        return [f"`{preset}`" * (sign == "upright"), f"{sign}, {first.unit}", first.target, walkers, controls]
-
-    signs = rows("limps").groupby(["preset", "sign"], sort=False)
-    return table(["preset", "sign", "target", "walker", "against"], (row(own) for _, own in signs))
-
-
 def patients_helped() -> str:
     def row(name: str) -> list[object]:
         run = summary(name)
@@ -234,56 +128,68 @@ def patients_helped() -> str:
     return table(head, map(row, PATIENTS))
 
 
-def scorecard(role: str) -> str:
-    def row(own: Any) -> list[str]:
-        form = ".2f" if "kg" in own.unit else "+.1f" if own.unit.startswith(("%", "deg")) else ".0f"
+def limps() -> str:
+    def row(seeds: Any) -> list[str]:
+        met, upright = seeds.groupby("sign", sort=False).met.sum(), seeds[seeds.sign == "upright"].walker
+        missed = (sign for sign, count in met.items() if count < 2 and sign != "upright")
+        return [", ".join(f"{share:.0f}%" for share in upright), "; ".join(missed) or "none"]
 
-        def with_sd(value: float, sd: float) -> str:
-            return "fell" if np.isnan(value) else number(value, form) + f" ± {sd:{form.lstrip('+')}}" * (sd > 0)
-
-        simulated = with_sd(own.simulated, own.simulated_sd)
-        name = f"{own.condition}" + f", {own.unit}" * (own.unit != "%")
-        return [
-            f"`{own.experiment}`",
-            name,
-            with_sd(own.people, own.people_sd),
-            simulated if own.hit else f"**{simulated}**",
-        ]
-
+    presets = rows("limps").groupby("preset", sort=False)
     return table(
-        ["experiment", "condition", "people", "simulated"],
-        map(row, rows("scorecard").query("role == @role").itertuples()),
+        ["preset", "upright", "signs that either seed misses"], ([f"`{name}`", *row(own)] for name, own in presets)
     )
 
 
-def scorecard_targets() -> str:
-    found = rows("scorecard_checks").itertuples()
-    return table(["target", "found", "met"], ([own.check, own.found, "yes" if own.met else "**no**"] for own in found))
+def predictions() -> str:
+    def row(own: Any) -> list[str]:
+        def with_sd(value: float, sd: float) -> str:
+            return "fell" if np.isnan(value) else number(value, "+.1f") + f" ± {sd:.1f}" * (sd > 0)
+
+        simulated = with_sd(own.simulated, own.simulated_sd)
+        name = f"`{own.experiment}`, {own.condition}"
+        return [name, with_sd(own.people, own.people_sd), simulated if own.hit else f"**{simulated}**"]
+
+    found = rows("scorecard").query("role == 'prediction' and unit == '%'")
+    return table(["experiment", "people", "simulated"], map(row, found.itertuples()))
+
+
+def motions() -> str:
+    def row(run: Mapping[str, Any]) -> list[str]:
+        settings, own = run["settings"], run["conditions"]["healthy"]
+        name = f"`{Path(settings['reference']).name}`" + ", everyday" * ("reward" in settings)
+        wanted = run["evaluation"].get("reference_flight")
+        flight = f"{own['flight']:.0%} of {wanted:.0%}" if wanted else ""
+        return [name, f"{own['upright']:.0%}", number(own["tracking_rmse_deg"], ".1f", "°"), flight]
+
+    return table(["reference", "upright", "tracking", "in flight"], (row(summary(name)) for name in MOTIONS))
+
+
+def searches() -> str:
+    def row(name: str) -> list[object]:
+        own, trials = summary(name)["conditions"]["assisted"], rows(f"{name}_trials").groupby("trial").last()
+        return [
+            name.upper(),
+            len(trials),
+            f"{trials.samples.sum() / 1e6:.1f}M",
+            f"{own['upright']:.0%}",
+            f"{own[NET]:.2f}",
+        ]
+
+    return table(["", "trials", "samples in all", "upright", "net W/kg"], map(row, ("pbt", "asha")))
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "main_job": lambda: f"```\n{summary_table(summary('crippled_knee'))}\n```",
-    "calibration": calibration,
+    "headline": partial(verdicts, {"crippled_knee_seeds": "a weak knee"}),
+    "over_seeds": partial(verdicts, MAIN_JOB),
+    "noise": noise,
+    "baselines": baselines,
+    "predictions": predictions,
     "balance": balance,
-    "predictions": partial(scorecard, "prediction"),
-    "practised": partial(scorecard, "calibration"),
-    "scorecard_targets": scorecard_targets,
-    "everyday": partial(verdicts, EVERYDAY),
+    "calibration": calibration,
     "limps": limps,
     "patients_helped": patients_helped,
-    "headlines": partial(verdicts, HEADLINES),
-    "over_seeds": partial(verdicts, OVER_SEEDS),
-    "one_training": partial(verdicts, ONE_TRAINING),
-    "populations": partial(verdicts, {"easy": "`easy`", "hard": "`hard`, which they never trained on"}),
-    "myoleg_savings": partial(
-        verdicts, {"crippled_knee_on_myoleg": "on MyoLeg", "crippled_knee_like_myoleg": "on the twin"}
-    ),
-    "share_of_the_weakness": share_of_the_weakness,
-    "equal_training": equal_training,
-    "noise": noise,
-    "every_condition": every_condition,
-    "on_myoleg": on_myoleg,
-    "devices": devices,
-    "baselines": baselines,
-    "patients": patients,
+    "populations": partial(verdicts, {"easy": "`easy`", "hard": "`hard`"}),
+    "myoleg_savings": partial(verdicts, MYOLEG),
+    "motions": motions,
+    "searches": searches,
 }

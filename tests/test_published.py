@@ -8,18 +8,19 @@ import pytest
 from clinic_tables import by_seed
 from published import RESULTS, rows, summary
 
+from exo.analysis.comparison import NET
 from exo.analysis.noise import measured_noise
 from exo.analysis.validity import predictions
 from exo.analysis.verdict import verdict
 from exo.body.model import HEALTHY, load_model
+from exo.experiment import bundle
+from exo.experiment.studies.file import load_study
 from exo.files import read_toml
 
 PAGES = {path.name: path.read_text("utf-8") for path in generate.PAGES}
-RUNS = {
-    name: settings
-    for name, settings in read_toml(RESULTS.parent / "published.toml").items()
-    if settings.get("evaluation", {}).get("patients") != "validation"
-}
+ENTRIES = {name: own for name, own in read_toml(bundle.PUBLISHED).items() if own.get("publish", True)}
+RUNS = {name: settings for name, settings in ENTRIES.items() if not settings.get("study")}
+MAKEFILE = (generate.ROOT / "Makefile").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -37,7 +38,7 @@ def test_each_published_run_has_its_result_and_no_other_has():
 
 
 def test_the_noise_was_measured_on_this_body():
-    assert summary("noise")["body"] == load_model(HEALTHY, rigid=True).body.digest, "run python -m exo.experiment.noise"
+    assert summary("noise")["body"] == load_model(HEALTHY).body.digest, "run python -m exo.experiment.noise"
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])
@@ -46,9 +47,36 @@ def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
     assert stored["helped"] is helped and stored["verdict"].startswith(words)
 
 
-@pytest.mark.parametrize("name", ["placebo", "dead_weight"])
-def test_a_device_that_cannot_help_did_not(name):
-    assert len(summary(name)["seeds"]) == 5 and summary(name)["helped"] is not True
+def test_a_device_that_cannot_help_did_not():
+    assert len(summary("placebo")["seeds"]) == 5 and summary("placebo")["helped"] is not True
+
+
+def test_make_bundle_makes_every_table_and_picture():
+    tables = {re.sub(r"(_seed1)?_patients$|_signs$|_trials$", "", path.stem) for path in RESULTS.glob("*.csv")}
+    others = {f"{name}.csv" for name in tables - ENTRIES.keys() - {"baselines"}}
+    pictures = {path.name for path in (generate.ROOT / "docs" / "images").iterdir()}
+    assert [name for name in others | pictures if name not in MAKEFILE] == []
+    assert [name for name in pictures if f"images/{name}" not in "".join(PAGES.values())] == []
+
+
+@pytest.mark.parametrize("name", sorted(ENTRIES.keys() - RUNS.keys()))
+def test_a_published_study_has_the_cases_of_its_file(name):
+    assert list(rows(name).case.unique()) == [case.name for case in load_study(name).cases]
+
+
+@pytest.mark.parametrize("name", ["jog", "run", "run_everyday"])
+def test_a_run_flies_for_two_thirds_of_its_references_flight(name):
+    run = summary(name)
+    assert run["conditions"]["healthy"]["flight"] >= 2 / 3 * run["evaluation"]["reference_flight"] > 0
+
+
+@pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page.name]):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        titles = re.findall(r"^#+ (.*)", PAGES[target.name], re.MULTILINE) if heading else []
+        assert not heading or heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 @pytest.mark.parametrize("path", [path for path in RESULTS.glob("*.csv") if "measure" in pd.read_csv(path, nrows=0)])
@@ -65,18 +93,12 @@ def estimate(study, case, measure, metric, seed="all", patients="unseen"):
     )
 
 
-def sign(case, name, side="left", study="compensations"):
-    return rows(f"{study}_signs").set_index(["case", "sign"]).at[(case, name), side]
-
-
 def of_the_clinic():
     page, seeds = "populations.md", by_seed("clinic")
-    people, hard = pd.concat(seeds), pd.concat(by_seed("clinic_on_hard"))
+    people = pd.concat(seeds)
     savings = (-own.net_metabolic_change_percent.mean() for own in seeds)
     yield "README.md", "saves {:.0f}% and {:.0f}% in its two".format(*savings)
     assert people.upright_assisted.sum() <= people.upright_unassisted.sum()
-    up = hard.groupby([hard.activation_time > 1.5, hard.body_f0 < 0.75]).upright_assisted.mean().to_dict()
-    yield page, f"{up[False, False]:.0%} stay up who are in the milder half of both, and {up[True, True]:.0%} in"
     slow = people.walk_m_s.map(lambda walk: sum(map(float, walk.split())) / 3 <= 0.5)
     saving = -people.net_metabolic_change_percent
     yield page, f"or less save {saving[slow].mean():.0f}%, and the rest {saving[~slow].mean():.0f}%"
@@ -94,58 +116,24 @@ def of_the_clinic():
 
 def quotations():
     """The figures that the prose quotes, in its own words. If one changes, the sentence needs thinking over."""
-    scratch = [summary(f"benjasim_from_scratch{seed}")["conditions"]["healthy"] for seed in ("", "_seed1", "_seed2")]
-    yield "speed.md", f"three seeds are {min(own['upright'] for own in scratch):.0%} upright"
-    yield "speed.md", "within {:.2f}°, {:.2f}° and {:.2f}°".format(*(own["tracking_rmse_deg"] for own in scratch))
     yield "README.md", f"meets {rows('calibration').met.sum()} of [{len(rows('calibration'))} checks"
     predicted = predictions(rows("scorecard"))
     signs, error = (predicted.simulated * predicted.people > 0).sum(), predicted.error.abs().mean()
     yield "README.md", f"Of {len(predicted)} predicted changes in energy, {signs} have people's sign"
     yield "README.md", f"off by {error:.0f} percentage points"
-    clinical = summary("crippled_knee_everyday_seeds")["clinical"]
+    clinical = summary("crippled_knee_seeds")["clinical"]
     scores = (clinical[name]["gait_profile_score_deg"]["overall"] for name in ("unassisted", "assisted"))
     yield "results.md", "Score is {:.1f}° without the device and {:.1f}° with it".format(*scores)
     met = rows("limps").groupby(["preset", "sign"]).met.sum()
     yield "patients.md", f"Of the {len(met)} checks, {sum(met == 2)} are met by both seeds and {sum(met == 1)} by one"
-    yield "tuning.md", f"PB2's best trial | {rows('pb2_trials').groupby('trial').score.last().max():.2f} |"
-
-    efforts = (-estimate("exo_rewards", "the walker's reward", "assisted_vs_unassisted", "effort", n) for n in "01")
-    yield "studies.md", "save {:.0f}% of the effort with this seed and {:.0f}% with the next".format(*efforts)
-    stance = sign("f0.knee_extensors_l 0.1", "stance_percent", study="severity")
-    yield "studies.md", f"on each leg for {stance:.0f}% of the cycle"
-    gaps = (estimate("generalisation", case, "gap", "tracking_rmse_deg") for case in ("1 patient", "8 patients"))
-    yield "populations.md", "It is {:.1f}° with one patient, {:.1f}° with eight".format(*gaps)
-
-    easy, hard = rows("easy_patients"), rows("hard_patients")
-    unchanged, fallen = (easy.weak[easy.energy_outcome.str.startswith(word)] for word in ("no clear", "fell"))
-    assert unchanged.str.contains("abductors|rotators").all()
-    yield "populations.md", f"all {len(unchanged)} with no clear change"
-    yield "populations.md", f"{fallen.str.contains('abductors|plantarflexors').sum()} of the {len(fallen)} who fall"
-    up, steep = ~hard.outcome.str.startswith("fell"), hard.slope.abs() > 1.5
-    yield "populations.md", f"{up[steep].mean():.0%} stay up with it on slopes beyond 1.5°"
-    yield "populations.md", f"{up[~steep].mean():.0%} on the rest"
-    yield "populations.md", f"With a weak calf, {up[hard.weak.str.contains('plantarflexors')].mean():.0%} do"
-
+    yield "README.md", f"differ by {measured_noise().net_metabolic_percent:.0f}% in energy"
+    yield "README.md", f"saves {-estimate('severity', '100%', 'assisted_vs_unassisted', NET):.0f}%"
+    assert 0.25 < 1 - summary("paralysed_knee")["conditions"]["unassisted"]["upright"] < 0.4  # one walk of three
+    twin = summary("gait2392")["conditions"]["healthy"]
+    yield "opensim.md", f"{twin['upright']:.0%} upright, and within {twin['tracking_rmse_deg']:.1f}°"
+    flip = summary("backflip_2")["conditions"]["healthy"]
+    yield "motions.md", f"all {flip['episodes'] - flip['falls']} episodes, within {flip['tracking_rmse_deg']:.0f}°"
     yield from of_the_clinic()
-
-    for case, name, words in (
-        ("crippled_knee", "loading_knee_flexion_deg", "bends it {:.0f}° while loading | {:.0f}°"),
-        ("paralysed_knee", "loading_knee_flexion_deg", "holds it at {:z.0f}° | {:.0f}°"),
-        ("frail", "push_off_moment_nm", "less | {:.0f} Nm | {:.0f} Nm"),
-        ("weak_ankle", "push_off_moment_nm", "little | {:.0f} Nm | {:.0f} Nm"),
-        ("left abductors 20%", "lean_over_stance_leg_deg", "by {:.1f}° | {:.1f}°"),
-    ):
-        yield "results.md", words.format(sign(case, name), sign("healthy", name))
-    leans = (-sign(case, "backward_lean_deg") for case in ("crippled_hip", "healthy"))
-    yield "results.md", "leans {:.1f}° forward | {:.1f}° forward".format(*leans)
-    stances = (sign("hemiparesis", "stance_percent", side) for side in ("left", "right"))
-    yield "results.md", "{:.0f}% of the cycle against {:.0f}%".format(*sorted(stances))
-    ankles = [
-        sign(case, f"stance_dorsiflexion_{part}")
-        for case in ("weak_ankle", "healthy")
-        for part in ("deg", "at_percent")
-    ]
-    yield "results.md", "{:.0f}°, at {:.0f}% of the cycle | {:.0f}°, at {:.0f}%".format(*ankles)
 
 
 def test_the_prose_quotes_the_results():

@@ -9,7 +9,7 @@ from exo.errors import ExoError
 
 @dataclass(frozen=True)
 class PPOConfig(Settings):
-    """Proximal policy optimisation (PPO), for both agents. A clinic has other defaults: see docs/populations.md."""
+    """Proximal policy optimisation (PPO), for both agents. A clinic has larger batches and shorter steps."""
 
     lr: float = number(5e-4, 1e-7, 1)
     """The learning rate. The walker's starts here and adapts to the KL; the exo agent's decays from here."""

@@ -40,7 +40,7 @@ class WalkerConfig(Settings):
     """Multiplies the time constant of the feet's contact with the floor."""
     start_phase: Literal["random", "fixed", "adaptive"] = field(default=usual("random"))
     """Where in the reference an episode starts: anywhere, at its beginning, or more often just before past failures.
-    Unset, a clip's is adaptive."""
+    Unset, that of a clip with a flight is adaptive."""
     episode_seconds: float = number(usual(6.0), 0.1, 3600)
     """A training episode times out after this long. Unset, a clinic's lasts 10 s."""
     max_error: float = number(0.0, 0, 180)

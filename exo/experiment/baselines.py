@@ -1,4 +1,9 @@
-"""`python -m exo.experiment.baselines`: tune the built-in controllers, and judge them beside the learned agent."""
+"""`python -m exo.experiment.baselines`: tune the built-in controllers, and judge them beside the learned agent.
+
+Each is fitted to the teacher that the learned agent starts with. A walker practises with it, CMA-ES searches with that
+walker, and then a new one trains with the result. The tuning has as many samples as the learned agent has in all, and
+the last walker as many again. The parameters become the controllers' defaults.
+"""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,7 +58,7 @@ class Arguments:
 def tuned(config: Config, samples: int, folder: Path) -> ControllerParameters:
     """Fit it to the teacher, let a walker practise with it, and search with that walker in the loop."""
     setup, path = Setup.resolve(config), folder / "tuned.toml"
-    first, spent = taught(setup, bundled_walker())
+    first, spent = taught(setup, bundled_walker(everyday=True))
     fitted = replace(config, controller_parameters=first.pairs)
     practice = adapted(fitted, int(samples * PRACTICE_SHARE), folder / "practice")
     if not path.is_file():
@@ -69,7 +74,7 @@ def adapted(config: Config, samples: int, folder: Path) -> Trained:
     """The assisted condition of a run, trained as `exo.train` would, from the bundled healthy walker."""
     setup, size = Setup.resolve(config), config.ppo.bodies * config.ppo.horizon
     plan = Plan({"assisted": Budget(samples // size, samples // size)}, size)
-    healthy, paths = bundled_walker(), Layout(folder)
+    healthy, paths = bundled_walker(setup.model.body.everyday), Layout(folder)
     if not paths.config.is_file():
         lay_out(folder, setup, plan, healthy)
     elif Plan.load(folder) != plan or Policies.load(paths.best("healthy")).digest != healthy.digest:
@@ -94,18 +99,14 @@ def results(summaries: dict[str, dict[str, Any]]) -> pd.DataFrame:
         row = {"controller": name} | summary["conditions"]["assisted"] | {"helped": summary["helped"]}
         row |= row.pop("device")
         differences = dotted(summary["comparison"]["assisted_vs_unassisted"])
-        rows.append(row | {key: value for key, value in differences.items() if value is not None})
+        rows.append(row | {key: value for key, value in differences.items() if value is not None and key not in row})
     return pd.DataFrame(rows)
 
 
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "experiment.baselines", argv)
-    work, out, bundled = (
-        arguments.work,
-        arguments.out or asset_folder("data"),
-        open_trained(None, MODEL, {"reward": "default"}),
-    )
+    work, out, bundled = arguments.work, arguments.out or asset_folder("data"), open_trained(None, MODEL)
     if arguments.samples < 200_000:
         raise ExoError(f"samples is {arguments.samples}, but must be at least 200000.")
     budget = bundled.policies["assisted"].samples - bundled.policies["healthy"].samples
@@ -113,9 +114,10 @@ def main(argv: list[str]) -> None:
         record(bundled, "unassisted", unassisted := work / "unassisted.parquet")
         summaries, tunings = {"learned": summary_of(bundled, unassisted, work / "learned")}, {}
         for name in BASELINES:
-            config = Config(model=MODEL, controller=name, reward="default", threads=1)
+            config = Config(model=MODEL, controller=name, threads=1)
             tunings[name] = tuned(config, arguments.samples, work / name)
             trained = adapted(replace(config, controller_parameters=tunings[name].pairs), budget, work / name / "arm")
+            trained = replace(trained, stander=bundled.policies["unassisted"])
             summaries[name] = summary_of(trained, unassisted, work / name / "arm")
             print(f"{name}: {summaries[name]['verdict']}")
         for name in BASELINES:

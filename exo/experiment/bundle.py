@@ -1,6 +1,7 @@
 """`python -m exo.experiment.bundle` retrains the bundled policies and the published results. Run it again to resume."""
 
 import shutil
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,26 +10,34 @@ import tyro
 from exo.agents import prefixed, under
 from exo.body.model import CLINIC, HEALTHY, preset_files, presets
 from exo.cli import command, parse
-from exo.config import Config
+from exo.config import Config, TuneConfig
 from exo.config.settings import changed
-from exo.errors import unknown
+from exo.errors import ExoError, unknown
 from exo.experiment.conditions import open_trained
 from exo.experiment.evaluation import evaluate
 from exo.experiment.policies import LIKE_MYOLEG, Policies, bundle_path
 from exo.experiment.setup import Setup
+from exo.experiment.studies.design import Design
+from exo.experiment.studies.file import load_study
+from exo.experiment.studies.folder import defaults_of
+from exo.experiment.studies.running import run_study
 from exo.experiment.training.plan import Plan
 from exo.experiment.training.progress_bar import ProgressBar
 from exo.experiment.training.run import resume_run, train_run
+from exo.experiment.tuning.running import run_search
+from exo.experiment.tuning.search import Search
+from exo.experiment.tuning.space import DEFAULT_SPACE
 from exo.files import asset_folder, read_toml, write_file, write_json
 from exo.recording.layout import Layout
 from exo.recording.run import Run, load_run
 from exo.viz.terminal import summary_table
 
-ALIASES = {
-    f"{name}_seed{seed}": now
-    for seed in (1, 2)
-    for name, now in {"crippled_knee": "crippled_knee_seeds", "benjasim": f"benjasim_from_scratch_seed{seed}"}.items()
-}
+PUBLISHED = asset_folder("data") / "published.toml"
+RESULTS = asset_folder("data") / "results"
+PUBLIC_FILES = "{data}"
+ALIASES = dict.fromkeys(["crippled_knee_seed1", "crippled_knee_seed2"], "crippled_knee_seeds")
+ALIASES |= {f"benjasim{how}_seed{seed}": "benjasim_from_scratch" for how in ("", "_from_scratch") for seed in (1, 2)}
+ALIASES |= {"crippled_knee_20nm": "device", "weak_ankle_with_ankle_motors": "weak_ankle_with_cables"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,8 @@ class Arguments:
     threads: int = 0
     keep_policies: bool = False
     """Evaluate a preset's bundled policies again, in place of training new ones."""
+    data: str = ""
+    """The folder of the public motions and models of docs/motions.md. Without it, what needs them is left out."""
 
 
 def finished(config: Config) -> Run:
@@ -52,15 +63,22 @@ def finished(config: Config) -> Run:
     return load_run(config.out) if paths.report.is_file() else resume_run(config.out, watchers=watchers)
 
 
+def searched(config: Config, tune: TuneConfig) -> Run:
+    """The best trial of the search in `config.out`, begun or resumed if need be."""
+    folder = Path(config.out)
+    if Layout(folder / "best").report.is_file():
+        return load_run(folder / "best")
+    begun = (folder / "search.json").is_file()
+    return run_search(Search.load(folder) if begun else Search.new(folder, config, tune, DEFAULT_SPACE), config)
+
+
 def evaluated(folder: Path, config: Config, simulator: str) -> Run:
     """The bundled policies for this model, as `exo.evaluate` would judge them; or each seed's of the run in `start`."""
     if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
-    changes = {"like_myoleg": config.like_myoleg, "threads": config.threads, "evaluation": config.evaluation}
-    trained = open_trained(
-        None, config.model, changes | {"reward": config.reward, "model_changes": config.model_changes}
-    )
+    kept = ("like_myoleg", "threads", "evaluation", "reward", "model_changes", "controller")
+    trained = open_trained(None, config.model, {name: getattr(config, name) for name in kept})
     if config.start:
         theirs = open_trained(config.start)
         trained = replace(trained, policies=theirs.policies, later_seeds=theirs.later_seeds)
@@ -87,33 +105,56 @@ def _preset(name: str) -> str:
 
 
 def publish_results(name: str, run: Run, settings: dict) -> None:
-    results = asset_folder("data") / "results"
     for number, own in enumerate(run.replicates if run.paths.patients.is_file() else ()):
-        write_file(results / f"{name}{f'_seed{number}' * bool(number)}_patients.csv", own.paths.patients.read_bytes())
-    write_json(results / f"{name}.json", run.summary | {"settings": settings})
+        write_file(RESULTS / f"{name}{f'_seed{number}' * bool(number)}_patients.csv", own.paths.patients.read_bytes())
+    if "search" in settings:
+        write_file(RESULTS / f"{name}_trials.csv", (run.folder.parent / "trials.csv").read_bytes())
+    write_json(RESULTS / f"{name}.json", run.summary | {"settings": settings})
+
+
+def publish_study(name: str, out: Path, threads: int) -> None:
+    run_study(Design.of(load_study(name), "", (), defaults_of(out)), out, Config(threads=threads))
+    for table in filter(Path.is_file, (out / f"{name}.csv", out / f"{name}_signs.csv")):
+        write_file(RESULTS / table.name, table.read_bytes())
+
+
+def publish_run(name: str, entry: dict, arguments: Arguments) -> None:
+    work, settings = Path(arguments.work), dict(entry)
+    simulator, search, shown = (settings.pop(key, None) for key in ("evaluate_on", "search", "publish"))
+    settings |= {key: settings[key].replace(PUBLIC_FILES, arguments.data) for key in _public_files(entry)}
+    config = changed(Config(out=str(work / name), threads=arguments.threads), settings)
+    config = replace(config, start=config.start and str(work / config.start))
+    if simulator or (arguments.keep_policies and _preset(name) in presets()):
+        own = config if simulator else replace(config, start="")
+        run = evaluated(work / "evaluated" / name, own, simulator or "twin")
+    else:
+        run = searched(config, changed(TuneConfig(), search)) if search else finished(config)
+        publish_policies(name, run)
+    if shown is not False:
+        publish_results(name, run, entry)
+    print(f"{summary_table(run.summary)}\n")
+
+
+def _public_files(entry: dict) -> list[str]:
+    return [key for key in ("model", "reference") if entry.get(key, "").startswith(PUBLIC_FILES)]
 
 
 @command
 def main(argv: list[str]) -> None:
-    arguments = parse(Arguments, "experiment.bundle", argv)
-    published = read_toml(asset_folder("data") / "published.toml")
+    arguments, published = parse(Arguments, "experiment.bundle", argv), read_toml(PUBLISHED)
     names = [ALIASES.get(name, name) for name in arguments.names]
     if strangers := [name for name in names if name not in published]:
         raise unknown("result", strangers[0], published)
-    for name in names or published:
-        work, settings = Path(arguments.work), dict(published[name])
-        simulator = settings.pop("evaluate_on", "")
-        config = changed(Config(out=str(work / name), threads=arguments.threads), settings)
-        config = replace(config, start=config.start and str(work / config.start))
-        if simulator or (arguments.keep_policies and _preset(name) in presets()):
-            own = config if simulator else replace(config, start="")
-            run = evaluated(work / "evaluated" / name, own, simulator or "twin")
+    lacking = [name for name in names or published if _public_files(published[name]) and not arguments.data]
+    if lacking and names:
+        raise ExoError(f"{lacking[0]} needs the public files of docs/motions.md. Give their folder as --data.")
+    if lacking:
+        warnings.warn(f"Without --data, these stay as they are: {', '.join(lacking)}.", stacklevel=1)
+    for name in (name for name in names or published if name not in lacking):
+        if published[name].get("study"):
+            publish_study(name, Path(arguments.work) / "studies", arguments.threads)
         else:
-            run = finished(config)
-            publish_policies(name, run)
-        if config.evaluation.patients != "validation":  # settings were chosen on those
-            publish_results(name, run, published[name])
-        print(f"{summary_table(run.summary)}\n")
+            publish_run(name, published[name], arguments)
 
 
 if __name__ == "__main__":

@@ -30,11 +30,10 @@ class Kind:
 
 _UNHURRIED = {"impact": 0.0, "effort": 1.0, "pace": 0.0, "trunk": 1.0}
 _BALLISTIC = {"effort": 0.0, "trunk": 0.0, "velocity": 0.05, "pose": 0.3, "trajectory": 0.6, "action_rate": 0.02}
-_HARD_PARTS = {"walker.start_phase": "adaptive"}
 RUN = Kind("a run", 2_000_000, 2.0, _UNHURRIED | {"pace": 3.0, "flight": 1.0})
 CROUCH = Kind("a crouch", 2_000_000, 2.5, {"effort": 2.0})
-CLIP = Kind("a clip", 3_000_000, 2.0, _UNHURRIED, _HARD_PARTS)
-LEAP = Kind("a clip with a flight", 9_000_000, 3.0, _UNHURRIED | _BALLISTIC, _HARD_PARTS)
+CLIP = Kind("a clip", 4_000_000, 1.5, _UNHURRIED)
+LEAP = Kind("a clip with a flight", 9_000_000, 3.0, _UNHURRIED | _BALLISTIC, {"walker.start_phase": "adaptive"})
 
 
 def kind_of(reference: Reference, body: Body) -> Kind | None:

@@ -42,14 +42,13 @@ def main(argv: list[str]) -> None:
     check_range("seeds", arguments.seeds, 2, 100)
     if not arguments.models or not all(load_model(name).impaired for name in arguments.models):
         raise ExoError(f"models is {list(arguments.models)}, but must name at least one, and each must be impaired.")
-    stored: dict = {"format": noise.FORMAT, "body": load_model(HEALTHY, rigid=True).body.digest, "models": {}}
+    stored: dict = {"format": noise.FORMAT, "body": load_model(HEALTHY).body.digest, "models": {}}
     shared = Config(seed=FIRST_SEED, seeds=arguments.seeds, samples=arguments.samples, threads=arguments.threads)
-    shared = replace(shared, reward="default")  # it is the rigid body's noise
     for name in arguments.models:
         config = replace(shared, model=name, out=str(arguments.work / Path(name).stem), exo=ExoConfig(worn="no"))
         run = finished(config)
         own, budget = Setup.load(run.folder), make_plan(Setup.resolve(config)).samples
-        digest = load_model(name, rigid=True).digest
+        digest = load_model(name).digest
         if (own.model.digest, own.config.seeds, own.config.samples) != (digest, config.seeds, budget):
             raise ExoError(f"{run.folder} had another body, budget or number of seeds. Delete it, or change --work.")
         by_seed = run.summary["conditions"]["unassisted"]["by_seed"]

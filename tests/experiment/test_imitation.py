@@ -26,7 +26,7 @@ def resolved(file, changes=None):
     [
         (RUN, "a run", 2),
         ("motions/crouch_gait.mot", "a crouch", 2),
-        ("bvh/mass_kick.bvh", "a clip", 3),
+        ("bvh/mass_kick.bvh", "a clip", 4),
         ("bvh/mass_backflip.bvh", "a clip with a flight", 9),
     ],
 )

@@ -16,7 +16,7 @@ from exo.experiment.training.stage import Stage
 
 CORES, EXCHANGES = (8, 64, 256), 300
 LARGEST_USEFUL_BODIES, UPDATES_SAVED = 1024, 2
-"""That batch reaches a walker in this many times fewer updates, and a larger gains little: see docs/speed.md."""
+"""That batch reaches a walker in this many times fewer updates, and a larger gains little."""
 
 
 def measure(seconds: float) -> Iterator[Figure]:

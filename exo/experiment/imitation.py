@@ -46,7 +46,7 @@ def kind_of(reference: Reference, body: Body) -> Kind | None:
 
 def scratch_budget(reference: Reference, body: Body) -> int | None:
     kind = kind_of(reference, body)
-    return kind and kind.samples * (SLOWER if body.everyday else 1)
+    return kind.samples * (SLOWER if body.everyday else 1) if kind else None
 
 
 def fitted(config: Config, reference: Reference, body: Body) -> tuple[Config, list[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, field, fields, is_dataclass, replace
 from functools import cache
 from numbers import Integral, Real
+from operator import attrgetter
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -57,6 +58,11 @@ class _UsualText(Usual, str): ...
 
 def usual(value: float | str) -> Any:
     return {int: _UsualCount, float: _UsualNumber, str: _UsualText}[type(value)](value)
+
+
+def not_given(settings: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the values, by dotted name, whose setting is still the `Usual` one."""
+    return {name: value for name, value in values.items() if isinstance(attrgetter(name)(settings), Usual)}
 
 
 def plain(value: Any) -> Any:

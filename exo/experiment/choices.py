@@ -4,14 +4,13 @@
 """
 
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
 
 from exo.body import like_myoleg
 from exo.body.body import Body
 from exo.body.model import Model, load_model
 from exo.config import Config, Hints
-from exo.config.settings import Usual, changed
+from exo.config.settings import changed, not_given
 from exo.config.tables import parse_changes
 from exo.errors import ExoError
 from exo.motion.reference import Reference
@@ -27,8 +26,7 @@ FOR_A_CLINIC |= {"ppo.exploration": 0.8, "ppo.target_kl": 0.025}
 
 def for_a_clinic(config: Config) -> Config:
     """With its own defaults for what was not given."""
-    left = {name: value for name, value in FOR_A_CLINIC.items() if isinstance(attrgetter(name)(config), Usual)}
-    return changed(config, left | {"walker.knows_exam": True})
+    return changed(config, not_given(config, FOR_A_CLINIC) | {"walker.knows_exam": True})
 
 
 def for_the_start(config: Config) -> Config:

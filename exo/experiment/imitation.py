@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from exo.body.body import Body
 from exo.config import Config, parse_pairs
-from exo.config.settings import Usual, changed
+from exo.config.settings import changed, not_given
 from exo.motion.reference import Reference
 
 LEAST_FLIGHT, CROUCH_DEG = 0.05, 20.0
@@ -38,10 +37,12 @@ LEAP = Kind("a clip with a flight", 9_000_000, 3.0, _UNHURRIED | _BALLISTIC, {"w
 
 def kind_of(reference: Reference, body: Body) -> Kind | None:
     """None for an upright walk."""
+    if reference.flight > LEAST_FLIGHT:
+        return RUN if reference.cyclic else LEAP
     if not reference.cyclic:
-        return LEAP if reference.flight > LEAST_FLIGHT else CLIP
+        return CLIP
     knees = reference.frames.angles[:, [name.startswith("knee_angle") for name in body.coordinate_names]]
-    return RUN if reference.flight > LEAST_FLIGHT else CROUCH if np.degrees(knees.min(0).max()) > CROUCH_DEG else None
+    return CROUCH if np.degrees(knees.min(0).max()) > CROUCH_DEG else None
 
 
 def scratch_budget(reference: Reference, body: Body) -> int | None:
@@ -58,8 +59,7 @@ def fitted(config: Config, reference: Reference, body: Body) -> tuple[Config, li
         weights = {name.replace("trunk", "posture"): weight for name, weight in weights.items()} | {"energy": 0.0}
     given = parse_pairs("reward_weights", config.reward_weights)
     pairs = [f"{name}={weight:g}" for name, weight in weights.items() if name not in given]
-    wanted = {"walker.stiffness": stiffness, **kind.settings}
-    left = {name: value for name, value in wanted.items() if isinstance(attrgetter(name)(config), Usual)}
+    left = not_given(config, {"walker.stiffness": stiffness, **kind.settings})
     anew = not (config.from_scratch or config.start or config.frozen_walker)
     flags = ["--from-scratch"] * anew + [f"--{name.replace('_', '-')} {value}" for name, value in left.items()]
     flags += ["--reward-weights", *pairs] * bool(pairs)

@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 DATA ?=
 PEOPLE ?= $(if $(DATA),--angles $(DATA)/people/schwartz2008/curves.csv --trial $(DATA)/overground_walk)
 CHILD ?= $(if $(DATA),--child $(DATA)/people/leuven_cp1)
-BUNDLE = $(BIN)/python -m exo.experiment.bundle $(if $(DATA),--data $(DATA))
+BUNDLE = $(BIN)/python -m tools.bundle $(if $(DATA),--data $(DATA))
 INSTALL = $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 
 .PHONY: train test lint bundle
@@ -31,23 +31,21 @@ bundle: $(VENV)/.all
 	cp runs/replication/scorecard.csv data/results/
 	cp runs/replication/checks.csv data/results/scorecard_checks.csv
 	cp runs/replication/figures/scorecard.png docs/images/
-	$(BIN)/python -m exo.experiment.noise
-	$(BIN)/python -m exo.experiment.noise --body rigid
+	$(BIN)/python -m tools.noise
+	$(BIN)/python -m tools.noise --body rigid
 	$(BUNDLE)
-	$(BIN)/python -m exo.experiment.limps $(CHILD)
+	$(BIN)/python -m tools.limps $(CHILD)
 	cp runs/limps/limps.csv data/results/
-	$(BIN)/python -m exo.experiment.baselines
+	$(BIN)/python -m tools.baselines
 	$(BIN)/python -m exo.calibrate --out runs/calibration $(PEOPLE)
 	cp runs/calibration/calibration.csv data/results/
 	cp runs/bundle/crippled_knee/figures/device_torques.png docs/images/crippled_knee_torques.png
 	$(BIN)/python -m exo.play --model paralysed_knee --condition unassisted assisted --seed 1 --skip 4 --seconds 2.4 \
 		--height 400 --fps 20 --video docs/images/paralysed_knee.gif --overwrite
-	$(BIN)/python docs/generate.py
+	$(BIN)/python -m tools.docs.generate
 
 $(VENV)/.core: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	rm -rf exo.egg-info  # with the next line, an install under the distribution's former name
-	$(BIN)/python -m pip uninstall --quiet --quiet --yes exo
 	$(INSTALL) --editable .
 	touch $@
 

@@ -35,7 +35,8 @@ def main(argv: list[str]) -> None:
     elif argv[0] not in COMMANDS:
         raise unknown("command", argv[0], COMMANDS)
     else:
-        importlib.import_module("exo.motion.__main__" if argv[0] == "motion" else f"exo.{argv[0]}").main(argv[1:])
+        module = f"exo.{argv[0]}.__main__" if argv[0] in ("motion", "export") else f"exo.{argv[0]}"
+        importlib.import_module(module).main(argv[1:])
 
 
 if __name__ == "__main__":

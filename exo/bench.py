@@ -50,8 +50,8 @@ def main(argv: list[str]) -> None:
     check_range("repeats", arguments.repeats, 1, 100)
     cores = Config(threads=arguments.threads).cores
 
-    from exo.experiment.bench import jobs, learners, peer, throughput
-    from exo.experiment.bench.checkouts import RELEASE, Checkout, checkout_of
+    from exo.benchmark import jobs, learners, peer, throughput
+    from exo.benchmark.checkouts import RELEASE, Checkout, checkout_of
     from exo.recording.lock import new_folder
 
     kept, parts, versions = arguments.keep and new_folder(arguments.keep, ""), set(arguments.parts), [Checkout()]

@@ -41,7 +41,7 @@ class Arguments:
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "calibrate", argv)
-    from exo.experiment.calibration.running import calibrate
+    from exo.studies.calibration.running import calibrate
 
     table = calibrate(**vars(arguments))
     print(table.to_string(index=False, na_rep="", float_format="{:.2f}".format))

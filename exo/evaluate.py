@@ -35,7 +35,7 @@ class Arguments(TrainedArguments):
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "evaluate", argv)
-    from exo.experiment.evaluation import evaluate_run
+    from exo.evaluation.run import evaluate_run
     from exo.viz.terminal import summary_table
 
     def announce(activity: str) -> None:

@@ -45,8 +45,8 @@ def main(argv: list[str]) -> None:
     beside = out.with_suffix(".device.toml")
     check_free([out, *[beside] * bool(arguments.search.vary)], arguments.overwrite)
 
-    from exo.experiment.conditions import open_trained
-    from exo.experiment.controllers.optimise import optimise
+    from exo.evaluation.trained import open_trained
+    from exo.studies.optimising.optimise import optimise
     from exo.user_code import is_code
 
     trained = open_trained(arguments.run, arguments.model, changes)

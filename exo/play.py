@@ -26,7 +26,7 @@ class Arguments(TrainedArguments):
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "play", argv)
-    from exo.experiment.play.session import play_run
+    from exo.evaluation.play.session import play_run
 
     played = play_run(arguments.run, **given(argv, arguments), **given(argv, arguments.play))
     for condition, falls in played.falls.items():

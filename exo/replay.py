@@ -20,8 +20,8 @@ class Arguments(EpisodeArguments):
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "replay", argv)
-    from exo.experiment.export.episode import load_episode
-    from exo.experiment.validation.myoleg_moments import replay_errors
+    from exo.evaluation.episode import load_episode
+    from exo.evaluation.validation.myoleg_moments import replay_errors
 
     episode = load_episode(arguments.run, arguments.condition, arguments.episode)
     errors = replay_errors(episode)

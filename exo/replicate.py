@@ -50,11 +50,11 @@ def main(argv: list[str]) -> None:
     given = {name: getattr(arguments, name) for name in ("seeds", "samples", "threads", "workers", "ray_address")}
     machine, out = Config(**given), arguments.out.expanduser()
 
-    from exo.experiment.replication.design import design
-    from exo.experiment.replication.file import load_experiments
-    from exo.experiment.replication.running import replicate
-    from exo.experiment.studies.folder import check_usable
-    from exo.experiment.studies.workshop import work_left
+    from exo.studies.folder import check_usable
+    from exo.studies.replication.design import design
+    from exo.studies.replication.file import load_experiments
+    from exo.studies.replication.running import replicate
+    from exo.studies.workshop import work_left
     from exo.viz.report.scorecard import scorecard_text
 
     experiments = load_experiments(arguments.names)

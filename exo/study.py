@@ -53,10 +53,10 @@ def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "study", argv)
     machine = Config(threads=arguments.threads, workers=arguments.workers, ray_address=arguments.ray_address)
 
-    from exo.experiment.studies.design import Design
-    from exo.experiment.studies.file import load_study
-    from exo.experiment.studies.folder import defaults_of
-    from exo.experiment.studies.running import run_study
+    from exo.studies.design import Design
+    from exo.studies.file import load_study
+    from exo.studies.folder import defaults_of
+    from exo.studies.running import run_study
     from exo.viz.report.study import estimates_text
 
     study, out = load_study(arguments.name), arguments.out.expanduser()

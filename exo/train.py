@@ -64,15 +64,15 @@ def main(argv: list[str]) -> None:
             "--ray-address, and its own --controller and --terms can go with it."
         )
 
-    from exo.experiment.config_file import inputs_from_file
-    from exo.experiment.training.progress import Watcher
-    from exo.experiment.training.progress_bar import ProgressBar
-    from exo.experiment.training.run import resume_run, train_from, train_run
+    from exo.training.config_file import inputs_from_file
+    from exo.training.progress import Watcher
+    from exo.training.progress_bar import ProgressBar
+    from exo.training.run import resume_run, train_from, train_run
     from exo.viz.terminal import summary_table
 
     watchers: list[Watcher] = [ProgressBar()]
     if arguments.live:
-        from exo.experiment.training.live_page import LivePage
+        from exo.training.live_page import LivePage
 
         watchers.insert(0, LivePage(arguments.port))
     if arguments.resume:

@@ -44,11 +44,11 @@ def main(argv: list[str]) -> None:
             "Only --minutes, --workers, --ray-address, and its own --controller and --terms can go with it."
         )
 
-    from exo.experiment.training.progress_bar import ProgressBar
-    from exo.experiment.tuning.running import run_search
-    from exo.experiment.tuning.search import Search
-    from exo.experiment.tuning.space import DEFAULT_SPACE
     from exo.recording.lock import new_folder
+    from exo.studies.tuning.running import run_search
+    from exo.studies.tuning.search import Search
+    from exo.studies.tuning.space import DEFAULT_SPACE
+    from exo.training.progress_bar import ProgressBar
     from exo.viz.terminal import summary_table
 
     if arguments.resume:

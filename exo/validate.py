@@ -11,7 +11,7 @@ from exo.cli import command, parse
 from exo.files import check_free
 
 if TYPE_CHECKING:
-    from exo.experiment.validation.gait import Validation
+    from exo.evaluation.validation.gait import Validation
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "validate", argv)
     named = [arguments.out / f"validation.{kind}" for kind in ("png", "svg")] if arguments.out else []
     check_free(named, arguments.overwrite)
-    from exo.experiment.validation.gait import validate_run
+    from exo.evaluation.validation.gait import validate_run
     from exo.recording.layout import Layout
     from exo.viz.figures.agreement import agreement_figure
     from exo.viz.figures.panels import save

@@ -7,15 +7,13 @@ import tempfile
 import time
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(
-    ["torch._dynamo", "exo.experiment.training.stage", "exo.experiment.training.run", "exo.train"]
-)
+CONTEXT.set_forkserver_preload(["torch._dynamo", "exo.training.stage", "exo.training.run", "exo.train"])
 
 
 def _train(arguments, side_by_side, log):
     from exo import train
-    from exo.experiment import evaluation
-    from exo.experiment.training import supervisor
+    from exo.evaluation import run as evaluation
+    from exo.training import supervisor
 
     os.dup2(os.open(log, os.O_WRONLY), 2)
     supervisor.CHECKPOINT_S = 0.0

@@ -188,5 +188,5 @@ def test_a_change_to_any_kernel_s_file_gives_them_all_a_new_cache(tmp_path):
 
 
 def test_a_process_that_only_trains_loads_nothing_that_draws():
-    script = "import sys, exo.experiment.training.stage; assert 'matplotlib' not in sys.modules"
+    script = "import sys, exo.training.stage; assert 'matplotlib' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,20 +2,20 @@
 
 import re
 
-import generate
 import pandas as pd
 import pytest
-from clinic_tables import by_seed
-from published import RESULTS, rows, summary
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import PATHS, noise_of
 from exo.analysis.validity import record_of
 from exo.analysis.verdict import verdict
 from exo.body.model import HEALTHY, load_model
-from exo.experiment import bundle
-from exo.experiment.studies.file import load_study
 from exo.files import read_toml
+from exo.studies.file import load_study
+from tools import bundle
+from tools.docs import generate
+from tools.docs.clinic_tables import by_seed
+from tools.docs.published import RESULTS, rows, summary
 
 PAGES = {path.name: path.read_text("utf-8") for path in generate.PAGES}
 ENTRIES = {name: own for name, own in read_toml(bundle.PUBLISHED).items() if own.get("publish", True)}
@@ -26,7 +26,7 @@ MAKEFILE = (generate.ROOT / "Makefile").read_text("utf-8")
 
 @pytest.mark.parametrize("name", PAGES)
 def test_the_tables_are_the_results(name):
-    assert PAGES[name] == generate.filled(PAGES[name]), "run python docs/generate.py"
+    assert PAGES[name] == generate.filled(PAGES[name]), "run python -m tools.docs.generate"
 
 
 def test_every_table_is_on_a_page():
@@ -41,7 +41,7 @@ def test_each_published_run_has_its_result_and_no_other_has():
 @pytest.mark.parametrize("body", PATHS)
 def test_the_noise_was_measured_on_this_body(body):
     digest = load_model(HEALTHY, rigid=body == "rigid").body.digest
-    assert summary(PATHS[body].stem)["body"] == digest, f"run python -m exo.experiment.noise --body {body}"
+    assert summary(PATHS[body].stem)["body"] == digest, f"run python -m tools.noise --body {body}"
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])

@@ -5,8 +5,8 @@ from exo.config.settings import changed
 from exo.config.tables import device_table
 from exo.device.device import Device
 from exo.envs.env import WalkingEnv
-from exo.experiment.conditions import open_trained
-from exo.experiment.setup import Setup
+from exo.evaluation.trained import open_trained
+from exo.setup.setup import Setup
 
 TINY = {
     "model": "crippled_knee",

@@ -16,7 +16,7 @@ PATHS = {
     "everyday": asset_folder("data") / "results" / "noise.json",
     "rigid": asset_folder("data") / "results" / "noise_rigid.json",
 }
-"""What `python -m exo.experiment.noise` last found in each of benjaSIM's bodies."""
+"""What `python -m tools.noise` last found in each of benjaSIM's bodies."""
 
 
 class Noise(NamedTuple):

@@ -13,8 +13,8 @@ from exo import analysis
 from exo.analysis import fall_summary
 from exo.analysis.fall_summary import fall_figures, read_falls
 from exo.errors import ExoError
-from exo.experiment.conditions import open_trained
-from exo.experiment.evaluation import evaluate
+from exo.evaluation.run import evaluate
+from exo.evaluation.trained import open_trained
 from exo.recording.episodes import recording_writer
 from exo.viz.figures.curves import LAYOUTS
 from exo.viz.report.run import write_report

@@ -9,8 +9,8 @@ from exo import Config
 from exo.body.cohort import Cohort, unreached
 from exo.body.model import load_model
 from exo.errors import ExoError
-from exo.experiment.outside import outside
-from exo.experiment.setup import Setup
+from exo.evaluation.outside import outside
+from exo.setup.setup import Setup
 
 MODEL = load_model("clinic")
 CLINIC = MODEL.clinic

@@ -5,7 +5,7 @@ from tiny import world
 from exo.body.cohort import FIRST_TRAINING_SEED, Cohort
 from exo.body.model import load_model, presets, resolve_knobs
 from exo.errors import ExoError
-from exo.experiment.conditions import open_trained
+from exo.evaluation.trained import open_trained
 from exo.sim.kernels import layout
 
 

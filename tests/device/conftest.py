@@ -3,12 +3,12 @@ import pytest
 
 from exo.agents import prefixed
 from exo.config import Config, ExoConfig, PPOConfig, WalkerConfig
-from exo.experiment.policies import Policies, bundle_path
-from exo.experiment.setup import Setup
-from exo.experiment.training.envs import training_env
-from exo.experiment.training.plan import Budget, Plan
 from exo.recording.layout import Layout
+from exo.recording.plan import Budget, Plan
 from exo.rl.policy import output_size, random_weights
+from exo.setup.policies import Policies, bundle_path
+from exo.setup.setup import Setup
+from exo.training.envs import training_env
 from exo.user_code import NAMED
 
 SPRING = """

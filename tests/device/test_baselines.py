@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from exo import Config, EvaluationConfig, ExoConfig, ExoError, PPOConfig, WalkerConfig
-from exo.experiment.baselines import adapted, results, summary_of
-from exo.experiment.conditions import Trained, bundle_path
-from exo.experiment.controllers import teacher_fit
-from exo.experiment.evaluation import record
-from exo.experiment.policies import Policies
-from exo.experiment.setup import Setup
+from exo.evaluation.run import record
+from exo.evaluation.trained import Trained, bundle_path
 from exo.recording.episodes import read_recording
+from exo.setup.policies import Policies
+from exo.setup.setup import Setup
+from exo.studies.optimising import teacher_fit
+from tools.baselines import adapted, results, summary_of
 
 CONFIG = Config(model="crippled_knee", controller="feedback", reward="default", threads=1)
 HEALTHY = bundle_path("benjasim", "healthy")

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicHermiteSpline
 from exo.config import Config
 from exo.device.controllers.baselines import Feedback, Spline, closed_spline
 from exo.device.controllers.phase import GaitPhase
-from exo.experiment.setup import Setup
+from exo.setup.setup import Setup
 
 PERIOD = 0.025
 HIPS = ("hip_flexion_r", "hip_flexion_l")

@@ -12,14 +12,14 @@ from scipy.spatial.transform import Rotation
 from tiny import tiny
 
 import exo
-from exo import export
 from exo.agents import AgentSpec
 from exo.envs.coverage import Coverage
-from exo.experiment.conditions import open_trained
-from exo.experiment.export.agent import Agent
-from exo.experiment.export.off_duty import off_duty
-from exo.experiment.policies import Policies, bundle_path
+from exo.evaluation.trained import open_trained
+from exo.export import __main__ as export
+from exo.export.agent import Agent
+from exo.export.off_duty import off_duty
 from exo.recording.layout import Layout
+from exo.setup.policies import Policies, bundle_path
 
 onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore:The agent gives more than")
@@ -228,7 +228,7 @@ def test_only_readings_that_a_walker_stayed_up_after_count_as_met():
 
 
 def test_training_keeps_the_ranges_and_the_guard_uses_them(tmp_path, monkeypatch):
-    monkeypatch.setattr("exo.experiment.evaluation.write_report", lambda run: None)
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
     run = exo.train_run(tiny({"out": tmp_path, "samples": 1536, "walker.episode_seconds": 6, "frozen_walker": True}))
     met, described = Policies.load(run.paths.best("assisted")).met, Agent.of(run.folder).description()
     assert -40 < met["angle.hip_flexion_r"][0] < -10 and 55 < met["angle.knee_angle_r"][1] < 85

@@ -12,11 +12,11 @@ from exo import ExoConfig, ExoError, train
 from exo.config.device import OF_THE_FILE
 from exo.config.settings import plain
 from exo.config.tables import device_presets, edited
-from exo.experiment import evaluation
-from exo.experiment.conditions import open_trained
-from exo.experiment.setup import Setup
-from exo.experiment.studies.design import Design
-from exo.experiment.studies.file import load_study
+from exo.evaluation import run as evaluation
+from exo.evaluation.trained import open_trained
+from exo.setup.setup import Setup
+from exo.studies.design import Design
+from exo.studies.file import load_study
 from exo.viz.report.simulated import what_was_simulated
 
 CABLE = """

@@ -11,8 +11,8 @@ from exo.config import Config, ExoConfig, WalkerConfig
 from exo.device.hardware import fit_hardware
 from exo.envs import kernels
 from exo.envs.env import WalkingEnv
-from exo.experiment.recorder import Recorder
-from exo.experiment.setup import Setup
+from exo.evaluation.recorder import Recorder
+from exo.setup.setup import Setup
 
 DT = 0.005
 KNEE = {"joints": "knee", "side": "left"}

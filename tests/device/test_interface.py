@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from exo import Config, ExoError
-from exo.experiment.conditions import open_trained
-from exo.experiment.controllers.resolve import overridden
+from exo.evaluation.trained import open_trained
+from exo.setup.controllers import overridden
 
 
 def world_of(controller, count=2, **changes):

@@ -16,7 +16,7 @@ from exo.device.hardware import fit_hardware
 from exo.envs import kernels
 from exo.envs.env import WalkingEnv
 from exo.envs.state import State
-from exo.experiment.setup import Setup
+from exo.setup.setup import Setup
 from exo.sim.twin import Twin
 
 DT, KNEE = 0.005, 3

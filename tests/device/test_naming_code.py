@@ -5,10 +5,11 @@ import os
 import pytest
 
 import exo
-from exo import evaluate, export, optimise, play, train
-from exo.experiment.conditions import open_trained
-from exo.experiment.training.learners import Order, in_processes
-from exo.experiment.training.plan import starting_walker
+from exo import evaluate, optimise, play, train
+from exo.evaluation.trained import open_trained
+from exo.export import __main__ as export
+from exo.training.learners import Order, in_processes
+from exo.training.plan import starting_walker
 from exo.user_code import NAMED
 
 

@@ -6,10 +6,10 @@ from tiny import worn
 
 from exo import Parameter, optimise
 from exo.device.controllers.parameters import ControllerParameters
-from exo.experiment.conditions import Trained, open_trained
-from exo.experiment.controllers.cma_es import CmaEs
-from exo.experiment.controllers.optimise import score_candidates
-from exo.experiment.setup import EVALUATION
+from exo.evaluation.trained import Trained, open_trained
+from exo.setup.setup import EVALUATION
+from exo.studies.optimising.cma_es import CmaEs
+from exo.studies.optimising.optimise import score_candidates
 
 SHOVER = """
 import exo

@@ -6,7 +6,7 @@ import pytest
 import exo
 from exo import ExoError, analysis
 from exo.device.controllers.profile import Profile
-from exo.experiment.conditions import open_trained
+from exo.evaluation.trained import open_trained
 
 PERIOD, STRIDE = 0.005, 260
 

@@ -8,8 +8,8 @@ import pytest
 import exo
 from exo.analysis.shortfall import shortfall_figures, shortfall_sentence
 from exo.analysis.sizing import motor_sizing
-from exo.experiment.conditions import open_trained
-from exo.experiment.evaluation import record
+from exo.evaluation.run import record
+from exo.evaluation.trained import open_trained
 from exo.recording.episodes import read_recording, recording_writer
 
 DRIVE = {"torque_constant": 0.1, "resistance": 0.5, "gear_ratio": 10, "efficiency": 0.8, "rotor_inertia": 2e-4}

@@ -9,7 +9,7 @@ from tiny import walking, world
 
 from exo.device.controllers.readings import sensors_of
 from exo.device.stillness import Stillness
-from exo.experiment.conditions import open_trained
+from exo.evaluation.trained import open_trained
 
 
 def standing(changes=None):

@@ -10,7 +10,7 @@ from exo.body.body import GROUPS
 from exo.body.quaternions import rotation_between
 from exo.envs.state import State
 from exo.envs.task import EXO_REWARDS, REWARD_TERMS, REWARDS
-from exo.experiment.recorder import Recorder
+from exo.evaluation.recorder import Recorder
 from exo.sim.kernels import layout
 
 KNEE = {"model": "crippled_knee"}

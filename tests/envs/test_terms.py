@@ -12,9 +12,9 @@ from tiny import flags, tiny, walking, world
 
 import exo
 from exo import evaluate, train
-from exo.experiment.policies import Policies
-from exo.experiment.studies.design import Design
-from exo.experiment.studies.file import load_study
+from exo.setup.policies import Policies
+from exo.studies.design import Design
+from exo.studies.file import load_study
 from exo.user_code import NAMED
 
 NAMES = ["straight_knee", "emg", "drift", "veered"]
@@ -25,7 +25,7 @@ KNEE_L = 7 + 8
 def scratch(tmp_path, monkeypatch):
     NAMED.clear()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("exo.experiment.evaluation.write_report", lambda run: None)
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
     (tmp_path / "mine.py").write_text(example("extending.md", "def bend_under_load"))
 
 
@@ -121,7 +121,7 @@ def test_a_mistake_is_one_message_before_any_work(term, message, tmp_path):
 
 
 def test_the_manual_s_terms_train_alike_from_a_file_and_from_python_in_other_processes(monkeypatch):
-    monkeypatch.setattr("exo.experiment.training.supervisor.WORTH_A_PROCESS_SAMPLES", 0)
+    monkeypatch.setattr("exo.training.supervisor.WORTH_A_PROCESS_SAMPLES", 0)
     train.main([*flags({"threads": 2}), "--out", "by_file", "--terms", *(f"mine.py:{name}" for name in NAMES)])
     by_file, scope, small = exo.load_run("by_file"), {}, tiny({"threads": 2, "out": "by_object"})
     monkeypatch.setattr(exo, "Config", partial(replace, small))
@@ -132,7 +132,7 @@ def test_the_manual_s_terms_train_alike_from_a_file_and_from_python_in_other_pro
     assert one.weights["walker"]["critic.0.weight"][:, -1].any(), "the critic has begun to use it"
     assert by_file.training["reward.straight_knee"].between(0.5, 0.999).all()
 
-    monkeypatch.setattr("exo.experiment.training.supervisor.WORTH_A_PROCESS_SAMPLES", 10**9)
+    monkeypatch.setattr("exo.training.supervisor.WORTH_A_PROCESS_SAMPLES", 10**9)
     NAMED.clear()  # as in a new process
     for command, words in [(evaluate, "{} --out new"), (train, "--resume {}"), (train, "--config {}/config.toml")]:
         for folder in ("by_file", "by_object"):

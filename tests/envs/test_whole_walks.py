@@ -12,11 +12,11 @@ from exo.config import ExoConfig
 from exo.config.settings import changed
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError
-from exo.experiment.policies import Policies, bundled_walker
-from exo.experiment.recorder import Recorder
-from exo.experiment.setup import Setup
-from exo.experiment.walking import walking_env
+from exo.evaluation.recorder import Recorder
 from exo.rl.policy import MlpPolicy, random_weights
+from exo.setup.policies import Policies, bundled_walker
+from exo.setup.setup import Setup
+from exo.setup.walking import walking_env
 
 WALKER, COUNT = bundled_walker(everyday=True), 8
 

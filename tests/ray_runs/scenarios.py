@@ -17,13 +17,14 @@ import pytest
 import exo
 from exo.config import Config, TuneConfig
 from exo.config.settings import changed
-from exo.experiment.setup import Setup
-from exo.experiment.training import supervisor
-from exo.experiment.training.learners import Order, in_processes, in_this_process
-from exo.experiment.training.plan import Budget, Plan, starting_walker
-from exo.experiment.training.progress import Watcher
-from exo.experiment.training.run import lay_out
+from exo.recording.plan import Budget, Plan
 from exo.rl.checkpoint import Checkpoint
+from exo.setup.setup import Setup
+from exo.training import supervisor
+from exo.training.learners import Order, in_processes, in_this_process
+from exo.training.plan import starting_walker
+from exo.training.progress import Watcher
+from exo.training.run import lay_out
 
 TINY = {"ppo.bodies": 16, "ppo.horizon": 8, "evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
 TINY |= {"reward": "default"}  # the rigid body is the quicker
@@ -128,9 +129,9 @@ def two_nodes():
     import ray
     from ray.cluster_utils import Cluster
 
-    from exo.experiment.cluster import ray_cluster
-    from exo.experiment.training.ray_learners import on_ray
     from exo.study import main as study
+    from exo.training.cluster import ray_cluster
+    from exo.training.ray_learners import on_ray
 
     here = assisted("here", learners=2)
     cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
@@ -157,10 +158,10 @@ def two_nodes():
 
 
 def search():
-    from exo.experiment.conditions import open_trained
-    from exo.experiment.tuning.running import run_search
-    from exo.experiment.tuning.search import Search
-    from exo.experiment.tuning.space import DEFAULT_SPACE
+    from exo.evaluation.trained import open_trained
+    from exo.studies.tuning.running import run_search
+    from exo.studies.tuning.search import Search
+    from exo.studies.tuning.space import DEFAULT_SPACE
 
     config = changed(Config(model="crippled_knee", samples=1024, workers=1), TINY | {"walker.episode_seconds": 1})
     tune = TuneConfig(trials=4, rounds=4, score_episodes=2, score_seconds=0.5)

@@ -14,8 +14,8 @@ from tiny import tiny
 
 import exo
 from exo.__main__ import main
-from exo.experiment import evaluation
-from exo.experiment.export import opensim as exporting
+from exo.evaluation import run as evaluation
+from exo.export import opensim as exporting
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from exo.body.model import load_model
 from exo.device.hardware import Hardware
-from exo.experiment.landmarks import Landmarks
+from exo.evaluation.landmarks import Landmarks
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["rigid", "everyday"])

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import exo
-from exo.experiment import evaluation
-from exo.experiment.conditions import open_trained
-from exo.experiment.evaluation import evaluate, record
+from exo.evaluation import run as evaluation
+from exo.evaluation.run import evaluate, record
+from exo.evaluation.trained import open_trained
 from exo.recording.episodes import read_recording
 
 SIDED = [

@@ -11,9 +11,9 @@ from exo.body.model import load_model
 from exo.config import WalkerConfig
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
-from exo.experiment.training.envs import mean_rewards
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
 from exo.sim.twin import Twin
+from exo.training.envs import mean_rewards
 
 COUNT = 37  # more than two blocks, and the last one not full
 EVERYONE = np.arange(COUNT)

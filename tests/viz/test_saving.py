@@ -7,8 +7,8 @@ from pytest import approx
 
 from exo.analysis import saving_by_muscle
 from exo.analysis.comparison import NET
-from exo.experiment.conditions import open_trained
-from exo.experiment.evaluation import evaluate
+from exo.evaluation.run import evaluate
+from exo.evaluation.trained import open_trained
 from exo.viz.figures.saving import largest_shares
 from exo.viz.report.run import plot
 

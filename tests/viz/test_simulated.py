@@ -7,8 +7,8 @@ import pytest
 from exo.body.body import GROUPS
 from exo.body.model import load_model, resolve_knobs
 from exo.body.strength import weak_sides
-from exo.experiment.conditions import open_trained
-from exo.experiment.evaluation import evaluate
+from exo.evaluation.run import evaluate
+from exo.evaluation.trained import open_trained
 from exo.viz.impairment import in_groups
 from exo.viz.report import page
 from exo.viz.report.run import write_report

@@ -1,0 +1,91 @@
+"""The command that trains for what a user has asked to walk, with their own model and changes."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from exo.body.model import resolve_knobs
+from exo.config import Config, parse_pairs
+from exo.config.settings import Settings, as_table
+from exo.evaluation.practice import PUSHES
+from exo.recording.layout import Layout
+from exo.setup.setup import Setup
+from exo.user_code import as_setting
+
+
+def training_command(run: str | Path | None, model: str | None, changes: Mapping[str, Any]) -> str:
+    """Return a command, ready for a shell, that trains a run's setup or a model under these changes.
+
+    It is empty if a change is a Python object, which no command can name.
+
+    Args:
+        run: The folder of a run, or None if a model is given.
+        model: What was given as `--model`.
+        changes: Settings by dotted name, as `evaluate_run` takes them.
+    """
+    words = ["--model", str(model)] if run is None else ["--config", str(Layout(Path(run).expanduser()).config)]
+    for name, value in changes.items():
+        if name != "threads":
+            words += _flags(name, value)
+    if any(word.startswith("python:") for word in words):
+        return ""
+    return shlex.join(["python", "-m", "exo.train", *words])
+
+
+def command_to_practise(
+    run: str | Path | None, model: str | None, changes: Mapping[str, Any], trained: Setup, lacking: Sequence[str]
+) -> str:
+    """Return the command whose walkers practise just what an evaluation with these changes walks.
+
+    It is empty for pushes on a population or one of its patients, which only its own file can ask for.
+
+    Args:
+        run: As for `training_command`, as are `model` and `changes`.
+        trained: The setup before those changes.
+        lacking: What its walkers have not practised with: see `lacking_practice`.
+    """
+    changes = dict(changes)
+    if trained.config.frozen_walker:
+        changes["frozen_walker"] = False
+    if run is None and not trained.model.body.everyday:  # left to itself, a training would take the everyday body
+        changes.setdefault("reward", trained.config.reward)
+    if "f0" in changes:
+        changes["f0"] = _multiplied_onto(trained, parse_pairs("f0", Config(f0=changes["f0"]).f0))
+    if any(lack.startswith(PUSHES) for lack in lacking):
+        if trained.model.distribution or trained.config.model.startswith("patient:"):
+            return ""
+        push = changes.get("evaluation.push", trained.config.evaluation.push)
+        of_model = Config(model_changes=changes.get("model_changes", ())).model_changes
+        changes["model_changes"] = (*of_model, f"patient.push={push:g}")
+        changes["evaluation.push"] = 0.0  # the patient's own push comes in every episode
+    return training_command(run, model, changes)
+
+
+def _multiplied_onto(trained: Setup, added: Mapping[str, float]) -> dict[str, float]:
+    """An evaluation multiplies the run's own `f0`, where `train --config` joins it. So shared muscles are spelt out."""
+    body, own = trained.model.body, parse_pairs("f0", trained.config.f0)
+    product = resolve_knobs(body, "f0", own) * resolve_knobs(body, "f0", added)
+    joined = resolve_knobs(body, "f0", {**own, **added})
+    muscles = zip(body.muscle_names, product.tolist(), joined.tolist(), strict=True)
+    return {**added, **{name: wanted for name, wanted, got in muscles if wanted != got}}
+
+
+def _flags(name: str, value: Any) -> list[str]:
+    name = name.replace("_", "-")
+    if isinstance(value, Settings):
+        usual = as_table(type(value)())
+        given = {key: item for key, item in as_table(value).items() if item != usual.get(key)}
+        return [word for key, item in given.items() for word in _flags(f"{name}.{key}", item)]
+    if isinstance(value, bool):
+        section, dot, last = name.rpartition(".")
+        return [f"--{name}" if value else f"--{section}{dot}no-{last}"]
+    if isinstance(value, Mapping):
+        value = [f"{key}={item}" for key, item in value.items()]
+    items = value if isinstance(value, list | tuple) else [value]
+    words = [_word(item) for item in items if item is not None and item != ""]
+    return [f"--{name}", *words] if words else []
+
+
+def _word(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(as_setting(value))

@@ -1,1 +1,0 @@
-"""Stages, conditions and evaluation: the layer that joins the others."""

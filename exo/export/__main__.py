@@ -1,0 +1,67 @@
+"""`python -m exo.export`: write a run for other tools."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from exo.cli import EpisodeArguments, command, parse
+from exo.errors import ExoError
+from exo.files import check_free
+
+
+@dataclass(frozen=True)
+class Arguments(EpisodeArguments):
+    """Write a run's walker and one of its episodes for OpenSim, or its exo agent as ONNX or C.
+
+    For example:
+
+        python -m exo.export runs/crippled_knee --opensim knee_opensim
+
+        python -m exo.export runs/crippled_knee --opensim knee_unassisted --condition unassisted --episode 3
+
+        python -m exo.export runs/crippled_knee --onnx knee_agent.onnx --c knee_agent
+    """
+
+    opensim: Path | None = None
+    """A new folder for the .osim model, the episode's tables, and settings for inverse dynamics and joint loads."""
+    onnx: Path | None = None
+    """A new file for the exo agent. FILE.json describes its inputs."""
+    c: Path | None = None
+    """A new folder for the exo agent as C99."""
+    terms: tuple[str, ...] = ()
+    """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
+    overwrite: bool = False
+    """Replace the --onnx file if it exists."""
+
+
+@command
+def main(argv: list[str]) -> None:
+    arguments = parse(Arguments, "export", argv)
+    if not (arguments.opensim or arguments.onnx or arguments.c):
+        raise ExoError("Say what to write, such as --opensim DIR, --onnx FILE or --c DIR.")
+    from exo.evaluation.episode import load_episode
+    from exo.export.agent import Agent
+    from exo.export.c import export_c
+    from exo.export.off_duty import off_duty, still_in_words, warn_of_torques
+    from exo.export.onnx import export_onnx, onnx_files
+    from exo.export.opensim import export_opensim
+    from exo.recording.lock import new_folder
+
+    onnx, c = arguments.onnx and arguments.onnx.expanduser(), arguments.c and new_folder(arguments.c, "")
+    check_free(onnx_files(onnx) if onnx else (), arguments.overwrite)
+    agent = Agent.of(arguments.run, arguments.terms) if onnx or c else None
+    if arguments.opensim:
+        episode = load_episode(arguments.run, arguments.condition, arguments.episode)
+        files = export_opensim(episode, arguments.opensim)
+        print(f"Episode {episode.number} of {episode.condition}, {episode.time[-1]:.1f} s:", *files, sep="\n  ")
+    if agent:
+        files = (export_onnx(agent, onnx) if onnx else []) + (export_c(agent, c) if c else [])
+        print("The exo agent:", *files, sep="\n  ")
+        table = off_duty(agent)
+        print(f"\nIts greatest torque, in Nm:\n{table.to_string(float_format='{:.1f}'.format)}\n")
+        print(still_in_words(table, agent))
+        print("It has only ever met a simulation. Nothing here shows that it is safe on a person.", flush=True)
+        warn_of_torques(table, agent)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,172 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from tiny import tiny
+
+import exo
+from exo.analysis.comparison import METRICS
+from exo.analysis.estimates import changes, gaps, levels
+from exo.errors import ExoError
+from exo.studies.design import Cell, Design
+from exo.studies.file import load_study, shipped
+from exo.study import main
+from exo.viz.report.study import estimates_text
+
+TINY = """
+[settings]
+model = "crippled_knee"
+reward = "default"
+samples = 256
+ppo = { bodies = 16, horizon = 8 }
+evaluation = { episodes = 3, seconds = 0.5 }
+walker.episode_seconds = 0.5
+"""
+
+
+def design(tmp_path, text):
+    (tmp_path / "mine.toml").write_text(text)
+    return Design.of(load_study(str(tmp_path / "mine.toml")))
+
+
+def episodes(values):
+    return pd.DataFrame(dict.fromkeys(METRICS, values) | {"upright": np.isfinite(values)})
+
+
+def pick(estimates, metric, seed="all"):
+    return next(row for row in estimates if (row["metric"], row["seed"]) == (metric, seed))
+
+
+def test_intervals_are_over_what_they_say():
+    rng = np.random.default_rng(0)
+    control, treated = rng.normal(10, 1, (3, 20)), rng.normal(8, 1, (3, 20))
+    control[0, 0], treated[0, 0] = 1000, np.nan  # a fall takes its pair out of both
+    rows = list(changes(*([episodes(seed) for seed in side] for side in (treated, control))))
+    control[0, 0] = np.nan
+    means = np.nanmean(treated, 1), np.nanmean(control, 1)
+    pooled, expected = pick(rows, "effort"), np.array(stats.ttest_rel(*means).confidence_interval())
+    assert (pooled["over"], pooled["n"], pooled["unit"]) == ("training seeds", 3, "%")
+    assert [pooled["low"], pooled["high"]] == pytest.approx(100 * expected / means[1].mean())
+    single = pick(rows, "tracking_rmse_deg", "0")
+    assert (single["over"], single["n"]) == ("episodes", 19)
+    expected = stats.ttest_rel(treated[0, 1:], control[0, 1:]).confidence_interval()
+    assert (single["low"], single["high"]) == pytest.approx(expected)
+    gap = pick(gaps([episodes(treated[1])], [episodes(control[1, :9])]), "effort")
+    expected = stats.ttest_ind(treated[1], control[1, :9], equal_var=False).confidence_interval()
+    assert (gap["low"], gap["high"]) == pytest.approx(expected)
+    upright = pick(levels([episodes(treated[1])]), "upright")
+    assert (upright["value"], upright["low"]) == pytest.approx((1, 20 / (20 + 1.96**2)), abs=1e-4)
+
+
+def test_a_share_keeps_its_width_when_nobody_falls_and_one_training_shows_no_other_interval():
+    values = np.linspace(1, 2, 20)
+    for seeds, reach in ((1, 0.161), (3, 0.060)):  # 1.96² / (episodes + 1.96²)
+        rows = list(changes([episodes(0.9 * values)] * seeds, [episodes(values)] * seeds))
+        assert [pick(rows, "upright")[end] for end in ("low", "high")] == pytest.approx([-reach, reach], abs=1e-3)
+    about = {"case": "usual", "measure": "assisted_vs_unassisted", "patients": "unseen"}
+    printed = estimates_text(pd.DataFrame(changes([episodes(0.9 * values)], [episodes(values)])).assign(**about))
+    assert "one training" in printed and re.findall(r"\((\S+) to", printed) == ["-0.16"]
+
+
+def test_a_control_is_shared_only_where_a_case_means_nothing_to_it(tmp_path):
+    cases = "[each]\nexo.frequency = [10]\nexo.joints = [['hip']]\nppo.lr = [1e-3]\nf0.soleus_l = [0.5]"
+    head = 'conditions = ["assisted", "zero_torque", "unassisted"]\n'
+
+    def own_walkers(made, condition):
+        keys = {case.name: made.cells[Cell(case.name, 0, condition, True)].walker.key for case in made.study.cases}
+        return [name.split()[0] for name, key in keys.items() if key != keys["default"]]
+
+    made = design(tmp_path, head + TINY + cases)
+    assert own_walkers(made, "assisted") == ["exo.frequency", "exo.joints", "ppo.lr", "f0.soleus_l"]
+    assert own_walkers(made, "zero_torque") == ["exo.joints", "ppo.lr", "f0.soleus_l"]
+    assert own_walkers(made, "unassisted") == ["ppo.lr", "f0.soleus_l"]
+    assert f"24 walkers over 2 seeds, {24 * 256:,} samples" in made.describe(tmp_path)
+    assert own_walkers(design(tmp_path, head + 'shared = ["ppo"]' + TINY + cases), "unassisted") == ["f0.soleus_l"]
+
+
+def test_a_study_goes_on_where_it_stopped(tmp_path, capsys):
+    (tmp_path / "mine.toml").write_text(TINY + '[cases]\n"=slow <b>" = { exo.frequency = 10 }\nusual = {}')
+    command, out = [str(tmp_path / "mine.toml"), "--threads", "1", "--out", str(tmp_path / "out")], tmp_path / "out"
+    main([*command, "--seeds", "1"])
+    first = pd.read_csv(out / "mine.csv")
+    stamps = {path: path.stat().st_mtime_ns for path in out.rglob("*.safetensors")}
+    capsys.readouterr()
+    main(command)
+    assert "6 walkers over 2 seeds, 1,536 samples in all; 3 still to train" in capsys.readouterr().out
+    assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+    both = pd.read_csv(out / "mine.csv")
+    assert set(both.over[both.seed == "all"]) == {"training seeds"} and set(first.over) == {"episodes"}
+    np.testing.assert_array_equal(both.value[both.seed == "0"], first.value)
+    assert not np.allclose(both.value[both.seed == "1"], first.value)
+    assert set(both.case) == {"'=slow <b>", "usual"} and "slow <b>" not in (out / "mine.html").read_text()
+
+
+def test_the_gap_is_unseen_less_training_patients(tmp_path):
+    cases = 'training_patients = true\nseeds = 1\nconditions = ["unassisted"]\ncases.one.patients = 1\n'
+    (tmp_path / "mine.toml").write_text(cases + TINY.replace("crippled_knee", "easy").replace("= 0.5 }", "= 0.2 }"))
+    main([str(tmp_path / "mine.toml"), "--threads", "1", "--out", str(tmp_path / "out")])
+    effort = pd.read_csv(tmp_path / "out" / "mine.csv").query("metric == 'effort'").set_index(["measure", "patients"])
+    unseen, training = effort.value["unassisted"][["unseen", "training"]]
+    assert unseen != training
+    assert effort.value["gap", "unseen"] == pytest.approx(unseen - training, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[grid]\nppo.rate = [1]", "Unknown setting 'ppo.rate'"),
+        ("[grid]\nppo.lr = 1e-3", "must be a list"),
+        ("[grid]\nexo.frequency = [40, 5000]", "case 'exo.frequency 5000'"),
+        ("[grid]\nppo.epochs = [1, 1]", "comes twice"),
+        ("[grid]\nseed = [1, 2]", "not a study's to set"),
+        ("seed = 2", "Nearest: seeds"),
+        ("", "needs from 1"),
+        ("[cases]\nown = { controller = 'mine.py:Mine' }", "--controller"),
+        ("retrain = false\nsettings.model = 'frail'\ncases.own.controller = 'mine.py:Mine'", "--controller"),
+        ("retrain = false\nsettings.model = 'frail'\ncases.own.terms = ['mine.py:mine']", "--terms"),
+        ("retrain = false\nrun = 'any'\ngrid.model = ['frail', 'stroke']", "model can have no effect.* own patient"),
+        ("retrain = false\nrun = 'any'\ngrid.model.load.foot = [1, 2]", "model.load.foot can have no effect"),
+        ("retrain = false\ngrid.ppo.lr = [1e-3, 1e-4]", "ppo.lr can have no effect"),
+        ("retrain = false\ngrid.exo.teacher = [0, 1]", "exo.teacher can have no effect"),
+        ("retrain = false\nsettings.samples = 9000\ncases.a = {}", "samples can have no effect"),
+        ("retrain = false\nseeds = 3\ncases.a.model = 'frail'", "seeds is 3, but nothing is trained"),
+        ("conditions = ['unassisted']\ngrid.exo.max_torque = [20, 40]", "means nothing to unassisted"),
+        ("shared = ['ppo']\ngrid.exo.max_torque = [20, 40]", "no case of mine changes it"),
+        ("training_patients = true\ncases.a.model = 'frail'", "is for a population"),
+        ("retrain = false\nsettings.model = 'frail'\neach.evaluation.patients = ['validation']", "is for a population"),
+        ("settings.controller = 'profile'\ngrid.exo.teacher = [0, 0.5]", "no case has an exo agent that learns"),
+    ],
+)
+def test_a_bad_study_is_refused_before_any_work(tmp_path, text, message):
+    with pytest.raises(ExoError, match=message):
+        design(tmp_path, text)
+
+
+def test_a_study_of_a_run_changes_that_runs_own_device_and_walks_each_of_its_seeds(tmp_path, monkeypatch):
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
+    device = {"exo.device": "ankle_spring", "exo.changes": ["spring.stiffness=1.25"]}
+    run = exo.train_run(tiny(device | {"seeds": 2, "samples": 128, "out": tmp_path / "run"}))
+    made = design(tmp_path, f"retrain = false\nrun = '{run.folder}'\neach.device.spring.rest = [7]")
+    springs = {cell: job.setup.device.spring[0] for cell, job in made.cells.items() if cell.condition == "assisted"}
+    assert [(cell.seed, spring.stiffness) for cell, spring in springs.items()] == [(0, 1.25), (1, 1.25)] * 2
+    assert [spring.rest == 7 for spring in springs.values()] == [False, False, True, True]
+    assert made.lack_of_practice.startswith("Each of device.spring.rest 7 is a test with no practice")
+
+
+def test_the_shipped_studies_are_sound_and_fit_in_five_hours():
+    training = [study for study in map(load_study, shipped()) if study.config.retrain]
+    walkers = {study.name: {job.key: job.plan.samples for job in Design.of(study).walkers} for study in training}
+    assert len(walkers) == 11
+    assert sum({key: x for own in walkers.values() for key, x in own.items()}.values()) < 5 * 3600 * 5000
+
+
+def test_ray_is_not_imported_without_workers():
+    code = (
+        "import sys, exo.study, exo.tune, exo.studies.running, exo.studies.tuning.running\n"
+        "with exo.training.cluster.ray_cluster(0): assert 'ray' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,190 @@
+"""Which body a run gets, and what is reported of the everyday one."""
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from tiny import tiny, walking
+
+import exo
+from exo import calibrate
+from exo.config.settings import changed
+from exo.envs.mentor import Mentor
+from exo.evaluation.play.player import Player
+from exo.evaluation.trained import open_trained
+from exo.recording.migrations.config import read_config
+from exo.setup.setup import Setup
+from exo.sim.metabolism import STANDING_W_KG
+from exo.training.plan import make_plan, starting_walker
+from exo.training.stage import Stage
+
+
+@pytest.mark.parametrize(
+    ("changes", "reward", "everyday"),
+    [
+        ({}, "natural", True),
+        ({"model": "crippled_knee"}, "natural", True),
+        ({"model": "crippled_knee", "reward": "default"}, "default", False),
+        ({"model": "frail"}, "natural", True),
+        ({"model": "easy"}, "default", False),
+        ({"model": "benjasim_rigid", "reward": "natural"}, "natural", False),
+        ({"motion.speed": 1.1}, "default", False),
+        ({"like_myoleg": True}, "default", False),
+    ],
+)
+def test_the_reward_and_the_body_go_together(changes, reward, everyday):
+    setup = Setup.resolve(changed(exo.Config(), changes))
+    walker = setup.config.walker
+    assert (setup.config.reward, setup.model.body.everyday) == (reward, everyday)
+    assert (walker.delay, walker.motor_noise, walker.energy) == [(0, 0, "umberger"), (0.05, 0.05, "work")][everyday]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "easy", "task": {"speed": 1.0}}, "imitate one walk.*--reward natural"),
+        ({"model": "benjasim", "reward": "default", "task": {"cadence": 100}}, "task.cadence is for the built-in walk"),
+        ({"model": "benjasim", "task": {"speed": [1, 3]}}, "task.speed is 3.*2.2"),
+        ({"model": "benjasim", "task": {"speed": 1.8, "cadence": 50}}, "strides of 4.3 m"),
+        ({"model": "benjasim", "reward": "natural", "simulator": "myosuite"}, "no lumbar joint"),
+    ],
+)
+def test_a_task_that_cannot_be_done_is_refused_before_any_work(tmp_path, options, message):
+    with pytest.raises(exo.ExoError, match=message):
+        exo.evaluate_run(out=tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+
+
+def test_what_the_walker_never_met_is_warned_of_or_learnt_first(tmp_path):
+    with pytest.warns(UserWarning, match="a slope of -6 to 6°, not 9°; a speed of 0 to 1.8 m/s, not 2 m/s"):
+        open_trained(None, "benjasim", {"task.speed": 2, "task.slope": 9})
+    (path := tmp_path / "pack.toml").write_text("[f0]\nsoleus = 0.5\n[load]\ntorso = 8\n")
+    for changes, learnt in (({"task.speed": 0.8, "task.slope": -4}, False), ({"model": str(path)}, True)):
+        assert ("healthy" in make_plan(Setup.resolve(tiny({"reward": "auto"} | changes))).stages) == learnt
+
+
+@pytest.mark.parametrize(
+    ("changes", "stage", "mentored"),
+    [
+        ({"model": "benjasim", "exo.worn": "yes"}, "assisted", [False] * 6),
+        ({}, "assisted", [True] * 6),
+        ({"walker.delay": 0.08}, "healthy", [True] * 6),
+        ({"from_scratch": True}, "healthy", [False] * 4 + [True] * 2),
+    ],
+)
+def test_weakness_or_later_senses_bring_a_mentor_and_a_varied_stage_resumes_exactly(changes, stage, mentored):
+    setup = Setup.resolve(tiny({"reward": "auto", "task.variety": 1} | changes))
+    one, other = (Stage(setup, stage, starting_walker(setup), 7) for _ in range(2))
+    assert [one.update() and one.env.mentor is not None for _ in range(6)] == mentored
+    other.restore(one.to_checkpoint())
+    assert [one.update() for _ in range(2)] == [other.update() for _ in range(2)]
+
+
+@pytest.mark.parametrize(
+    ("change", "patient"),
+    [("f0.soleus=0.5", True), ("spasticity.plantarflexors_l=2", True), ("patient.mass=1.1", False)],
+)
+def test_all_of_a_patients_conditions_learn_alike_and_allow_for_the_agents_torque(change, patient):
+    setup = Setup.resolve(tiny({"reward": "auto", "model": "benjasim", "model_changes": [change], "exo.worn": "yes"}))
+    *controls, assisted = stages = [Stage(setup, name, starting_walker(setup), 7) for name in setup.conditions[1:]]
+    assert len({stage.runner.schedules["walker"] for stage in stages}) == 1
+    assert [stage.env.mentor is not None for stage in stages] == [patient] * 3
+    if patient:
+        assert assisted.env.mentor.new_frames.all() and not any(own.env.mentor.new_frames.any() for own in controls)
+
+
+def test_a_mentor_advises_what_it_would_do_with_its_own_senses():
+    prompt, late = (walking({"reward": "natural", "walker.delay": delay}, measured=False) for delay in (0, 0.05))
+    late.mentor = Mentor(late, late.policies.pop("walker"), 0, np.zeros(len(late.bodies.mechanism.packed.joints), bool))
+    for env in (prompt, late):
+        env.command.retime = lambda *_: None  # or their clocks would part
+    for _ in range(4):
+        prompt.advance()
+        late.act("walker", prompt.control.action)
+        late.advance()
+        np.testing.assert_allclose(late.transition("walker").teacher_action, prompt.control.action, atol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def knee(tmp_path_factory):
+    options = {"episodes": 2, "seconds": 4, "task": {"speed": 1.2}, "report": False}
+    return exo.evaluate_run(model="crippled_knee", out=tmp_path_factory.mktemp("knee"), **options)
+
+
+def test_net_power_is_less_quiet_standing_by_both_models(knee):
+    resting = [knee.metadata(name)["resting_by_model"] for name in knee.conditions]
+    assert resting == [STANDING_W_KG] * 4
+    rows, figures = knee.recording("assisted"), knee.summary["conditions"]["assisted"]
+    gross = rows[rows.time >= 2].mean() / rows.attrs["body_mass_kg"]
+    for model in ("work", "umberger"):
+        assert figures[f"net_{model}_w_kg"] == pytest.approx(gross[f"energy.{model}"] - resting[3][model], rel=1e-4)
+    assert figures["net_metabolic_w_kg"] == figures["net_work_w_kg"] != figures["net_umberger_w_kg"]
+    change = knee.summary["comparison"]["assisted_vs_unassisted"]["net_umberger_w_kg"]["percent"]
+    assert f"by Umberger's model {change:+.1f}%" in knee.summary["verdict"]
+
+
+def test_the_task_and_the_joints_speeds_are_recorded(knee):
+    rows = knee.recording("healthy").query("episode == 0")
+    assert np.allclose(rows["task.speed"], 1.2) and read_config(knee.paths.config).task.speed == (1.2,)
+    slopes = np.gradient(rows["angle.hip_flexion_l"], rows.time)
+    assert np.sqrt(np.mean((slopes - rows["speed.hip_flexion_l"]) ** 2)) < 0.1 * slopes.std()
+
+
+def test_validation_covers_the_trunk_and_pools_the_legs_as_mirror_images(knee):
+    found = exo.validate_run(knee)
+    for name in ("angle.pelvis_list", "angle.lumbar_bending", "moment.lumbar_bending", "angle.lumbar_rotation"):
+        assert found.walker_sd[name].mean() < found.walker[name].std()  # unmirrored, the two legs' means would cancel
+
+
+def test_the_live_walker_follows_its_sliders_and_feels_a_push():
+    player = Player(open_trained(None, "benjasim"), "healthy", seed=0)
+    player.control("speed", 0.6), player.control("slope", -3)
+    player.walk_until(2)
+    start = player.frame["qpos"][0]
+    player.walk_until(4)
+    assert (player.frame["qpos"][0] - start) / 2 == pytest.approx(0.6, abs=0.1)
+    assert player.frame["slope"] == pytest.approx(np.radians(-3), abs=1e-4) and not player.falls
+    assert (player.controls["speed"], player.controls["slope"]) == (0.6, -3)
+    player.control("push", 2000)
+    player.walk_until(6)
+    assert player.falls
+
+
+def test_v1_is_the_everyday_body():
+    for name, joints in (("Walker", 13), ("Assist", 4)):
+        env = gymnasium.make(f"exo/{name}-v1")
+        env.reset(seed=0)
+        assert env.action_space.shape == (joints,) and 0 < env.step(np.zeros(joints, np.float32))[1] <= 1
+
+
+def test_calibration_writes_its_table_and_keeps_its_folder_to_one_walker(tmp_path, shared_data, capsys):
+    curves = shared_data / "people" / "schwartz2008" / "curves.csv"
+    flags = ["--out", str(tmp_path / "out"), "--parts", "--angles", str(curves)]
+    calibrate.main([*flags, "--episodes", "1"])
+    table = pd.read_csv(tmp_path / "out" / "calibration.csv")
+    assert len(table) == 9 and table.walker.between(1, 9).all() and (table.met == (table.walker <= 5)).all()
+    (tmp_path / "other.csv").write_text("a,b\n1,2\n")
+    for more, message in (
+        (["--seed", "1"], "other settings"),
+        (["--angles", str(tmp_path / "other.csv")], "not a table"),
+    ):
+        with pytest.raises(SystemExit, match="2"):
+            calibrate.main([*flags, "--episodes", "1", *more])
+        assert message in capsys.readouterr().err
+
+
+def test_the_resting_power_is_that_of_the_healthy_walker_standing(tmp_path):
+    run = exo.evaluate_run(model="benjasim", task={"speed": 0}, episodes=4, seconds=3.5, report=False, out=tmp_path)
+    rows = run.recording("healthy").query("time >= 2")
+    for model, resting in STANDING_W_KG.items():
+        assert rows[f"energy.{model}"].mean() / rows.attrs["body_mass_kg"] == pytest.approx(resting, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "resting"), [("exo/Assist-v1", 1.37), ("exo/Walker-v1", 1.37), ("exo/Walker-v0", 1.2)]
+)
+def test_an_environment_takes_off_the_same_resting_power_as_a_run(name, resting):
+    env = gymnasium.make(name)
+    env.reset(seed=0)
+    info = env.step(0 * env.action_space.sample())[-1]
+    assert info["metabolic_w_kg"] - info["net_metabolic_w_kg"] == pytest.approx(resting, abs=1e-5)

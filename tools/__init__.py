@@ -1,0 +1,1 @@
+"""What publishes our own results, and times other checkouts. It is not in the wheel."""

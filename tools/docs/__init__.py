@@ -1,0 +1,1 @@
+"""The tables of the README and the docs, from data/results/."""

@@ -1,0 +1,1 @@
+"""Do the patients limp as people do? `python -m tools.limps` measures it."""

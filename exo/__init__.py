@@ -11,7 +11,11 @@ __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _names if name not in ("analysis", "config")]
 
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # before torch loads, or its idle threads spin against the physics
-for _name in ("Walker", "Assist"):
-    _factory = f"exo.environments:make_{_name.lower()}"
-    for _version, _own in enumerate([{}, {"reward": "auto"}]):  # the rigid body, then the everyday one
-        gymnasium.register(f"exo/{_name}-v{_version}", _factory, vector_entry_point=f"{_factory}_batch", kwargs=_own)
+for _task, _factory, _settings in (
+    ("Walker-v1", "make_walker", {}),
+    ("Assist-v1", "make_assist", {}),
+    ("Imitate-v0", "make_walker", {"reward": "default"}),
+    ("ImitateAssist-v0", "make_assist", {"reward": "default"}),
+):
+    _entry = f"exo.environments:{_factory}"
+    gymnasium.register(f"exo/{_task}", _entry, vector_entry_point=f"{_entry}_batch", kwargs=_settings)

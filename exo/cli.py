@@ -9,11 +9,12 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 
 import tyro
 
 from exo.config import ExoConfig, TaskConfig
+from exo.config.layers import defaults_to_show
 from exo.config.settings import flattened
 from exo.errors import ExoError
 from exo.parallel import collect_seldom
@@ -39,17 +40,19 @@ class TrainedArguments:
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     walker_policy: str = ""
-    """A walker that was trained elsewhere, on exo/Walker-v0, or on -v1 with --reward natural: an .onnx file, or a
-    function as FILE.py:NAME."""
+    """A walker that was trained elsewhere, on exo/Walker-v1, or on exo/Imitate-v0 with --recipe imitate: an .onnx
+    file, or a function as FILE.py:NAME."""
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
-    reward: str = "auto"
-    """With --model, natural takes the everyday body and default the rigid one. auto takes the everyday one wherever
-    it has bundled policies."""
+    recipe: str | None = None
+    """A shipped recipe's name, or a .toml file. With --model, walk takes the everyday body's bundled policies and
+    imitate the rigid one's. Unset, it is the run's own, or walk unless the model names another."""
+    reward: str | None = None
+    """Takes the shipped recipe that has this reward: natural is that of walk, and default that of imitate."""
     threads: int = 0
     """Cores to use; 0 is all of them, up to 8. Unset, it is the run's own."""
-    task: TaskConfig = field(default_factory=TaskConfig)
-    exo: ExoConfig = field(default_factory=ExoConfig)
+    task: TaskConfig = field(default_factory=lambda: defaults_to_show().task)
+    exo: ExoConfig = field(default_factory=lambda: defaults_to_show().exo)
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,7 @@ def _list_flags(schema: Any, prefix: str = "--") -> Iterator[str]:
         if is_dataclass(kinds[name]):
             unprefixed = get_args(annotated[name])[1:] == get_args(Unprefixed)[1:]
             yield from _list_flags(kinds[name], prefix if unprefixed else f"{prefix}{name}.")
-        elif get_origin(kinds[name]) is tuple:
+        elif any(get_args(kind)[1:] == (...,) for kind in (kinds[name], *get_args(kinds[name]))):
             yield _flag_of(prefix + name)
 
 

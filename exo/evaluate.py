@@ -2,10 +2,12 @@
 
 import sys
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import EvaluationConfig, WalkerConfig
+from exo.config.layers import defaults_to_show
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Arguments(TrainedArguments):
     """Which of a preset's bundled policies. auto takes the copies that were fine-tuned for MyoLeg, if they exist
     and it is the simulator."""
     evaluation: Unprefixed[EvaluationConfig] = field(default_factory=EvaluationConfig)
-    walker: WalkerConfig = field(default_factory=WalkerConfig)
+    walker: WalkerConfig = field(default_factory=lambda: defaults_to_show().walker)
 
 
 @command
@@ -41,7 +43,13 @@ def main(argv: list[str]) -> None:
     def announce(activity: str) -> None:
         print(f"{activity.capitalize()}...", file=sys.stderr, flush=True)
 
-    run = evaluate_run(arguments.run, announce=announce, **given(argv, arguments), **given(argv, arguments.evaluation))
+    run = evaluate_run(
+        arguments.run,
+        announce=announce,
+        say=partial(print, file=sys.stderr),
+        **given(argv, arguments),
+        **given(argv, arguments.evaluation),
+    )
     print(f"Report: {run.paths.report}\n\n{summary_table(run.summary)}")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import tyro
 
 from exo.cli import command, parse
-from exo.config import Config
+from exo.config import MachineConfig
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Arguments:
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "replicate", argv)
     given = {name: getattr(arguments, name) for name in ("seeds", "samples", "threads", "workers", "ray_address")}
-    machine, out = Config(**given), arguments.out.expanduser()
+    machine, out = MachineConfig(**given), arguments.out.expanduser()
 
     from exo.studies.folder import check_usable
     from exo.studies.replication.design import design

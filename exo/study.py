@@ -6,7 +6,7 @@ from pathlib import Path
 import tyro
 
 from exo.cli import command, parse
-from exo.config import Config
+from exo.config import MachineConfig
 from exo.errors import ExoError
 
 
@@ -51,7 +51,7 @@ class Arguments:
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "study", argv)
-    machine = Config(threads=arguments.threads, workers=arguments.workers, ray_address=arguments.ray_address)
+    machine = MachineConfig(threads=arguments.threads, workers=arguments.workers, ray_address=arguments.ray_address)
 
     from exo.studies.design import Design
     from exo.studies.file import load_study

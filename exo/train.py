@@ -1,24 +1,24 @@
 """`python -m exo.train`: the main job."""
 
-import argparse
-import warnings
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from exo.cli import Unprefixed, command, given, parse
 from exo.config import LIVE_PORT, Config
-from exo.config.settings import from_toml
+from exo.config.layers import defaults_to_show
+from exo.config.settings import changed
 from exo.errors import ExoError
-from exo.recording.layout import Layout
-from exo.recording.manifest import check_inputs
 
-WITH_RESUME = {"samples", "seeds", "controller", "terms", "learners", "workers", "ray_address", "threads"}
+WITH_RESUME = {"samples", "seeds", "controller", "terms", "learners", "ray_address", "threads"}
+"""The settings that can be given with --resume."""
 
 
 @dataclass(frozen=True)
 class Arguments:
     """Train a walker and its exoskeleton, evaluate them against fair controls, and say whether the device helped.
+
+    The settings are the recipe's, under the model file's, under those of --config, under the flags.
 
     For example:
 
@@ -35,9 +35,9 @@ class Arguments:
         python -m exo.train --resume runs/crippled_knee --samples 3e6
     """
 
-    settings: Unprefixed[Config] = field(default_factory=Config)
+    settings: Unprefixed[Config] = field(default_factory=defaults_to_show)
     config: str = ""
-    """A TOML file of settings. A run's config.toml means that run's own copies of its model, device, motion and
+    """A TOML file of settings. A run's config.toml means that run's own copies of its recipe, model, device, motion and
     first walker. Flags go on top: a NAME=VALUE entry joins the file's list, and any other flag replaces its value."""
     resume: str = ""
     """Go on with this run from its last checkpoints. A larger --samples trains further, and --seeds adds seeds."""
@@ -49,21 +49,16 @@ class Arguments:
 
 @command
 def main(argv: list[str]) -> None:
-    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)  # the file gives the other flags their defaults
-    early.add_argument("--config", nargs="?")
-    file = early.parse_known_args(argv)[0].config
-    if file and (path := Path(file).expanduser()) == Layout(path.parent).config:
-        with warnings.catch_warnings(action="ignore"):  # edits are warned of later, where the new run notes them
-            check_inputs(path.parent)
-    stored = from_toml(Config(), Path(file).expanduser()) if file else Config()
-    arguments = parse(Arguments, "train", argv, Arguments(stored))
-    changes = given(argv, arguments.settings)
-    if arguments.resume and (arguments.config or changes.keys() - WITH_RESUME):
+    """Train a new run, or go on with one, and print its summary."""
+    arguments = parse(Arguments, "train", argv)
+    flags = given(argv, arguments.settings)
+    if arguments.resume and (arguments.config or flags.keys() - WITH_RESUME):
         raise ExoError(
-            "--resume keeps a run's own settings. Only --samples, --seeds, --live, --threads, --learners, --workers, "
+            "--resume keeps a run's own settings. Only --samples, --seeds, --live, --threads, --learners, "
             "--ray-address, and its own --controller and --terms can go with it."
         )
 
+    # These load MuJoCo, which --help and a mistyped flag do not need.
     from exo.training.config_file import inputs_from_file
     from exo.training.progress import Watcher
     from exo.training.progress_bar import ProgressBar
@@ -76,11 +71,11 @@ def main(argv: list[str]) -> None:
 
         watchers.insert(0, LivePage(arguments.port))
     if arguments.resume:
-        run = resume_run(arguments.resume, watchers=watchers, **changes)
+        run = resume_run(arguments.resume, watchers=watchers, **flags)
     elif arguments.config:
-        run = train_from(partial(inputs_from_file, Path(arguments.config).expanduser(), changes), watchers)
+        run = train_from(partial(inputs_from_file, Path(arguments.config).expanduser(), flags), watchers)
     else:
-        run = train_run(arguments.settings, watchers)
+        run = train_run(changed(Config(), flags), watchers)
     print(f"Report: {run.paths.report}\n\n{summary_table(run.summary)}")
 
 

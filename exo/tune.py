@@ -4,11 +4,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from exo.cli import Unprefixed, command, given, parse
-from exo.config import Config, TuneConfig
+from exo.config import Config, MachineConfig, TuneConfig
+from exo.config.layers import defaults_to_show
+from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.files import read_toml
 
-WITH_RESUME = {"minutes", "workers", "ray_address", "controller", "terms"}
+WITH_RESUME = {"minutes", "ray_address", "controller", "terms"}
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,17 @@ class Arguments:
     """A TOML file of the settings to search. Unset, they are batch size, learning rate and momentum."""
     resume: str = ""
     """Go on with the search in this folder."""
-    settings: Unprefixed[Config] = field(default_factory=Config)
+    workers: int = 0
+    """The trials that run at once. Unset, there is one for each core."""
+    settings: Unprefixed[Config] = field(default_factory=defaults_to_show)
 
 
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "tune", argv)
-    config, changes = arguments.settings, given(argv, arguments.settings) | given(argv, arguments.tune)
+    flags = given(argv, arguments.settings)
+    config, changes = changed(Config(), flags), flags | given(argv, arguments.tune)
+    machine = MachineConfig(config.threads, arguments.workers, config.ray_address)
     if arguments.resume and (arguments.space or changes.keys() - WITH_RESUME):
         raise ExoError(
             "--resume goes on with a search's own settings. "
@@ -58,7 +64,7 @@ def main(argv: list[str]) -> None:
         space = read_toml(Path(arguments.space).expanduser()) if arguments.space else DEFAULT_SPACE
         search = Search.new(new_folder(config.out, f"tune_{Path(config.model).stem}"), config, arguments.tune, space)
     print(search.describe(), flush=True)
-    run = run_search(search, config, watchers=[ProgressBar()])
+    run = run_search(search, machine, watchers=[ProgressBar()])
     print(f"Trials: {search.folder / 'search.html'}\nBest run: {run.folder}\n\n{summary_table(run.summary)}")
 
 

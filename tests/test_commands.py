@@ -121,7 +121,7 @@ def test_the_bench_measures_every_rate(capsys):
 
 @pytest.mark.parametrize("imports", ["import exo", "import gymnasium, exo"])
 def test_the_environments_are_registered_in_either_order(imports):
-    script = f"{imports}; import gymnasium; gymnasium.spec('exo/Walker-v0')"
+    script = f"{imports}; import gymnasium; gymnasium.spec('exo/Imitate-v0')"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

@@ -59,7 +59,7 @@ def test_it_resumes(stored):
 def test_it_serves_as_a_start(stored, tmp_path, monkeypatch):
     monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
     with pytest.warns(UserWarning, match="The walker to start from"):
-        run = exo.train_run(tiny({"start": stored.folder, "out": tmp_path / "next", "samples": 128, "reward": "ee"}))
+        run = exo.train_run(tiny({"start": stored.folder, "out": tmp_path / "next", "samples": 128, "recipe": "ee"}))
     first, kept, trained = (
         Policies.load(path).weights["walker"]["actor.1.weight"]
         for path in (stored.paths.best("healthy"), run.paths.best("healthy"), run.paths.best("assisted"))

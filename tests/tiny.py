@@ -1,16 +1,20 @@
-"""Runs and environments small enough for tests. They imitate, on the rigid body, unless `reward` is changed."""
+"""Runs and environments small enough for tests. A tiny run has the default recipe, and so the everyday body."""
+
+from dataclasses import replace
 
 import exo
+from exo.config.layers import layered
+from exo.config.recipes import load_recipe
 from exo.config.settings import changed
 from exo.config.tables import device_table
 from exo.device.device import Device
+from exo.device.shorthand import with_flags
 from exo.envs.env import WalkingEnv
 from exo.evaluation.trained import open_trained
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 
 TINY = {
     "model": "crippled_knee",
-    "reward": "default",
     "samples": 384,
     "threads": 1,
     "ppo.bodies": 16,
@@ -26,22 +30,32 @@ def tiny(changes=None):
     return changed(exo.Config(), TINY | (changes or {}))
 
 
+def whole(changes=None, recipe="walk"):
+    """A recipe's settings under these changes, for a test that needs no model."""
+    return layered(load_recipe(recipe), {}, changed(exo.Config(), changes or {}))
+
+
+def steady_schedule(**changes):
+    """A schedule that never changes, with no teacher."""
+    steady = {"std": (0.2, 0.2), "lr_scale": (1, 1), "teacher_weight": 0}
+    return replace(whole().schedule.healthy, **steady | changes)
+
+
 def flags(changes=None):
-    return [
-        word for name, value in (TINY | (changes or {})).items() for word in (f"--{name.replace('_', '-')}", str(value))
-    ]
+    settings = TINY | (changes or {})
+    return [word for name, value in settings.items() for word in (f"--{name.replace('_', '-')}", str(value))]
 
 
 def worn(flags=None, **settings):
     """The device that these settings describe."""
     flags = flags or exo.ExoConfig(**settings)
-    return Device.of(device_table(flags.device), flags)
+    return with_flags(Device.of(device_table(flags.device_name)), flags)
 
 
 def world(changes=None, condition="healthy", count=4, **options):
     """With no policies: the test acts."""
     config = changed(exo.Config(reward="default"), changes or {})
-    return WalkingEnv(Setup.resolve(config).task(condition), count, (0, 0), **options)
+    return WalkingEnv(resolve(config).task(condition), count, (0, 0), **options)
 
 
 def walking(changes=None, model="benjasim", condition="healthy", count=4, **options):

@@ -14,6 +14,7 @@ import pandas as pd
 from exo.analysis.summary import summarise
 from exo.cli import command, parse
 from exo.config import Config, SearchConfig
+from exo.config.recipes import DEFAULT_RECIPE, load_recipe
 from exo.config.settings import dotted
 from exo.device.controllers.parameters import ControllerParameters
 from exo.errors import ExoError
@@ -25,10 +26,10 @@ from exo.recording.lock import claimed
 from exo.recording.plan import Budget, Plan
 from exo.recording.run import Run
 from exo.setup.policies import Policies, bundled_walker
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.studies.optimising.optimise import optimise
 from exo.studies.optimising.teacher_fit import taught
-from exo.training.plan import CONDITION_SAMPLES
 from exo.training.run import lay_out
 from exo.training.supervisor import Job, train_stages
 
@@ -48,7 +49,7 @@ class Arguments:
         python -m tools.baselines
     """
 
-    samples: int = CONDITION_SAMPLES
+    samples: int = load_recipe(DEFAULT_RECIPE).settings["budget.condition"]
     """For tuning each baseline. Its walker then trains for as long as the learned agent's did."""
     work: Path = Path("runs/baselines")
     """Holds the checkpoints and recordings."""
@@ -58,7 +59,7 @@ class Arguments:
 
 def tuned(config: Config, samples: int, folder: Path) -> ControllerParameters:
     """Fit it to the teacher, let a walker practise with it, and search with that walker in the loop."""
-    setup, path = Setup.resolve(config), folder / "tuned.toml"
+    setup, path = resolve(config), folder / "tuned.toml"
     first, spent = taught(setup, bundled_walker(everyday=True))
     fitted = replace(config, controller_parameters=first.pairs)
     practice = adapted(fitted, int(samples * PRACTICE_SHARE), folder / "practice")
@@ -73,7 +74,7 @@ def tuned(config: Config, samples: int, folder: Path) -> ControllerParameters:
 
 def adapted(config: Config, samples: int, folder: Path) -> Trained:
     """The assisted condition of a run, trained as `exo.train` would, from the bundled healthy walker."""
-    setup, size = Setup.resolve(config), config.ppo.bodies * config.ppo.horizon
+    setup, size = resolve(config), config.ppo.bodies * config.ppo.horizon
     plan = Plan({"assisted": Budget(samples // size, samples // size)}, size)
     healthy, paths = bundled_walker(setup.model.body.everyday), Layout(folder)
     if not paths.config.is_file():

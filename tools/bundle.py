@@ -10,7 +10,7 @@ import tyro
 from exo.agents import prefixed, under
 from exo.body.model import CLINIC, HEALTHY, preset_files, presets
 from exo.cli import command, parse
-from exo.config import Config, TuneConfig
+from exo.config import Config, MachineConfig, TuneConfig
 from exo.config.settings import changed
 from exo.errors import ExoError, unknown
 from exo.evaluation.run import evaluate
@@ -34,9 +34,6 @@ from exo.viz.terminal import summary_table
 PUBLISHED = asset_folder("data") / "published.toml"
 RESULTS = asset_folder("data") / "results"
 PUBLIC_FILES = "{data}"
-ALIASES = dict.fromkeys(["crippled_knee_seed1", "crippled_knee_seed2"], "crippled_knee_seeds")
-ALIASES |= {f"benjasim{how}_seed{seed}": "benjasim_from_scratch" for how in ("", "_from_scratch") for seed in (1, 2)}
-ALIASES |= {"crippled_knee_20nm": "device", "weak_ankle_with_ankle_motors": "weak_ankle_with_cables"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,9 @@ def searched(config: Config, tune: TuneConfig) -> Run:
     if Layout(folder / "best").report.is_file():
         return load_run(folder / "best")
     begun = (folder / "search.json").is_file()
-    return run_search(Search.load(folder) if begun else Search.new(folder, config, tune, DEFAULT_SPACE), config)
+    return run_search(
+        Search.load(folder) if begun else Search.new(folder, config, tune, DEFAULT_SPACE), MachineConfig(config.threads)
+    )
 
 
 def evaluated(folder: Path, config: Config, simulator: str) -> Run:
@@ -68,7 +67,7 @@ def evaluated(folder: Path, config: Config, simulator: str) -> Run:
     if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
-    kept = ("like_myoleg", "threads", "evaluation", "reward", "model_changes", "controller")
+    kept = ("like_myoleg", "threads", "evaluation", "recipe", "reward", "model_changes", "controller")
     trained = open_trained(None, config.model, {name: getattr(config, name) for name in kept})
     if config.start:
         theirs = open_trained(config.start)
@@ -104,7 +103,7 @@ def publish_results(name: str, run: Run, settings: dict) -> None:
 
 
 def publish_study(name: str, out: Path, threads: int) -> None:
-    run_study(Design.of(load_study(name), "", (), defaults_of(out)), out, Config(threads=threads))
+    run_study(Design.of(load_study(name), "", (), defaults_of(out)), out, MachineConfig(threads=threads))
     for table in filter(Path.is_file, (out / f"{name}.csv", out / f"{name}_signs.csv")):
         write_file(RESULTS / table.name, table.read_bytes())
 
@@ -133,7 +132,7 @@ def _public_files(entry: dict) -> list[str]:
 @command
 def main(argv: list[str]) -> None:
     arguments, published = parse(Arguments, "tools.bundle", argv), read_toml(PUBLISHED)
-    names = [ALIASES.get(name, name) for name in arguments.names]
+    names = arguments.names
     if strangers := [name for name in names if name not in published]:
         raise unknown("result", strangers[0], published)
     lacking = [name for name in names or published if _public_files(published[name]) and not arguments.data]

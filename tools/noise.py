@@ -11,6 +11,7 @@ from exo.cli import command, parse
 from exo.config import Config, ExoConfig
 from exo.errors import ExoError, check_range
 from exo.files import write_json
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.studies.finished import finished
 from exo.training.plan import make_plan
@@ -46,7 +47,7 @@ def main(argv: list[str]) -> None:
         raise ExoError(f"models is {list(arguments.models)}, but must name at least one, and each must be impaired.")
     rigid, out = arguments.body == "rigid", arguments.out or noise.PATHS[arguments.body]
     reward: Literal["default", "auto"] = "default" if rigid else "auto"
-    healthy = Setup.resolve(Config(reward=reward))
+    healthy = resolve(Config(reward=reward))
     stored: dict = {"format": noise.FORMAT, "body": healthy.model.body.digest}
     stored |= {"energy_model": healthy.config.walker.energy, "models": {}}
     shared = Config(seed=FIRST_SEED, seeds=arguments.seeds, samples=arguments.samples, threads=arguments.threads)
@@ -54,7 +55,7 @@ def main(argv: list[str]) -> None:
         folder = arguments.work / arguments.body / Path(name).stem
         config = replace(shared, model=name, reward=reward, out=str(folder), exo=ExoConfig(worn="no"))
         run = finished(config)
-        own, budget = Setup.load(run.folder), make_plan(Setup.resolve(config)).samples
+        own, budget = Setup.load(run.folder), make_plan(resolve(config)).samples
         digest = load_model(name, rigid).digest
         if (own.model.digest, own.config.seeds, own.config.samples) != (digest, config.seeds, budget):
             raise ExoError(f"{run.folder} had another body, budget or number of seeds. Delete it, or change --work.")

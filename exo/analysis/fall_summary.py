@@ -171,7 +171,7 @@ def _for_a_flight(about: Mapping[str, Any], settings: Mapping[str, Any]) -> list
     if not about["cyclic"]:
         return [f"stronger muscles (--f0 all={min(2 * max(about['f0'].values()), MOST_STRENGTH):.2g})"]
     fitted = any(pair.startswith("flight") for pair in settings.get("reward_weights", ()))
-    return ["the settings that fit a run (--reward auto)"] * (not fitted)
+    return ["the settings that fit a run (--recipe run)"] * (not fitted)
 
 
 def _listed(parts: list[str], last: str) -> str:

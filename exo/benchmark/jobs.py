@@ -13,11 +13,11 @@ import psutil
 from exo.benchmark.checkouts import Checkout
 from exo.benchmark.figure import Figure, calls_a_second
 from exo.config import Config, EvaluationConfig, PPOConfig
-from exo.config.run import usual_cores
+from exo.config.machine import usual_cores
 from exo.evaluation.run import record
 from exo.evaluation.trained import open_trained
 from exo.recording.run import Run, load_run
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.training.plan import starting_walker
 from exo.training.run import train_run
 from exo.training.stage import Stage
@@ -104,7 +104,7 @@ def scaling(folder: Path, *_: object) -> Iterator[Figure]:
         return time.perf_counter() - began
 
     def updating(bodies: int) -> float:
-        setup = Setup.resolve(Config(ppo=PPOConfig(bodies=bodies)))
+        setup = resolve(Config(ppo=PPOConfig(bodies=bodies)))
         return 1 / calls_a_second(Stage(setup, "healthy", starting_walker(setup), 1000).update, 0)
 
     base = min(recording(32, 2), recording(32, 2))
@@ -115,7 +115,7 @@ def scaling(folder: Path, *_: object) -> Iterator[Figure]:
 
 def short_runs(folder: Path, *_: object) -> Iterator[Figure]:
     ppo, sizes = PPOConfig(bodies=16, horizon=8), []
-    tiny = Config("crippled_knee", samples=256, ppo=ppo, evaluation=EvaluationConfig(2, 1.0))
+    tiny = Config("crippled_knee", samples=256, ppo=ppo, evaluation=EvaluationConfig(episodes=2, seconds=1.0))
     for number in range(SHORT_RUNS):
         train_run(replace(tiny, out=str(folder / str(number))))
         gc.collect()

@@ -8,8 +8,8 @@ from dataclasses import replace
 import torch
 
 from exo.benchmark.figure import Figure, calls_a_second
-from exo.config import Config, PPOConfig
-from exo.setup.setup import Setup
+from exo.config import Config
+from exo.setup.resolve import resolve
 from exo.training.learners import Order, in_processes
 from exo.training.plan import starting_walker
 from exo.training.stage import Stage
@@ -20,7 +20,8 @@ LARGEST_USEFUL_BODIES, UPDATES_SAVED = 1024, 2
 
 
 def measure(seconds: float) -> Iterator[Figure]:
-    setup, usual = Setup.resolve(Config(reward="default")), PPOConfig()
+    setup = resolve(Config(recipe="imitate"))
+    usual = setup.config.ppo
 
     def order(bodies: int) -> Order:
         ppo = replace(usual, bodies=bodies, batch_size=max(8, usual.batch_size * bodies // usual.bodies))

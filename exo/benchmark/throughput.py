@@ -13,6 +13,7 @@ from exo.benchmark.figure import Figure, calls_a_second
 from exo.config import Config, WalkerConfig
 from exo.envs.env import WalkingEnv
 from exo.setup.policies import bundled_walker
+from exo.setup.resolve import resolve
 from exo.setup.setup import TRAINING, Setup
 from exo.training.learners import Order, in_this_process
 from exo.training.plan import starting_walker
@@ -28,13 +29,13 @@ PARTS = {
 
 
 def measure(seconds: float, cores: int) -> Iterator[Figure]:
-    setup = Setup.resolve(Config(reward="default"))
+    setup = resolve(Config(reward="default"))
     period = 1 / setup.config.walker.frequency
     with threadpool_limits(1, "blas"):
         bare = _bare_rate(setup, seconds, cores)
         yield Figure("bare MuJoCo skeleton, with no muscles", bare, RATE)
         on_mujoco = _stepping_rate(
-            Setup.resolve(Config(reward="default", walker=WalkerConfig(engine="mujoco"))), seconds, cores
+            resolve(Config(reward="default", walker=WalkerConfig(engine="mujoco"))), seconds, cores
         )
         yield Figure("stepping alone on MuJoCo, as evaluation does", on_mujoco, RATE)
         stepping = {threads: _stepping_rate(setup, seconds, threads) for threads in {1, cores}}
@@ -47,7 +48,7 @@ def measure(seconds: float, cores: int) -> Iterator[Figure]:
             yield Figure("samples with learning, on one thread", learning[1], "a second")
             yield Figure(f"stepping, {cores} threads against one", stepping[cores] / stepping[1], "times")
             yield Figure(f"learning, {cores} cores against one", learning[cores] / learning[1], "times")
-        setups = (Setup.resolve(Config(model=name, reward="default")) for name in ("frail", "easy"))
+        setups = (resolve(Config(model=name, reward="default")) for name in ("frail", "easy"))
         alone, mixed = (_learning_rate(each, seconds, 1, "assisted") for each in setups)
         yield Figure("samples with both agents learning, on one thread", alone, "a second")
         yield Figure("cost of a new patient each episode", 100 * (1 - mixed / alone), "%", at_most=10)

@@ -139,12 +139,14 @@ class Size:
 
 @dataclass(frozen=True)
 class Nerves:
-    """How late a body senses, how noisily it acts, and how stiffly it holds a pose. The first two are defaults."""
+    """What marks the everyday body, whose servo weakens with its muscles and whose senses can all be late.
+
+    The figures are those that it was first made with, and count only in its digest. Those in use are the recipe's.
+    """
 
     delay: float
     motor_noise: float
     gains: dict[str, list[float]]
-    """For each coordinate, with no side: as in `exo.envs.actions.GAINS`."""
 
 
 @dataclass(frozen=True)

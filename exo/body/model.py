@@ -23,6 +23,10 @@ from exo.body.migrations import for_a_digest, upgraded
 from exo.body.names import by_muscle, in_words, respelt
 from exo.body.patients import TRAITS
 from exo.body.scaling import scaled
+from exo.config import Config
+from exo.config.layers import KEYS_OF_A_MODEL
+from exo.config.recipes import settings_in
+from exo.config.settings import changed, flattened
 from exo.config.sides import with_short_side
 from exo.config.tables import device_table, edited, is_device_file
 from exo.errors import ExoError, check_range, reworded, unknown
@@ -39,9 +43,9 @@ GENERAL, CLINIC = "easy", "clinic"
 """The populations that the general walkers and devices were trained on: of the rigid body, and of the everyday one."""
 IMPAIRMENTS = {"f0": (0, 10, 1.0), "activation_time": (0.1, 20, 1.0), "shortening": (0, 0.8, 0.0)}
 """Each table of a model file: its lowest, highest and healthy value."""
-_KEYS: dict[str, type] = dict.fromkeys(["name", "description", "body", "weakness", "device"], str)
+_KEYS: dict[str, type] = dict.fromkeys(["name", "description", "body", "weakness", "device", "recipe"], str)
 _KEYS |= dict.fromkeys([*IMPAIRMENTS, *exam.TABLES, "patient", "distribution", "clinic", "load", "wears"], dict)
-_KEYS |= {"norms": dict}
+_KEYS |= {"norms": dict, "settings": dict}
 _SIDED = (*IMPAIRMENTS, "grade", "spasticity", "range", "load")
 """The tables whose keys can have a side."""
 
@@ -70,6 +74,10 @@ class Model:
     speed: float | None = None
     device: str = ""
     """The defaults of task.speed and exo.device."""
+    recipe: str = ""
+    """The recipe that its file names, if any."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The `[settings]` of its file, by dotted name. They go on top of the recipe's."""
     sheet: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The tables of its file as they were given, for `notes`."""
 
@@ -139,6 +147,8 @@ class Model:
         if (self.knobs["f0"] != 1).any():
             description += f"; then the f0 of {self.name}"
         shared: dict[str, Any] = {"name": self.name, "load": self.load, "wears": self.wears, "device": self.device}
+        if not self.clinic:  # what trains a whole clinic does not suit one patient
+            shared |= {"recipe": self.recipe, "settings": self.settings}
         return replace(patient, knobs=knobs, description=description, **shared)
 
     def save(self, folder: Path) -> None:
@@ -150,6 +160,10 @@ class Model:
             for kind, values in self.knobs.items()
         }
         head = {"format": FORMAT, "name": self.name, "description": self.description, "body": SAVED}
+        if "settings" in self.sheet:
+            head["settings"] = self.sheet["settings"]
+        if self.recipe:
+            head["recipe"] = self.recipe
         write_file(folder / "model.toml", tomli_w.dumps(head | tables | self._people()))
 
     def _people(self) -> dict[str, dict | str]:
@@ -268,7 +282,13 @@ def _from_table(stored: dict[str, Any], file: Path, rigid: bool, changes: Mappin
     name, description = stored.get("name", file.stem or body.name), stored.get("description", "")
     if is_device_file(device := stored.get("device", "")):
         device = str((file.parent / Path(device).expanduser()).absolute())
+    if (recipe := stored.get("recipe", "")).lower().endswith(".toml"):
+        recipe = str((file.parent / Path(recipe).expanduser()).absolute())
+    with reworded(ExoError, f"The [settings] of {path}"):
+        settings = settings_in(stored.get("settings", {}), KEYS_OF_A_MODEL)
+        checked = flattened(changed(Config(), settings))
     model = Model(name, body, knobs, description, notes, traits, distribution, load, weakness, stored["wears"])
+    model = replace(model, recipe=recipe, settings={key: checked[key] for key in settings})
     return replace(model, findings=findings, speed=person.get("speed_m_s"), device=device, sheet=stored)
 
 
@@ -283,6 +303,6 @@ def _changed(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
         spelt[".".join([table, *inner])] = value
     if tables.get("description") and any(key.partition(".")[0] == "f0" for key in spelt):
         # Its own may give a strength that it no longer has.
-        changed = ", ".join(f"{key} = {value}" for key, value in spelt.items())
-        tables["description"] = f"Changed from its file: {changed}"
+        entries = ", ".join(f"{key} = {value}" for key, value in spelt.items())
+        tables["description"] = f"Changed from its file: {entries}"
     return edited(tables, spelt)

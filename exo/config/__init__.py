@@ -1,7 +1,13 @@
-"""Every setting, typed and frozen, with its default and its valid range. A run saves them as `config.toml`."""
+"""Every setting, typed and frozen, with its valid range. A run saves them all as `config.toml`.
+
+A setting that is None, or a list with no entries, is not given. `layers.py` fills those in from the recipe and the
+model's file.
+"""
 
 from exo.config.device import ExoConfig
 from exo.config.evaluation import LIVE_PORT, EvaluationConfig, PlayConfig
+from exo.config.learning import BudgetConfig, CurriculumConfig, RewardShape, Schedule, ScheduleConfig, SelectionConfig
+from exo.config.machine import MachineConfig
 from exo.config.motion import Hints
 from exo.config.ppo import PPOConfig
 from exo.config.run import Config, parse_pairs

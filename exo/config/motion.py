@@ -24,6 +24,8 @@ BONES = tuple(f"{name}_{side}" for side in SIDES for name in ("thigh", "shank", 
 class Hints(Settings):
     """How to read and prepare a motion. Whatever is left at auto or 0 is worked out from the file."""
 
+    section = "motion"
+
     units: Literal["auto", "degrees", "radians"] = "auto"
     """The unit of the angles in a table."""
     knee_flexion: Literal["auto", "positive", "negative"] = "auto"

@@ -1,47 +1,57 @@
-"""The learner's settings."""
+"""The settings of the learning algorithm."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from exo.config.settings import Settings, number, usual
+from exo.config.settings import Settings, from_recipe
 from exo.errors import ExoError
 
+MOST_LAYERS = 8
+MOST_ROLLOUT_SAMPLES = 2**22
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class PPOConfig(Settings):
-    """Proximal policy optimisation (PPO), for both agents. A clinic has larger batches and shorter steps."""
+    """Proximal policy optimisation (PPO), for both agents."""
 
-    lr: float = number(5e-4, 1e-7, 1)
+    lr: float = from_recipe(1e-7, 1)
     """The learning rate. The walker's starts here and adapts to the KL; the exo agent's decays from here."""
-    optimiser: Literal["natural", "adam", "sgd"] = "natural"
+    optimiser: Literal["natural", "adam", "sgd"] = from_recipe()
     """An approximate natural gradient, Adam, or stochastic gradient descent."""
-    momentum: float = number(0.8, 0, 0.999)
+    momentum: float = from_recipe(0, 0.999)
     """How much of the last step's gradient each step keeps. For Adam it is the first beta."""
-    epochs: int = number(2, 1, 100)
+    epochs: int = from_recipe(1, 100)
     """Passes over each rollout."""
-    bodies: int = number(usual(256), 1, 65536)
+    bodies: int = from_recipe(1, 65536)
     """Parallel environments: bodies simulated side by side."""
-    horizon: int = number(16, 1, 4096)
+    horizon: int = from_recipe(1, 4096)
     """The walker's steps in a rollout. It never ends an episode."""
-    batch_size: int = number(usual(1024), 8, 2**22)
+    batch_size: int = from_recipe(8, MOST_ROLLOUT_SAMPLES)
     """The minibatch: samples in one gradient step."""
-    hidden: tuple[int, ...] = number((128, 128), 1, 4096)
+    hidden: tuple[int, ...] = from_recipe(1, 4096)
     """Layer widths of each network that starts from random weights."""
-    discount: float = number(usual(0.5), 0.001, 0.99)
+    discount: float = from_recipe(0.001, 0.99)
     """Gamma over one second: what a reward that far ahead counts for."""
-    trace: float = number(0.03, 0, 1)
+    trace: float = from_recipe(0, 1)
     """The trace decay, lambda, of generalised advantage estimation (GAE), over one second."""
-    clip: float = number(0.3, 0.01, 1)
+    clip: float = from_recipe(0.01, 1)
     """How far a probability ratio may leave 1 before its gradient stops."""
-    target_kl: float = number(usual(0.08), 0, 1)
+    target_kl: float = from_recipe(0, 1)
     """The KL divergence of an update that the walker's learning rate adapts to; 0 turns that off."""
-    exploration: float = number(usual(1.0), 0.05, 5)
+    exploration: float = from_recipe(0.05, 5)
     """Multiplies the standard deviation of the actions."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where the updates run. Simulation is always on the CPU."""
 
+    @property
+    def update_samples(self) -> int:
+        """The samples that one update collects."""
+        return self.bodies * self.horizon
+
     def check(self) -> None:
-        if not 1 <= len(self.hidden) <= 8:
-            raise ExoError(f"ppo.hidden is {list(self.hidden)}, but must have from 1 to 8 layers.")
-        if self.bodies * self.horizon > 2**22:
-            raise ExoError(f"ppo.bodies × ppo.horizon is {self.bodies * self.horizon}, but must be at most {2**22}.")
+        if self.hidden is not None and not 1 <= len(self.hidden) <= MOST_LAYERS:
+            raise ExoError(f"ppo.hidden is {list(self.hidden)}, but must have from 1 to {MOST_LAYERS} layers.")
+        if self.bodies and self.horizon and self.update_samples > MOST_ROLLOUT_SAMPLES:
+            raise ExoError(
+                f"ppo.bodies × ppo.horizon is {self.update_samples}, but must be at most {MOST_ROLLOUT_SAMPLES}."
+            )

@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 
 from exo.body.body import sideless
 from exo.body.load import LIMBS, TRUNK, by_segment
-from exo.config.device import OF_MOTORS, ExoConfig
 from exo.config.settings import Settings, as_table, built
 from exo.config.sides import Side, side_named, split_side, with_short_side
-from exo.config.tables import DEVICE_FORMAT, edited, parse_changes
+from exo.config.tables import DEVICE_FORMAT
 from exo.device.parts import COORDINATES, LEGS, STIFFEST, Control, Damper, Motor, Part, Sensors, Spring, Strap
 from exo.errors import ExoError
 from exo.files import write_toml
@@ -55,13 +54,9 @@ class Device(Settings):
         super().__post_init__()
 
     @classmethod
-    def of(cls, table: Mapping[str, Any], flags: ExoConfig | None = None) -> "Device":
-        """A file's tables, under the flags and then the changes."""
-        device = built(cls, table)
-        if flags is None:
-            return device
-        changes = parse_changes("exo.changes", flags.changes)
-        return built(cls, edited(as_table(device._with_flags(flags)), changes))
+    def of(cls, table: Mapping[str, Any]) -> "Device":
+        """Return the device that a file's tables describe."""
+        return built(cls, table)
 
     def save(self, path: Path, remark: str) -> None:
         tables = {name: own for name, own in as_table(self).items() if own}
@@ -170,39 +165,3 @@ class Device(Settings):
 
     def _worn(self, segments: dict[str, float]) -> dict[str, float]:
         return {name: value for name, value in segments.items() if name in TRUNK or name[-1] in LEGS[self.side]}
-
-    def _with_flags(self, flags: ExoConfig) -> "Device":
-        of_motors, motors = flags.given(*OF_MOTORS), self.motor
-        if of_motors and not motors:
-            raise ExoError(f"exo.{next(iter(of_motors))} sets its motors, and it has none.")
-        if joints := of_motors.pop("joints", ()):  # a joint that had none gets one like the first
-            added = [replace(motors[0], joint=new) for new in joints if all(new != own.joint for own in motors)]
-            motors = (*(motor for motor in motors if motor.joint in joints), *added)
-        if torque := of_motors.pop("max_torque", 0):
-            peak = max(motor.peak for motor in motors)
-            if weak := [own.drive for own in motors if own.drive and own.drive.peak_torque < own.peak / peak * torque]:
-                raise ExoError(
-                    f"exo.max_torque is {torque:g}, but its drive gives {weak[0].peak_torque:.3g} Nm at most."
-                )
-            motors = tuple(
-                replace(own, torque=tuple(x / peak * torque for x in own.limits), mass=own.mass * max(1, torque / peak))
-                for own in motors
-            )
-        acting = {part.joint for part in (*motors, *self.spring, *self.damper)}
-        sensing = {name.removeprefix("sensor_"): x for name, x in flags.given("delay", "sensor_noise").items()}
-        device = replace(
-            self,
-            motor=tuple(replace(motor, **of_motors) for motor in motors),
-            strap=tuple(strap for strap in self.strap if strap.joint in acting),
-            sensors=replace(self.sensors, **sensing),
-            control=replace(self.control, **flags.given("frequency")),
-            **flags.given("side"),
-        )
-        return device if flags.mass is None else device._weighing(flags.mass)
-
-    def _weighing(self, kilograms: float) -> "Device":
-        if not (total := sum(self.masses.values())):
-            return replace(self, mass={"pelvis": kilograms})
-        motors = tuple(replace(motor, mass=motor.mass * kilograms / total) for motor in self.motor)
-        mass = {name: own * kilograms / total for name, own in self.mass.items()}
-        return replace(self, mass=mass, motor=motors, place=self.place if kilograms else {})

@@ -11,15 +11,6 @@ from exo.config import WalkerConfig
 from exo.envs.kernels import Servo
 
 ACTION_LIMIT = 3.0
-GAINS = {
-    "hip_flexion": (200, 14, 0.3),
-    "hip_adduction": (200, 14, 0.3),
-    "hip_rotation": (60, 3, 0.3),
-    "knee_angle": (120, 5, 0.4),
-    "ankle_angle": (80, 0.5, 0.9),  # it must be able to ask for 130 Nm
-}
-"""Stiffness in Nm/rad, damping in Nm s/rad, and radians of offset for each unit of action. Nerves have their own."""
-TRUNK_GAINS = (300, 20, 0.2)
 ABSOLUTE_REACH_RAD = 1.0
 
 
@@ -27,8 +18,8 @@ class PDControl:
     def __init__(self, body: Body, settings: WalkerConfig, tone: np.ndarray, gain: np.ndarray) -> None:
         """`tone` is each joint's share of its stiffness and damping, and `gain` multiplies all. Both are live."""
         self.action, self.earlier_action, self.moments, self._noise = np.zeros((4, *tone.shape))
-        known = body.nerves.gains if body.nerves else GAINS
-        own = [known.get(sideless(name), TRUNK_GAINS) for name in body.coordinate_names]
+        gains_by_joint = settings.gains_by_joint
+        own = [gains_by_joint[sideless(name)] for name in body.coordinate_names]
         stiffness, damping, reach = np.array(own, float).T
         follows = np.full(len(reach), float(settings.actions == "offset"))
         reach = np.maximum(reach, ABSOLUTE_REACH_RAD * (1 - follows))

@@ -13,7 +13,7 @@ from exo.envs.actions import PDControl
 from exo.envs.bodies import Bodies
 from exo.envs.commands import MotionCommand
 from exo.envs.coverage import Coverage
-from exo.envs.curriculum import FULL_TORQUE_AT, Curriculum
+from exo.envs.curriculum import Curriculum
 from exo.envs.mentor import Mentor
 from exo.envs.observations import ObservationGroup
 from exo.envs.randomisation import Episodes
@@ -222,11 +222,13 @@ class WalkingEnv:
 
     def set_progress(self, share: float) -> None:
         self.bodies.follow(
-            Curriculum.at(max(share, self.adapted), self.task.walker, self.from_scratch, self.task.everyday)
+            Curriculum.at(max(share, self.adapted), self.task.curriculum, self.task.walker, self.from_scratch)
         )
         self.episodes.demands.freedom = self.bodies.curriculum.freedom
         if self.mentor:
-            self.bodies.mechanism.ease(np.where(self.mentor.new_frames, min(1.0, share / FULL_TORQUE_AT), 1))
+            self.bodies.mechanism.ease(
+                np.where(self.mentor.new_frames, min(1.0, share / self.task.curriculum.torque_until), 1)
+            )
         self._seen = None
 
     def statistics(self) -> dict[str, float]:

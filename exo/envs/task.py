@@ -10,7 +10,7 @@ import numpy as np
 from exo.body.body import GROUPS, SIDES, Body, sideless
 from exo.body.patients import Population
 from exo.body.quaternions import up_in_body
-from exo.config import ExoConfig, TaskConfig, WalkerConfig
+from exo.config import CurriculumConfig, ExoConfig, RewardShape, TaskConfig, WalkerConfig
 from exo.device.device import Device
 from exo.device.sensors import channels
 from exo.envs import observations as sees
@@ -45,44 +45,29 @@ REWARD_TERMS = (
 )
 
 
-def _reward(weights: dict[str, float], tolerance: float = 1.0, free_timing: bool = False, floor: float = 0.0) -> Reward:
-    """`tolerance` multiplies the errors that the pose and end effectors forgive."""
-    slack = dict.fromkeys(["pose", "end_effectors"], tolerance**2)
-    terms = [replace(t, weight=0, sharpness=t.sharpness and t.sharpness / slack.get(t.name, 1)) for t in REWARD_TERMS]
-    return Reward(tuple(terms), free_timing, floor).reweighted(weights)
+def reward_of(weights: Mapping[str, float], shape: RewardShape) -> Reward:
+    """Return the reward with these weights, by the name of the term. Any that is of a user's own term is left out."""
+    terms = {term.name: replace(term, weight=0) for term in REWARD_TERMS}
+    for name in ("pose", "end_effectors"):
+        terms[name] = replace(terms[name], sharpness=(terms[name].sharpness or 0) / shape.tolerance**2)
+    weighted = {name: replace(terms[name], weight=weight) for name, weight in weights.items() if name in terms}
+    unweighted = [term for name, term in terms.items() if name not in weighted]
+    return Reward((*weighted.values(), *unweighted), shape.free_timing, shape.floor)
 
 
 _DEVICE = {"device_torque": 0.03, "device_rate": 0.05}
-_GOALS = {"pose": 0.5, "joint_speed": 0.05, "end_effectors": 0.15, "velocity": 0.3}
-_IMITATE = _GOALS | {"trunk": 3.0, "effort": 8.0, "impact": 2.5, "action_rate": 0.1} | _DEVICE
-_NATURAL = {"pose": 0.4, "velocity": 0.6, "posture": 3.0, "pace": 30.0, "effort": 6.0, "energy": 2.4, "impact": 2.5}
-_NATURAL |= {"stance": 6.0, "action_rate": 0.1, "joint_limits": 0.1}
-REWARDS = {
-    "natural": _reward(_NATURAL | _DEVICE, tolerance=2.0, free_timing=True, floor=0.2),
-    "default": _reward(_IMITATE | {"pace": 20.0}),  # or a weak walker saves effort by slowing down
-    "relaxed": _reward(_IMITATE | {"trunk": 1.0, "effort": 15.0}, tolerance=3.0, free_timing=True),
-    "ee_velocity": _reward({"end_effectors": 0.6, "velocity": 0.4}),
-    "ee": _reward({"end_effectors": 1.0}),
-    "ee_energy": _reward({"end_effectors": 1.0, "effort": 6.0}),
-}
+_PLAIN = RewardShape(tolerance=1, free_timing=False, floor=0)
 EXO_REWARDS = {
-    "tracking": _reward({"pose": 1.0} | _DEVICE),
-    "effort": _reward({"velocity": 1.0, "effort": 20.0} | _DEVICE),
-    "metabolic": _reward({"velocity": 1.0, "metabolic": 1.0} | _DEVICE),
+    "tracking": reward_of({"pose": 1.0} | _DEVICE, _PLAIN),
+    "effort": reward_of({"velocity": 1.0, "effort": 20.0} | _DEVICE, _PLAIN),
+    "metabolic": reward_of({"velocity": 1.0, "metabolic": 1.0} | _DEVICE, _PLAIN),
 }
 """What the exo agent can be given in place of the walker's reward. Velocity keeps slowing down from paying."""
 XYZ, TURN = ("x", "y", "z"), ("roll", "pitch", "yaw")
 FEET, ANKLES = [f"foot_{side}" for side in SIDES], [f"{axis}_{side}" for side in SIDES for axis in XYZ]
 
 
-def suited(settings: WalkerConfig, body: Body) -> WalkerConfig:
-    """With what was left to the body filled in."""
-    own: dict[str, Any] = {name: getattr(body.nerves, name, 0.0) for name in ("delay", "motor_noise")}
-    own["energy"] = "work" if body.everyday else "umberger"
-    return replace(settings, **{name: value for name, value in own.items() if vars(settings)[name] in (None, "auto")})
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Task:
     body: Body
     population: Population
@@ -93,24 +78,17 @@ class Task:
     reward: Reward
     own: tuple[Term, ...] = ()
     """The user's terms. Those of the reward are in `reward` too."""
-    demands: TaskConfig = field(default_factory=TaskConfig)
+    demands: TaskConfig
+    curriculum: CurriculumConfig
     load: Mapping[str, float] = field(default_factory=dict)
     orthosis: Device | None = None
     """What the model wears in every condition."""
-    agent: ExoConfig = field(default_factory=ExoConfig)
+    agent: ExoConfig
     """For the exo agent's own settings. The device's are in `device`."""
     usual_speed: float | None = None
     """A patient's own, in m/s. A free speed is practised about it."""
     varied: bool = True
     """As in training: motors may be left out, and a clinic's patient who fell may try again."""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "walker", suited(self.walker, self.body))
-
-    @property
-    def everyday(self) -> bool:
-        """Whether the walker has nerves, or any speed to walk at. Either takes much longer to learn."""
-        return self.body.everyday or bool(self.reference.gaits)
 
     @property
     def motorised(self) -> Device | None:

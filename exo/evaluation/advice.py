@@ -7,9 +7,8 @@ from typing import Any
 
 from exo.body.model import resolve_knobs
 from exo.config import Config, parse_pairs
-from exo.config.settings import Settings, as_table
-from exo.evaluation.practice import PUSHES
 from exo.recording.layout import Layout
+from exo.setup.practice import PUSHES
 from exo.setup.setup import Setup
 from exo.user_code import as_setting
 
@@ -48,8 +47,6 @@ def command_to_practise(
     changes = dict(changes)
     if trained.config.frozen_walker:
         changes["frozen_walker"] = False
-    if run is None and not trained.model.body.everyday:  # left to itself, a training would take the everyday body
-        changes.setdefault("reward", trained.config.reward)
     if "f0" in changes:
         changes["f0"] = _multiplied_onto(trained, parse_pairs("f0", Config(f0=changes["f0"]).f0))
     if any(lack.startswith(PUSHES) for lack in lacking):
@@ -73,10 +70,6 @@ def _multiplied_onto(trained: Setup, added: Mapping[str, float]) -> dict[str, fl
 
 def _flags(name: str, value: Any) -> list[str]:
     name = name.replace("_", "-")
-    if isinstance(value, Settings):
-        usual = as_table(type(value)())
-        given = {key: item for key, item in as_table(value).items() if item != usual.get(key)}
-        return [word for key, item in given.items() for word in _flags(f"{name}.{key}", item)]
     if isinstance(value, bool):
         section, dot, last = name.rpartition(".")
         return [f"--{name}" if value else f"--{section}{dot}no-{last}"]

@@ -1,8 +1,12 @@
-"""Which of the bundled policies walk a model that has not been trained for."""
+"""Find the bundled policies that walk a model for which the user has not trained.
+
+A preset has policies of its own. Any other patient has the general ones of their body, which were trained on a
+population: `clinic` for the everyday body, and `easy` for the rigid one. The recipe decides the body, as in training.
+"""
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from exo.body.distribution import Distribution
@@ -12,64 +16,72 @@ from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.evaluation.advice import training_command
 from exo.evaluation.quick_answer import as_at_the_clinic, warn_if_outside
-from exo.setup.choices import choose_body
 from exo.setup.policies import Policies, bundle_path
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 
 
-def bundled(config: Config, changes: Mapping[str, Any], external: bool) -> tuple[Setup, dict[str, Policies], bool]:
-    """A preset's own policies if it has them, and the general ones for any other patient.
+@dataclass(frozen=True)
+class Bundle:
+    """Bundled policies, with the setup that they walk in."""
 
-    A patient with any part of an exam has those of `CLINIC`. One with shares of f0 alone has those of `GENERAL`, on the
-    rigid body, and a walker from elsewhere is of that body too, unless the `changes` ask for the everyday one.
-    The last value is whether they were trained for this very model.
+    setup: Setup
+    policies: dict[str, Policies]
+    """By condition."""
+    made_for_the_model: bool
+    """Whether they were trained for this very model."""
+
+
+def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool) -> Bundle:
+    """Return the bundled policies for a model.
+
+    Args:
+        asked: Settings that name the model, and perhaps its recipe.
+        changes: The evaluation's other settings, by dotted name. They are not yet applied to the setup.
+        external_walker: Whether a walker that was trained elsewhere takes the place of ours.
     """
-    given = {"model_changes": config.model_changes, **changes}
-    advice = f"Train one: {training_command(None, config.model, given)}"
-    weaker = parse_pairs("f0", Config(f0=changes.get("f0", ())).f0)
-    asked = "natural" if changes.get("task.speed") or changes.get("task.cadence") else "auto"
-    config = changed(config, {"reward": changes.get("reward", asked)})
-    if config.reward == "auto":
-        model = choose_body(config)[1].weakened(weaker)
-        examined = model.notes or model.device or model.clinic
-        general = model.impaired and not examined and not _has_own(config.model, everyday=True)
-        config = replace(config, reward="default" if external or general else "auto")
-    setup = Setup.resolve(config)
-    model, everyday, source = setup.model.weakened(weaker), setup.model.body.everyday, config.model
-    adapted = True
-    if not _has_own(source, everyday):
-        source = _nearest(model, external, advice)
-        if source == CLINIC:
+    flags = {"model_changes": asked.model_changes, "recipe": asked.recipe, "reward": asked.reward, **changes}
+    advice = f"Train one: {training_command(None, asked.model, flags)}"
+    setup = resolve(asked)
+    model = setup.model.weakened(parse_pairs("f0", Config(f0=changes.get("f0", ())).f0))
+    everyday = model.body.everyday
+    if setup.reference.gaits and not everyday and not external_walker:
+        raise ExoError(f"The bundled policies of {asked.model} imitate one walk, at its own speed. {advice}")
+    if not setup.reference.gaits and (changes.get("task.speed") or changes.get("task.cadence")):
+        advice = f"Train one: {training_command(None, asked.model, flags | {'recipe': None, 'reward': 'natural'})}"
+        raise ExoError(f"The bundled policies of {asked.model} imitate one walk, at its own speed. {advice}")
+
+    preset, knows_the_device = asked.model, True
+    if preset not in preset_files() or not bundle_path(preset, "unassisted", everyday=everyday).is_file():
+        preset = _nearest_preset(model, external_walker, advice)
+        if preset == CLINIC:
             warn_if_outside(replace(setup, model=model), changes)
-            setup, adapted = as_at_the_clinic(setup, changes)
+            setup, knows_the_device = as_at_the_clinic(setup, changes)
         setup = replace(setup, config=changed(setup.config, {"exo.worn": "yes" if model.impaired else "no"}))
-    if setup.reference.gaits and not everyday and not external:
-        advice = f"Train one: {training_command(None, config.model, given | {'reward': 'natural'})}"
-        raise ExoError(f"The bundled policies of {config.model} imitate one walk, at its own speed. {advice}")
-    conditions = {"": [], HEALTHY: ["healthy"]}.get(source, setup.conditions[: None if adapted else 2])
-    paths = {condition: bundle_path(source, condition, config.like_myoleg, everyday) for condition in conditions}
-    policies = {name: Policies.load(path) for name, path in paths.items() if path.is_file()}
-    return setup, policies, source == config.model and not config.model_changes
+
+    if not preset:
+        conditions = []
+    elif preset == HEALTHY:
+        conditions = ["healthy"]
+    else:
+        conditions = setup.conditions if knows_the_device else setup.conditions[:2]
+    paths = {condition: bundle_path(preset, condition, asked.like_myoleg, everyday) for condition in conditions}
+    policies = {condition: Policies.load(path) for condition, path in paths.items() if path.is_file()}
+    return Bundle(setup, policies, preset == asked.model and not asked.model_changes)
 
 
-def _has_own(name: str, everyday: bool) -> bool:
-    return name in preset_files() and bundle_path(name, "unassisted", everyday=everyday).is_file()
-
-
-def _nearest(model: Model, external: bool, advice: str) -> str:
-    general = load_model(GENERAL)
+def _nearest_preset(model: Model, external_walker: bool, advice: str) -> str:
+    """Return the preset whose policies serve a model that has none. It is empty if only an external walker can."""
     if model.body.unscaled_digest == load_model(HEALTHY).body.digest:
-        return CLINIC if model.impaired and not external else HEALTHY
+        return CLINIC if model.impaired and not external_walker else HEALTHY
+    general = load_model(GENERAL)
     if model.body.digest != general.body.digest:
-        if external:
+        if external_walker:
             return ""
         raise ExoError(f"No bundled policy was trained on {model.body.name}. {advice}")
     known = general.distribution
-    if (
-        model.impaired
-        and isinstance(known, Distribution)
-        and (model.distribution or not known.covers(model.knobs["f0"]))
-    ):
+    assert isinstance(known, Distribution)
+    if model.impaired and (model.distribution or not known.covers(model.knobs["f0"])):
         message = f"This goes beyond the {GENERAL} patients that the general policies were trained on."
         warnings.warn(message, stacklevel=1)
     return GENERAL

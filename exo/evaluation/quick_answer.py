@@ -1,4 +1,4 @@
-"""A new patient with the clinic's general walker and controller, and no training."""
+"""Walk a new patient with the clinic's general walker and controller, and no training."""
 
 import warnings
 from collections.abc import Mapping
@@ -6,47 +6,52 @@ from dataclasses import replace
 from typing import Any
 
 from exo.body.model import CLINIC, load_model
+from exo.config.recipes import load_recipe
 from exo.config.settings import changed
 from exo.config.tables import device_table
 from exo.device.device import Device
 from exo.evaluation.outside import outside
-from exo.setup.choices import for_a_clinic
-from exo.setup.devices import for_changes
 from exo.setup.setup import Setup
 
 NOT_THEIR_LIMP = (
     f"This is the general walker, trained on the {CLINIC} patients and not for this one. It has habits of its own, "
     "such as turning its toes in, so its gait is not this patient's limp."
 )
+READ_BY_THE_POLICIES = ("walker.knows_exam", "exo.frames", "exo.history", "exo.dropout")
+"""The settings of the clinic's recipe that decide what its networks read. They fit no others."""
 
 
 def as_at_the_clinic(setup: Setup, changes: Mapping[str, Any]) -> tuple[Setup, bool]:
-    """With the settings that those policies need; and whether their walkers have adapted to its device.
+    """Return the setup as the general policies need it, and whether their walkers have adapted to its device.
 
-    That is the general controller's, unless the patient's own is a part of it, or has no need of that controller.
+    The device is the general controller's own, unless the patient's is a part of that, or has no need of that
+    controller. `changes` are the evaluation's, by dotted name.
     """
-    setup = setup.with_notes([NOT_THEIR_LIMP])
-    name, own, config = load_model(CLINIC).device, setup.model.device, for_a_clinic(setup.config)
-    exo = replace(for_changes(config.exo, {"exo.device": name}), device=name)
-    general, setup = (
-        replace(setup, config=replace(config, exo=exo), device_file=device_table(name)),
-        replace(setup, config=config),
+    recipe = load_recipe(CLINIC).settings
+    config = changed(setup.config, {key: recipe[key] for key in READ_BY_THE_POLICIES})
+    setup = replace(setup, config=config).with_notes([NOT_THEIR_LIMP])
+    patients_device, clinics_device = setup.model.device, load_model(CLINIC).device
+    general = replace(
+        setup, config=changed(config, {"exo.device": clinics_device}), device_file=device_table(clinics_device)
     )
-    if not own or "exo.device" in changes or changes.get("exo.worn") == "no":
+    if not patients_device or "exo.device" in changes or changes.get("exo.worn") == "no":
         return general, True
     if _is_part_of(setup.device, general.device):
         return setup, True
     if setup.device.motors and changes.get("controller", "learned") == "learned":
-        warnings.warn(f"The general controller cannot drive {own}, so it has {name}.", stacklevel=1)
+        warnings.warn(
+            f"The general controller cannot drive {patients_device}, so it has {clinics_device}.", stacklevel=1
+        )
         return general, True
     return setup, False
 
 
 def warn_if_outside(setup: Setup, changes: Mapping[str, Any]) -> None:
+    """Warn of each way in which the patient lies outside the clinic that the general policies were trained on."""
     clinic, population = load_model(CLINIC).clinic, setup.model.distribution
     assert clinic
     if population:
-        reasons = ["another population"] * (population.tables() != clinic.tables())
+        reasons = [] if population.tables() == clinic.tables() else ["another population"]
     else:
         speed = {name: value for name, value in changes.items() if name == "task.speed"}
         reasons = outside(replace(setup, config=changed(setup.config, speed)), clinic)
@@ -56,6 +61,8 @@ def warn_if_outside(setup: Setup, changes: Mapping[str, Any]) -> None:
 
 
 def _is_part_of(device: Device, whole: Device) -> bool:
-    sensors = [(set(own.sensors.imus), own.sensors.foot_switches) for own in (device, whole)]
+    """Return whether a device is just some of another's motors, with the same sensors."""
+    same_imus = set(device.sensors.imus) == set(whole.sensors.imus)
+    same_sensors = same_imus and device.sensors.foot_switches == whole.sensors.foot_switches
     motors_alone = bool(device.motors) and device.coordinates == device.encoders == list(device.motors)
-    return motors_alone and sensors[0] == sensors[1] and device.motors.keys() <= whole.motors.keys()
+    return motors_alone and same_sensors and device.motors.keys() <= whole.motors.keys()

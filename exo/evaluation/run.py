@@ -48,9 +48,16 @@ BODIES_AT_ONCE, ROWS_AT_ONCE, BODY_ROWS_IN_CACHE = 64, 500, 640
 
 
 def evaluate_run(
-    run: Run | str | Path | None = None, *, report: bool = True, announce: Callable[[str], Any] = str, **options: Any
+    run: Run | str | Path | None = None,
+    *,
+    report: bool = True,
+    announce: Callable[[str], Any] = str,
+    say: Callable[[str], Any] = str,
+    **options: Any,
 ) -> Run:
     """Evaluate a run, or a `model` with its bundled policies. `options` are the flags of `python -m exo.evaluate`.
+
+    `announce` is told of each activity as it begins, and `say` is given the sentences that name the recipe.
 
     For example: `evaluate_run(model="crippled_knee", push=80, exo={"max_torque": 20})`.
     """
@@ -59,11 +66,12 @@ def evaluate_run(
         raise unknown("policies", policies, valid)
     options |= {f"evaluation.{name}": options.pop(name) for name in vars(EvaluationConfig()) if name in options}
     suited = policies == "auto" and simulator == "myosuite" and has_myoleg_copies(options.get("model"))
-    if simulator == "myosuite" and options.get("model"):
-        options.setdefault("reward", "default")  # MyoLeg is the rigid body's source
+    if simulator == "myosuite" and options.get("model") and not (options.get("recipe") or options.get("reward")):
+        options["recipe"] = "imitate"  # MyoLeg is the rigid body's source
     trained = open_with(run, options, like_myoleg=(copies := suited or policies == "like_myoleg"))
     if copies:
         print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
+    say(trained.setup.recipe_in_words)
     return evaluate(trained, out, simulator, report, announce)
 
 

@@ -72,6 +72,7 @@ class Run:
         """`config.toml` as nested tables. Empty if it is not there."""
         stored = read_toml(self.paths.config) if self.paths.config.is_file() else {"format": CONFIG_FORMAT}
         check_format(self.paths.config, stored.pop("format", None), CONFIG_FORMAT)
+        stored.pop("sources", None)
         return stored
 
     @property

@@ -1,7 +1,6 @@
 """Proximal policy optimisation (PPO; Schulman et al. 2017) of one agent's Gaussian actor and its critic."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import torch
 
 from exo.agents import AgentSpec, Arrays, nested, prefixed, under
 from exo.compiled import compiled
-from exo.config import PPOConfig
+from exo.config import PPOConfig, Schedule
 from exo.rl.distributed import Team
 from exo.rl.gae import gae
 from exo.rl.networks import Mlp
@@ -27,26 +26,6 @@ OPTIMISERS: dict[str, Callable[[list[torch.Tensor], float, float], NaturalGradie
     "adam": lambda tensors, lr, momentum: torch.optim.Adam(tensors, lr, betas=(momentum, 0.999), fused=True),
     "sgd": torch.optim.SGD,
 }
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Pairs are the values at the start and at the end of a stage. Between them a value falls geometrically."""
-
-    std: tuple[float, float]
-    lr_scale: tuple[float, float] = (1.0, 1.0)
-    adaptive_lr: bool = True
-    teacher_weight: float = 0.0
-    teaching: tuple[float, float] = (0.0, 0.7)
-    """The shares of the stage at which the teacher starts, and at which it has faded away."""
-    critic_speedup: float = 2.0
-    """The critic's learning rate, in `ppo.lr`."""
-    momentum_span: float = 1.0
-    """The momentum lasts this many times as long as `ppo.momentum` says."""
-    kl_scale: float = 1.0
-    """Multiplies `ppo.target_kl`."""
-    rest_weight: float = 0.0
-    """Of the squared action where the agent should rest. It never fades: a reward teaches this far more slowly."""
 
 
 class Batch(NamedTuple):

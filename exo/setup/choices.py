@@ -1,92 +1,131 @@
-"""Which reward, body and reference a run's settings call for.
+"""Choose a run's recipe. Only its name is chosen here: every setting then follows from that recipe's file.
 
-`natural` goes with benjaSIM's everyday body and a walk at any speed. Imitation goes with its rigid body.
+The first of these that applies names it:
+
+1. `--recipe`, or a `--reward` other than `natural`.
+2. The `recipe` key of the model's file.
+3. The kind of model: a clinic has `clinic`, and a body that can only be rigid has `imitate`.
+4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
+5. Otherwise it is `walk`.
+
+In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. `--reward natural` takes the form
+of each that has the natural reward.
 """
 
-from dataclasses import replace
+import warnings
+from dataclasses import dataclass
 from pathlib import Path
 
-from exo.body import like_myoleg
+import numpy as np
+
 from exo.body.body import Body
-from exo.body.model import Model, load_model
+from exo.body.model import Model
 from exo.config import Config, Hints
-from exo.config.settings import changed, not_given
-from exo.config.tables import parse_changes
-from exo.errors import ExoError
+from exo.config.layers import layered
+from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, Recipe
+from exo.errors import ExoError, unknown
 from exo.motion.reference import Reference
-from exo.recording.migrations.config import read_config
+from exo.recording.config import read_run_config
 from exo.recording.run import load_run
-from exo.rl.checkpoint import Checkpoint
+from exo.setup.files import Files
+from exo.setup.policies import Policies
+from exo.setup.setup import Setup
 
-FOR_A_CLINIC = {"walker.episode_seconds": 10.0, "exo.frames": 10, "exo.history": 1.5, "exo.dropout": 0.3}
-FOR_A_CLINIC |= {"ppo.bodies": 1024, "ppo.batch_size": 4096, "ppo.discount": 0.78}
-FOR_A_CLINIC |= {"ppo.exploration": 0.8, "ppo.target_kl": 0.025}
-"""Whole walks, a history and motors left out; and short steps from large batches, as its gradients are noisy."""
-
-
-def for_a_clinic(config: Config) -> Config:
-    """With its own defaults for what was not given."""
-    return changed(config, not_given(config, FOR_A_CLINIC) | {"walker.knows_exam": True})
+LEAST_FLIGHT = 0.05
+"""A motion flies if both feet are off the ground for more than this share of its time."""
+CROUCH_DEG = 20.0
+"""In a crouch, a knee is never straighter than this."""
+MOTIONS_IN_WORDS = {"run": "a run", "leap": "a clip with a flight", "clip": "a clip", "crouch": "a crouch"}
 
 
-def for_the_start(config: Config) -> Config:
-    """A walker from a file goes on reading what it was trained to."""
-    knows = _of_the_start(config).get("walker.knows_exam")
-    return changed(config, {"walker.knows_exam": True}) if knows else config
+@dataclass(frozen=True)
+class Choice:
+    """A run's recipe, with the model and the reference that were read to choose it."""
+
+    recipe: Recipe
+    reason: str
+    """Why it was chosen, as a phrase that can follow its name."""
+    model: Model
+    reference: Reference
+    motion_notes: list[str]
+    """What was decided in reading a motion's file."""
 
 
-def _of_the_start(config: Config) -> dict:
-    is_file = config.start.endswith(".safetensors")
-    return Checkpoint.load(Path(config.start).expanduser()).info.get("settings", {}) if is_file else {}
+def choose(asked: Config, files: Files) -> Choice:
+    """Return the recipe for what the user asked, by the rules at the top of this file."""
+    named = recipe_asked_for(asked.recipe, asked.reward, files)
+    name, reason = named or _for_imitation(asked) or (DEFAULT_RECIPE, "the default")
+    config = layered(files.recipe(name), {}, asked)
+    model = files.model(config)
+
+    if not named and model.recipe and asked.reward in (None, files.recipe(model.recipe).settings["reward"]):
+        named = name, reason = model.recipe, "which the model names"
+        with warnings.catch_warnings(action="ignore"):  # it has just been read, perhaps on the other body
+            model = files.model(layered(files.recipe(name), {}, asked))
+    elif not named and model.clinic:
+        name, reason = "clinic", "for a clinic's patients"
+    elif not named and config.body == "everyday" and not model.body.everyday:
+        name, reason = "walk_rigid" if asked.reward else "imitate", "for this model's rigid body"
+
+    reference, notes = files.reference(layered(files.recipe(name), {}, asked), model)
+    if not named and name in (DEFAULT_RECIPE, "imitate") and (kind := kind_of_motion(reference, model.body)):
+        name = kind if name == "imitate" else f"{kind}_everyday"
+        reason = f"since the motion is {MOTIONS_IN_WORDS[kind]}"
+    return Choice(files.recipe(name), reason, model, reference, notes)
 
 
-def choose_body(config: Config, model: Model | None = None) -> tuple[Config, Model]:
-    """Return the settings with the reward spelt out, and the model that they name, unless one is given."""
-    rigid = asks_for_rigid_body(config)
-    if model is None:
-        model = load_model(config.model, rigid, parse_changes("model_changes", config.model_changes))
-        if config.like_myoleg:
-            model = replace(model, body=like_myoleg.like_myoleg(model.body))
-    if config.reward == "auto":
-        config = replace(config, reward="natural" if model.body.everyday and not rigid else "default")
-    return config, model
+def recipe_asked_for(recipe: str | None, reward: str | None, files: Files) -> tuple[str, str] | None:
+    """Return the recipe that the user's `recipe` or `reward` names, and the reason. Return None if they name none."""
+    if recipe:
+        its_reward = files.recipe(recipe).settings["reward"]
+        if reward not in (None, its_reward):
+            raise ExoError(
+                f"reward is {reward!r}, but the recipe {recipe} has the reward {its_reward}. Give only one "
+                "of the two. To change a recipe's reward, give --reward-weights."
+            )
+        return recipe, "as given"
+    if reward in (None, "natural"):
+        return None
+    if reward not in RECIPES_OF_REWARDS:
+        raise unknown("reward", reward, RECIPES_OF_REWARDS)
+    return RECIPES_OF_REWARDS[reward], f"for the reward {reward}"
 
 
-def asks_for_rigid_body(config: Config) -> bool:
-    """Whether the settings call for benjaSIM's rigid body, where the model leaves the choice open."""
-    if config.reward == "auto":
-        return _imitates(config)
-    return config.like_myoleg or config.reward != "natural"
+def with_asked_recipe(setup: Setup, recipe: str | None, reward: str | None) -> Setup:
+    """Return a setup that is already made, under the recipe that a `recipe` or a `reward` names, if either does."""
+    if not recipe and reward in (None, setup.config.reward):
+        return setup
+    files = Files()
+    name, reason = recipe_asked_for(recipe, reward, files) or (DEFAULT_RECIPE, "as given")
+    return setup.with_recipe(files.recipe(name), reason)
 
 
-def _imitates(config: Config) -> bool:
-    if config.reference or config.like_myoleg or config.motion != Hints():
-        return True
-    if config.start.endswith(".safetensors"):
-        return _of_the_start(config).get("reward") != "natural"
-    return bool(config.start) and read_config(load_run(config.start).paths.config).reward != "natural"
+def kind_of_motion(reference: Reference, body: Body) -> str | None:
+    """Return the key of `MOTIONS_IN_WORDS` that describes the motion, or None for an upright walk."""
+    if reference.flight > LEAST_FLIGHT:
+        return "run" if reference.cyclic else "leap"
+    if not reference.cyclic:
+        return "clip"
+    knees = reference.frames.angles[:, [name.startswith("knee_angle") for name in body.coordinate_names]]
+    straightest_deg = np.degrees(knees.min(axis=0))
+    return "crouch" if straightest_deg.max() > CROUCH_DEG else None
 
 
-def choose_reference(config: Config, body: Body) -> tuple[Reference, list[str]]:
-    """With what was decided in reading it."""
-    if config.reward == "natural" and not config.reference and config.motion == Hints():
-        from exo.motion.prior import walking_prior
-
-        return walking_prior(body), []
-    from exo.motion.default_walk import DEFAULT_WALK  # neither a learner nor the prior needs the readers loaded
-    from exo.motion.preparing.figure import SWING_CLEARANCE_M
-    from exo.motion.preparing.retarget import prepare_motion
-    from exo.motion.reading.formats import read_motion
-
-    motion = read_motion(Path(config.reference).expanduser() if config.reference else DEFAULT_WALK, config.motion)
-    decided, clearance = list(motion.notes), like_myoleg.SWING_CLEARANCE_M if config.like_myoleg else SWING_CLEARANCE_M
-    return prepare_motion(motion, body, config.motion, decided, clearance), decided
+def _for_imitation(asked: Config) -> tuple[str, str] | None:
+    """Return the recipe `imitate` and the reason, if something that the user gave calls for it."""
+    if asked.reward == "natural" and not asked.like_myoleg:
+        return None
+    if asked.like_myoleg:
+        return "walk_rigid" if asked.reward else "imitate", "for a body like MyoLeg"
+    if asked.reference or asked.motion != Hints():
+        return "imitate", "for a recorded motion"
+    if asked.start and _reward_of_walker(asked.start) != "natural":
+        return "imitate", "since the first walker imitates"
+    return None
 
 
-def check_demands(config: Config, reference: Reference) -> None:
-    if not reference.gaits and (asked := [name for name in ("speed", "cadence") if getattr(config.task, name)]):
-        raise ExoError(
-            f"task.{asked[0]} is for the built-in walk with the natural reward, and this walker imitates one motion. "
-            "Train it with --reward natural and no --reference, or retime its motion with --motion.speed."
-        )
-    config.task.check_strides(reference.speed)
+def _reward_of_walker(start: str) -> str | None:
+    """Return the name of the reward that the walker of a run, or of a .safetensors file, was trained with."""
+    if start.endswith(".safetensors"):
+        return Policies.load(Path(start).expanduser()).settings.get("reward")
+    return read_run_config(load_run(start).folder)[0].reward

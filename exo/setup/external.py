@@ -1,4 +1,4 @@
-"""A policy that was trained elsewhere, on `exo/Walker-v0` or `exo/Assist-v0`: a function, or an ONNX file."""
+"""A policy that was trained elsewhere, on one of our Gymnasium tasks: a function, or an ONNX file."""
 
 import json
 from collections.abc import Callable

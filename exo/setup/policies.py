@@ -15,6 +15,7 @@ from exo.envs.coverage import assumed
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError
 from exo.files import asset_folder
+from exo.recording.migrations.settings import upgraded_policy_settings
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.policy import MlpPolicy, Weights
 from exo.setup.some_motors import for_some_motors, may_go
@@ -60,7 +61,7 @@ class Policies:
     """The `action_scale` that the exo agent was trained with, under the name that checkpoints store."""
     extra: dict[str, float] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """What they were last trained for: see `mismatch.settings_of`."""
+    """What they were last trained for: see `trained_for.settings_of`."""
     privileged: list[str] = field(default_factory=list)
     """What the critics read after the walker's inputs."""
     met: dict[str, list[float]] = field(default_factory=dict)
@@ -83,7 +84,8 @@ class Policies:
     def from_checkpoint(cls, checkpoint: Checkpoint) -> "Policies":
         info = checkpoint.info["policies"]
         weights = {agent: under(agent, checkpoint.arrays) for agent in info["inputs"]}
-        return cls(weights, **info, settings=checkpoint.info.get("settings", {}))
+        settings = upgraded_policy_settings(checkpoint.info.get("settings", {}), info["inputs"].get("walker", ()))
+        return cls(weights, **info, settings=settings)
 
     def to_checkpoint(self) -> Checkpoint:
         apart = ("weights", "settings", *(name for name in ("privileged", "met") if not vars(self)[name]))

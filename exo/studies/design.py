@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from exo.config import Config
 from exo.config.changes import setting_of, varied
-from exo.config.settings import Usual, changed, flattened
+from exo.config.settings import changed, flattened
 from exo.errors import ExoError, reworded, unknown
 from exo.evaluation.trained import Trained, open_trained
 from exo.recording.run import load_run
 from exo.setup.controllers import overridden, same
-from exo.setup.mismatch import warn_of_unmet_traits
-from exo.setup.setup import Setup
+from exo.setup.practice import warn_of_unmet_traits
+from exo.setup.resolve import resolve
 from exo.studies.effects import check_effects, check_resolved_effects
 from exo.studies.file import Case, Study
 from exo.studies.folder import TODAY, Defaults
@@ -95,8 +95,8 @@ def _evaluations(
     config = overridden(config, named | {"terms": terms})
     if condition != "assisted":  # a control's own walker learns, whatever the device's does
         config = replace(config, frozen_walker=False, controller="learned", controller_parameters=())
-    setup = Setup.resolve(changed(config, {"exo.worn": "yes"}) if study.config.conditions != ("healthy",) else config)
-    plan, first, evaluations = make_plan(setup, scratch_samples=defaults.scratch_samples), starting_walker(setup), []
+    setup = resolve(changed(config, {"exo.worn": "yes"}) if study.config.conditions != ("healthy",) else config)
+    plan, first, evaluations = make_plan(setup), starting_walker(setup), []
     warn_of_misfit(first, setup, plan)
     if first and condition == "healthy" and condition not in plan.stages:
         warn_of_unmet_traits(setup, {condition: first})
@@ -128,7 +128,7 @@ def _without_training(study: Study, case: Case, condition: str, trained: Trained
         raise unknown("trained condition", condition, trained.conditions)
     trained.make_env(condition, 1, (0,))
     replicates = trained.replicates
-    seeds = case.seeds or (len(replicates) if isinstance(study.config.seeds, Usual) else study.config.seeds)
+    seeds = case.seeds or (len(replicates) if not study.config.seeds_given else study.config.seeds)
     if seeds > len(replicates):
         raise ExoError(f"seeds is {seeds}, but nothing is trained, and the policies are of {len(replicates)} only.")
     lacking = tuple(trained.unpractised.get(condition, ()))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from exo.config.changes import as_changes, shown
-from exo.config.settings import Settings, number, usual
+from exo.config.settings import Settings, number
 from exo.errors import ExoError, reworded, unknown
 from exo.files import asset_folder, check_format, read_toml
 
@@ -21,8 +21,9 @@ Condition = Literal["healthy", "unassisted", "zero_torque", "assisted"]
 @dataclass(frozen=True)
 class StudyConfig(Settings):
     question: str = ""
-    seeds: int = number(usual(2), 1, 100)
+    seeds: int = number(2, 1, 100)
     """Unset, a study that trains nothing takes all that its policies have."""
+    seeds_given: bool = False
     conditions: tuple[Condition, ...] = ("assisted", "unassisted")
     """The first is compared with each of the others, its controls."""
     retrain: bool = True
@@ -76,7 +77,7 @@ def load_study(name: str) -> Study:
         if strange := [key for key in stored if key not in valid]:
             raise unknown("key", strange[0], valid)
         settings, grid, each, named = (_table(key, stored.pop(key, {})) for key in TABLES)
-        config = StudyConfig(**stored)
+        config = StudyConfig(**stored, seeds_given="seeds" in stored)
         study = Study(path.stem, config, as_changes(settings), _cases(as_changes(grid), as_changes(each), named))
         for changes in (study.settings, *(case.changes for case in study.cases)):
             if fixed := [key for key in NOT_A_CASE if key in changes]:

@@ -5,20 +5,18 @@ from typing import Any, NamedTuple
 
 from exo.files import read_json, write_json
 from exo.recording.lock import new_folder
-from exo.training.plan import SCRATCH_SAMPLES
 
 MARKER, FORMAT = "studies.json", 3
 
 
 class Defaults(NamedTuple):
     settings: dict[str, Any]
-    scratch_samples: int
 
 
-TODAY = Defaults({}, SCRATCH_SAMPLES)
+TODAY = Defaults({})
 EARLIER = {
-    1: Defaults({"ppo.epochs": 3, "reward": "default"}, 1_500_000),
-    2: Defaults({"reward": "default"}, SCRATCH_SAMPLES),
+    1: Defaults({"ppo.epochs": 3, "reward": "default", "budget.scratch": 1_500_000}),
+    2: Defaults({"reward": "default"}),
 }
 """By format. A change to a default needs a new one."""
 

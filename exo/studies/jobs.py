@@ -15,7 +15,6 @@ from threadpoolctl import threadpool_limits
 from exo.analysis.comparison import METRICS
 from exo.analysis.summary import episode_figures
 from exo.config import TaskConfig
-from exo.config.device import DEFAULT_DEVICE
 from exo.config.settings import as_table, flattened
 from exo.evaluation.run import record
 from exo.evaluation.trained import Trained
@@ -155,7 +154,7 @@ def _key(setup: Setup, condition: str, ignored: tuple[str, ...], *more: object) 
         settings.pop("exo.action_scale", None)
     for name in ("exo.device", "exo.changes"):  # what they come to counts, and not how they are put
         settings.pop(name, None)
-    if (config.exo.device != DEFAULT_DEVICE or config.exo.changes) and (device := setup.task(condition).device):
+    if config.exo.names_a_device and (device := setup.task(condition).device):
         unread = ("description", *["sensors", "control"] * (condition == "zero_torque"))
         settings["device"] = {name: own for name, own in as_table(device).items() if name not in unread}
     if not config.terms:  # likewise

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from exo.analysis.estimates import changes, gaps, levels
-from exo.config import Config
+from exo.config import MachineConfig
 from exo.files import write_file
 from exo.recording.run import Run
 from exo.studies.design import Design
@@ -27,7 +27,7 @@ from exo.viz.report.study import FIRST_CASE, GAP, write_study
 COLUMNS = ["case", "measure", "patients", "metric", "unit", "seed", "value", "low", "high", "over", "n"]
 
 
-def run_study(design: Design, out: Path, machine: Config, say: Callable[[str], None] = print) -> pd.DataFrame:
+def run_study(design: Design, out: Path, machine: MachineConfig, say: Callable[[str], None] = print) -> pd.DataFrame:
     """Write NAME.csv and NAME.html in `out`. Only the threads, workers and Ray address of `machine` are read."""
     purposes = [(job, f"{cell.condition} of {cell.case}, seed {cell.seed}") for cell, job in design.cells.items()]
     with carried_out(purposes, out, machine, say):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from exo.config import Config
+from exo.config import MachineConfig
 from exo.parallel import side_by_side
 from exo.recording.lock import claimed
 from exo.studies.folder import check_usable, mark
@@ -41,7 +41,7 @@ def work_left(evaluations: Sequence[Evaluation], out: Path) -> str:
 
 @contextmanager
 def carried_out(
-    purposes: Iterable[tuple[Evaluation, str]], out: Path, machine: Config, say: Callable[[str], None]
+    purposes: Iterable[tuple[Evaluation, str]], out: Path, machine: MachineConfig, say: Callable[[str], None]
 ) -> Iterator[None]:
     """Within it they are all done, and the folder is ours. Of `machine`, only the cores, workers and Ray are read."""
     check_usable(out)
@@ -59,7 +59,7 @@ def carried_out(
         yield
 
 
-def _wave(jobs: Wave, out: Path, machine: Config) -> Iterator[str]:
+def _wave(jobs: Wave, out: Path, machine: MachineConfig) -> Iterator[str]:
     """Each job's key, once it is done. Cores go to different jobs first, since those exchange nothing."""
     if machine.workers:
         yield from map_unordered(carry_out, [(job, out, machine.threads or 1) for job in jobs], machine.workers)

@@ -8,6 +8,7 @@ from exo.config import Config
 from exo.recording.layout import Layout
 from exo.recording.plan import Plan
 from exo.setup.policies import Policies
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training.plan import starting_walker
 
@@ -23,7 +24,7 @@ class Inputs:
     @classmethod
     def resolve(cls, config: Config) -> "Inputs":
         """Read all that the settings name, as it now is."""
-        setup = Setup.resolve(config)
+        setup = resolve(config)
         return cls(setup, starting_walker(setup), cls.model_file(setup.config.model))
 
     @staticmethod

@@ -1,57 +1,66 @@
-"""Which stages a run trains, for how long, and from which walker."""
+"""Which stages a run trains, for how long, and from which walker.
+
+The compared conditions all start from one healthy walker. A `healthy` stage trains that walker first, if the run's
+task is new to it.
+"""
 
 import warnings
 from pathlib import Path
 
 from exo.agents import under
 from exo.body.model import CLINIC
-from exo.config import PPOConfig
+from exo.config import Config
+from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, load_recipe
+from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.recording.layout import Layout
 from exo.recording.plan import Budget, Plan
 from exo.recording.run import load_run
 from exo.rl.policy import hidden_sizes
-from exo.setup.imitation import scratch_budget
-from exo.setup.mismatch import WEIGHTS, misfits, with_settings
 from exo.setup.policies import Policies, bundle_path, bundled_walker
+from exo.setup.practice import misfits
 from exo.setup.setup import Setup
+from exo.setup.trained_for import WEIGHTS, with_settings
 
-SCRATCH_SAMPLES, ADAPTING_SAMPLES, CONDITION_SAMPLES = 1_300_000, 1_000_000, 800_000
-"""The default budgets: a healthy walker from random weights, one from another walker, and each condition."""
-EVERYDAY_SAMPLES = 10_000_000
-"""From random weights, for an everyday walker."""
-POPULATION_SAMPLES, CLINIC_SAMPLES = 1_500_000, 16_000_000
-"""For each condition, where it must cope with many patients."""
 SAME_SIZE = 0.1
 """The share by which a body may be shorter or taller before its walker must practise. Its delays do not scale."""
 
 
-def make_plan(setup: Setup, learn_traits: bool = True, scratch_samples: int = SCRATCH_SAMPLES) -> Plan:
-    """Without `learn_traits`, a patient's mass, tempo, slope or push calls for no healthy stage."""
-    config = setup.config
+def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
+    """Return the stages that a run trains, with the settings' `samples` shared out as the recipe's budgets are.
+
+    Without `learn_traits`, a patient's mass, tempo, slope or push calls for no healthy stage.
+    """
+    config, budget = setup.config, setup.config.budget
     compared = [name for name in setup.conditions[1:] if name == "assisted" or not config.frozen_walker]
-    healthy = 0
     if config.from_scratch:
-        of_a_walk = EVERYDAY_SAMPLES if setup.task("healthy").everyday else scratch_samples
-        healthy = scratch_budget(setup.reference, setup.model.body) or of_a_walk
-    elif not compared or not (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
-        healthy = ADAPTING_SAMPLES
-    each = (
-        CLINIC_SAMPLES if setup.model.clinic else POPULATION_SAMPLES if setup.model.distribution else CONDITION_SAMPLES
-    )
-    usual = healthy + each * bool(compared)
-    size = config.ppo.bodies * config.ppo.horizon
-    total = (config.samples or usual) // size
-    if total < (phases := bool(healthy) + bool(compared)):
-        reason = "an update takes ppo.bodies × ppo.horizon"
-        raise ExoError(f"samples is {config.samples}, but must be at least {size * phases}: {reason}.")
-    first = min(max(1, round(total * healthy / usual)), total - bool(compared)) if healthy else 0
-    updates = ({"healthy": first} if first else {}) | dict.fromkeys(compared, total - first)
-    return Plan({stage: Budget(count, count) for stage, count in updates.items()}, size)
+        healthy_samples = budget.scratch
+    elif compared and (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
+        healthy_samples = 0
+    else:
+        healthy_samples = budget.healthy
+    condition_samples = 0
+    if compared:
+        condition_samples = budget.population if setup.model.distribution else budget.condition
+
+    usual_samples, update_samples = healthy_samples + condition_samples, config.ppo.update_samples
+    updates = (config.samples or usual_samples) // update_samples
+    least_updates = 2 if healthy_samples and compared else 1
+    if updates < least_updates:
+        raise ExoError(
+            f"samples is {config.samples or usual_samples}, but must be at least {update_samples * least_updates}: "
+            "an update takes ppo.bodies × ppo.horizon."
+        )
+    stages = {}
+    if healthy_samples:
+        share = max(1, round(updates * healthy_samples / usual_samples))
+        stages["healthy"] = min(share, updates - 1) if compared else updates
+    stages |= dict.fromkeys(compared, updates - stages.get("healthy", 0))
+    return Plan({stage: Budget(count, count) for stage, count in stages.items()}, update_samples)
 
 
 def starting_walker(setup: Setup) -> Policies | None:
-    """None, for random weights."""
+    """Return the walker that a run starts from, or None for random weights."""
     config = setup.config
     if config.from_scratch:
         return None
@@ -62,31 +71,43 @@ def starting_walker(setup: Setup) -> Policies | None:
     elif config.start:
         run = load_run(config.start).folder
         start = with_settings(Policies.load(Layout(run).best("healthy")), Setup.load(run), "healthy")
-    elif setup.model.clinic:
+    elif config.bundled_start == CLINIC:
         start = Policies.load(bundle_path(CLINIC, "start", everyday=True))
     else:
         start = bundled_walker(setup.model.body.everyday)
-    own = hidden_sizes(under("actor", start.weights["walker"]))
+
+    widths = hidden_sizes(under("actor", start.weights["walker"]))
     new_exo_agent = config.exo.worn == "yes" and config.controller == "learned" and setup.device.motors
-    if config.ppo.hidden not in (own, PPOConfig().hidden) and not new_exo_agent:
-        reason = f"this run has none: its walker has {list(own)}"
-        raise ExoError(f"ppo.hidden sizes new networks, and {reason}. Add --from-scratch.")
+    usual_widths = load_recipe(DEFAULT_RECIPE).settings["ppo.hidden"]
+    if config.ppo.hidden not in (widths, usual_widths) and not new_exo_agent:
+        raise ExoError(
+            f"ppo.hidden sizes new networks, and this run has none: its walker has {list(widths)}. Add --from-scratch."
+        )
     return start
 
 
+def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:
+    """Warn if the healthy control is a walker that learnt another task than this run's."""
+    if not start or "healthy" in plan.stages:
+        return
+    if differences := misfits(start, setup):
+        walker = "The walker to start from" if setup.config.start else "The bundled walker"
+        warnings.warn(
+            f"{walker} was trained with {'; '.join(differences.values())}. With no healthy stage, it is the healthy "
+            "control as it stands, and every other condition starts from it.",
+            stacklevel=1,
+        )
+
+
 def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
-    """Whether it learnt this setup's healthy task. Weights that only it was given are warned of, and not relearnt."""
+    """Return whether the bundled walker learnt this setup's healthy task, and so needs no healthy stage."""
     if setup.model.wears:  # its control is trained with nothing worn, at this patient's own size and speed
         return False
-    excused = (WEIGHTS,) * (not setup.config.reward_weights) + ("patient.",) * (not learn_traits)
-    unmet = misfits(bundled_walker(setup.model.body.everyday), setup)
-    return all(name.startswith(excused) for name in unmet) and abs(setup.model.body.size.length - 1) <= SAME_SIZE
-
-
-def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:
-    """If the healthy control is a walker that learnt another task than this run's."""
-    if start and "healthy" not in plan.stages and (found := misfits(start, setup)):
-        walker = "The walker to start from" if setup.config.start else "The bundled walker"
-        effect = "it is the healthy control as it stands, and every other condition starts from it"
-        message = f"{walker} was trained with {'; '.join(found.values())}. With no healthy stage, {effect}."
-        warnings.warn(message, stacklevel=1)
+    walker = bundled_walker(setup.model.body.everyday)
+    excused = [] if learn_traits else ["patient."]
+    # A bundled walker may have ended its training on other weights than its recipe's. That is warned of, not relearnt.
+    its_recipe = load_recipe(RECIPES_OF_REWARDS[walker.settings["reward"]])
+    if setup.config.weights == changed(Config(), its_recipe.settings).weights:
+        excused.append(WEIGHTS)
+    same_size = abs(setup.model.body.size.length - 1) <= SAME_SIZE
+    return same_size and all(name.startswith(tuple(excused)) for name in misfits(walker, setup))

@@ -29,7 +29,7 @@ class ProgressBar(Watcher):
         if not self._tasks:
             seeds = f", on each of {setup.config.seeds} seeds" * (setup.config.seeds > 1)
             opening = f"Training {', '.join(plan.stages)} in {folder}: {plan.samples:,} samples for each{seeds}."
-            for line in (*setup.notes, opening):
+            for line in (*setup.notes, setup.recipe_in_words, opening):
                 self._console.print(line)
             for stage in plan.stages:
                 self._bars.add_task(stage, total=0, status="")

@@ -26,9 +26,9 @@ from exo.recording.plan import Plan
 from exo.recording.provenance import add_provenance, noting
 from exo.recording.run import Run, load_run
 from exo.setup.controllers import named_again
-from exo.setup.mismatch import with_settings
 from exo.setup.policies import Policies
 from exo.setup.setup import Setup
+from exo.setup.trained_for import with_settings
 from exo.training.cluster import ray_cluster
 from exo.training.envs import training_env
 from exo.training.inputs import Inputs
@@ -69,7 +69,6 @@ def resume_run(
     samples: int | None = None,
     watchers: Sequence[Watcher] = (),
     controller: Any = None,
-    workers: int | None = None,
     ray_address: str = "",
     seeds: int | None = None,
     terms: Any = None,
@@ -87,8 +86,8 @@ def resume_run(
     for each in run.replicates:
         each.check_not_later()
     config = named_again(stored.config, stored.device_file, controller, terms)
-    if (workers, learners) != (None, None):
-        config = changed(config, {"workers": workers or 0, "learners": learners or 0})
+    if learners is not None:
+        config = replace(config, learners=learners)
     config = changed(config, {"seeds": config.seeds if seeds is None else seeds, "ray_address": ray_address})
     if threads is not None:
         config = replace(config, threads=replace(config, threads=threads).cores)
@@ -96,7 +95,8 @@ def resume_run(
         raise ExoError(f"seeds is {seeds}, but this run already has {run.judged_seeds}. Give at least that.")
     if samples is not None:
         plan = plan.extended(replace(config, samples=samples).samples or 0)
-    setup = replace(stored, config=replace(config, samples=plan.samples))
+    sources = stored.sources if samples is None else stored.sources.with_given(["samples"])
+    setup = replace(stored, config=replace(config, samples=plan.samples), sources=sources)
     with _cluster(config), claimed(folder):
         outdate(folder)
         if samples is not None or replace(setup.config, ray_address="") != stored.config:
@@ -145,10 +145,11 @@ def _replicates(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> di
 
 
 def _cluster(config: Config) -> AbstractContextManager[None]:
-    name, count = ("learners", config.learners) if config.learners else ("workers", config.workers)
-    if count > config.ppo.bodies:
-        raise ExoError(f"{name} is {count}, but each needs a body, and ppo.bodies is {config.ppo.bodies}.")
-    return ray_cluster(count if config.ray_address else 0, config.ray_address)
+    if config.learners > config.ppo.bodies:
+        raise ExoError(f"learners is {config.learners}, but each needs a body, and ppo.bodies is {config.ppo.bodies}.")
+    if config.ray_address and not config.learners:
+        raise ExoError(f"ray_address is {config.ray_address!r}, but it goes with --learners N.")
+    return ray_cluster(config.learners if config.ray_address else 0, config.ray_address)
 
 
 def check_trainable(setup: Setup, start: Policies | None) -> None:

@@ -58,8 +58,8 @@ class Placing(NamedTuple):
 
 def placing(config: Config, cores: int, jobs: int, samples: int) -> Placing:
     """For this many stages of so many samples. Cores go first to stages, which exchange nothing, then to learners."""
-    asked, connected = config.learners or config.workers, "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    if asked and connected and (config.workers or config.ray_address):
+    asked, connected = config.learners, "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    if asked and connected and config.ray_address:
         return Placing(learners=asked, on_ray=True)
     if multiprocessing.current_process().daemon:
         if asked > 1:

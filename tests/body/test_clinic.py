@@ -10,6 +10,7 @@ from exo.body.cohort import Cohort, unreached
 from exo.body.model import load_model
 from exo.errors import ExoError
 from exo.evaluation.outside import outside
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 
 MODEL = load_model("clinic")
@@ -134,7 +135,7 @@ def test_one_patient_keeps_the_f0_and_the_device_of_the_populations_file(tmp_pat
 
 
 def test_its_own_patients_lie_inside():
-    setup = Setup.resolve(Config(model="patient:clinic:0"))
+    setup = resolve(Config(model="patient:clinic:0"))
     for seed in range(40):
         model = load_model(f"patient:clinic:{seed}")
         own = Setup(Config(), model, setup.reference, setup.device_file)
@@ -157,5 +158,5 @@ def test_its_own_patients_lie_inside():
 )
 def test_a_patient_outside_is_told_how(tmp_path, file, words):
     (path := tmp_path / "patient.toml").write_text(file)
-    found = "; ".join(outside(Setup.resolve(Config(model=str(path))), CLINIC))
+    found = "; ".join(outside(resolve(Config(model=str(path))), CLINIC))
     assert words in found if words else not found

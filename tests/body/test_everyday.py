@@ -3,11 +3,11 @@
 import mujoco
 import numpy as np
 import pytest
+from tiny import whole
 
 from exo.body.body import Body
 from exo.body.everyday import build_everyday
 from exo.body.model import load_model, preset_files
-from exo.config import WalkerConfig
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.files import read_toml
@@ -60,7 +60,7 @@ def test_the_trunks_muscles_are_straight_lines_between_mujocos_segments():
 
 
 def test_the_tissues_give_riener_and_edrichs_moments():
-    twin, qpos = Twin(BODY, 1, WalkerConfig(), fit_hardware(BODY), 1, True), np.zeros((1, 20))
+    twin, qpos = Twin(BODY, 1, whole().walker, fit_hardware(BODY), 1, True), np.zeros((1, 20))
     qpos[0, [2, 3, 7, 10, 15]] = 9, 1, *np.radians([-20, 60, 2])
     twin.reset(np.array([0]), qpos, np.zeros((1, 19)), False)
     twin.step(np.zeros((1, 13)), np.zeros((1, 13)), np.zeros((1, 3)))

@@ -5,11 +5,11 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
+from tiny import whole
 
 from exo import exam
 from exo.body.body import GROUPS
 from exo.body.model import load_model
-from exo.config import WalkerConfig
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.sim.kernels import layout
@@ -31,7 +31,7 @@ def patient(tmp_path):
 
 def passive_moments(body, **degrees):
     """In the air and at rest."""
-    twin, qpos = Twin(body, 1, WalkerConfig(), fit_hardware(body), 1, True), np.zeros((1, 20))
+    twin, qpos = Twin(body, 1, whole().walker, fit_hardware(body), 1, True), np.zeros((1, 20))
     qpos[0, 2:4] = 9, 1
     for name, angle in ({"knee_angle_l": 20, "knee_angle_r": 20} | degrees).items():
         qpos[0, 7 + JOINTS.index(name)] = np.radians(angle)

@@ -7,7 +7,7 @@ from exo.recording.layout import Layout
 from exo.recording.plan import Budget, Plan
 from exo.rl.policy import output_size, random_weights
 from exo.setup.policies import Policies, bundle_path
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.training.envs import training_env
 from exo.user_code import NAMED
 
@@ -52,7 +52,7 @@ def make_run():
     def make(folder, controller="learned", parameters=(), **device):
         settings = {"controller": controller, "controller_parameters": parameters, "exo": ExoConfig(**device)}
         small = {"ppo": PPOConfig(bodies=4, horizon=4), "walker": WalkerConfig(episode_seconds=1)}
-        setup = Setup.resolve(Config(model="crippled_knee", reward="default", **settings, **small))
+        setup = resolve(Config(model="crippled_knee", reward="default", **settings, **small))
         walker = Policies.load(bundle_path("benjasim", "healthy"))
         for condition in setup.conditions:
             walker.to_checkpoint().save(Layout(folder).best(condition))

@@ -10,7 +10,7 @@ from exo.evaluation.run import record
 from exo.evaluation.trained import Trained, bundle_path
 from exo.recording.episodes import read_recording
 from exo.setup.policies import Policies
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.studies.optimising import teacher_fit
 from tools.baselines import adapted, results, summary_of
 
@@ -20,9 +20,7 @@ HEALTHY = bundle_path("benjasim", "healthy")
 
 def test_the_teacher_asks_more_of_the_weak_knee_s_motor(monkeypatch):
     monkeypatch.setattr(teacher_fit, "SECONDS", 2.0)
-    tuning, samples = teacher_fit.taught(
-        Setup.resolve(replace(CONFIG, exo=ExoConfig(teacher=0.5))), Policies.load(HEALTHY)
-    )
+    tuning, samples = teacher_fit.taught(resolve(replace(CONFIG, exo=ExoConfig(teacher=0.5))), Policies.load(HEALTHY))
     assert samples == 16 * 2 * 40
     assert tuning.parameters["knee_angle_l.gain"] < 1.3 * tuning.parameters["knee_angle_r.gain"] < 0
 

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicHermiteSpline
 from exo.config import Config
 from exo.device.controllers.baselines import Feedback, Spline, closed_spline
 from exo.device.controllers.phase import GaitPhase
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 
 PERIOD = 0.025
 HIPS = ("hip_flexion_r", "hip_flexion_l")
@@ -27,7 +27,7 @@ def swinging(time):
 
 @pytest.fixture(scope="module")
 def walk():
-    setup = Setup.resolve(Config())
+    setup = resolve(Config())
     reference, names = setup.reference, setup.model.body.coordinate_names
     tempo, start = np.repeat([0.85, 1, 1.2], 6), np.tile(np.arange(6) / 6, 3) * reference.duration
     times = start + tempo * PERIOD * np.arange(400)[:, None]

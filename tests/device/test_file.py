@@ -14,6 +14,7 @@ from exo.config.settings import plain
 from exo.config.tables import device_presets, edited
 from exo.evaluation import run as evaluation
 from exo.evaluation.trained import open_trained
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.studies.design import Design
 from exo.studies.file import load_study
@@ -139,7 +140,7 @@ def test_a_key_is_changed_in_every_entry_or_in_those_that_are_picked():
 def test_a_mistake_is_one_message_before_any_work(cable, capsys, old, new, message):
     cable.write_text(CABLE.replace(old, new))
     with pytest.raises(ExoError, match=message):
-        Setup.resolve(exo.Config(exo=ExoConfig(device=cable)))
+        resolve(exo.Config(exo=ExoConfig(device=cable)))
     with pytest.raises(SystemExit, match="2"):
         train.main(["--exo.device", "cable.toml", "--out", "run"])
     assert capsys.readouterr().err.count("\n") == 1 and not (cable.parent / "run").exists()
@@ -165,7 +166,7 @@ def test_a_mistake_is_one_message_before_any_work(cable, capsys, old, new, messa
 )
 def test_settings_that_do_not_fit_the_device(changes, message):
     with pytest.raises(ExoError, match=message):
-        Setup.resolve(tiny(changes))
+        resolve(tiny(changes))
 
 
 @pytest.mark.parametrize("word", ["Left", "LEFT", "L", "_left"])
@@ -181,14 +182,12 @@ def test_a_side_is_spelt_in_any_usual_way(word):
 
 def test_a_flag_may_choose_one_leg_of_a_device_whose_legs_differ(cable):
     cable.write_text(CABLE + '[[motor]]\njoint = "knee"\nside = "right"\ntorque = 5\n')
-    assert list(Setup.resolve(tiny({"exo.device": "cable.toml", "exo.side": "Left"})).device.motors) == [
-        "ankle_angle_l"
-    ]
+    assert list(resolve(tiny({"exo.device": "cable.toml", "exo.side": "Left"})).device.motors) == ["ankle_angle_l"]
 
 
 def test_a_run_that_was_stored_with_a_device_that_is_now_refused_still_opens(cable):
     cable.write_text('side = "left"\n' + CABLE)
-    setup = Setup.resolve(tiny({"exo.device": "cable.toml"}))
+    setup = resolve(tiny({"exo.device": "cable.toml"}))
     drive = tomllib.loads(DRIVE.replace("0.1\n", "1.0\n"))["motor"]["drive"]
     motors = [{"joint": "ankle", "drive": drive}, {"joint": "knee", "side": "right", "torque": 5}]
     replace(setup, device_file={"side": "left", "motor": motors}).save(cable.parent / "run")
@@ -196,7 +195,7 @@ def test_a_run_that_was_stored_with_a_device_that_is_now_refused_still_opens(cab
 
 
 def test_a_joint_that_the_body_lacks_is_refused():
-    setup = Setup.resolve(tiny({"exo.joints": ["hip_adduction"]}))
+    setup = resolve(tiny({"exo.joints": ["hip_adduction"]}))
     body = setup.model.body
     planar = replace(body, coordinates=tuple(own for own in body.coordinates if "adduction" not in own.name))
     with pytest.raises(ExoError, match="needs hip_adduction_r, hip_adduction_l"):

@@ -12,7 +12,7 @@ from exo.device.hardware import fit_hardware
 from exo.envs import kernels
 from exo.envs.env import WalkingEnv
 from exo.evaluation.recorder import Recorder
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 
 DT = 0.005
 KNEE = {"joints": "knee", "side": "left"}
@@ -21,7 +21,7 @@ engines = pytest.mark.parametrize("engine", ["kernel", "mujoco"])
 
 @pytest.fixture(scope="module")
 def task():
-    return Setup.resolve(Config(f0=("all=0",), reward="default")).task("unassisted")
+    return resolve(Config(f0=("all=0",), reward="default")).task("unassisted")
 
 
 @pytest.fixture

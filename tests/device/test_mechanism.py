@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tiny import worn
 
-from exo import Config, Drive, ExoConfig, WalkerConfig, analysis
+from exo import Config, Drive, ExoConfig, analysis
 from exo.analysis.sizing import envelope
 from exo.config.settings import as_table
 from exo.device import kernels as frame
@@ -16,7 +16,7 @@ from exo.device.hardware import fit_hardware
 from exo.envs import kernels
 from exo.envs.env import WalkingEnv
 from exo.envs.state import State
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.sim.twin import Twin
 
 DT, KNEE = 0.005, 3
@@ -28,7 +28,7 @@ engines = pytest.mark.parametrize("engine", ["kernel", "mujoco"])
 
 @pytest.fixture(scope="module")
 def task():
-    return Setup.resolve(Config(f0=("all=0",))).task("unassisted")
+    return resolve(Config(f0=("all=0",))).task("unassisted")
 
 
 def moved(task, degrees, stance=True, command=0.0, **table):
@@ -117,7 +117,7 @@ def test_a_spring_behind_a_strap_is_in_series_with_it(task):
 )
 def test_the_hardest_parts_bring_a_light_foot_to_rest(task, engine, parts):
     device = Device.of({kind: own | {"joint": "ankle"} for kind, own in parts.items()})
-    env = WalkingEnv(replace(task, device=device, walker=WalkerConfig(engine=engine)), 1, (0,))
+    env = WalkingEnv(replace(task, device=device, walker=replace(task.walker, engine=engine)), 1, (0,))
     physics, qpos, qvel = env.bodies.physics, np.zeros((1, 20)), np.zeros((1, 19))
     qpos[0, 2:4], qpos[0, [10, 15]], qvel[0, 10] = (90, 1), 0.5, 3
     physics.reset(np.array([0]), qpos, qvel, np.array([False]))
@@ -167,7 +167,9 @@ def test_electrical_power_is_mechanical_power_plus_losses():
 def test_a_placed_mass_adds_its_own_moment_of_inertia(task, engine, share):
     """Against MuJoCo, with the same mass as a body of its own."""
     device = Device.of({"mass": {"shank_r": 3}, "place": {"shank": share}})
-    twin = Twin(task.body, 1, WalkerConfig(engine=engine), fit_hardware(task.body, [device], {"thigh_r": 1}), 1, False)
+    twin = Twin(
+        task.body, 1, replace(task.walker, engine=engine), fit_hardware(task.body, [device], {"thigh_r": 1}), 1, False
+    )
     twin.configure(np.array([0]), np.ones(1), np.zeros(1))
     twin.muscles.configure(np.array([0]), 0.0, 1.0, 0.0)
     spec = mujoco.MjSpec.from_string(task.body.skeleton)

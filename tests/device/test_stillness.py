@@ -89,7 +89,7 @@ def test_a_motor_that_stretches_its_own_strap_is_no_movement(belt, stiffness):
 
 
 def test_patients_who_walk_at_a_crawl_are_never_half_way_to_being_still():
-    env = walking({"reward": "auto", "task.speed": 0.4}, "clinic", "assisted", 16, seconds=6, measured=False)
+    env = walking({"reward": None, "task.speed": 0.4}, "clinic", "assisted", 16, seconds=6, measured=False)
     commands(env, 1.5)
     for _ in range(120):
         commands(env, 0.025)

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny import walking, world
+from tiny import walking, whole, world
 
 from exo.body.body import GROUPS
 from exo.body.quaternions import rotation_between
+from exo.config.recipes import shipped_recipes
 from exo.envs.state import State
-from exo.envs.task import EXO_REWARDS, REWARD_TERMS, REWARDS
+from exo.envs.task import EXO_REWARDS, REWARD_TERMS, reward_of
 from exo.evaluation.recorder import Recorder
 from exo.sim.kernels import layout
 
@@ -27,6 +28,11 @@ def drive(env, steps, seed=0):
     return np.array(seen)
 
 
+def reward_of_recipe(name):
+    config = whole(recipe=name)
+    return reward_of(config.weights, config.reward_shape)
+
+
 def with_costs(reward, costs):
     terms = [replace(term, function=lambda _, name=term.name: np.array([costs[name]])) for term in reward.terms]
     return replace(reward, terms=tuple(terms))(None)
@@ -35,12 +41,12 @@ def with_costs(reward, costs):
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.fixed_dictionaries({term.name: st.floats(0, 1e6) for term in REWARD_TERMS}))
 def test_rewards_stay_between_0_and_1(costs):
-    for reward in (*REWARDS.values(), *EXO_REWARDS.values()):
+    for reward in (*map(reward_of_recipe, shipped_recipes()), *EXO_REWARDS.values()):
         assert all(0 <= term[0] <= 1 for term in with_costs(reward, costs).values())
 
 
 def test_a_reward_on_paper():
-    earned = with_costs(REWARDS["ee_energy"], {"end_effectors": 0.05, "effort": 0.1})
+    earned = with_costs(reward_of_recipe("ee_energy"), {"end_effectors": 0.05, "effort": 0.1})
     assert earned["total"] == pytest.approx(np.exp(-1) * np.exp(-0.6))
 
 

@@ -73,7 +73,7 @@ def test_a_stored_policy_ignores_a_new_observation():
 
 def test_a_termination_ends_a_training_episode_and_no_evaluation():
     late = exo.Termination("late", lambda state: state.time > 0.06)
-    env = gymnasium.make("exo/Walker-v0", terms=[late])
+    env = gymnasium.make("exo/Imitate-v0", terms=[late])
     env.reset(seed=0)
     steps = [env.step(np.zeros(10)) for _ in range(3)]
     assert [(reward > 0, ended, info["end_reason"]) for _, reward, ended, _, info in steps] == [

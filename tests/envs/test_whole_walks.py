@@ -15,14 +15,14 @@ from exo.errors import ExoError
 from exo.evaluation.recorder import Recorder
 from exo.rl.policy import MlpPolicy, random_weights
 from exo.setup.policies import Policies, bundled_walker
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.setup.walking import walking_env
 
 WALKER, COUNT = bundled_walker(everyday=True), 8
 
 
 def setup_of(model="clinic", **changes):
-    return Setup.resolve(changed(Config(model=model), {name.replace("__", "."): x for name, x in changes.items()}))
+    return resolve(changed(Config(model=model), {name.replace("__", "."): x for name, x in changes.items()}))
 
 
 @pytest.mark.parametrize("measured", [False, True])
@@ -67,7 +67,7 @@ def test_only_in_training_does_a_patient_who_fell_try_again(varied):
 
 
 def test_the_history_has_its_first_frames_close_and_its_last_far():
-    assert ExoConfig().frame_ages == [0, 0.05, 0.1] == ExoConfig(history=0.05).frame_ages
+    assert ExoConfig(frames=3, history=0).frame_ages == [0, 0.05, 0.1] == ExoConfig(frames=3, history=0.05).frame_ages
     assert setup_of().config.exo.frame_ages == pytest.approx([0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.2, 1.5])
     env = WalkingEnv(setup_of(exo__sensor_noise=0, exo__dropout=0).task("assisted"), 1, (0, 0))
     env.policies["walker"], inputs, seen = WALKER.actor("walker", env), env.spec("exo").inputs, []

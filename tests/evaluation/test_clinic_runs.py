@@ -1,6 +1,5 @@
 """Runs of the clinic, and the quick answers of its bundled walker and controller."""
 
-import tomllib
 import warnings
 from dataclasses import replace
 
@@ -14,14 +13,14 @@ from tiny import tiny
 import exo
 from exo.analysis.patients import by_patient, standing_torque
 from exo.body.scaling import height_of, mass_of
-from exo.config.settings import to_toml
+from exo.config.settings import as_table
 from exo.errors import ExoError
 from exo.evaluation.episode import load_episode
 from exo.evaluation.trained import open_trained
 from exo.export.agent import Agent
 from exo.export.onnx import export_onnx
 from exo.setup.policies import Policies, bundle_path, bundled_walker
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.setup.walking import walking_env
 from exo.training.envs import scoring_env
 from exo.training.plan import starting_walker
@@ -71,7 +70,7 @@ def test_net_power_is_for_each_patients_own_mass_and_one_training_gives_no_verdi
 
 def test_a_run_borrows_the_controller_for_one_leg_and_exports_it_with_its_history(tmp_path):
     borrowed = {"controller": "clinic", "exo.device": "hip_knee_ak80", "exo.side": "left", "reward": "natural"}
-    setup = Setup.resolve(tiny(borrowed))
+    setup = resolve(tiny(borrowed))
     env = walking_env(setup, "assisted", bundled_walker(everyday=True), 4, (2, 0), 10, measured=False)
     export_onnx(agent := Agent(env, env.policies["exo"]), path := tmp_path / "agent.onnx")
     assert max(own["earlier_s"] for own in agent.description()["sensors"]) == 1.5
@@ -120,7 +119,7 @@ def test_a_device_that_it_cannot_drive_is_named(tmp_path):
 
 
 def test_a_stage_chooses_on_validation_patients_and_resumes_exactly():
-    setup = Setup.resolve(tiny(CLINIC | {"walker.episode_seconds": 0.3}))
+    setup = resolve(tiny(CLINIC | {"walker.episode_seconds": 0.3}))
     one, other = (Stage(setup, "assisted", starting_walker(setup), 6) for _ in range(2))
     assert one.env.adapted and one.env.task.population.seed((0,), 0) < 5 * 10**18
     assert scoring_env(setup, "assisted", one.policies(), 1, (1,), 1).task.population.seed((0,), 0) == 5 * 10**18
@@ -131,7 +130,7 @@ def test_a_stage_chooses_on_validation_patients_and_resumes_exactly():
         assert one.update() == other.update()
     assert one.policies().digest == other.policies().digest
     healthy = replace(setup.config, start=str(bundle_path("benjasim", "healthy", everyday=True)))
-    assert not Stage(setup, "unassisted", starting_walker(Setup.resolve(healthy)), 6).env.adapted
+    assert not Stage(setup, "unassisted", starting_walker(resolve(healthy)), 6).env.adapted
 
 
 def test_a_patients_passive_device_is_kept_and_worn_by_the_walker_that_had_none(tmp_path):
@@ -151,9 +150,9 @@ def test_an_episode_is_exported_in_its_own_patients_body(walked):
 
 def test_the_defaults_that_a_clinic_changes_are_stored_by_every_run():
     for model, bodies, frames in (("crippled_knee", 256, 3), ("clinic", 1024, 10)):
-        stored = tomllib.loads(to_toml(Setup.resolve(exo.Config(model=model)).config))
+        stored = as_table(resolve(exo.Config(model=model)).config)
         assert (stored["ppo"]["bodies"], stored["exo"]["frames"]) == (bodies, frames)
-    assert Setup.resolve(tiny(CLINIC | {"exo.frames": 3})).config.exo.frames == 3
+    assert resolve(tiny(CLINIC | {"exo.frames": 3})).config.exo.frames == 3
 
 
 def test_an_agent_is_never_given_frames_of_other_ages():
@@ -164,11 +163,11 @@ def test_an_agent_is_never_given_frames_of_other_ages():
 
 
 def test_one_patient_can_start_from_the_general_walker_and_be_assisted_in_gymnasium():
-    start = {"start": str(bundle_path("clinic", "start", everyday=True)), "reward": "auto"}
-    check_trainable(setup := Setup.resolve(tiny(start)), starting_walker(setup))
+    start = {"start": str(bundle_path("clinic", "start", everyday=True))}
+    check_trainable(setup := resolve(tiny(start)), starting_walker(setup))
     assert setup.config.walker.knows_exam and setup.model.body.everyday
     with pytest.raises(ExoError, match="no walker with its critic"):
-        starting_walker(Setup.resolve(tiny({"start": str(bundle_path("frail", "unassisted"))})))
+        starting_walker(resolve(tiny({"start": str(bundle_path("frail", "unassisted"))})))
     env = gymnasium.make("exo/Assist-v1", model="patient:clinic:23", reward="natural")
     env.reset(seed=0)
     assert env.step(np.zeros(4, "f"))[1] > 0.2

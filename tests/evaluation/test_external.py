@@ -45,8 +45,8 @@ def linear(name, path, rows="batch", **settings):
 @pytest.mark.parametrize(
     ("name", "setting", "condition", "settings"),
     [
-        ("exo/Walker-v0", "walker_policy", "healthy", {"model": "benjasim"}),
-        ("exo/Assist-v0", "controller", "assisted", {"model": "crippled_knee", "exo": {"max_torque": 15}}),
+        ("exo/Imitate-v0", "walker_policy", "healthy", {"model": "benjasim"}),
+        ("exo/ImitateAssist-v0", "controller", "assisted", {"model": "crippled_knee", "exo": {"max_torque": 15}}),
     ],
 )
 def test_it_moves_the_body_as_in_gymnasium(form, name, setting, condition, settings):
@@ -66,7 +66,7 @@ def test_it_moves_the_body_as_in_gymnasium(form, name, setting, condition, setti
 
 
 def test_the_commands_take_one_and_the_report_says_so(tmp_path):
-    linear("exo/Walker-v0", "walker.onnx")
+    linear("exo/Imitate-v0", "walker.onnx")
     (tmp_path / "mine.py").write_text(
         "def assist(observations):\n    return 0 * observations[:, :4] + [0.25, 0, 0, 2]\n"
     )
@@ -109,7 +109,7 @@ def test_an_exported_agent_comes_back_as_the_controller_and_a_run_keeps_it(tmp_p
     ],
 )
 def test_a_mistake_is_one_message_before_any_work(changes, message, tmp_path):
-    linear("exo/Assist-v0", "assist.onnx")
+    linear("exo/ImitateAssist-v0", "assist.onnx")
     (tmp_path / "text.onnx").write_text("no graph")
     with pytest.raises(exo.ExoError, match=message):
         exo.evaluate_run(model="crippled_knee", out="run", **changes)
@@ -133,7 +133,7 @@ def test_stable_baselines_learns_on_the_batch_and_its_walker_is_evaluated_as_the
 
 
 def test_the_verdict_of_an_external_walker_still_counts_the_patients():
-    linear("exo/Walker-v0", "walker.onnx", model="easy")
+    linear("exo/Imitate-v0", "walker.onnx", model="easy")
     run = exo.evaluate_run(model="easy", walker_policy="walker.onnx", out="run", **SHORT)
     assert "trained elsewhere" in run.summary["verdict"]
     assert "Of 2 unseen patients" in run.summary["verdict"]

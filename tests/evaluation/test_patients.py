@@ -9,7 +9,7 @@ import exo
 from exo.analysis.cheapest import Tried, cheapest
 from exo.config.settings import changed
 from exo.evaluation.trained import open_trained
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.viz.report.simulated import what_was_simulated
 from tools.limps import __main__ as limps
 from tools.limps.checks import checks
@@ -52,7 +52,7 @@ def test_a_speed_is_a_number_or_free(changes, message):
 
 def test_a_patients_speed_and_device_are_defaults_only():
     def resolved(changes):
-        config = Setup.resolve(changed(exo.Config(model="stroke"), changes)).config
+        config = resolve(changed(exo.Config(model="stroke"), changes)).config
         return config.task.speed, config.task.variety, config.exo.device
 
     assert resolved({}) == ((0.6,), 0, "hip_belt")
@@ -75,11 +75,11 @@ def test_a_new_exam_is_tried_by_the_general_walker_with_a_warning_and_the_report
 
 
 def test_a_metronome_is_checked_at_the_patients_speed_and_myoleg_takes_no_other_size():
-    assert Setup.resolve(changed(exo.Config(model="stroke"), {"task.cadence": 60})).config.task.cadence == 60
+    assert resolve(changed(exo.Config(model="stroke"), {"task.cadence": 60})).config.task.cadence == 60
     with pytest.raises(exo.ExoError, match=r"needs strides of 2\.5 m"):
-        Setup.resolve(changed(exo.Config(), {"task.cadence": 60}))
+        resolve(changed(exo.Config(), {"task.cadence": 60}))
     with pytest.raises(exo.ExoError, match="own size"):
-        Setup.resolve(exo.Config(like_myoleg=True, model_changes=("patient.height_m=1.2",)))
+        resolve(exo.Config(like_myoleg=True, model_changes=("patient.height_m=1.2",)))
 
 
 def test_the_healthy_control_is_the_same_person_at_the_same_speed_with_nothing_worn():
@@ -92,7 +92,7 @@ def test_the_healthy_control_is_the_same_person_at_the_same_speed_with_nothing_w
 
 
 def test_an_orthosis_alone_is_compared_with_a_control_that_wears_none():
-    setup = Setup.resolve(exo.Config(model_changes=("wears=afo_l",)))
+    setup = resolve(exo.Config(model_changes=("wears=afo_l",)))
     assert [bool(setup.task(name).orthosis) for name in setup.conditions] == [False, True]
 
 

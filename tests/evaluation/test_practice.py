@@ -17,7 +17,7 @@ from exo.config.settings import as_table
 from exo.evaluation import run as evaluation
 from exo.evaluation.trained import open_trained
 from exo.setup.policies import Policies, bundle_path
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.viz.terminal import summary_table
 
 BRIEF = {"episodes": 2, "seconds": 0.5, "threads": 1, "report": False}
@@ -141,7 +141,7 @@ def test_a_refusal_gives_a_command_for_the_same_patient(model, changes, monkeypa
     with pytest.raises(exo.ExoError) as refusal:
         open_trained(None, model, changes)
     found = setup_of(re.search("python -m .*", str(refusal.value))[0], monkeypatch)
-    weaker = Setup.resolve(exo.Config(model=model, reward="default", f0=changes["f0"]))
+    weaker = resolve(exo.Config(model=model, reward="default", f0=changes["f0"]))
     assert np.array_equal(found.model.knobs["f0"], weaker.model.knobs["f0"]) and not found.model.body.everyday
 
 

@@ -19,6 +19,7 @@ from exo.config import Config, TuneConfig
 from exo.config.settings import changed
 from exo.recording.plan import Budget, Plan
 from exo.rl.checkpoint import Checkpoint
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training import supervisor
 from exo.training.learners import Order, in_processes, in_this_process
@@ -36,7 +37,7 @@ AWKWARD = TINY | {"model": "crippled_knee", "exo.frequency": 15, "exo.sensor_noi
 
 def assisted(folder, at_update=lambda number: None, **changes):
     """Train that stage alone for 10 updates, with a checkpoint after the third, and give its last checkpoint."""
-    setup, plan, rows = Setup.resolve(changed(Config(), AWKWARD | changes)), Plan({"assisted": Budget(10, 10)}, 128), []
+    setup, plan, rows = resolve(changed(Config(), AWKWARD | changes)), Plan({"assisted": Budget(10, 10)}, 128), []
     lay_out(Path(folder), setup, plan, starting_walker(setup))
     for progress in supervisor.train_stages([supervisor.Job(Path(folder), "assisted", True)], setup.config, 1):
         rows.append(progress.row["samples"])
@@ -77,7 +78,7 @@ def shares_of_one_gradient(stage):
 
 
 def one_machine():
-    setup = Setup.resolve(changed(Config(), TINY | {"ppo.optimiser": "sgd", "ppo.lr": 0.1}))
+    setup = resolve(changed(Config(), TINY | {"ppo.optimiser": "sgd", "ppo.lr": 0.1}))
     order = Order(setup, "healthy", starting_walker(setup), 4, 1)
     with in_this_process(order) as one, in_processes(order, 3) as three:
         assert_on_loopback()
@@ -140,7 +141,7 @@ def two_nodes():
         with pytest.raises(exo.ExoError, match="has 2 cores"), ray_cluster(3, cluster.address):
             pass
         with ray_cluster(2, cluster.address):
-            setup = Setup.resolve(changed(Config(), TINY))
+            setup = resolve(changed(Config(), TINY))
             with on_ray(Order(setup, "healthy", None, 4, 1), 2) as pair:
                 assert len(set(pair.ask(lambda _: ray.get_runtime_context().get_node_id()))) == 2
             with pytest.warns(UserWarning, match="A learner of assisted died"):

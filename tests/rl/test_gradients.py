@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from tiny import steady_schedule, whole
 from torch.nn import functional
 
 from exo.agents import AgentSpec, under
-from exo.config import PPOConfig
 from exo.rl import elu, ppo
 from exo.rl.distributed import ALONE
 from exo.rl.policy import MlpPolicy, fresh_weights
@@ -16,8 +16,8 @@ from exo.rl.policy import MlpPolicy, fresh_weights
 NAMES, SIGNS = ("a_r", "a_l", "y"), np.array([[1, 1, 1], [1, 1, -1]], "f")
 MIX = np.array([[1, 0, 0], [0, 0, 0.5], [0, 1, 0], [0, 0, -0.5]], "f")
 SPEC = AgentSpec(NAMES, np.ones(3), NAMES, np.array([[0, 1, 2], [1, 0, 2]]), SIGNS, MIX, NAMES, (), 0.1)
-SETTINGS, SAMPLES = PPOConfig(hidden=(9, 20, 5)), 300
-STEADY = ppo.Schedule((0.2, 0.2), adaptive_lr=False)
+SETTINGS, SAMPLES = whole({"ppo.hidden": (9, 20, 5)}).ppo, 300
+STEADY = steady_schedule(adaptive_lr=False)
 
 
 @pytest.fixture

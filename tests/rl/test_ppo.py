@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from tiny import steady_schedule, whole
 
 from exo.agents import AgentSpec, Transition, under
-from exo.config import PPOConfig
 from exo.errors import ExoError
 from exo.rl.gae import gae
 from exo.rl.policy import MlpPolicy, fresh_weights
-from exo.rl.ppo import Schedule, mean_ahead
+from exo.rl.ppo import mean_ahead
 from exo.rl.rollout import Collector, Request
 from exo.rl.runner import Runner
 
@@ -60,9 +60,9 @@ class Guessing:
 
 
 def trained(updates, settings=None, schedule=None, environment=None):
-    settings = settings or PPOConfig(hidden=(16,), batch_size=128, discount=0.01, lr=2e-3)
+    settings = settings or replace(whole().ppo, hidden=(16,), batch_size=128, discount=0.01, lr=2e-3)
     weights = {"agent": fresh_weights(SPEC, settings.hidden, np.random.default_rng(0))}
-    schedules = {"agent": schedule or Schedule((0.2, 0.2))}
+    schedules = {"agent": schedule or steady_schedule()}
     runner = Runner(Collector(environment or Guessing()), {"agent": SPEC}, schedules, settings, (0,), 0.8)
     runner.start_from(weights)
     for number in range(updates):
@@ -94,7 +94,7 @@ def test_it_learns_a_known_optimum():
 
 
 def test_a_teacher_outweighs_the_reward():
-    assert guesses(trained(25, schedule=Schedule((0.2, 0.2), adaptive_lr=False, teacher_weight=100.0)))[2] < -0.6
+    assert guesses(trained(25, schedule=steady_schedule(adaptive_lr=False, teacher_weight=100.0)))[2] < -0.6
 
 
 def test_a_diverged_body_never_reaches_a_gradient():
@@ -119,7 +119,7 @@ def test_a_diverged_body_never_reaches_a_gradient():
     ids=str,
 )
 def test_every_setting_changes_what_is_learnt(change):
-    settings = PPOConfig(hidden=(16,), batch_size=128)
+    settings = replace(whole().ppo, hidden=(16,), batch_size=128)
     usual = guesses(trained(2, settings))
     np.testing.assert_array_equal(guesses(trained(2, settings)), usual)
     assert np.abs(guesses(trained(2, replace(settings, **change))) - usual).max() > 1e-5

@@ -5,10 +5,9 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
-from tiny import walking
+from tiny import walking, whole
 
 from exo.body.model import load_model
-from exo.config import WalkerConfig
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
@@ -92,7 +91,7 @@ def edited(old, new):
 
 
 def twin(body, engine="kernel", measured=False):
-    return Twin(body, 1, WalkerConfig(engine=engine), fit_hardware(body), 1, measured)
+    return Twin(body, 1, whole({"walker.engine": engine}).walker, fit_hardware(body), 1, measured)
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny import worn
+from tiny import whole, worn
 
 from exo.body.like_myoleg import like_myoleg
 from exo.body.model import load_model
-from exo.config import ExoConfig, WalkerConfig
+from exo.config import ExoConfig
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.motion.rotation import from_pelvis_angles
@@ -21,7 +21,7 @@ POSE = np.radians([20, 3, -5, 30, 5, -5, -3, 5, 15, -8])
 
 
 def started(backend, body, device=None, height=2.0, pose=POSE, pelvis=(0.1, -0.1, 0.5), spin=(0.3, -0.5, 0.4)):
-    physics = backend(body, 2, WalkerConfig(), fit_hardware(body, [worn(device)] if device else []), 1, True)
+    physics = backend(body, 2, whole().walker, fit_hardware(body, [worn(device)] if device else []), 1, True)
     physics.configure(IDS, np.ones(2), np.zeros(2))
     qpos = np.r_[0, 0, height, from_pelvis_angles(np.array(pelvis)), pose]
     physics.reset(IDS, np.tile(qpos, (2, 1)), np.tile(np.r_[0, 0, 0, spin, 0 * pose], (2, 1)), np.full(2, height < 1))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx
+from tiny import whole
 
 from exo import train
 from exo.config import Config
@@ -13,6 +14,7 @@ from exo.errors import ExoError
 from exo.files import asset_folder
 from exo.recording.layout import Layout
 from exo.setup.policies import Policies, bundle_path
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training import run as training
 from exo.training.config_file import inputs_from_file
@@ -119,7 +121,7 @@ def test_another_model_is_trained_as_if_the_old_one_had_never_been(old):
     laid_out(f"--model {old} --seed 7 --out run")
     for other, torque in (("ben.toml", 15), ("weak_ankle", 40)):
         new = setup_of(model=other)
-        assert new.config == Setup.resolve(Config(model=other, seed=7, threads=new.config.threads)).config
+        assert new.config == resolve(Config(model=other, seed=7, threads=new.config.threads)).config
         assert new.device.max_torque == torque
 
 
@@ -187,4 +189,4 @@ def test_a_flag_joins_a_plain_file_s_list_of_changes_and_replaces_any_other_list
     flags = {"f0": ("tibant=0.7",), "task.speed": (0.9,), "reward_weights": ("energy=0.1",)}
     config = inputs_from_file(Path("mine.toml"), flags).setup.config
     assert (config.f0, config.task.speed) == (("soleus=0.5", "tibant=0.7"), (0.9,))
-    assert config.reward_weights == ("effort=3", "energy=0.1")
+    assert config.weights == whole().weights | {"effort": 3, "energy": 0.1}

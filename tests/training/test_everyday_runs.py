@@ -12,8 +12,8 @@ from exo.config.settings import changed
 from exo.envs.mentor import Mentor
 from exo.evaluation.play.player import Player
 from exo.evaluation.trained import open_trained
-from exo.recording.migrations.config import read_config
-from exo.setup.setup import Setup
+from exo.recording.config import read_run_config
+from exo.setup.resolve import resolve
 from exo.sim.metabolism import STANDING_W_KG
 from exo.training.plan import make_plan, starting_walker
 from exo.training.stage import Stage
@@ -33,7 +33,7 @@ from exo.training.stage import Stage
     ],
 )
 def test_the_reward_and_the_body_go_together(changes, reward, everyday):
-    setup = Setup.resolve(changed(exo.Config(), changes))
+    setup = resolve(changed(exo.Config(), changes))
     walker = setup.config.walker
     assert (setup.config.reward, setup.model.body.everyday) == (reward, everyday)
     assert (walker.delay, walker.motor_noise, walker.energy) == [(0, 0, "umberger"), (0.05, 0.05, "work")][everyday]
@@ -60,7 +60,7 @@ def test_what_the_walker_never_met_is_warned_of_or_learnt_first(tmp_path):
         open_trained(None, "benjasim", {"task.speed": 2, "task.slope": 9})
     (path := tmp_path / "pack.toml").write_text("[f0]\nsoleus = 0.5\n[load]\ntorso = 8\n")
     for changes, learnt in (({"task.speed": 0.8, "task.slope": -4}, False), ({"model": str(path)}, True)):
-        assert ("healthy" in make_plan(Setup.resolve(tiny({"reward": "auto"} | changes))).stages) == learnt
+        assert ("healthy" in make_plan(resolve(tiny(changes))).stages) == learnt
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_what_the_walker_never_met_is_warned_of_or_learnt_first(tmp_path):
     ],
 )
 def test_weakness_or_later_senses_bring_a_mentor_and_a_varied_stage_resumes_exactly(changes, stage, mentored):
-    setup = Setup.resolve(tiny({"reward": "auto", "task.variety": 1} | changes))
+    setup = resolve(tiny({"task.variety": 1} | changes))
     one, other = (Stage(setup, stage, starting_walker(setup), 7) for _ in range(2))
     assert [one.update() and one.env.mentor is not None for _ in range(6)] == mentored
     other.restore(one.to_checkpoint())
@@ -85,7 +85,7 @@ def test_weakness_or_later_senses_bring_a_mentor_and_a_varied_stage_resumes_exac
     [("f0.soleus=0.5", True), ("spasticity.plantarflexors_l=2", True), ("patient.mass=1.1", False)],
 )
 def test_all_of_a_patients_conditions_learn_alike_and_allow_for_the_agents_torque(change, patient):
-    setup = Setup.resolve(tiny({"reward": "auto", "model": "benjasim", "model_changes": [change], "exo.worn": "yes"}))
+    setup = resolve(tiny({"model": "benjasim", "model_changes": [change], "exo.worn": "yes"}))
     *controls, assisted = stages = [Stage(setup, name, starting_walker(setup), 7) for name in setup.conditions[1:]]
     assert len({stage.runner.schedules["walker"] for stage in stages}) == 1
     assert [stage.env.mentor is not None for stage in stages] == [patient] * 3
@@ -125,7 +125,7 @@ def test_net_power_is_less_quiet_standing_by_both_models(knee):
 
 def test_the_task_and_the_joints_speeds_are_recorded(knee):
     rows = knee.recording("healthy").query("episode == 0")
-    assert np.allclose(rows["task.speed"], 1.2) and read_config(knee.paths.config).task.speed == (1.2,)
+    assert np.allclose(rows["task.speed"], 1.2) and read_run_config(knee.folder)[0].task.speed == (1.2,)
     slopes = np.gradient(rows["angle.hip_flexion_l"], rows.time)
     assert np.sqrt(np.mean((slopes - rows["speed.hip_flexion_l"]) ** 2)) < 0.1 * slopes.std()
 
@@ -181,7 +181,7 @@ def test_the_resting_power_is_that_of_the_healthy_walker_standing(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "resting"), [("exo/Assist-v1", 1.37), ("exo/Walker-v1", 1.37), ("exo/Walker-v0", 1.2)]
+    ("name", "resting"), [("exo/Assist-v1", 1.37), ("exo/Walker-v1", 1.37), ("exo/Imitate-v0", 1.2)]
 )
 def test_an_environment_takes_off_the_same_resting_power_as_a_run(name, resting):
     env = gymnasium.make(name)

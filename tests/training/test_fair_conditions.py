@@ -19,7 +19,7 @@ from exo.files import asset_folder
 from exo.recording.layout import Layout
 from exo.recording.run import load_run
 from exo.setup.policies import Policies, bundle_path
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.studies.tuning.search import Search
 from exo.studies.tuning.space import DEFAULT_SPACE
 from exo.training.plan import make_plan, starting_walker
@@ -46,7 +46,7 @@ def run(tmp_path_factory):
 
 
 def test_the_healthy_control_is_the_same_person_at_the_same_task(tmp_path):
-    setup = Setup.resolve(tiny({"model": patient(tmp_path, "mass = 1.1\ntempo = 0.9\nslope = 2")}))
+    setup = resolve(tiny({"model": patient(tmp_path, "mass = 1.1\ntempo = 0.9\nslope = 2")}))
     healthy, weak = (setup.task(name).population.draw((0,), 0) for name in ("healthy", "unassisted"))
     assert (healthy.mass, healthy.tempo, healthy.slope) == (weak.mass, weak.tempo, weak.slope) == (1.1, 0.9, 2)
     assert healthy.f0.min() == 1 and weak.f0.min() == 0.5
@@ -54,7 +54,7 @@ def test_the_healthy_control_is_the_same_person_at_the_same_task(tmp_path):
 
 
 def test_a_populations_healthy_control_is_each_patient_without_their_weakness():
-    setup = Setup.resolve(tiny({"model": "hard"}))
+    setup = resolve(tiny({"model": "hard"}))
     for episode in range(5):
         healthy, weak = (setup.task(name, True).population.draw((2, 0), episode) for name in ("healthy", "unassisted"))
         assert (healthy.mass, healthy.tempo, healthy.slope) == (weak.mass, weak.tempo, weak.slope)
@@ -72,7 +72,7 @@ def test_the_recorded_healthy_walker_has_the_patients_mass_and_speed(tmp_path):
 def test_a_device_weighs_the_same_in_training_and_evaluation(run, torque, kg):
     change = {"exo.max_torque": torque}
     setups = [open_trained(run.folder, None, change).setup, open_trained(None, "crippled_knee", change).setup]
-    assert [worn_kg(setup) for setup in [Setup.resolve(tiny(change)), *setups]] == pytest.approx([kg] * 3)
+    assert [worn_kg(setup) for setup in [resolve(tiny(change)), *setups]] == pytest.approx([kg] * 3)
 
 
 def test_a_mass_that_was_given_stays_and_a_stored_config_follows_its_motors(run, tmp_path, monkeypatch):
@@ -106,7 +106,7 @@ def test_the_main_job_starts_from_the_bundled_walker_and_says_that_it_differs(ru
 def test_a_run_stored_without_settings_is_still_known_to_hold_the_bundled_walker(run, tmp_path):
     path = Layout(shutil.copytree(run.folder, tmp_path / "old")).best("healthy")
     replace(Policies.load(path), settings={}).to_checkpoint().save(path)
-    assert starting_walker(Setup.resolve(tiny({"start": tmp_path / "old"}))).settings["reward_weights.impact"] == 10
+    assert starting_walker(resolve(tiny({"start": tmp_path / "old"}))).settings["reward_weights.impact"] == 10
 
 
 def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_never_met_them(tmp_path):
@@ -118,7 +118,7 @@ def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_n
 
 @pytest.mark.parametrize(("weights", "relearnt"), [(["impact=10"], False), (["impact=2.5"], True), (["pose=1"], True)])
 def test_the_bundled_walkers_fit_is_judged_from_its_own_settings(weights, relearnt):
-    assert ("healthy" in make_plan(Setup.resolve(tiny({"reward_weights": weights}))).stages) == relearnt
+    assert ("healthy" in make_plan(resolve(tiny({"reward_weights": weights}))).stages) == relearnt
 
 
 @pytest.mark.parametrize(

@@ -8,42 +8,40 @@ from tiny import flags, world
 
 import exo
 from exo import train
-from exo.config.settings import changed, from_toml, to_toml
+from exo.config.settings import changed
 from exo.envs import rewards
 from exo.envs.state import State
-from exo.setup.setup import Setup
+from exo.recording.config import read_settings, write_config
+from exo.setup.resolve import resolve
 from exo.training.plan import make_plan
 
 RUN = "motions/subject02_running_arms_ik.mot"
 
 
 def resolved(file, changes=None):
-    return Setup.resolve(changed(exo.Config(reference=str(file)), changes or {}))
+    return resolve(changed(exo.Config(reference=str(file)), changes or {}))
 
 
 @pytest.mark.parametrize(
-    ("file", "kind", "millions"),
+    ("file", "recipe", "kind", "millions"),
     [
-        (RUN, "a run", 2),
-        ("motions/crouch_gait.mot", "a crouch", 2),
-        ("bvh/mass_kick.bvh", "a clip", 4),
-        ("bvh/mass_backflip.bvh", "a clip with a flight", 9),
+        (RUN, "run", "a run", 2),
+        ("motions/crouch_gait.mot", "crouch", "a crouch", 2),
+        ("bvh/mass_kick.bvh", "clip", "a clip", 4),
+        ("bvh/mass_backflip.bvh", "leap", "a clip with a flight", 9),
     ],
 )
-def test_each_kind_says_the_flags_that_would_give_its_settings(file, kind, millions, shared_data, monkeypatch):
-    setup, given = resolved(shared_data / file), []
-    said, _, words = setup.notes[-1].removesuffix(".").partition(", so it trains with ")
-    assert said == f"Settings: this is {kind}" and round(make_plan(setup).samples / 1e6) == millions
-    monkeypatch.setattr("exo.training.run.train_run", lambda config, _: given.append(config) or exit())
-    with pytest.raises(SystemExit):
-        train.main(["--reference", str(shared_data / file), "--reward", "default", *words.split()])
-    assert Setup.resolve(given[0]).config == setup.config
+def test_each_kind_of_motion_names_its_recipe_and_says_so(file, recipe, kind, millions, shared_data):
+    setup = resolved(shared_data / file)
+    assert setup.recipe_in_words == f"Recipe: {recipe}, since the motion is {kind}."
+    assert round(make_plan(setup).samples / 1e6) == millions and setup.config.from_scratch
+    assert resolved(shared_data / file, {"recipe": recipe}).config == setup.config
     assert not setup.model.impaired and setup.config.f0 == () and setup.config.walker.early_strength == 1
 
 
 def test_an_upright_walk_starts_from_the_bundled_walker(shared_data):
     config = resolved(shared_data / "motions/subject01_walk1_ik.mot").config
-    assert (config.from_scratch, config.walker.stiffness, config.reward_weights) == (False, 1, ())
+    assert (config.recipe, config.from_scratch, config.walker.stiffness) == ("imitate", False, 1)
 
 
 def test_what_is_given_is_kept_even_if_it_is_the_usual_value(shared_data):
@@ -51,15 +49,17 @@ def test_what_is_given_is_kept_even_if_it_is_the_usual_value(shared_data):
     setup = resolved(shared_data / RUN, given)
     weights = setup.task("healthy").reward.weights
     assert (setup.config.walker.stiffness, setup.config.from_scratch, weights["effort"]) == (1, False, 8)
-    assert weights["flight"] == 1 and "stiffness" not in setup.notes[-1] and "effort" not in setup.notes[-1]
+    assert weights["flight"] == 1 and setup.recipe_in_words.endswith(
+        "You set reward_weights.effort 8, walker.stiffness 1."
+    )
 
 
-@pytest.mark.parametrize("reward", ["auto", "natural", "default"])
-def test_stored_settings_resolve_to_themselves(reward, shared_data, tmp_path):
-    first = resolved(shared_data / RUN, {"reward": reward}).config
-    (tmp_path / "config.toml").write_text(to_toml(first))
-    assert Setup.resolve(from_toml(exo.Config(), tmp_path / "config.toml")).config == first
-    assert first.from_scratch is (reward != "default")
+@pytest.mark.parametrize(("reward", "recipe"), [(None, "run"), ("natural", "run_everyday"), ("default", "imitate")])
+def test_stored_settings_resolve_to_themselves(reward, recipe, shared_data, tmp_path):
+    first = resolved(shared_data / RUN, {"reward": reward})
+    write_config(tmp_path / "config.toml", first.config, first.sources)
+    assert resolve(read_settings(tmp_path / "config.toml")[0]).config == first.config
+    assert (first.config.recipe, first.model.body.everyday) == (recipe, reward == "natural")
 
 
 def test_a_foot_near_the_floor_costs_only_while_the_reference_flies():
@@ -70,20 +70,20 @@ def test_a_foot_near_the_floor_costs_only_while_the_reference_flies():
 
 
 def test_flight_is_the_time_with_no_ground_force(shared_data, tmp_path, capsys):
-    changes = {"model": "benjasim", "reference": shared_data / RUN, "reward": "auto", "evaluation.seconds": 0.3}
+    changes = {"model": "benjasim", "reference": shared_data / RUN, "evaluation.seconds": 0.3}
     train.main([*flags(changes | {"evaluation.episodes": 6}), "--out", str(tmp_path)])
     run, printed = exo.load_run(tmp_path), capsys.readouterr()
     rows = run.recording("healthy").groupby("episode").filter(lambda episode: len(episode) == 30)
     in_air = (rows[["grf.vertical_l", "grf.vertical_r"]] < 0.03 * 75 * 9.81).all(axis=1).mean()
     assert in_air > 0 and run.summary["conditions"]["healthy"]["flight"] == pytest.approx(in_air, abs=0.01)
     assert run.summary["evaluation"]["reference_flight"] == pytest.approx(0.37, abs=0.01)
-    assert "this is a run" in printed.out + printed.err and "in flight" in printed.out
+    assert "the motion is a run" in printed.out + printed.err and "in flight" in printed.out
 
 
 @pytest.mark.parametrize(
-    ("file", "advice"), [(RUN, "(--reward auto)"), ("bvh/mass_backflip.bvh", "stronger muscles (--f0 all=2)")]
+    ("file", "advice"), [(RUN, "(--recipe run)"), ("bvh/mass_backflip.bvh", "stronger muscles (--f0 all=2)")]
 )
 def test_a_fall_from_a_flight_has_advice(file, advice, shared_data, tmp_path, capsys):
-    changes = {"model": "benjasim", "reference": shared_data / file, "evaluation.seconds": 2}
+    changes = {"model": "benjasim", "reference": shared_data / file, "recipe": "imitate", "evaluation.seconds": 2}
     train.main([*flags(changes), "--out", str(tmp_path)])
     assert advice in " ".join(capsys.readouterr().out.split())

@@ -98,7 +98,7 @@ def test_the_noise_is_measured_from_trainings_of_one_condition(tmp_path, monkeyp
     monkeypatch.setattr(
         noise,
         "Config",
-        lambda **given: tiny({name: given[name] for name in given.keys() & {"seed", "seeds"}} | {"reward": "auto"}),
+        lambda **given: tiny({name: given[name] for name in given.keys() & {"seed", "seeds"}}),
     )
     noise.main(["--models", "frail", "--seeds", "2", "--work", str(tmp_path), "--out", str(tmp_path / "noise.json")])
     runs = exo.load_run(tmp_path / "everyday" / "frail").replicates

@@ -14,7 +14,7 @@ from exo.evaluation.run import write_results
 from exo.recording.layout import Layout
 from exo.rl.policy import hidden_sizes
 from exo.setup.policies import Policies, bundle_path
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.training import run as training
 from exo.training import stage
 from exo.training.plan import make_plan, starting_walker
@@ -121,11 +121,11 @@ def test_a_frozen_walker_does_not_change(quick):
     ],
 )
 def test_which_stages_are_trained(changes, stages):
-    assert list(make_plan(Setup.resolve(tiny(changes))).stages) == stages
+    assert list(make_plan(resolve(tiny(changes))).stages) == stages
 
 
 def test_a_late_collapse_does_not_cost_the_best_policy():
-    setup = Setup.resolve(tiny({"model": "benjasim", "walker.episode_seconds": 2}))
+    setup = resolve(tiny({"model": "benjasim", "walker.episode_seconds": 2}))
     one = stage.Stage(setup, "healthy", starting_walker(setup), 2)
     good, score = one.policies(), one.select()
     one.runner.learners["walker"].actor.tensors["2.bias"] += 2
@@ -134,7 +134,7 @@ def test_a_late_collapse_does_not_cost_the_best_policy():
 
 def test_the_real_walkers_reward_rises_with_training():
     """From random weights, scored without noise. The log's reward would not show it, since its penalties fade in."""
-    one = stage.Stage(Setup.resolve(exo.Config(from_scratch=True, reward="default", threads=1)), "healthy", None, 366)
+    one = stage.Stage(resolve(exo.Config(from_scratch=True, reward="default", threads=1)), "healthy", None, 366)
     scores = [one.select()]
     for _ in range(2):
         for _ in range(12):
@@ -161,7 +161,7 @@ def test_short_runs_and_long_ones_do_not_leak(quick):
             sizes.append(tracemalloc.get_traced_memory()[0])
         return sizes[-1] - sizes[1]
 
-    setup = Setup.resolve(tiny())
+    setup = resolve(tiny())
     long = stage.Stage(setup, "assisted", starting_walker(setup), 100)
     tracemalloc.start()
     try:

@@ -8,7 +8,7 @@ import pandas as pd
 import tyro
 
 from exo.cli import command, parse
-from exo.config import Config
+from exo.config import MachineConfig
 from exo.errors import ExoError, check_range, reworded, unknown
 from exo.studies.running import write_csv
 from exo.studies.workshop import carried_out
@@ -47,7 +47,7 @@ def main(argv: list[str]) -> None:
     trials = product(arguments.presets or known, range(arguments.seeds))
     jobs = {(preset, seed): walkers(preset, seed, changes) for preset, seed in trials}
     purposes = [(job, f"{key[0]}, {name}, seed {key[1]}") for key, own in jobs.items() for name, job in own.items()]
-    with carried_out(purposes, arguments.out, Config(threads=arguments.threads), print):
+    with carried_out(purposes, arguments.out, MachineConfig(threads=arguments.threads), print):
         rows = []
         for (preset, seed), own in jobs.items():
             gaits = {name: measured(job, arguments.out) for name, job in own.items()}

@@ -15,7 +15,7 @@ from exo.config.changes import varied
 from exo.recording.episodes import read_recording
 from exo.recording.layout import Layout
 from exo.setup.policies import Policies, bundle_path, bundled_walker
-from exo.setup.setup import Setup
+from exo.setup.resolve import resolve
 from exo.studies.jobs import Evaluation, trainings
 from exo.training.plan import make_plan
 
@@ -51,14 +51,14 @@ def walkers(preset: str, seed: int, changes: dict) -> dict[str, Evaluation]:
     """
     first, jobs = bundled_walker(everyday=True), {}
     for name, worn in ({"patient": {"exo.worn": "no"}} | ORTHOSES.get(preset, {})).items():
-        setup = Setup.resolve(varied(Config(model=preset, seed=seed), changes | worn))
+        setup = resolve(varied(Config(model=preset, seed=seed), changes | worn))
         condition = setup.conditions[-1]
         if seed or setup.config.samples or "exo.device" in worn:
             walker = trainings(setup, condition, make_plan(setup), first)[condition]
         else:
             walker = Policies.load(bundle_path(preset, condition, everyday=True))
         jobs[name] = Evaluation(setup, condition, walker, kept=True)
-    unaided = Setup.resolve(varied(Config(model=preset), changes | {"model.wears": "", "exo.worn": "no"}))
+    unaided = resolve(varied(Config(model=preset), changes | {"model.wears": "", "exo.worn": "no"}))
     return {"healthy": Evaluation(unaided, "healthy", first, kept=True)} | jobs
 
 

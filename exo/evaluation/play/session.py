@@ -48,6 +48,7 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
     setup, live = trained.setup, settings.live
     video = _video_path(settings, setup.model.name)
     conditions = _conditions(settings.condition or ["all"] * (live and not video), trained.conditions)
+    announce(setup.recipe_in_words)
     paced = {name: _at_own_speed(trained, name, announce) for name in conditions}
     players = {name: Player(own, name, settings.seed, LIVE_BODIES if live else 1, live) for name, own in paced.items()}
     view = weaker_side_view(setup.model.body, setup.model.knobs["f0"]) if settings.view is None else settings.view

@@ -114,7 +114,7 @@ def _device_parameters(setup: Setup, ranges: Mapping[str, tuple[float, float]]) 
     for key, (low, high) in ranges.items():
         with reworded(ExoError, f"vary has {key}"):
             for end in (low, high):
-                _wearing(setup, {OF_DEVICE + key: end}).spelt_out()
+                _wearing(setup, {OF_DEVICE + key: end}).check_worn()
             holder, slot = places_of(as_table(setup.device), key)[0]
             present = holder[slot] if isinstance(holder, list) else holder.get(slot, (low + high) / 2)
             present = max(map(abs, present), default=high) if isinstance(present, list) else present

@@ -11,6 +11,7 @@ from exo.evaluation.trained import Trained
 from exo.recording.episodes import CONDITIONS
 from exo.recording.plan import Budget, Plan
 from exo.setup.controllers import overridden, same
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.studies.jobs import Evaluation, Training
 from exo.studies.replication.file import Experiment
@@ -67,9 +68,9 @@ def _setup(experiment: Experiment, name: str, flags: dict, controller: str) -> S
     settings = PROTOCOL | experiment.changes(name) | {key: value for key, value in flags.items() if key != "samples"}
     config = varied(Config(), settings)
     named = {"controller": controller} if controller and same(controller, config.controller) else {}
-    setup = Setup.resolve(config := overridden(config, named))
+    setup = resolve(config := overridden(config, named))
     if not (kilograms := experiment.people.mass_kg):
         return setup
     own = mujoco.MjModel.from_xml_string(setup.model.body.skeleton).body_mass.sum()
     sized = {"model.patient.mass": round(kilograms / own, 3), "exo.worn": setup.config.exo.worn}
-    return Setup.resolve(varied(config, sized))
+    return resolve(varied(config, sized))

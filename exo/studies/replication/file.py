@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from exo.config.changes import as_changes
+from exo.config.recipes import DEFAULT_RECIPE, load_recipe
 from exo.config.settings import Settings, built, number
 from exo.config.tables import is_device_file
 from exo.errors import ExoError, reworded, unknown
 from exo.files import asset_folder, check_format, read_toml
 from exo.studies.file import MOST_CASES, NOT_A_CASE
 from exo.studies.replication.measures import CADENCE, MEASURES, NET_COST, NET_POWER, Measure, Side
-from exo.training.plan import CONDITION_SAMPLES
 
 FORMAT = 1
 OF_A_CONDITION = ("condition", "samples")
@@ -96,7 +96,7 @@ class Experiment(Settings):
     paper: str
     question: str = ""
     role: Literal["calibration", "prediction"] = "prediction"
-    samples: int = number(CONDITION_SAMPLES, 0, 10**11)
+    samples: int = number(load_recipe(DEFAULT_RECIPE).settings["budget.condition"], 0, 10**11)
     """Of practice at each condition."""
     control: str = ""
     departures: tuple[str, ...] = ()

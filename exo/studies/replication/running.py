@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from exo.config import Config
+from exo.config import MachineConfig
 from exo.studies.jobs import Evaluation, Training
 from exo.studies.replication.design import Trial
 from exo.studies.replication.file import Experiment
@@ -19,7 +19,7 @@ def replicate(
     experiments: Mapping[str, Experiment],
     trials: Mapping[Trial, Evaluation],
     out: Path,
-    machine: Config,
+    machine: MachineConfig,
     say: Callable[[str], None] = print,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The scorecard and its checks. They are written in `out`, with report.html."""

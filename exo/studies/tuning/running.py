@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from exo.config import Config
+from exo.config import MachineConfig
 from exo.config.changes import shown
 from exo.errors import ExoError, import_extra
 from exo.files import write_file
@@ -31,7 +31,7 @@ def _printed(line: str) -> None:
 
 
 def run_search(
-    search: Search, machine: Config, say: Callable[[str], None] = _printed, watchers: Sequence[Watcher] = ()
+    search: Search, machine: MachineConfig, say: Callable[[str], None] = _printed, watchers: Sequence[Watcher] = ()
 ) -> Run:
     """Only the threads, workers and Ray address of `machine` are read."""
     best, new = search.folder / "best", not Layout(search.folder).search.is_file()

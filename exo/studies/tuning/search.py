@@ -1,5 +1,6 @@
 """A search: what it was asked, and its folder. Each trial's last checkpoint holds that trial's whole log."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from scipy.stats import qmc
 
 from exo.config import Config, TuneConfig
 from exo.config.changes import shown, varied
+from exo.config.layers import OPEN_KEYS
 from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.evaluation.advice import training_command
@@ -16,8 +18,10 @@ from exo.files import read_json, write_json
 from exo.recording.layout import Layout
 from exo.recording.provenance import noting
 from exo.rl.checkpoint import Checkpoint, DamagedCheckpointError
+from exo.setup.choices import with_asked_recipe
 from exo.setup.controllers import named_again
 from exo.setup.policies import Policies
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.studies.tuning.space import Choice, Point, Space
 from exo.training.plan import make_plan, starting_walker, warn_of_misfit
@@ -46,19 +50,20 @@ class Search:
             raise ExoError(f"seeds is {config.seeds}, but a search has one. {advice}")
         if config.learners > 1:
             raise ExoError(f"learners is {config.learners}, but a trial has one. --workers N runs N trials at once.")
-        setup = Setup.resolve(replace(config, workers=0, ray_address=""))
+        setup = resolve(replace(config, ray_address=""))
         plan = make_plan(setup, learn_traits=False)
         if "healthy" in plan.stages and plan.compared:
             raise ExoError(
                 "A search tunes one stage, and these settings need a new healthy walker before the impaired one. "
                 "Train or tune that first, with no impairment, and give its run as --start."
             )
-        # The mass stays unset if it was, so that it follows each trial's motors.
-        config = changed(setup.config, {"samples": plan.samples, "exo.mass": config.exo.mass})
+        config = replace(setup.config, samples=plan.samples)
         search = cls(folder.absolute(), replace(setup, config=config), starting_walker(setup), tune, table)
-        for extreme in search.space.extremes(config):
-            starting_walker(own := replace(setup, config=extreme))
-            check_trainable(own, search.start)
+        for name in search.space.axes:
+            for value in search.space.ends(name):
+                extreme = search.setup_with({name: value})
+                starting_walker(extreme)
+                check_trainable(extreme, search.start)
         if (least := search.largest("bodies") * search.largest("horizon") * tune.rounds) > plan.samples:
             reason = f"each of the {tune.rounds} rounds needs an update of ppo.bodies × ppo.horizon"
             raise ExoError(f"samples is {plan.samples}, but must be at least {least}: {reason}.")
@@ -111,7 +116,14 @@ class Search:
         return max(self.space.ends(f"ppo.{name}")) if searched else getattr(self.setup.config.ppo, name)
 
     def setup_at(self, point: Point) -> Setup:
-        return replace(self.setup, config=varied(self.setup.config, self.space.values(point)))
+        return self.setup_with(self.space.values(point))
+
+    def setup_with(self, values: Mapping[str, Any]) -> Setup:
+        """Return the setup under these values of the searched settings, by dotted name."""
+        values = dict(values)
+        setup = with_asked_recipe(self.setup, None, values.pop("reward", None))
+        sources = setup.sources.with_given([name for name in values if name.startswith(OPEN_KEYS)])
+        return replace(setup, config=varied(setup.config, values), sources=sources)
 
     def first_points(self) -> list[Point]:
         space, count = self.space, self.tune.trials - 1

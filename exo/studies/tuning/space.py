@@ -16,7 +16,7 @@ DEFAULT_SPACE = {
     "ppo.batch_size": {"low": 256, "high": 4096, "log": True},
     "ppo.momentum": {"low": 0.5, "high": 0.99},
 }
-SEARCHABLE = ("ppo", "exo", "walker", "reward", "reward_weights", "controller_parameters", "patient_order")
+SEARCHABLE = ("ppo", "exo", "walker", "reward", "reward_weights", "schedule", "controller_parameters", "patient_order")
 NOT_SEARCHABLE = ("ppo.device", "exo.worn", "exo.device", "exo.changes", "walker.support")
 STRUCTURAL = ("ppo.hidden", "exo.frames", "exo.dropout", "exo.joints", "exo.side", "exo.action_scale", "walker.actions")
 """Weights fit only one value of these, so a trial that copies another takes its value unchanged."""

@@ -51,7 +51,9 @@ class Trial(Stage):
     def score(self) -> float:
         """Mean reward without noise on fixed episodes, by the reward that the search was given, not by its own."""
         given, tune = self.search.setup.config, self.search.tune
-        setup = self.setup.with_config(reward=given.reward, reward_weights=given.reward_weights)
+        setup = self.setup.with_config(
+            reward=given.reward, reward_weights=given.reward_weights, reward_shape=given.reward_shape
+        )
         seconds = setup.reference.playable(tune.score_seconds)
         env = scoring_env(setup, self.name, self.policies(), tune.score_episodes, (SELECTION, given.seed), seconds)
         return float(np.nan_to_num(mean_rewards(env, seconds).mean()))

@@ -12,7 +12,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from exo import __version__
-from exo.config.run import usual_cores
+from exo.config.machine import usual_cores
 from exo.errors import ExoError
 from exo.files import read_text, write_file
 from exo.parallel import side_by_side

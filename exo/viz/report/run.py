@@ -10,7 +10,7 @@ from PIL import Image
 
 from exo.analysis.patients import by_family, by_patient
 from exo.analysis.saving import saving_by_muscle
-from exo.config.run import usual_cores
+from exo.config.machine import usual_cores
 from exo.errors import ExoError, unknown
 from exo.files import replacing
 from exo.recording.provenance import noting

@@ -1,0 +1,94 @@
+"""Turn what a user asked for into a `Setup`: read all that it names, fill in every setting, and check it all.
+
+This is the way of a run's settings: the command gives a `Config`, `choices.choose` names the recipe, `layers.layered`
+fills the settings in, and `Setup` hands them to the training or the evaluation. Nothing after that chooses one.
+"""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from exo.body.model import GENERAL, HEALTHY, Model
+from exo.config import Config
+from exo.config.layers import Sources, layered, open_settings
+from exo.config.settings import changed, flattened
+from exo.config.tables import is_device_file
+from exo.errors import ExoError, reworded
+from exo.motion.reference import Reference
+from exo.setup.choices import choose
+from exo.setup.controllers import with_controller
+from exo.setup.files import Files
+from exo.setup.policies import Policies
+from exo.setup.setup import Setup
+
+
+def resolve(asked: Config, files: Files | None = None) -> Setup:
+    """Return the setup that these settings ask for.
+
+    Args:
+        asked: What the user gave. Whatever is None is filled in.
+        files: Where the recipe, model, motion and device are read from. By default, they are the files as they are.
+
+    Raises:
+        ExoError: If anything that is named cannot be read, or the settings do not go together.
+    """
+    files = files or Files()
+    if asked.patients != "all" and asked.model == HEALTHY:
+        asked = replace(asked, model=GENERAL)
+    choice = choose(asked, files)
+    model, reference = choice.model, choice.reference
+    if asked.patients != "all" and not model.distribution:
+        raise ExoError(f"patients is for a population, such as --model easy, and {model.name} is one patient.")
+
+    of_model = settings_of_model(model, reference)
+    config = layered(choice.recipe, of_model, asked)
+    sources = Sources(choice.reason, tuple(open_settings(of_model))).with_given(open_settings(flattened(asked)))
+    device_file = files.device(config)
+    config = with_controller(_reading_as_its_start(config), device_file)
+    if config.exo.worn is None:
+        wanted = model.impaired or config.frozen_walker or config.controller != "learned" or config.exo.names_a_device
+        config = changed(config, {"exo.worn": "yes" if wanted else "no"})
+
+    notes = (*model.notes, *choice.motion_notes)
+    setup = Setup(with_whole_paths(config), model, reference, device_file, sources, notes)
+    setup.check_worn()
+    if setup.orthosis and files.checks_orthosis:
+        with reworded(ExoError, f"What {model.name} wears"):
+            setup.orthosis.check_sides()
+    setup.task("healthy")  # checks the terms, and the reward's weights
+    return setup
+
+
+def settings_of_model(model: Model, reference: Reference) -> dict[str, Any]:
+    """Return what a model's file sets, by dotted name: its device, its usual speed, and its `[settings]`."""
+    settings: dict[str, Any] = {}
+    if model.device:
+        settings["exo.device"] = model.device
+    if model.speed:
+        settings["task.variety"] = 0.0  # those episodes are a healthy person's day, at a healthy person's speeds
+    if model.speed and reference.gaits:
+        settings["task.speed"] = (model.speed,)
+    elif model.speed:
+        warnings.warn("This walker imitates a motion at that motion's speed, not the patient's.", stacklevel=1)
+    return settings | dict(model.settings)
+
+
+def with_whole_paths(config: Config) -> Config:
+    """Return the settings with the path of each file that they name in full, so that it holds from any folder."""
+    paths = {"reference": config.reference, "start": config.start}
+    if Path(config.model).suffix:
+        paths["model"] = config.model
+    if is_device_file(config.exo.device_name):
+        paths["exo.device"] = config.exo.device_name
+    files = {name: Path(path).expanduser() for name, path in paths.items() if path}
+    return changed(config, {name: str(file.absolute()) for name, file in files.items() if file.exists()})
+
+
+def _reading_as_its_start(config: Config) -> Config:
+    """Return the settings under which a first walker from a file reads all that its network was trained to read."""
+    if config.start.endswith(".safetensors"):
+        trained_with = Policies.load(Path(config.start).expanduser()).settings
+        if trained_with.get("walker.knows_exam"):
+            return changed(config, {"walker.knows_exam": True})
+    return config

@@ -22,10 +22,17 @@ from exo.parallel import collect_seldom
 Arguments = TypeVar("Arguments")
 Unprefixed = Annotated[Arguments, tyro.conf.arg(name="")]
 """A group of settings whose flags do not begin with its name."""
+SHORT_FLAGS = {"--exo": ["--exo.worn", "yes"], "--no-exo": ["--exo.worn", "no"]}
+COUNTS_OF_SAMPLES = r"--(curriculum\.)?samples|--budget\.\w+"
+"""The flags whose whole number may be written as 3e6."""
+OUT_OF_MEMORY = "MemoryError|(can't|cannot|not) allocate"
+"""What libraries say, in errors of other kinds, when memory runs out."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainedArguments:
+    """The flags of a command that walks trained policies."""
+
     run: tyro.conf.Positional[str | None] = None
     """A trained run's folder."""
     model: str | None = None
@@ -57,6 +64,8 @@ class TrainedArguments:
 
 @dataclass(frozen=True)
 class EpisodeArguments:
+    """The flags of a command that reads one recorded episode."""
+
     run: tyro.conf.Positional[Path]
     """A folder that train or evaluate wrote."""
     condition: str | None = None
@@ -65,22 +74,25 @@ class EpisodeArguments:
     """Unset, it is the first that did not fall."""
 
 
-def parse(schema: type[Arguments], name: str, argv: Sequence[str], default: Any = tyro.MISSING_NONPROP) -> Arguments:
-    """Parse a command's arguments. The dataclass's docstring is its help, and holds its examples."""
-    words = _lists_joined(_spelt_out(argv), set(_list_flags(schema)))
+def parse(schema: type[Arguments], name: str, argv: Sequence[str]) -> Arguments:
+    """Return the arguments of the command `exo NAME` as a dataclass, whose docstring is the command's help."""
+    words = _lists_joined(_without_shorthand(argv), set(_list_flags(schema)))
+    tyros_message = io.StringIO()
     try:
-        with contextlib.redirect_stderr(complaint := io.StringIO()):
-            return tyro.cli(schema, prog=f"exo {name}", args=words, default=default)
+        with contextlib.redirect_stderr(tyros_message):
+            return tyro.cli(schema, prog=f"exo {name}", args=words)
     except SystemExit as stop:
         cause: BaseException | None = stop
-        while cause and not isinstance(cause, ExoError):  # a setting's own refusal reads as every other does
+        while cause and not isinstance(cause, ExoError):
             cause = cause.__context__
-        sys.stderr.write("" if cause else complaint.getvalue())
-        raise cause or stop from None
+        if cause:  # a setting's own refusal reads as every other does
+            raise cause from None
+        sys.stderr.write(tyros_message.getvalue())
+        raise
 
 
 def command(body: Callable[[list[str]], None]) -> Callable[..., None]:
-    """Make `body(argv)` a command's `main`."""
+    """Return a command's `main`, which calls `body(argv)` and turns an error into one message and an exit status."""
 
     @functools.wraps(body)
     def main(argv: Sequence[str] | None = None) -> None:
@@ -101,32 +113,32 @@ def command(body: Callable[[list[str]], None]) -> Callable[..., None]:
 
 
 def _worded(error: Exception) -> str:
-    """What the machine refuses is the user's to put right. A fault of ours is raised again."""
-    if isinstance(error, MemoryError) or re.search(
-        "MemoryError|(can't|cannot|not) allocate", str(error), re.IGNORECASE
-    ):
+    """Return the message for an error that the user can put right. A fault of ours is raised again."""
+    if isinstance(error, MemoryError) or re.search(OUT_OF_MEMORY, str(error), re.IGNORECASE):
         return "There is too little memory. Close other programs, or ask for fewer bodies, episodes or --threads."
     if isinstance(error, OSError):
-        return f"{f'Cannot use {error.filename}: ' * bool(error.filename)}{error.strerror or error}."
+        where = f"Cannot use {error.filename}: " if error.filename else ""
+        return f"{where}{error.strerror or error}."
     if isinstance(error, ExoError):
         return str(error)
     raise error
 
 
 def given(argv: Sequence[str], settings: Any) -> dict[str, Any]:
-    """The settings that the command line named, by dotted name."""
-    flags = {re.sub(r"(^--|\.)no-", r"\1", _flag_of(word)) for word in _spelt_out(argv)}
+    """Return those of the parsed settings that the command line named, by dotted name."""
+    flags = {re.sub(r"(^--|\.)no-", r"\1", _flag_of(word)) for word in _without_shorthand(argv)}
     return {name: value for name, value in flattened(settings).items() if _flag_of(f"--{name}") in flags}
 
 
 def _flag_of(word: str) -> str:
+    """Return a word of the command line without any =VALUE, and with dashes for underscores."""
     return word.partition("=")[0].replace("_", "-")
 
 
 def _list_flags(schema: Any, prefix: str = "--") -> Iterator[str]:
     """Yield each flag of a command that takes any number of values."""
     kinds, annotated = get_type_hints(schema), get_type_hints(schema, include_extras=True)
-    for name in (spec.name for spec in fields(schema)):
+    for name in [spec.name for spec in fields(schema)]:
         if is_dataclass(kinds[name]):
             unprefixed = get_args(annotated[name])[1:] == get_args(Unprefixed)[1:]
             yield from _list_flags(kinds[name], prefix if unprefixed else f"{prefix}{name}.")
@@ -152,12 +164,13 @@ def _lists_joined(words: Sequence[str], list_flags: Collection[str]) -> list[str
     return [word for group in groups for word in group]
 
 
-def _spelt_out(argv: Sequence[str]) -> list[str]:
-    """With `--exo` and `--no-exo` in full, and counts such as 3e6 as digits."""
+def _without_shorthand(argv: Sequence[str]) -> list[str]:
+    """Return the words with `--exo` and `--no-exo` in full, and a count of samples such as 3e6 in digits."""
     words: list[str] = []
     for word in argv:
         flag, _, value = word.rpartition("=")
-        if "--samples" in (flag, *words[-1:]) and re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d{1,2}", value):
+        flag = flag or (words[-1] if words else "")
+        if re.fullmatch(COUNTS_OF_SAMPLES, flag) and re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d{1,2}", value):
             word = word.removesuffix(value) + str(round(float(value)))
-        words += {"--exo": ["--exo.worn", "yes"], "--no-exo": ["--exo.worn", "no"]}.get(word, [word])
+        words += SHORT_FLAGS.get(word, [word])
     return words

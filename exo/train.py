@@ -44,7 +44,7 @@ class Arguments:
     live: bool = False
     """Serve a page on this machine that shows the training as it goes."""
     port: int = LIVE_PORT
-    """The live page's. If it is busy, another is taken."""
+    """The port of the live page. If it is busy, another is taken."""
 
 
 @command

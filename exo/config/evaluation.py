@@ -15,7 +15,7 @@ class EvaluationConfig(Settings):
     episodes: int = number(32, 1, 100_000)
     """Episodes of each condition."""
     seconds: float = number(10.0, 0.1, 36_000)
-    """The length of an episode."""
+    """The length of an episode, in seconds."""
     seed: int = number(0, 0, 2**31)
     """Chooses the episodes. No value gives one that training or the choice of checkpoint saw."""
     rate: float = number(100.0, 1, 2000)
@@ -47,10 +47,10 @@ class PlayConfig(Settings):
     overwrite: bool = False
     """Replace the video if it exists."""
     height: int = number(540, 120, 2160)
-    """Of a walker's panel in the video, in pixels."""
+    """The height of a walker's panel in the video, in pixels."""
     fps: int = number(25, 1, 50)
     """The video's frames a second."""
     live: bool = False
     """Serve a page on this machine, with graphs, strength sliders and a switch for the motors."""
     port: int = number(LIVE_PORT, 0, 65535)
-    """The live page's. If it is busy, another is taken."""
+    """The port of the live page. If it is busy, another is taken."""

@@ -62,7 +62,7 @@ class Hints(Settings):
         self.named_joints()
 
     def named_joints(self) -> dict[str, str]:
-        """`joints` as a map from our name to the file's."""
+        """Return the file's name for each of ours that `joints` gives one for."""
         valid = ("time", *ANGLES, *PELVIS_POSITION, *BONES)
         named: dict[str, str] = {}
         for pair in self.joints:

@@ -1,6 +1,5 @@
 """The settings of `exo.optimise` and `exo.tune`."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,19 +26,21 @@ class SearchConfig(Settings):
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
+        """The lowest and the highest value of each key in `vary`."""
         ranges = {}
         for entry in self.vary:
             key, _, ends = entry.partition("=")
-            with suppress(ValueError):
+            try:
                 low, high = map(float, ends.split(":"))
-                if low < high:
-                    ranges[key.strip()] = low, high
-                    continue
-            raise ExoError(f"vary has {entry!r}, but each must be KEY=LOW:HIGH, such as spring.stiffness=0.5:6.")
+            except ValueError:
+                low = high = 0.0
+            if not low < high:
+                raise ExoError(f"vary has {entry!r}, but each must be KEY=LOW:HIGH, such as spring.stiffness=0.5:6.")
+            ranges[key.strip()] = low, high
         return ranges
 
     def check(self) -> None:
-        _ = self.ranges
+        _ = self.ranges  # reading them checks them
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class TuneConfig(Settings):
     score_episodes: int = number(48, 1, 4096)
     """Episodes of the fixed evaluation that ranks the trials."""
     score_seconds: float = number(6.0, 0.1, 3600)
-    """The length of each."""
+    """The length of each of those episodes, in seconds."""
 
     def check(self) -> None:
         if self.scheduler == "asha" and self.first == "given":

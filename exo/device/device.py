@@ -1,4 +1,7 @@
-"""A device, as its file describes it."""
+"""A device, as its file describes it: its masses, its motors, springs and dampers, its sensors and its control.
+
+A part names a joint, and is fitted at that joint's coordinate, such as `knee_angle_l`, on each leg that wears it.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -23,17 +26,19 @@ MOTOR_PLACES = {
     "knee": {"thigh": 0.68, "shank": 0.32},
     "ankle": {"shank": 0.68, "foot": 0.32},
 }
+"""The share of a motor's mass that each segment carries, by the motor's joint."""
 Kind = TypeVar("Kind", bound=Part)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Device(Settings):
-    """Its fields are the file's keys."""
+    """A device or an orthosis. Its fields are its file's keys."""
 
     description: str = ""
     side: Side = "both"
     """The legs that wear it. A flag that names one leg leaves off whatever it has on the other."""
     mass: dict = field(default_factory=dict)
+    """The kilograms on each segment, beside those of the motors."""
     place: dict = field(default_factory=dict)
     """Where a segment's mass sits, from 0 to 1 along it. Unset, it is spread as the segment's own is."""
     motor: tuple[Motor, ...] = ()
@@ -46,11 +51,12 @@ class Device(Settings):
     def __post_init__(self) -> None:
         object.__setattr__(self, "side", side_named("side", self.side))
         for key in ("mass", "place"):
-            if isinstance(table := getattr(self, key), dict):
-                spelt = {with_short_side(name): value for name, value in table.items()}
-                if len(spelt) < len(table):
+            table = getattr(self, key)
+            if isinstance(table, dict):
+                by_segment_name = {with_short_side(name): value for name, value in table.items()}
+                if len(by_segment_name) < len(table):
                     raise ExoError(f"[{key}] names a segment twice, among {', '.join(table)}. Give each once.")
-                object.__setattr__(self, key, spelt)
+                object.__setattr__(self, key, by_segment_name)
         super().__post_init__()
 
     @classmethod
@@ -59,7 +65,8 @@ class Device(Settings):
         return built(cls, table)
 
     def save(self, path: Path, remark: str) -> None:
-        tables = {name: own for name, own in as_table(self).items() if own}
+        """Write the device as a file, with a remark at its top."""
+        tables = {name: value for name, value in as_table(self).items() if value}
         write_toml(path, {"format": DEVICE_FORMAT} | tables, remark)
 
     def check(self) -> None:
@@ -75,7 +82,8 @@ class Device(Settings):
                 self.check_sides()
                 raise ExoError(f"It has a strap at {name}, but no motor, spring or damper there for it to hold.")
         for name in self.coordinates:
-            if (total := sum(own.stiffness for at, own in self.fitted(self.spring) if at == name)) > STIFFEST:
+            total = sum(spring.stiffness for coordinate, spring in self.fitted(self.spring) if coordinate == name)
+            if total > STIFFEST:
                 raise ExoError(f"Its springs at {name} make {total:g} Nm a degree, and the most is {STIFFEST}.")
         laden = set(map(sideless, self.masses))
         if empty := [name for name in map(sideless, self.places) if name not in laden]:
@@ -98,7 +106,7 @@ class Device(Settings):
             )
 
     def fitted(self, parts: Iterable[Kind]) -> list[tuple[str, Kind]]:
-        """Each part at each coordinate that has it: the right leg first, and each from the hip down."""
+        """Return each part with each coordinate that has it: the right leg first, and each from the hip down."""
         return [
             (f"{COORDINATES[joint]}_{leg}", part)
             for leg in LEGS[self.side]
@@ -109,21 +117,22 @@ class Device(Settings):
 
     @cached_property
     def motors(self) -> dict[str, Motor]:
-        """By coordinate."""
+        """The motor at each coordinate that has one."""
         return dict(self.fitted(self.motor))
 
     @cached_property
     def coordinates(self) -> list[str]:
-        """Where it acts, with those of the motors first."""
+        """The coordinates at which it acts, with those of the motors first."""
         return list(dict.fromkeys([*self.motors, *dict(self.fitted((*self.spring, *self.damper)))]))
 
     @property
     def max_torque(self) -> float:
+        """The greatest torque that any of its motors can give, in Nm."""
         return max((motor.peak for motor in self.motors.values()), default=0.0)
 
     @property
     def lag(self) -> float:
-        """The slowest motor's."""
+        """The time constant of the slowest motor's torque, in seconds."""
         return max((motor.lag for motor in self.motors.values()), default=0.0)
 
     @cached_property
@@ -132,36 +141,41 @@ class Device(Settings):
         masses = Counter(self._worn(by_segment(self.mass, "mass", HEAVIEST_KG, "kg")))
         for name, motor in self.motors.items():
             for segment, share in MOTOR_PLACES[motor.joint].items():
-                masses[segment + name[-2:] * (segment in LIMBS)] += share * motor.mass  # type: ignore[assignment]
+                sided = segment + name[-2:] if segment in LIMBS else segment
+                masses[sided] += share * motor.mass  # type: ignore[assignment]
         return {segment: kilograms for segment, kilograms in masses.items() if kilograms}
 
     @cached_property
     def places(self) -> dict[str, float]:
+        """Where its mass sits on each segment that has a `place`, as a share of the segment's length."""
         return self._worn(by_segment(self.place, "place", 1, "as a share of the segment's length"))
 
     @property
     def encoders(self) -> list[str]:
-        """Their coordinates."""
+        """The coordinates whose angles it senses."""
         if self.sensors.encoders is None:
             return list(self.motors)
         return [COORDINATES[sideless(name)] + name[-2:] for name in self._on_legs(self.sensors.encoders, COORDINATES)]
 
     @property
     def imus(self) -> list[str]:
-        """Their segments."""
+        """The segments that have an inertial sensor."""
         return [name for name in TRUNK[::-1] if name in self.sensors.imus] + self._on_legs(self.sensors.imus, LIMBS)
 
     @property
     def foot_switches(self) -> list[str]:
-        return self._on_legs(["foot"] * self.sensors.foot_switches, ["foot"])
+        """The feet whose contact with the floor it senses."""
+        return self._on_legs(["foot"], ["foot"]) if self.sensors.foot_switches else []
 
     def switched_off(self) -> "Device":
-        """With its springs slack and its dampers free. Its motors only have to be given no command."""
+        """Return the device with its springs slack and its dampers free. Its motors just get no command."""
         springs = tuple(replace(spring, stiffness=0.0) for spring in self.spring)
         return replace(self, spring=springs, damper=tuple(replace(damper, damping=0.0) for damper in self.damper))
 
     def _on_legs(self, names: Iterable[str], kinds: Iterable[str]) -> list[str]:
+        """Return each of `kinds` on each leg that wears the device, if `names` has it with that side or with none."""
         return [f"{kind}_{leg}" for leg in LEGS[self.side] for kind in kinds if {kind, f"{kind}_{leg}"} & set(names)]
 
     def _worn(self, segments: dict[str, float]) -> dict[str, float]:
+        """Return the values of the trunk's segments, and of those on a leg that wears the device."""
         return {name: value for name, value in segments.items() if name in TRUNK or name[-1] in LEGS[self.side]}

@@ -60,15 +60,19 @@ def command_to_practise(
 
 
 def _multiplied_onto(trained: Setup, added: Mapping[str, float]) -> dict[str, float]:
-    """An evaluation multiplies the run's own `f0`, where `train --config` joins it. So shared muscles are spelt out."""
-    body, own = trained.model.body, parse_pairs("f0", trained.config.f0)
-    product = resolve_knobs(body, "f0", own) * resolve_knobs(body, "f0", added)
-    joined = resolve_knobs(body, "f0", {**own, **added})
+    """Return the `f0` entries that, joined to a run's own, give its own times the `added` ones.
+
+    An evaluation multiplies the two, where `train --config` joins them. So a muscle that both reach is named itself.
+    """
+    body, of_run = trained.model.body, parse_pairs("f0", trained.config.f0)
+    product = resolve_knobs(body, "f0", of_run) * resolve_knobs(body, "f0", added)
+    joined = resolve_knobs(body, "f0", {**of_run, **added})
     muscles = zip(body.muscle_names, product.tolist(), joined.tolist(), strict=True)
     return {**added, **{name: wanted for name, wanted, got in muscles if wanted != got}}
 
 
 def _flags(name: str, value: Any) -> list[str]:
+    """Return the words of the flag that gives a setting this value. There are none for one that is not given."""
     name = name.replace("_", "-")
     if isinstance(value, bool):
         section, dot, last = name.rpartition(".")

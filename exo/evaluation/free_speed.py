@@ -21,21 +21,28 @@ from exo.evaluation.trained import Trained
 from exo.setup.setup import SELECTION
 from exo.sim.metabolism import metabolic_power
 
-EPISODES, MEASURED_S = 16, 8.0
-"""At each speed."""
-FIRST_M_S, APART_M_S = 0.3, 0.1
+EPISODES = 16
+"""The number of episodes at each speed."""
+MEASURED_S = 8.0
+"""How long each is measured for, once it has settled."""
+FIRST_M_S = 0.3
+APART_M_S = 0.1
 
 
 def at_own_speed(trained: Trained, condition: str, threads: int) -> tuple[Trained, Search | None]:
-    """With a free speed replaced by this condition's cheapest, and how that was found. Any other stays as it is."""
+    """Return the policies with a free speed replaced by this condition's cheapest, and the search that found it.
+
+    If the speed is not free, they are returned as they are, with None.
+    """
     setup = trained.setup
     if not setup.config.task.free:
         return trained, None
     size = setup.model.body.size
-    fastest = min(FASTEST_M_S, max(SPEEDS_M_S[1] * size.time, free_speeds(size, setup.model.speed)[1]))
-    speeds = np.arange(FIRST_M_S, fastest + APART_M_S / 2, APART_M_S).round(2).tolist()
-    search = cheapest(speeds, partial(_walk, trained, condition, threads))
-    if not (chosen := search.chosen).walks:
+    fastest_m_s = min(FASTEST_M_S, max(SPEEDS_M_S[1] * size.time, free_speeds(size, setup.model.speed)[1]))
+    speeds = np.arange(FIRST_M_S, fastest_m_s + APART_M_S / 2, APART_M_S).round(2).tolist()
+    search = cheapest(speeds, partial(_try_speeds, trained, condition, threads))
+    chosen = search.chosen
+    if not chosen.walks:
         warnings.warn(
             f"The {condition} walker keeps walking in {STAYS_UP:.0%} of its episodes at no speed from {speeds[0]:g} to "
             f"{speeds[-1]:g} m/s. It is asked for {chosen.speed_m_s:g} m/s, at which it stays up best: in "
@@ -46,37 +53,46 @@ def at_own_speed(trained: Trained, condition: str, threads: int) -> tuple[Traine
     return replace(trained, setup=setup.with_config(task=task)), search
 
 
-def _walk(trained: Trained, condition: str, threads: int, speeds: Sequence[float]) -> list[Tried]:
-    """On the stream, the patients and the engine that choose checkpoints, so that nothing of the evaluation is seen."""
-    config, seconds, count = trained.setup.config, SETTLING_S + MEASURED_S, len(speeds) * EPISODES
-    options = {"unseen": False, "measured": False, "threads": threads}
-    env = trained.make_env(condition, count, (SELECTION, config.seed), seconds, **options)
+def _try_speeds(trained: Trained, condition: str, threads: int, speeds: Sequence[float]) -> list[Tried]:
+    """Walk the same episodes at each speed, all in one batch, and return how each speed went.
+
+    The random stream, the patients and the engine are those that choose checkpoints, so no test episode is seen.
+    """
+    config, count = trained.setup.config, len(speeds) * EPISODES
+    stream, seconds = (SELECTION, config.seed), SETTLING_S + MEASURED_S
+    env = trained.make_env(condition, count, stream, seconds, unseen=False, measured=False, threads=threads)
     env.episodes.demands.hold(np.repeat(speeds, EPISODES))
-    groups = np.arange(count).reshape(len(speeds), EPISODES)
-    for ids in groups:  # the same episodes at every speed
+    bodies_by_speed = np.arange(count).reshape(len(speeds), EPISODES)
+    for ids in bodies_by_speed:
         env.episodes.begun[...] = 0
         env.reset(ids)
-    physics, mass, period = env.bodies.physics, env.bodies.masses(), env.task.period("walker")
-    upright, (lasted, joules, start) = np.ones(count, bool), np.zeros((3, count))
-    settling, measured = (round(each / period) for each in (SETTLING_S, MEASURED_S))
-    for step in range(settling + measured):
-        if step == settling:
-            start = physics.qpos[:, 0].copy()
+
+    physics, mass_kg, period_s = env.bodies.physics, env.bodies.masses(), env.task.period("walker")
+    settling_steps, measured_steps = round(SETTLING_S / period_s), round(MEASURED_S / period_s)
+    upright = np.ones(count, bool)
+    seconds_upright, joules_a_kg, start_m = np.zeros((3, count))
+    for step in range(settling_steps + measured_steps):
+        if step == settling_steps:
+            start_m = physics.qpos[:, 0].copy()
         env.advance()
-        while env.tick % env.task.periods["walker"]:
+        while env.tick % env.task.periods["walker"]:  # the exo agent may act between the walker's steps
             env.advance()
         upright &= ~env.failed
-        lasted += period * upright
+        seconds_upright += period_s * upright
         if not upright.any():
             break
-        if step >= settling:
-            joules += period * metabolic_power(physics.muscles, mass, config.walker.energy) / mass
-    metres = physics.qpos[:, 0] - start
+        if step >= settling_steps:
+            joules_a_kg += period_s * metabolic_power(physics.muscles, mass_kg, config.walker.energy) / mass_kg
+    metres = physics.qpos[:, 0] - start_m
 
-    def tried(speed: float, ids: np.ndarray) -> Tried:
-        shares, ended = (float(upright[ids].mean()), float(lasted[ids].mean())), ids[upright[ids]]
-        if not len(ended) or (walked := float(metres[ended].mean() / (measured * period))) <= SLOWEST_M_S:
-            return Tried(speed, *shares, None, None)
-        return Tried(speed, *shares, walked, float(joules[ended].sum() / metres[ended].sum()))
-
-    return list(map(tried, speeds, groups))
+    results = []
+    for speed, ids in zip(speeds, bodies_by_speed, strict=True):
+        finished = ids[upright[ids]]
+        walked_m_s = float(metres[finished].mean() / (measured_steps * period_s)) if len(finished) else 0.0
+        staying_up = float(upright[ids].mean()), float(seconds_upright[ids].mean())
+        if walked_m_s > SLOWEST_M_S:
+            cost = float(joules_a_kg[finished].sum() / metres[finished].sum())
+            results.append(Tried(speed, *staying_up, walked_m_s, cost))
+        else:
+            results.append(Tried(speed, *staying_up, None, None))
+    return results

@@ -1,4 +1,4 @@
-"""The trained networks of one condition, with what they were trained to read."""
+"""The trained networks of one condition, with what they were trained to read, and where the bundled ones lie."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -18,142 +18,196 @@ from exo.files import asset_folder
 from exo.recording.migrations.settings import upgraded_policy_settings
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.policy import MlpPolicy, Weights
-from exo.setup.some_motors import for_some_motors, may_go
+from exo.setup.some_motors import for_some_motors, inputs_that_may_go
 
 LIKE_MYOLEG = "_like_myoleg"
 """Ends the name of a bundled copy that was fine-tuned to carry over to MyoLeg."""
 
 
 def bundle_path(model: str, condition: str, like_myoleg: bool = False, everyday: bool = False) -> Path:
-    """Of a preset, on the rigid body or the everyday one. Few have a healthy walker of their own."""
-    name = f"{condition}{LIKE_MYOLEG * like_myoleg}.safetensors"
+    """Return the file of a preset's bundled policies for a condition, on the everyday body or else the rigid one.
+
+    A preset that has no healthy walker of its own, as most have not, has benjaSIM's.
+    """
+    name = f"{condition}{LIKE_MYOLEG if like_myoleg else ''}.safetensors"
+    of_body = EVERYDAY if everyday else ""
     if model in preset_files():
-        own = preset_files()[model].with_suffix("") / (EVERYDAY * everyday) / name
-        if condition != "healthy" or own.is_file():
-            return own
-    return asset_folder("models") / HEALTHY / (EVERYDAY * everyday) / "policies" / name
+        path = preset_files()[model].with_suffix("") / of_body / name
+        if condition != "healthy" or path.is_file():
+            return path
+    return asset_folder("models") / HEALTHY / of_body / "policies" / name
 
 
 def bundled_walker(everyday: bool = False) -> "Policies":
+    """Return benjaSIM's healthy walker, of the everyday body or else the rigid one."""
     return Policies.load(bundle_path(HEALTHY, "healthy", everyday=everyday))
 
 
 class GuardedAgent(MlpPolicy):
+    """A trained exo agent whose torques pass through the guard, which fades them where its readings are unfamiliar."""
+
     def __init__(self, spec: AgentSpec, weights: Weights, guard: Guard, command: np.ndarray) -> None:
-        """`command` is the motors' own live array."""
+        """`command` is the motors' own live array of their last commands, in Nm, of shape (bodies, motors)."""
         super().__init__(spec, weights)
         self.guard, self._command = guard, command
 
     def act(self, observation: np.ndarray) -> np.ndarray:
+        """Return the guarded actions, of shape (bodies, motors), in units of the agent's `action_scale`."""
         readings, scale = self.guard.readings(observation, self._command), self.spec.action_scale
         return self.guard(readings, super().act(observation) * scale) / scale
 
 
 @dataclass(frozen=True)
 class Policies:
+    """The networks of the walker, and of the exo agent if one was trained. Dictionaries are by agent."""
+
     weights: dict[str, Weights]
-    """For each agent, its `actor` and perhaps its `critic`."""
+    """Each agent's `actor`, and perhaps its `critic`."""
     inputs: dict[str, list[str]]
+    """The name of each input of its actor."""
     outputs: dict[str, list[str]]
+    """The coordinate that each of its actions moves."""
     samples: int
     """All the training behind them."""
     max_torque: float = 0.0
-    """The `action_scale` that the exo agent was trained with, under the name that checkpoints store."""
+    """The `action_scale` that the exo agent was trained with, in Nm, under the name that checkpoints store."""
     extra: dict[str, float] = field(default_factory=dict)
+    """For a stage's best checkpoint, its `score`, and the samples that it was `chosen_at`."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """What they were last trained for: see `trained_for.settings_of`."""
     privileged: list[str] = field(default_factory=list)
-    """What the critics read after the walker's inputs."""
+    """The names of what the critics read after the walker's inputs."""
     met: dict[str, list[float]] = field(default_factory=dict)
     """The range of each of the exo agent's readings in training: see `Coverage`."""
 
     @classmethod
     def of(cls, env: WalkingEnv, weights: Mapping[str, Weights], samples: int) -> "Policies":
-        inputs = {agent: list(env.spec(agent).inputs) for agent in weights}
-        outputs = {agent: list(env.spec(agent).outputs) for agent in weights}
-        walker, scale = env.spec("walker"), env.task.agent.action_scale if env.task.motorised else 0.0
-        privileged = list(walker.critic_inputs[len(walker.inputs) :])
-        met = env.coverage.met() if env.coverage else {}
-        return cls(dict(weights), inputs, outputs, samples, scale, privileged=privileged, met=met)
+        """Return the policies that have these weights, and were trained in this environment."""
+        walker = env.spec("walker")
+        return cls(
+            weights=dict(weights),
+            inputs={agent: list(env.spec(agent).inputs) for agent in weights},
+            outputs={agent: list(env.spec(agent).outputs) for agent in weights},
+            samples=samples,
+            max_torque=env.task.agent.action_scale if env.task.motorised else 0.0,
+            privileged=list(walker.critic_inputs[len(walker.inputs) :]),
+            met=env.coverage.met() if env.coverage else {},
+        )
 
     @classmethod
     def load(cls, path: Path) -> "Policies":
+        """Return the policies in a .safetensors file."""
         return cls.from_checkpoint(Checkpoint.load(path))
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint) -> "Policies":
+        """Return the policies of a checkpoint, without whatever else it holds."""
         info = checkpoint.info["policies"]
         weights = {agent: under(agent, checkpoint.arrays) for agent in info["inputs"]}
         settings = upgraded_policy_settings(checkpoint.info.get("settings", {}), info["inputs"].get("walker", ()))
         return cls(weights, **info, settings=settings)
 
     def to_checkpoint(self) -> Checkpoint:
-        apart = ("weights", "settings", *(name for name in ("privileged", "met") if not vars(self)[name]))
-        info = {name: value for name, value in vars(self).items() if name not in apart}
+        """Return a checkpoint that holds just these policies."""
+        info = {name: value for name, value in vars(self).items() if name not in ("weights", "settings")}
+        for name in ("privileged", "met"):
+            if not info[name]:
+                del info[name]
         return Checkpoint(nested(self.weights), {"policies": info, "settings": dict(self.settings)})
 
     @property
     def digest(self) -> str:
-        """Of the weights."""
-        weights = self.weights
-        arrays = (weights[agent][name] for agent in sorted(weights) for name in sorted(weights[agent]))
-        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+        """A hash of all the weights."""
+        digest = hashlib.sha256()
+        for agent in sorted(self.weights):
+            for name in sorted(self.weights[agent]):
+                digest.update(self.weights[agent][name].tobytes())
+        return digest.hexdigest()
 
     @property
     def reading(self) -> dict[str, Any]:
-        """The settings that decide which of its sensors' frames the exo agent reads."""
+        """The settings that decide which of its sensors' past readings the exo agent sees, by dotted name."""
         frames = {name.partition(".")[0] for name in self.inputs.get("exo", ()) if name.startswith("frame")}
         return {"exo.frames": len(frames) or 1, "exo.history": self.settings.get("exo.history", 0.0)}
 
     def with_exo_agent(self, other: "Policies") -> "Policies":
-        """This walker, with the other's exo agent."""
-        names = ("weights", "inputs", "outputs")
-        parts = {name: vars(self)[name] | {"exo": vars(other)[name]["exo"]} for name in names}
-        settings = {**self.settings, **other.reading}
-        return replace(self, max_torque=other.max_torque, met=other.met, settings=settings, **parts)
+        """Return this walker, with the other's exo agent."""
+        return replace(
+            self,
+            weights=self.weights | {"exo": other.weights["exo"]},
+            inputs=self.inputs | {"exo": other.inputs["exo"]},
+            outputs=self.outputs | {"exo": other.outputs["exo"]},
+            max_torque=other.max_torque,
+            met=other.met,
+            settings={**self.settings, **other.reading},
+        )
 
     def actor(self, agent: str, env: WalkingEnv) -> MlpPolicy:
-        """The agent's mean action. A changed torque limit clips its torques, and does not scale them."""
-        spec, actor, trained = env.spec(agent), under("actor", self.weights[agent]), self.inputs[agent]
-        absent = set(trained) - set(spec.inputs) - may_go(trained, self.outputs[agent], spec)
-        if differing := sorted(absent | (set(spec.inputs) - {*trained, *spec.dormant})):
+        """Return the policy that gives an agent's mean action in this environment, with no noise.
+
+        Its inputs are matched to the environment's by name. A changed torque limit clips the exo agent's torques, and
+        does not scale them.
+
+        Raises:
+            ExoError: If the environment lacks an input that it needs, or has one that it cannot do without.
+        """
+        spec, inputs, outputs = env.spec(agent), self.inputs[agent], self.outputs[agent]
+        actor = under("actor", self.weights[agent])
+        absent = set(inputs) - set(spec.inputs)
+        unknown_to_it = set(spec.inputs) - {*inputs, *spec.dormant}
+        if differing := sorted((absent - inputs_that_may_go(inputs, outputs, spec)) | unknown_to_it):
             raise ExoError(
-                f"The {agent} policy was trained to move {', '.join(self.outputs[agent])}, and these settings change "
+                f"The {agent} policy was trained to move {', '.join(outputs)}, and these settings change "
                 f"what it reads, such as {differing[0]}. Train one for them, or name the --terms that it had."
             )
-        if set(trained) - set(spec.inputs):
-            actor, trained = for_some_motors(actor, trained, self.outputs[agent], spec), list(spec.inputs)
-        actor["0.weight"] = actor["0.weight"] @ _matching(trained, spec.inputs)
-        if agent != "exo" or not env.task.device:
-            return MlpPolicy(spec, actor)
-        if (history := self.reading["exo.history"]) != env.task.agent.history:
-            raise ExoError(
-                f"exo.history is {env.task.agent.history:g}, but the exo agent was trained with {history:g}."
-            )
-        ratio, last = np.float32(self.max_torque / spec.action_scale), len(actor) // 2 - 1
-        commands = np.array([name.startswith("last_command") for name in spec.inputs])
-        actor["0.weight"] = actor["0.weight"] / np.where(commands, ratio, np.float32(1))
-        actor |= {name: actor[name] * ratio for name in (f"{last}.weight", f"{last}.bias")}
-        guard = Guard.of(env.task.device, env.task.body, spec, assumed(env.task, spec) | self.met)
-        return GuardedAgent(spec, actor, guard, env.bodies.device_command)
+        if absent:
+            actor, inputs = for_some_motors(actor, inputs, outputs, spec), list(spec.inputs)
+        actor["0.weight"] = actor["0.weight"] @ _matching(inputs, spec.inputs)
+        if agent == "exo" and env.task.device:
+            return self._guarded(actor, env)
+        return MlpPolicy(spec, actor)
 
     def walker_for(self, spec: AgentSpec) -> Weights:
-        """The walker's networks, matched by name to another body's inputs and joints. What is new starts at 0."""
-        if len(spec.views) == 1 and list(spec.outputs) != self.outputs["walker"]:
+        """Return the walker's networks, matched by name to another body's inputs and joints. New weights are 0."""
+        symmetric = len(spec.views) > 1
+        if not symmetric and list(spec.outputs) != self.outputs["walker"]:
             raise ExoError("A body that is not symmetric cannot start from another's walker: add --from-scratch.")
 
-        def own_side(names: list[str]) -> list[str]:
-            return [name for name in names if len(spec.views) == 1 or not name.endswith("_l")]
+        def of_the_network(coordinates: Sequence[str]) -> list[str]:
+            """A symmetric body's network gives only the right leg's actions. Its mirror image gives the left's."""
+            return [name for name in coordinates if not (symmetric and name.endswith("_l"))]
 
         weights = dict(self.weights["walker"])
-        last = len(under("actor", weights)) // 2 - 1
-        weights["actor.0.weight"] = weights["actor.0.weight"] @ _matching(self.inputs["walker"], spec.inputs)
         critic_inputs = self.inputs["walker"] + self.privileged
+        weights["actor.0.weight"] = weights["actor.0.weight"] @ _matching(self.inputs["walker"], spec.inputs)
         weights["critic.0.weight"] = weights["critic.0.weight"] @ _matching(critic_inputs, spec.critic_inputs)
+        to_new_outputs = _matching(of_the_network(spec.outputs), of_the_network(self.outputs["walker"]))
+        last = _last_layer(under("actor", weights))
         for name in (f"actor.{last}.weight", f"actor.{last}.bias"):
-            weights[name] = _matching(own_side(list(spec.outputs)), own_side(self.outputs["walker"])) @ weights[name]
+            weights[name] = to_new_outputs @ weights[name]
         return weights
+
+    def _guarded(self, actor: Weights, env: WalkingEnv) -> GuardedAgent:
+        """Return the exo agent behind its guard, with its actions in the environment's unit of torque."""
+        task, spec = env.task, env.spec("exo")
+        assert task.device
+        history = self.reading["exo.history"]
+        if history != task.agent.history:
+            raise ExoError(f"exo.history is {task.agent.history:g}, but the exo agent was trained with {history:g}.")
+        ratio = np.float32(self.max_torque / spec.action_scale)
+        reads_its_command = np.array([name.startswith("last_command") for name in spec.inputs])
+        actor["0.weight"] = actor["0.weight"] / np.where(reads_its_command, ratio, np.float32(1))
+        last = _last_layer(actor)
+        actor |= {name: actor[name] * ratio for name in (f"{last}.weight", f"{last}.bias")}
+        guard = Guard.of(task.device, task.body, spec, assumed(task, spec) | self.met)
+        return GuardedAgent(spec, actor, guard, env.bodies.device_command)
+
+
+def _last_layer(network: Weights) -> int:
+    """Return the number of a network's last layer. Each layer has a weight and a bias."""
+    return len(network) // 2 - 1
 
 
 def _matching(rows: Sequence[str], columns: Sequence[str]) -> np.ndarray:
+    """Return the matrix that has 1 where a row's name is a column's, and otherwise 0."""
     return np.equal.outer(rows, columns).astype(np.float32)

@@ -13,6 +13,16 @@ from exo.setup.walking import walking_env
 def training_env(
     setup: Setup, name: str, start: Policies | None, seed: tuple[int, ...], count: int, threads: int
 ) -> WalkingEnv:
+    """Return the environment in which a condition trains. An agent that does not learn already acts in it.
+
+    Args:
+        setup: The run's settings, model and device.
+        name: The condition.
+        start: The walker that the stage starts from, or None for random weights.
+        seed: The random stream that draws the episodes.
+        count: The number of bodies.
+        threads: The cores that the physics may use.
+    """
     env = WalkingEnv(setup.task(name), count, seed, threads)
     env.episodes.stagger()
     env.from_scratch = start is None
@@ -26,19 +36,24 @@ def training_env(
 
 
 def scoring_env(setup: Setup, name: str, policies: Policies, count: int, stream: tuple, seconds: float) -> WalkingEnv:
-    """Training's tasks on its engine, with no noise in the actions. A clinic's patients are the validation set."""
+    """Return an environment with training's tasks and engine, in which the policies act with no noise.
+
+    A clinic's patients are those of its validation set. The arguments are those of `walking_env`.
+    """
     setup = setup.with_config(evaluation=EvaluationConfig(patients="validation"))
     unseen = bool(setup.model.clinic)
     return walking_env(setup, name, policies, count, stream, seconds, measured=False, unseen=unseen, varied=True)
 
 
 def mean_rewards(env: WalkingEnv, seconds: float, agent: str = "walker") -> np.ndarray:
-    """Each body's, with no learners. A body earns nothing after a fall."""
-    alive, total, period = np.ones(env.count, bool), np.zeros(env.count), env.task.periods["walker"]
-    for _ in range(steps := max(1, env.task.ticks(seconds) // period)):
+    """Walk for this long, and return an agent's mean reward in each body. A body earns nothing after a fall."""
+    period = env.task.periods["walker"]
+    steps = max(1, env.task.ticks(seconds) // period)
+    upright, total = np.ones(env.count, bool), np.zeros(env.count)
+    for _ in range(steps):
         env.advance()
-        while env.tick % period:
+        while env.tick % period:  # the exo agent may act between the walker's steps
             env.advance()
-        alive &= ~env.failed
-        total += env.rewards[agent]["total"] * alive
+        upright &= ~env.failed
+        total += env.rewards[agent]["total"] * upright
     return total / steps

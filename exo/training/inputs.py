@@ -15,6 +15,8 @@ from exo.training.plan import starting_walker
 
 @dataclass(frozen=True)
 class Inputs:
+    """All that is read before a run's folder is made."""
+
     setup: Setup
     start: Policies | None
     """The walker to start from, or None for random weights."""
@@ -23,7 +25,7 @@ class Inputs:
 
     @classmethod
     def resolve(cls, config: Config) -> "Inputs":
-        """Read all that the settings name, as it now is."""
+        """Return the inputs that these settings name, from the files as they now are."""
         setup = resolve(config)
         return cls(setup, starting_walker(setup), cls.model_file(setup.config.model))
 

@@ -10,7 +10,7 @@ import numpy as np
 from exo.body.model import Model
 from exo.config import Config
 from exo.config.layers import unlayered
-from exo.config.recipes import KEYS, LISTS, Recipe
+from exo.config.recipes import KEYS, LISTS, Recipe, shipped_recipes
 from exo.config.settings import flattened
 from exo.config.tables import parse_changes
 from exo.errors import ExoError
@@ -44,13 +44,16 @@ class KeptFiles(Files):
             return super().recipe(name)
         stored = flattened(self.stored)
         settings = {key: stored[key] for key in KEYS}
-        # Where the model or the user changed a setting, the run does not hold the recipe's own value. It is needed
-        # again only if that model gives way, or if a list is emptied.
-        hidden = [key for key in LISTS if key in self.emptied]
-        if self._names_the_model:
-            hidden += [key for key in KEYS if any(f"{name}.".startswith(f"{key}.") for name in self.run.sources.model)]
-        if hidden:
-            settings |= {key: super().recipe(name).settings[key] for key in hidden}
+        # Where the model or the user changed a setting, the run does not hold the recipe's own value. That is read from
+        # the recipe's file if a list is emptied, or if the model may no longer change the setting.
+        needed = [key for key in LISTS if key in self.emptied]
+        if self.named & {"model", "model_changes"} or (self._names_the_model and name in shipped_recipes()):
+            needed += [
+                key for key in KEYS for of_model in self.run.sources.model if f"{of_model}.".startswith(f"{key}.")
+            ]
+        if needed:
+            of_file = super().recipe(name).settings
+            settings |= {key: of_file[key] for key in needed}
         return Recipe(name, settings)
 
     def model(self, config: Config) -> Model:

@@ -3,7 +3,7 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import partial
@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from exo.config import Config
-from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.evaluation.room import check_evaluation
 from exo.evaluation.run import write_results
 from exo.evaluation.trained import open_trained
 from exo.files import write_file
-from exo.recording.history import read_history, write_training_csv
+from exo.recording.history import History, read_history, write_training_csv
 from exo.recording.layout import Layout
 from exo.recording.lock import claimed, new_folder
 from exo.recording.manifest import command_to_resume, list_inputs, outdate
@@ -37,6 +36,7 @@ from exo.training.progress import Watcher
 from exo.training.supervisor import Job, train_stages
 
 CSV_INTERVAL_S = 30.0
+"""How often training.csv is written afresh while a run trains."""
 
 
 def train_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
@@ -44,13 +44,16 @@ def train_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
     return train_from(partial(Inputs.resolve, config), watchers)
 
 
-def train_from(read: Callable[[], Inputs], watchers: Sequence[Watcher] = ()) -> Run:
-    """Train and evaluate in a new folder. `read` is called here so that the run keeps the warnings that it gives."""
+def train_from(read_inputs: Callable[[], Inputs], watchers: Sequence[Watcher] = ()) -> Run:
+    """Train and evaluate in a new folder, and return the finished run.
+
+    `read_inputs` is called here so that the run keeps any warnings that it gives.
+    """
     with noting() as warned:
-        inputs = read()
-        setup, start, config = inputs.setup, inputs.start, inputs.setup.config
-        plan = make_plan(setup)
-        setup = setup.with_config(samples=plan.samples, threads=config.cores)
+        inputs = read_inputs()
+        start, config = inputs.start, inputs.setup.config
+        plan = make_plan(inputs.setup)
+        setup = inputs.setup.with_config(samples=plan.samples, threads=config.cores)
         check_trainable(setup, start)
         folder = new_folder(config.out, setup.model.name)
         check_evaluation(setup, folder, config.seeds)
@@ -75,34 +78,47 @@ def resume_run(
     learners: int | None = None,
     threads: int | None = None,
 ) -> Run:
-    """Go on from the last checkpoints. A larger `samples` trains further, and a larger `seeds` adds trainings.
+    """Go on with a run from its last checkpoints, and return it finished. Whatever is None stays as the run has it.
 
-    In a new process, a `controller` or `terms` of one's own must be named again.
+    Args:
+        folder: The run's.
+        samples: A larger budget, to train further.
+        watchers: Those that are told of its progress.
+        controller: The run's own controller, if that is a user's code. In a new process it must be named again.
+        ray_address: The Ray cluster that holds the learners.
+        seeds: A larger number of trainings.
+        terms: The run's own terms, which must be named again as the controller must.
+        learners: The processes that share one training.
+        threads: The cores to use.
     """
     run = load_run(folder)
     folder = run.folder
-    with noting() as edited:
+    with noting() as edits:
         stored, plan = Setup.load(folder), Plan.load(folder)
-    for each in run.replicates:
-        each.check_not_later()
-    config = named_again(stored.config, stored.device_file, controller, terms)
+    for replicate in run.replicates:
+        replicate.check_not_later()
+
+    config = replace(named_again(stored.config, stored.device_file, controller, terms), ray_address=ray_address)
     if learners is not None:
         config = replace(config, learners=learners)
-    config = changed(config, {"seeds": config.seeds if seeds is None else seeds, "ray_address": ray_address})
     if threads is not None:
         config = replace(config, threads=replace(config, threads=threads).cores)
+    if seeds is not None:
+        config = replace(config, seeds=seeds)
     if config.seeds < stored.config.seeds and config.seeds < run.judged_seeds:  # unfinished ones may be set aside
         raise ExoError(f"seeds is {seeds}, but this run already has {run.judged_seeds}. Give at least that.")
+    sources = stored.sources
     if samples is not None:
-        plan = plan.extended(replace(config, samples=samples).samples or 0)
-    sources = stored.sources if samples is None else stored.sources.with_given(["samples"])
+        plan = plan.extended(replace(config, samples=samples).samples or 0)  # the setting checks it
+        sources = sources.with_given(["samples"])
     setup = replace(stored, config=replace(config, samples=plan.samples), sources=sources)
+
     with _cluster(config), claimed(folder):
         outdate(folder)
         if samples is not None or replace(setup.config, ray_address="") != stored.config:
             _amend(folder, setup, plan)
         list_inputs(folder)
-        add_provenance(folder, edited)
+        add_provenance(folder, edits)
         if "healthy" not in plan.stages:
             with noting() as warned:
                 warn_of_misfit(with_settings(Policies.load(run.paths.best("healthy")), setup, "healthy"), setup, plan)
@@ -111,49 +127,16 @@ def resume_run(
 
 
 def lay_out(folder: Path, setup: Setup, plan: Plan, start: Policies | None) -> None:
-    """Write all that a run needs before its first update."""
+    """Write all that a run needs before its first update. `start` is its first walker, or None for random weights."""
     plan.save(folder)
-    for path in _starts(folder, setup, plan) if start else ():
-        start.to_checkpoint().save(path)  # type: ignore[union-attr]
+    if start:
+        for path in _places_of_start(folder, setup, plan):
+            start.to_checkpoint().save(path)
     setup.save(folder)  # last: a folder with config.toml can be resumed
 
 
-def _starts(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
-    """Where a run keeps the walker that it started from: for its healthy stage, or as each untrained condition."""
-    if "healthy" in plan.stages:
-        return [Layout(folder).start("healthy")]
-    return [Layout(folder).best(name) for name in setup.conditions if name not in plan.stages]
-
-
-def _amend(folder: Path, setup: Setup, plan: Plan) -> None:
-    plan.save(folder)
-    setup.save_config(folder)
-
-
-def _replicates(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> dict[int, Path]:
-    """Each seed's folder. The later ones are claimed, and begun or brought into line with the first."""
-    folders = Layout(folder).seeds(setup.config.seed, setup.config.seeds)
-    for seed, own in list(folders.items())[1:]:
-        claims.enter_context(claimed(own))
-        if Layout(own).config.is_file():
-            outdate(own)
-            _amend(own, setup.replicate(seed), plan)
-        else:
-            start = None if setup.config.from_scratch else Policies.load(_starts(folder, setup, plan)[0])
-            lay_out(own, setup.replicate(seed), plan, start)
-    return folders
-
-
-def _cluster(config: Config) -> AbstractContextManager[None]:
-    if config.learners > config.ppo.bodies:
-        raise ExoError(f"learners is {config.learners}, but each needs a body, and ppo.bodies is {config.ppo.bodies}.")
-    if config.ray_address and not config.learners:
-        raise ExoError(f"ray_address is {config.ray_address!r}, but it goes with --learners N.")
-    return ray_cluster(config.learners if config.ray_address else 0, config.ray_address)
-
-
 def check_trainable(setup: Setup, start: Policies | None) -> None:
-    """Whatever would fail in a stage is refused before the folder is made."""
+    """Raise an `ExoError` for whatever would fail in a stage, before the run's folder is made."""
     env = training_env(setup, setup.conditions[-1], start, (0,), 1, 1)
     env.advance()  # compiles the kernels here, once, and not in each stage's process
     if start:
@@ -167,58 +150,116 @@ def check_trainable(setup: Setup, start: Policies | None) -> None:
             raise ExoError("ppo.device is 'cuda', but torch finds no CUDA device here. Use cpu.")
 
 
+def _places_of_start(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
+    """Return where a run keeps its first walker: for its healthy stage, or else as each untrained condition."""
+    if "healthy" in plan.stages:
+        return [Layout(folder).start("healthy")]
+    return [Layout(folder).best(name) for name in setup.conditions if name not in plan.stages]
+
+
+def _amend(folder: Path, setup: Setup, plan: Plan) -> None:
+    plan.save(folder)
+    setup.save_config(folder)
+
+
+def _cluster(config: Config) -> AbstractContextManager[None]:
+    """Return a context within which the learners' Ray cluster is joined, if the settings name one."""
+    if config.learners > config.ppo.bodies:
+        raise ExoError(f"learners is {config.learners}, but each needs a body, and ppo.bodies is {config.ppo.bodies}.")
+    if config.ray_address and not config.learners:
+        raise ExoError(f"ray_address is {config.ray_address!r}, but it goes with --learners N.")
+    return ray_cluster(config.learners if config.ray_address else 0, config.ray_address)
+
+
+def _folders_by_seed(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) -> dict[int, Path]:
+    """Return each training seed's folder. The later ones are claimed, and begun or brought into line with the first."""
+    folders = Layout(folder).seeds(setup.config.seed, setup.config.seeds)
+    for seed, seed_folder in list(folders.items())[1:]:
+        claims.enter_context(claimed(seed_folder))
+        if Layout(seed_folder).config.is_file():
+            outdate(seed_folder)
+            _amend(seed_folder, setup.replicate(seed), plan)
+        else:
+            start = None if setup.config.from_scratch else Policies.load(_places_of_start(folder, setup, plan)[0])
+            lay_out(seed_folder, setup.replicate(seed), plan, start)
+    return folders
+
+
 def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher]) -> Run:
+    """Train what is left of a run that is laid out, and evaluate it. Ctrl-C saves it, and says how to go on."""
     advice = f"Go on with: {command_to_resume(folder)}"
-    stop, training = threading.Event(), True
+    stopped = KeyboardInterrupt(f"Stopped, and saved. {advice}")
+    asked_to_stop, training = threading.Event(), True
 
     def on_signal(*_: object) -> None:
-        if stop.is_set() or not training:
-            raise KeyboardInterrupt(f"Stopped, and saved. {advice}")
-        stop.set()
+        if asked_to_stop.is_set() or not training:
+            raise stopped
+        asked_to_stop.set()  # the stages end their updates, and save
 
     def announce(activity: str) -> None:
         for watcher in watchers:
             watcher.announce(activity)
 
     with ExitStack() as stack:
-        folders, warned = _replicates(folder, setup, plan, stack), stack.enter_context(noting())
-        histories = {seed: {stage: read_history(own, stage) for stage in plan.stages} for seed, own in folders.items()}
+        folders = _folders_by_seed(folder, setup, plan, stack)
+        warned = stack.enter_context(noting())
+        histories = {
+            seed: {stage: read_history(seed_folder, stage) for stage in plan.stages}
+            for seed, seed_folder in folders.items()
+        }
 
-        def unfinished(seed: int, stage: str) -> bool:
-            rows = histories[seed][stage]
-            return not rows or rows[-1]["samples"] < plan.stages[stage].updates * plan.update_samples
-
-        def write_logs() -> float:
-            for seed, own in folders.items():
-                write_training_csv(own, histories[seed])
+        def write_logs() -> None:
+            for seed, seed_folder in folders.items():
+                write_training_csv(seed_folder, histories[seed])
             add_provenance(folder, warned)
-            return time.monotonic()
 
         for watcher in watchers:
             stack.callback(watcher.end)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                earlier = signal.signal(number, on_signal)
-                stack.callback(signal.signal, number, earlier)
-        for seed, own in folders.items():
-            for watcher in watchers:
-                watcher.begin(own, setup if own == folder else setup.replicate(seed), plan, histories[seed])
-        written, watched = time.monotonic(), any(watcher.wants_frames for watcher in watchers)
-        for stages in filter(None, (["healthy"] * ("healthy" in plan.stages), plan.compared)):
-            jobs = [Job(own, name, watched and own == folder) for own, name in product(folders.values(), stages)]
-            for progress in train_stages(jobs, setup.config, setup.config.cores, stop.is_set, advice):
+                earlier_handler = signal.signal(number, on_signal)
+                stack.callback(signal.signal, number, earlier_handler)
+        for (seed, seed_folder), watcher in product(folders.items(), watchers):
+            watcher.begin(seed_folder, setup if seed_folder == folder else setup.replicate(seed), plan, histories[seed])
+
+        logs_written_at = time.monotonic()
+        for jobs in _waves(list(folders.values()), plan, any(watcher.wants_frames for watcher in watchers)):
+            for progress in train_stages(jobs, setup.config, setup.config.cores, asked_to_stop.is_set, advice):
                 histories[progress.seed][progress.stage].append(progress.row)
                 for watcher in watchers:
                     watcher.update(progress)
-                if time.monotonic() - written > CSV_INTERVAL_S:
-                    written = write_logs()
+                if time.monotonic() - logs_written_at > CSV_INTERVAL_S:
+                    write_logs()
+                    logs_written_at = time.monotonic()
         write_logs()
         training = False
-        if stop.is_set() or any(unfinished(seed, stage) for seed in folders for stage in plan.stages):
-            raise KeyboardInterrupt(f"Stopped, and saved. {advice}")
+        if asked_to_stop.is_set() or not all(_is_trained(plan, by_stage) for by_stage in histories.values()):
+            raise stopped
+
         trained = open_trained(folder)
         add_provenance(folder, warned)
         run = write_results(trained, folder, announce=announce)
         for watcher in watchers:
             watcher.finish(run)
         return run
+
+
+def _waves(folders: list[Path], plan: Plan, watched: bool) -> list[list[Job]]:
+    """Return the stages of all seeds in the order that they train: any healthy ones, and then all the others.
+
+    If the run is `watched`, its first seed's stages are filmed.
+    """
+    healthy = ["healthy"] if "healthy" in plan.stages else []
+    return [
+        [Job(folder, stage, watched and folder == folders[0]) for folder, stage in product(folders, stages)]
+        for stages in (healthy, plan.compared)
+        if stages
+    ]
+
+
+def _is_trained(plan: Plan, histories: Mapping[str, History]) -> bool:
+    """Return whether each stage of one seed has had all its updates."""
+    return all(
+        histories[stage] and histories[stage][-1]["samples"] >= budget.updates * plan.update_samples
+        for stage, budget in plan.stages.items()
+    )

@@ -1,0 +1,208 @@
+"""One recipe decides a training: its order among the layers, how it is chosen, and that every condition shares it."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from tiny import flags, tiny, whole
+
+import exo
+from exo import evaluate, train
+from exo.config.recipes import KEYS, load_recipe, shipped_recipes
+from exo.config.settings import changed, dotted, flattened
+from exo.evaluation.trained import open_trained
+from exo.recording.config import read_settings
+from exo.setup.resolve import resolve
+from exo.setup.setup import Setup
+from exo.training.config_file import inputs_from_file
+from exo.training.plan import make_plan, starting_walker
+from exo.training.stage import Stage
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+STORED = Path(__file__).parents[1] / "stored_runs"
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def resolved(**settings):
+    return resolve(changed(exo.Config(), settings))
+
+
+def of_the_recipe(config):
+    return {key: value for key, value in flattened(config).items() if key in KEYS}
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_a_shipped_recipe_leaves_no_setting_open(name):
+    assert [key for key, value in load_recipe(name).settings.items() if value in (None, ())] == []
+
+
+def test_the_order_is_recipe_then_model_then_config_then_flags():
+    Path("mine.toml").write_text("ppo = { epochs = 3, clip = 0.1, trace = 0.1, lr = 0.1 }\nreward_weights.pose = 0.1")
+    model = "[settings]\nppo = { clip = 0.2, trace = 0.2, lr = 0.2 }\nreward_weights.effort = 2"
+    Path("anna.toml").write_text(f'recipe = "mine.toml"\n[f0]\nsoleus = 0.5\n{model}')
+    Path("file.toml").write_text('model = "anna.toml"\nppo = { trace = 0.3, lr = 0.3 }\nreward_weights.impact = 3')
+    setup = inputs_from_file(Path("file.toml"), {"ppo.lr": 0.4, "reward_weights": ("pace=4",)}).setup
+    ppo = setup.config.ppo
+    assert (ppo.horizon, ppo.epochs, ppo.clip, ppo.trace, ppo.lr) == (16, 3, 0.2, 0.3, 0.4)
+    assert setup.task("assisted").reward.weights == whole().weights | {"pose": 0.1, "effort": 2, "impact": 3, "pace": 4}
+    assert setup.recipe_in_words == (
+        f"Recipe: {Path('mine.toml').resolve()}, which the model names. The model sets ppo.clip 0.2, "
+        "reward_weights.effort 2. You set reward_weights.impact 3, reward_weights.pace 4, ppo.lr 0.4, ppo.trace 0.3."
+    )
+
+
+def test_a_value_that_is_given_counts_even_if_it_is_another_recipe_s():
+    assert resolved(model="clinic").config.ppo.bodies == 1024
+    assert resolve(exo.Config(model="clinic", ppo=exo.PPOConfig(bodies=256))).config.ppo.bodies == 256
+
+
+@pytest.mark.parametrize(
+    ("settings", "recipe", "everyday"),
+    [
+        ({}, "walk", True),
+        ({"model": "stroke"}, "walk", True),
+        ({"model": "patient:clinic:3"}, "walk", True),
+        ({"model": "clinic", "reward": "natural"}, "clinic", True),
+        ({"model": "easy"}, "imitate", False),
+        ({"model": "easy", "reward": "natural"}, "walk_rigid", False),
+        ({"like_myoleg": True}, "imitate", False),
+        ({"reward": "default"}, "imitate", False),
+        ({"reward": "ee"}, "ee", False),
+        ({"start": STORED / "ea99cfd_rigid"}, "imitate", False),
+        ({"start": STORED / "ea99cfd_everyday"}, "walk", True),
+        ({"model": "frail", "model_changes": ["recipe=relaxed"]}, "relaxed", False),
+        ({"model": "frail", "model_changes": ["recipe=relaxed"], "recipe": "walk"}, "walk", True),
+    ],
+)
+def test_only_a_name_is_chosen_and_the_settings_are_that_recipe_s(settings, recipe, everyday):
+    setup = resolved(**settings)
+    assert (setup.config.recipe, setup.model.body.everyday) == (recipe, everyday)
+    differing = {
+        key for key, value in of_the_recipe(setup.config).items() if value != load_recipe(recipe).settings[key]
+    }
+    assert differing == ({"task.variety"} if setup.model.speed else set())
+
+
+@pytest.mark.parametrize("controller", ["learned", "profile"])
+def test_every_condition_of_a_patient_and_of_a_healthy_body_learns_alike(controller):
+    ways = []
+    for model in ("benjasim", "crippled_knee"):
+        setup = resolve(tiny({"model": model, "exo.worn": "yes", "controller": controller}))
+        for condition in make_plan(setup).compared:
+            stage = Stage(setup, condition, starting_walker(setup), 3)
+            runner, task = stage.runner, stage.env.task
+            assert runner.schedules.get("exo", setup.config.schedule.exo) == whole().schedule.exo
+            ways.append(
+                (runner.schedules["walker"], runner.settings, task.curriculum, task.walker, task.reward.weights)
+            )
+            assert stage.env.mentor is not None
+    assert len(ways) == 6 and all(way == ways[0] for way in ways) and ways[0][0] == whole().schedule.walker
+
+
+def test_no_teacher_changes_nothing_else():
+    schedules = []
+    for share in (0.7, 0):
+        setup = resolve(tiny({"exo.teacher": share}))
+        schedules.append(vars(Stage(setup, "assisted", starting_walker(setup), 3).runner.schedules["exo"]))
+    assert schedules[1] == schedules[0] | {"teacher_weight": 0} != schedules[0]
+
+
+def test_a_patient_s_mass_changes_neither_body_nor_energy_model():
+    for person in ("", "[patient]\nmass_kg = 70\nheight_m = 1.7"):
+        Path("anna.toml").write_text(f"[f0]\nsoleus_l = 0.5\n{person}")
+        for setup in (resolved(model="anna.toml"), open_trained(None, "anna.toml").setup):
+            assert (setup.config.recipe, setup.model.body.everyday, setup.config.walker.energy) == (
+                "walk",
+                True,
+                "work",
+            )
+
+
+@pytest.mark.slow
+def test_a_run_prints_its_recipe_and_keeps_it_whole_when_the_file_is_gone(capsys, monkeypatch):
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
+    Path("mine.toml").write_text("schedule.walker.std = [0.06, 0.03]\nwalker.gains.knee_angle = [40, 2, 1]")
+    train.main([*flags({"model": "benjasim", "samples": 128}), "--recipe", "mine.toml", "--out", "run"])
+    assert "mine.toml, as given. You set " in capsys.readouterr().err
+    stored = dotted(tomllib.loads(Path("run/config.toml").read_text()))
+    assert set(KEYS) <= stored.keys() and stored["schedule.walker.std"] == [0.06, 0.03]
+
+    Path("mine.toml").unlink()
+    again = inputs_from_file(Path("run/config.toml"), {"f0": ("soleus=0.5",), "seeds": 2}).setup
+    assert of_the_recipe(again.config) == of_the_recipe(Setup.load(Path("run")).config)
+    assert again.config.walker.gains_by_joint["knee_angle"] == [40, 2, 1]
+    evaluate.main(["run", "--out", "again"])
+    assert "mine.toml, as given." in capsys.readouterr().err
+    other = inputs_from_file(Path("run/config.toml"), {"recipe": "imitate"}).setup.config
+    assert (other.schedule, other.ppo.bodies) == (whole(recipe="imitate").schedule, 16)
+
+
+def test_a_recipe_s_gains_are_the_servo_s():
+    setup = resolve(tiny({"walker.gains": ["knee_angle=[50, 2, 0.7]"], "walker.stiffness": 2}))
+    gains = Stage(setup, "unassisted", starting_walker(setup), 3).env.control.packed.gains
+    assert list(gains[:3, setup.model.body.coordinate_names.index("knee_angle_l")]) == [100, 4, 0.7]
+    assert "healthy" in make_plan(setup).stages
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ppo.rate = 1", "Unknown setting of a recipe 'ppo.rate'"),
+        ('model = "frail"', "Unknown setting of a recipe 'model'"),
+        ("ppo.lr = 7", r"mine\.toml: ppo\.lr is 7"),
+        ("schedule.exo.std = [0.1]", "a list of 2 numbers"),
+        ("schedule.exo.teaching = [0.5, 0.5]", "must end after it starts"),
+        ("walker.gains.knee = [1, 1, 1]", "Nearest: knee_angle"),
+        ("walker.gains.knee_angle = 3", r"must be \[STIFFNESS,DAMPING,OFFSET\]"),
+        ("reward_weights.efort = 1", "Nearest: effort"),
+        ('reward = "ee"', r"needs that reward's \[reward_weights\]"),
+        ('base = "mine.toml"', "is its own base"),
+        ('base = "wlak"', "Nearest: walk"),
+        ("", "is empty"),
+        ("format = 2", "Upgrade exo"),
+    ],
+)
+def test_a_bad_recipe_is_refused(text, message):
+    Path("mine.toml").write_text(text)
+    with pytest.raises(exo.ExoError, match=message):
+        resolved(recipe="mine.toml")
+
+
+def test_a_reward_that_is_not_the_recipe_s_is_refused():
+    with pytest.raises(exo.ExoError, match="the recipe walk has the reward natural"):
+        resolved(recipe="walk", reward="ee")
+    with pytest.raises(exo.ExoError, match="keep their own, everyday"):
+        open_trained(STORED / "ea99cfd_everyday", None, {"recipe": "imitate"})
+
+
+@pytest.mark.parametrize(
+    ("run", "recipe", "walker_std", "exo_std", "knee_gains"),
+    [  # as ea99cfd's and 468cf56's code had them
+        ("468cf56", "imitate", (0.13, 0.07), (0.12, 0.06), [120, 5, 0.4]),
+        ("ea99cfd_everyday", "walk", (0.075, 0.05), (0.05, 0.025), [36, 1.5, 1.33]),
+        ("ea99cfd_clinic", "clinic", (0.075, 0.05), (0.09, 0.05), [36, 1.5, 1.33]),
+    ],
+)
+def test_a_stored_run_has_the_schedules_that_it_was_trained_by(run, recipe, walker_std, exo_std, knee_gains):
+    config = Setup.load(STORED / run).config
+    assert (config.recipe, config.schedule.walker.std, config.schedule.exo.std) == (recipe, walker_std, exo_std)
+    assert config.walker.gains_by_joint["knee_angle"] == knee_gains and None not in of_the_recipe(config).values()
+
+
+def test_a_stored_healthy_body_keeps_its_own_schedule_until_it_is_weakened():
+    shutil.copytree(STORED / "ea99cfd_everyday", "run", ignore=shutil.ignore_patterns("manifest.json", "originals"))
+    Path("run/model/model.toml").write_text('format = 2\nname = "well"\nbody = "."')
+    assert Setup.load(Path("run")).config.schedule.walker.std == (0.09, 0.05)
+    assert inputs_from_file(Path("run/config.toml"), {}).setup.config.schedule.walker.std == (0.09, 0.05)
+    weakened = inputs_from_file(Path("run/config.toml"), {"f0": ("soleus=0.3",)}).setup
+    assert weakened.config.schedule == whole().schedule
+
+
+def test_a_file_that_a_user_wrote_for_the_release_still_reads():
+    Path("mine.toml").write_text('reward = "auto"\nworkers = 2\nwalker.energy = "auto"\nexo.worn = "auto"')
+    assert read_settings(Path("mine.toml")) == (exo.Config(learners=2), None)

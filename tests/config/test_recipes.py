@@ -88,7 +88,7 @@ def test_only_a_name_is_chosen_and_the_settings_are_that_recipe_s(settings, reci
     assert differing == ({"task.variety"} if setup.model.speed else set())
 
 
-@pytest.mark.parametrize("controller", ["learned", "profile"])
+@pytest.mark.parametrize("controller", ["learned", "spline"])
 def test_every_condition_of_a_patient_and_of_a_healthy_body_learns_alike(controller):
     ways = []
     for model in ("benjasim", "crippled_knee"):
@@ -157,7 +157,7 @@ def test_a_recipe_s_gains_are_the_servo_s():
         ("ppo.lr = 7", r"mine\.toml: ppo\.lr is 7"),
         ("schedule.exo.std = [0.1]", "a list of 2 numbers"),
         ("schedule.exo.teaching = [0.5, 0.5]", "must end after it starts"),
-        ("walker.gains.knee = [1, 1, 1]", "Nearest: knee_angle"),
+        ("walker.gains.knee = [1, 1, 1]", "Unknown joint in walker.gains"),
         ("walker.gains.knee_angle = 3", r"must be \[STIFFNESS,DAMPING,OFFSET\]"),
         ("reward_weights.efort = 1", "Nearest: effort"),
         ('reward = "ee"', r"needs that reward's \[reward_weights\]"),

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import exo
-from exo.config.settings import changed
 from exo.setup.resolve import resolve
 from exo.setup.setup import EVALUATION
 from exo.training.envs import mean_rewards, scoring_env
@@ -12,35 +11,39 @@ from exo.training.plan import starting_walker
 from exo.training.stage import Stage
 
 pytestmark = pytest.mark.slow
-EPISODES, SECONDS = 32, 4
-
-
-def stage_of(condition, updates, changes):
-    setup = resolve(changed(exo.Config(threads=1), changes))
-    return Stage(setup, condition, starting_walker(setup), updates)
+EPISODES, SECONDS, UPDATES = 32, 4, 24
 
 
 def walk(stage):
     """The mean reward and the mean effort of the present policies, on episodes that training never draws."""
     env, efforts = scoring_env(stage.setup, stage.name, stage.policies(), EPISODES, (EVALUATION, 0), SECONDS), []
     env.on_step = lambda env: efforts.append(-np.log(env.rewards["walker"]["effort"]).mean())
-    return mean_rewards(env, SECONDS).mean(), np.mean(efforts)
+    return {"reward": mean_rewards(env, SECONDS).mean(), "effort": np.mean(efforts)}
 
 
-def test_the_walker_learns_to_walk_on_a_weak_knee():
-    stage = stage_of("unassisted", 30, {"model": "crippled_knee"})
-    before, _ = walk(stage)
-    for _ in range(30):
+def before_and_after(condition):
+    """How a condition of the main job walks at first, and after an eighth of its usual training."""
+    setup = resolve(exo.Config(model="crippled_knee", threads=1))
+    stage = Stage(setup, condition, starting_walker(setup), UPDATES)
+    before = walk(stage)
+    for _ in range(UPDATES):
         stage.update()
     print(before, walk(stage))
-    assert walk(stage)[0] > 1.3 * before
+    return before, walk(stage)
 
 
-def test_the_exo_agent_learns_to_take_effort_off_a_walker_that_stays_as_it_is():
-    stage = stage_of("assisted", 20, {"model": "benjasim", "frozen_walker": True})
-    before = walk(stage)
-    for _ in range(20):
-        stage.update()
-    after = walk(stage)
-    print(before, after)
-    assert after[1] < 0.9 * before[1]
+@pytest.fixture(scope="module")
+def motors_off():
+    return before_and_after("zero_torque")
+
+
+def test_the_walker_learns_to_walk_on_a_weak_knee(motors_off):
+    before, after = motors_off
+    assert after["reward"] > 1.3 * before["reward"]
+
+
+def test_the_exo_agent_learns_to_help(motors_off):
+    """Its walker has had as much training as the one whose motors are off."""
+    before, after = before_and_after("assisted")
+    assert before["effort"] == pytest.approx(motors_off[0]["effort"], rel=0.2), "at first it does nothing"
+    assert after["effort"] < 0.8 * motors_off[1]["effort"] and after["reward"] > motors_off[1]["reward"]

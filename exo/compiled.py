@@ -1,4 +1,11 @@
-"""Numba's `njit`, as every compiled function here takes it."""
+"""The two decorators by which this package compiles functions with Numba, and the cache that they share.
+
+A function that Python calls is `@compiled`, and a piece that only compiled code calls is `@inlined`. Either is called
+a kernel. Compiling them all takes a minute or more, so the machine code is kept on disk.
+
+Numba compiles a function again only when that function's own file changes, and would miss a change to a piece that it
+calls in another file. So the cache's folder is named after a hash of all the files that such pieces are in.
+"""
 
 import atexit
 import hashlib
@@ -17,41 +24,72 @@ from platformdirs import user_cache_path
 from exo.files import PACKAGE
 
 SHARED = ("sim/kernels/*.py", "envs/kernels.py", "device/kernels.py", "motion/kernels.py", "body/quaternions.py")
-"""The files whose compiled functions call one another's. Numba notices changes to a function's own file alone."""
-_config: Any = numba.config
-_SOURCES = b"".join(path.read_bytes() for pattern in SHARED for path in sorted(PACKAGE.glob(pattern)))
+"""The files whose kernels call one another's, as patterns within the package. Add any new such file here."""
+_numba_config: Any = numba.config
+"""Numba's global settings, whose attributes a type checker cannot see."""
+
+
+def _hash_of_shared_files() -> str:
+    """Return a short name that changes whenever any of the `SHARED` files does."""
+    digest = hashlib.sha256()
+    for pattern in SHARED:
+        for path in sorted(PACKAGE.glob(pattern)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
 
 
 def _writable_cache(name: str) -> Path:
-    """In a container or on a cluster, both the install and the home may be read-only."""
-    for root in filter(None, (_config.CACHE_DIR, PACKAGE / "__pycache__", user_cache_path("exo") / "kernels")):
+    """Return a folder of this name, in the first place that can be written to.
+
+    The places are `NUMBA_CACHE_DIR` if it is set, the package, and the user's cache. In a container or on a cluster
+    they may all be read-only. Then the folder is a temporary one, and a warning says so.
+    """
+    roots = [PACKAGE / "__pycache__", user_cache_path("exo") / "kernels"]
+    if _numba_config.CACHE_DIR:
+        roots.insert(0, Path(_numba_config.CACHE_DIR))
+    for root in roots:
+        folder = root / name
         with suppress(OSError):
-            Path(root, name).mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=Path(root, name)).close()
-            return Path(root, name)
-    scratch = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="exo-")  # so that its processes share it
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()  # a folder that exists may still be read-only
+            return folder
+    temporary_root = tempfile.mkdtemp(prefix="exo-")
+    os.environ["NUMBA_CACHE_DIR"] = temporary_root  # so that the processes that this one starts share it
+    atexit.register(shutil.rmtree, temporary_root, ignore_errors=True)
     warnings.warn("There is nowhere to keep the kernels, so each run compiles them. Set NUMBA_CACHE_DIR.", stacklevel=1)
-    return Path(scratch, name)
+    return Path(temporary_root, name)
 
 
-CACHE = _writable_cache(hashlib.sha256(_SOURCES).hexdigest()[:12])
+CACHE = _writable_cache(_hash_of_shared_files())
+"""The folder in which the compiled kernels are kept."""
 
 
 def compiled(function: Callable[..., Any], signature: tuple | None = None, **options: Any) -> Any:
-    """For a function that Python calls. With no `signature`, it is compiled anew for each kind of arguments."""
-    usual, _config.CACHE_DIR = _config.CACHE_DIR, str(CACHE)
+    """Compile a function that Python calls, and keep the result in `CACHE`.
+
+    The compiled function releases the global interpreter lock. It divides by zero as numpy does, with no exception.
+
+    Args:
+        function: The function to compile.
+        signature: Numba's type for each argument, to compile it at once and for those alone. Without it, the function
+            is compiled when it is first called, and again for each new combination of types.
+        options: Further options of `numba.njit`.
+    """
+    # Numba reads its cache's folder as a function is decorated. Other packages' functions keep the usual one.
+    usual_folder = _numba_config.CACHE_DIR
+    _numba_config.CACHE_DIR = str(CACHE)
     try:
         return numba.njit(signature, cache=True, nogil=True, error_model="numpy", **options)(function)
     finally:
-        _config.CACHE_DIR = usual
+        _numba_config.CACHE_DIR = usual_folder
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """For a piece that only compiled code calls. It cannot make an array.
+    """Compile a function into the body of each kernel that calls it. Python cannot call it.
 
-    It counts no references, which would take longer than its arithmetic. And with no copy of its own to be linked to,
-    it rounds alike whether its caller was just compiled or came from the cache.
+    It cannot allocate an array, because it does without Numba's counting of references, which would take longer than
+    its arithmetic. And as it has no copy of its own to be linked to, it rounds alike whether its caller was just
+    compiled or came from the cache.
     """
     options: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(forceinline=True, error_model="numpy", **options)(function)

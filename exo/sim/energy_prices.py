@@ -1,18 +1,33 @@
-"""The four coefficients of the `work` energy model, and what a muscle weighs. docs/model.md gives their ranges."""
+"""The four coefficients of the `work` energy model, and the two constants that give a muscle's mass.
+
+In that model a muscle pays for being active, and for the work of its fibres. docs/model.md gives each coefficient's
+published range. A muscle's mass is `f0 / SPECIFIC_TENSION_PA × optimal fibre length × DENSITY_KG_M3`, where f0 is its
+maximum isometric force.
+"""
 
 import numpy as np
 
 SPECIFIC_TENSION_PA = 0.6e6
-"""What the f0 values of Rajagopal et al. (2016), and so MyoLeg's, were derived with."""
+"""A muscle's f0 for each m² of its cross-section. Rajagopal et al. (2016) derived their f0, and so MyoLeg's, by it."""
 DENSITY_KG_M3 = 1059.7
-SLOW_HEAT_W_KG, FULL_HEAT_W_KG = 25.0, 89.0
-"""For holding a force, a kilogram of active muscle: of the slow fibres that come first, and at full activation."""
+"""The density of muscle."""
+SLOW_HEAT_W_KG = 25.0
+"""The heat of holding a force, for each kg of active muscle, in the slow fibres that are recruited first."""
+FULL_HEAT_W_KG = 89.0
+"""The heat of holding a force, for each kg of muscle, at full activation."""
 EFFICIENCY = 0.4
+"""The joules of work that shortening fibres do for each joule that they spend beyond that heat."""
 LENGTHENING_PRICE = 0.1
-"""Joules for each joule that the fibres absorb."""
+"""The joules that lengthening fibres spend for each joule that they absorb."""
 
 
 def work_prices() -> np.ndarray:
-    """As the kernel takes them."""
-    heat = np.array([SLOW_HEAT_W_KG, FULL_HEAT_W_KG - SLOW_HEAT_W_KG]) * DENSITY_KG_M3 / SPECIFIC_TENSION_PA
-    return np.array([*heat, 1 / EFFICIENCY, LENGTHENING_PRICE], np.float32)
+    """Return the four coefficients as `exo.sim.kernels.energy` takes them.
+
+    Returns:
+        The heat that goes with the activation and the heat that goes with its square, both in W for each N m of
+        f0 × optimal length; then the watts spent for each watt of positive work, and of negative work.
+    """
+    linear_heat = SLOW_HEAT_W_KG * DENSITY_KG_M3 / SPECIFIC_TENSION_PA
+    quadratic_heat = (FULL_HEAT_W_KG - SLOW_HEAT_W_KG) * DENSITY_KG_M3 / SPECIFIC_TENSION_PA
+    return np.array([linear_heat, quadratic_heat, 1 / EFFICIENCY, LENGTHENING_PRICE], np.float32)

@@ -1,4 +1,9 @@
-"""The muscles of a batch of bodies."""
+"""The muscles of a batch of bodies, as Python sees them.
+
+`Muscles` owns the arrays on which the compiled muscle kernels work. Those arrays hold the bodies in blocks, as
+`exo.sim.kernels.lanes` explains, and its methods convert to and from ordinary arrays with a row for each body.
+Throughout, `ids` is an array of the indices of some of the bodies, and f0 is a muscle's maximum isometric force.
+"""
 
 import numpy as np
 
@@ -7,140 +12,254 @@ from exo.body.patients import Patient
 from exo.sim.energy_prices import work_prices
 from exo.sim.kernels import energy, layout
 from exo.sim.kernels import muscles as kernel
+from exo.sim.kernels.anatomy import pack_anatomy
 from exo.sim.kernels.lanes import WIDTH, blocks_of, lane_zeros
 
-RISE_S, DECAY_S = 0.01, 0.04
+RISE_S = 0.01
+"""The time constant with which a healthy muscle's activation rises."""
+DECAY_S = 0.04
+"""The time constant with which it falls."""
 Values = np.ndarray | float
-Past = tuple[np.ndarray, np.ndarray]
-"""Copies of `packed.state` laid end to end, and the same of `kept`."""
+"""Anything that broadcasts to (len(ids), muscle)."""
+History = tuple[np.ndarray, np.ndarray]
+"""Copies of `Muscles.packed.state` from several moments, joined along their first axis, and the same of `kept`."""
 
 
 class Muscles:
-    """`drive` is `measure`, `recruit` and `contract` in one pass. Arrays have a row a body."""
+    """The Hill-type muscles of `count` bodies that share one anatomy, but may each have their own impairments.
+
+    A physics step is `measure`, `recruit` and `contract`, in that order, or `drive` for all three. The muscles start
+    healthy and relaxed.
+
+    Args:
+        body: The anatomy.
+        count: How many bodies there are.
+        timestep: The length of a physics step, in s.
+        volume_weight: Recruitment weighs each muscle's effort by its volume to this power.
+    """
 
     def __init__(self, body: Body, count: int, timestep: float, volume_weight: float = 0.0) -> None:
-        self.body, self.count, self.timestep = body, count, timestep
-        parameters = [body.parameter(name) for name in ("max_force", "optimal_length", "max_speed")]
-        self.max_force, self.optimal_length, self.max_speed = np.array(parameters, np.float32)
-        weights = (self.max_force * self.optimal_length) ** volume_weight
-        self.anatomy = layout.pack_anatomy(body, weights / weights.mean())
-        blocks, joints = blocks_of(count), len(body.coordinates)
-        self._muscles = lane_zeros(blocks, len(body.muscles), layout.FIELDS)
-        self._joints = lane_zeros(blocks, joints, layout.JOINT_FIELDS)
-        self._paths = lane_zeros(blocks, len(self.anatomy.row_start) - 1)
-        self._angles, self._speeds, self._wanted = np.zeros((3, count, joints))
-        self.torque = np.zeros((count, joints))
-        """The moments that the muscles make at the measured speeds, Nm."""
-        self.damping = np.zeros((count, joints))
-        """How much each moment falls for each rad/s more of its joint's speed."""
-        own = self._muscles, self._joints, self._paths, self.torque, self.damping
-        self.kept, self._spent, self._share = lane_zeros(blocks), lane_zeros(blocks), 1.0
+        self.body = body
+        self.count = count
+        self.timestep = timestep
+        self.max_force = body.parameter("max_force").astype(np.float32)
+        """(muscle,): each healthy muscle's f0, in N."""
+        self.optimal_length = body.parameter("optimal_length").astype(np.float32)
+        """(muscle,): each fibre's optimal length, in m."""
+        self.max_speed = body.parameter("max_speed").astype(np.float32)
+        """(muscle,): each fibre's greatest shortening speed, in optimal lengths a second."""
+        effort_weights = (self.max_force * self.optimal_length) ** volume_weight
+        self.anatomy = pack_anatomy(body, effort_weights / effort_weights.mean())
+        """What all the bodies share, as the kernels take it."""
+
+        blocks = blocks_of(count)
+        joint_count = len(body.coordinates)
+        self.torque = np.zeros((count, joint_count))
+        """(body, joint): the moments that the muscles make at the measured speeds, in Nm."""
+        self.damping = np.zeros((count, joint_count))
+        """(body, joint): how much each moment falls for each rad/s more of its joint's speed, in Nm s/rad."""
         self.scale = np.ones(count)
-        """Each body's moments, over those of `body`. A taller one keeps the paths, and has this in its forces."""
-        self.tissues = np.tile(np.reshape([own.row for own in body.tissues], (-1, 5)), (count, 1, 1))
-        self.reflexes = np.tile(
-            np.reshape([(own.threshold, own.gain) for own in body.reflexes], (-1, 2)), (count, 1, 1)
-        )
-        """Each body's own, before its scale and any easing."""
-        self._own_tissues = np.array([own.impairment for own in body.tissues], bool)
-        steps = np.array([round(reflex.delay / timestep) for reflex in body.reflexes], int)
-        self._reflex_line = lane_zeros(blocks, len(steps), steps.max(initial=0) + 1)
-        findings = steps, self._reflex_line, lane_zeros(blocks, len(steps), 2), self.tissues.copy()
+        """(body,): what each body's size multiplies its moments by.
+
+        A taller body keeps the paths of `body`, so all of this factor is in its muscles' forces.
+        """
+        self.kept = lane_zeros(blocks)
+        """(block, lane): a muscle's mass is at least that of one with this multiple of its healthy f0.
+
+        It is `scale` if weakness comes from the nerves and leaves the mass alone, and 0 if the muscles waste away.
+        """
+        tissues = np.reshape([tissue.row for tissue in body.tissues], (-1, layout.TISSUE_COLUMNS))
+        self.tissues = np.tile(tissues, (count, 1, 1))
+        """(body, tissue, `layout.TISSUE_COLUMNS`): each body's passive tissues, before `scale` and `ease` act."""
+        reflexes = np.reshape([(reflex.threshold, reflex.gain) for reflex in body.reflexes], (-1, layout.REFLEX_FIELDS))
+        self.reflexes = np.tile(reflexes, (count, 1, 1))
+        """(body, reflex, 2): each spastic reflex's threshold and gain, before `scale` and `ease` act."""
+        self._tissue_is_impairment = np.array([tissue.impairment for tissue in body.tissues], bool)
+        self._findings_share = 1.0
+
+        reflex_delay = np.array([round(reflex.delay / timestep) for reflex in body.reflexes], int)
         self.packed = layout.MuscleArrays(
-            self.anatomy, timestep, *own, work_prices(), self.kept, self._spent, *findings
+            anatomy=self.anatomy,
+            timestep=timestep,
+            state=lane_zeros(blocks, len(body.muscles), layout.FIELDS),
+            joints=lane_zeros(blocks, joint_count, layout.JOINT_FIELDS),
+            paths=lane_zeros(blocks, len(self.anatomy.polynomial_start) - 1),
+            torque=self.torque,
+            damping=self.damping,
+            prices=work_prices(),
+            mass_floor=self.kept,
+            smoothed_power=lane_zeros(blocks),
+            reflex_delay=reflex_delay,
+            reflex_history=lane_zeros(blocks, len(body.reflexes), reflex_delay.max(initial=0) + 1),
+            reflexes=lane_zeros(blocks, len(body.reflexes), layout.REFLEX_FIELDS),
+            tissues=self.tissues.copy(),
         )
+        """All the arrays on which the kernels work, in place."""
+        # The kernel's inputs are copied into these, so that it is compiled for one type of array alone.
+        self._angles = np.zeros((count, joint_count))
+        self._speeds = np.zeros((count, joint_count))
+        self._wanted = np.zeros((count, joint_count))
         self._pack_findings(np.arange(count))
         self.configure(np.arange(count), f0=1.0, activation_time=1.0, shortening=0.0)
 
     def configure(self, ids: np.ndarray, f0: Values, activation_time: Values, shortening: Values) -> None:
-        """Set a model's impairments on these bodies."""
+        """Set the impairments of these bodies' muscles.
+
+        Args:
+            ids: Which bodies.
+            f0: Each muscle's strength, as a multiple of the healthy one.
+            activation_time: What multiplies its time constants, `RISE_S` and `DECAY_S`.
+            shortening: How much a contracture has shortened it, in optimal lengths.
+        """
         self.write(layout.STRENGTH, ids, f0 * self.max_force * self.scale[ids, None])
         self.write(layout.SHORTENING, ids, shortening * self.optimal_length)
         self.write(layout.RISE, ids, -np.expm1(-self.timestep / (RISE_S * activation_time)))
         self.write(layout.DECAY, ids, -np.expm1(-self.timestep / (DECAY_S * activation_time)))
 
     def fit(self, ids: np.ndarray, patients: Patient) -> None:
-        """Give these bodies their patients' sizes and findings, from a row for every body. Call `configure` next."""
+        """Give these bodies their patients' sizes, contractures and reflexes. Call `configure` next.
+
+        Args:
+            ids: Which bodies.
+            patients: A row for every body of the batch. A patient's contractures and reflexes replace the last ones
+                of the anatomy.
+        """
+        block, lane = np.divmod(ids, WIDTH)
         self.scale[ids] = patients.build[ids] * patients.stature[ids]
-        self.kept[ids // WIDTH, ids % WIDTH] = self.scale[ids] * patients.nerves[ids]
-        for table, own in ((self.tissues, patients.contractures), (self.reflexes, patients.reflexes)):
-            table[ids, table.shape[1] - own.shape[1] :] = own[ids]
+        self.kept[block, lane] = self.scale[ids] * patients.nerves[ids]
+        first_contracture = self.tissues.shape[1] - patients.contractures.shape[1]
+        self.tissues[ids, first_contracture:] = patients.contractures[ids]
+        first_reflex = self.reflexes.shape[1] - patients.reflexes.shape[1]
+        self.reflexes[ids, first_reflex:] = patients.reflexes[ids]
         self._pack_findings(ids)
 
     def ease(self, share: float) -> None:
-        """Let only this share of a patient's reflexes and tissues act, in every body."""
-        self._share = share
+        """Let only this share, from 0 to 1, of the reflexes and of the impaired tissues act, in every body."""
+        self._findings_share = share
         self._pack_findings(np.arange(self.count))
 
     def reset(self, ids: np.ndarray) -> None:
+        """Relax these bodies' muscles and forget their past. Their impairments stay."""
         block, lane = np.divmod(ids, WIDTH)
-        self._muscles[block, :, layout.ACTIVATION :, lane] = self._joints[block, :, layout.DUAL, lane] = 0
-        self.torque[ids] = self.damping[ids] = self._spent[block, lane] = self._reflex_line[block, :, :, lane] = 0
+        self.packed.state[block, :, layout.ACTIVATION :, lane] = 0
+        self.packed.joints[block, :, layout.DUAL, lane] = 0
+        self.packed.smoothed_power[block, lane] = 0
+        self.packed.reflex_history[block, :, :, lane] = 0
+        self.torque[ids] = 0
+        self.damping[ids] = 0
 
-    def read(self, field: int, past: np.ndarray | None = None) -> np.ndarray:
-        """One field of `layout`, with a column a muscle: now, or in copies of `packed.state` laid end to end."""
-        return self._by_body((self._muscles if past is None else past)[:, :, field])
+    def read(self, field: int, states: np.ndarray | None = None) -> np.ndarray:
+        """Return a copy of one field of every muscle.
+
+        Args:
+            field: One of a muscle's fields in `layout`, such as `layout.ACTIVATION`.
+            states: Copies of `packed.state` from several moments, joined along their first axis, to read instead.
+
+        Returns:
+            (body, muscle), or (moment × body, muscle) for such copies.
+        """
+        if states is None:
+            states = self.packed.state
+        return self._by_body(states[:, :, field])
 
     def write(self, field: int, ids: np.ndarray, values: Values) -> None:
-        self._muscles[ids // WIDTH, :, field, ids % WIDTH] = values
+        """Set one of a muscle's fields in `layout`, for every muscle of these bodies."""
+        block, lane = np.divmod(ids, WIDTH)
+        self.packed.state[block, :, field, lane] = values
 
     def effort(self) -> np.ndarray:
-        """Mean squared activation."""
-        activation = self._muscles[:, :, layout.ACTIVATION]
-        return np.einsum("kmb,kmb->kb", activation, activation).ravel()[: self.count] / activation.shape[1]
+        """Return each body's squared activation, averaged over its muscles, with the shape (body,)."""
+        activation = self.packed.state[:, :, layout.ACTIVATION]
+        sum_of_squares = np.einsum("kmb,kmb->kb", activation, activation)  # over muscles, for each block and lane
+        return sum_of_squares.ravel()[: self.count] / activation.shape[1]
 
     def spent(self) -> np.ndarray:
-        """Watts by the `work` model, smoothed over the last physics steps."""
-        return self._spent.ravel()[: self.count]
+        """Return the power of each body's muscles by the `work` energy model, smoothed over time: (body,), in W."""
+        return self.packed.smoothed_power.ravel()[: self.count]
 
-    def powers(self, past: Past | None = None) -> np.ndarray:
-        """Each muscle's watts by that model, as in `read`."""
-        return self._by_body(energy.muscle_powers(self.packed, *(past or (self._muscles, self.kept))))
+    def powers(self, history: History | None = None) -> np.ndarray:
+        """Return each muscle's power by the `work` energy model, in W, at present or in a history.
 
-    def bulk(self, past: Past | None = None) -> np.ndarray:
-        """The f0 of a healthy muscle of each one's mass."""
-        state, kept = past or (self._muscles, self.kept)
-        return np.maximum(self.read(layout.STRENGTH, state), self._by_body(kept[:, None]) * self.max_force)
+        The shape is as in `read`.
+        """
+        states, mass_floors = history or (self.packed.state, self.kept)
+        return self._by_body(energy.muscle_powers(self.packed, states, mass_floors))
+
+    def f0_by_mass(self, history: History | None = None) -> np.ndarray:
+        """Return the f0 that each muscle would have if it were healthy at its own mass, in N.
+
+        That is more than its real f0 where weakness comes from the nerves. The shape is as in `read`.
+        """
+        states, mass_floors = history or (self.packed.state, self.kept)
+        least_f0 = self._by_body(mass_floors[:, None]) * self.max_force
+        return np.maximum(self.read(layout.STRENGTH, states), least_f0)
 
     def paths(self) -> tuple[np.ndarray, np.ndarray]:
-        """Lengths (body, muscle) and moment arms (body, joint, muscle) as last measured."""
-        rows, muscles = self._by_body(self._paths), len(self.body.muscles)
-        arms = np.zeros((self.count, len(self.body.coordinates), muscles))
-        owners = np.repeat(range(muscles), np.diff(self.anatomy.slot_start).astype(int))
-        arms[:, self.anatomy.slot_joint, owners] = rows[:, muscles:]
-        return rows[:, :muscles], arms
+        """Return the muscles' paths as they were last measured.
+
+        Returns:
+            Each muscle's length with its tendon, (body, muscle), and its moment arms, (body, joint, muscle), in m.
+        """
+        muscle_count = len(self.body.muscles)
+        lengths_then_arms = self._by_body(self.packed.paths)
+        slot_muscle = np.repeat(range(muscle_count), np.diff(self.anatomy.slot_start).astype(int))
+        arms = np.zeros((self.count, len(self.body.coordinates), muscle_count))
+        arms[:, self.anatomy.slot_joint, slot_muscle] = lengths_then_arms[:, muscle_count:]
+        return lengths_then_arms[:, :muscle_count], arms
 
     def measure(self, angles: np.ndarray, speeds: np.ndarray) -> None:
-        """Find what each muscle could do in this state of the joints."""
-        self._angles[:], self._speeds[:] = angles, speeds
+        """Find each muscle's path and the force that it could make. Both arrays are (body, joint), in rad and rad/s."""
+        self._angles[:] = angles
+        self._speeds[:] = speeds
         self._run(kernel.MEASURE)
 
     def recruit(self, wanted: np.ndarray) -> None:
-        """Static optimisation: move the excitations towards those that make the wanted moments with least effort."""
+        """Move the excitations towards those that make the `wanted` moments, (body, joint) in Nm, with least effort."""
         self._wanted[:] = wanted
         self._run(kernel.RECRUIT)
 
     def contract(self) -> None:
-        """Advance a step under the present excitations."""
+        """Advance the muscles by a step under their present excitations, and set `torque` and `damping`."""
         self._run(kernel.CONTRACT)
 
     def drive(self, angles: np.ndarray, speeds: np.ndarray, wanted: np.ndarray) -> None:
-        self._angles[:], self._speeds[:], self._wanted[:] = angles, speeds, wanted
+        """Do `measure`, `recruit` and `contract` in one pass, with the same arguments as those take."""
+        self._angles[:] = angles
+        self._speeds[:] = speeds
+        self._wanted[:] = wanted
         self._run(kernel.MEASURE | kernel.RECRUIT | kernel.CONTRACT)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        own = {"muscles": self._muscles, "joints": self._joints, "torque": self.torque, "spent": self._spent}
-        return own | ({"reflexes": self._reflex_line} if self.body.reflexes else {})
+        """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""
+        arrays = {
+            "muscles": self.packed.state,
+            "joints": self.packed.joints,
+            "torque": self.torque,
+            "spent": self.packed.smoothed_power,
+        }
+        if self.body.reflexes:
+            arrays["reflexes"] = self.packed.reflex_history
+        return arrays
 
     def _pack_findings(self, ids: np.ndarray) -> None:
-        tissues, reflexes, scale = self.tissues[ids], self.reflexes[ids], self.scale[ids, None]
-        tissues[..., [0, 2]] *= (scale * np.where(self._own_tissues, self._share, 1))[..., None]
-        reflexes[..., 1] *= scale * self._share * self.max_force[self.anatomy.reflex_muscle]
-        self.packed.tissues[ids], self.packed.reflexes[ids // WIDTH, :, :, ids % WIDTH] = tissues, reflexes
+        """Hand these bodies' tissues and reflexes to the kernels, scaled by their size and by the share that acts."""
+        scale = self.scale[ids, None]
+        tissue_scale = scale * np.where(self._tissue_is_impairment, self._findings_share, 1)
+        tissues = self.tissues[ids]
+        tissues[..., [layout.TISSUE_MOMENT, layout.TISSUE_STIFFNESS]] *= tissue_scale[..., None]
+        self.packed.tissues[ids] = tissues
+
+        reflexes = self.reflexes[ids]
+        reflexes[..., layout.REFLEX_GAIN] *= scale * self._findings_share * self.max_force[self.anatomy.reflex_muscle]
+        block, lane = np.divmod(ids, WIDTH)
+        self.packed.reflexes[block, :, :, lane] = reflexes
 
     def _by_body(self, blocks: np.ndarray) -> np.ndarray:
-        rows = blocks.transpose(0, 2, 1).copy().reshape(-1, len(self._muscles) * WIDTH, blocks.shape[1])
-        return rows[:, : self.count].reshape(-1, blocks.shape[1])
+        """Turn (moment × block, column, lane) into (moment × body, column), without the last block's spare lanes."""
+        columns = blocks.shape[1]
+        lanes_per_moment = len(self.packed.state) * WIDTH
+        by_moment = blocks.transpose(0, 2, 1).copy().reshape(-1, lanes_per_moment, columns)
+        return by_moment[:, : self.count].reshape(-1, columns)
 
     def _run(self, stages: int) -> None:
         kernel.run_stages(stages, self.packed, self._angles, self._speeds, self._wanted)

@@ -1,127 +1,144 @@
-"""What an environment needs of a physics back end."""
+"""What an environment needs of a physics back end, which simulates a batch of bodies.
+
+Arrays have a row for each body, and `ids` is an array of the indices of some of the bodies. A joint is one of a
+`Body`'s coordinates. Sides are right, then left. The world's axes are forward, left and up, and the floor is at 0.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-import mujoco
 import numpy as np
 
-from exo.body.body import SIDES, Body
-from exo.compiled import compiled
+from exo.body.body import Body
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
 from exo.sim.muscles import Muscles
 
 GRAVITY = 9.81
-SENSOR, OBJECT = mujoco.mjtSensor, mujoco.mjtObj
-FLOOR = {"objtype": OBJECT.mjOBJ_GEOM, "objname": "floor"}
+"""The acceleration of gravity, in m/s²."""
+LEAST_LOAD_N = 1e-6
+"""A foot that bears no more than this has no centre of pressure."""
 
 
 @dataclass(frozen=True)
 class Loads:
-    """The forces of the last step, a row a body. Sides are right, then left; axes forward, left, up."""
+    """The forces that acted on each body in the last physics step."""
 
     ground_force: np.ndarray
+    """(body, side, 3): the floor's force on each foot, in N."""
     ground_moment: np.ndarray
-    """About the origin."""
+    """(body, side, 3): the floor's moment on each foot, about the world's origin, in Nm."""
     ankles: np.ndarray
+    """(body, side, 3): each ankle's position, in m."""
     passive_torque: np.ndarray
+    """(body, joint): the moments of the joints' limits, damping and passive tissues, in Nm."""
     acceleration: np.ndarray
-    """Of the coordinates, for the torque that the motors' reflected inertia takes."""
+    """(body, joint): each joint's acceleration in rad/s², which gives the torque that a motor's inertia takes."""
 
     @property
     def centre_of_pressure(self) -> np.ndarray:
-        """On the floor under the ankle while the foot is in the air."""
-        vertical, tipping = self.ground_force[..., 2:], self.ground_moment[..., [1, 0]] * [-1, 1]
-        return np.where(vertical > 1e-6, tipping / np.maximum(vertical, 1e-6), self.ankles[..., :2])
+        """Return the x and y at which the floor's force acts on each foot: (body, side, 2), in m.
+
+        While a foot is in the air, it is the point under the ankle.
+        """
+        vertical_force = self.ground_force[..., 2:]
+        # A vertical force F at (x, y) has the moment (y F, -x F) about the horizontal axes.
+        position_times_force = self.ground_moment[..., [1, 0]] * [-1, 1]
+        on_floor = position_times_force / np.maximum(vertical_force, LEAST_LOAD_N)
+        return np.where(vertical_force > LEAST_LOAD_N, on_floor, self.ankles[..., :2])
 
     @property
     def free_moment(self) -> np.ndarray:
-        """The ground's torque about the vertical through the centre of pressure."""
-        force, centre = self.ground_force, self.centre_of_pressure
+        """Return the floor's moment about the vertical through each centre of pressure: (body, side), in Nm."""
+        force = self.ground_force
+        centre = self.centre_of_pressure
         return self.ground_moment[..., 2] - centre[..., 0] * force[..., 1] + centre[..., 1] * force[..., 0]
 
 
 class Physics(Protocol):
-    """A batch of bodies, seen through the coordinates of a `Body`. Arrays have a row a body."""
+    """A batch of muscle-driven bodies. Its arrays are changed in place, so a caller may hold on to them."""
 
     qpos: np.ndarray
-    """The pelvis's position and quaternion, then the coordinates."""
+    """(body, 7 + joint): the pelvis's position in m and its quaternion (w, x, y, z), then the angles in rad."""
     qvel: np.ndarray
-    """The pelvis's velocity in the world and its spin in its own frame, then the coordinates' speeds."""
+    """(body, 6 + joint): the pelvis's velocity in the world's axes and its spin in its own, then the joints' speeds."""
     feet: np.ndarray
-    """(body, side): the ankle's x, y and z in the world, and the height of the sole's lowest point."""
+    """(body, side, 4): the ankle's x, y and z in the world, and the height of the sole's lowest point, in m."""
     muscles: Muscles
+    """The bodies' muscles, on which the caller sets any impairments."""
     muscle_torque: np.ndarray
-    """What the muscles delivered in the last step."""
+    """(body, joint): the moments that the muscles delivered in the last step, in Nm."""
     device_damping: np.ndarray
-    """For its caller to write: how much the device's torque falls for each rad/s that a joint gains in the step."""
+    """(body, joint), for the caller to write: how many Nm the device's torque falls for each rad/s gained in a step."""
     body_mass: float
-    """Before any scaling, and without the device."""
+    """The mass of one body in kg, before any scaling and without the device."""
     packed: tuple | None
-    """If compiled code can step it: its muscles', coupling's and skeletons' arrays."""
+    """The `MuscleArrays`, `Coupling` and `SkeletonArrays` by which compiled code can step it, or None if it cannot."""
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
-        """Scale the bodies' masses, and tilt gravity as an uphill slope in radians would."""
+        """Set these bodies' masses, and the slope on which they walk.
+
+        Args:
+            ids: Which bodies.
+            mass_scale: (len(ids),), what multiplies each body's own mass. The device's mass stays.
+            slope: (len(ids),), in rad uphill. The floor stays level, and gravity is tilted instead.
+        """
 
     def resize(self, ids: np.ndarray, stature: np.ndarray, build: np.ndarray) -> None:
-        """As `exo.body.scaling` would, by these multiples of length and mass. `configure` follows, with the mass."""
+        """Resize these bodies as `exo.body.scaling` would. Call `configure` next, which sets the masses themselves.
+
+        Args:
+            ids: Which bodies.
+            stature: (len(ids),), what multiplies each body's lengths.
+            build: (len(ids),), what multiplies its mass.
+        """
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
-        """Start afresh in this state. A grounded body is moved up or down until it just stands on the floor."""
+        """Start these bodies afresh, with relaxed muscles.
+
+        Args:
+            ids: Which bodies.
+            qpos: Their positions, with a row for each of `ids`.
+            qvel: Their velocities, with a row for each of `ids`.
+            grounded: (len(ids),), whether to move each up or down until it just stands on the floor. The others are
+                only lifted, and only if they would start in the floor.
+        """
 
     def step(self, wanted: np.ndarray, device_torque: np.ndarray, pelvis_force: np.ndarray) -> None:
-        """Recruit muscles for the wanted moments, and advance a tick."""
+        """Recruit the muscles, and advance every body by one physics step.
+
+        Args:
+            wanted: (body, joint), the moments that the muscles are asked for, in Nm.
+            device_torque: (body, joint), the device's torques, in Nm.
+            pelvis_force: (body, 3), an outside force on the pelvis such as a push, in N and in the world's axes.
+        """
 
     def loads(self) -> Loads:
-        """Only for a back end that was made with `measured`. Later steps leave them as they are."""
+        """Return the forces of the last step, which later steps leave alone. It must have been made `measured`."""
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """All that a step depends on, as live arrays."""
+        """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""
 
 
 Backend = Callable[[Body, int, WalkerConfig, Hardware, int, bool], Physics]
-"""Called with the body, how many of it, the settings, the device, the threads, and whether loads are measured."""
+"""Makes a `Physics` from the arguments `body`, `count`, `settings`, `hardware`, `threads` and `measured`.
+
+Those are the anatomy, how many bodies there are, the walker's settings, the mass and inertia of what is worn, how many
+threads MuJoCo may use, and whether `Physics.loads` will be called.
+"""
 
 
 def gravity_on(slope: np.ndarray) -> np.ndarray:
-    return -GRAVITY * np.column_stack([np.sin(slope), 0 * slope, np.cos(slope)])
+    """Return gravity in the axes of floors that rise forwards by `slope`, (n,) in rad, as (n, 3) in m/s²."""
+    return -GRAVITY * np.column_stack([np.sin(slope), np.zeros_like(slope), np.cos(slope)])
 
 
-def add_load_sensors(spec: mujoco.MjSpec, body: Body, foot: str) -> None:
-    """Each foot's net `contact` with the floor, and each coordinate's `limit`."""
-    net_force = [0b10110, 3, 1]  # force, torque and place, summed into one
-    for side in SIDES:
-        subtree = {"reftype": OBJECT.mjOBJ_XBODY, "refname": f"{foot}_{side}"}
-        spec.add_sensor(name=f"contact.{side}", type=SENSOR.mjSENS_CONTACT, intprm=net_force, **FLOOR, **subtree)
-    for name in body.coordinate_names:
-        joint = {"objtype": OBJECT.mjOBJ_JOINT, "objname": name}
-        spec.add_sensor(name=f"limit.{name}", type=SENSOR.mjSENS_JOINTLIMITFRC, **joint)
+def drop_to_floor(clearance: np.ndarray, grounded: np.ndarray) -> np.ndarray:
+    """Return how far `Physics.reset` lowers each body, in m.
 
-
-class Sensors:
-    """MuJoCo's sensors for a batch, by name."""
-
-    def __init__(self, model: mujoco.MjModel, data: np.ndarray) -> None:
-        columns = dict[str, list[int]]()
-        for sensor in map(model.sensor, range(model.nsensor)):
-            columns.setdefault(sensor.name.partition(".")[0], []).extend(sensor.adr + np.arange(sensor.dim[0]))
-        self._data, self._columns = data, {kind: np.array(own) for kind, own in columns.items()}
-
-    def __getitem__(self, kind: str) -> np.ndarray:
-        """All that are named KIND.SOMETHING, a row a body."""
-        return self._data.take(self._columns[kind], 1)
-
-    def ground_wrench(self) -> tuple[np.ndarray, np.ndarray]:
-        """(body, side, 3): each foot's force, and its moment about the origin."""
-        return _about_the_origin(self["contact"].reshape(-1, len(SIDES), 3, 3))
-
-
-@compiled
-def _about_the_origin(contacts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    force, moment, point = contacts[:, :, 0], contacts[:, :, 1].copy(), contacts[:, :, 2]
-    for b, side, i in np.ndindex(moment.shape):
-        j, k = (i + 1) % 3, (i + 2) % 3
-        moment[b, side, i] += point[b, side, j] * force[b, side, k] - point[b, side, k] * force[b, side, j]
-    return force, moment
+    Args:
+        clearance: (n,), how far each body is above the height at which it would stand, in m.
+        grounded: (n,), whether it is to stand there. If not, it is only ever lifted.
+    """
+    return np.where(grounded, clearance, np.minimum(clearance, 0))

@@ -1,4 +1,8 @@
-"""The twin, which is the fast reduction of an anatomical model: a batch of skeletons moved by the muscle kernel."""
+"""The physics back end on which every policy trains: a batch of skeletons that the muscle kernels move.
+
+It is called the twin because it is the fast reduction of an anatomical model, such as MyoLeg or an OpenSim model. Its
+joints are plain hinges, and its muscles' paths are polynomials that were fitted to that model's.
+"""
 
 import mujoco
 import numpy as np
@@ -7,88 +11,140 @@ from exo.body.body import Body
 from exo.body.skeleton import LOCKED_ARMATURE
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
+from exo.sim.kernels import layout
+from exo.sim.kernels.columns import ROOT_DOFS, ROOT_QPOS, SOLE_HEIGHT
 from exo.sim.kernels.coupling import Coupling, deliver_all, pull_all
+from exo.sim.load_sensors import add_load_sensors, limit_torque
 from exo.sim.muscles import Muscles
-from exo.sim.physics import Loads, add_load_sensors, gravity_on
-from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
+from exo.sim.physics import Loads, drop_to_floor, gravity_on
+from exo.sim.skeletons import SOLIMP_WIDTH, KernelSkeletons, MujocoSkeletons
 
 RESTING_DEPTH_M = 0.01
-"""How far a sole sinks under the body's weight, unless it is fully stiff before that."""
-OUT_OF_PLANE = [1, 3, 5]
+"""How far a sole sinks into the floor under the body's weight, unless it is fully stiff before that."""
+OUT_OF_PLANE_DOFS = [1, 3, 5]
+"""The pelvis's sideways slide, roll and yaw. A planar skeleton locks them by giving them a huge inertia."""
 
 
 class Twin:
-    """Whatever is measured runs on MuJoCo itself, whichever engine trained it."""
+    """A batch of twins of one body. `exo.sim.physics.Physics` describes its arrays and its methods' arguments.
+
+    Args:
+        body: The anatomy.
+        count: How many bodies there are.
+        settings: The walker's settings, which give the timestep, the contacts' softness and the skeletons' engine.
+        hardware: The mass and inertia of what is worn or carried.
+        threads: How many threads MuJoCo may use.
+        measured: Whether `loads` will be called. If so, MuJoCo steps the skeletons, whichever engine `settings` names.
+    """
 
     def __init__(
         self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool
     ) -> None:
-        model = self.model = _compile(body, settings, measured)
+        model = _compile_skeleton(body, settings, measured)
+        self.model = model
+        """The skeleton in MuJoCo. It has the hardware's inertia and shape, but gets its mass only in `configure`."""
         self.body_mass = float(model.body_mass.sum())
         self.muscles = Muscles(body, count, settings.timestep, settings.volume_weight)
-        self.muscle_torque, self._speed_change, self.device_damping = np.zeros((3, count, len(body.coordinates)))
-        self._own_armature, self._mid_range = model.dof_armature[6:].copy(), model.jnt_range[1:].mean(1)
-        self._worn_armature, self._stature = hardware.inertia, np.ones(count)
-        model.dof_armature[6:] += hardware.inertia
+        self.muscle_torque = np.zeros((count, len(body.coordinates)))
+        self.device_damping = np.zeros((count, len(body.coordinates)))
+        self._mid_range = model.jnt_range[1:].mean(1)
+        self._stature = np.ones(count)
+
+        self._own_armature = model.dof_armature[ROOT_DOFS:].copy()
+        self._device_armature = hardware.inertia
+        model.dof_armature[ROOT_DOFS:] += hardware.inertia
         hardware.reshape(model)
-        added = [hardware.masses.get(model.body(index).name, 0.0) for index in range(1, model.nbody)]
-        self._added_share = added / model.body_mass[1:]
-        on_mujoco = measured or settings.engine == "mujoco"
-        own = self._skeletons = MujocoSkeletons(model, count, threads) if on_mujoco else KernelSkeletons(model, count)
-        self.qpos, self.qvel, self.feet = own.qpos, own.qvel, own.feet
-        results = self._speed_change, self.muscle_torque, np.zeros((count, len(body.tissues))), self.device_damping
-        self._coupling = Coupling(own.qpos, own.qvel, own.applied, own.armature, own.rigid_armature, *results)
+        added_mass = [hardware.masses.get(model.body(segment).name, 0.0) for segment in range(1, model.nbody)]
+        self._added_mass_share = added_mass / model.body_mass[1:]
+
+        skeletons: MujocoSkeletons | KernelSkeletons
+        if measured or settings.engine == "mujoco":
+            skeletons = MujocoSkeletons(model, count, threads)
+        else:
+            skeletons = KernelSkeletons(model, count)
+        self._skeletons = skeletons
+        self.qpos = skeletons.qpos
+        self.qvel = skeletons.qvel
+        self.feet = skeletons.feet
+        self._coupling = Coupling(
+            qpos=skeletons.qpos,
+            qvel=skeletons.qvel,
+            applied=skeletons.applied,
+            armature=skeletons.armature,
+            rigid_armature=skeletons.rigid_armature,
+            speed_change=np.zeros((count, len(body.coordinates))),
+            delivered=self.muscle_torque,
+            tissue_torque=np.zeros((count, len(body.tissues))),
+            device_damping=self.device_damping,
+        )
         self.packed: tuple | None = None
-        if isinstance(own, KernelSkeletons):
-            self.packed = self.muscles.packed, self._coupling, own.packed
+        if isinstance(skeletons, KernelSkeletons):
+            self.packed = (self.muscles.packed, self._coupling, skeletons.packed)
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
-        self._skeletons.configure(ids, mass_scale[:, None] + self._added_share, gravity_on(slope))
+        """Scale these bodies' own masses, add the hardware's, and tilt gravity as an uphill slope in rad would."""
+        self._skeletons.configure(ids, mass_scale[:, None] + self._added_mass_share, gravity_on(slope))
 
     def resize(self, ids: np.ndarray, stature: np.ndarray, build: np.ndarray) -> None:
-        self._stature[ids], own = stature, np.outer(build * stature**2, self._own_armature)
-        self._skeletons.rigid_armature[ids, 6:] = own + self._worn_armature
-        self._skeletons.resize(ids, stature, build * stature**1.5)
+        """Resize these bodies by these multiples of length and of mass. Call `configure` next."""
+        self._stature[ids] = stature
+        # An inertia goes as mass × length². Damping is an inertia over a time, and times go as the root of length.
+        body_armature = np.outer(build * stature**2, self._own_armature)
+        self._skeletons.rigid_armature[ids, ROOT_DOFS:] = body_armature + self._device_armature
+        self._skeletons.resize(ids, stature, damping_scale=build * stature**1.5)
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
+        """Start these bodies afresh in this state. A grounded one is moved up or down until the floor bears it."""
         self.muscles.reset(ids)
-        self.muscle_torque[ids] = self._skeletons.applied[ids] = 0
-        self._skeletons.place(ids, qpos, qvel * (self.model.dof_armature < LOCKED_ARMATURE))
-        above = self.feet[ids, :, 3].min(1) + np.minimum(
-            RESTING_DEPTH_M, self.model.pair_solimp[0, 2] * self._stature[ids]
-        )
-        drop = np.where(grounded, above, np.minimum(above, 0))
+        self.muscle_torque[ids] = 0
+        self._skeletons.applied[ids] = 0
+        is_free = self.model.dof_armature < LOCKED_ARMATURE  # a locked degree of freedom would never lose its speed
+        self._skeletons.place(ids, qpos, qvel * is_free)
+        fully_stiff_depth = self.model.pair_solimp[0, SOLIMP_WIDTH] * self._stature[ids]
+        clearance = self.feet[ids, :, SOLE_HEIGHT].min(1) + np.minimum(RESTING_DEPTH_M, fully_stiff_depth)
+        drop = drop_to_floor(clearance, grounded)
         self.qpos[ids, 2] -= drop
-        self.feet[ids, :, 2:] -= drop[:, None, None]
+        self.feet[ids, :, 2:] -= drop[:, None, None]  # the ankle's height, and the sole's
 
     def step(self, wanted: np.ndarray, device_torque: np.ndarray, pelvis_force: np.ndarray) -> None:
+        """Recruit the muscles for the wanted moments, and advance every body by one physics step."""
         pull_all(self.muscles.packed, self._coupling, (wanted, device_torque, pelvis_force))
         self._skeletons.step()
         deliver_all(self.muscles.packed, self._coupling)
 
     def loads(self) -> Loads:
-        assert isinstance(self._skeletons, MujocoSkeletons)
-        sensors = self._skeletons.sensors
-        away_from_limit = np.sign(self._mid_range - self.qpos[:, 7:])
-        passive = sensors["limit"] * away_from_limit + self._skeletons.passive[:, 6:]
-        acceleration = self._speed_change / self.muscles.timestep
-        passive -= (self._skeletons.rigid_armature[:, 6:] - self._worn_armature) * acceleration
-        anatomy, torque = self.muscles.anatomy, self._coupling.tissue_torque
-        np.add.at(passive.T, anatomy.tissue_joints[:, 0], torque.T)
-        np.add.at(passive.T, anatomy.tissue_joints[:, 1], (torque * self.muscles.tissues[..., 4]).T)
-        return Loads(*sensors.ground_wrench(), self.feet[..., :3].copy(), passive, acceleration)
+        """Return the forces of the last step. The twin must have been made `measured`."""
+        skeletons = self._skeletons
+        assert isinstance(skeletons, MujocoSkeletons)
+        acceleration = self._coupling.speed_change / self.muscles.timestep
+        of_limits = limit_torque(skeletons.sensors["limit"], self._mid_range, self.qpos[:, ROOT_QPOS:])
+        passive_torque = of_limits + skeletons.passive[:, ROOT_DOFS:]
+        # The body's own armature is no segment's inertia, so the moment that it takes counts as passive.
+        body_armature = skeletons.rigid_armature[:, ROOT_DOFS:] - self._device_armature
+        passive_torque -= body_armature * acceleration
+
+        first_joints, second_joints = self.muscles.anatomy.tissue_joints.T
+        tissue_torque = self._coupling.tissue_torque
+        at_second_joints = tissue_torque * self.muscles.tissues[..., layout.TISSUE_RATIO]
+        np.add.at(passive_torque.T, first_joints, tissue_torque.T)
+        np.add.at(passive_torque.T, second_joints, at_second_joints.T)
+
+        ground_force, ground_moment = skeletons.sensors.ground_wrench()
+        return Loads(ground_force, ground_moment, self.feet[..., :3].copy(), passive_torque, acceleration)
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""
         return {"delivered": self.muscle_torque} | self._skeletons.arrays() | self.muscles.arrays()
 
 
-def _compile(body: Body, settings: WalkerConfig, measured: bool) -> mujoco.MjModel:
+def _compile_skeleton(body: Body, settings: WalkerConfig, measured: bool) -> mujoco.MjModel:
+    """Return a body's skeleton as a MuJoCo model, with the walker's settings, and with sensors if it is measured."""
     spec = mujoco.MjSpec.from_string(body.skeleton)
     if measured:
         add_load_sensors(spec, body, "foot")
     model = spec.compile()
     model.opt.timestep = settings.timestep
-    model.pair_solref[:, 0] *= settings.contact_softness
+    model.pair_solref[:, 0] *= settings.contact_softness  # the contacts' time constant
     if model.joint(0).name == "planar_root":
-        model.dof_armature[OUT_OF_PLANE] = LOCKED_ARMATURE
+        model.dof_armature[OUT_OF_PLANE_DOFS] = LOCKED_ARMATURE
     return model

@@ -8,8 +8,9 @@ import pytest
 from exo.body.model import load_model
 from exo.body.osim.library import load_opensim
 from exo.body.osim.write import opensim_muscle
+from exo.sim.energy_prices import DENSITY_KG_M3, SPECIFIC_TENSION_PA
 from exo.sim.kernels import layout
-from exo.sim.metabolism import DENSITY_KG_M3, SPECIFIC_TENSION_PA, metabolic_power, muscle_power_per_kg
+from exo.sim.metabolism import metabolic_power, muscle_power_per_kg
 from exo.sim.muscles import Muscles
 
 opensim = load_opensim()
@@ -67,7 +68,7 @@ def test_the_energy_model_is_the_probes():
         expected = bench.power(*state[:, None])[2] / mass
         force_length = muscle.getActiveForceLengthMultiplier(bench.state)
         gain = muscle.getActiveFiberForce(bench.state) / 1000 / state[1]
-        assert muscle_power_per_kg([*state, force_length, gain], 10.0) == pytest.approx(expected, rel=1e-3, abs=1e-3)
+        assert muscle_power_per_kg(*state, force_length, gain, 10.0) == pytest.approx(expected, rel=1e-3, abs=1e-3)
 
 
 @pytest.mark.parametrize("f0", [1.0, 0.5])

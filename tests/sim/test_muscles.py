@@ -13,7 +13,7 @@ from exo.body.body import Body, Coordinate, Muscle
 from exo.body.model import load_model
 from exo.body.paths import MusclePath
 from exo.sim.kernels import layout
-from exo.sim.kernels import muscles as kernel
+from exo.sim.kernels.recruitment import MOMENT_ERROR_PER_EFFORT
 from exo.sim.muscles import Muscles
 
 STEP = 0.005
@@ -114,10 +114,11 @@ def test_an_elastic_tendon_follows_the_equation_of_fibre_and_spring_in_series():
 
 
 def least_effort(muscles, wanted):
-    """Excitations by SciPy's bounded least squares: Σ weight × u² + Σ (moment error)² / SLACKNESS."""
+    """Excitations by SciPy's bounded least squares: Σ weight × u² + Σ (moment error)² / MOMENT_ERROR_PER_EFFORT."""
     arms, strength = muscles.paths()[1], muscles.read(layout.STRENGTH)[:, None]
     active, passive = (arms * strength * muscles.read(field)[:, None] for field in (layout.GAIN, layout.PASSIVE))
-    weights, scale = np.diag(muscles.anatomy.ease.astype(float) ** -0.5), float(kernel.SLACKNESS) ** -0.5
+    weights = np.diag(muscles.anatomy.inverse_weight.astype(float) ** -0.5)
+    scale = MOMENT_ERROR_PER_EFFORT**-0.5
     return np.array(
         [
             lsq_linear(

@@ -1,7 +1,18 @@
-"""MuJoCo's soft contacts and joint limits, solved by projected Gauss-Seidel.
+"""MuJoCo's soft contacts and joint limits, solved by projected Gauss-Seidel for a block of bodies at a time.
 
-A contact is a point with a 3-vector Jacobian, and its constraint rows are directions there. So the four edges of a
-friction pyramid share the costly work. With M = LᵀL, whitening multiplies by L⁻ᵀ, after which the mass matrix is 1.
+Each contact is a point, and each of its constraints is a direction in which a force can push that point. `tree` lists
+them. A contact's **gap** is its clearance, which is negative while it touches. There each constraint's force obeys
+
+    force ≥ 0,   and wherever it is above 0,   acceleration along the direction + softness × force = target,
+
+where the target is the acceleration of a damped spring that would close the overlap. The solver sweeps over the
+constraints, and sets each force in turn to what meets this with the others held.
+
+A contact's **Jacobian** is a 3-vector for each link: its point's velocity for a unit of that link's speed. The four
+edges of a friction pyramid share one, and with it the costly work. A joint's limit is treated as a point that rises
+by the joint's angle. The solver works in the whitened coordinates of `mass_matrix`, where every mass is 1.
+
+`links` explains `link_state`, with its frames and units, and `lanes` explains blocks and rows.
 """
 
 from typing import NamedTuple
@@ -9,142 +20,262 @@ from typing import NamedTuple
 import numpy as np
 
 from exo.compiled import inlined
-from exo.sim.kernels.lanes import Lanes, add, any_negative, below, cross, dot, get, get3, put, root, vector
-from exo.sim.kernels.links import ANGLE, HEIGHT, LINK, SLIDE, SPEED, TURN, sphere_of
-from exo.sim.kernels.tree import FRICTION_EDGES, ROOT, Tree
+from exo.sim.kernels.lanes import (
+    Lanes,
+    add_to,
+    any_negative,
+    cross,
+    dot,
+    get,
+    get_vector,
+    is_below,
+    put,
+    sqrt,
+    vector,
+)
+from exo.sim.kernels.links import ANGLE, AXIS_ANGULAR, AXIS_LINEAR, LINK_ROWS, PELVIS_HEIGHT, SPEED, sphere_centre
+from exo.sim.kernels.tree import (
+    DAMPING,
+    FRICTION_EDGES,
+    FULL_DEPTH,
+    LEAST_IMPEDANCE,
+    MOST_IMPEDANCE,
+    PELVIS,
+    RADIUS,
+    STIFFNESS,
+    Tree,
+)
 
 SWEEPS = 12
-"""From the last step's forces."""
-# A row's quantities. `REACTION` is its point's acceleration for a unit of its force.
-DIRECTION, REACTION, TARGET, SOFTNESS, GAIN, ROW = 0, 3, 6, 7, 8, 9
+"""How many sweeps the solver makes in a step. Few are enough, because it starts from the last step's forces."""
+TINY = 1e-9
+"""Added to a divisor that is 0 when the two shoes' axes cross or are parallel."""
+
+# Where each quantity starts among a constraint's rows of `Contacts.constraints`.
+DIRECTION = 0
+"""A vector: the direction in which the constraint pushes its point."""
+RESPONSE = 3
+"""A vector: the point's acceleration for a unit of the constraint's force."""
+TARGET = 6
+"""The acceleration along the direction that the constraint aims for."""
+SOFTNESS = 7
+"""How far the acceleration may fall short of the target for each unit of force."""
+STEP_SIZE = 8
+"""The change of force that mends a unit of error in the acceleration. It is 0 in a body that is not touching."""
+CONSTRAINT_ROWS = 9
+"""How many rows a constraint has."""
 
 
 class Contacts(NamedTuple):
-    live: np.ndarray
-    """Whether any body of the block needs each."""
+    """The solver's scratch space, for one block of bodies."""
+
+    touching: np.ndarray
+    """(contact,): whether the contact touches in any body of the block. The solver skips the others."""
     jacobian: np.ndarray
-    """Three rows a link, of the contact that is being set up."""
-    response: np.ndarray
-    """Whitened Jacobians: three rows for each of `Tree.moved_link`."""
-    rows: np.ndarray
+    """(3 × link, lane): the Jacobian of the contact that is being set up. Between contacts, it is all zeros."""
+    whitened_jacobian: np.ndarray
+    """(3 × entry, lane): every contact's whitened Jacobian, with a vector for each entry of `Tree.moved_link`."""
+    constraints: np.ndarray
+    """(constraint × `CONSTRAINT_ROWS`, lane): each constraint's quantities."""
 
 
 @inlined
-def find_contacts(tree: Tree, scratch: np.ndarray, factor: np.ndarray, contacts: Contacts, yielding: Lanes) -> None:
-    spheres, up = tree.soles.shape[1], vector(0, 0, 1)
-    for number in range(len(contacts.live)):
-        row, link = tree.row_start[number] * ROW, ROOT + number - 2 * spheres
-        gap = yielding  # above 0, so that no shoes are no contact
-        if number < 2 * spheres:
-            side, sphere = divmod(number, spheres)
-            centre, radius = sphere_of(scratch, tree.feet[side], tree.soles, side, sphere), tree.soles[side, sphere, 3]
-            gap = dot(centre, up) + get(scratch, HEIGHT) - radius
+def find_contacts(tree: Tree, link_state: np.ndarray, factor: np.ndarray, contacts: Contacts, lightness: Lanes) -> None:
+    """Find which contacts touch, and set those up for `solve_contacts`.
+
+    Args:
+        tree: The skeleton.
+        link_state: Must hold the links' poses, axes and speeds.
+        factor: The mass matrix, as `mass_matrix.factorise` leaves it.
+        contacts: Gets the results.
+        lightness: The model's total mass over each body's.
+    """
+    spheres_per_sole = tree.soles.shape[1]
+    sole_contacts = 2 * spheres_per_sole
+    up = vector(0, 0, 1)
+    for contact in range(len(contacts.touching)):
+        first_row = tree.constraint_start[contact] * CONSTRAINT_ROWS
+        gap = lightness  # any positive `Lanes` value will do for a skeleton that has no shoes
+        if contact < sole_contacts:  # a sphere of a sole against the floor
+            side, sphere = divmod(contact, spheres_per_sole)
+            centre = sphere_centre(link_state, tree.feet[side], tree.soles, side, sphere)
+            radius = tree.soles[side, sphere, RADIUS]
+            gap = dot(centre, up) + get(link_state, PELVIS_HEIGHT) - radius
             if any_negative(gap):
-                _press(tree, scratch, contacts.jacobian, tree.feet[side], centre - up * (gap * 0.5 + radius), 1)
-                for edge in range(FRICTION_EDGES):
-                    lean = tree.friction * (1 - edge % 2 * 2)
-                    put(contacts.rows, row + edge * ROW + DIRECTION, vector(lean * (edge < 2), lean * (edge >= 2), 1))
-        elif link > ROOT:
-            angle = get(scratch, link * LINK + ANGLE)
-            over_low, under_high = angle - tree.limits[link, 0], tree.limits[link, 1] - angle
-            gap = min(over_low, under_high)
+                point = centre - up * (gap * 0.5 + radius)  # halfway through the overlap
+                _add_point_jacobian(tree, link_state, contacts.jacobian, tree.feet[side], point, 1)
+                for edge in range(len(FRICTION_EDGES)):
+                    lean_x, lean_y = FRICTION_EDGES[edge]
+                    direction = vector(tree.friction * lean_x, tree.friction * lean_y, 1)
+                    put(contacts.constraints, first_row + edge * CONSTRAINT_ROWS + DIRECTION, direction)
+        elif contact > sole_contacts:  # a hinge against the nearer of its limits
+            link = PELVIS + contact - sole_contacts
+            angle = get(link_state, link * LINK_ROWS + ANGLE)
+            above_lowest = angle - tree.limits[link, 0]
+            below_highest = tree.limits[link, 1] - angle
+            gap = min(above_lowest, below_highest)
             if any_negative(gap):
                 put(contacts.jacobian, 3 * link, up)
-                put(contacts.rows, row + DIRECTION, up * (below(over_low, under_high) * 2 - 1))
-        elif len(tree.shoes):
-            right, left = _nearest_points(tree, scratch)
-            distance = root(dot(left - right, left - right)) + 1e-9
-            gap = distance - tree.shoes[0, 0, 3] - tree.shoes[1, 0, 3]
+                sign = is_below(above_lowest, below_highest) * 2 - 1  # 1 at the lower limit, and -1 at the upper
+                put(contacts.constraints, first_row + DIRECTION, up * sign)
+        elif len(tree.shoes):  # one shoe against the other
+            right, left = _nearest_points_of_shoes(tree, link_state)
+            distance = sqrt(dot(left - right, left - right)) + TINY
+            gap = distance - tree.shoes[0, 0, RADIUS] - tree.shoes[1, 0, RADIUS]
             if any_negative(gap):
-                for side in range(2):
-                    _press(tree, scratch, contacts.jacobian, tree.feet[side], (left + right) * 0.5, 2 * side - 1)
-                put(contacts.rows, row + DIRECTION, (left - right) / distance)
-        contacts.live[number] = any_negative(gap)
-        if contacts.live[number]:
-            _set_up(tree, scratch, factor, contacts, number, gap, yielding)
+                for side in range(2):  # the point moves as the left foot does, less as the right does
+                    point = (left + right) * 0.5
+                    _add_point_jacobian(tree, link_state, contacts.jacobian, tree.feet[side], point, 2 * side - 1)
+                put(contacts.constraints, first_row + DIRECTION, (left - right) / distance)
+        contacts.touching[contact] = any_negative(gap)
+        if contacts.touching[contact]:
+            _set_up_contact(tree, link_state, factor, contacts, contact, gap, lightness)
 
 
 @inlined
-def _nearest_points(tree: Tree, scratch: np.ndarray) -> tuple[Lanes, Lanes]:
-    """On the axes of the two shoes."""
-    right, left, ends = tree.feet[0], tree.feet[1], tree.shoes
-    p, q = sphere_of(scratch, right, ends, 0, 0), sphere_of(scratch, left, ends, 1, 0)
-    u, v = sphere_of(scratch, right, ends, 0, 1) - p, sphere_of(scratch, left, ends, 1, 1) - q
-    uu, uv, vv, pu, pv = dot(u, u), dot(u, v), dot(v, v), dot(p - q, u), dot(p - q, v)
-    s = min(max((uv * pv - vv * pu) / (uu * vv - uv * uv + 1e-9), 0), 1)
-    t = min(max((uv * s + pv) / vv, 0), 1)
-    return p + u * min(max((uv * t - pu) / uu, 0), 1), q + v * t
+def _nearest_points_of_shoes(tree: Tree, link_state: np.ndarray) -> tuple[Lanes, Lanes]:
+    """Return the point on the right shoe's axis, and that on the left's, that are nearest to each other."""
+    right_foot = tree.feet[0]
+    left_foot = tree.feet[1]
+    right_start = sphere_centre(link_state, right_foot, tree.shoes, 0, 0)
+    left_start = sphere_centre(link_state, left_foot, tree.shoes, 1, 0)
+    right_axis = sphere_centre(link_state, right_foot, tree.shoes, 0, 1) - right_start
+    left_axis = sphere_centre(link_state, left_foot, tree.shoes, 1, 1) - left_start
+    right_squared = dot(right_axis, right_axis)
+    axes_product = dot(right_axis, left_axis)
+    left_squared = dot(left_axis, left_axis)
+    offset_on_right = dot(right_start - left_start, right_axis)
+    offset_on_left = dot(right_start - left_start, left_axis)
+    # A share is how far along its axis a point lies, from 0 to 1. The first is that of two endless lines. Each later
+    # one is of the point that is nearest to the one before, which matters once a share has been clipped.
+    numerator = axes_product * offset_on_left - left_squared * offset_on_right
+    determinant = right_squared * left_squared - axes_product * axes_product + TINY
+    first_guess = min(max(numerator / determinant, 0), 1)
+    left_share = min(max((axes_product * first_guess + offset_on_left) / left_squared, 0), 1)
+    right_share = min(max((axes_product * left_share - offset_on_right) / right_squared, 0), 1)
+    return right_start + right_axis * right_share, left_start + left_axis * left_share
 
 
 @inlined
-def _press(tree: Tree, scratch: np.ndarray, jacobian: np.ndarray, link: int, point: Lanes, sign: int) -> None:
-    """Add how each joint moves this point of a link."""
+def _add_point_jacobian(
+    tree: Tree, link_state: np.ndarray, jacobian: np.ndarray, link: int, point: Lanes, sign: int
+) -> None:
+    """Add to `jacobian`, times a `sign` of 1 or -1, how each degree of freedom moves a point that `link` carries."""
     while link >= 0:
-        motion = get3(scratch, link * LINK + SLIDE) + cross(get3(scratch, link * LINK + TURN), point)
-        put(jacobian, 3 * link, get3(jacobian, 3 * link) + motion * sign)
+        link_row = link * LINK_ROWS
+        axis_linear = get_vector(link_state, link_row + AXIS_LINEAR)
+        velocity = axis_linear + cross(get_vector(link_state, link_row + AXIS_ANGULAR), point)
+        put(jacobian, 3 * link, get_vector(jacobian, 3 * link) + velocity * sign)
         link = tree.parent[link]
 
 
 @inlined
-def _set_up(
-    tree: Tree, scratch: np.ndarray, factor: np.ndarray, contacts: Contacts, number: int, gap: Lanes, yielding: Lanes
+def _set_up_contact(
+    tree: Tree,
+    link_state: np.ndarray,
+    factor: np.ndarray,
+    contacts: Contacts,
+    contact: int,
+    gap: Lanes,
+    lightness: Lanes,
 ) -> None:
-    """Whiten the Jacobian and clear it, and give the contact's rows their targets."""
-    jacobian, response, rows, links = contacts.jacobian, contacts.response, contacts.rows, len(tree.parent)
-    first, last = tree.link_start[number], tree.link_start[number + 1]
-    velocity = x = y = z = vector(0, 0, 0)
-    for k in range(first, last):
-        velocity += get3(jacobian, 3 * tree.moved_link[k]) * get(scratch, tree.moved_link[k] * LINK + SPEED)
-    for k in range(first, last):
-        link = np.int64(tree.moved_link[k])
-        value, other = get3(jacobian, 3 * link) * get(factor, link * links + link), tree.parent[link]
-        put(response, 3 * k, value)
+    """Whiten a contact's Jacobian, and fill in its constraints, whose directions must be set already.
+
+    It leaves `contacts.jacobian` all zeros, for the next contact.
+    """
+    jacobian = contacts.jacobian
+    whitened_jacobian = contacts.whitened_jacobian
+    constraints = contacts.constraints
+    link_count = len(tree.parent)
+    first_entry = tree.moved_start[contact]
+    end_entry = tree.moved_start[contact + 1]
+
+    # The point's velocity, and the three rows of its inverse mass J M⁻¹ Jᵀ.
+    velocity = inverse_mass_x = inverse_mass_y = inverse_mass_z = vector(0, 0, 0)
+    for entry in range(first_entry, end_entry):
+        moved = tree.moved_link[entry]
+        velocity += get_vector(jacobian, 3 * moved) * get(link_state, moved * LINK_ROWS + SPEED)
+    for entry in range(first_entry, end_entry):  # as `mass_matrix.whiten`, but of vectors, and over these links alone
+        link = np.int64(tree.moved_link[entry])
+        whitened = get_vector(jacobian, 3 * link) * get(factor, link * link_count + link)
+        ancestor = tree.parent[link]
+        put(whitened_jacobian, 3 * entry, whitened)
         put(jacobian, 3 * link, vector(0, 0, 0))
-        x += value * get(response, 3 * k)
-        y += value * get(response, 3 * k + 1)
-        z += value * get(response, 3 * k + 2)
-        while other >= 0:
-            put(jacobian, 3 * other, get3(jacobian, 3 * other) - value * get(factor, link * links + other))
-            other = tree.parent[other]
-    table = tree.softness[int(number > 2 * tree.soles.shape[1])]
-    depth = min(max(gap / -table[4], 0), 1)
-    late = max(depth * 2 - 1, 0)
-    impedance = (depth * depth * 2 - late * late) * (table[3] - table[2]) + table[2]
-    for row in range(tree.row_start[number], tree.row_start[number + 1]):
-        direction = get3(rows, row * ROW + DIRECTION)
-        reaction = vector(dot(x, direction), dot(y, direction), dot(z, direction))
-        softness = (1 - impedance) / impedance * yielding * tree.row_yield[row]
-        put(rows, row * ROW + REACTION, reaction)
-        put(rows, row * ROW + TARGET, dot(velocity, direction) * -table[1] - impedance * gap * table[0])
-        put(rows, row * ROW + SOFTNESS, softness)
-        put(rows, row * ROW + GAIN, below(gap, 0) / (dot(reaction, direction) + softness))
+        inverse_mass_x += whitened * get(whitened_jacobian, 3 * entry)
+        inverse_mass_y += whitened * get(whitened_jacobian, 3 * entry + 1)
+        inverse_mass_z += whitened * get(whitened_jacobian, 3 * entry + 2)
+        while ancestor >= 0:
+            remaining = get_vector(jacobian, 3 * ancestor) - whitened * get(factor, link * link_count + ancestor)
+            put(jacobian, 3 * ancestor, remaining)
+            ancestor = tree.parent[ancestor]
+
+    # The impedance rises with the depth along an S of two parabolas, which meet halfway.
+    is_limit = contact > 2 * tree.soles.shape[1]
+    settings = tree.softness[1 if is_limit else 0]
+    depth = min(max(gap / -settings[FULL_DEPTH], 0), 1)
+    past_halfway = max(depth * 2 - 1, 0)
+    rise = depth * depth * 2 - past_halfway * past_halfway
+    impedance = rise * (settings[MOST_IMPEDANCE] - settings[LEAST_IMPEDANCE]) + settings[LEAST_IMPEDANCE]
+
+    for constraint in range(tree.constraint_start[contact], tree.constraint_start[contact + 1]):
+        row = constraint * CONSTRAINT_ROWS
+        direction = get_vector(constraints, row + DIRECTION)
+        response = vector(
+            dot(inverse_mass_x, direction), dot(inverse_mass_y, direction), dot(inverse_mass_z, direction)
+        )
+        softness = (1 - impedance) / impedance * lightness * tree.inverse_inertia[constraint]
+        put(constraints, row + RESPONSE, response)
+        target = dot(velocity, direction) * -settings[DAMPING] - impedance * gap * settings[STIFFNESS]
+        put(constraints, row + TARGET, target)
+        put(constraints, row + SOFTNESS, softness)
+        put(constraints, row + STEP_SIZE, is_below(gap, 0) / (dot(response, direction) + softness))
 
 
 @inlined
-def solve_contacts(tree: Tree, contacts: Contacts, forces: np.ndarray, whitened: np.ndarray) -> None:
-    """Add the constraints' forces to the whitened acceleration. Sweep 0 applies the last step's."""
-    response, rows, links = contacts.response, contacts.rows, tree.moved_link
-    for sweep in range(SWEEPS + 1):
-        for number in range(len(contacts.live)):
-            first, last = tree.link_start[number], tree.link_start[number + 1]
-            if not contacts.live[number]:
-                for row in range(tree.row_start[number], tree.row_start[number + 1] * (sweep == 0)):
-                    put(forces, row, 0)
+def solve_contacts(tree: Tree, contacts: Contacts, forces: np.ndarray, whitened_acceleration: np.ndarray) -> None:
+    """Find the constraints' forces, and add their effect to the skeleton's acceleration.
+
+    Args:
+        tree: The skeleton.
+        contacts: As `find_contacts` left it.
+        forces: (constraint, lane). It comes in with the last step's forces, and leaves with this step's.
+        whitened_acceleration: (link, lane). It comes in without the contacts, and leaves with them.
+    """
+    whitened_jacobian = contacts.whitened_jacobian
+    constraints = contacts.constraints
+    moved_link = tree.moved_link
+    for sweep in range(SWEEPS + 1):  # sweep 0 only applies the last step's forces
+        for contact in range(len(contacts.touching)):
+            first_entry = tree.moved_start[contact]
+            end_entry = tree.moved_start[contact + 1]
+            if not contacts.touching[contact]:
+                if sweep == 0:
+                    for constraint in range(tree.constraint_start[contact], tree.constraint_start[contact + 1]):
+                        put(forces, constraint, 0)
                 continue
-            acceleration = added = vector(0, 0, 0)
-            for k in range(first, last):
-                acceleration += get3(response, 3 * k) * get(whitened, links[k])
-            for row in range(tree.row_start[number], tree.row_start[number + 1]):
-                at = row * ROW
-                old, gain, direction = get(forces, row), get(rows, at + GAIN), get3(rows, at + DIRECTION)
+
+            # The point's acceleration, and the force that this sweep adds there.
+            acceleration = added_force = vector(0, 0, 0)
+            for entry in range(first_entry, end_entry):
+                acceleration += get_vector(whitened_jacobian, 3 * entry) * get(whitened_acceleration, moved_link[entry])
+            for constraint in range(tree.constraint_start[contact], tree.constraint_start[contact + 1]):
+                row = constraint * CONSTRAINT_ROWS
+                old_force = get(forces, constraint)
+                step_size = get(constraints, row + STEP_SIZE)
+                direction = get_vector(constraints, row + DIRECTION)
                 if sweep:
-                    excess = old * get(rows, at + SOFTNESS) - get(rows, at + TARGET) + dot(direction, acceleration)
-                    new = max(old - excess * gain, 0)
-                    change = new - old
+                    error = (
+                        old_force * get(constraints, row + SOFTNESS)
+                        - get(constraints, row + TARGET)
+                        + dot(direction, acceleration)
+                    )
+                    new_force = max(old_force - error * step_size, 0)
+                    change = new_force - old_force
                 else:
-                    new = change = old * below(0, gain)
-                put(forces, row, new)
-                acceleration += get3(rows, at + REACTION) * change
-                added += direction * change
-            for k in range(first, last):
-                add(whitened, links[k], dot(get3(response, 3 * k), added))
+                    new_force = change = old_force * is_below(0, step_size)  # 0 in a body that has stopped touching
+                put(forces, constraint, new_force)
+                acceleration += get_vector(constraints, row + RESPONSE) * change
+                added_force += direction * change
+            for entry in range(first_entry, end_entry):
+                link = moved_link[entry]
+                add_to(whitened_acceleration, link, dot(get_vector(whitened_jacobian, 3 * entry), added_force))

@@ -1,83 +1,124 @@
-"""What passes between the twin's muscles and its skeleton, before and after the skeleton's step."""
+"""What passes between the muscles and the skeleton, before and after each step of the skeleton.
+
+`pull` comes before: it runs the muscles, and loads the joints with their moments, the device's and the passive
+tissues'. `deliver` comes after, and works out what moments the muscles really gave.
+
+The two differ because a muscle's force falls steeply as it shortens faster. That damping would make an explicit step
+unstable, so it is taken implicitly: a moment of `torque − damping × (the speed gained in the step)` moves a joint just
+as `torque` would if the joint had `timestep × damping` more inertia. That inertia is added to the joint's armature,
+which is MuJoCo's word for inertia on the mass matrix's diagonal. There the contact solver sees it too.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from exo.compiled import compiled, inlined
-from exo.sim.kernels.energy import spend
+from exo.sim.kernels import layout
+from exo.sim.kernels.columns import ROOT_DOFS, ROOT_QPOS
+from exo.sim.kernels.energy import smooth_power
 from exo.sim.kernels.lanes import WIDTH, bodies_of, scratch_rows
 from exo.sim.kernels.layout import MuscleArrays
-from exo.sim.kernels.muscles import contract, measure, recruit, scratch_size
+from exo.sim.kernels.muscles import contract, measure, scratch_size
+from exo.sim.kernels.recruitment import recruit
 
-TAUTEST = 4.0
-"""A tissue's greatest exponent. It is reached only past the joint's stop, and keeps the step stable there."""
+MAX_TISSUE_EXPONENT = 4.0
+"""The cap on a tissue's exponent. It is reached only past the joint's stop, and keeps the step stable there."""
 
 
 class Coupling(NamedTuple):
-    """A skeleton's arrays, whichever engine steps it, with a row a body."""
+    """The arrays through which muscles act on skeletons, whichever engine steps those.
+
+    A degree of freedom (dof) is one of the pelvis's six, or a joint.
+    """
 
     qpos: np.ndarray
+    """(body, 7 + joint): the skeletons' positions, as in MuJoCo."""
     qvel: np.ndarray
+    """(body, dof): their velocities."""
     applied: np.ndarray
+    """(body, dof): the forces for the skeletons' next step, in N on the pelvis and in Nm at the joints."""
     armature: np.ndarray
+    """(body, dof): the armature for that step, with the implicit damping in it, in kg m²."""
     rigid_armature: np.ndarray
-    """Of each degree of freedom, without the muscles."""
+    """(body, dof): the armature without that damping, in kg m²."""
     speed_change: np.ndarray
+    """(body, joint): the speed gained in the last step, in rad/s. During a step, it is minus the starting speed."""
     delivered: np.ndarray
+    """(body, joint): the moments that the muscles gave in the last step, in Nm."""
     tissue_torque: np.ndarray
+    """(body, tissue): each passive tissue's moment about its first joint, in Nm."""
     device_damping: np.ndarray
+    """(body, joint): how much the device's torque falls for each rad/s that a joint gains, in Nm s/rad."""
 
 
 @inlined
-def pull(muscles: MuscleArrays, joints: Coupling, block: int, asked: tuple, scratch: np.ndarray) -> None:
-    """Recruit a block's muscles and load its skeletons. `asked` is as in `Physics.step`."""
-    wanted, device_torque, pelvis_force = asked
-    measure(muscles, block, joints.qpos[:, 7:], joints.qvel[:, 6:], scratch)
+def pull(muscles: MuscleArrays, coupling: Coupling, block: int, inputs: tuple, scratch: np.ndarray) -> None:
+    """Advance a block's muscles by a step, and set the forces and armatures for its skeletons' step.
+
+    Args:
+        muscles: The muscles' arrays.
+        coupling: The skeletons' arrays.
+        block: Which block of `lanes.WIDTH` bodies to work on.
+        inputs: Three arrays for the whole batch: the moments wanted of the muscles, (body, joint) in Nm; the device's
+            torques, (body, joint) in Nm; and the outside force on the pelvis, (body, 3) in N in the world's axes.
+        scratch: (row, lane), with `muscles.scratch_size` rows. It is overwritten.
+    """
+    wanted, device_torque, pelvis_force = inputs
+    measure(muscles, block, coupling.qpos[:, ROOT_QPOS:], coupling.qvel[:, ROOT_DOFS:], scratch)
     recruit(muscles, block, wanted, scratch)
     contract(muscles, block)
-    spend(muscles, block)
+    smooth_power(muscles, block)
     for body in bodies_of(block * WIDTH, min((block + 1) * WIDTH, len(wanted))):
         for axis in range(3):
-            joints.applied[body, axis] = pelvis_force[body, axis]
-        for j in range(wanted.shape[1]):
-            joints.applied[body, 6 + j] = muscles.torque[body, j] + device_torque[body, j]
-            # Force-velocity damping, taken implicitly, is added inertia. As armature, the contact solver sees it too.
-            damping = muscles.damping[body, j] + joints.device_damping[body, j]
-            joints.armature[body, 6 + j] = joints.rigid_armature[body, 6 + j] + muscles.step * damping
-            joints.speed_change[body, j] = -joints.qvel[body, 6 + j]
-        _stretch_tissues(muscles, joints, body)
+            coupling.applied[body, axis] = pelvis_force[body, axis]
+        for joint in range(wanted.shape[1]):
+            dof = ROOT_DOFS + joint
+            coupling.applied[body, dof] = muscles.torque[body, joint] + device_torque[body, joint]
+            damping = muscles.damping[body, joint] + coupling.device_damping[body, joint]
+            coupling.armature[body, dof] = coupling.rigid_armature[body, dof] + muscles.timestep * damping
+            coupling.speed_change[body, joint] = -coupling.qvel[body, dof]
+        _add_tissue_moments(muscles, coupling, body)
 
 
 @inlined
-def _stretch_tissues(muscles: MuscleArrays, joints: Coupling, body: int) -> None:
-    table, spans, torque = muscles.tissues, muscles.anatomy.tissue_joints, joints.tissue_torque
-    for t in range(len(spans)):
-        j, k, ratio = spans[t, 0], spans[t, 1], table[body, t, 4]
-        angle = joints.qpos[body, 7 + j] + ratio * joints.qpos[body, 7 + k] - table[body, t, 3]
-        taut = np.exp(min(table[body, t, 1] * angle, TAUTEST))
-        torque[body, t] = table[body, t, 0] * taut - table[body, t, 2] * angle
-        joints.applied[body, 6 + j] += torque[body, t]
-        joints.applied[body, 6 + k] += ratio * torque[body, t]
+def _add_tissue_moments(muscles: MuscleArrays, coupling: Coupling, body: int) -> None:
+    """Add the moments of one body's ligaments, contractures and prostheses to the forces on its joints."""
+    tissues = muscles.tissues
+    tissue_joints = muscles.anatomy.tissue_joints
+    torque = coupling.tissue_torque
+    for tissue in range(len(tissue_joints)):
+        joint = tissue_joints[tissue, 0]
+        second_joint = tissue_joints[tissue, 1]
+        ratio = tissues[body, tissue, layout.TISSUE_RATIO]
+        combined = coupling.qpos[body, ROOT_QPOS + joint] + ratio * coupling.qpos[body, ROOT_QPOS + second_joint]
+        angle = combined - tissues[body, tissue, layout.TISSUE_END]
+        growth = np.exp(min(tissues[body, tissue, layout.TISSUE_RATE] * angle, MAX_TISSUE_EXPONENT))
+        exponential_part = tissues[body, tissue, layout.TISSUE_MOMENT] * growth
+        torque[body, tissue] = exponential_part - tissues[body, tissue, layout.TISSUE_STIFFNESS] * angle
+        coupling.applied[body, ROOT_DOFS + joint] += torque[body, tissue]
+        coupling.applied[body, ROOT_DOFS + second_joint] += ratio * torque[body, tissue]
 
 
 @inlined
-def deliver(muscles: MuscleArrays, joints: Coupling, first: int, last: int) -> None:
-    """What these bodies' muscles made at the speeds that the step ended with."""
+def deliver(muscles: MuscleArrays, coupling: Coupling, first: int, last: int) -> None:
+    """Set `speed_change` and `delivered` for the bodies in `range(first, last)`, whose skeletons have just stepped."""
     for body in bodies_of(first, last):
-        for j in range(joints.delivered.shape[1]):
-            change = joints.speed_change[body, j] + joints.qvel[body, 6 + j]
-            joints.speed_change[body, j] = change
-            joints.delivered[body, j] = muscles.torque[body, j] - muscles.damping[body, j] * change
+        for joint in range(coupling.delivered.shape[1]):
+            change = coupling.speed_change[body, joint] + coupling.qvel[body, ROOT_DOFS + joint]
+            coupling.speed_change[body, joint] = change
+            coupling.delivered[body, joint] = muscles.torque[body, joint] - muscles.damping[body, joint] * change
 
 
 @compiled
-def pull_all(muscles: MuscleArrays, joints: Coupling, asked: tuple) -> None:
+def pull_all(muscles: MuscleArrays, coupling: Coupling, inputs: tuple) -> None:
+    """Run `pull` for every block, from Python."""
     scratch = scratch_rows(scratch_size(muscles))
     for block in range(len(muscles.state)):
-        pull(muscles, joints, block, asked, scratch)
+        pull(muscles, coupling, block, inputs, scratch)
 
 
 @compiled
-def deliver_all(muscles: MuscleArrays, joints: Coupling) -> None:
-    deliver(muscles, joints, 0, len(joints.qpos))
+def deliver_all(muscles: MuscleArrays, coupling: Coupling) -> None:
+    """Run `deliver` for every body, from Python."""
+    deliver(muscles, coupling, 0, len(coupling.qpos))

@@ -1,7 +1,18 @@
-"""A Numba type that holds one number, or one 3-vector, for each of `WIDTH` bodies, in the processor's vector registers.
+"""A Numba type that holds a value for each of 16 bodies, in the processor's vector registers.
 
-With it a kernel reads like code for one body and is always vectorised. Arithmetic mixes vectors, scalars and plain
-numbers freely, as do `min` and `max`. Values live in float32 arrays whose last axis is `WIDTH`, addressed by row.
+With it a kernel reads like code for one body, and is always vectorised.
+
+- A batch of bodies is cut into **blocks** of `WIDTH`. A body's place in its block is its **lane**, so body `b` is in
+  lane `b % WIDTH` of block `b // WIDTH`. The last block may have spare lanes, whose results nobody reads.
+- A `Lanes` value holds one float32 number, or one 3-vector, for each lane. `+`, `-`, `*`, `/`, `min` and `max` work
+  lane by lane, and mix vectors, scalars and plain numbers freely. There is no unary minus: write `0 - x`.
+- Lanes cannot take different branches. `if_negative` and `is_below` choose lane by lane instead.
+- Values are stored in contiguous float32 arrays whose last axis is `WIDTH`. A **row** is one such run of `WIDTH`
+  numbers. `get` and `put` count rows through all the other axes: in an array of (muscle, field, lane), field `f` of
+  muscle `m` is row `m * fields + f`. A 3-vector takes three successive rows. Nothing checks that a row exists.
+
+The functions marked `@intrinsic` write LLVM instructions. Their first parameter is Numba's typing context, which
+callers leave out. The others are the *types* of the caller's arguments. Only compiled code can call them.
 """
 
 import operator
@@ -18,33 +29,49 @@ from numba.extending import models, overload, register_jitable, register_model
 from exo.compiled import inlined
 
 WIDTH = 16
+"""How many bodies a block holds. So many float32 numbers fill a cache line of 64 bytes."""
+Lanes = Any
+"""Stands for the type in annotations. The type itself exists only in compiled code."""
+
+_FLOAT_BYTES = 4
+"""The size of a float32."""
 _REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
-_FAST = ("contract", "nsz")
+"""LLVM's type for one number in each lane."""
+_ZEROS = _REGISTER(None)
+"""The LLVM constant that is 0 in every lane."""
+_INT32 = ir.IntType(32)
+"""LLVM's type for the index of a lane."""
+_FAST_MATH = ("contract", "nsz")
+"""LLVM may fuse a multiplication with an addition, and ignore the sign of a zero. It may not regroup a sum."""
 
 intrinsic: Callable[..., Any] = extending.intrinsic  # its own annotation counts the typing context as an argument
 
-Lanes = Any
-"""For annotations: the type exists only in compiled code."""
-
 
 def blocks_of(count: int) -> int:
-    return -(-count // WIDTH)
+    """Return how many blocks it takes to hold `count` bodies."""
+    return (count + WIDTH - 1) // WIDTH
 
 
 @register_jitable
 def scratch_rows(rows: int) -> np.ndarray:
-    """Zeros, with no row astride two cache lines. Python can call it too."""
-    spare = np.zeros((rows + 1) * WIDTH, np.float32)
-    skip = (WIDTH - np.int64(spare.ctypes.data) // 4 % WIDTH) % WIDTH
-    return spare[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
+    """Return float32 zeros of shape (rows, `WIDTH`), aligned so that no row lies across two cache lines.
+
+    Python and compiled code can both call it.
+    """
+    oversized = np.zeros((rows + 1) * WIDTH, np.float32)
+    misalignment = np.int64(oversized.ctypes.data) // _FLOAT_BYTES % WIDTH
+    skip = (WIDTH - misalignment) % WIDTH
+    return oversized[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
 
 
 def lane_zeros(*shape: int) -> np.ndarray:
-    """With `WIDTH` as one more axis."""
+    """Return aligned float32 zeros of shape (*shape, `WIDTH`)."""
     return scratch_rows(int(np.prod(shape))).reshape(*shape, WIDTH)
 
 
 class _LanesType(types.Type):
+    """Numba's type for a `Lanes` value. `size` is 1 for a number and 3 for a vector."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         super().__init__(f"Lanes{size}")
@@ -52,163 +79,222 @@ class _LanesType(types.Type):
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(manager, kind, ir.ArrayType(_REGISTER, kind.size))
+    """Tells Numba to keep a `Lanes` value as one register for each of its components."""
+
+    def __init__(self, manager: Any, lanes_type: _LanesType) -> None:
+        super().__init__(manager, lanes_type, ir.ArrayType(_REGISTER, lanes_type.size))
 
 
-def _registers(context: Any, builder: Any, value: Any, kind: Any) -> list[Any]:
-    if isinstance(kind, _LanesType):
-        return [builder.extract_value(value, index) for index in range(kind.size)]
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_REGISTER(None), number, ir.IntType(32)(0))
-    return [builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))]
+def _registers(context: Any, builder: Any, value: Any, value_type: Any) -> list[Any]:
+    """Return a register for each component of a value. A plain number is copied into every lane of one."""
+    if isinstance(value_type, _LanesType):
+        return [builder.extract_value(value, index) for index in range(value_type.size)]
+    number = context.cast(builder, value, value_type, types.float32)
+    in_first_lane = builder.insert_element(_ZEROS, number, _INT32(0))
+    always_first_lane = ir.VectorType(_INT32, WIDTH)(None)
+    return [builder.shuffle_vector(in_first_lane, in_first_lane, always_first_lane)]
 
 
-def _operation(emit: Callable[..., list[Any]], size: int | None, *kinds: Any) -> tuple[Any, Any]:
-    """The signature and code of an intrinsic. `emit` takes the builder and each argument's registers."""
-    widest = max(getattr(kind, "size", 1) for kind in kinds)
+def _operation(emit: Callable[..., list[Any]], size: int | None, *argument_types: Any) -> tuple[Any, Any]:
+    """Return the signature and the code generator of an intrinsic whose result is a `Lanes` value.
+
+    Args:
+        emit: Takes LLVM's builder and a list of registers for each argument, and returns the result's registers.
+            If any argument is a vector, a scalar's register is repeated three times to match.
+        size: How many components the result has, or None for as many as the widest argument.
+        argument_types: Numba's type for each argument.
+    """
+    widest = max(getattr(argument_type, "size", 1) for argument_type in argument_types)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        operands = [_registers(context, builder, value, kind) for value, kind in zip(values, kinds, strict=True)]
-        return cgutils.pack_array(builder, emit(builder, *(each * (widest // len(each)) for each in operands)))
+        operands = []
+        for value, value_type in zip(values, argument_types, strict=True):
+            registers = _registers(context, builder, value, value_type)
+            operands.append(registers * (widest // len(registers)))
+        return cgutils.pack_array(builder, emit(builder, *operands))
 
-    return _LanesType(size or widest)(*kinds), generate
+    return _LanesType(size or widest)(*argument_types), generate
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any], *operators: Any) -> Any:
+    """Return an intrinsic that works component by component, and make these Python operators call it for `Lanes`.
+
+    `emit` takes LLVM's builder and two registers, and returns one.
+    """
+
+    def emit_components(builder: Any, left: list[Any], right: list[Any]) -> list[Any]:
+        return [emit(builder, a, b) for a, b in zip(left, right, strict=True)]
+
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _operation(lambda builder, x, y: [emit(builder, *pair) for pair in zip(x, y, strict=True)], None, a, b)
+        return _operation(emit_components, None, a, b)
 
     def implement(a: Any, b: Any) -> Any:
+        if not isinstance(a, _LanesType) and not isinstance(b, _LanesType):
+            return None  # Numba's usual operator applies
+
         def call(a: Any, b: Any) -> Any:
             return apply(a, b)
 
-        return call if isinstance(a, _LanesType) or isinstance(b, _LanesType) else None
+        return call
 
-    for symbol in operators:
-        overload(symbol)(implement)
+    for python_operator in operators:
+        overload(python_operator)(implement)
     return apply
 
 
-_binary(lambda builder, a, b: builder.fadd(a, b, flags=_FAST), operator.add, operator.iadd)
-_binary(lambda builder, a, b: builder.fsub(a, b, flags=_FAST), operator.sub, operator.isub)
-_binary(lambda builder, a, b: builder.fmul(a, b, flags=_FAST), operator.mul, operator.imul)
+_binary(lambda builder, a, b: builder.fadd(a, b, flags=_FAST_MATH), operator.add, operator.iadd)
+_binary(lambda builder, a, b: builder.fsub(a, b, flags=_FAST_MATH), operator.sub, operator.isub)
+_binary(lambda builder, a, b: builder.fmul(a, b, flags=_FAST_MATH), operator.mul, operator.imul)
 _binary(lambda builder, a, b: builder.fdiv(a, b), operator.truediv)
 _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), max)
 _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), min)
-below = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _REGISTER))
-"""1 where a < b, and 0 elsewhere."""
+is_below = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _REGISTER))
+"""`is_below(a, b)` is 1 in the lanes where a < b, and 0 in the others."""
 
 
 @intrinsic
 def if_negative(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
-    def emit(builder: Any, x: list[Any], a: list[Any], b: list[Any]) -> list[Any]:
-        return [builder.select(builder.fcmp_ordered("<", x[0], _REGISTER(None)), a[0], b[0])]
+    """Return `then` in the lanes where `test` is below 0, and `otherwise` in the others. All three are scalars."""
+
+    def emit(builder: Any, tested: list[Any], negative: list[Any], other: list[Any]) -> list[Any]:
+        return [builder.select(builder.fcmp_ordered("<", tested[0], _ZEROS), negative[0], other[0])]
 
     return _operation(emit, 1, test, then, otherwise)
 
 
 @intrinsic
-def root(_: Any, a: Any) -> Any:
-    def emit(builder: Any, x: list[Any]) -> list[Any]:
-        kind = ir.FunctionType(_REGISTER, [_REGISTER])
-        return [builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32"), x)]
+def sqrt(_: Any, scalar: Any) -> Any:
+    """Return the square root in each lane."""
 
-    return _operation(emit, 1, a)
+    def emit(builder: Any, registers: list[Any]) -> list[Any]:
+        function_type = ir.FunctionType(_REGISTER, [_REGISTER])
+        function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.sqrt.v{WIDTH}f32")
+        return [builder.call(function, registers)]
+
+    return _operation(emit, 1, scalar)
 
 
 @intrinsic
 def vector(_: Any, x: Any, y: Any, z: Any) -> Any:
-    return _operation(lambda _, x, y, z: x + y + z, 3, x, y, z)
+    """Return the 3-vector with these components, each of which is a plain number or a `Lanes` scalar."""
+    return _operation(lambda _, x, y, z: [*x, *y, *z], 3, x, y, z)
 
 
 @intrinsic
 def dot(_: Any, a: Any, b: Any) -> Any:
+    """Return the dot product of two 3-vectors in each lane."""
+
     def emit(builder: Any, u: list[Any], v: list[Any]) -> list[Any]:
-        x, y, z = (builder.fmul(*pair, flags=_FAST) for pair in zip(u, v, strict=True))
-        return [builder.fadd(builder.fadd(x, y, flags=_FAST), z, flags=_FAST)]
+        x, y, z = (builder.fmul(*pair, flags=_FAST_MATH) for pair in zip(u, v, strict=True))
+        return [builder.fadd(builder.fadd(x, y, flags=_FAST_MATH), z, flags=_FAST_MATH)]
 
     return _operation(emit, 1, a, b)
 
 
 @intrinsic
 def cross(_: Any, a: Any, b: Any) -> Any:
+    """Return the cross product of two 3-vectors in each lane."""
+
     def emit(builder: Any, u: list[Any], v: list[Any]) -> list[Any]:
-        times = partial(builder.fmul, flags=_FAST)
-        return [builder.fsub(times(u[i - 2], v[i - 1]), times(u[i - 1], v[i - 2]), flags=_FAST) for i in range(3)]
+        times = partial(builder.fmul, flags=_FAST_MATH)
+        minus = partial(builder.fsub, flags=_FAST_MATH)
+        return [minus(times(u[j], v[k]), times(u[k], v[j])) for j, k in ((1, 2), (2, 0), (0, 1))]
 
     return _operation(emit, 3, a, b)
 
 
 @intrinsic
-def any_negative(_: Any, a: Any) -> Any:
-    """Whether any body's value is below 0."""
+def any_negative(_: Any, scalar: Any) -> Any:
+    """Return whether the value is below 0 in any lane, as a plain boolean on which a whole block can branch."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        mask = builder.fcmp_ordered("<", builder.extract_value(values[0], 0), _REGISTER(None))
-        return builder.icmp_unsigned("!=", builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+        negative = builder.fcmp_ordered("<", builder.extract_value(values[0], 0), _ZEROS)
+        bit_mask = ir.IntType(WIDTH)
+        return builder.icmp_unsigned("!=", builder.bitcast(negative, bit_mask), bit_mask(0))
 
-    return types.boolean(a), generate
+    return types.boolean(scalar), generate
 
 
-def _rows(context: Any, builder: Any, signature: Any, values: Any, count: int) -> list[Any]:
+def _row_pointers(context: Any, builder: Any, signature: Any, values: Any, count: int) -> list[Any]:
+    """Return pointers to `count` successive rows, for an intrinsic whose first arguments are an array and a row."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     row = context.cast(builder, values[1], signature.args[1], types.intp)
     first = builder.gep(builder.bitcast(data, _REGISTER.as_pointer()), [row])
-    return [builder.gep(first, [ir.IntType(32)(index)]) for index in range(count)]
+    return [builder.gep(first, [_INT32(index)]) for index in range(count)]
 
 
 def _loader(size: int) -> Any:
+    """Return an intrinsic that reads `size` successive rows as one value."""
+
     @intrinsic
     def load(_: Any, array: Any, row: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            rows = _rows(context, builder, signature, values, size)
-            return cgutils.pack_array(builder, [builder.load(pointer, align=4) for pointer in rows])
+            pointers = _row_pointers(context, builder, signature, values, size)
+            return cgutils.pack_array(builder, [builder.load(pointer, align=_FLOAT_BYTES) for pointer in pointers])
 
         return _LanesType(size)(array, row), generate
 
     return load
 
 
-get, get3 = _loader(1), _loader(3)
-"""Rows count through all of an array's leading axes."""
+get = _loader(1)
+"""`get(array, row)` reads a row as a scalar."""
+get_vector = _loader(3)
+"""`get_vector(array, row)` reads that row and the next two as a 3-vector."""
 
 
 @intrinsic
 def put(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Write a scalar or a plain number to a row, or a 3-vector to that row and the next two."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         registers = _registers(context, builder, values[2], value)
-        rows = _rows(context, builder, signature, values, len(registers))
-        for register, pointer in zip(registers, rows, strict=True):
-            builder.store(register, pointer, align=4)
+        pointers = _row_pointers(context, builder, signature, values, len(registers))
+        for register, pointer in zip(registers, pointers, strict=True):
+            builder.store(register, pointer, align=_FLOAT_BYTES)
 
     return types.void(array, row, value), generate
 
 
 @intrinsic
-def column(_: Any, table: Any, start: Any, index: Any) -> Any:
-    """One column of a float64 table that has a row a body, from row `start` on. Its last row fills any spare lanes."""
+def gather(_: Any, table: Any, first_body: Any, column: Any) -> Any:
+    """Return `table[first_body : first_body + WIDTH, column]` as a scalar, rounded to float32.
+
+    `table` is an ordinary float64 array with a row for each body. Its last body's value fills any spare lanes.
+    """
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        array, number = context.make_array(table)(context, builder, values[0]), context.get_value_type(types.intp)
-        last, found = builder.sub(builder.extract_value(array.shape, 0), number(1)), _REGISTER(None)
+        array = context.make_array(table)(context, builder, values[0])
+        integer = context.get_value_type(types.intp)
+        last_body = builder.sub(builder.extract_value(array.shape, 0), integer(1))
+        gathered = _ZEROS
         for lane in range(WIDTH):
-            row = builder.add(values[1], number(lane))
-            place = [builder.select(builder.icmp_signed("<", row, last), row, last), values[2]]
-            value = builder.load(cgutils.get_item_pointer(context, builder, table, array, place))
-            found = builder.insert_element(found, builder.fptrunc(value, ir.FloatType()), ir.IntType(32)(lane))
-        return cgutils.pack_array(builder, [found])
+            body = builder.add(values[1], integer(lane))
+            body = builder.select(builder.icmp_signed("<", body, last_body), body, last_body)
+            value = builder.load(cgutils.get_item_pointer(context, builder, table, array, [body, values[2]]))
+            gathered = builder.insert_element(gathered, builder.fptrunc(value, ir.FloatType()), _INT32(lane))
+        return cgutils.pack_array(builder, [gathered])
 
     return _LanesType(1)(table, types.intp, types.intp), generate
 
 
 @inlined
-def add(array: np.ndarray, row: int, value: Lanes) -> None:
+def add_to(array: np.ndarray, row: int, value: Lanes) -> None:
+    """Add a scalar to a row, in place."""
     put(array, row, get(array, row) + value)
 
 
 @inlined
+def zero_like(value: Lanes) -> Lanes:
+    """Return 0 in each lane where `value` is finite. A sum starts from this, since a plain 0 has another type."""
+    return value * 0
+
+
+@inlined
 def bodies_of(first: int, last: int) -> range:
-    """Known not to be negative, so that no index has to be checked for it."""
+    """Return `range(first, last)` in a form that the compiler knows not to be negative.
+
+    Numba then leaves out its test for a negative index wherever the loop indexes an array by body.
+    """
     return range(max(first, 0), last)

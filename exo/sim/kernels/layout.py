@@ -1,146 +1,125 @@
-"""How the muscle kernel's arrays are laid out.
+"""The arrays that the muscle kernels read and write, and the meaning of each of their fields.
 
-Bodies are cut into blocks of `lanes.WIDTH`. In a block each muscle, and each joint, has a row for each of its fields.
+Bodies are cut into blocks of `lanes.WIDTH`, and a body's place in its block is its lane. Within a block, each muscle
+and each joint has one row of lanes for each of its fields. Checkpoints store these arrays as they are, so the fields'
+numbers are a stored format.
+
+f0 is a muscle's maximum isometric force. A body of another height keeps the same paths, and has its longer levers in
+its forces instead. So a force "in N" here is the true force times the body's stature, which is 1 unless it is resized.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from exo.body.body import Body
+from exo.sim.kernels.anatomy import Anatomy
 
+# A muscle's fields. Those before `ACTIVATION` are settings, which a reset keeps.
+STRENGTH = 0
+"""The muscle's f0 in this body, after any weakness, in N."""
+SHORTENING = 1
+"""How much a contracture has shortened the muscle, in m."""
+RISE = 2
+"""The share of the gap to a higher excitation that the activation closes in one step."""
+DECAY = 3
+"""The share of the gap to a lower excitation that the activation closes in one step."""
+ACTIVATION = 4
+"""How active the muscle is, from 0 to 1. It follows the excitation with a lag."""
+EXCITATION = 5
+"""The nerve's command, from 0 to 1."""
+STRETCH = 6
+"""How far the tendon is stretched, in m."""
+STRETCH_RATE = 7
+"""How fast the tendon lengthens, in m/s."""
+FIBRE_LENGTH = 8
+"""The fibre's length, in optimal lengths."""
+FIBRE_SPEED = 9
+"""How fast the fibre lengthens, in optimal lengths a second."""
+FORCE_LENGTH = 10
+"""The value of the active force-length curve, from 0 to 1."""
+GAIN = 11
+"""The active force that full activation would give at this length and speed, as a share of f0."""
+PASSIVE = 12
+"""The fibre's passive force, as a share of f0."""
+GAIN_SLOPE = 13
+"""How much `GAIN` rises for each m/s more of lengthening, in s/m."""
+FORCE = 14
+"""The force in the tendon, in N."""
 FIELDS = 15
-(
-    STRENGTH,  # f0 after the knobs, N
-    SHORTENING,  # contracture, m
-    RISE,  # share of the gap to the excitation that activation closes in a step, going up
-    DECAY,  # and going down
-    ACTIVATION,
-    EXCITATION,
-    STRETCH,  # of the tendon, m
-    STRETCH_RATE,  # m/s
-    FIBRE_LENGTH,  # optimal lengths
-    FIBRE_SPEED,  # optimal lengths a second; lengthening is positive
-    FORCE_LENGTH,  # the active curve's value
-    GAIN,  # active force at full activation, in f0
-    PASSIVE,  # in f0
-    SLOPE,  # of GAIN against speed, s/m
-    FORCE,  # N
-) = range(FIELDS)
+"""How many fields a muscle has."""
 
+# A joint's fields.
+SCALED_ANGLE = 0
+"""The angle, clipped to the range over which the paths were fitted, and scaled to run from -1 to 1 over it."""
+EXCESS_ANGLE = 1
+"""How far the angle is past that range, in rad. It is negative below the range, and 0 inside."""
+SPEED = 2
+"""The joint's speed, in rad/s."""
+WANTED = 3
+"""The moment that the muscles are asked for, in Nm."""
+DUAL = 4
+"""Recruitment's Lagrange multiplier for that moment, in 1/Nm. It is the only joint field that outlasts a step."""
+RESIDUAL = 5
+"""The right-hand side of recruitment's Newton step, in Nm, which solving turns into the change of `DUAL`."""
+TORQUE = 6
+"""The moment that the muscles make, in Nm."""
+DAMPING = 7
+"""How much that moment falls for each rad/s more of the joint's speed, in Nm s/rad."""
 JOINT_FIELDS = 8
-(SCALED, BEYOND, SPEED, WANTED, DUAL, RESIDUAL, TORQUE, DAMPING) = range(JOINT_FIELDS)
+"""How many fields a joint has."""
 
-UNROLL = 4
-PARAMETERS = "optimal_length slack_length shortest longest max_speed passive_force eccentric_force tendon_stretch"
-PARAMETERS += " max_force"
+# A passive tissue's columns, as in `exo.body.body.Tissue.row`. Its moment is
+# `moment × exp(rate × angle) − stiffness × angle`.
+TISSUE_MOMENT = 0
+"""The tissue's moment where its angle is 0, in Nm."""
+TISSUE_RATE = 1
+"""How fast the exponential part grows, in 1/rad."""
+TISSUE_STIFFNESS = 2
+"""The stiffness of the linear part, in Nm/rad."""
+TISSUE_END = 3
+"""The joint angle from which the tissue's angle counts, in rad."""
+TISSUE_RATIO = 4
+"""The share of a second joint's angle that adds to the tissue's, and of the tissue's moment that acts there."""
+TISSUE_COLUMNS = 5
+"""How many numbers describe a tissue."""
 
-
-class Anatomy(NamedTuple):
-    """A body as plain arrays. A slot is one muscle's moment arm about one joint."""
-
-    centre: np.ndarray
-    half_range: np.ndarray
-    term_parent: np.ndarray
-    term_joint: np.ndarray
-    """Term 0 is 1. Each later one is an earlier term times one joint's scaled angle."""
-    row_start: np.ndarray
-    row_term: np.ndarray
-    row_weight: np.ndarray
-    """Sparse rows over the terms: each muscle's length, then each slot's moment arm. Padded to `UNROLL`."""
-    slot_start: np.ndarray
-    slot_joint: np.ndarray
-    pair_start: np.ndarray
-    pairs: np.ndarray
-    """For each cell of a matrix over the joints: every muscle that spans both, with its slot for each."""
-    band_end: np.ndarray
-    """Where each row of that matrix turns to zeros, which elimination keeps."""
-    parameters: np.ndarray
-    ease: np.ndarray
-    """One over the weight of each muscle's effort."""
-    tissue_joints: np.ndarray
-    """Each one's own and coupled joint."""
-    reflex_muscle: np.ndarray
+# A spastic reflex's fields.
+REFLEX_THRESHOLD = 0
+"""The lengthening speed of fibre and tendon together above which the reflex acts, in optimal lengths a second."""
+REFLEX_GAIN = 1
+"""How much force the reflex calls for, for each unit of speed above the threshold."""
+REFLEX_FIELDS = 2
+"""How many fields a reflex has."""
 
 
 class MuscleArrays(NamedTuple):
-    """All that the muscle kernel reads and writes."""
+    """All that the muscle kernels read and write. Arrays with a lane axis are float32."""
 
     anatomy: Anatomy
-    step: float
+    """What all the bodies share."""
+    timestep: float
+    """The length of a physics step, in s."""
     state: np.ndarray
-    """(block, muscle, field, lane)."""
+    """(block, muscle, `FIELDS`, lane): each muscle's fields."""
     joints: np.ndarray
-    """(block, joint, field, lane)."""
+    """(block, joint, `JOINT_FIELDS`, lane): each joint's fields."""
     paths: np.ndarray
-    """(block, row of the anatomy, lane)."""
+    """(block, polynomial, lane): each muscle's length with its tendon, then each slot's moment arm, in m."""
     torque: np.ndarray
+    """(body, joint): a copy of `TORQUE` for code that does not work in blocks."""
     damping: np.ndarray
-    """These two have a row a body."""
+    """(body, joint): the same copy of `DAMPING`."""
     prices: np.ndarray
-    """Watts for each N m of f0 × optimal length, at an activation of 1 and for its square; then for each watt of
-    positive and of negative work."""
-    kept: np.ndarray
-    """(block, lane): the share of a healthy muscle's mass that each keeps, however weak it is."""
-    spent: np.ndarray
-    """(block, lane): the muscles' metabolic power, smoothed."""
-    reflex_steps: np.ndarray
-    reflex_line: np.ndarray
-    """Each reflex's delay; and (block, reflex, steps ago, lane), the forces that are on their way."""
+    """(4,): the coefficients of the `work` energy model, from `exo.sim.energy_prices.work_prices`."""
+    mass_floor: np.ndarray
+    """(block, lane): even a weak muscle has at least the mass of one with this multiple of its healthy f0."""
+    smoothed_power: np.ndarray
+    """(block, lane): the metabolic power of all of a body's muscles, smoothed over time, in W."""
+    reflex_delay: np.ndarray
+    """(reflex,): how many steps each reflex takes to arrive."""
+    reflex_history: np.ndarray
+    """(block, reflex, steps ago, lane): the forces that each reflex has called for, in N."""
     reflexes: np.ndarray
-    """(block, reflex, threshold or gain in newtons, lane)."""
+    """(block, reflex, `REFLEX_FIELDS`, lane): each reflex's fields, with the gain in N for each unit of speed."""
     tissues: np.ndarray
-    """(body, tissue, `Tissue.row`)."""
-
-
-def pack_anatomy(body: Body, effort_weights: np.ndarray) -> Anatomy:
-    low, high = np.array([(coordinate.low, coordinate.high) for coordinate in body.coordinates]).T
-    half_range = (high - low) / 2
-    terms: dict[tuple[int, ...], int] = {(): 0}
-
-    def term(factors: tuple[int, ...]) -> int:
-        """The index of the product of these joints' angles."""
-        if factors not in terms:
-            term(factors[:-1])
-            terms[factors] = len(terms)
-        return terms[factors]
-
-    def arm(factors: list[int], weight: float, joint: int) -> tuple[int, float]:
-        """Minus the slope of one term of a length."""
-        at = factors.index(joint)
-        return term((*factors[:at], *factors[at + 1 :])), -weight * factors.count(joint) / half_range[joint]
-
-    lengths, arms, spans = [], [], []
-    for muscle in body.muscles:
-        joints = [body.coordinate_names.index(name) for name in muscle.path.coordinates]
-        products = [sorted(np.repeat(joints, powers).tolist()) for powers in muscle.path.powers]
-        pairs = list(zip(products, muscle.path.coefficients, strict=True))
-        lengths.append([(term(tuple(factors)), weight) for factors, weight in pairs])
-        spans.append(sorted(joints))
-        arms += [[arm(factors, weight, joint) for factors, weight in pairs if joint in factors] for joint in spans[-1]]
-    rows = [row + [(0, 0.0)] * (-len(row) % UNROLL) for row in lengths + arms]
-    slots = {key: slot for slot, key in enumerate((m, joint) for m, span in enumerate(spans) for joint in span)}
-    cells = [
-        [(m, slots[m, j], slots[m, k]) for m, span in enumerate(spans) if j in span and k in span]
-        for j, k in np.ndindex(len(low), len(low))
-    ]
-    furthest = [max([j, *(span[-1] for span in spans if j in span)]) for j in range(len(low))]
-    tissue_joints = [name for own in body.tissues for name in (own.coordinate, own.coupled or own.coordinate)]
-    return Anatomy(
-        centre=(low + high) / 2,
-        half_range=half_range,
-        term_parent=np.array([terms[factors[:-1]] for factors in terms], np.uint32),
-        term_joint=np.array([factors[-1] if factors else 0 for factors in terms], np.uint32),
-        row_start=np.cumsum([0, *map(len, rows)], dtype=np.uint32),
-        row_term=np.array([index for row in rows for index, _ in row], np.uint32),
-        row_weight=np.array([weight for row in rows for _, weight in row], np.float32),
-        slot_start=np.cumsum([0, *map(len, spans)], dtype=np.uint32),
-        slot_joint=np.array([joint for span in spans for joint in span], np.uint32),
-        pair_start=np.cumsum([0, *map(len, cells)], dtype=np.uint32),
-        pairs=np.array([pair for cell in cells for pair in cell], np.uint32).reshape(-1, 3),
-        band_end=np.maximum.accumulate(furthest) + 1,
-        parameters=np.column_stack([body.parameter(name) for name in PARAMETERS.split()]).astype(np.float32),
-        ease=(1 / effort_weights).astype(np.float32),
-        tissue_joints=np.array(list(map(body.coordinate_names.index, tissue_joints)), int).reshape(-1, 2),
-        reflex_muscle=np.array([body.muscle_names.index(own.muscle) for own in body.reflexes], int),
-    )
+    """(body, tissue, `TISSUE_COLUMNS`): each passive tissue, as it acts in that body."""

@@ -1,26 +1,73 @@
-"""The muscle kernel: paths, Hill-type muscles, static optimisation and activation, a block of bodies at a time.
+"""The muscle kernel: Hill-type muscles with MuJoCo's curves, for a block of bodies at a time.
 
-`own` is where a muscle's fields start among the block's rows, and `joint` where a joint's do.
+A muscle is a fibre in series with a tendon, which may be elastic. With f0 for its maximum isometric force,
+
+    force = f0 × (activation × force_length(length) × force_velocity(speed) + passive(length)).
+
+A physics step has three stages:
+
+1. `measure` finds each muscle's length, moment arms and speed, and so the force that it could make.
+2. `recruitment.recruit` chooses the excitations.
+3. `contract` moves the activations towards them, and sums the forces into joint moments.
+
+`lanes` explains blocks and rows, `anatomy` explains terms and slots, and `layout` gives each field's unit. Throughout,
+`state` is a block's (muscle, field, lane), `joints` its (joint, field, lane) and `paths` its (polynomial, lane).
+`muscle_row` and `joint_row` are the rows at which one muscle's and one joint's fields start.
 """
 
 import numpy as np
 
 from exo.compiled import compiled, inlined
-from exo.sim.kernels import layout as at
-from exo.sim.kernels.lanes import WIDTH, Lanes, add, below, column, get, if_negative, put, root, scratch_rows
-from exo.sim.kernels.layout import FIELDS, JOINT_FIELDS, UNROLL, Anatomy, MuscleArrays
+from exo.sim.kernels import layout
+from exo.sim.kernels.anatomy import (
+    ECCENTRIC_FORCE,
+    LONGEST,
+    MAX_SPEED,
+    OPTIMAL_LENGTH,
+    PASSIVE_FORCE,
+    SHORTEST,
+    SLACK_LENGTH,
+    TENDON_STRETCH,
+    UNROLL,
+    Anatomy,
+)
+from exo.sim.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    add_to,
+    gather,
+    get,
+    if_negative,
+    is_below,
+    put,
+    scratch_rows,
+    sqrt,
+    zero_like,
+)
+from exo.sim.kernels.layout import FIELDS, JOINT_FIELDS, MuscleArrays
+from exo.sim.kernels.recruitment import recruit
 
-MEASURE, RECRUIT, CONTRACT = 1, 2, 4
-SLACKNESS = 30.0
-"""Nm² of moment error that weigh as much as one unit of effort. It keeps an impossible demand well posed."""
-CLIPPED_WEIGHT = 0.05
-"""How much a muscle at 0 or 1 counts in the Newton step, so that the step cannot overshoot it far."""
-NEWTON_STEPS = 2
+MEASURE = 1
+"""The flag that makes `run_stages` measure the muscles."""
+RECRUIT = 2
+"""The flag that makes it choose the excitations."""
+CONTRACT = 4
+"""The flag that makes it advance the muscles by a step."""
+LEAST_ACTIVATION = 1e-12
+"""An activation that decays below this is set to 0, because arithmetic on denormal numbers is slow."""
 
 
 @compiled
 def run_stages(stages: int, muscles: MuscleArrays, angles: np.ndarray, speeds: np.ndarray, wanted: np.ndarray) -> None:
-    """Some of a step, for every body. The arrays have a row a body."""
+    """Run some of a step's three stages, for every body.
+
+    Args:
+        stages: Any of `MEASURE`, `RECRUIT` and `CONTRACT`, joined by `|`.
+        muscles: The arrays to work on, in place.
+        angles: (body, joint), in rad. Only measuring reads it.
+        speeds: (body, joint), in rad/s. Only measuring reads it.
+        wanted: (body, joint), the wanted moments in Nm. Only recruiting reads it.
+    """
     scratch = scratch_rows(scratch_size(muscles))
     for block in range(len(muscles.state)):
         if stages & MEASURE:
@@ -33,195 +80,211 @@ def run_stages(stages: int, muscles: MuscleArrays, angles: np.ndarray, speeds: n
 
 @inlined
 def scratch_size(muscles: MuscleArrays) -> int:
-    return max(len(muscles.anatomy.term_joint), muscles.joints.shape[1] ** 2 + 2 * muscles.state.shape[1])
+    """Return how many rows of scratch space are enough both for `measure` and for `recruit`."""
+    for_measuring = len(muscles.anatomy.term_joint)
+    for_recruiting = muscles.joints.shape[1] ** 2 + 2 * muscles.state.shape[1]
+    return max(for_measuring, for_recruiting)
 
 
 @inlined
 def measure(muscles: MuscleArrays, block: int, angles: np.ndarray, speeds: np.ndarray, scratch: np.ndarray) -> None:
-    """Find what each muscle could do in this state of the joints."""
-    anatomy, joints, start = muscles.anatomy, muscles.joints[block], block * WIDTH
-    for j in range(len(joints)):
-        put(joints, j * JOINT_FIELDS + at.SPEED, column(speeds, start, j))
-        offset, half = column(angles, start, j) - anatomy.centre[j], anatomy.half_range[j]
-        inside = min(max(offset, -half), half)
-        put(joints, j * JOINT_FIELDS + at.SCALED, inside * (1 / half))
-        put(joints, j * JOINT_FIELDS + at.BEYOND, offset - inside)
+    """Find the paths of a block's muscles, and the force that each could make, in this state of the joints.
+
+    Args:
+        muscles: Gets the paths, and the fields from `layout.STRETCH_RATE` to `layout.GAIN_SLOPE`.
+        block: Which block of bodies to measure.
+        angles: (body, joint) for the whole batch, in rad.
+        speeds: (body, joint) for the whole batch, in rad/s.
+        scratch: (row, lane), with a row for each of the anatomy's terms. It is overwritten.
+    """
+    anatomy = muscles.anatomy
+    joints = muscles.joints[block]
+    first_body = block * WIDTH
+    for joint in range(len(joints)):
+        joint_row = joint * JOINT_FIELDS
+        put(joints, joint_row + layout.SPEED, gather(speeds, first_body, joint))
+        from_centre = gather(angles, first_body, joint) - anatomy.range_centre[joint]
+        half_range = anatomy.half_range[joint]
+        clipped = min(max(from_centre, -half_range), half_range)
+        put(joints, joint_row + layout.SCALED_ANGLE, clipped * (1 / half_range))
+        put(joints, joint_row + layout.EXCESS_ANGLE, from_centre - clipped)
     _evaluate_paths(anatomy, joints, scratch, muscles.paths[block])
-    _measure_fibres(anatomy, muscles.state[block], joints, muscles.paths[block], muscles.step)
+    _measure_fibres(anatomy, muscles.state[block], joints, muscles.paths[block], muscles.timestep)
 
 
 @inlined
 def _evaluate_paths(anatomy: Anatomy, joints: np.ndarray, terms: np.ndarray, paths: np.ndarray) -> None:
+    """Fill `terms` from the joints' scaled angles, and then `paths` with each polynomial's value, in m."""
     put(terms, 0, 1)
-    for t in range(1, len(anatomy.term_joint)):
-        angle = get(joints, anatomy.term_joint[t] * JOINT_FIELDS + at.SCALED)
-        put(terms, t, get(terms, anatomy.term_parent[t]) * angle)
-    index, weight, one = anatomy.row_term, anatomy.row_weight, np.uint64(1)  # unsigned, an index needs no check
-    for row in range(len(paths)):
-        even = odd = get(terms, 0) * 0  # two sums, so that neither waits for the other
-        k, end = np.uint64(anatomy.row_start[row]), np.uint64(anatomy.row_start[row + 1])
-        while k < end:
+    for term in range(1, len(anatomy.term_joint)):
+        angle = get(joints, anatomy.term_joint[term] * JOINT_FIELDS + layout.SCALED_ANGLE)
+        put(terms, term, get(terms, anatomy.term_parent[term]) * angle)
+    entry_term = anatomy.entry_term
+    coefficient = anatomy.entry_coefficient
+    one = np.uint64(1)  # an unsigned index saves Numba's test for a negative one
+    for polynomial in range(len(paths)):
+        even_sum = odd_sum = zero_like(get(terms, 0))  # two sums, so that neither addition waits for the other
+        entry = np.uint64(anatomy.polynomial_start[polynomial])
+        end = np.uint64(anatomy.polynomial_start[polynomial + 1])
+        while entry < end:
             for _ in range(UNROLL // 2):
-                even += get(terms, index[k]) * weight[k]
-                odd += get(terms, index[k + one]) * weight[k + one]
-                k += one + one
-        put(paths, row, even + odd)
+                even_sum += get(terms, entry_term[entry]) * coefficient[entry]
+                odd_sum += get(terms, entry_term[entry + one]) * coefficient[entry + one]
+                entry += one + one
+        put(paths, polynomial, even_sum + odd_sum)
 
 
 @inlined
-def _measure_fibres(anatomy: Anatomy, state: np.ndarray, joints: np.ndarray, paths: np.ndarray, step: float) -> None:
-    table, one = anatomy.parameters, np.float32(1)
-    for m in range(len(state)):
-        own, length = m * FIELDS, get(paths, m)
-        speed = get(joints, at.SCALED) * 0
-        for slot in range(anatomy.slot_start[m], anatomy.slot_start[m + 1]):
-            joint, arm = anatomy.slot_joint[slot] * JOINT_FIELDS, get(paths, len(state) + slot)
-            speed -= arm * get(joints, joint + at.SPEED)
-            length -= arm * get(joints, joint + at.BEYOND)  # past its fitted range a path goes straight on
-        put(paths, m, length)
-        optimal, slack, shortest, longest, max_speed = table[m, 0], table[m, 1], table[m, 2], table[m, 3], table[m, 4]
-        passive, eccentric, compliance = table[m, 5], table[m, 6], table[m, 7]
-        fibre = (length - slack + get(state, own + at.SHORTENING) - get(state, own + at.STRETCH)) * (one / optimal)
-        long = (fibre - 1) * (one / (longest - one))
-        far, taut = min(max((fibre - 1) * (one / (shortest - one)), long), 1), max(long, 0) * 2
-        active = if_negative(far - 0.5, 1 - far * far * 2, (1 - far) * (1 - far) * 2)
-        put(state, own + at.FIBRE_LENGTH, fibre)
-        put(state, own + at.FORCE_LENGTH, active)
-        put(state, own + at.PASSIVE, if_negative(taut - 1, taut * taut * 0.5, taut - 0.5) * passive)
+def _measure_fibres(
+    anatomy: Anatomy, state: np.ndarray, joints: np.ndarray, paths: np.ndarray, timestep: float
+) -> None:
+    """Find each fibre's length and speed from its path, and evaluate the muscle's three curves there."""
+    parameters = anatomy.parameters
+    one = np.float32(1)  # a plain 1 would make the divisions double precision
+    for muscle in range(len(state)):
+        muscle_row = muscle * FIELDS
+
+        # The whole path's length in m, and its lengthening speed in m/s.
+        length = get(paths, muscle)
+        speed = zero_like(get(joints, layout.SCALED_ANGLE))
+        for slot in range(anatomy.slot_start[muscle], anatomy.slot_start[muscle + 1]):
+            joint_row = anatomy.slot_joint[slot] * JOINT_FIELDS
+            arm = get(paths, len(state) + slot)
+            speed -= arm * get(joints, joint_row + layout.SPEED)
+            length -= arm * get(joints, joint_row + layout.EXCESS_ANGLE)  # past its fitted range a path goes straight
+        put(paths, muscle, length)
+
+        optimal_length = parameters[muscle, OPTIMAL_LENGTH]
+        slack_length = parameters[muscle, SLACK_LENGTH]
+        shortest = parameters[muscle, SHORTEST]
+        longest = parameters[muscle, LONGEST]
+        max_speed = parameters[muscle, MAX_SPEED]
+        passive_force = parameters[muscle, PASSIVE_FORCE]
+        eccentric = parameters[muscle, ECCENTRIC_FORCE]
+        compliance = parameters[muscle, TENDON_STRETCH]
+
+        # The active force-length curve is a bell of parabolas, over `off_peak`: 0 at the optimal length, and 1 at the
+        # shortest and the longest. The passive curve starts as a parabola at the optimal length, and goes on straight.
+        unstretched = length - slack_length + get(state, muscle_row + layout.SHORTENING)
+        fibre_length = (unstretched - get(state, muscle_row + layout.STRETCH)) * (one / optimal_length)
+        towards_longest = (fibre_length - 1) * (one / (longest - one))
+        towards_shortest = (fibre_length - 1) * (one / (shortest - one))
+        off_peak = min(max(towards_shortest, towards_longest), 1)
+        strain = max(towards_longest, 0) * 2
+        force_length = if_negative(off_peak - 0.5, 1 - off_peak * off_peak * 2, (1 - off_peak) * (1 - off_peak) * 2)
+        put(state, muscle_row + layout.FIBRE_LENGTH, fibre_length)
+        put(state, muscle_row + layout.FORCE_LENGTH, force_length)
+        passive_curve = if_negative(strain - 1, strain * strain * 0.5, strain - 0.5)
+        put(state, muscle_row + layout.PASSIVE, passive_curve * passive_force)
+
+        # The force-velocity curve is two parabolas, which meet at 1 when the fibre is still. It falls to 0 at the
+        # fastest shortening, and levels off at `eccentric` in lengthening. A margin is the distance to such an end.
         if compliance:
-            _share_speed_with_tendon(state, own, speed, step, compliance, optimal * max_speed, eccentric)
-        fibre_speed = (speed - get(state, own + at.STRETCH_RATE)) * (one / optimal)
-        v = fibre_speed * (one / max_speed)
-        shortening, lengthening = max(v + 1, 0), max(1 - v * (one / (eccentric - one)), 0)
-        curve = if_negative(v, shortening * shortening, eccentric - lengthening * lengthening * (eccentric - one))
-        put(state, own + at.FIBRE_SPEED, fibre_speed)
-        put(state, own + at.GAIN, active * curve)
-        put(state, own + at.SLOPE, active * if_negative(v, shortening, lengthening) * (one / optimal / max_speed) * 2)
+            fastest = optimal_length * max_speed
+            _share_speed_with_tendon(state, muscle_row, speed, timestep, compliance, fastest, eccentric)
+        fibre_speed = (speed - get(state, muscle_row + layout.STRETCH_RATE)) * (one / optimal_length)
+        relative_speed = fibre_speed * (one / max_speed)
+        shortening_margin = max(relative_speed + 1, 0)
+        lengthening_margin = max(1 - relative_speed * (one / (eccentric - one)), 0)
+        force_velocity = if_negative(
+            relative_speed,
+            shortening_margin * shortening_margin,
+            eccentric - lengthening_margin * lengthening_margin * (eccentric - one),
+        )
+        put(state, muscle_row + layout.FIBRE_SPEED, fibre_speed)
+        put(state, muscle_row + layout.GAIN, force_length * force_velocity)
+        margin = if_negative(relative_speed, shortening_margin, lengthening_margin)
+        put(state, muscle_row + layout.GAIN_SLOPE, force_length * margin * (one / optimal_length / max_speed) * 2)
 
 
 @inlined
 def _share_speed_with_tendon(
-    state: np.ndarray, own: int, speed: Lanes, step: float, compliance: float, fastest: float, eccentric: float
+    state: np.ndarray,
+    muscle_row: int,
+    speed: Lanes,
+    timestep: float,
+    compliance: float,
+    fastest: float,
+    eccentric: float,
 ) -> None:
-    """Find the stretch rate at which fibre and tendon end the step with one force.
+    """Set the tendon's stretch rate to that at which fibre and tendon end the step with one force.
 
-    Each side of the force-velocity curve is a parabola, so this is exact. An estimate from the last step rings.
+    Forces are written here as the stretch, in m, that they would give the tendon. Each side of the force-velocity curve
+    is a parabola in its margin, as in `_measure_fibres`. So on either side the balance is a quadratic,
+
+        isometric × margin² + travel × margin = constant,
+
+    which is solved exactly. An estimate from the last step would make the tendon ring.
+
+    Args:
+        state: The block's muscles.
+        muscle_row: The row at which this muscle's fields start.
+        speed: How fast the whole path lengthens, in m/s.
+        timestep: The length of the step, in s.
+        compliance: How far f0 stretches the tendon, in m.
+        fastest: The fibre's greatest shortening speed, in m/s.
+        eccentric: The most that lengthening multiplies the active force by.
     """
-    travel = step * fastest
-    held = get(state, own + at.ACTIVATION) * get(state, own + at.FORCE_LENGTH) * compliance
-    pulled = get(state, own + at.STRETCH) + speed * step - get(state, own + at.PASSIVE) * compliance
-    excess = if_negative(pulled - held, pulled, (held * eccentric - pulled) / (eccentric - 1)) + travel
-    w = excess * 2 / (root(held * max(excess, 0) * 4 + travel * travel) + travel)
-    put(state, own + at.STRETCH_RATE, speed - if_negative(pulled - held, w - 1, (1 - w) * (eccentric - 1)) * fastest)
-
-
-@inlined
-def recruit(muscles: MuscleArrays, block: int, wanted: np.ndarray, scratch: np.ndarray) -> None:
-    """The least sum of squared excitations that makes the wanted moments (Crowninshield and Brand 1981).
-
-    It is solved by Newton steps on the dual, from the last step's multipliers.
-    """
-    anatomy, state, joints = muscles.anatomy, muscles.state[block], muscles.joints[block]
-    count, arms, spans = len(joints), muscles.paths[block, len(state) :], anatomy.slot_joint
-    forces, curvatures, hessian = scratch, scratch[len(state) :], scratch[2 * len(state) :]
-    for j in range(count):
-        put(joints, j * JOINT_FIELDS + at.WANTED, column(wanted, block * WIDTH, j))
-    for newton_step in range(NEWTON_STEPS + 1):  # the last pass only reads the excitations
-        for m in range(len(state)):
-            own, strength = m * FIELDS, get(state, m * FIELDS + at.STRENGTH)
-            gain = strength * get(state, own + at.GAIN)
-            price = gain * 0
-            for slot in range(anatomy.slot_start[m], anatomy.slot_start[m + 1]):
-                price += get(arms, slot) * get(joints, spans[slot] * JOINT_FIELDS + at.DUAL)
-            free = price * gain * anatomy.ease[m]
-            excitation = min(max(free, 0), 1)
-            put(state, own + at.EXCITATION, excitation)
-            put(forces, m, excitation * gain + strength * get(state, own + at.PASSIVE))
-            put(curvatures, m, gain * gain * anatomy.ease[m] * if_negative(min(free, 1 - free), CLIPPED_WEIGHT, 1))
-        if newton_step == NEWTON_STEPS:
-            break
-        for j in range(count):
-            unmet = get(joints, j * JOINT_FIELDS + at.WANTED) - get(joints, j * JOINT_FIELDS + at.DUAL) * SLACKNESS
-            for k in range(j, anatomy.band_end[j]):
-                cell, total = j * count + k, unmet * 0 + SLACKNESS * (j == k)
-                for pair in range(anatomy.pair_start[cell], anatomy.pair_start[cell + 1]):
-                    m, arm = anatomy.pairs[pair, 0], get(arms, anatomy.pairs[pair, 1])
-                    total += arm * get(arms, anatomy.pairs[pair, 2]) * get(curvatures, m)
-                    if k == j:
-                        unmet -= arm * get(forces, m)
-                put(hessian, cell, total)
-            put(joints, j * JOINT_FIELDS + at.RESIDUAL, unmet)
-        _add_newton_step(joints, hessian, anatomy.band_end)
-    _add_reflexes(muscles, block)
-
-
-@inlined
-def _add_reflexes(muscles: MuscleArrays, block: int) -> None:
-    """Spasticity adds to the excitations once they are chosen, so recruitment can neither foresee nor undo it."""
-    anatomy, state, line = muscles.anatomy, muscles.state[block], muscles.reflex_line[block]
-    table = muscles.reflexes[block]
-    for r, m in enumerate(anatomy.reflex_muscle):
-        own, newest, steps = m * FIELDS, r * line.shape[1], muscles.reflex_steps[r]
-        speed = get(state, own + at.FIBRE_SPEED) + get(state, own + at.STRETCH_RATE) / anatomy.parameters[m, 0]
-        for ago in range(steps, 0, -1):
-            put(line, newest + ago, get(line, newest + ago - 1))
-        put(line, newest, max(speed - get(table, 2 * r), 0) * get(table, 2 * r + 1))
-        strength = get(state, own + at.STRENGTH)
-        added = get(line, newest + steps) / max(strength, 1e-6) * below(1e-6, strength)
-        put(state, own + at.EXCITATION, min(get(state, own + at.EXCITATION) + added, 1))
-
-
-@inlined
-def _add_newton_step(joints: np.ndarray, hessian: np.ndarray, band_end: np.ndarray) -> None:
-    """Gaussian elimination on the upper triangle; the matrix is positive definite, so it needs no pivots."""
-    count = len(joints)
-    for j in range(count):
-        inverse = 1 / get(hessian, j * count + j)
-        put(hessian, j * count + j, inverse)
-        for k in range(j + 1, band_end[j]):
-            factor = 0 - get(hessian, j * count + k) * inverse
-            add(joints, k * JOINT_FIELDS + at.RESIDUAL, factor * get(joints, j * JOINT_FIELDS + at.RESIDUAL))
-            for c in range(k, band_end[j]):
-                add(hessian, k * count + c, factor * get(hessian, j * count + c))
-    for j in range(count - 1, -1, -1):
-        change = get(joints, j * JOINT_FIELDS + at.RESIDUAL)
-        for k in range(j + 1, band_end[j]):
-            change -= get(hessian, j * count + k) * get(joints, k * JOINT_FIELDS + at.RESIDUAL)
-        change *= get(hessian, j * count + j)
-        put(joints, j * JOINT_FIELDS + at.RESIDUAL, change)
-        add(joints, j * JOINT_FIELDS + at.DUAL, change)
+    travel = timestep * fastest
+    # The active force of a fibre that stayed still, and the active force that the tendon would then ask of it.
+    isometric = get(state, muscle_row + layout.ACTIVATION) * get(state, muscle_row + layout.FORCE_LENGTH) * compliance
+    stretch_if_still = get(state, muscle_row + layout.STRETCH) + speed * timestep
+    load = stretch_if_still - get(state, muscle_row + layout.PASSIVE) * compliance
+    # The fibre shortens where the load is less than its isometric force, and lengthens elsewhere.
+    constant = if_negative(load - isometric, load, (isometric * eccentric - load) / (eccentric - 1)) + travel
+    margin = constant * 2 / (sqrt(isometric * max(constant, 0) * 4 + travel * travel) + travel)
+    relative_speed = if_negative(load - isometric, margin - 1, (1 - margin) * (eccentric - 1))
+    put(state, muscle_row + layout.STRETCH_RATE, speed - relative_speed * fastest)
 
 
 @inlined
 def contract(muscles: MuscleArrays, block: int) -> None:
-    """Advance activation and the tendon by a step, and sum the moments and their slope against joint speed."""
-    anatomy, state, joints, paths = muscles.anatomy, muscles.state[block], muscles.joints[block], muscles.paths[block]
-    rate, start = np.float32(1 / muscles.step), block * WIDTH
-    for j in range(len(joints)):
-        put(joints, j * JOINT_FIELDS + at.TORQUE, 0)
-        put(joints, j * JOINT_FIELDS + at.DAMPING, 0)
-    for m in range(len(state)):
-        own, compliance = m * FIELDS, anatomy.parameters[m, 7]
-        activation = get(state, own + at.ACTIVATION)
-        gap = get(state, own + at.EXCITATION) - activation
-        activation += gap * if_negative(gap, get(state, own + at.DECAY), get(state, own + at.RISE))
-        activation *= below(1e-12, activation)  # denormals are slow
-        put(state, own + at.ACTIVATION, activation)
-        viscosity = activation * get(state, own + at.SLOPE)
-        force = activation * get(state, own + at.GAIN) + get(state, own + at.PASSIVE)
-        if compliance:  # fibre and tendon carry one force: solved implicitly, with the fibre linear in its speed
-            stretch, give = get(state, own + at.STRETCH), 1 / (viscosity * (compliance * rate) + 1)
-            force = max((force + viscosity * (get(state, own + at.STRETCH_RATE) + stretch * rate)) * give, 0)
-            viscosity *= give
-            put(state, own + at.STRETCH, force * compliance)
-            put(state, own + at.STRETCH_RATE, (force * compliance - stretch) * rate)
-        force, slope = force * get(state, own + at.STRENGTH), viscosity * get(state, own + at.STRENGTH)
-        put(state, own + at.FORCE, force)
-        for slot in range(anatomy.slot_start[m], anatomy.slot_start[m + 1]):
-            joint, arm = anatomy.slot_joint[slot] * JOINT_FIELDS, get(paths, len(state) + slot)
-            add(joints, joint + at.TORQUE, arm * force)
-            add(joints, joint + at.DAMPING, arm * arm * slope)
-    for lane in range(min(WIDTH, len(muscles.torque) - start)):
-        for j in range(len(joints)):
-            muscles.torque[start + lane, j] = joints[j, at.TORQUE, lane]
-            muscles.damping[start + lane, j] = joints[j, at.DAMPING, lane]
+    """Advance a block's activations and tendons by a step, under the present excitations and the last measurement.
+
+    It writes each muscle's force, and sums the forces into `muscles.torque` and their slopes into `muscles.damping`.
+    """
+    anatomy = muscles.anatomy
+    state = muscles.state[block]
+    joints = muscles.joints[block]
+    paths = muscles.paths[block]
+    step_rate = np.float32(1 / muscles.timestep)
+    first_body = block * WIDTH
+    for joint in range(len(joints)):
+        put(joints, joint * JOINT_FIELDS + layout.TORQUE, 0)
+        put(joints, joint * JOINT_FIELDS + layout.DAMPING, 0)
+    for muscle in range(len(state)):
+        muscle_row = muscle * FIELDS
+        compliance = anatomy.parameters[muscle, TENDON_STRETCH]
+
+        activation = get(state, muscle_row + layout.ACTIVATION)
+        gap = get(state, muscle_row + layout.EXCITATION) - activation
+        share_closed = if_negative(gap, get(state, muscle_row + layout.DECAY), get(state, muscle_row + layout.RISE))
+        activation += gap * share_closed
+        activation *= is_below(LEAST_ACTIVATION, activation)
+        put(state, muscle_row + layout.ACTIVATION, activation)
+
+        # The force as a share of f0, and how much that rises for each m/s more of lengthening.
+        viscosity = activation * get(state, muscle_row + layout.GAIN_SLOPE)
+        force = activation * get(state, muscle_row + layout.GAIN) + get(state, muscle_row + layout.PASSIVE)
+        if compliance:
+            # Fibre and tendon carry one force. It is solved implicitly, with the fibre's force linear in its speed.
+            stretch = get(state, muscle_row + layout.STRETCH)
+            fibres_share = 1 / (viscosity * (compliance * step_rate) + 1)  # of any change in the path's speed
+            speed_if_released = get(state, muscle_row + layout.STRETCH_RATE) + stretch * step_rate
+            force = max((force + viscosity * speed_if_released) * fibres_share, 0)
+            viscosity *= fibres_share
+            put(state, muscle_row + layout.STRETCH, force * compliance)
+            put(state, muscle_row + layout.STRETCH_RATE, (force * compliance - stretch) * step_rate)
+
+        newtons = force * get(state, muscle_row + layout.STRENGTH)
+        newtons_per_speed = viscosity * get(state, muscle_row + layout.STRENGTH)
+        put(state, muscle_row + layout.FORCE, newtons)
+        for slot in range(anatomy.slot_start[muscle], anatomy.slot_start[muscle + 1]):
+            joint_row = anatomy.slot_joint[slot] * JOINT_FIELDS
+            arm = get(paths, len(state) + slot)
+            add_to(joints, joint_row + layout.TORQUE, arm * newtons)
+            add_to(joints, joint_row + layout.DAMPING, arm * arm * newtons_per_speed)
+    for lane in range(min(WIDTH, len(muscles.torque) - first_body)):
+        for joint in range(len(joints)):
+            muscles.torque[first_body + lane, joint] = joints[joint, layout.TORQUE, lane]
+            muscles.damping[first_body + lane, joint] = joints[joint, layout.DAMPING, lane]

@@ -1,264 +1,205 @@
-"""The compiled skeleton kernel: MuJoCo's equations of motion, for `WIDTH` bodies at a time.
+"""The skeleton kernel, which advances a block of bodies by one step of MuJoCo's physics.
 
-Bias forces are by recursive Newton-Euler, and the mass matrix by composite rigid bodies (Featherstone 2008).
-A step measures lengths in each body's own stature, so that bodies of any height share one tree.
+`step` is the whole of it: it builds the equations of motion (`dynamics`), solves them (`mass_matrix`) with the forces
+of the floor and the joints' limits (`contacts`), and integrates. The accelerations are found in single precision, and
+the positions and velocities are kept in double.
+
+Within a step, lengths are divided by each body's stature, the factor by which it has been resized, so that bodies of
+any height share one tree. `tree` describes the arrays and the links, `links` explains `link_state`, and `lanes`
+explains blocks and rows.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
 from exo.compiled import compiled, inlined
-from exo.sim.kernels import contacts
-from exo.sim.kernels.lanes import WIDTH, Lanes, add, column, cross, dot, get, get3, put, root, scratch_rows, vector
+from exo.sim.kernels.columns import FOOT_COLUMNS, SOLE_HEIGHT
+from exo.sim.kernels.contacts import CONSTRAINT_ROWS, Contacts, find_contacts, solve_contacts
+from exo.sim.kernels.dynamics import pass_inwards, pass_outwards
+from exo.sim.kernels.lanes import WIDTH, Lanes, dot, gather, get, get_vector, put, scratch_rows, vector
 from exo.sim.kernels.links import (
-    ACCELERATION,
     ANGLE,
-    FORCE,
-    HEIGHT,
-    INERTIA,
-    LEVER,
-    LINK,
-    MASS,
-    MOMENT,
-    PLACE,
-    PUSH,
-    REAL,
-    SLIDE,
+    APPLIED_FORCE,
+    LINK_ROWS,
+    PELVIS_HEIGHT,
+    POSITION,
+    QUATERNION_W,
     SPEED,
-    SPIN,
-    SPIN_RATE,
-    TURN,
-    VELOCITY,
     place_link,
-    rotate,
-    row_of,
-    sphere_of,
+    sphere_centre,
 )
-from exo.sim.kernels.tree import ROOT, SkeletonArrays, Tree
+from exo.sim.kernels.mass_matrix import factorise, unwhiten, whiten
+from exo.sim.kernels.tree import DAMPING_SCALE, LIGHTNESS, PELVIS, RADIUS, STATURE, SkeletonArrays, Tree
 
-# A block's constants: gravity over the stature, how much the bodies yield, then each link's mass.
-GRAVITY, YIELD, MASSES = 0, 3, 4
+SLIDING_LINKS = 3
+"""The first so many links slide the pelvis. All the others turn."""
+OUT_OF_REACH_M = 10
+"""No sole is this far above the pelvis, so the search for a sole's lowest point can start there."""
+
+
+class Workspace(NamedTuple):
+    """The scratch space of `step`. One serves any number of blocks in turn, but only one thread."""
+
+    link_state: np.ndarray
+    """(link × `LINK_ROWS`, lane): each link's quantities."""
+    mass_matrix: np.ndarray
+    """(link × link, lane): the mass matrix, and later its factor."""
+    acceleration: np.ndarray
+    """(link, lane): the net force on each degree of freedom, which is turned into its acceleration in place."""
+    feet: np.ndarray
+    """(side × `FOOT_COLUMNS`, lane): each ankle's position from the pelvis, and its sole's height above the floor."""
+    contacts: Contacts
+    """The contact solver's scratch space."""
 
 
 @compiled
 def step_blocks(skeletons: SkeletonArrays) -> None:
-    work = workspace(skeletons.tree)
+    """Advance every body by a step, from Python."""
+    scratch = workspace(skeletons.tree)
     for block in range(len(skeletons.constants)):
-        step(skeletons, block, work)
+        step(skeletons, block, scratch)
 
 
 @compiled
 def find_feet(skeletons: SkeletonArrays, ids: np.ndarray) -> None:
-    """Of these bodies, as they stand."""
-    tree, qpos, sizes = skeletons.tree, skeletons.qpos[ids], skeletons.sizes[ids]
-    scratch, found = scratch_rows(len(tree.parent) * LINK), scratch_rows(8)
-    for start in range(0, len(ids), WIDTH):
-        _load_pose(qpos, start, column(sizes, start, 0), scratch)
-        for link in range(ROOT + 1, len(tree.parent)):
-            place_link(tree, scratch, link)
-        _place_feet(tree, scratch, found)
-        for lane, body in enumerate(ids[start : start + WIDTH]):
-            _store_feet(skeletons, body, found, lane)
+    """Set `skeletons.feet` from the present pose, for the bodies with these indices."""
+    tree = skeletons.tree
+    qpos = skeletons.qpos[ids]
+    sizes = skeletons.sizes[ids]
+    link_state = scratch_rows(len(tree.parent) * LINK_ROWS)
+    feet = scratch_rows(2 * FOOT_COLUMNS)
+    for first in range(0, len(ids), WIDTH):
+        _load_pose(qpos, first, gather(sizes, first, STATURE), link_state)
+        for link in range(PELVIS + 1, len(tree.parent)):
+            place_link(tree, link_state, link)
+        _place_feet(tree, link_state, feet)
+        for lane, body in enumerate(ids[first : first + WIDTH]):
+            _store_feet(skeletons, body, feet, lane)
 
 
 @register_jitable
-def workspace(tree: Tree) -> tuple:
-    links, live = len(tree.parent), np.zeros(len(tree.link_start) - 1, np.bool_)
-    response, rows = scratch_rows(3 * len(tree.moved_link)), scratch_rows(len(tree.row_yield) * contacts.ROW)
-    touching = contacts.Contacts(live, scratch_rows(3 * links), response, rows)
-    return scratch_rows(links * LINK), scratch_rows(links * links), scratch_rows(links), scratch_rows(8), touching
+def workspace(tree: Tree) -> Workspace:
+    """Return new scratch space for stepping skeletons of this tree."""
+    link_count = len(tree.parent)
+    contacts = Contacts(
+        touching=np.zeros(len(tree.moved_start) - 1, np.bool_),
+        jacobian=scratch_rows(3 * link_count),
+        whitened_jacobian=scratch_rows(3 * len(tree.moved_link)),
+        constraints=scratch_rows(len(tree.inverse_inertia) * CONSTRAINT_ROWS),
+    )
+    return Workspace(
+        link_state=scratch_rows(link_count * LINK_ROWS),
+        mass_matrix=scratch_rows(link_count * link_count),
+        acceleration=scratch_rows(link_count),
+        feet=scratch_rows(2 * FOOT_COLUMNS),
+        contacts=contacts,
+    )
 
 
 @inlined
-def step(skeletons: SkeletonArrays, block: int, work: tuple) -> None:
-    """Advance a block. `feet` gets each ankle and sole height as the step found them."""
-    tree, qpos, qvel, constants = skeletons.tree, skeletons.qpos, skeletons.qvel, skeletons.constants[block]
-    (scratch, factor, whitened, found, touching), links, start = work, len(tree.parent), block * WIDTH
-    stature = column(skeletons.sizes, start, 0)
-    shrink = 1 / stature
-    _load_pose(qpos, start, stature, scratch)
-    for link in range(links):
-        speed, force = column(qvel, start, link), column(skeletons.applied, start, link) * shrink
-        put(scratch, link * LINK + SPEED, speed * shrink if link < 3 else speed)
-        put(scratch, link * LINK + FORCE, force if link < 3 else force * shrink)
-        put(factor, link * links + link, column(skeletons.armature, start, link) * shrink * shrink)
-    _move_outwards(tree, scratch, constants)
-    _gather_inwards(tree, scratch, factor, whitened, column(skeletons.sizes, start, 1) * shrink * shrink)
-    _factorise(tree, factor)
-    _place_feet(tree, scratch, found)
-    contacts.find_contacts(tree, scratch, factor, touching, get(constants, YIELD))
-    _whiten(tree, factor, whitened)
-    contacts.solve_contacts(tree, touching, skeletons.forces[block], whitened)
-    _unwhiten(tree, factor, whitened)
-    for axis in range(3):
-        put(whitened, axis, get(whitened, axis) * stature)
-    for lane in range(min(WIDTH, len(qpos) - start)):
-        _store_feet(skeletons, start + lane, found, lane)
-        _integrate(qpos[start + lane], qvel[start + lane], whitened[:, lane], skeletons.step)
+def step(skeletons: SkeletonArrays, block: int, scratch: Workspace) -> None:
+    """Advance one block's `qpos` and `qvel` by a step, under its `applied` forces and with its `armature`.
+
+    As in MuJoCo, `skeletons.feet` gets where the feet were at the start of the step, and not at its end.
+    """
+    tree = skeletons.tree
+    qpos = skeletons.qpos
+    qvel = skeletons.qvel
+    constants = skeletons.constants[block]
+    link_state, mass_matrix, acceleration, feet, contacts = scratch
+    link_count = len(tree.parent)
+    first_body = block * WIDTH
+
+    # Load the block. A quantity is divided by the stature once for each m in its unit.
+    stature = gather(skeletons.sizes, first_body, STATURE)
+    per_stature = 1 / stature
+    _load_pose(qpos, first_body, stature, link_state)
+    for link in range(link_count):
+        speed = gather(qvel, first_body, link)
+        force = gather(skeletons.applied, first_body, link) * per_stature
+        put(link_state, link * LINK_ROWS + SPEED, speed * per_stature if link < SLIDING_LINKS else speed)
+        put(link_state, link * LINK_ROWS + APPLIED_FORCE, force if link < SLIDING_LINKS else force * per_stature)
+        armature = gather(skeletons.armature, first_body, link) * per_stature * per_stature
+        put(mass_matrix, link * link_count + link, armature)
+
+    # Find the accelerations.
+    pass_outwards(tree, link_state, constants)
+    damping_scale = gather(skeletons.sizes, first_body, DAMPING_SCALE) * per_stature * per_stature
+    pass_inwards(tree, link_state, mass_matrix, acceleration, damping_scale)
+    factorise(tree, mass_matrix)
+    _place_feet(tree, link_state, feet)
+    find_contacts(tree, link_state, mass_matrix, contacts, get(constants, LIGHTNESS))
+    whiten(tree, mass_matrix, acceleration)
+    solve_contacts(tree, contacts, skeletons.constraint_forces[block], acceleration)
+    unwhiten(tree, mass_matrix, acceleration)
+
+    # Go back to metres, and move each body.
+    for link in range(SLIDING_LINKS):
+        put(acceleration, link, get(acceleration, link) * stature)
+    for lane in range(min(WIDTH, len(qpos) - first_body)):
+        body = first_body + lane
+        _store_feet(skeletons, body, feet, lane)
+        _integrate(qpos[body], qvel[body], acceleration[:, lane], skeletons.timestep)
 
 
 @inlined
-def _load_pose(qpos: np.ndarray, start: int, stature: Lanes, scratch: np.ndarray) -> None:
-    put(scratch, HEIGHT, column(qpos, start, 2) / stature)
-    for link in range(ROOT + 1, qpos.shape[1] - 1):
-        put(scratch, link * LINK + ANGLE, column(qpos, start, link + 1))
-    for k in range(4):
-        put(scratch, ROOT * LINK + REAL + k, column(qpos, start, 3 + k))
+def _load_pose(qpos: np.ndarray, first_body: int, stature: Lanes, link_state: np.ndarray) -> None:
+    """Copy a block's pelvis heights, hinge angles and pelvis quaternions from `qpos` into `link_state`."""
+    put(link_state, PELVIS_HEIGHT, gather(qpos, first_body, 2) / stature)
+    for link in range(PELVIS + 1, qpos.shape[1] - 1):
+        # A quaternion has four numbers for three links, so a hinge's column is one more than its link.
+        put(link_state, link * LINK_ROWS + ANGLE, gather(qpos, first_body, link + 1))
+    for component in range(4):
+        put(link_state, PELVIS * LINK_ROWS + QUATERNION_W + component, gather(qpos, first_body, 3 + component))
 
 
 @inlined
-def _place_feet(tree: Tree, scratch: np.ndarray, found: np.ndarray) -> None:
+def _place_feet(tree: Tree, link_state: np.ndarray, feet: np.ndarray) -> None:
+    """Fill `feet`, which is laid out as `Workspace.feet`, from the links' poses."""
     for side in range(2):
-        foot, lowest = tree.feet[side], get(scratch, HEIGHT) + 10
+        foot = tree.feet[side]
+        lowest = get(link_state, PELVIS_HEIGHT) + OUT_OF_REACH_M
         for sphere in range(tree.soles.shape[1]):
-            centre = sphere_of(scratch, foot, tree.soles, side, sphere)
-            lowest = min(lowest, dot(centre, vector(0, 0, 1)) + get(scratch, HEIGHT) - tree.soles[side, sphere, 3])
-        put(found, 4 * side, get3(scratch, foot * LINK + PLACE))
-        put(found, 4 * side + 3, lowest)
+            centre = sphere_centre(link_state, foot, tree.soles, side, sphere)
+            centre_height = dot(centre, vector(0, 0, 1)) + get(link_state, PELVIS_HEIGHT)
+            lowest = min(lowest, centre_height - tree.soles[side, sphere, RADIUS])
+        put(feet, FOOT_COLUMNS * side, get_vector(link_state, foot * LINK_ROWS + POSITION))
+        put(feet, FOOT_COLUMNS * side + SOLE_HEIGHT, lowest)
 
 
 @inlined
-def _store_feet(skeletons: SkeletonArrays, body: int, found: np.ndarray, lane: int) -> None:
+def _store_feet(skeletons: SkeletonArrays, body: int, feet: np.ndarray, lane: int) -> None:
+    """Copy one lane of `feet` to a body's `skeletons.feet`, in metres and from the world's origin."""
     for side in range(2):
-        for k in range(4):
-            own = found[4 * side + k, lane] * skeletons.sizes[body, 0]
-            skeletons.feet[body, side, k] = own + (skeletons.qpos[body, k] if k < 3 else 0)
+        for column in range(FOOT_COLUMNS):
+            metres = feet[FOOT_COLUMNS * side + column, lane] * skeletons.sizes[body, STATURE]
+            origin = skeletons.qpos[body, column] if column < SOLE_HEIGHT else 0
+            skeletons.feet[body, side, column] = metres + origin
 
 
 @inlined
-def _momentum(scratch: np.ndarray, at: int, turn: Lanes, slide: Lanes) -> tuple[Lanes, Lanes]:
-    lever, row = get3(scratch, at + LEVER), at + INERTIA
-    x, y, z = get3(scratch, row), get3(scratch, row + 3), get3(scratch, row + 6)
-    angular = vector(dot(x, turn), dot(y, turn), dot(z, turn))
-    return angular + cross(lever, slide), slide * get(scratch, at + MASS) - cross(lever, turn)
-
-
-@inlined
-def _move_outwards(tree: Tree, scratch: np.ndarray, constants: np.ndarray) -> None:
-    """Each link's pose, motion, inertia, and the force that it needs when no joint accelerates."""
-    zero = spin = velocity = vector(0, 0, 0)
-    for k in range(3):
-        slide = vector(k == 0, k == 1, k == 2)
-        turn = rotate(scratch, ROOT * LINK, slide)
-        put(scratch, k * LINK + SLIDE, slide)
-        put(scratch, (3 + k) * LINK + TURN, turn)
-        velocity += slide * get(scratch, k * LINK + SPEED)
-        spin += turn * get(scratch, (3 + k) * LINK + SPEED)
-    spin_rate, acceleration = zero, cross(velocity, spin) - get3(constants, GRAVITY)
-    for link in range(ROOT, len(tree.parent)):
-        at, up = link * LINK, tree.parent[link] * LINK
-        if link > ROOT:
-            place_link(tree, scratch, link)
-            turn = rotate(scratch, up, row_of(tree.axis, link))
-            slide, speed = cross(get3(scratch, at + PLACE), turn), get(scratch, at + SPEED)
-            put(scratch, at + TURN, turn)
-            put(scratch, at + SLIDE, slide)
-            spin, velocity = get3(scratch, up + SPIN), get3(scratch, up + VELOCITY)
-            spin_rate = get3(scratch, up + SPIN_RATE) + cross(spin, turn) * speed
-            acceleration = get3(scratch, up + ACCELERATION) + (cross(spin, slide) + cross(velocity, turn)) * speed
-            spin, velocity = spin + turn * speed, velocity + slide * speed
-        put(scratch, at + SPIN, spin)
-        put(scratch, at + VELOCITY, velocity)
-        put(scratch, at + SPIN_RATE, spin_rate)
-        put(scratch, at + ACCELERATION, acceleration)
-        _place_inertia(tree, scratch, link, get(constants, MASSES + link))
-        angular, linear = _momentum(scratch, at, spin, velocity)
-        moment, push = _momentum(scratch, at, spin_rate, acceleration)
-        put(scratch, at + MOMENT, moment + cross(spin, angular) + cross(velocity, linear))
-        put(scratch, at + PUSH, push + cross(spin, linear))
-
-
-@inlined
-def _place_inertia(tree: Tree, scratch: np.ndarray, link: int, mass: Lanes) -> None:
-    at = link * LINK
-    centre = get3(scratch, at + PLACE) + rotate(scratch, at, row_of(tree.centre, link))
-    a = rotate(scratch, at, row_of(tree.gyration, 3 * link))
-    b = rotate(scratch, at, row_of(tree.gyration, 3 * link + 1))
-    c = rotate(scratch, at, row_of(tree.gyration, 3 * link + 2))
-    for k in range(3):
-        unit = vector(k == 0, k == 1, k == 2)
-        about_centre = a * dot(a, unit) + b * dot(b, unit) + c * dot(c, unit)
-        put(scratch, at + INERTIA + 3 * k, (about_centre + cross(centre, cross(unit, centre))) * mass)
-    put(scratch, at + LEVER, centre * mass)
-    put(scratch, at + MASS, mass)
-
-
-@inlined
-def _gather_inwards(tree: Tree, scratch: np.ndarray, matrix: np.ndarray, force: np.ndarray, damping: Lanes) -> None:
-    """The mass matrix, whose diagonal comes in holding the armature, and the net force on each joint."""
-    links = len(tree.parent)
-    for link in range(links - 1, -1, -1):
-        at, carried = link * LINK, max(link, ROOT) * LINK
-        turn, slide = get3(scratch, at + TURN), get3(scratch, at + SLIDE)
-        needed = dot(turn, get3(scratch, carried + MOMENT)) + dot(slide, get3(scratch, carried + PUSH))
-        put(force, link, get(scratch, at + FORCE) - needed - get(scratch, at + SPEED) * damping * tree.damping[link])
-        angular, linear = _momentum(scratch, carried, turn, slide)
-        other = link
-        while other >= 0:
-            entry = dot(get3(scratch, other * LINK + TURN), angular) + dot(get3(scratch, other * LINK + SLIDE), linear)
-            put(matrix, link * links + other, entry + get(matrix, link * links + link) if other == link else entry)
-            other = tree.parent[other]
-        if link > ROOT:
-            up = tree.parent[link] * LINK
-            for row in range(MOMENT, LINK):
-                add(scratch, up + row, get(scratch, at + row))
-
-
-@inlined
-def _factorise(tree: Tree, matrix: np.ndarray) -> None:
-    """M = LᵀL in place, which keeps the tree's sparsity. The diagonal ends up holding its reciprocals."""
-    links, parent = len(tree.parent), tree.parent
-    for k in range(links - 1, -1, -1):
-        scale = 1 / root(get(matrix, k * links + k))
-        put(matrix, k * links + k, scale)
-        i = parent[k]
-        while i >= 0:
-            put(matrix, k * links + i, get(matrix, k * links + i) * scale)
-            i = parent[i]
-        i = parent[k]
-        while i >= 0:
-            j, pivot = i, get(matrix, k * links + i)
-            while j >= 0:
-                put(matrix, i * links + j, get(matrix, i * links + j) - pivot * get(matrix, k * links + j))
-                j = parent[j]
-            i = parent[i]
-
-
-@inlined
-def _whiten(tree: Tree, factor: np.ndarray, line: np.ndarray) -> None:
-    """Multiply by L⁻ᵀ. In these coordinates the mass matrix is the identity."""
-    links = len(tree.parent)
-    for link in range(links - 1, -1, -1):
-        value, other = get(line, link) * get(factor, link * links + link), tree.parent[link]
-        put(line, link, value)
-        while other >= 0:
-            put(line, other, get(line, other) - get(factor, link * links + other) * value)
-            other = tree.parent[other]
-
-
-@inlined
-def _unwhiten(tree: Tree, factor: np.ndarray, line: np.ndarray) -> None:
-    links = len(tree.parent)
-    for link in range(links):
-        value, other = get(line, link), tree.parent[link]
-        while other >= 0:
-            value -= get(factor, link * links + other) * get(line, other)
-            other = tree.parent[other]
-        put(line, link, value * get(factor, link * links + link))
-
-
-@inlined
-def _integrate(qpos: np.ndarray, qvel: np.ndarray, acceleration: np.ndarray, step: float) -> None:
+def _integrate(qpos: np.ndarray, qvel: np.ndarray, acceleration: np.ndarray, timestep: float) -> None:
+    """Advance one body by semi-implicit Euler: first its velocities, and then its positions at the new velocities."""
     for link in range(len(qvel)):
-        qvel[link] += step * acceleration[link]
-    for axis in range(3):
-        qpos[axis] += step * qvel[axis]
-    for link in range(ROOT + 1, len(qvel)):
-        qpos[link + 1] += step * qvel[link]
-    x, y, z = qvel[3] * step / 2, qvel[4] * step / 2, qvel[5] * step / 2
-    w = 1 - (x * x + y * y + z * z) / 3  # half the angle over its tangent
-    a, b, c, d = qpos[3], qpos[4], qpos[5], qpos[6]
-    real = a * w - b * x - c * y - d * z
-    i, j, k = a * x + b * w + c * z - d * y, a * y - b * z + c * w + d * x, a * z + b * y - c * x + d * w
-    scale = 1 / np.sqrt(real * real + i * i + j * j + k * k)
-    qpos[3], qpos[4], qpos[5], qpos[6] = real * scale, i * scale, j * scale, k * scale
+        qvel[link] += timestep * acceleration[link]
+    for link in range(SLIDING_LINKS):
+        qpos[link] += timestep * qvel[link]
+    for link in range(PELVIS + 1, len(qvel)):
+        qpos[link + 1] += timestep * qvel[link]
+
+    # The pelvis's turn in this step, as a quaternion that is not of unit length. Its imaginary part is as long as half
+    # the angle, so its real part is half the angle over the tangent of that, which a Taylor series gives.
+    turn_x = qvel[3] * timestep / 2
+    turn_y = qvel[4] * timestep / 2
+    turn_z = qvel[5] * timestep / 2
+    turn_w = 1 - (turn_x * turn_x + turn_y * turn_y + turn_z * turn_z) / 3
+    # The old quaternion times that turn, brought back to unit length.
+    old_w, old_x, old_y, old_z = qpos[3], qpos[4], qpos[5], qpos[6]
+    w = old_w * turn_w - old_x * turn_x - old_y * turn_y - old_z * turn_z
+    x = old_w * turn_x + old_x * turn_w + old_y * turn_z - old_z * turn_y
+    y = old_w * turn_y - old_x * turn_z + old_y * turn_w + old_z * turn_x
+    z = old_w * turn_z + old_x * turn_y - old_y * turn_x + old_z * turn_w
+    scale = 1 / np.sqrt(w * w + x * x + y * y + z * z)
+    qpos[3], qpos[4], qpos[5], qpos[6] = w * scale, x * scale, y * scale, z * scale

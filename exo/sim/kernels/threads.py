@@ -1,4 +1,4 @@
-"""Run a compiled kernel on several threads, a range of blocks each."""
+"""Run a compiled kernel on several threads, each of which takes its own range of a batch's blocks of bodies."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +8,19 @@ import numpy as np
 
 
 class BlockThreads:
+    """Shares `blocks` blocks evenly among at most `threads` threads, of which the caller's is one.
+
+    The threads really run side by side, because compiled kernels release Python's global interpreter lock.
+    """
+
     def __init__(self, blocks: int, threads: int) -> None:
-        self._own, *self._others = pairwise(np.linspace(0, blocks, min(threads, blocks) + 1).astype(int).tolist())
-        self._pool = ThreadPoolExecutor(max(1, len(self._others)))
+        boundaries = np.linspace(0, blocks, min(threads, blocks) + 1).astype(int).tolist()
+        self._callers_range, *self._pool_ranges = pairwise(boundaries)
+        self._pool = ThreadPoolExecutor(max(1, len(self._pool_ranges)))
 
     def run(self, kernel: Callable[..., None], *arguments: object) -> None:
-        """The kernel takes its first and last block before the arguments."""
-        pending = [self._pool.submit(kernel, *share, *arguments) for share in self._others]
-        kernel(*self._own, *arguments)
+        """Call `kernel(start, stop, *arguments)` for each thread's range of blocks, and wait until all have ended."""
+        pending = [self._pool.submit(kernel, start, stop, *arguments) for start, stop in self._pool_ranges]
+        kernel(*self._callers_range, *arguments)
         for future in pending:
             future.result()

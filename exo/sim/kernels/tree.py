@@ -1,6 +1,16 @@
-"""A MuJoCo skeleton as the plain arrays that the dynamics kernel takes.
+"""A MuJoCo skeleton as the plain arrays that the skeleton kernel takes.
 
-Each degree of freedom is a link of its own. A segment's mass sits on its last one, so the pelvis's is on link 5.
+The skeleton is a tree of **links**, one for each degree of freedom, numbered as MuJoCo's `qvel` is. Links 0 to 2 slide
+the pelvis along the world's axes, links 3 to 5 turn it, and each later link is a hinge. A parent comes before its
+children. A segment's mass sits on the last of its links, so the pelvis's is on link 5.
+
+A **contact** is anything that can push but not pull. In order, they are each sphere of the right sole and then of the
+left against the floor, the two shoes against each other, and each hinge against its limits. A contact has one or more
+**constraints**, which are the directions in which it can push: the four edges of the friction pyramid for a sphere,
+and a single direction for the others.
+
+Lists of unequal length are laid end to end. List `i` then runs from `start[i]` up to `start[i + 1]`, where `start` is
+a field whose name ends in `_start`.
 """
 
 from typing import NamedTuple
@@ -8,103 +18,213 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from exo.sim.kernels.unsupported import check_supported
+from exo.body.body import SIDES
+from exo.sim.kernels.anatomy import list_starts
+from exo.sim.kernels.unsupported import FRICTIONLESS, check_supported
 
-ROOT = 5
-FRICTION_EDGES = 4
+PELVIS = 5
+"""The link that carries the pelvis's mass and orientation. Every later link is a hinge."""
+FRICTION_EDGES = ((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0))
+"""Which way each edge of a friction pyramid leans from the vertical, along the world's x and y."""
+RADIUS = 3
+"""The column of a sphere's radius in `Tree.soles` and `Tree.shoes`. Its centre comes before."""
+
+# The columns of `Tree.softness`, which describe MuJoCo's soft constraints.
+STIFFNESS = 0
+"""The acceleration that a contact aims for, for each unit of depth, in 1/s²."""
+DAMPING = 1
+"""The acceleration that it aims for, for each unit of approaching speed, in 1/s."""
+LEAST_IMPEDANCE = 2
+"""The impedance at first touch. An impedance runs from 0 for no constraint to 1 for a rigid one."""
+MOST_IMPEDANCE = 3
+"""The impedance at `FULL_DEPTH` and beyond."""
+FULL_DEPTH = 4
+"""The depth at which the impedance stops growing, in m, or in rad for a joint's limit."""
+
+# The rows of `SkeletonArrays.constants`.
+GRAVITY = 0
+"""The first of three rows that hold gravity's acceleration over the body's stature, in m/s²."""
+LIGHTNESS = 3
+"""The model's total mass over this body's. It scales `Tree.inverse_inertia`."""
+MASSES = 4
+"""The first of the rows that hold each link's mass, in kg."""
+
+# The columns of `SkeletonArrays.sizes`.
+STATURE = 0
+"""What multiplies all of a body's lengths."""
+DAMPING_SCALE = 1
+"""What multiplies the damping of its joints."""
 
 
 class Tree(NamedTuple):
+    """All that the skeletons of a batch share. Lengths are those of the model, before any resizing."""
+
     parent: np.ndarray
+    """(link,): each link's parent, or -1 for link 0."""
     offset: np.ndarray
+    """(link, 3): the link's origin in its parent's frame, in m."""
     axis: np.ndarray
-    centre: np.ndarray
+    """(link, 3): a hinge's axis, as a unit vector in its own frame or, which is the same, in its parent's."""
+    centre_of_mass: np.ndarray
+    """(link, 3): in the link's frame, in m."""
     gyration: np.ndarray
-    """Three rows a link: principal axes, each scaled so that the inertia is mass × the sum of their outer products."""
+    """(3 × link, 3): each link's three principal axes in its frame, each as long as its radius of gyration, in m.
+
+    The inertia about the centre of mass is the mass times the sum of their outer products.
+    """
     damping: np.ndarray
+    """(link,): each joint's viscous damping, in Nm s/rad."""
     limits: np.ndarray
+    """(link, 2): a hinge's lowest and highest angle, in rad."""
     feet: np.ndarray
+    """(side,): the link that carries each foot."""
     soles: np.ndarray
-    """(side, sphere): centre in the foot's frame, and radius."""
+    """(side, sphere, 4): each sphere's centre in the foot's frame, and its radius, in m."""
     shoes: np.ndarray
-    """(side, end): the same for the ends of the capsules that keep the feet apart. No rows if there are none."""
+    """(side, end, 4): the same for the ends of the capsules that keep the feet apart. It is empty if there are none."""
     friction: float
+    """The coefficient of friction between the soles and the floor."""
     softness: np.ndarray
-    """For a contact and for a joint limit: stiffness, damping, least and most impedance, and the depth between them."""
-    link_start: np.ndarray
+    """(2, 5): the columns from `STIFFNESS` to `FULL_DEPTH`, for the soles and shoes, then for the limits."""
+    moved_start: np.ndarray
+    """(contact + 1,): where each contact's links start in `moved_link`."""
     moved_link: np.ndarray
-    """The links that each contact moves. The contacts are the soles' spheres, the shoes, then the limits."""
-    row_start: np.ndarray
-    row_yield: np.ndarray
-    """MuJoCo's estimate of each constraint row's inverse inertia. A sphere has a row for each edge of its friction."""
+    """(entry,): the links that each contact's force acts on, with children before their parents."""
+    constraint_start: np.ndarray
+    """(contact + 1,): each contact's first constraint."""
+    inverse_inertia: np.ndarray
+    """(constraint,): MuJoCo's fixed estimate of the acceleration that a unit of each constraint's force gives."""
 
 
 class SkeletonArrays(NamedTuple):
-    """All that the skeleton kernel reads and writes. The first two arrays are in blocks; the rest have a row a body."""
+    """All that the skeleton kernel reads and writes. `lanes` explains blocks and lanes."""
 
     tree: Tree
-    step: float
+    """What all the skeletons share."""
+    timestep: float
+    """The length of a physics step, in s."""
     constants: np.ndarray
-    forces: np.ndarray
-    """Of each constraint row in the last step."""
+    """(block, row, lane): each body's `GRAVITY`, `LIGHTNESS` and `MASSES`."""
+    constraint_forces: np.ndarray
+    """(block, constraint, lane): the forces of the last step, from which the contact solver starts."""
     qpos: np.ndarray
+    """(body, link + 1): the positions, as in MuJoCo."""
     qvel: np.ndarray
+    """(body, link): the velocities, as in MuJoCo."""
     applied: np.ndarray
+    """(body, link): the force on each degree of freedom, in N or Nm."""
     armature: np.ndarray
+    """(body, link): what is added to the mass matrix's diagonal, in kg m²."""
     feet: np.ndarray
+    """(body, side, 4): the ankle's x, y and z in the world, and the height of the sole's lowest point, in m."""
     sizes: np.ndarray
-    """What multiplies each body's lengths, and its joints' damping."""
+    """(body, 2): each body's `STATURE` and `DAMPING_SCALE`."""
+
+
+def segment_links(model: mujoco.MjModel) -> np.ndarray:
+    """Return the link that carries each of MuJoCo's segments. Entry 0 is for the world, and means nothing."""
+    return model.body_dofadr + model.body_dofnum - 1
 
 
 def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree:
+    """Return a MuJoCo skeleton as arrays.
+
+    Args:
+        model: The skeleton.
+        feet: The ids of the right and the left foot's segments.
+        soles: (side, sphere), the ids of the geoms that touch the floor.
+
+    Raises:
+        ExoError: If the skeleton has physics that the kernel lacks.
+    """
     check_supported(model, feet, soles)
-    first, last = model.body_dofadr, model.body_dofadr + model.body_dofnum - 1
-    offset, centre, gyration = np.zeros((model.nv, 3)), np.zeros((model.nv, 3)), np.zeros((model.nv, 3, 3))
-    offset[first[2:]], centre[last[1:]] = model.body_pos[2:], model.body_ipos[1:]
-    for body in range(1, model.nbody):
-        radii = np.sqrt(model.body_inertia[body] / model.body_mass[body])
-        gyration[last[body]] = radii[:, None] * _matrix(model.body_iquat[body]).T
+    carrying_link = segment_links(model)
+    offset = np.zeros((model.nv, 3))
+    offset[model.body_dofadr[2:]] = model.body_pos[2:]  # segment 0 is the world, and segment 1 the pelvis
+    centre_of_mass = np.zeros((model.nv, 3))
+    centre_of_mass[carrying_link[1:]] = model.body_ipos[1:]
+    gyration = np.zeros((model.nv, 3, 3))
+    for segment in range(1, model.nbody):
+        radii = np.sqrt(model.body_inertia[segment] / model.body_mass[segment])
+        gyration[carrying_link[segment]] = radii[:, None] * _rotation_matrix(model.body_iquat[segment]).T
 
-    def chain(link: int) -> list[int]:
-        return [link, *chain(model.dof_parentid[link])] if link >= 0 else []
-
-    friction, foot_yield = float(model.pair_friction[model.pair_dim > 1][0, 0]), model.body_invweight0[feet, 0]
-    edge_yield = 2 * friction**2 * (1 + friction**2) * foot_yield
-    legs = [chain(link) for link in last[feet]]
-    contacts = [(legs[side], [edge_yield[side]] * FRICTION_EDGES) for side in (0, 1) for _ in soles[side]]
-    contacts.append((sorted({*legs[0], *legs[1]}, reverse=True), [foot_yield.sum()]))
-    contacts += [(chain(link), [model.dof_invweight0[link]]) for link in range(ROOT + 1, model.nv)]
-    shoes = [model.geom(f"shoe_{side}") for side in "rl"] if (model.pair_dim == 1).any() else []
-    ends = [[*(s.pos + end * s.size[1] * _matrix(s.quat)[:, 2]), s.size[0]] for s in shoes for end in (-1, 1)]
-    contact = _softness(model.pair_solref[0], model.pair_solimp[0], model.opt.timestep)
-    limit = _softness(model.jnt_solref[1], model.jnt_solimp[1], model.opt.timestep)
-    moved, row_yields = zip(*contacts, strict=True)
+    friction = float(model.pair_friction[model.pair_dim > FRICTIONLESS][0, 0])
+    moved_links, inverse_inertias = _list_contacts(model, feet, soles, friction)
+    contact_softness = _softness(model.pair_solref[0], model.pair_solimp[0], model.opt.timestep)
+    limit_softness = _softness(model.jnt_solref[1], model.jnt_solimp[1], model.opt.timestep)
     return Tree(
         parent=model.dof_parentid.astype(int),
         offset=offset,
         axis=model.jnt_axis[model.dof_jntid],
-        centre=centre,
+        centre_of_mass=centre_of_mass,
         gyration=gyration.reshape(-1, 3),
         damping=model.dof_damping.copy(),
         limits=model.jnt_range[model.dof_jntid],
-        feet=last[feet].astype(int),
+        feet=carrying_link[feet].astype(int),
         soles=np.concatenate([model.geom_pos[soles], model.geom_size[soles, :1]], axis=2),
-        shoes=np.array(ends, float).reshape(-1, 2, 4),
+        shoes=_shoe_ends(model),
         friction=friction,
-        softness=np.array([contact, limit]),
-        link_start=np.cumsum([0, *map(len, moved)], dtype=np.uint32),
-        moved_link=np.concatenate(moved).astype(np.uint32),
-        row_start=np.cumsum([0, *map(len, row_yields)], dtype=np.uint32),
-        row_yield=np.concatenate(row_yields),
+        softness=np.array([contact_softness, limit_softness]),
+        moved_start=list_starts(moved_links),
+        moved_link=np.concatenate(moved_links).astype(np.uint32),
+        constraint_start=list_starts(inverse_inertias),
+        inverse_inertia=np.concatenate(inverse_inertias),
     )
 
 
+def _list_contacts(
+    model: mujoco.MjModel, feet: list[int], soles: np.ndarray, friction: float
+) -> tuple[list[list[int]], list[list[float]]]:
+    """Return for each contact the links that it moves, and the inverse inertia of each of its constraints."""
+    legs = [_link_and_ancestors(model, link) for link in segment_links(model)[feet]]
+    foot_inverse_mass = model.body_invweight0[feet, 0]
+    edge_inverse_mass = 2 * friction**2 * (1 + friction**2) * foot_inverse_mass  # MuJoCo's rule for a pyramid's edge
+    moved_links = []
+    inverse_inertias = []
+    for side, leg in enumerate(legs):
+        for _ in soles[side]:
+            moved_links.append(leg)
+            inverse_inertias.append([edge_inverse_mass[side]] * len(FRICTION_EDGES))
+    moved_links.append(sorted({*legs[0], *legs[1]}, reverse=True))  # the shoes
+    inverse_inertias.append([foot_inverse_mass.sum()])
+    for hinge in range(PELVIS + 1, model.nv):
+        moved_links.append(_link_and_ancestors(model, hinge))
+        inverse_inertias.append([model.dof_invweight0[hinge]])
+    return moved_links, inverse_inertias
+
+
+def _link_and_ancestors(model: mujoco.MjModel, link: int) -> list[int]:
+    chain = []
+    while link >= 0:
+        chain.append(link)
+        link = model.dof_parentid[link]
+    return chain
+
+
+def _shoe_ends(model: mujoco.MjModel) -> np.ndarray:
+    """Return `Tree.shoes`. The shoes are the only pair of geoms that touch without friction."""
+    ends = []
+    if (model.pair_dim == FRICTIONLESS).any():
+        for side in SIDES:
+            shoe = model.geom(f"shoe_{side}")
+            radius, half_length = shoe.size[:2]
+            centre_to_end = half_length * _rotation_matrix(shoe.quat)[:, 2]
+            ends.append([*(shoe.pos - centre_to_end), radius])
+            ends.append([*(shoe.pos + centre_to_end), radius])
+    return np.array(ends, float).reshape(-1, 2, 4)
+
+
 def _softness(solref: np.ndarray, solimp: np.ndarray, timestep: float) -> list[float]:
-    time, (least, most, width) = max(solref[0], 2 * timestep), solimp[:3]
-    return [1 / (most * time * solref[1]) ** 2, 2 / (most * time), least, most, width]
+    """Return a row of `Tree.softness` from MuJoCo's two settings, by MuJoCo's own formulas."""
+    time_constant = max(solref[0], 2 * timestep)  # a faster one would be unstable
+    damping_ratio = solref[1]
+    least_impedance, most_impedance, full_depth = solimp[:3]
+    stiffness = 1 / (most_impedance * time_constant * damping_ratio) ** 2
+    damping = 2 / (most_impedance * time_constant)
+    return [stiffness, damping, least_impedance, most_impedance, full_depth]
 
 
-def _matrix(quaternion: np.ndarray) -> np.ndarray:
+def _rotation_matrix(quaternion: np.ndarray) -> np.ndarray:
     flat = np.empty(9)
     mujoco.mju_quat2Mat(flat, quaternion)
     return flat.reshape(3, 3)

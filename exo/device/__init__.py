@@ -1,1 +1,1 @@
-"""What is worn: its motors, mass and sensors, and the controllers that are written for it."""
+"""The worn device: its file, its motors, springs and sensors, its safety guard, and the controllers written for it."""

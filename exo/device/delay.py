@@ -1,6 +1,4 @@
-"""The recent past of some named signals."""
-
-from itertools import accumulate
+"""A ring buffer that keeps the recent past of some signals, so that they can be read with a delay."""
 
 import numpy as np
 
@@ -8,24 +6,47 @@ from exo.agents import Arrays
 
 
 class DelayLine:
-    """A ring of (step, body, column), which compiled code writes. Reading it twice gives the same."""
+    """The values of some named signals at each of the last physics steps, for a batch of bodies.
+
+    This class only reads. Compiled code writes each step's values into the slots that follow the newest, through
+    `arrays`, and its caller then calls `move_on`.
+    """
 
     def __init__(self, widths: dict[str, int], count: int, longest: int) -> None:
-        ends = list(accumulate(widths.values()))
-        self._columns = {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
-        self._rows = np.arange(count)
-        self._past, self._newest = np.zeros((longest + 1, count, ends[-1]), np.float32), np.zeros((), int)
+        """Make a buffer that is filled with zeros.
+
+        Args:
+            widths: How many columns each signal has, by name, in the order in which they are written.
+            count: The number of bodies.
+            longest: The longest delay that will be read, in physics steps.
+        """
+        self._columns: dict[str, slice] = {}
+        total_width = 0
+        for name, width in widths.items():
+            self._columns[name] = slice(total_width, total_width + width)
+            total_width += width
+        self._bodies = np.arange(count)
+        self._past = np.zeros((longest + 1, count, total_width), np.float32)
+        self._newest = np.zeros((), int)  # an array, so that compiled code and checkpoints can share it
 
     def move_on(self, steps: int) -> None:
-        """This many steps have been written."""
+        """Record that this many more physics steps have been written."""
         self._newest[...] = (int(self._newest) + steps) % len(self._past)
 
     def read(self, steps: np.ndarray | int) -> Arrays:
-        """What was written this many steps ago: one figure, or one a body."""
-        rows = self._past[(int(self._newest) - steps) % len(self._past), self._rows]
-        rows = np.asfortranarray(rows, float)  # numpy is several times quicker on whole columns
+        """Return each signal as it was some time ago. Reading changes nothing.
+
+        Args:
+            steps: The delay in physics steps, either one number for all bodies or an array of shape (body,).
+
+        Returns:
+            A read-only array of shape (body, width) for each signal, by name.
+        """
+        slots = (int(self._newest) - steps) % len(self._past)
+        rows = np.asfortranarray(self._past[slots, self._bodies], float)  # numpy is far quicker on whole columns
         rows.setflags(write=False)
         return {name: rows[:, columns] for name, columns in self._columns.items()}
 
     def arrays(self) -> Arrays:
+        """Return the live arrays: `past`, of shape (slot, body, column), and `newest`, the last slot written."""
         return {"past": self._past, "newest": self._newest}

@@ -1,8 +1,14 @@
-"""What devices and loads add to a skeleton: mass, where it sits, and reflected inertia."""
+"""The mass and inertia that devices and carried loads add to a skeleton.
 
-from collections import Counter
+A mass is spread as its segment's own mass is, unless the device's file gives it a place. It is then a point mass, which
+moves the segment's centre of mass. A motor also adds its *reflected inertia* to its joint: the inertia of its rotor, as
+the joint feels it through the gear.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -14,71 +20,125 @@ from exo.device.device import Device
 from exo.errors import ExoError
 
 TRUNK_HEIGHTS = {"pelvis": (0.0, 0.4), "torso": (0.4, 1.5)}
-"""Above the hips, in thigh lengths: from them to the waist, and from there to the shoulders."""
+"""How far above the hips each segment of the trunk starts and ends, in thigh lengths. They meet at the waist."""
+SEGMENT_BELOW = {"thigh": "shank", "shank": "foot"}
+"""The segment at whose origin each long segment of a leg ends."""
 
 
 @dataclass(frozen=True)
 class Hardware:
+    """All that a body wears and carries, as the physics needs it."""
+
     masses: dict[str, float]
-    """Kilograms on each of the skeleton's segments. Without a lumbar joint, the torso is part of the pelvis."""
+    """The kilograms added to each of the skeleton's segments. Without a lumbar joint, the pelvis has the torso's."""
     inertia: np.ndarray
-    """Reflected inertia at each coordinate, kg m². A motor behind a strap has its own motion, and is not here."""
+    """The reflected inertia at each coordinate, in kg m². A motor behind a strap moves on its own, and is left out."""
     points: tuple[tuple[str, float, float], ...] = ()
-    """Those of the masses that have a place: each one's segment, kilograms, and share of the way along."""
+    """The part of `masses` that is point masses: the segment, the kilograms, and the place from 0 to 1 along it."""
 
     def reshape(self, model: mujoco.MjModel) -> None:
-        """Move the segments' centres of mass and radii of gyration. Scaling each to its whole mass comes after."""
-        names = [model.body(index).name for index in range(model.nbody)]
-        placed = [(_carrier(name, names), kilograms, _point(model, name, at)) for name, kilograms, at in self.points]
-        for name in dict.fromkeys(name for name, *_ in placed):
-            own, axes = model.body(name), np.empty(9)
-            kilograms, points = zip(*(rest for carrier, *rest in placed if carrier == name), strict=True)
-            spread = own.mass[0] + self.masses[name] - sum(kilograms)
-            mujoco.mju_quat2Mat(axes, own.iquat)
-            inertia = axes.reshape(3, 3) * own.inertia @ axes.reshape(3, 3).T * spread / own.mass[0]
-            inertias = np.array([inertia, *np.zeros((len(points), 3, 3))])
-            mass, own.ipos, inertia = weld(np.array([spread, *kilograms]), np.array([own.ipos, *points]), inertias)
-            moments, turn = np.linalg.eigh(inertia)
-            mujoco.mju_mat2Quat(own.iquat, (turn * np.linalg.det(turn)).ravel())
-            own.inertia, own.sameframe = moments * own.mass[0] / mass, mujoco.mjtSameFrame.mjSAMEFRAME_NONE
+        """Move the centre of mass and the radii of gyration of each segment that has point masses, in place.
+
+        No segment's mass changes. The caller then scales each segment's mass and inertia up to include `masses`.
+        """
+        has_torso = any(model.body(index).name == "torso" for index in range(model.nbody))
+        point_masses = defaultdict(list)
+        positions = defaultdict(list)
+        for segment, kilograms, place in self.points:
+            carrier = _carrier(segment, has_torso)
+            point_masses[carrier].append(kilograms)
+            positions[carrier].append(_position(model, segment, carrier, place))
+        for carrier, kilograms_of_points in point_masses.items():
+            _weld_points(model.body(carrier), self.masses[carrier], kilograms_of_points, positions[carrier])
 
 
 def fit_hardware(body: Body, devices: Iterable[Device] = (), load: Mapping[str, float] | None = None) -> Hardware:
-    masses, inertia, points = Counter[str](), np.zeros(len(body.coordinates)), []
-    segments = ["torso"] * ('name="torso"' in body.skeleton)
-    for device in (devices := list(devices)):
+    """Return what some devices and a load add to a body.
+
+    Args:
+        body: The body that wears them.
+        devices: All that it wears, such as an exoskeleton and an orthosis.
+        load: The kilograms that it also carries, by segment.
+
+    Raises:
+        ExoError: If a device needs a coordinate that the body lacks.
+    """
+    has_torso = 'name="torso"' in body.skeleton
+    masses: dict[str, float] = defaultdict(float)
+    inertia = np.zeros(len(body.coordinates))
+    points = []
+    for device in devices:
         check_fits(body, device)
-        points += [(name, kg, device.places[name]) for name, kg in device.masses.items() if name in device.places]
-        for name in device.motors.keys() - dict(device.fitted(device.strap)).keys():
-            inertia[body.coordinate_names.index(name)] += device.motors[name].reflected_inertia
-    for carried in (*(device.masses for device in devices), load or {}):
-        for name, kilograms in carried.items():
-            masses[_carrier(name, segments)] += kilograms  # type: ignore[assignment]
+        for segment, kilograms in device.masses.items():
+            masses[_carrier(segment, has_torso)] += kilograms
+            if segment in device.places:
+                points.append((segment, kilograms, device.places[segment]))
+        straps = dict(device.fitted(device.strap))
+        for coordinate, motor in device.motors.items():
+            if coordinate not in straps:
+                inertia[body.coordinate_names.index(coordinate)] += motor.reflected_inertia
+    for segment, kilograms in (load or {}).items():
+        masses[_carrier(segment, has_torso)] += kilograms
     return Hardware(dict(masses), inertia, tuple(points))
 
 
 def check_fits(body: Body, device: Device) -> None:
+    """Raise an `ExoError` if the device acts on or measures a coordinate that the body lacks."""
     needed = dict.fromkeys(device.coordinates + device.encoders)
-    if missing := [name for name in needed if name not in body.coordinate_names]:
+    missing = [name for name in needed if name not in body.coordinate_names]
+    if missing:
         raise ExoError(f"The device needs {', '.join(missing)}, and {body.name} has only {body.coordinate_names}.")
 
 
-def _carrier(segment: str, segments: list[str]) -> str:
-    return "pelvis" if segment == "torso" and segment not in segments else segment
+def _carrier(segment: str, has_torso: bool) -> str:
+    """Return the skeleton's segment that carries a mass. Without a lumbar joint, the torso is part of the pelvis."""
+    if segment == "torso" and not has_torso:
+        return "pelvis"
+    return segment
 
 
-def _point(model: mujoco.MjModel, segment: str, share: float) -> np.ndarray:
-    """In the frame of the segment that carries it. At the zero pose all frames are parallel."""
+def _position(model: mujoco.MjModel, segment: str, carrier: str, place: float) -> np.ndarray:
+    """Return the point at `place`, from 0 to 1 along a segment, in metres from its carrier's origin and in its axes."""
     data = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, data)
-    names, side = [model.body(index).name for index in range(model.nbody)], segment[-2:]
-    carrier = data.body(_carrier(segment, names))
-    if segment in TRUNK_HEIGHTS:  # straight up through its centre of mass
-        hip, knee = data.body("thigh_r").xpos[2], data.body("shank_r").xpos[2]
-        first, last = (np.r_[carrier.xipos[:2], hip + (hip - knee) * height] for height in TRUNK_HEIGHTS[segment])
-    elif sideless(segment) == "foot":
-        heel, *toes = data.geom_xpos[sole_geoms(model)[SIDES.index(side[1])]]
-        first, last = heel, np.mean(toes, 0)
-    else:
-        first, last = carrier.xpos, data.body({"thigh": "shank", "shank": "foot"}[sideless(segment)] + side).xpos
-    return first + share * (last - first) - carrier.xpos
+    mujoco.mj_kinematics(model, data)  # at the zero pose, where every segment's axes are parallel to the world's
+    origin = data.body(carrier).xpos
+    if segment in TRUNK_HEIGHTS:  # straight up, through its centre of mass
+        x, y, _ = data.body(carrier).xipos
+        hip_height = data.body("thigh_r").xpos[2]
+        thigh_length = hip_height - data.body("shank_r").xpos[2]
+        bottom, top = TRUNK_HEIGHTS[segment]
+        start = np.array([x, y, hip_height + thigh_length * bottom])
+        end = np.array([x, y, hip_height + thigh_length * top])
+    elif sideless(segment) == "foot":  # from the heel to the middle of the toes
+        start, *toes = data.geom_xpos[sole_geoms(model)[SIDES.index(segment[-1])]]
+        end = np.mean(toes, 0)
+    else:  # from the joint above to the joint below
+        start = origin
+        end = data.body(f"{SEGMENT_BELOW[sideless(segment)]}_{segment[-1]}").xpos
+    return start + place * (end - start) - origin
+
+
+def _weld_points(segment: Any, added_mass: float, point_masses: list[float], positions: list[np.ndarray]) -> None:
+    """Give a MuJoCo body the centre of mass and the radii of gyration that it has with some point masses on it.
+
+    Args:
+        segment: The body, as `MjModel.body` gives it. It is changed in place, but keeps its own mass.
+        added_mass: All the kilograms that it carries. Those not in `point_masses` are spread as its own mass is.
+        point_masses: The kilograms of each point mass.
+        positions: The position of each point mass in the body's axes, in m.
+    """
+    bare_mass = segment.mass[0]
+    distributed_mass = bare_mass + added_mass - sum(point_masses)
+    axes = np.empty((3, 3))
+    mujoco.mju_quat2Mat(axes.ravel(), segment.iquat)
+    inertias = np.zeros((1 + len(point_masses), 3, 3))  # a point has no inertia about itself
+    inertias[0] = (axes * segment.inertia) @ axes.T * distributed_mass / bare_mass
+
+    masses = np.array([distributed_mass, *point_masses])
+    total_mass, centre, inertia = weld(masses, np.array([segment.ipos, *positions]), inertias)
+    principal_moments, principal_axes = np.linalg.eigh(inertia)
+    right_handed_axes = principal_axes * np.linalg.det(principal_axes)
+    mujoco.mju_mat2Quat(segment.iquat, right_handed_axes.ravel())
+    segment.ipos = centre
+    segment.inertia = principal_moments * bare_mass / total_mass
+    segment.sameframe = mujoco.mjtSameFrame.mjSAMEFRAME_NONE  # or MuJoCo may skip the new centre and axes

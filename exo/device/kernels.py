@@ -1,12 +1,14 @@
-"""One physics step of what one body wears, compiled. With nothing worn, the arrays have no columns.
+"""The compiled code for one physics step of what one body wears: its motors, springs, dampers, straps and sensors.
 
-A frame is all that one device has at one joint. It moves with the joint, unless a strap lies between them.
-Angles are in radians.
+A *frame* is all that one device has at one joint. It turns with the joint, unless an elastic strap lies between the
+two. With nothing worn there are no frames, and the arrays have no columns. Angles are in radians, and torques in Nm.
 
-A clutch closes on a slack spring when the foot lands, and opens when it lifts, so it makes no energy. A one-way spring
-then takes up slack as far as its `rest`, and a two-way one has its rest where the clutch closed. Friction changes sign
-smoothly over 0.3 rad/s, and over more where one physics step of it would reverse the joint: above about 1 Nm at the
-ankle, 6 at the knee and 18 at the hip, or in proportion more with a shorter step.
+Each step calls `drive` before the skeleton moves, and `settle` after it. Damping is implicit: `drive` reports how the
+torque depends on the joint's change of speed, the skeleton allows for that, and `settle` corrects the frames to match.
+
+A spring may have a clutch, which closes when the foot lands and opens when it lifts. Friction changes sign smoothly
+over 0.3 rad/s, and over more where one physics step of it would reverse the joint: above about 1 Nm at the ankle, 6 at
+the knee and 18 at the hip, or in proportion more with a shorter step.
 """
 
 from typing import NamedTuple
@@ -16,181 +18,337 @@ import numpy as np
 from exo.body.quaternions import forward_of, up_of
 from exo.compiled import inlined
 
+FIRST_JOINT_ANGLE = 7
+"""Where the joints start in `qpos`, after the pelvis's position and quaternion."""
+FIRST_JOINT_SPEED = 6
+"""Where the joints start in `qvel`, after the pelvis's velocity and angular velocity."""
+SOLE_HEIGHT = 3
+"""The column of `feet` that holds the height of the sole's lowest point, in m. It is negative on the floor."""
+READINGS_PER_IMU = 5
+"""An IMU gives the x and y of the direction of up, and then its roll, pitch and yaw rates."""
+
 FRAME_FIELDS = 9
+"""The number of fields in a frame's state, whose indices follow."""
 (
-    STRETCH,  # of the strap: the frame's angle less the joint's
-    STRETCH_RATE,
-    TORQUE,  # on the limb
-    MOTOR_TORQUE,  # at the gear's output, before friction and the rotor's inertia take their share
-    SPRING_TORQUE,  # with the dampers'
-    SPEED,  # of the frame, in the middle of the step
-    JOINT_SPEED,  # as the step began
-    DAMPING,  # how much TORQUE falls for each rad/s that the joint gains in the step
-    GIVE,  # and how much STRETCH_RATE does
+    STRETCH,  # the strap's stretch: the frame's angle minus the joint's, in rad
+    STRETCH_RATE,  # how fast the strap stretches, in rad/s
+    TORQUE,  # the torque that reaches the limb
+    MOTOR_TORQUE,  # the torque at the gear's output, before friction and the rotor's inertia take their share
+    SPRING_TORQUE,  # the torque of the springs and dampers together
+    SPEED,  # the frame's speed in the middle of the step, in rad/s
+    JOINT_SPEED,  # the joint's speed as the step began, in rad/s
+    DAMPING,  # how much TORQUE falls for each rad/s that the joint gains during the step
+    COMPLIANCE,  # how much STRETCH_RATE falls for each rad/s that the joint gains during the step
 ) = range(FRAME_FIELDS)
+
+MOTOR_COLUMNS = 6
+"""The number of columns in `MotorArrays.table`, whose indices follow."""
+(
+    MOTOR_RESPONSE,  # the share of the gap to its command that the torque closes in one step
+    MOTOR_STALL_TORQUE,  # the most driving torque that is available at rest
+    MOTOR_NO_LOAD_SPEED,  # the speed at which no driving torque is left, in rad/s, or 0 for no limit
+    MOTOR_FRICTION,  # the dry friction
+    MOTOR_FRICTION_SPEED,  # the speed over which the friction changes sign, in rad/s
+    MOTOR_DROOP,  # how far the available torque sags below a straight line, as in `Drive.droop`
+) = range(MOTOR_COLUMNS)
+
+SPRING_COLUMNS = 5
+"""The number of columns in `SpringArrays.table`, whose indices follow."""
+(
+    SPRING_STIFFNESS,  # in Nm/rad
+    SPRING_DAMPING,  # in Nm s/rad
+    SPRING_REST,  # the angle at which it is slack, in rad
+    SPRING_DIRECTION,  # the sign of the motion that it resists, or 0 for both
+    SPRING_CLUTCHED,  # 1 if it acts only in stance, or else 0
+) = range(SPRING_COLUMNS)
+
+STRAP_COLUMNS = 3
+"""The number of columns in `FrameArrays.straps`, whose indices follow."""
+(
+    STRAP_STIFFNESS,  # in Nm/rad, or 0 for a frame with no strap
+    STRAP_DAMPING,  # in Nm s/rad
+    STRAP_INERTIA,  # the reflected inertia of the motor behind it, in kg m²
+) = range(STRAP_COLUMNS)
 
 
 class MotorArrays(NamedTuple):
-    """Motor m is on frame m."""
+    """The constants and the state of a device's motors. A motor has the same index as its frame."""
 
     table: np.ndarray
-    """A row each: the share of its gap to the command that the torque closes in a step, the stall torque, the speed
-    with no load, the friction, the speed over which that changes sign, and the drive's droop."""
+    """The constants of each motor, of shape (motor, MOTOR_COLUMNS)."""
     command: np.ndarray
+    """The commanded torque, of shape (body, motor)."""
     lagged: np.ndarray
+    """The command after the motor's first-order lag, of shape (body, motor)."""
     torque: np.ndarray
+    """The torque that is left after the limit at speed and the friction, of shape (body, motor)."""
 
 
 class SpringArrays(NamedTuple):
-    """A damper is a spring with no stiffness."""
+    """The constants and the state of all springs and dampers. A damper is a spring with no stiffness."""
 
     frames: np.ndarray
+    """The index of the frame that each spring is on, of shape (spring,)."""
     table: np.ndarray
-    """A row each: stiffness, damping, rest, the sign that it resists or 0 for both, and 1 if it is clutched."""
+    """The constants of each spring, of shape (spring, SPRING_COLUMNS)."""
     anchor: np.ndarray
-    """(body, spring): the angle at which it is slack."""
+    """The angle at which a clutched spring is slack, or infinity while its clutch is open, of shape (body, spring)."""
 
 
 class FrameArrays(NamedTuple):
+    """The constants and the state of all the frames that a batch of bodies wears."""
+
     joints: np.ndarray
+    """The index of each frame's joint among the body's coordinates, of shape (frame,)."""
     legs: np.ndarray
+    """Each frame's leg, 0 for the right and 1 for the left, of shape (frame,)."""
     straps: np.ndarray
-    """A row a frame: stiffness, which is 0 for no strap, damping, and the inertia behind it."""
+    """The constants of each frame's strap, of shape (frame, STRAP_COLUMNS)."""
     share: np.ndarray
-    """Of each one's commands, springs and dampers. It is below 1 only while a walker gets used to them."""
+    """What scales each frame's commands, springs and dampers. It is below 1 only while a walker gets used to them."""
     fitted: np.ndarray
-    """(body, frame): 0 for one that is left out."""
+    """1 where a body has the frame, and 0 where it is left out, of shape (body, frame)."""
     state: np.ndarray
-    """(body, frame, field)."""
+    """The state of each frame, of shape (body, frame, FRAME_FIELDS)."""
     motors: MotorArrays
     springs: SpringArrays
 
 
 class SensorArrays(NamedTuple):
+    """Where a device's encoders, inertial measurement units (IMUs) and foot switches are."""
+
     encoders: np.ndarray
-    """A row each: its joint, and its frame or -1."""
+    """The index of each encoder's joint, and that of its frame or -1 if it has none, of shape (encoder, 2)."""
     chains: np.ndarray
-    """A row an IMU: the joints from the pelvis to its segment, and then -1."""
+    """The joints that lead from the pelvis to each IMU's segment, padded with -1, of shape (IMU, link)."""
     axes: np.ndarray
-    """Of every joint."""
+    """The unit axis of each of the body's joints, of shape (joint, 3)."""
     switches: np.ndarray
-    """Their legs."""
+    """Each foot switch's leg, 0 for the right and 1 for the left, of shape (switch,)."""
     fitted: np.ndarray
-    """(body, reading): 0 for one that is left out."""
+    """1 where a body has the reading's sensor, and 0 where it is left out, of shape (body, reading)."""
 
 
 @inlined
 def drive(frames: FrameArrays, qpos: np.ndarray, qvel: np.ndarray, feet: np.ndarray, body: int, step: float) -> None:
-    """Find each frame's torque at the present speeds. Its damping is implicit, so any strap or damper is stable."""
+    """Find the torque of each of one body's frames at the present speeds, and write it into `frames.state`.
+
+    Args:
+        frames: What the batch wears.
+        qpos: The batch's positions, of shape (body, 7 + joint).
+        qvel: The batch's velocities, of shape (body, 6 + joint).
+        feet: Each ankle's position and then its sole's height, in m, of shape (body, leg, 4).
+        body: The index of the body.
+        step: The length of a physics step, in s.
+    """
     state = frames.state
-    for f, joint in enumerate(frames.joints):
-        if not frames.fitted[body, f]:
+    for frame, joint in enumerate(frames.joints):
+        if not frames.fitted[body, frame]:
             continue
-        angle, joint_speed = qpos[body, 7 + joint] + state[body, f, STRETCH], qvel[body, 6 + joint]
-        speed, stance = joint_speed + state[body, f, STRETCH_RATE], feet[body, frames.legs[f], 3] < 0
-        torque, stiffness, damping = _springs(frames.springs, body, f, angle, speed, stance)
-        torque, stiffness, damping = torque * frames.share[f], stiffness * frames.share[f], damping * frames.share[f]
-        state[body, f, SPRING_TORQUE], state[body, f, SPEED] = torque - damping * speed, speed
-        if f < len(frames.motors.table):
-            state[body, f, MOTOR_TORQUE] = _motor(frames.motors, body, f, speed, frames.share[f])
-            torque += frames.motors.torque[body, f]
-        torque, strap = torque - damping * joint_speed, frames.straps[f, 0]
-        if strap:  # backward Euler for the stretch
-            rotor, held = frames.straps[f, 2] / step, strap * state[body, f, STRETCH]
-            drag = strap * step + frames.straps[f, 1]
-            total = rotor + damping + stiffness * step + drag
-            rate = (torque + rotor * state[body, f, STRETCH_RATE] - held) / total
-            state[body, f, STRETCH_RATE], state[body, f, GIVE] = rate, (rotor + damping) / total
-            torque, damping = held + drag * rate, drag * state[body, f, GIVE]
-        state[body, f, TORQUE], state[body, f, DAMPING], state[body, f, JOINT_SPEED] = torque, damping, joint_speed
+        joint_speed = qvel[body, FIRST_JOINT_SPEED + joint]
+        angle = qpos[body, FIRST_JOINT_ANGLE + joint] + state[body, frame, STRETCH]
+        speed = joint_speed + state[body, frame, STRETCH_RATE]
+        in_stance = feet[body, frames.legs[frame], SOLE_HEIGHT] < 0
+        share = frames.share[frame]
+
+        torque, stiffness, damping = _sum_springs(frames.springs, body, frame, angle, speed, in_stance)
+        torque *= share
+        stiffness *= share
+        damping *= share
+        state[body, frame, SPRING_TORQUE] = torque - damping * speed
+        state[body, frame, SPEED] = speed
+
+        if frame < len(frames.motors.table):
+            state[body, frame, MOTOR_TORQUE] = _step_motor(frames.motors, body, frame, speed, share)
+            torque += frames.motors.torque[body, frame]
+        torque -= damping * joint_speed
+
+        strap_stiffness = frames.straps[frame, STRAP_STIFFNESS]
+        if strap_stiffness:
+            # Backward Euler finds the rate of stretch, so that any strap is stable. Over one step, the rotor's
+            # inertia and each stiffness resist that rate as a damper would.
+            rotor_damping = frames.straps[frame, STRAP_INERTIA] / step
+            strap_damping = strap_stiffness * step + frames.straps[frame, STRAP_DAMPING]
+            total_damping = rotor_damping + damping + stiffness * step + strap_damping
+            elastic_torque = strap_stiffness * state[body, frame, STRETCH]
+            stretch_rate = (torque + rotor_damping * state[body, frame, STRETCH_RATE] - elastic_torque) / total_damping
+            compliance = (rotor_damping + damping) / total_damping
+            state[body, frame, STRETCH_RATE] = stretch_rate
+            state[body, frame, COMPLIANCE] = compliance
+            # The limb feels only what passes through the strap.
+            torque = elastic_torque + strap_damping * stretch_rate
+            damping = strap_damping * compliance
+
+        state[body, frame, TORQUE] = torque
+        state[body, frame, DAMPING] = damping
+        state[body, frame, JOINT_SPEED] = joint_speed
 
 
 @inlined
 def settle(frames: FrameArrays, qvel: np.ndarray, torques: np.ndarray, body: int, step: float) -> None:
-    """Correct the frames, and the joints' `torques`, for the speeds that the step ended with."""
+    """Correct one body's frames for the speeds that the physics step ended with, and stretch their straps.
+
+    Args:
+        frames: What the batch wears.
+        qvel: The batch's velocities after the step, of shape (body, 6 + joint).
+        torques: The devices' total torque on each joint, of shape (body, joint). It is corrected in place too.
+        body: The index of the body.
+        step: The length of a physics step, in s.
+    """
     state = frames.state
-    for f, joint in enumerate(frames.joints):
-        change = qvel[body, 6 + joint] - state[body, f, JOINT_SPEED]
-        torques[body, joint] -= state[body, f, DAMPING] * change
-        state[body, f, TORQUE] -= state[body, f, DAMPING] * change
-        state[body, f, STRETCH_RATE] -= state[body, f, GIVE] * change
-        state[body, f, STRETCH] += state[body, f, STRETCH_RATE] * step
-        state[body, f, SPEED] = (state[body, f, SPEED] + qvel[body, 6 + joint] + state[body, f, STRETCH_RATE]) / 2
+    for frame, joint in enumerate(frames.joints):
+        joint_speed = qvel[body, FIRST_JOINT_SPEED + joint]
+        speed_gain = joint_speed - state[body, frame, JOINT_SPEED]
+        torque_loss = state[body, frame, DAMPING] * speed_gain
+        torques[body, joint] -= torque_loss
+        state[body, frame, TORQUE] -= torque_loss
+        state[body, frame, STRETCH_RATE] -= state[body, frame, COMPLIANCE] * speed_gain
+        state[body, frame, STRETCH] += state[body, frame, STRETCH_RATE] * step
+        state[body, frame, SPEED] = (state[body, frame, SPEED] + joint_speed + state[body, frame, STRETCH_RATE]) / 2
 
 
 @inlined
-def _motor(motors: MotorArrays, body: int, m: int, speed: float, share: float) -> float:
-    """Move the torque one step towards the command. Gives it before friction."""
+def _step_motor(motors: MotorArrays, body: int, motor: int, speed: float, share: float) -> float:
+    """Move a motor's torque one step towards `share` of its command, and return that torque before friction."""
     table = motors.table
-    motors.lagged[body, m] += (share * motors.command[body, m] - motors.lagged[body, m]) * table[m, 0]
-    torque = motors.lagged[body, m]
-    if table[m, 2]:
-        of_no_load = min(max(np.sign(torque) * speed / table[m, 2], 0.0), 1.0)
-        limit = table[m, 1] * (1 - of_no_load) / (1 + table[m, 5] * of_no_load)
+    gap = share * motors.command[body, motor] - motors.lagged[body, motor]
+    motors.lagged[body, motor] += gap * table[motor, MOTOR_RESPONSE]
+    torque = motors.lagged[body, motor]
+
+    no_load_speed = table[motor, MOTOR_NO_LOAD_SPEED]
+    if no_load_speed:
+        speed_share = min(max(np.sign(torque) * speed / no_load_speed, 0.0), 1.0)  # 0 while it brakes
+        limit = table[motor, MOTOR_STALL_TORQUE] * (1 - speed_share) / (1 + table[motor, MOTOR_DROOP] * speed_share)
         torque = min(max(torque, -limit), limit)
-    motors.torque[body, m] = torque - table[m, 3] * np.tanh(speed / table[m, 4]) if table[m, 3] else torque
+
+    friction = table[motor, MOTOR_FRICTION]
+    if friction:
+        motors.torque[body, motor] = torque - friction * np.tanh(speed / table[motor, MOTOR_FRICTION_SPEED])
+    else:
+        motors.torque[body, motor] = torque
     return torque
 
 
 @inlined
-def _springs(springs: SpringArrays, body: int, frame: int, angle: float, speed: float, stance: bool) -> tuple:
-    """A frame's torque from its springs, and the stiffness and damping that act now.
-
-    A clutch closes on a slack spring, and only then takes up slack as far as its rest. So it makes no energy.
-    """
-    torque = stiffness = damping = 0.0
-    for s in range(len(springs.frames)):
-        if springs.frames[s] != frame:
+def _sum_springs(springs: SpringArrays, body: int, frame: int, angle: float, speed: float, in_stance: bool) -> tuple:
+    """Return the elastic torque of a frame's springs, and the total stiffness and damping that act at this instant."""
+    torque = 0.0
+    stiffness = 0.0
+    damping = 0.0
+    for spring in range(len(springs.frames)):
+        if springs.frames[spring] != frame:
             continue
-        rest, sign, clutched = springs.table[s, 2], springs.table[s, 3], springs.table[s, 4]
-        if clutched:
-            anchor = springs.anchor[body, s]
-            if not stance or not np.isfinite(anchor):
-                anchor = angle
-            rest = sign * max(sign * rest, min(sign * anchor, sign * angle)) if sign else anchor
-            springs.anchor[body, s] = rest if stance else np.inf
-        if stance or not clutched:
-            if sign * (angle - rest) >= 0:
-                torque, stiffness = torque - springs.table[s, 0] * (angle - rest), stiffness + springs.table[s, 0]
-            if sign * speed >= 0:
-                damping += springs.table[s, 1]
+        rest = springs.table[spring, SPRING_REST]
+        direction = springs.table[spring, SPRING_DIRECTION]
+        if springs.table[spring, SPRING_CLUTCHED]:
+            if not in_stance:
+                springs.anchor[body, spring] = np.inf
+                continue
+            rest = _clutched_rest(springs.anchor[body, spring], angle, rest, direction)
+            springs.anchor[body, spring] = rest
+        if direction * (angle - rest) >= 0:
+            torque -= springs.table[spring, SPRING_STIFFNESS] * (angle - rest)
+            stiffness += springs.table[spring, SPRING_STIFFNESS]
+        if direction * speed >= 0:
+            damping += springs.table[spring, SPRING_DAMPING]
     return torque, stiffness, damping
 
 
 @inlined
-def measure(sensors: SensorArrays, frames: np.ndarray, pose: tuple, slope: float, row: np.ndarray) -> None:
-    """The true value of each of a body's sensors, in the order of `DeviceSensors`. `frames` is that body's state."""
-    (qpos, qvel, feet), count = pose, len(sensors.encoders)
-    for e in range(count):
-        joint, f = sensors.encoders[e, 0], sensors.encoders[e, 1]
-        row[e] = qpos[7 + joint] + (frames[f, STRETCH] if f >= 0 else 0.0)
-        row[count + e] = qvel[6 + joint] + (frames[f, STRETCH_RATE] if f >= 0 else 0.0)
-    n, a = up_of(qpos[3], qpos[4], qpos[5], qpos[6]), forward_of(qpos[3], qpos[4], qpos[5], qpos[6])
-    sine, cosine = (np.sin(np.radians(slope)), np.cos(np.radians(slope))) if slope else (0.0, 1.0)
-    column = 2 * count
-    for imu in range(len(sensors.chains)):  # up is against gravity, and not the floor
-        up = cosine * n[0] + sine * a[0], cosine * n[1] + sine * a[1], cosine * n[2] + sine * a[2]
-        spin = qvel[3], qvel[4], qvel[5]
-        for link in range(sensors.chains.shape[1]):
-            joint = sensors.chains[imu, link]
-            if joint >= 0:
-                axis = sensors.axes[joint, 0], sensors.axes[joint, 1], sensors.axes[joint, 2]
-                up = _past_hinge(up, axis, qpos[7 + joint], 0.0)
-                spin = _past_hinge(spin, axis, qpos[7 + joint], qvel[6 + joint])
-        row[column], row[column + 1] = up[0], up[1]
-        row[column + 2], row[column + 3], row[column + 4] = spin
-        column += 5
-    for switch, leg in enumerate(sensors.switches):
-        row[column + switch] = feet[leg, 3] < 0
+def _clutched_rest(anchor: float, angle: float, rest: float, direction: float) -> float:
+    """Return the angle at which a spring is slack while its clutch is closed. `anchor` is that of the step before.
+
+    The clutch closes on a slack spring, so it makes no energy. A two-way spring stays slack at the angle where it
+    closed. A one-way spring then takes up slack like a ratchet, as far as its own `rest`.
+    """
+    if not np.isfinite(anchor):  # the clutch has just closed
+        anchor = angle
+    if not direction:
+        return anchor
+    return direction * max(direction * rest, min(direction * anchor, direction * angle))
 
 
 @inlined
-def _past_hinge(vector: tuple, axis: tuple, angle: float, added: float) -> tuple:
-    """In the frame beyond a hinge, by Rodrigues's formula, with so much `added` along its axis."""
-    (x, y, z), (a, b, c), sine, cosine = vector, axis, np.sin(angle), np.cos(angle)
-    along = (a * x + b * y + c * z) * (1 - cosine) + added
+def measure(sensors: SensorArrays, frames: np.ndarray, pose: tuple, slope: float, row: np.ndarray) -> None:
+    """Write the true value of each of one body's sensors, with no delay or noise.
+
+    Args:
+        sensors: Where the device's sensors are.
+        frames: The state of this body's frames, of shape (frame, FRAME_FIELDS).
+        pose: This body's rows of `qpos`, `qvel` and `feet`, as `drive` describes them.
+        slope: The floor's uphill slope, in degrees.
+        row: Receives the encoders' angles, then their speeds, then each IMU's readings, and then the foot switches.
+    """
+    qpos, qvel, feet = pose
+    encoder_count = len(sensors.encoders)
+    for encoder in range(encoder_count):
+        joint = sensors.encoders[encoder, 0]
+        frame = sensors.encoders[encoder, 1]
+        stretch = 0.0
+        stretch_rate = 0.0
+        if frame >= 0:  # an encoder on a frame turns with it, and not with the limb
+            stretch = frames[frame, STRETCH]
+            stretch_rate = frames[frame, STRETCH_RATE]
+        row[encoder] = qpos[FIRST_JOINT_ANGLE + joint] + stretch
+        row[encoder_count + encoder] = qvel[FIRST_JOINT_SPEED + joint] + stretch_rate
+
+    column = 2 * encoder_count
+    pelvis_up = _against_gravity(qpos, slope)
+    for imu in range(len(sensors.chains)):
+        # Start in the pelvis's axes, and pass through each joint on the way to the IMU's segment.
+        up = pelvis_up
+        angular_velocity = (qvel[3], qvel[4], qvel[5])
+        for link in range(sensors.chains.shape[1]):
+            joint = sensors.chains[imu, link]
+            if joint >= 0:
+                axis = (sensors.axes[joint, 0], sensors.axes[joint, 1], sensors.axes[joint, 2])
+                angle = qpos[FIRST_JOINT_ANGLE + joint]
+                up = _through_hinge(up, axis, angle, 0.0)
+                angular_velocity = _through_hinge(angular_velocity, axis, angle, qvel[FIRST_JOINT_SPEED + joint])
+        row[column] = up[0]
+        row[column + 1] = up[1]
+        row[column + 2] = angular_velocity[0]
+        row[column + 3] = angular_velocity[1]
+        row[column + 4] = angular_velocity[2]
+        column += READINGS_PER_IMU
+
+    for switch, leg in enumerate(sensors.switches):
+        row[column + switch] = feet[leg, SOLE_HEIGHT] < 0
+
+
+@inlined
+def _against_gravity(qpos: np.ndarray, slope: float) -> tuple:
+    """Return the unit vector against gravity, in the pelvis's axes.
+
+    The world's axes are the floor's, so on a slope of so many degrees this is not the world's own up.
+    """
+    floor_normal = up_of(qpos[3], qpos[4], qpos[5], qpos[6])
+    floor_forward = forward_of(qpos[3], qpos[4], qpos[5], qpos[6])
+    sine = 0.0
+    cosine = 1.0
+    if slope:
+        sine = np.sin(np.radians(slope))
+        cosine = np.cos(np.radians(slope))
     return (
-        x * cosine - (b * z - c * y) * sine + a * along,
-        y * cosine - (c * x - a * z) * sine + b * along,
-        z * cosine - (a * y - b * x) * sine + c * along,
+        cosine * floor_normal[0] + sine * floor_forward[0],
+        cosine * floor_normal[1] + sine * floor_forward[1],
+        cosine * floor_normal[2] + sine * floor_forward[2],
+    )
+
+
+@inlined
+def _through_hinge(vector: tuple, axis: tuple, angle: float, added: float) -> tuple:
+    """Return a vector in the axes of the segment beyond a hinge, plus `added` times the hinge's unit axis.
+
+    This is Rodrigues's rotation formula. For an angular velocity, `added` is the hinge's own speed.
+    """
+    x, y, z = vector
+    axis_x, axis_y, axis_z = axis
+    sine = np.sin(angle)
+    cosine = np.cos(angle)
+    along_axis = (axis_x * x + axis_y * y + axis_z * z) * (1 - cosine) + added
+    return (
+        x * cosine - (axis_y * z - axis_z * y) * sine + axis_x * along_axis,
+        y * cosine - (axis_z * x - axis_x * z) * sine + axis_y * along_axis,
+        z * cosine - (axis_x * y - axis_y * x) * sine + axis_z * along_axis,
     )

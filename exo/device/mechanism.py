@@ -1,4 +1,9 @@
-"""The moving parts of what a batch of bodies wears: from commands and motion to the torque on each joint."""
+"""The moving parts of what a batch of bodies wears, laid out as the arrays that the compiled physics step works on.
+
+A *frame* is all that one device has at one joint: a motor, springs and dampers, and perhaps the strap that holds them
+to the limb. This file converts those parts from a device file's degrees to radians, and owns their state. The
+arithmetic is in `exo.device.kernels`.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,96 +12,175 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.body import SIDES, Body
+from exo.device import kernels
 from exo.device.device import Device
-from exo.device.kernels import FRAME_FIELDS, FrameArrays, MotorArrays, SpringArrays
 from exo.device.parts import Damper, Motor, Spring, Strap
 
 FRICTION_SPEED = 0.3
-"""Rad/s over which dry friction changes sign, or more where a step of it would reverse the joint and chatter."""
+"""The least speed over which dry friction changes sign, in rad/s."""
 LEAST_INERTIA = {"hip": 0.3, "hip_adduction": 0.3, "knee": 0.1, "ankle": 0.014}
-"""About what a motor turns when the joints around it are free, in kg m²."""
-SIGNS = {"positive": 1, "negative": -1, "both": 0}
-PER_RADIAN = 180 / math.pi
+"""Roughly the inertia that a motor at each joint turns when the joints around it are free, in kg m²."""
+DIRECTIONS = {"positive": 1, "negative": -1, "both": 0}
+"""The sign of the motion that a spring or damper resists, for each value of its `resists`."""
+DEGREES_PER_RADIAN = 180 / math.pi
 
 
 class Motors:
-    """Torques are in Nm, with a column for each driven coordinate."""
+    """The commands and torques of a device's motors, for a batch of bodies.
+
+    Attributes:
+        coordinates: The name of the coordinate that each motor drives, such as `knee_angle_l`.
+        joints: The index of each of those among the body's coordinates.
+        lag: The time constant of the slowest motor, in s.
+        low: Each motor's least torque, in Nm.
+        high: Each motor's greatest torque, in Nm.
+        request: What the controller asked for, in Nm, of shape (body, motor).
+        command: The request, clipped to the motor's limits.
+        torque: What the motor gives, after its lag, its limit at speed and its friction.
+        packed: The motors as the compiled code takes them. It shares these arrays.
+    """
 
     def __init__(self, body: Body, count: int, device: Device | None, timestep: float) -> None:
-        motors, straps = (device.motors, dict(device.fitted(device.strap))) if device else ({}, {})
-        self.coordinates, self.lag = list(motors), device.lag if device else 0.0
+        """Make the motors of `count` bodies, for a physics step of `timestep` s. With no device, there are none."""
+        motors = device.motors if device else {}
+        straps = dict(device.fitted(device.strap)) if device else {}
+        self.coordinates = list(motors)
         self.joints = np.array([body.coordinate_names.index(name) for name in motors], int)
+        self.lag = device.lag if device else 0.0
         self.low, self.high = np.array([motor.limits for motor in motors.values()]).reshape(-1, 2).T
-        self.request, self.command, self.torque, self._lagged = np.zeros((4, count, len(motors)))
-        """The request is what the controller asked for, and the command is that within the motor's limits."""
-        table = np.array([_motor_row(motor, straps.get(name), timestep) for name, motor in motors.items()], float)
-        self.packed = MotorArrays(table.reshape(-1, 6), self.command, self._lagged, self.torque)
+
+        shape = (count, len(motors))
+        self.request = np.zeros(shape)
+        self.command = np.zeros(shape)
+        self.torque = np.zeros(shape)
+        self._lagged = np.zeros(shape)
+        rows = [_motor_row(motor, straps.get(name), timestep) for name, motor in motors.items()]
+        table = np.array(rows, float).reshape(-1, kernels.MOTOR_COLUMNS)
+        self.packed = kernels.MotorArrays(table, self.command, self._lagged, self.torque)
 
     def arrays(self) -> Arrays:
+        """Return the live arrays of the motors' state, under the names that a checkpoint stores."""
         return {"request": self.request, "command": self.command, "torque": self.torque, "motor": self._lagged}
 
 
 class Mechanism:
-    """The device's frames come first, and then those of an orthosis that is worn beside it."""
+    """All the frames that a batch of bodies wears: first the device's, and then those of an orthosis worn with it.
+
+    Attributes:
+        motors: The device's motors, which are on the first frames.
+        coordinates: The name of each frame's coordinate. One appears twice if the device and the orthosis share it.
+        state: The state of each frame, of shape (body, frame, field). `exo.device.kernels` names the fields.
+        packed: The frames as the compiled code takes them. It shares these arrays.
+    """
 
     def __init__(self, body: Body, count: int, worn: Sequence[Device | None], timestep: float) -> None:
-        self.motors, joints, straps = Motors(body, count, worn[0], timestep), list[str](), []
-        passive: list[tuple[int, Spring | Damper]] = []
+        """Lay out the frames, at rest and with every clutch open.
+
+        Args:
+            body: The body that wears them.
+            count: The number of bodies in the batch.
+            worn: The device and then any orthosis, with None for one that is not worn. Only the first has motors.
+            timestep: The length of a physics step, in s.
+        """
+        self.motors = Motors(body, count, worn[0], timestep)
+        self.coordinates: list[str] = []
+        strap_rows = []
+        spring_rows = []
+        spring_frames = []
         for device in filter(None, worn):
-            parts = device.fitted((*device.spring, *device.damper))
-            passive += [(len(joints) + device.coordinates.index(name), part) for name, part in parts]  # type: ignore[misc]
-            own = dict(device.fitted(device.strap))
-            straps += [_strap_row(own.get(name), device.motors.get(name)) for name in device.coordinates]
-            joints += device.coordinates
-        self.coordinates = joints
-        self.state, self._anchor = np.zeros((count, len(joints), FRAME_FIELDS)), np.full((count, len(passive)), np.inf)
-        table = np.array([_spring_row(part) for _, part in passive], float).reshape(-1, 5)
-        self.packed = FrameArrays(
-            np.array([body.coordinate_names.index(name) for name in joints], int),
-            np.array([SIDES.index(name[-1]) for name in joints], int),
-            np.array(straps, float).reshape(-1, 3),
-            np.ones(len(joints)),
-            np.ones((count, len(joints))),
-            self.state,
-            self.motors.packed,
-            SpringArrays(np.array([frame for frame, _ in passive], int), table, self._anchor),
+            first_frame = len(self.coordinates)
+            self.coordinates += device.coordinates
+            straps = dict(device.fitted(device.strap))
+            for name in device.coordinates:
+                strap_rows.append(_strap_row(straps.get(name), device.motors.get(name)))
+            passive_parts: list[Spring | Damper] = [*device.spring, *device.damper]
+            for name, part in device.fitted(passive_parts):
+                spring_rows.append(_spring_row(part))
+                spring_frames.append(first_frame + device.coordinates.index(name))
+
+        frame_count = len(self.coordinates)
+        self.state = np.zeros((count, frame_count, kernels.FRAME_FIELDS))
+        self._anchor = np.full((count, len(spring_rows)), np.inf)
+        self.packed = kernels.FrameArrays(
+            joints=np.array([body.coordinate_names.index(name) for name in self.coordinates], int),
+            legs=np.array([SIDES.index(name[-1]) for name in self.coordinates], int),
+            straps=np.array(strap_rows, float).reshape(-1, kernels.STRAP_COLUMNS),
+            share=np.ones(frame_count),
+            fitted=np.ones((count, frame_count)),
+            state=self.state,
+            motors=self.motors.packed,
+            springs=kernels.SpringArrays(
+                frames=np.array(spring_frames, int),
+                table=np.array(spring_rows, float).reshape(-1, kernels.SPRING_COLUMNS),
+                anchor=self._anchor,
+            ),
         )
 
     def ease(self, shares: np.ndarray) -> None:
-        """Give only this share of each frame's torque."""
+        """Scale each frame's torque by a share from 0 to 1, so that a walker can get used to it gradually."""
         self.packed.share[:] = shares
 
     def reset(self, ids: np.ndarray) -> None:
+        """Start a new episode for the bodies with these indices: no torque, no stretch, and every clutch open."""
         for array in (self.state, *self.motors.arrays().values()):
             array[ids] = 0
         self._anchor[ids] = np.inf
 
     def arrays(self) -> Arrays:
-        motors = self.motors.arrays() if self.motors.coordinates else {}
-        return motors | ({"frames": self.state, "anchor": self._anchor} if self.coordinates else {})
+        """Return the live arrays of all the state, under the names that a checkpoint stores."""
+        arrays: Arrays = {}
+        if self.motors.coordinates:
+            arrays |= self.motors.arrays()
+        if self.coordinates:
+            arrays |= {"frames": self.state, "anchor": self._anchor}
+        return arrays
 
 
-def _motor_row(motor: Motor, strap: Strap | None, step: float) -> list[float]:
-    held = (strap.stiffness * step + strap.damping) * PER_RADIAN * step if strap else math.inf
-    turned = min(LEAST_INERTIA[motor.joint], held) + motor.reflected_inertia
-    catch_up = -math.expm1(-step / motor.lag) if motor.lag else 1.0
-    friction = motor.friction, max(FRICTION_SPEED, motor.friction * step / turned)
-    droop = motor.drive.droop if motor.drive else 0.0
-    return [catch_up, motor.stall_torque, math.radians(motor.no_load_speed), *friction, droop]
+def _motor_row(motor: Motor, strap: Strap | None, timestep: float) -> np.ndarray:
+    """Return a motor's row of `MotorArrays.table`."""
+    row = np.zeros(kernels.MOTOR_COLUMNS)
+    row[kernels.MOTOR_RESPONSE] = -math.expm1(-timestep / motor.lag) if motor.lag else 1.0
+    row[kernels.MOTOR_STALL_TORQUE] = motor.stall_torque
+    row[kernels.MOTOR_NO_LOAD_SPEED] = math.radians(motor.no_load_speed)
+    row[kernels.MOTOR_FRICTION] = motor.friction
+    row[kernels.MOTOR_FRICTION_SPEED] = _friction_speed(motor, strap, timestep)
+    if motor.drive:
+        row[kernels.MOTOR_DROOP] = motor.drive.droop
+    return row
 
 
-def _strap_row(strap: Strap | None, motor: Motor | None) -> list[float]:
-    if not strap:
-        return [0, 0, 0]
-    return [strap.stiffness * PER_RADIAN, strap.damping * PER_RADIAN, motor.reflected_inertia if motor else 0]
+def _friction_speed(motor: Motor, strap: Strap | None, timestep: float) -> float:
+    """Return the speed over which a motor's friction changes sign, in rad/s.
+
+    It is no less than the speed that the friction takes away in one step. Otherwise the motor would chatter.
+    """
+    limb_inertia = LEAST_INERTIA[motor.joint]
+    if strap:  # within one step, a soft strap hides most of the limb from the motor
+        through_strap = (strap.stiffness * timestep + strap.damping) * DEGREES_PER_RADIAN * timestep
+        limb_inertia = min(limb_inertia, through_strap)
+    return max(FRICTION_SPEED, motor.friction * timestep / (limb_inertia + motor.reflected_inertia))
 
 
-def _spring_row(part: Spring | Damper) -> list[float]:
-    stiffness, damping, rest = (part.stiffness, 0, part.rest) if isinstance(part, Spring) else (0, part.damping, 0)
-    return [
-        stiffness * PER_RADIAN,
-        damping * PER_RADIAN,
-        rest / PER_RADIAN,
-        SIGNS[part.resists],
-        part.engaged == "stance",
-    ]
+def _strap_row(strap: Strap | None, motor: Motor | None) -> np.ndarray:
+    """Return a frame's row of `FrameArrays.straps`, which is all 0 if it has no strap."""
+    row = np.zeros(kernels.STRAP_COLUMNS)
+    if strap:
+        row[kernels.STRAP_STIFFNESS] = strap.stiffness * DEGREES_PER_RADIAN
+        row[kernels.STRAP_DAMPING] = strap.damping * DEGREES_PER_RADIAN
+        if motor:
+            row[kernels.STRAP_INERTIA] = motor.reflected_inertia
+    return row
+
+
+def _spring_row(part: Spring | Damper) -> np.ndarray:
+    """Return a spring's or a damper's row of `SpringArrays.table`."""
+    row = np.zeros(kernels.SPRING_COLUMNS)
+    if isinstance(part, Spring):
+        row[kernels.SPRING_STIFFNESS] = part.stiffness * DEGREES_PER_RADIAN
+        row[kernels.SPRING_REST] = part.rest / DEGREES_PER_RADIAN
+    else:
+        row[kernels.SPRING_DAMPING] = part.damping * DEGREES_PER_RADIAN
+    row[kernels.SPRING_DIRECTION] = DIRECTIONS[part.resists]
+    if part.engaged == "stance":
+        row[kernels.SPRING_CLUTCHED] = 1
+    return row

@@ -1,4 +1,8 @@
-"""What a device can know: its encoders, IMUs and foot switches, late and noisy."""
+"""The readings of a device's encoders, inertial measurement units (IMUs) and foot switches, with delay and noise.
+
+The compiled physics step writes each sensor's value into a delay line. A controller reads that line at a few ages,
+each of which is a *history frame*: frame 0 holds the newest readings, and the later frames hold older ones.
+"""
 
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -12,90 +16,178 @@ from exo.device.device import Device
 from exo.device.kernels import SensorArrays
 
 NO_SENSORS = SensorArrays(
-    np.zeros((0, 2), int), np.zeros((0, 0), int), np.zeros((0, 3)), np.zeros(0, int), np.zeros((0, 0))
+    encoders=np.zeros((0, 2), int),
+    chains=np.zeros((0, 0), int),
+    axes=np.zeros((0, 3)),
+    switches=np.zeros(0, int),
+    fitted=np.zeros((0, 0)),
 )
+"""What the compiled code is given for bodies whose device has no motors, and so nothing to read sensors for."""
 
 
 class Channel(NamedTuple):
-    """Some readings of one kind."""
+    """A group of readings of one kind, such as all the encoders' angles, or one IMU's three angular velocities."""
 
     name: str
+    """The first part of its readings' names, such as `angle` or `shank_gyroscope`."""
     labels: list[str]
+    """The second part of each reading's name, such as `knee_angle_l` or `pitch_l`."""
     scale: float
-    """Brings them to about 1, from radians and seconds."""
+    """What multiplies its readings, in radians and seconds, to make an observation of about 1 in size."""
     noise_deg: float
-    """For each unit of the device's."""
+    """The standard deviation of its noise, in degrees or degrees a second, for each degree of `sensors.noise`."""
     side: str = ""
+    """`_l` or `_r` for an IMU on a leg, and otherwise empty."""
 
     @property
     def key(self) -> str:
+        """Return a name that tells this channel from the same one on the other leg."""
         return self.name + self.side
 
 
 def channels(device: Device) -> list[Channel]:
-    """The pelvis's IMU is `up` and `gyroscope`. Another's has its segment before those, and its side after a label."""
-    found = [Channel("angle", device.encoders, 2, 1), Channel("speed", device.encoders, 0.3, 10)]
+    """Return a device's channels, in the order in which the compiled `measure` writes them."""
+    possible = [
+        Channel("angle", device.encoders, scale=2, noise_deg=1),
+        Channel("speed", device.encoders, scale=0.3, noise_deg=10),
+    ]
     for segment in device.imus:
-        stem, side = f"{sideless(segment)}_".removeprefix("pelvis_"), segment.removeprefix(sideless(segment))
-        up, spin = (2, 0.3) if side else (5, 1)  # a leg swings far
-        found.append(Channel(f"{stem}up", [axis + side for axis in "xy"], up, 1, side))
-        found.append(Channel(f"{stem}gyroscope", [axis + side for axis in ("roll", "pitch", "yaw")], spin, 10, side))
-    found.append(Channel("contact", device.foot_switches, 1, 0))
-    return [channel for channel in found if channel.labels]
+        possible += _imu_channels(segment)
+    possible.append(Channel("contact", device.foot_switches, scale=1, noise_deg=0))
+    return [channel for channel in possible if channel.labels]
+
+
+def _imu_channels(segment: str) -> list[Channel]:
+    """Return the two channels of an IMU. The pelvis's readings have names like `up.x`, and a shank's `shank_up.x_l`."""
+    prefix = "" if segment == "pelvis" else f"{sideless(segment)}_"
+    side = segment.removeprefix(sideless(segment))
+    if side:  # a leg swings much further and faster than the trunk
+        up_scale = 2.0
+        gyroscope_scale = 0.3
+    else:
+        up_scale = 5.0
+        gyroscope_scale = 1.0
+    up_labels = [axis + side for axis in ("x", "y")]
+    gyroscope_labels = [axis + side for axis in ("roll", "pitch", "yaw")]
+    return [
+        Channel(f"{prefix}up", up_labels, up_scale, noise_deg=1, side=side),
+        Channel(f"{prefix}gyroscope", gyroscope_labels, gyroscope_scale, noise_deg=10, side=side),
+    ]
 
 
 class DeviceSensors:
-    """Each body has a `delay` in seconds and a `noise` in degrees of its own."""
+    """The sensors of a device that a batch of bodies wears.
+
+    Attributes:
+        delay: How late each body's readings are, in s, of shape (body,). The caller sets it.
+        noise: Each body's level of noise, in degrees, of shape (body,). The caller sets it.
+        line: The recent readings, which the compiled code writes.
+        packed: Where the sensors are, as the compiled code takes it.
+    """
 
     def __init__(
         self, body: Body, count: int, device: Device, ages: list[float], timestep: float, longest: float
     ) -> None:
-        """`ages` are the frames'. `longest` is the greatest delay that a body may have."""
-        own, self._timestep = channels(device), timestep
-        self.delay, self.noise = np.zeros((2, count))
-        self._frames = [round(age / timestep) for age in ages]
-        self._noise_scale = np.radians([channel.noise_deg for channel in own for _ in channel.labels])
-        widths = {channel.key: len(channel.labels) for channel in own}
-        self.line = DelayLine(widths or {"none": 0}, count, round(longest / timestep) + self._frames[-1])
-        self.packed = _pack(body, device, np.ones((count, len(self._noise_scale))))
-        labels = [label for channel in own for label in channel.labels]
-        needs = [[_goes_with(label, motor, device) for label in labels] for motor in device.motors]
-        self._needs = np.array(needs, float)
+        """Make the sensors, at first with no delay and no noise.
+
+        Args:
+            body: The body that wears the device.
+            count: The number of bodies in the batch.
+            device: The device, which says what sensors there are.
+            ages: How much older than the newest readings each history frame is, in s, in rising order.
+            timestep: The length of a physics step, in s.
+            longest: The longest `delay` that any body will be given, in s.
+        """
+        self.delay = np.zeros(count)
+        self.noise = np.zeros(count)
+        self._timestep = timestep
+        self._age_steps = [round(age / timestep) for age in ages]
+
+        widths = {}
+        labels = []
+        noise_degrees = []
+        for channel in channels(device):
+            widths[channel.key] = len(channel.labels)
+            labels += channel.labels
+            noise_degrees += [channel.noise_deg] * len(channel.labels)
+        self._noise_scale = np.radians(noise_degrees)
+        self.line = DelayLine(widths or {"none": 0}, count, round(longest / timestep) + self._age_steps[-1])
+        self.packed = _pack(body, device, fitted=np.ones((count, len(labels))))
+
+        self._comes_with = np.zeros((len(device.motors), len(labels)))  # 1 where a motor brings a reading's sensor
+        for row, motor in enumerate(device.motors):
+            self._comes_with[row] = [_comes_with_motor(label, motor, device) for label in labels]
 
     def follow_motors(self, ids: np.ndarray, fitted: np.ndarray) -> None:
-        """A sensor reads 0 if none of the motors that it comes with is fitted."""
-        self.packed.fitted[ids] = fitted @ self._needs > 0
+        """Make a sensor read 0 in the bodies that have none of the motors that it comes with.
+
+        Args:
+            ids: The indices of the bodies.
+            fitted: 1 where one of those bodies has a motor and 0 where it does not, of shape (len(ids), motor).
+        """
+        self.packed.fitted[ids] = fitted @ self._comes_with > 0
 
     def draw_noise(self, steps: int, rng: np.random.Generator) -> np.ndarray:
-        """(step, body, sensor)."""
+        """Return the noise for so many physics steps, in radians and seconds, of shape (step, body, reading)."""
         draws = rng.standard_normal((steps, len(self.noise), len(self._noise_scale)))
         return draws * self.noise[:, None] * self._noise_scale
 
     def readings(self) -> list[Arrays]:
-        """A frame at a time, newest first."""
-        steps = np.rint(self.delay / self._timestep).astype(int)
-        return [self.line.read(steps + frame) for frame in self._frames]
+        """Return the delayed readings of each history frame, newest first.
+
+        A frame holds an array of shape (body, label) for each channel's key, in radians and seconds.
+        """
+        delay_steps = np.rint(self.delay / self._timestep).astype(int)
+        return [self.line.read(delay_steps + age) for age in self._age_steps]
 
 
-def _goes_with(label: str, motor: str, device: Device) -> bool:
-    """An encoder is its motor's, unless the file lists its own. Any other sensor on a leg is of that leg's motors."""
+def _comes_with_motor(label: str, motor: str, device: Device) -> bool:
+    """Return whether a body that has this motor also has the sensor of the reading with this label.
+
+    An encoder is built into its motor, unless the file lists its encoders. Any other sensor on a leg with motors comes
+    with each motor of that leg. The rest, such as an IMU on the trunk, come with every motor.
+    """
     if label in device.motors and device.sensors.encoders is None:
         return label == motor
-    return label[-2:] == motor[-2:] or not any(own[-2:] == label[-2:] for own in device.motors)
+    side = label[-2:]
+    if any(name.endswith(side) for name in device.motors):
+        return motor.endswith(side)
+    return True
 
 
 def _pack(body: Body, device: Device, fitted: np.ndarray) -> SensorArrays:
-    names, frames, root = body.coordinate_names, device.coordinates, ElementTree.fromstring(body.skeleton)
-    encoders = [(names.index(name), frames.index(name) if name in frames else -1) for name in device.encoders]
-    hinges = {joint.get("name"): joint.get("axis", "0 0 1") for joint in root.iter("joint")}
-    axes = np.array([hinges[name].split() for name in names], np.float64)
-    chains = np.full((len(device.imus), len(names)), -1)
-    for chain, segment in zip(chains, device.imus, strict=True):  # a rigid body's torso is its pelvis, with no joints
-        carriers = [own for own in root.iter("body") if any(inner.get("name") == segment for inner in own.iter("body"))]
-        joints = [names.index(str(joint.get("name"))) for own in carriers for joint in own.findall("joint")]
-        chain[: len(joints)] = joints
-    switches = np.array([SIDES.index(name[-1]) for name in device.foot_switches], int)
-    chains = np.ascontiguousarray(chains[:, (chains >= 0).any(0)])
+    """Return where the device's sensors are on this body, as indices for the compiled code."""
+    coordinates = body.coordinate_names
+    skeleton = ElementTree.fromstring(body.skeleton)
+
+    encoders = []
+    for name in device.encoders:
+        frame = device.coordinates.index(name) if name in device.coordinates else -1
+        encoders.append((coordinates.index(name), frame))
+
+    paths = [_joints_to(segment, skeleton) for segment in device.imus]
+    chains = np.full((len(paths), max(map(len, paths), default=0)), -1)
+    for chain, path in zip(chains, paths, strict=True):
+        chain[: len(path)] = [coordinates.index(name) for name in path]
+
+    axis_texts = {joint.get("name"): joint.get("axis", "0 0 1") for joint in skeleton.iter("joint")}
+    axes = np.array([axis_texts[name].split() for name in coordinates], np.float64)
     return SensorArrays(
-        np.array(encoders, int).reshape(-1, 2), chains, axes / np.linalg.norm(axes, axis=1)[:, None], switches, fitted
+        encoders=np.array(encoders, int).reshape(-1, 2),
+        chains=chains,
+        axes=axes / np.linalg.norm(axes, axis=1)[:, None],
+        switches=np.array([SIDES.index(name[-1]) for name in device.foot_switches], int),
+        fitted=fitted,
     )
+
+
+def _joints_to(segment: str, skeleton: ElementTree.Element) -> list[str]:
+    """Return the names of the joints from the pelvis to a segment of an MJCF skeleton, in that order.
+
+    A skeleton with no lumbar joint has no torso of its own. The list for it is empty, so its IMU reads the pelvis.
+    """
+    joints = []
+    for ancestor in skeleton.iter("body"):
+        if any(descendant.get("name") == segment for descendant in ancestor.iter("body")):
+            joints += [str(joint.get("name")) for joint in ancestor.findall("joint")]
+    return joints

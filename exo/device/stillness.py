@@ -1,11 +1,12 @@
-"""The part of the guard that every controller is behind: it takes the torque away from a wearer who is still.
+"""Tells from a device's own sensors when its wearer is still, so that the safety guard can take the torque away.
 
-It watches the device's own newest readings, smoothed. Each has an anchor, and the wearer is moving when any reading is
-further from its anchor than standing and noise would take it. All the anchors then move to the present readings, and
-the count of a second starts again. The exports to C and ONNX do the same sums.
+Each watched reading is smoothed into a *signal*, and each signal has an *anchor*: its value at the last movement. The
+wearer has moved when any signal is further from its anchor than sway and noise would take it. All the anchors then jump
+to their signals. The wearer is still once a second has passed with no movement.
 
 A motor behind a strap turns its own encoder, though the limb stays where it is. So each signal is kept twice: as it is
-read, and less the stretch that the last command gives the strap. It has strayed only as far as both have, the same way.
+read, and minus the stretch that the last command gives the strap. It has strayed only as far as both copies have, in
+the same direction. The exports to C and ONNX do the same sums.
 """
 
 import math
@@ -19,87 +20,140 @@ from exo.device.device import Device
 from exo.device.sensors import channels
 
 STILL_S = 1.0
+"""A wearer is still after this many seconds with no movement."""
 ONE_SIGNAL_STILL_S = 2.0
-"""For a device that has only one encoder or one foot switch, which a slow stance can hold still for a second."""
+"""The longer wait of a device with only one encoder or one foot switch, which a slow stance can hold for a second."""
 SMOOTHING_S = 0.1
+"""The time constant with which a signal follows its reading, in s."""
 DRIFT_S = 2.0
-"""The time constant with which an anchor follows its reading, so that a slow sway or a sensor's drift is no step."""
+"""The time constant with which an anchor follows its signal, in s, so that a slow sway or drift is no movement."""
 SWAY = {"angle": 3.0, "up": 3.0 * DEGREE, "gyroscope": 10.0, "contact": 0.3}
-"""How far each kind of smoothed reading may stray in a wearer who is still, in its own unit."""
+"""How far each kind of signal may stray in a wearer who is still, in its reading's own unit."""
 NOISE = {"angle": 1.0, "up": DEGREE, "gyroscope": 10.0, "contact": 0.0}
-"""The standard deviation of each kind for one degree of `sensors.noise`."""
+"""The standard deviation of each kind of reading, in its own unit, for one degree of `sensors.noise`."""
 NOISE_DEVIATIONS = 4.0
-WAKING = 2.0
+"""How many standard deviations of its noise a signal is allowed, beside its sway."""
+WAKING_FACTOR = 2.0
 """Once the wearer is still, a movement must be this many times as large to bring the torque back."""
 SETTLING_S = 0.8
-"""A wearer gives a little on losing the torque. Until this long after the fade the anchors follow closely, so that only
-a quick movement, such as a step or a stumble, brings it back."""
+"""A wearer sags a little on losing the torque. For this many seconds after the fade, the anchors follow closely, so
+that only a quick movement, such as a step or a stumble, brings the torque back."""
 NEVER = 1e30
-"""A patience that no count reaches."""
-WILDEST = 1e6
-"""A reading beyond this, or not finite, counts as 0."""
+"""A count of commands that is never reached."""
+LARGEST_READING = 1e6
+"""A reading that is larger than this, or is not finite, counts as 0."""
 
 
 @dataclass(frozen=True)
 class Stillness:
-    """Readings have a column for each of `sensors_of`, in their own units.
+    """The detector of stillness for one device. Its caller keeps its state, which is called its memory.
 
-    A memory has a row a body, and is all 0 at the start. It holds the smoothed signals, their anchors, the count of
-    commands since the last movement, and 1 once it has been used.
+    A memory has the shape (body, memory_size), and is all 0 at the start of an episode. Its columns are the signals,
+    then their anchors, then the count of commands since the last movement, and last a flag that is 1 once it is in use.
     """
 
     weights: np.ndarray
-    """A row a reading and a column a signal, in units of how far it may stray. The later half allow for straps."""
+    """The matrix that turns readings into signals, of shape (sensor, signal), so that a signal may stray by 1.
+
+    The first half of the signals are as they are read, and the second half are the same minus the straps' stretch.
+    """
     smoothing: float
+    """The share of the gap to its reading that a signal closes with each command."""
     drift: float
-    """The shares of their gaps that a smoothed signal and an anchor close with each command."""
+    """The share of the gap to its signal that an anchor closes with each command."""
     seconds: float
-    patience: float
-    """How long it waits for a movement, and the same as a count of commands."""
-    settled: float
-    """The count at which a wearer who is still has had time to settle. It goes no higher."""
+    """How long a wearer must go without moving to be still."""
+    still_count: float
+    """The same time, as a count of commands."""
+    settled_count: float
+    """The count at which a wearer who is still has had time to settle. The count goes no higher."""
 
     @classmethod
     def of(cls, device: Device, spec: AgentSpec) -> "Stillness":
-        """It never finds the wearer still if the device is to help in standing, or has no sensor to tell by."""
-        names, straps = [sensor.name for sensor in sensors_of(spec)], dict(device.fitted(device.strap))
-        smoothing, drift = (-math.expm1(-spec.period / seconds) for seconds in (SMOOTHING_S, DRIFT_S))
-        # The gap between two smoothed readings keeps this share of one reading's noise.
-        noise = device.sensors.noise * math.sqrt(2 * smoothing / (2 - smoothing))
-        watched = [(own.name, label) for own in channels(device) for label in own.labels if own.name != "speed"]
+        """Return the detector for a device, and for the agent with this spec that commands it.
+
+        It never finds the wearer still if the device is to help in standing, or has no sensor to tell by.
+        """
+        smoothing = -math.expm1(-spec.period / SMOOTHING_S)
+        drift = -math.expm1(-spec.period / DRIFT_S)
+        sensor_names = [sensor.name for sensor in sensors_of(spec)]
+        watched = []
+        for channel in channels(device):
+            if channel.name != "speed":  # an encoder's angle already tells whether its joint moves
+                watched += [(channel.name, label) for label in channel.labels]
         if device.control.help_in_standing or not watched:
-            return cls(np.zeros((len(names), 2)), smoothing, drift, STILL_S, NEVER, NEVER)
-        weights = np.zeros((len(names), 2, len(watched)))
-        for signal, (channel, label) in enumerate(watched):
-            kind = channel.rpartition("_")[2]
-            allowed = math.hypot(SWAY[kind], NOISE_DEVIATIONS * NOISE[kind] * noise)
-            weights[names.index(f"{channel}.{label}"), :, signal] = 1 / allowed
-            if label in straps and label in device.motors:
-                weights[names.index(f"last_command.{label}"), 1, signal] = -1 / straps[label].stiffness / allowed
+            no_weights = np.zeros((len(sensor_names), 2))
+            return cls(no_weights, smoothing, drift, STILL_S, still_count=NEVER, settled_count=NEVER)
+
         seconds = STILL_S if len(watched) > 1 else ONE_SIGNAL_STILL_S
-        counts = (float(round(own / spec.period)) for own in (seconds, seconds + device.control.fade + SETTLING_S))
-        return cls(weights.reshape(len(names), -1), smoothing, drift, seconds, *counts)
+        settled_seconds = seconds + device.control.fade + SETTLING_S
+        return cls(
+            weights=_signal_weights(device, sensor_names, watched, smoothing),
+            smoothing=smoothing,
+            drift=drift,
+            seconds=seconds,
+            still_count=float(round(seconds / spec.period)),
+            settled_count=float(round(settled_seconds / spec.period)),
+        )
 
     @property
-    def signals(self) -> int:
+    def signal_count(self) -> int:
+        """Return the number of signals, counting both copies of each."""
         return self.weights.shape[1]
 
     @property
     def memory_size(self) -> int:
-        return 2 * self.signals + 2
+        """Return the number of columns in a memory."""
+        return 2 * self.signal_count + 2
 
     def update(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:
-        """Take in one command's readings, change the memory in place, and return a column of who is still."""
-        smoothed, anchors = memory[:, : self.signals], memory[:, self.signals : -2]
-        count, used = memory[:, -2:-1], memory[:, -1:]
-        signals = np.where(np.abs(readings) <= WILDEST, readings, 0) @ self.weights
-        smoothed += (signals - smoothed) * np.where(used, self.smoothing, 1)
-        gaps = smoothed - anchors
-        as_read, less_stretch = gaps[:, : self.signals // 2], gaps[:, self.signals // 2 :]
-        strayed = np.maximum(np.minimum(as_read, less_stretch), -np.maximum(as_read, less_stretch))
-        moved = (strayed.max(1, keepdims=True) > np.where(count >= self.patience, WAKING, 1)) | (used == 0)
-        settling = (count >= self.patience) & (count < self.settled)
-        anchors += gaps * np.where(moved, 1, np.where(settling, self.smoothing, self.drift))
-        count[:] = np.where(moved, 0, np.minimum(count + 1, self.settled))
-        used[:] = 1
-        return count >= self.patience
+        """Take in the readings of one command, and return who is still.
+
+        Args:
+            readings: A column for each of `sensors_of`, in that sensor's own unit, of shape (body, sensor).
+            memory: The detector's state, which is updated in place.
+
+        Returns:
+            True for each wearer who is still, of shape (body, 1).
+        """
+        signals = memory[:, : self.signal_count]
+        anchors = memory[:, self.signal_count : -2]
+        quiet_count = memory[:, -2:-1]
+        in_use = memory[:, -1:]
+
+        unsmoothed = np.where(np.abs(readings) <= LARGEST_READING, readings, 0) @ self.weights
+        signals += (unsmoothed - signals) * np.where(in_use, self.smoothing, 1)
+
+        gaps = signals - anchors
+        as_read = gaps[:, : self.signal_count // 2]
+        minus_stretch = gaps[:, self.signal_count // 2 :]
+        both_above = np.minimum(as_read, minus_stretch)
+        both_below = -np.maximum(as_read, minus_stretch)
+        furthest = np.maximum(both_above, both_below).max(1, keepdims=True)
+
+        was_still = quiet_count >= self.still_count
+        moved = (furthest > np.where(was_still, WAKING_FACTOR, 1)) | (in_use == 0)
+        settling = was_still & (quiet_count < self.settled_count)
+        anchor_rate = np.where(settling, self.smoothing, self.drift)
+        anchors += gaps * np.where(moved, 1, anchor_rate)
+        quiet_count[:] = np.where(moved, 0, np.minimum(quiet_count + 1, self.settled_count))
+        in_use[:] = 1
+        return quiet_count >= self.still_count
+
+
+def _signal_weights(
+    device: Device, sensor_names: list[str], watched: list[tuple[str, str]], smoothing: float
+) -> np.ndarray:
+    """Return `Stillness.weights` for the `watched` readings, each of which is a channel's name and a label."""
+    # The gap between two smoothed values keeps this share of one reading's noise.
+    noise = device.sensors.noise * math.sqrt(2 * smoothing / (2 - smoothing))
+    straps = dict(device.fitted(device.strap))
+    as_read = np.zeros((len(sensor_names), len(watched)))
+    stretch = np.zeros_like(as_read)
+    for signal, (channel, label) in enumerate(watched):
+        kind = channel.rpartition("_")[2]  # the kind of shank_up is up
+        allowed = math.hypot(SWAY[kind], NOISE_DEVIATIONS * NOISE[kind] * noise)
+        as_read[sensor_names.index(f"{channel}.{label}"), signal] = 1 / allowed
+        if label in straps and label in device.motors:
+            stretch[sensor_names.index(f"last_command.{label}"), signal] = 1 / straps[label].stiffness / allowed
+    return np.hstack([as_read, as_read - stretch])

@@ -1,1 +1,1 @@
-"""Controllers that are written, not learned. They know the device's sensors and motors, and nothing of the body."""
+"""Controllers that are written rather than learned. They know the device's sensors and motors, but not the body."""

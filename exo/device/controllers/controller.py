@@ -1,4 +1,4 @@
-"""What a researcher subclasses to command the device."""
+"""The base class that a researcher subclasses to command a device's motors, and the parameters that it can declare."""
 
 import math
 from collections.abc import Mapping
@@ -13,56 +13,83 @@ from exo.errors import ExoError
 
 @dataclass(frozen=True)
 class Parameter:
-    """A number that users can set and `exo.optimise` can search."""
+    """A number of a controller that users can set, and that `exo.optimise` can search."""
 
     default: float
+    """The value that it has unless it is set, and from which a search starts."""
     low: float
+    """The least value that is allowed."""
     high: float
+    """The greatest value that is allowed."""
     step: float | None = None
-    """The search's first standard deviation. Unset, it is a sixth of the range."""
+    """The standard deviation with which a search starts. Unset, it is a sixth of the range."""
 
     def __post_init__(self) -> None:
-        ordered = -math.inf < self.low <= self.default <= self.high < math.inf and self.low < self.high
-        if not ordered or not (self.step is None or 0 < self.step < math.inf):
+        valid_range = -math.inf < self.low < self.high < math.inf and self.low <= self.default <= self.high
+        valid_step = self.step is None or 0 < self.step < math.inf
+        if not (valid_range and valid_step):
             raise ExoError(f"{self} must have its default from a finite low to a greater high, and a step above 0.")
 
     @property
     def std(self) -> float:
-        return self.step or (self.high - self.low) / 6
-
-    spread = std  # its released name
+        """Return the standard deviation with which a search starts."""
+        if self.step is None:
+            return (self.high - self.low) / 6
+        return self.step
 
 
 class Controller:
-    """Override `torques`, and `parameters` and `memory` if it has any. One controller serves a batch of bodies."""
+    """A rule that turns a device's sensor readings into its motors' torques.
+
+    Override `torques`, and also `parameters` and `memory` if it has any. One controller serves a whole batch of bodies,
+    so every array that it is given has a row for each body.
+
+    Attributes:
+        motors: The coordinates that have a motor, such as `knee_angle_l`.
+        period: The time between commands, in s.
+        limits: The least and the greatest torque of each motor, in Nm. A command beyond them is clipped.
+        max_torque: The size of the greatest of the `limits`, in Nm.
+        latency: The sensors' delay plus the motors' lag, in s.
+        body_mass: Each wearer's mass, in kg, of shape (body,). It is set before each call of `torques`.
+    """
 
     body_mass: np.ndarray
-    """Each wearer's, in kg. It is set before `torques` is called."""
     latency = 0.0
-    """Seconds from a motion to its reading, and from a command to its torque, together."""
 
     def __init__(self, motors: tuple[str, ...], period: float, max_torque: float) -> None:
         self.motors = motors
-        """The driven coordinates, such as `knee_angle_l`."""
         self.period = period
-        """Seconds between commands."""
         self.max_torque = max_torque
-        """The greatest of the `limits`, in Nm. A command beyond those is clipped."""
         self.limits = dict.fromkeys(motors, (-max_torque, max_torque))
-        """Each motor's least and greatest torque."""
 
     def parameters(self) -> Mapping[str, Parameter]:
+        """Return the numbers that users can set and search, by name."""
         return {}
 
     def memory(self) -> Mapping[str, ArrayLike]:
-        """What it keeps between commands, as one body has it at the start of an episode."""
+        """Return what is kept between commands, by name, as one body has it at the start of an episode.
+
+        Memory is reset with each episode and saved in checkpoints. Attributes of `self` are neither.
+        """
         return {}
 
     def torques(self, sensors: Arrays, parameters: Arrays, memory: Arrays) -> Mapping[str, ArrayLike]:
-        """Nm by motor. A motor that is left out gives none. What is written to `memory` is there next time."""
+        """Return the torques to command.
+
+        Args:
+            sensors: Each reading by name, such as `angle.knee_angle_l`, of shape (body,). Angles are in degrees.
+            parameters: The value of each declared parameter, of shape (body,).
+            memory: Each declared entry, with a first axis for the bodies. What is written here is there next time.
+
+        Returns:
+            The torque in Nm by motor, as one number or of shape (body,). A motor that is left out gives none.
+        """
         raise NotImplementedError("it needs a method torques(self, sensors, parameters, memory)")
 
 
 class Zero(Controller):
+    """The controller that asks for no torque."""
+
     def torques(self, sensors: Arrays, parameters: Arrays, memory: Arrays) -> Arrays:
+        """Return no torque for any motor."""
         return {}

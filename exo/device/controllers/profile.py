@@ -1,98 +1,180 @@
-"""The field's standard controller: bursts of torque at set points of the stride (Zhang et al. 2017).
+"""The `profile` controller, which gives bursts of torque at set points of the stride (Zhang et al. 2017).
 
-It allows for the device's delay and lag, and gives nothing before the first heel strike or once the leg stops stepping.
+This is the controller of most published experiments. It times each leg's stride from its foot switch, and allows for
+the device's delay and lag. It gives nothing before the first heel strike, or once the leg stops stepping.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from exo.agents import Arrays
+from exo.body.body import SIDES, sideless
 from exo.device.controllers.controller import Controller, Parameter
+from exo.device.controllers.phase import LONGEST_STRIDE_S, SHORTEST_STRIDE_S
 from exo.errors import ExoError
 
+
+class Burst(NamedTuple):
+    """A burst of torque in one direction at one joint, with the defaults of its four parameters."""
+
+    joint: str
+    """The coordinate that it acts on, without its side."""
+    sign: int
+    """The sign of its torque."""
+    peak: float
+    """Its greatest torque, in Nm for each kg of the wearer's mass."""
+    peak_time: float
+    """When it peaks, in per cent of the stride after heel strike."""
+    rise: float
+    """How long it takes to rise from 0 to its peak, in per cent of the stride."""
+    fall: float
+    """How long it takes to fall back to 0, in per cent of the stride."""
+
+
 BURSTS = {
-    "hip_extension": ("hip_flexion", -1, (0.404, 10.2, 16.4, 21.6)),
-    "hip_flexion": ("hip_flexion", 1, (0.286, 65.9, 32.5, 24.7)),
-    "hip_abduction": ("hip_adduction", -1, (0.0, 30.0, 25.0, 25.0)),
-    "hip_adduction": ("hip_adduction", 1, (0.0, 80.0, 15.0, 15.0)),
-    "knee_extension": ("knee_angle", -1, (0.0, 15.0, 12.0, 15.0)),
-    "knee_flexion": ("knee_angle", 1, (0.279, 59.0, 21.4, 9.5)),
-    "plantarflexion": ("ankle_angle", -1, (0.54, 52.9, 26.2, 9.8)),
-    "dorsiflexion": ("ankle_angle", 1, (0.0, 80.0, 15.0, 20.0)),
+    "hip_extension": Burst("hip_flexion", -1, peak=0.404, peak_time=10.2, rise=16.4, fall=21.6),
+    "hip_flexion": Burst("hip_flexion", 1, peak=0.286, peak_time=65.9, rise=32.5, fall=24.7),
+    "hip_abduction": Burst("hip_adduction", -1, peak=0.0, peak_time=30.0, rise=25.0, fall=25.0),
+    "hip_adduction": Burst("hip_adduction", 1, peak=0.0, peak_time=80.0, rise=15.0, fall=15.0),
+    "knee_extension": Burst("knee_angle", -1, peak=0.0, peak_time=15.0, rise=12.0, fall=15.0),
+    "knee_flexion": Burst("knee_angle", 1, peak=0.279, peak_time=59.0, rise=21.4, fall=9.5),
+    "plantarflexion": Burst("ankle_angle", -1, peak=0.54, peak_time=52.9, rise=26.2, fall=9.8),
+    "dorsiflexion": Burst("ankle_angle", 1, peak=0.0, peak_time=80.0, rise=15.0, fall=20.0),
 }
-"""Each one's coordinate, sign, and default peak, peak time, rise and fall. Those of the hip and knee are of Franks et
-al. (2021), and plantarflexion is Poggensee and Collins's (2021) generic one. The rest are off."""
-FIRST_STRIDE_S, STRIDE_RANGE_S = 1.15, (0.5, 3.0)
+"""Every burst, by name. The defaults at the hip and knee are from Franks et al. (2021), and plantarflexion is the
+generic profile of Poggensee and Collins (2021). Those with a peak of 0 are off unless they are set."""
+FIRST_STRIDE_S = 1.15
+"""The length of stride that is assumed until one has been timed, in s."""
 SHORTEST_SWING_S = 0.15
-"""A foot that was up for less has bounced."""
-EARLIEST, LATEST = 0.5, 1.25
-"""In strides since heel strike: before the first a touch is a scuff, and after the second the leg has stopped."""
+"""A foot that lands after fewer seconds than this in the air has only bounced."""
+EARLIEST_STRIKE = 0.5
+"""A foot that lands sooner than this many strides after heel strike has only scuffed the floor."""
+LATEST_STRIKE = 1.25
+"""A leg that goes this many strides without a heel strike has stopped stepping."""
 
 
 class Profile(Controller):
-    """Peaks are in Nm/kg, and times in per cent of each leg's own stride, from the closing of its foot switch."""
+    """A controller that adds up bursts of torque, and at the knee also a virtual spring and a virtual damper.
+
+    Peaks are in Nm/kg. Times are in per cent of each leg's own stride, from the closing of its foot switch.
+    """
 
     def parameters(self) -> dict[str, Parameter]:
-        declared, joints = {}, {motor[:-2] for motor in self.motors}
-        for name, (joint, sign, (peak, time, rise, fall)) in BURSTS.items():
-            if any(motor[:-2] == joint and self.limits[motor][sign > 0] for motor in self.motors):
-                declared[f"{name}.peak"] = Parameter(peak, 0, 3, step=0.1)
-                declared[f"{name}.peak_time"] = Parameter(time, 0, 100, step=2)
-                declared[f"{name}.rise"] = Parameter(rise, 1, 60, step=4)
-                declared[f"{name}.fall"] = Parameter(fall, 1, 40, step=3)
-        if "knee_angle" in joints:  # Nm/kg a degree of flexion, and Nm s a degree
-            declared |= _window("knee_spring", "stiffness", Parameter(0, 0, 0.1, step=0.003), 2.6, 26.7)
-            declared |= _window("knee_damper", "damping", Parameter(0, 0, 0.2, step=0.01), 79.8, 96.9)
-        return declared
+        """Return the parameters of each burst that the motors can give, and of a knee's spring and damper."""
+        parameters = {}
+        for name, burst in BURSTS.items():
+            if self._can_give(burst):
+                parameters[f"{name}.peak"] = Parameter(burst.peak, 0, 3, step=0.1)
+                parameters[f"{name}.peak_time"] = _time_parameter(burst.peak_time)
+                parameters[f"{name}.rise"] = Parameter(burst.rise, 1, 60, step=4)
+                parameters[f"{name}.fall"] = Parameter(burst.fall, 1, 40, step=3)
+        if any(sideless(motor) == "knee_angle" for motor in self.motors):
+            parameters["knee_spring.stiffness"] = Parameter(0, 0, 0.1, step=0.003)  # Nm/kg a degree of flexion
+            parameters["knee_spring.on"] = _time_parameter(2.6)
+            parameters["knee_spring.off"] = _time_parameter(26.7)
+            parameters["knee_damper.damping"] = Parameter(0, 0, 0.2, step=0.01)  # Nm s a degree
+            parameters["knee_damper.on"] = _time_parameter(79.8)
+            parameters["knee_damper.off"] = _time_parameter(96.9)
+        return parameters
 
     def memory(self) -> dict[str, float]:
-        first = {"since_strike": np.inf, "stride": FIRST_STRIDE_S, "up_for": 0.0}
-        return {f"{name}_{leg}": value for leg in "rl" for name, value in first.items()}
+        """Return each leg's clock, in s: the time since heel strike, the stride's length, and the time in the air."""
+        memory = {}
+        for leg in SIDES:
+            memory[f"since_strike_{leg}"] = np.inf
+            memory[f"stride_{leg}"] = FIRST_STRIDE_S
+            memory[f"up_for_{leg}"] = 0.0
+        return memory
 
     def torques(self, sensors: Arrays, parameters: Arrays, memory: Arrays) -> Arrays:
-        clocks = {leg: self._clock(leg, sensors, memory) for leg in dict.fromkeys(motor[-1] for motor in self.motors)}
+        """Move each leg's clock on, and return each motor's torque at that point of the stride, in Nm."""
+        legs = dict.fromkeys(motor[-1] for motor in self.motors)
+        clocks = {leg: self._advance_clock(leg, sensors, memory) for leg in legs}
         torques = {}
         for motor in self.motors:
-            (percent, stepping), torque = clocks[motor[-1]], np.zeros(len(self.body_mass))
-            for name, (joint, sign, _) in BURSTS.items():
-                if joint == motor[:-2] and f"{name}.peak" in parameters and parameters[f"{name}.peak"].any():
-                    shape = burst(percent, *(parameters[f"{name}.{part}"] for part in ("peak_time", "rise", "fall")))
-                    torque += sign * parameters[f"{name}.peak"] * self.body_mass * shape
-            if motor.startswith("knee") and (stiffness := parameters["knee_spring.stiffness"] * self.body_mass).any():
-                torque -= stiffness * sensors[f"angle.{motor}"].clip(0) * _within("knee_spring", percent, parameters)
-            if motor.startswith("knee") and (damping := parameters["knee_damper.damping"]).any():
-                torque -= damping * sensors[f"speed.{motor}"] * _within("knee_damper", percent, parameters)
-            torques[motor] = torque * stepping
+            percent, is_stepping = clocks[motor[-1]]
+            torque = self._sum_bursts(sideless(motor), percent, parameters)
+            if sideless(motor) == "knee_angle":
+                # Each is skipped while it is off, so that a device needs no encoder at the knee for the bursts alone.
+                stiffness = parameters["knee_spring.stiffness"] * self.body_mass
+                if stiffness.any():
+                    flexion = sensors[f"angle.{motor}"].clip(0)
+                    torque -= stiffness * flexion * _is_engaged("knee_spring", percent, parameters)
+                damping = parameters["knee_damper.damping"]
+                if damping.any():
+                    torque -= damping * sensors[f"speed.{motor}"] * _is_engaged("knee_damper", percent, parameters)
+            torques[motor] = torque * is_stepping
         return torques
 
-    def _clock(self, leg: str, sensors: Arrays, memory: Arrays) -> tuple[np.ndarray, np.ndarray]:
-        """Where the leg will be in its stride when this command takes effect, and whether it is stepping."""
+    def _can_give(self, burst: Burst) -> bool:
+        """Return whether some motor is at the burst's joint, and can push in its direction."""
+        for motor in self.motors:
+            least, greatest = self.limits[motor]
+            limit = greatest if burst.sign > 0 else least
+            if sideless(motor) == burst.joint and limit != 0:
+                return True
+        return False
+
+    def _sum_bursts(self, joint: str, percent: np.ndarray, parameters: Arrays) -> np.ndarray:
+        """Return the total torque of a joint's bursts at this per cent of the stride, in Nm, of shape (body,)."""
+        torque = np.zeros(len(self.body_mass))
+        for name, burst in BURSTS.items():
+            peak = parameters.get(f"{name}.peak")
+            if burst.joint != joint or peak is None or not peak.any():
+                continue
+            shape = burst_shape(
+                percent, parameters[f"{name}.peak_time"], parameters[f"{name}.rise"], parameters[f"{name}.fall"]
+            )
+            torque += burst.sign * peak * self.body_mass * shape
+        return torque
+
+    def _advance_clock(self, leg: str, sensors: Arrays, memory: Arrays) -> tuple[np.ndarray, np.ndarray]:
+        """Move a leg's clock in `memory` on by one command.
+
+        Returns:
+            The per cent of its stride that the leg will be at when this command takes effect, and whether it is
+            stepping. Each has the shape (body,).
+        """
         if f"contact.foot_{leg}" not in sensors:
             advice = "Give it some: --exo.changes sensors.foot_switches=true"
             raise ExoError(f"profile is timed from foot switches, and this device has none. {advice}")
-        down, stride = sensors[f"contact.foot_{leg}"] > 0.5, memory[f"stride_{leg}"]
-        since = memory[f"since_strike_{leg}"] + self.period
-        strikes = down & (memory[f"up_for_{leg}"] >= SHORTEST_SWING_S) & (since > EARLIEST * stride)
-        stride = np.where(strikes & (since < STRIDE_RANGE_S[1]), (stride + since) / 2, stride).clip(*STRIDE_RANGE_S)
-        since = np.where(strikes, 0, since)
-        memory[f"since_strike_{leg}"], memory[f"stride_{leg}"] = since, stride
-        memory[f"up_for_{leg}"] = np.where(down, 0, memory[f"up_for_{leg}"] + self.period)
-        # A switch closes half a period before it is read, on average, and a command is held for half of one.
-        strides = (since + self.latency + self.period) / stride
-        return 100 * np.minimum(strides, LATEST) % 100, strides < LATEST
+        on_floor = sensors[f"contact.foot_{leg}"] > 0.5
+        stride = memory[f"stride_{leg}"]
+        time_in_air = memory[f"up_for_{leg}"]
+        since_strike = memory[f"since_strike_{leg}"] + self.period
+
+        strikes = on_floor & (time_in_air >= SHORTEST_SWING_S) & (since_strike > EARLIEST_STRIKE * stride)
+        ends_a_stride = strikes & (since_strike < LONGEST_STRIDE_S)
+        stride = np.where(ends_a_stride, (stride + since_strike) / 2, stride).clip(SHORTEST_STRIDE_S, LONGEST_STRIDE_S)
+        since_strike = np.where(strikes, 0, since_strike)
+        memory[f"since_strike_{leg}"] = since_strike
+        memory[f"stride_{leg}"] = stride
+        memory[f"up_for_{leg}"] = np.where(on_floor, 0, time_in_air + self.period)
+
+        # On average, a switch closes half a period before it is read, and a command acts half a period after it is set.
+        strides = (since_strike + self.latency + self.period) / stride
+        percent = 100 * np.minimum(strides, LATEST_STRIKE) % 100
+        return percent, strides < LATEST_STRIKE
 
 
-def burst(percent: np.ndarray, peak_time: np.ndarray, rise: np.ndarray, fall: np.ndarray) -> np.ndarray:
-    """Two cubics, from 0 up to 1 and down again, level at each end. It may reach across heel strike."""
-    after = (percent - peak_time + rise) % 100 - rise
-    height = np.maximum(1 - np.abs(after) / np.where(after < 0, rise, fall), 0)
-    return height * height * (3 - 2 * height)
+def burst_shape(percent: np.ndarray, peak_time: np.ndarray, rise: np.ndarray, fall: np.ndarray) -> np.ndarray:
+    """Return the height of a burst, from 0 to 1. All the arguments are in per cent of the stride.
+
+    The burst is two cubics, one up and one down, which are level at each end. It may reach across heel strike.
+    """
+    after_peak = (percent - peak_time + rise) % 100 - rise
+    ramp = np.maximum(1 - np.abs(after_peak) / np.where(after_peak < 0, rise, fall), 0)
+    return ramp * ramp * (3 - 2 * ramp)
 
 
-def _window(name: str, gain: str, parameter: Parameter, on: float, off: float) -> dict[str, Parameter]:
-    ends = {f"{name}.{end}": Parameter(time, 0, 100, step=2) for end, time in (("on", on), ("off", off))}
-    return {f"{name}.{gain}": parameter} | ends
+def _time_parameter(default: float) -> Parameter:
+    """Return a parameter for a point of the stride, in per cent."""
+    return Parameter(default, 0, 100, step=2)
 
 
-def _within(name: str, percent: np.ndarray, parameters: Arrays) -> np.ndarray:
+def _is_engaged(name: str, percent: np.ndarray, parameters: Arrays) -> np.ndarray:
+    """Return whether this per cent of the stride lies between `NAME.on` and `NAME.off`, which may span heel strike."""
     on = parameters[f"{name}.on"]
-    return (percent - on) % 100 < (parameters[f"{name}.off"] - on) % 100
+    off = parameters[f"{name}.off"]
+    return (percent - on) % 100 < (off - on) % 100

@@ -1,1 +1,1 @@
-"""A run's files for other tools."""
+"""Writes a run for other tools: an episode for OpenSim, and the exo agent as ONNX or C."""

@@ -35,32 +35,38 @@ class Arguments(EpisodeArguments):
 
 @command
 def main(argv: list[str]) -> None:
+    """Write the exports that the command line asks for, and list their files."""
     arguments = parse(Arguments, "export", argv)
     if not (arguments.opensim or arguments.onnx or arguments.c):
         raise ExoError("Say what to write, such as --opensim DIR, --onnx FILE or --c DIR.")
+    # These load MuJoCo, which --help and a mistyped flag should not wait for.
     from exo.evaluation.episode import load_episode
     from exo.export.agent import Agent
     from exo.export.c import export_c
-    from exo.export.off_duty import off_duty, still_in_words, warn_of_torques
+    from exo.export.off_duty import report_off_duty
     from exo.export.onnx import export_onnx, onnx_files
     from exo.export.opensim import export_opensim
     from exo.recording.lock import new_folder
 
-    onnx, c = arguments.onnx and arguments.onnx.expanduser(), arguments.c and new_folder(arguments.c, "")
-    check_free(onnx_files(onnx) if onnx else (), arguments.overwrite)
-    agent = Agent.of(arguments.run, arguments.terms) if onnx or c else None
+    # Whatever would stop the agent's export is found before any file is written.
+    c_folder = new_folder(arguments.c, "") if arguments.c else None
+    onnx_path = arguments.onnx.expanduser() if arguments.onnx else None
+    if onnx_path:
+        check_free(onnx_files(onnx_path), arguments.overwrite)
+    agent = Agent.of(arguments.run, arguments.terms) if onnx_path or c_folder else None
+
     if arguments.opensim:
         episode = load_episode(arguments.run, arguments.condition, arguments.episode)
         files = export_opensim(episode, arguments.opensim)
         print(f"Episode {episode.number} of {episode.condition}, {episode.time[-1]:.1f} s:", *files, sep="\n  ")
     if agent:
-        files = (export_onnx(agent, onnx) if onnx else []) + (export_c(agent, c) if c else [])
+        files = []
+        if onnx_path:
+            files += export_onnx(agent, onnx_path)
+        if c_folder:
+            files += export_c(agent, c_folder)
         print("The exo agent:", *files, sep="\n  ")
-        table = off_duty(agent)
-        print(f"\nIts greatest torque, in Nm:\n{table.to_string(float_format='{:.1f}'.format)}\n")
-        print(still_in_words(table, agent))
-        print("It has only ever met a simulation. Nothing here shows that it is safe on a person.", flush=True)
-        warn_of_torques(table, agent)
+        report_off_duty(agent)
 
 
 if __name__ == "__main__":

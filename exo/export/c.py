@@ -1,66 +1,98 @@
-"""The exo agent and its guard as C99 that allocates nothing."""
+"""Writes the exo agent and its safety guard as C99 that allocates nothing, from the Jinja templates beside this file.
+
+The C code keeps its own history of readings. So that each older reading has exactly the age that it had in training,
+the code may have to be called more often than it gives a new command.
+"""
 
 import math
 import re
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from exo import __version__
-from exo.device.guard import FAR
-from exo.device.stillness import WAKING, WILDEST
+from exo.device.stillness import LARGEST_READING, WAKING_FACTOR
 from exo.envs.observations import LIMIT
 from exo.export.agent import Agent
 from exo.files import all_or_none, read_text, write_file
 
 FILES = ("exo_agent.h", "exo_agent.c", "exo_agent_data.h")
+"""The files that are written. Each has a template of the same name, with `.jinja` added."""
+NUMBERS_PER_LINE = 7
+"""How many numbers of an array go on one line of C."""
 
 
 def export_c(agent: Agent, folder: Path) -> list[Path]:
-    """It may be called more often than it commands, so as to have each earlier frame at its exact age."""
-    spec, guard, sensors, task = agent.policy.spec, agent.policy.guard, agent.sensors, agent.env.task
-    ticks = math.gcd(task.periods["exo"], *map(agent.age, sensors))
-    commands = [f"last_command.{name}" for name in spec.outputs]
-    readings = [sensor for sensor in sensors if not sensor.frame and sensor.name not in commands]
-    sources = [sensor.name for sensor in readings] + commands
-    values = {
-        "version": __version__,
-        "about": agent.description(),
-        "call_hz": 1 / (ticks * task.walker.timestep),
-        "calls_a_command": task.periods["exo"] // ticks,
-        "readings": readings,
-        "sources": [sources.index(sensor.reading) for sensor in sensors],
-        "ages": [agent.age(sensor) // ticks for sensor in sensors],
-        "spec": spec,
-        "guard": guard,
-        "layers": agent.policy.layers,
-        "weights": np.concatenate([part.ravel() for layer in agent.policy.layers for part in layer]),
-        "widths": [len(spec.inputs), *(len(bias) for _, bias in agent.policy.layers)],
-        "limit": LIMIT,
-        "far": FAR,
-        "waking": WAKING,
-        "wildest": WILDEST,
-    }
+    """Write the agent's C files into a folder, and return their paths. If one fails, none is left."""
+    values = _template_values(agent)
     templates = jinja2.Environment(keep_trailing_newline=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    templates.filters.update(floats=_floats, ints=_ints, constant=lambda name: re.sub("[^A-Z0-9]", "_", name.upper()))
-    with all_or_none(files := [folder / name for name in FILES]):
+    templates.filters.update(floats=_floats, ints=_ints, constant=_constant_name)
+    files = [folder / name for name in FILES]
+    with all_or_none(files):
         for path in files:
-            source = read_text(Path(__file__).with_name(f"{path.name}.jinja"))
-            write_file(path, templates.from_string(source).render(values))
+            template = read_text(Path(__file__).with_name(f"{path.name}.jinja"))
+            write_file(path, templates.from_string(template).render(values))
     return files
 
 
+def _template_values(agent: Agent) -> dict[str, Any]:
+    """Return all that the templates refer to, by name."""
+    spec = agent.policy.spec
+    layers = agent.policy.layers
+    sensors = agent.sensors
+    task = agent.env.task
+
+    steps_per_command = task.periods["exo"]
+    steps_per_call = math.gcd(steps_per_command, *map(agent.age, sensors))
+    # The caller passes in only the newest readings. The C code remembers the older ones, and its own last commands.
+    last_commands = [f"last_command.{motor}" for motor in spec.outputs]
+    readings = [sensor for sensor in sensors if sensor.frame == 0 and sensor.name not in last_commands]
+    source_names = [sensor.name for sensor in readings] + last_commands
+    flat_weights = []
+    for weight, bias in layers:
+        flat_weights += [weight.ravel(), bias.ravel()]
+    return {
+        "version": __version__,
+        "description": agent.description(),
+        "call_hz": 1 / (steps_per_call * task.walker.timestep),
+        "calls_a_command": steps_per_command // steps_per_call,
+        "readings": readings,
+        "sources": [source_names.index(sensor.reading) for sensor in sensors],
+        "ages": [agent.age(sensor) // steps_per_call for sensor in sensors],
+        "spec": spec,
+        "guard": agent.policy.guard,
+        "layers": layers,
+        "weights": np.concatenate(flat_weights),
+        "widths": [len(spec.inputs), *(len(bias) for _, bias in layers)],
+        "input_limit": LIMIT,
+        "waking_factor": WAKING_FACTOR,
+        "largest_reading": LARGEST_READING,
+    }
+
+
+def _constant_name(name: str) -> str:
+    """Return a name as a C constant: `angle.knee_angle_l` gives `ANGLE_KNEE_ANGLE_L`."""
+    return re.sub("[^A-Z0-9]", "_", name.upper())
+
+
 def _floats(values: ArrayLike) -> str:
-    """Nine digits bring a float32 back exactly."""
-    return _braced([f"{value:.8e}f" for value in np.ravel(np.asarray(values, np.float32))], np.ndim(values))
+    """Return a number as a C literal, or an array as a flat initialiser. Nine digits bring a float32 back exactly."""
+    literals = [f"{value:.8e}f" for value in np.ravel(np.asarray(values, np.float32))]
+    if np.ndim(values) == 0:
+        return literals[0]
+    return _initialiser(literals)
 
 
 def _ints(values: ArrayLike) -> str:
-    return _braced(list(map(str, np.ravel(values))), 1)
+    """Return an array of integers as a flat C initialiser."""
+    return _initialiser([str(value) for value in np.ravel(values)])
 
 
-def _braced(words: list[str], dimensions: int) -> str:
-    lines = (", ".join(words[first : first + 7]) for first in range(0, len(words), 7))
-    return "{\n    " + ",\n    ".join(lines) + "\n}" if dimensions else words[0]
+def _initialiser(literals: list[str]) -> str:
+    """Return C literals between braces, with a few on each line."""
+    starts = range(0, len(literals), NUMBERS_PER_LINE)
+    lines = [", ".join(literals[start : start + NUMBERS_PER_LINE]) for start in starts]
+    return "{\n    " + ",\n    ".join(lines) + "\n}"

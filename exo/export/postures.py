@@ -1,71 +1,123 @@
-"""The still postures in which an agent gives the most torque, found by an evolution strategy.
+"""Searches, with an evolution strategy, for the still postures in which an exo agent gives the most torque.
 
-A posture is a row of degrees: the pelvis's forward tilt and its list, and then each coordinate. Its last column is
-which feet are on the floor: the left alone below -1, the right alone above 1, and otherwise both.
+A posture is a row of numbers. The first two are the pelvis's forward tilt and its lean to the right, and the body's
+coordinates follow, all in degrees. The last says which feet are on the floor: only the left if it is below -1, only the
+right if it is above 1, and otherwise both.
 """
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from exo.body.body import sideless
+from exo.device.kernels import FIRST_JOINT_ANGLE, SOLE_HEIGHT
 from exo.envs.env import WalkingEnv
 from exo.export.agent import Agent
 
-POSTURES, ROUNDS, KEPT_A_MOTOR = 256, 12, 4
-FIRST_SPREAD, LAST_SPREAD = 0.15, 0.01
-"""The standard deviation of a change to a posture, as a share of each range."""
-PELVIS_RANGES_DEG, FEET_RANGE = [(-30, 45), (-20, 20)], (-2, 2)
+TILT = 0
+"""The column of a posture that holds the pelvis's forward tilt."""
+LEAN = 1
+"""The column that holds the pelvis's lean to the right."""
+JOINTS = slice(2, -1)
+"""The columns that hold the body's coordinates."""
+FEET = -1
+"""The column that says which feet are on the floor."""
+
+POPULATION = 256
+"""How many postures are tried in each generation."""
+GENERATIONS = 12
+"""How many generations the search lasts."""
+PARENTS_PER_MOTOR = 4
+"""How many of the postures that give each motor its greatest torque are the parents of the next generation."""
+FIRST_MUTATION_STD = 0.15
+"""The standard deviation of a change to a posture in the first generation, as a share of each column's range."""
+LAST_MUTATION_STD = 0.01
+"""The same in the last generation."""
+MUTATION_RATE = 0.5
+"""The chance that each column changes. It is below 1 so that a posture can move along the edge of a trusted range."""
+TILT_RANGE_DEG = (-30, 45)
+"""The least and the greatest forward tilt of the pelvis that is tried."""
+LEAN_RANGE_DEG = (-20, 20)
+"""The least and the greatest lean of the pelvis that is tried."""
+FEET_RANGE = (-2, 2)
+"""The range of the last column, of which half stands on both feet."""
+LIFTED_SOLE_M = 0.05
+"""The height of the sole of a foot that is lifted."""
+PLANTED_SOLE_M = -0.005
+"""The height of the sole of a foot that presses into the floor."""
 HOLD_S = 0.5
-"""A posture is judged by the torque after this long in it, which is before the guard takes that away."""
+"""A posture is judged by the torque after this many seconds in it, which is before the guard takes that away."""
 
 
 class Postures:
+    """Holds an agent's wearer in still postures, to see what torque the agent gives."""
+
     def __init__(self, agent: Agent) -> None:
-        self._agent, self._env = agent, WalkingEnv(agent.env.task, POSTURES, (0,))
-        self._env.bodies.set_slope(np.zeros(POSTURES))
-        self.coordinates = agent.env.task.body.coordinate_names
-        joints = np.degrees([(own.low, own.high) for own in agent.env.task.body.coordinates])
-        self._low, self._high = np.vstack([PELVIS_RANGES_DEG, joints, FEET_RANGE]).T
+        body = agent.env.task.body
+        self._agent = agent
+        self._coordinates = body.coordinate_names
+        self._env = WalkingEnv(agent.env.task, POPULATION, (0,))  # it is only posed and read, and never stepped
+        self._env.bodies.set_slope(np.zeros(POPULATION))
+        joint_ranges = np.degrees([(coordinate.low, coordinate.high) for coordinate in body.coordinates])
+        self._low, self._high = np.vstack([TILT_RANGE_DEG, LEAN_RANGE_DEG, joint_ranges, FEET_RANGE]).T
 
     def upright(self, degrees: dict[str, float]) -> np.ndarray:
-        """Return one posture on both feet, from some angles by their names without a side. The others are 0."""
-        return np.array([[0, 0, *(degrees.get(sideless(name), 0.0) for name in self.coordinates), 0]])
+        """Return one posture with a level pelvis and both feet on the floor, of shape (1, column).
+
+        Args:
+            degrees: The angles of some coordinates, by their names without a side. The other angles are 0.
+        """
+        posture = np.zeros((1, len(self._low)))
+        posture[0, JOINTS] = [degrees.get(sideless(name), 0.0) for name in self._coordinates]
+        return posture
 
     def worst(self) -> np.ndarray:
-        """Return the postures that were found to give the greatest torques, with the worst of each motor's first."""
-        rng, width = np.random.default_rng(0), len(self._low)
-        # Most are drawn in towards standing upright, as the guard gives nothing far from what training met.
-        postures = rng.uniform(self._low, self._high, (POSTURES, width)) * rng.random((POSTURES, 1))
-        for spread in np.geomspace(FIRST_SPREAD, LAST_SPREAD, ROUNDS):
+        """Return the postures found to give the greatest torques, a row each, with the worst for each motor first."""
+        rng = np.random.default_rng(0)
+        shape = (POPULATION, len(self._low))
+        # Most are drawn in towards standing upright, as the guard gives no torque far from what training saw.
+        postures = rng.uniform(self._low, self._high, shape) * rng.random((POPULATION, 1))
+        for std in np.geomspace(FIRST_MUTATION_STD, LAST_MUTATION_STD, GENERATIONS):
             torques = np.abs(self.held(postures, HOLD_S)[-1])
-            best = postures[np.argsort(-torques, axis=0)[:KEPT_A_MOTOR].ravel()]
-            changes = rng.normal(0, spread * (self._high - self._low), (POSTURES, width))
-            changes *= rng.random(changes.shape) < 0.5  # so that a posture at the edge of trust can move along it
-            changes[: len(best)] = 0
-            postures = np.clip(np.resize(best, changes.shape) + changes, self._low, self._high)
-        return best
+            ranking = np.argsort(-torques, axis=0)  # a column for each motor
+            parents = postures[ranking[:PARENTS_PER_MOTOR].ravel()]
+            mutations = rng.normal(0, std * (self._high - self._low), shape)
+            mutations *= rng.random(shape) < MUTATION_RATE
+            mutations[: len(parents)] = 0  # the parents themselves live on
+            postures = np.clip(np.resize(parents, shape) + mutations, self._low, self._high)
+        return parents
 
     def held(self, postures: np.ndarray, seconds: float) -> np.ndarray:
-        """Return the torques, as (command, posture, motor), of an agent that is switched on in each posture."""
-        commands, readings = max(1, round(seconds / self._agent.policy.spec.period)), self._readings(postures)
+        """Return the torques of an agent that is switched on while its wearer holds each posture for so many seconds.
+
+        The torques are in Nm, of shape (command, posture, motor). There may be up to `POPULATION` postures.
+        """
+        commands = max(1, round(seconds / self._agent.policy.spec.period))
+        readings = self._readings(postures)
         return self._agent.play(np.broadcast_to(readings, (commands, *readings.shape)))
 
     def in_words(self, posture: np.ndarray) -> str:
-        """Name the angles that the device's encoders read, and the pelvis's lean."""
+        """Describe one posture by the angles at the device's encoders, the pelvis's lean, and any lifted foot."""
         device = self._agent.env.task.device
         assert device
-        angles = dict(zip(self.coordinates, posture[2:-1], strict=True))
-        words = [f"{name} {round(angles[name])}°" for name in device.encoders]
-        words.append(f"the pelvis {round(posture[0])}° forward and {round(posture[1])}° to the right")
-        if device.foot_switches and abs(posture[-1]) > 1:
-            words.append(f"the {'left' if posture[-1] > 0 else 'right'} foot lifted")
-        return ", ".join(words)
+        angles = dict(zip(self._coordinates, posture[JOINTS], strict=True))
+        phrases = [f"{name} {round(angles[name])}°" for name in device.encoders]
+        phrases.append(f"the pelvis {round(posture[TILT])}° forward and {round(posture[LEAN])}° to the right")
+        if device.foot_switches and abs(posture[FEET]) > 1:
+            lifted_side = "left" if posture[FEET] > 0 else "right"
+            phrases.append(f"the {lifted_side} foot lifted")
+        return ", ".join(phrases)
 
     def _readings(self, postures: np.ndarray) -> np.ndarray:
-        env, physics, every = self._env, self._env.bodies.physics, np.resize(postures, (POSTURES, postures.shape[1]))
-        physics.qpos[:, 3:7] = Rotation.from_euler("YX", every[:, :2], degrees=True).as_quat(scalar_first=True)
-        physics.qpos[:, 7:], physics.qvel[:] = np.radians(every[:, 2:-1]), 0
-        lifted = np.column_stack([every[:, -1] < -1, every[:, -1] > 1])
-        physics.feet[..., 3] = np.where(lifted, 0.05, -0.005)
-        env.sense_afresh()
-        return self._agent.readings(env)[: len(postures)]
+        """Return what the sensors read after a long time in each posture, of shape (posture, sensor)."""
+        physics = self._env.bodies.physics
+        batch = np.resize(postures, (POPULATION, postures.shape[1]))  # repeated, so that every body has one
+        pelvis = Rotation.from_euler("YX", batch[:, [TILT, LEAN]], degrees=True)
+        physics.qpos[:, 3:FIRST_JOINT_ANGLE] = pelvis.as_quat(scalar_first=True)
+        physics.qpos[:, FIRST_JOINT_ANGLE:] = np.radians(batch[:, JOINTS])
+        physics.qvel[:] = 0
+        right_lifted = batch[:, FEET] < -1
+        left_lifted = batch[:, FEET] > 1
+        is_lifted = np.column_stack([right_lifted, left_lifted])
+        physics.feet[..., SOLE_HEIGHT] = np.where(is_lifted, LIFTED_SOLE_M, PLANTED_SOLE_M)
+        self._env.sense_afresh()
+        return self._agent.readings(self._env)[: len(postures)]

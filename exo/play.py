@@ -25,13 +25,18 @@ class Arguments(TrainedArguments):
 
 @command
 def main(argv: list[str]) -> None:
+    """Show the walker as the command line asks, and then print whether each condition stayed upright."""
     arguments = parse(Arguments, "play", argv)
+    # This loads MuJoCo, which --help and a mistyped flag should not wait for.
     from exo.evaluation.play.session import play_run
 
     played = play_run(arguments.run, **given(argv, arguments), **given(argv, arguments.play))
     for condition, falls in played.falls.items():
-        times = ", ".join(f"{time:.1f}" for time in falls)
-        print(f"{condition}: fell at {times} s" if falls else f"{condition}: upright for {played.seconds:.1f} s")
+        if falls:
+            times = ", ".join(f"{time:.1f}" for time in falls)
+            print(f"{condition}: fell at {times} s")
+        else:
+            print(f"{condition}: upright for {played.seconds:.1f} s")
     if played.video:
         print(f"Video: {played.video}")
 

@@ -11,7 +11,8 @@ from exo.body.model import load_model, resolve_knobs
 from exo.config import PlayConfig
 from exo.errors import ExoError
 from exo.evaluation.play import session
-from exo.evaluation.play.player import Player, Strengths
+from exo.evaluation.play.player import Player
+from exo.evaluation.play.strengths import Strengths
 from exo.evaluation.run import record
 from exo.evaluation.trained import open_trained
 from exo.recording.run import Run

@@ -1,1 +1,1 @@
-"""Watching a trained walker, live or as a video."""
+"""Shows a trained walker as it walks, on a live page or in a video."""

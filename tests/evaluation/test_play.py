@@ -26,6 +26,7 @@ SMALL = ["--model", "benjasim", "--seconds", "0.2", "--height", "120"]
 @pytest.fixture(scope="module")
 def assisted():
     changes = {
+        "recipe": "imitate",  # the rigid body, whose every muscle is in a group with a slider
         "controller": STEADY,
         "f0": ("knee_extensors_l=0.5",),
         "evaluation.episodes": 1,

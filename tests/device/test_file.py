@@ -9,9 +9,8 @@ from tiny import flags, tiny, worn
 
 import exo
 from exo import ExoConfig, ExoError, train
-from exo.config.device import OF_THE_FILE
-from exo.config.settings import plain
 from exo.config.tables import device_presets, edited
+from exo.device.shorthand import as_flags
 from exo.evaluation import run as evaluation
 from exo.evaluation.trained import open_trained
 from exo.setup.resolve import resolve
@@ -57,11 +56,11 @@ def cable(tmp_path, monkeypatch):
     return tmp_path / "cable.toml"
 
 
-def test_the_flags_defaults_read_as_the_default_file_and_change_no_other():
+def test_a_flag_that_is_not_given_changes_no_file():
     usual = ExoConfig()
-    assert (usual.max_torque, usual.joints, usual.side, usual.frequency) == (40, ("hip", "knee"), "both", 40)
-    given = replace(usual, **{name: plain(getattr(usual, name)) for name in OF_THE_FILE})
-    assert worn(given) == worn(usual)
+    flags = as_flags(worn(usual))
+    assert [flags[name] for name in ("max_torque", "joints", "side", "frequency")] == [40, ["hip", "knee"], "both", 40]
+    assert worn(ExoConfig(**flags)) == worn(usual)
     belt = pickle.loads(pickle.dumps(replace(usual, device="ankle_cable")))
     assert worn(belt).motors["ankle_angle_l"].limits == (-80, 0)
     assert worn(replace(belt, max_torque=40)).motors["ankle_angle_l"].limits == (-40, 0)

@@ -1,4 +1,8 @@
-"""A hidden layer's bias and ELU (Clevert et al. 2016), and their gradient, each in one compiled pass over its rows."""
+"""The activation of the networks' hidden layers, and its gradient, as compiled loops.
+
+The activation is the exponential linear unit (ELU; Clevert et al. 2016): x where x is positive, and exp(x) - 1
+elsewhere. Each function here also deals with the layer's bias, so that it needs only one pass over the array.
+"""
 
 from functools import partial
 
@@ -8,28 +12,43 @@ from numpy import float32 as f32
 from exo.compiled import compiled
 
 DOUBLINGS = 4
-"""exp(x) - 1 is a short series in x / 16, doubled. It is within 1e-6 of the true value."""
+"""exp(x) - 1 is found from a Taylor series at x / 2**DOUBLINGS, by doubling the argument this many times. The result is
+within 1e-6 of the true value."""
 
 
 @partial(compiled, fastmath={"contract", "nsz"})
 def activate(signal: np.ndarray, bias: np.ndarray) -> None:
-    """In place."""
+    """Add a layer's bias to its weighted inputs and apply the ELU, in place.
+
+    Args:
+        signal: The weighted inputs, as float32 of shape (samples, units).
+        bias: The bias, of shape (units,).
+    """
     for row in range(len(signal)):
         for column in range(len(bias)):
             x = signal[row, column] + bias[column]
+            # Scale x down to between -1 and 0, where five terms of the series of exp(y) - 1 are enough.
             y = max(min(x, f32(0)) * f32(2.0**-DOUBLINGS), f32(-1))
             y += y * y * (f32(1 / 2) + y * (f32(1 / 6) + y * (f32(1 / 24) + y * f32(1 / 120))))
             for _ in range(DOUBLINGS):
-                y *= y + f32(2)
+                y *= y + f32(2)  # if y is exp(a) - 1, this makes it exp(2a) - 1
             signal[row, column] = y if x < 0 else x
 
 
 @compiled
 def pass_back(gradient: np.ndarray, activated: np.ndarray, bias_gradient: np.ndarray) -> None:
-    """Turn the gradient after the ELU into that before it, in place, and sum it for the bias."""
+    """Backpropagate through `activate`, in place.
+
+    Args:
+        gradient: The loss's gradient with respect to the ELU's outputs, of shape (samples, units). It becomes the
+            gradient with respect to the ELU's inputs.
+        activated: The ELU's outputs, of the same shape.
+        bias_gradient: Receives the gradient with respect to the bias, of shape (units,).
+    """
     bias_gradient[:] = 0
     for row in range(len(gradient)):
         for column in range(len(bias_gradient)):
-            slope = gradient[row, column] * (min(activated[row, column], f32(0)) + f32(1))
-            gradient[row, column] = slope
-            bias_gradient[column] += slope
+            # The ELU's derivative is its output plus 1 where that output is negative, and 1 elsewhere.
+            input_gradient = gradient[row, column] * (min(activated[row, column], f32(0)) + f32(1))
+            gradient[row, column] = input_gradient
+            bias_gradient[column] += input_gradient

@@ -1,6 +1,7 @@
-"""The actor's and the critic's multilayer perceptrons in torch, for learning. `policy` runs the same in numpy.
+"""The multilayer perceptron that serves as actor or critic while it learns, in torch.
 
-The backward pass is written out. Autograd's small operations and fresh arrays took as long as the matrix products.
+`exo.rl.policy` runs the same network in numpy, for acting. The backward pass is written out, because autograd's many
+small operations and fresh arrays take as long as the matrix products do.
 """
 
 import math
@@ -13,55 +14,81 @@ from exo.rl.policy import Weights, layers_of
 
 
 class Mlp:
-    """The torch form of `Weights`."""
+    """A network of linear layers with an ELU between them, which finds its own gradients.
 
-    def __init__(self, weights: Weights, room: torch.Tensor, gradient: torch.Tensor) -> None:
-        """The `tensors` are laid end to end in `room`, and their gradients in `gradient`."""
-        arrays = dict(sorted(weights.items()))
-        self._gradient, self.tensors, sizes = gradient, dict[str, torch.Tensor](), [x.size for x in arrays.values()]
-        for (name, array), values, slopes in zip(arrays.items(), room.split(sizes), gradient.split(sizes), strict=True):
+    Attributes:
+        tensors: Each weight and bias, named as in `Weights`. `backward` fills their `grad`.
+        layers: The same tensors, as a (weight, bias) pair for each layer in order.
+    """
+
+    def __init__(self, weights: Weights, flat_weights: torch.Tensor, flat_gradient: torch.Tensor) -> None:
+        """Build the network inside two vectors of the caller's, so that it can handle all the tensors at once.
+
+        Args:
+            weights: The first weights, which are copied.
+            flat_weights: The vector in which the tensors are laid end to end, in the order of their names.
+            flat_gradient: A vector of the same length, for their gradients.
+        """
+        self._flat_gradient = flat_gradient
+        names = sorted(weights)
+        sizes = [weights[name].size for name in names]
+        self.tensors: dict[str, torch.Tensor] = {}
+        for name, values, gradient in zip(names, flat_weights.split(sizes), flat_gradient.split(sizes), strict=True):
+            array = weights[name]
             self.tensors[name] = values.view(array.shape).copy_(torch.tensor(array))
-            self.tensors[name].grad = slopes.view(array.shape)
+            self.tensors[name].grad = gradient.view(array.shape)
         self.layers = layers_of(self.tensors)
-        self._inputs: list[torch.Tensor] = []
+        self._layer_inputs: list[torch.Tensor] = []
 
-    def __call__(self, signal: torch.Tensor) -> torch.Tensor:
-        """For a row a sample. Each layer's inputs are kept for `backward`."""
-        self._inputs = [signal]
+    def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Map (samples, inputs) to (samples, outputs), and keep each layer's inputs for `backward`."""
+        self._layer_inputs = [inputs]
         for weight, bias in self.layers[:-1]:
-            self._inputs.append(_activated(self._inputs[-1] @ weight.T.contiguous(), bias))
-        return functional.linear(self._inputs[-1], *self.layers[-1])
+            weighted = self._layer_inputs[-1] @ weight.T.contiguous()
+            self._layer_inputs.append(_activate(weighted, bias))
+        return functional.linear(self._layer_inputs[-1], *self.layers[-1])
 
-    def backward(self, slope: torch.Tensor) -> None:
-        """Set each tensor's `grad`, from a loss's gradient against the last call's outputs."""
-        torch.sum(slope, 0, out=self.layers[-1][1].grad)
+    def backward(self, gradient: torch.Tensor) -> None:
+        """Set each tensor's `grad` by backpropagation.
+
+        Args:
+            gradient: The loss's gradient with respect to the last call's outputs, of shape (samples, outputs).
+        """
+        _, last_bias = self.layers[-1]
+        torch.sum(gradient, 0, out=last_bias.grad)
         for layer in reversed(range(len(self.layers))):
-            weight, inputs = self.layers[layer][0], self._inputs.pop()
-            torch.mm(slope.T, inputs, out=weight.grad)
-            if layer:
-                slope = _passed_back(slope @ weight, inputs, self.layers[layer - 1][1].grad)
+            weight, _ = self.layers[layer]
+            inputs = self._layer_inputs.pop()
+            torch.mm(gradient.T, inputs, out=weight.grad)
+            if layer > 0:
+                _, earlier_bias = self.layers[layer - 1]
+                gradient = _pass_back(gradient @ weight, inputs, earlier_bias.grad)
 
-    def clip_gradient(self, longest: float) -> bool:
-        """False if it is not finite."""
-        length = float(torch.linalg.vector_norm(self._gradient))
-        self._gradient.mul_(min(1.0, longest / (length + 1e-6)))
-        return math.isfinite(length)
+    def clip_gradient(self, max_norm: float) -> bool:
+        """Scale the whole gradient down to a norm of at most `max_norm`, and return whether it is finite."""
+        norm = float(torch.linalg.vector_norm(self._flat_gradient))
+        self._flat_gradient.mul_(min(1.0, max_norm / (norm + 1e-6)))
+        return math.isfinite(norm)
 
     def weights(self) -> Weights:
+        """Return a copy of the weights, as numpy arrays."""
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.tensors.items()}
 
 
-def _activated(signal: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+def _activate(signal: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    """Do what `elu.activate` does, on any device, and return `signal`."""
     if not signal.is_cpu:
         return functional.elu_(signal.add_(bias))
     elu.activate(signal.numpy(), bias.numpy())
     return signal
 
 
-def _passed_back(slope: torch.Tensor, activated: torch.Tensor, bias_slope: torch.Tensor | None) -> torch.Tensor:
-    assert bias_slope is not None
-    if not slope.is_cpu:
-        torch.sum(slope.mul_(activated.clamp(max=0) + 1), 0, out=bias_slope)
+def _pass_back(gradient: torch.Tensor, activated: torch.Tensor, bias_gradient: torch.Tensor | None) -> torch.Tensor:
+    """Do what `elu.pass_back` does, on any device, and return `gradient`."""
+    assert bias_gradient is not None
+    if gradient.is_cpu:
+        elu.pass_back(gradient.numpy(), activated.numpy(), bias_gradient.numpy())
     else:
-        elu.pass_back(slope.numpy(), activated.numpy(), bias_slope.numpy())
-    return slope
+        gradient.mul_(activated.clamp(max=0) + 1)
+        torch.sum(gradient, 0, out=bias_gradient)
+    return gradient

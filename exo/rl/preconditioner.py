@@ -1,8 +1,9 @@
-"""An approximate natural gradient for a linear layer.
+"""An optimiser that follows an approximate natural gradient, for one linear layer.
 
-A walker's inputs all follow the gait cycle, so they are strongly correlated, which slows Adam. Here each layer's
-gradient is turned into the eigenvectors of its own row and column covariances, as in SOAP (Vyas et al. 2024), and
-divided there by its variance, as in EKFAC (George et al. 2018).
+A walker's inputs all follow the gait cycle, so they are strongly correlated, which slows Adam. Here the layer's
+gradient, a matrix, is rotated into the eigenvectors of its own row and column covariances, as in SOAP (Vyas et al.
+2024). In those two bases its elements are nearly independent, and the running mean of each is divided by its running
+variance, as in EKFAC (George et al. 2018). The result is rotated back to give the step.
 """
 
 import math
@@ -15,89 +16,129 @@ from numpy import float32 as f32
 
 from exo.compiled import compiled
 
-MEMORY = 0.99
-"""Of the covariances and variances, from one step to the next."""
+DECAY = 0.99
+"""The share of the running covariances and variances that is kept from one step to the next."""
 DAMPING = 0.03
-"""Added to each direction's variance, as a share of their mean."""
+"""What is added to each element's variance before dividing by it, as a share of the mean variance."""
 STEP_SIZE = 3.0
-"""A gradient of the usual size moves the weights by this many learning rates, RMS."""
-WARM_UP_STEPS, STEPS_BETWEEN_COVARIANCES, STEPS_BETWEEN_BASES = 12, 2, 48
-TINY, NEGLIGIBLE = 1e-24, 1e-7
-"""They keep an input that is always 0 from making denormal numbers, which are slow."""
+"""A gradient of the usual size moves the weights by this many learning rates, as a root mean square."""
+WARM_UP_STEPS = 12
+"""Over this many first steps, the step grows to its full size, and every gradient goes into the covariances."""
+STEPS_BETWEEN_COVARIANCES = 2
+"""After the warm-up, one gradient in this many goes into the covariances."""
+STEPS_BETWEEN_BASES = 48
+"""The bases are found again at the end of the warm-up, and then once in this many steps."""
+WARM_UP_BASIS_STEPS = (1, 2, 4, 8)
+"""The steps of the warm-up at which the bases are found again, since the covariances still change quickly."""
+LEAST_VARIANCE = 1e-24
+"""Keeps the variance of an input that is always 0 from decaying into denormal numbers, which are slow."""
+LEAST_BASIS_ELEMENT = 1e-7
+"""Smaller elements of a basis are set to 0, so that their products are not denormal either."""
 
-Slots = dict[str, torch.Tensor]
+State = dict[str, torch.Tensor]
+"""All that the optimiser remembers: the count of steps, `step`; `row_covariance` and `column_covariance`; their
+eigenvectors, `row_basis` and `column_basis`; and the rotated gradient's running `mean` and `variance`. The variance is
+taken about 0. The last two stay on the CPU, where a compiled loop updates them."""
 
 
 class NaturalGradient:
-    """It answers as a torch optimiser does, but is not one: that base class loads a compiler into every process.
+    """The optimiser of one layer, with the methods of a torch optimiser that PPO uses.
 
-    `tensors` are one layer's bias and weight.
+    It does not derive from `torch.optim.Optimizer`, which would load torch's compiler into every process.
     """
 
     def __init__(self, tensors: list[torch.Tensor], lr: float, momentum: float) -> None:
+        """Begin with no knowledge of the gradients.
+
+        Args:
+            tensors: The layer's bias, of shape (outputs,), and then its weight, of shape (outputs, inputs).
+            lr: The learning rate. It may be changed later in `param_groups[0]["lr"]`.
+            momentum: The share of the gradient's running mean that is kept from one step to the next.
+        """
         self.param_groups: list[dict[str, Any]] = [{"params": tensors, "lr": lr, "momentum": momentum}]
-        self._slots = _fresh_slots(torch.column_stack(tensors))
+        self._state = _first_state(torch.column_stack(tensors))
 
     def step(self) -> None:
+        """Move the bias and the weight against their `grad`, in place."""
         [group] = self.param_groups
         bias, weight = group["params"]
-        change = _step(self._slots, torch.cat([weight.grad, bias.grad[:, None]], 1), group["momentum"], group["lr"])
+        gradient = torch.cat([weight.grad, bias.grad[:, None]], 1)  # the bias is the weight of one more input
+        change = _find_change(self._state, gradient, group["momentum"], group["lr"])
         weight.sub_(change[:, :-1])
         bias.sub_(change[:, -1])
 
     def state_dict(self) -> dict[str, Any]:
-        return {"state": {0: self._slots}}
+        """Return the optimiser's `State`, nested as torch nests that of a first tensor. It is not a copy."""
+        return {"state": {0: self._state}}
 
     def load_state_dict(self, stored: dict[str, Any]) -> None:
-        self._slots = {name: x.to(self._slots[name].device).contiguous() for name, x in stored["state"][0].items()}
+        """Go on from what `state_dict` returned."""
+        self._state = {
+            name: tensor.to(self._state[name].device).contiguous() for name, tensor in stored["state"][0].items()
+        }
 
 
-def _fresh_slots(gradient: torch.Tensor) -> Slots:
-    slots = {"step": torch.tensor(0)}
-    for side, size in zip(("row", "column"), gradient.shape, strict=True):
-        slots[f"{side}_covariance"] = gradient.new_zeros(size, size)
-        slots[f"{side}_basis"] = torch.eye(size, device=gradient.device)
-    return slots | {"mean": torch.zeros(gradient.shape), "variance": torch.zeros(gradient.shape)}
+def _first_state(like: torch.Tensor) -> State:
+    """Return the state before any step, for gradients with the shape and the device of `like`."""
+    state = {"step": torch.tensor(0)}
+    for side, size in zip(("row", "column"), like.shape, strict=True):
+        state[f"{side}_covariance"] = like.new_zeros(size, size)
+        state[f"{side}_basis"] = torch.eye(size, device=like.device)
+    state["mean"] = torch.zeros(like.shape)
+    state["variance"] = torch.zeros(like.shape)
+    return state
 
 
-def _step(slots: Slots, gradient: torch.Tensor, momentum: float, lr: float) -> torch.Tensor:
-    """The mean and the variance are kept in the bases, and on the CPU."""
-    step = int(slots["step"].add_(1))
+def _find_change(state: State, gradient: torch.Tensor, momentum: float, lr: float) -> torch.Tensor:
+    """Take a gradient into the state, and return what to subtract from the weights."""
+    step = int(state["step"].add_(1))
     if step <= WARM_UP_STEPS or step % STEPS_BETWEEN_COVARIANCES == 0:
-        kept = MEMORY**STEPS_BETWEEN_COVARIANCES
-        slots["row_covariance"].addmm_(gradient, gradient.T, beta=kept)
-        slots["column_covariance"].addmm_(gradient.T, gradient, beta=kept)
-    if step % STEPS_BETWEEN_BASES == WARM_UP_STEPS or step in (1, 2, 4, 8):
-        _turn_bases(slots)
-    rows, columns = slots["row_basis"], slots["column_basis"]
-    turned = (rows.T @ gradient @ columns).cpu()
-    size = lr * STEP_SIZE * min(1, step / WARM_UP_STEPS) * math.sqrt(1 - MEMORY**step) / (1 - momentum**step)
-    size /= _divide(*(each.numpy().ravel() for each in (turned, slots["mean"], slots["variance"])), momentum)
-    return (rows @ turned.to(gradient.device) @ columns.T).mul_(size)
+        kept_share = DECAY**STEPS_BETWEEN_COVARIANCES
+        state["row_covariance"].addmm_(gradient, gradient.T, beta=kept_share)
+        state["column_covariance"].addmm_(gradient.T, gradient, beta=kept_share)
+    if step % STEPS_BETWEEN_BASES == WARM_UP_STEPS or step in WARM_UP_BASIS_STEPS:
+        _update_bases(state)
+
+    row_basis = state["row_basis"]
+    column_basis = state["column_basis"]
+    rotated = (row_basis.T @ gradient @ column_basis).cpu()
+    usual_size = _precondition(
+        rotated.numpy().ravel(), state["mean"].numpy().ravel(), state["variance"].numpy().ravel(), momentum
+    )
+    warm_up_share = min(1, step / WARM_UP_STEPS)
+    # The last two factors are Adam's correction for running averages that start at 0.
+    scale = lr * STEP_SIZE * warm_up_share * math.sqrt(1 - DECAY**step) / (1 - momentum**step)
+    return (row_basis @ rotated.to(gradient.device) @ column_basis.T).mul_(scale / usual_size)
 
 
 @partial(compiled, fastmath={"reassoc", "contract"})
-def _divide(turned: np.ndarray, mean: np.ndarray, variance: np.ndarray, momentum: float) -> float:
-    """Take a gradient into the moments, and leave mean over variance in its place. Gives the usual size of that."""
-    total = squares = 0.0
-    for i in range(len(turned)):
-        mean[i] += (turned[i] - mean[i]) * f32(1 - momentum)
-        variance[i] += (turned[i] * turned[i] + f32(TINY) - variance[i]) * f32(1 - MEMORY)
-        total += variance[i]
-    damping = f32(DAMPING * total / len(turned))
-    for i in range(len(turned)):
+def _precondition(rotated: np.ndarray, mean: np.ndarray, variance: np.ndarray, momentum: float) -> float:
+    """Take a rotated gradient into its running mean and variance, and overwrite it with mean / damped variance.
+
+    Returns:
+        The root mean square that this quotient has for a gradient of the usual size.
+    """
+    variance_sum = 0.0
+    for i in range(len(rotated)):
+        mean[i] += (rotated[i] - mean[i]) * f32(1 - momentum)
+        variance[i] += (rotated[i] * rotated[i] + f32(LEAST_VARIANCE) - variance[i]) * f32(1 - DECAY)
+        variance_sum += variance[i]
+    damping = f32(DAMPING * variance_sum / len(rotated))
+    square_sum = 0.0
+    for i in range(len(rotated)):
         inverse = f32(1) / (variance[i] + damping)
-        turned[i] = mean[i] * inverse
-        squares += variance[i] * inverse * inverse
-    return math.sqrt(squares / len(turned))
+        rotated[i] = mean[i] * inverse
+        square_sum += variance[i] * inverse * inverse
+    return math.sqrt(square_sum / len(rotated))
 
 
-def _turn_bases(slots: Slots) -> None:
-    overlaps = []
+def _update_bases(state: State) -> None:
+    """Make the covariances' eigenvectors the new bases, and carry the mean and the variance over into them."""
+    old_to_new = {}
     for side in ("row", "column"):
-        basis = torch.linalg.eigh(slots[f"{side}_covariance"].double())[1].float().contiguous()
-        basis[basis.abs() < NEGLIGIBLE] = 0
-        overlaps.append((basis.T @ slots[f"{side}_basis"]).cpu())
-        slots[f"{side}_basis"] = basis
-    slots["mean"] = overlaps[0] @ slots["mean"] @ overlaps[1].T
-    slots["variance"] = overlaps[0].square() @ slots["variance"] @ overlaps[1].square().T
+        basis = torch.linalg.eigh(state[f"{side}_covariance"].double()).eigenvectors.float().contiguous()
+        basis[basis.abs() < LEAST_BASIS_ELEMENT] = 0
+        old_to_new[side] = (basis.T @ state[f"{side}_basis"]).cpu()
+        state[f"{side}_basis"] = basis
+    state["mean"] = old_to_new["row"] @ state["mean"] @ old_to_new["column"].T
+    state["variance"] = old_to_new["row"].square() @ state["variance"] @ old_to_new["column"].square().T

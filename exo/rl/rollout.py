@@ -1,4 +1,4 @@
-"""A learner's collector: weights in, rollouts out."""
+"""Collect rollouts: let the agents act in an environment, with exploration noise, and keep what happens."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,69 +9,113 @@ from exo.agents import Arrays, Environment, nested, under
 from exo.rl.policy import MlpPolicy, Weights
 
 Rollout = Arrays
-"""Over (step, body): the fields of `Transition`, and observation, critic_observation, mean, action and std.
-`critic_observation` has one more step, to bootstrap from."""
-STORED_AS = {"critic_observation": "state", "std": "spread"}
+"""One agent's experience, as arrays whose first two axes are (steps, bodies).
+
+It has `observation`, `critic_observation`, the actor's `mean`, the noise's `std`, the `action` that was taken, and the
+fields of `Transition` but `final_observation`. `critic_observation` has one more step, for the value of what follows.
+"""
+CHECKPOINT_NAMES = {"critic_observation": "state", "std": "spread"}
+"""The arrays of a step that have another name in a checkpoint."""
+TIME_TOLERANCE_S = 1e-9
+"""Keeps rounding in the sum of the steps' durations from adding a step to a rollout."""
 
 
 @dataclass(frozen=True)
 class Request:
+    """What to collect one set of rollouts with."""
+
     actors: Mapping[str, Weights]
+    """The actor of each agent that learns."""
     stds: Mapping[str, float]
-    """Of each learner's Gaussian policy."""
+    """The standard deviation of the Gaussian noise on each of those agents' actions."""
     seconds: float
+    """The simulated time to collect for."""
     progress: float
+    """How far the curricula have come, from 0 to 1."""
     seed: tuple[int, ...]
+    """Seeds every random draw of the collection, the environment's included."""
 
 
 @dataclass(frozen=True)
 class Samples:
+    """What one `Request` yielded."""
+
     rollouts: dict[str, Rollout]
-    """An agent too slow to have finished a step has none."""
+    """Each agent's rollout. An agent that acts too seldom to have finished a step has none."""
     statistics: dict[str, float]
+    """The environment's figures for the log."""
 
 
 class Collector:
-    """An action whose transition is still open when a rollout ends is carried into the next."""
+    """Collects one rollout after another from an environment, whose episodes run on across them.
+
+    Agents act at different rates, so a rollout may end while an agent still waits for the outcome of its last action.
+    That unfinished step is carried into the next rollout.
+    """
 
     def __init__(self, env: Environment) -> None:
         self.env = env
-        self._open: dict[str, Arrays] = {}
+        self._unfinished_steps: dict[str, Arrays] = {}
 
     def collect(self, request: Request) -> Samples:
+        """Run the environment for the time that is requested, and return each agent's experience."""
         env = self.env
-        rng = env.rng = np.random.default_rng(request.seed)
+        rng = np.random.default_rng(request.seed)
+        env.rng = rng
         env.set_progress(request.progress)
         policies = {agent: MlpPolicy(env.spec(agent), weights) for agent, weights in request.actors.items()}
         steps: dict[str, list[Arrays]] = {agent: [] for agent in policies}
-        last_seen, elapsed = {}, 0.0
-        while elapsed < request.seconds - 1e-9:
+        last_critic_observations = {}
+        elapsed = 0.0
+        while elapsed < request.seconds - TIME_TOLERANCE_S:
             for agent in env.due():
-                observation, critic_observation = env.observe(agent)
-                mean, std = policies[agent].act(observation), np.full(env.count, request.stds[agent], np.float32)
-                env.act(agent, action := mean + std[:, None] * rng.standard_normal(mean.shape, np.float32))
-                seen = {"observation": observation, "critic_observation": critic_observation}
-                self._open[agent] = seen | {"mean": mean, "action": action, "std": std}
+                self._begin_step(agent, policies[agent], request.stds[agent], rng)
             elapsed += env.advance()
             for agent in env.due():
-                steps[agent].append(self._open.pop(agent) | vars(env.transition(agent)))
-                del steps[agent][-1]["final_observation"]
-                last_seen[agent] = env.observe(agent)[1]
-        rollouts = {agent: _stack(rows, last_seen[agent]) for agent, rows in steps.items() if rows}
+                steps[agent].append(self._finish_step(agent))
+                _, last_critic_observations[agent] = env.observe(agent)
+        rollouts = {agent: _stack(steps[agent], last_critic_observations[agent]) for agent in steps if steps[agent]}
         return Samples(rollouts, env.statistics())
 
     def state_dict(self) -> Arrays:
-        steps = {agent: {STORED_AS.get(name, name): x for name, x in s.items()} for agent, s in self._open.items()}
+        """Return the environment's state and the unfinished steps, for a checkpoint."""
+        steps = {}
+        for agent, step in self._unfinished_steps.items():
+            steps[agent] = {CHECKPOINT_NAMES.get(name, name): array for name, array in step.items()}
         return nested({"world": self.env.state_dict(), "open": nested(steps)})
 
     def load_state_dict(self, state: Arrays) -> None:
+        """Go on from what `state_dict` returned."""
         self.env.load_state_dict(under("world", state))
-        names, self._open = {stored: name for name, stored in STORED_AS.items()}, {}
+        rollout_names = {stored: name for name, stored in CHECKPOINT_NAMES.items()}
+        self._unfinished_steps = {}
         for key, array in under("open", state).items():
-            agent, name = key.split(".")
-            self._open.setdefault(agent, {})[names.get(name, name)] = array
+            agent, stored = key.split(".")
+            self._unfinished_steps.setdefault(agent, {})[rollout_names.get(stored, stored)] = array
+
+    def _begin_step(self, agent: str, policy: MlpPolicy, noise_std: float, rng: np.random.Generator) -> None:
+        """Let an agent act, and keep what it saw and did until the outcome is known."""
+        observation, critic_observation = self.env.observe(agent)
+        mean = policy.act(observation)
+        std = np.full(self.env.count, noise_std, np.float32)
+        action = mean + std[:, None] * rng.standard_normal(mean.shape, np.float32)
+        self.env.act(agent, action)
+        self._unfinished_steps[agent] = {
+            "observation": observation,
+            "critic_observation": critic_observation,
+            "mean": mean,
+            "action": action,
+            "std": std,
+        }
+
+    def _finish_step(self, agent: str) -> Arrays:
+        """Return an agent's last step together with its outcome."""
+        step = self._unfinished_steps.pop(agent) | vars(self.env.transition(agent))
+        del step["final_observation"]  # only the critic looks past the end of an episode
+        return step
 
 
-def _stack(steps: list[Arrays], last_seen: np.ndarray) -> Rollout:
-    steps = [*steps, {"critic_observation": last_seen}]
-    return {name: np.stack([step[name] for step in steps if name in step]) for name in steps[0]}
+def _stack(steps: list[Arrays], last_critic_observation: np.ndarray) -> Rollout:
+    rows = {name: [step[name] for step in steps] for name in steps[0]}
+    rows["critic_observation"].append(last_critic_observation)
+    return {name: np.stack(arrays) for name, arrays in rows.items()}

@@ -6,9 +6,9 @@ from tiny import steady_schedule, whole
 
 from exo.agents import AgentSpec, Transition, under
 from exo.errors import ExoError
+from exo.rl.batch import mean_ahead
 from exo.rl.gae import gae
 from exo.rl.policy import MlpPolicy, fresh_weights
-from exo.rl.ppo import mean_ahead
 from exo.rl.rollout import Collector, Request
 from exo.rl.runner import Runner
 

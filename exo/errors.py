@@ -1,4 +1,4 @@
-"""The one error that users meet, and the checks that word it."""
+"""The errors that a user can put right, and functions that word them alike wherever they arise."""
 
 import difflib
 import importlib
@@ -9,13 +9,16 @@ from importlib.metadata import requires
 from pathlib import Path
 from types import ModuleType
 
+MOST_NAMES_LISTED = 24
+"""An error lists at most this many valid names, and counts the rest."""
+
 
 class ExoError(ValueError):
     """Something that the user can put right. Commands print it as one message and exit with status 2."""
 
 
 class LaterFormatError(ExoError):
-    """A later version wrote the file, so it must be left alone."""
+    """A later version of exo wrote the file, so this one can neither read it nor safely write over it."""
 
 
 class LostLearnerError(ExoError):
@@ -23,42 +26,68 @@ class LostLearnerError(ExoError):
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> ExoError:
-    """The error for a name that does not exist, offering the nearest ones, or all when they are few."""
+    """Return the error for a name that does not exist. It offers the nearest valid names, or else lists them.
+
+    Args:
+        kind: What the name should have been of, such as "muscle".
+        name: What the user gave.
+        valid: The names that do exist.
+    """
     names = list(valid)
     nearest = difflib.get_close_matches(str(name).lower(), names, n=4, cutoff=0.6)
     if nearest:
         return ExoError(f"Unknown {kind} {name!r}. Nearest: {', '.join(nearest)}.")
-    shown = ", ".join(names[:24]) + (f" and {len(names) - 24} more" if len(names) > 24 else "")
-    return ExoError(f"Unknown {kind} {name!r}. Valid: {shown}.")
+    listed = ", ".join(names[:MOST_NAMES_LISTED])
+    if len(names) > MOST_NAMES_LISTED:
+        listed += f" and {len(names) - MOST_NAMES_LISTED} more"
+    return ExoError(f"Unknown {kind} {name!r}. Valid: {listed}.")
 
 
 def check_range(name: str, value: object, low: float, high: float, unit: str = "") -> None:
-    """Refuse anything but a number from `low` to `high`. NaN is in no range."""
+    """Raise an `ExoError` unless `value` is a number from `low` to `high`. A boolean is not one, nor is NaN.
+
+    The message calls the value `name`, and gives the range in `unit`.
+    """
     if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise ExoError(f"{name} is {value!r}, but must be a number from {low:g} to {f'{high:g} {unit}'.strip()}.")
+        upper_limit = f"{high:g} {unit}".strip()
+        raise ExoError(f"{name} is {value!r}, but must be a number from {low:g} to {upper_limit}.")
 
 
 @contextmanager
 def reworded(kinds: type[Exception] | tuple[type[Exception], ...], before: str, after: str = "") -> Iterator[None]:
-    """Such an error becomes an `ExoError`, with its reason between these words."""
+    """Turn errors of these kinds in the block into an `ExoError` that reads "`before`: the error's reason`after`"."""
     try:
         yield
     except kinds as error:
-        raise ExoError(f"{before}: {getattr(error, 'strerror', None) or error}{after}") from error
+        reason = getattr(error, "strerror", None) or error  # of an OSError, only the words, without number or path
+        raise ExoError(f"{before}: {reason}{after}") from error
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say which extra brings it."""
+    """Import and return an optional dependency, or raise an `ExoError` with the pip command that installs it.
+
+    Args:
+        module: The name to import, such as "ray".
+        extra: The extra of this package that brings it, such as "tune".
+    """
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ExoError(f"This needs {module}, which did not load ({error}). Install it: {_pip_line(extra)}") from error
+        command = _pip_command(extra)
+        raise ExoError(f"This needs {module}, which did not load ({error}). Install it: {command}") from error
 
 
-def _pip_line(extra: str) -> str:
-    """It names the checkout, or else the extra's own packages. By this project's name, pip would ask the index."""
+def _pip_command(extra: str) -> str:
+    """Return the command that installs an extra: from the checkout if this is one, or else package by package.
+
+    It never gives this project's own name, since pip would then look for that on the index.
+    """
     checkout = Path(__file__).parents[1]
     if (checkout / "setup.cfg").is_file():
         return shlex.join(["pip", "install", "-e", f"{checkout}[{extra}]"])
-    needs = (need.partition(";") for need in requires("benjasim") or ())
-    return shlex.join(["pip", "install", *(package for package, _, marker in needs if f'"{extra}"' in marker)])
+    packages = []
+    for requirement in requires("benjasim") or ():
+        package, _, condition = requirement.partition(";")  # such as: onnx; extra == "onnx"
+        if f'"{extra}"' in condition:
+            packages.append(package)
+    return shlex.join(["pip", "install", *packages])

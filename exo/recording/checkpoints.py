@@ -1,4 +1,4 @@
-"""A stage's latest checkpoints: a damaged one gives way to the one before it."""
+"""Keep the two latest checkpoints of a stage in its folder, so that a damaged one can give way to the one before it."""
 
 import warnings
 from pathlib import Path
@@ -6,26 +6,31 @@ from pathlib import Path
 from exo.agents import under
 from exo.rl.checkpoint import Checkpoint, DamagedCheckpointError
 
+LAST = "last.safetensors"
+"""The file of the newest checkpoint."""
+PREVIOUS = "previous.safetensors"
+"""The file of the one before it."""
+
 
 def save_latest(checkpoint: Checkpoint, folder: Path) -> None:
-    """The last one becomes the previous only once the new one is written."""
-    newest, last, previous = (folder / f"{name}.safetensors" for name in ("next", "last", "previous"))
-    checkpoint.save(newest)
-    if last.exists():
-        last.replace(previous)
-    newest.replace(last)
-
-
-def best_in(checkpoint: Checkpoint) -> Checkpoint | None:
-    """The best policies so far, if any have been chosen."""
-    return Checkpoint(under("best", checkpoint.arrays), checkpoint.info["best"]) if checkpoint.info["best"] else None
+    """Save a stage's newest checkpoint. The older two are not touched until it is safely written."""
+    incoming = folder / "next.safetensors"
+    checkpoint.save(incoming)
+    if (folder / LAST).exists():
+        (folder / LAST).replace(folder / PREVIOUS)
+    incoming.replace(folder / LAST)
 
 
 def load_latest(folder: Path) -> Checkpoint | None:
-    """The newest sound checkpoint, or None if none was ever saved."""
-    paths = [path for name in ("last", "previous") if (path := folder / f"{name}.safetensors").exists()]
+    """Return a stage's newest sound checkpoint, or None if it never saved one.
+
+    If the last is damaged and the previous is sound, it warns, and sets the last aside as `damaged.safetensors`.
+    """
+    paths = [path for path in (folder / LAST, folder / PREVIOUS) if path.exists()]
+    if not paths:
+        return None
     try:
-        return Checkpoint.load(paths[0]) if paths else None
+        return Checkpoint.load(paths[0])
     except DamagedCheckpointError as error:
         if len(paths) == 1:
             raise
@@ -33,3 +38,10 @@ def load_latest(folder: Path) -> Checkpoint | None:
         warnings.warn(f"{error} Going on from the one before it.", stacklevel=1)
         paths[0].replace(folder / "damaged.safetensors")  # or the next save would put it in the sound one's place
         return previous
+
+
+def best_in(checkpoint: Checkpoint) -> Checkpoint | None:
+    """Return the best policies so far, which a stage's checkpoint carries inside it, or None if none are chosen yet."""
+    if not checkpoint.info["best"]:
+        return None
+    return Checkpoint(under("best", checkpoint.arrays), checkpoint.info["best"])

@@ -1,54 +1,112 @@
-"""Where each file lies in a run's folder. No other module knows."""
+"""Where each file lies in a run's folder."""
 
 from pathlib import Path
 
 
 class Layout:
+    """The paths of a run's files, whether or not they exist.
+
+    A condition is a way of walking that the run compares, such as `assisted`. A stage is the training of one
+    condition, and has its name.
+    """
+
     def __init__(self, folder: Path) -> None:
-        self.folder, self.lock = folder, folder / ".lock"
-        self.config, self.provenance = folder / "config.toml", folder / "provenance.json"
-        self.training, self.summary = folder / "training.csv", folder / "summary.json"
-        self.report, self.figures, self.patients = folder / "report.html", folder / "figures", folder / "patients.csv"
-        self.body, self.checkpoints, self.recordings = folder / "model", folder / "checkpoints", folder / "recordings"
-        self.model, self.reference = self.body / "model.toml", self.body / "reference.json"
-        self.device, self.model_as_written = self.body / "device.toml", self.body / "as_written.toml"
-        self.plan, self.manifest = self.checkpoints / "plan.json", folder / "manifest.json"
-        self.journal, self.search = folder / ".unfinished", folder / "search.json"
+        self.folder = folder
+        self.lock = folder / ".lock"
+        """Locked by the process that is writing the folder."""
+        self.journal = folder / ".unfinished"
+        """Lists what has been written so far. It is there only until a new folder is ready."""
+        self.manifest = folder / "manifest.json"
+        """The checksums of the run's inputs and results."""
+        self.config = folder / "config.toml"
+        """Every setting."""
+        self.provenance = folder / "provenance.json"
+        """The software that made the run, and the warnings that it gave."""
+
+        self.body = folder / "model"
+        """The folder of the run's own copies of what it simulates."""
+        self.model = self.body / "model.toml"
+        """The walker's model, in full."""
+        self.model_as_written = self.body / "as_written.toml"
+        """The model file as the user wrote it."""
+        self.reference = self.body / "reference.json"
+        """The reference motion."""
+        self.device = self.body / "device.toml"
+        """The device that is worn."""
+
+        self.checkpoints = folder / "checkpoints"
+        """The folder that holds a folder for each stage."""
+        self.plan = self.checkpoints / "plan.json"
+        """The stages and their budgets. An evaluation has none."""
+        self.training = folder / "training.csv"
+        """A row for each update of each stage."""
+
+        self.recordings = folder / "recordings"
+        """The folder of each condition's evaluated episodes."""
+        self.summary = folder / "summary.json"
+        """Each condition's figures, and the verdict."""
+        self.patients = folder / "patients.csv"
+        """Each patient's figures, if the model is a population."""
+        self.report = folder / "report.html"
+        """The report."""
+        self.figures = folder / "figures"
+        """The folder of the report's figures."""
+
+        self.search = folder / "search.json"
+        """The settings of a search. It is only in a folder that `exo.tune` made."""
+        self.search_start = folder / "start"
+        """The folder, laid out as a run's, of the settings and the model that a search's trials start from."""
 
     @property
     def root(self) -> Path:
-        """The run that this is a later seed of, or else itself."""
-        inside = self.folder.parent.name == "seeds" and Layout(self.folder.parents[1]).config.is_file()
-        return self.folder.parents[1] if inside else self.folder
+        """The folder of the whole run: that of its first seed if this is a later seed's, and otherwise this one."""
+        if self.folder.parent.name == "seeds":
+            outer_folder = self.folder.parents[1]
+            if Layout(outer_folder).config.is_file():
+                return outer_folder
+        return self.folder
 
     def original(self, path: Path) -> Path:
+        """Return where the run keeps an unedited copy of one of its TOML files."""
         return self.folder / "originals" / path.name
 
     def results(self) -> list[Path]:
-        """All that a report is made from, with the summary last. Not every run has each."""
-        return [*sorted(self.recordings.glob("[!.]*.parquet")), self.training, self.patients, self.summary]
+        """Return the files that a report is made from, with the summary last. Not every run has each of them."""
+        recordings = sorted(self.recordings.glob("[!.]*.parquet"))  # a hidden one is only half written
+        return [*recordings, self.training, self.patients, self.summary]
 
     def recording(self, condition: str) -> Path:
+        """Return the file of a condition's evaluated episodes."""
         return self.recordings / f"{condition}.parquet"
 
     def stage(self, name: str) -> Path:
+        """Return the folder of a stage's checkpoints."""
         return self.checkpoints / name
 
     def best(self, condition: str) -> Path:
+        """Return the file of a condition's best policies, which are those that are evaluated."""
         return self.stage(condition) / "best.safetensors"
 
     def start(self, stage: str) -> Path:
-        """The walker that a stage starts from."""
-        return self.checkpoints / "start.safetensors" if stage == "healthy" else self.best("healthy")
+        """Return the file of the walker that a stage starts from. For all but `healthy`, it is the best healthy one."""
+        if stage == "healthy":
+            return self.checkpoints / "start.safetensors"
+        return self.best("healthy")
 
     def controller(self, suffix: str = ".safetensors") -> Path:
-        """The copy of a frozen agent that the run was given."""
+        """Return the run's copy of an exo agent that was trained elsewhere, and that it uses unchanged."""
         return self.body / f"controller{suffix}"
 
     def tensorboard(self, stage: str) -> Path:
+        """Return the folder of a stage's TensorBoard logs."""
         return self.folder / "tensorboard" / stage
 
     def seeds(self, first: int, count: int) -> dict[int, Path]:
-        """A run's own files are its first seed's. Each later seed is a run inside it."""
-        later = range(first + 1, first + count)
-        return {first: self.folder} | {seed: self.folder / "seeds" / str(seed) for seed in later}
+        """Return the folder of each of `count` training seeds, which are numbered from `first`.
+
+        The first seed's files are the run's own. Each later seed is a whole run in a folder inside it.
+        """
+        folders = {first: self.folder}
+        for seed in range(first + 1, first + count):
+            folders[seed] = self.folder / "seeds" / str(seed)
+        return folders

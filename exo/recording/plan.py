@@ -1,4 +1,9 @@
-"""Which stages a run trains, and for how long, as it stores them."""
+"""A run's plan, as `plan.json` stores it: which stages the run trains, and for how long.
+
+A stage is the training of one condition. The `healthy` stage, if there is one, comes first. The others each start
+from the healthy walker and train equally long, so that they can be compared. A sample is one step of the walker in
+one body, and an update is one round of collecting samples and learning from them.
+"""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,46 +14,60 @@ from exo.recording.layout import Layout
 from exo.recording.manifest import how_to_remake
 
 FORMAT = 1
+"""The version of the format that is written, and the newest that can be read."""
 
 
 @dataclass(frozen=True)
 class Budget:
+    """How long one stage trains."""
+
     updates: int
+    """The number of updates in all."""
     scheduled: int
-    """The updates over which noise and curricula run their course. Training further keeps their last values."""
+    """The updates over which the noise and the curricula run their course. Any further ones keep their last values."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The stages of a run, and their budgets."""
+
     stages: dict[str, Budget]
+    """Each stage's budget, by the name of its condition."""
     update_samples: int
+    """The number of samples in one update."""
 
     @property
     def samples(self) -> int:
-        """Behind each condition."""
-        healthy = self.stages["healthy"].updates if "healthy" in self.stages else 0
-        return (healthy + max((self.stages[name].updates for name in self.compared), default=0)) * self.update_samples
+        """The samples that lie behind each compared condition: those of the healthy stage, and then its own."""
+        healthy_updates = self.stages["healthy"].updates if "healthy" in self.stages else 0
+        later_updates = max((self.stages[name].updates for name in self.compared), default=0)
+        return (healthy_updates + later_updates) * self.update_samples
 
     @property
     def compared(self) -> list[str]:
-        """The conditions that train equally long from the healthy walker."""
+        """The names of the stages that train equally long from the healthy walker."""
         return [stage for stage in self.stages if stage != "healthy"]
 
     def extended(self, samples: int) -> "Plan":
-        """With more training for the compared conditions, or for the healthy walker if there are none."""
-        more = (samples - self.samples) // self.update_samples
-        if more < 0:
+        """Return the plan with its `samples` raised to this many, rounded down to whole updates.
+
+        The further updates go to each compared stage, or to the healthy stage if there are none.
+        """
+        further_updates = (samples - self.samples) // self.update_samples
+        if further_updates < 0:
             raise ExoError(f"samples is {samples}, but this run's budget is already {self.samples}. Give more.")
         stages = dict(self.stages)
         for name in self.compared or self.stages:
-            stages[name] = replace(stages[name], updates=stages[name].updates + more)
+            stages[name] = replace(stages[name], updates=stages[name].updates + further_updates)
         return replace(self, stages=stages)
 
     def save(self, run: Path) -> None:
+        """Write the plan into a run's folder."""
         write_json(Layout(run).plan, {"format": FORMAT} | asdict(self))
 
     @classmethod
     def load(cls, run: Path) -> "Plan":
+        """Read the plan from a run's folder. An evaluation, which has none, is refused."""
         path = Layout(run).plan
         if not path.is_file():
             raise ExoError(f"{run} was not made by exo.train, so there is nothing to resume. {how_to_remake(run)}")

@@ -1,4 +1,4 @@
-"""What a run was made with, and what its user was told on the way: `provenance.json`."""
+"""A run's `provenance.json`: the software that made the run, and the notes and warnings that its user was given."""
 
 import platform
 import subprocess
@@ -15,39 +15,59 @@ from exo.files import PACKAGE, read_json, write_json
 from exo.recording.layout import Layout
 
 FORMAT = 1
+"""The version of the format that is written, and the newest that can be read."""
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
-    """`software` has an entry for each installation that worked on the run. Both lists are empty if none was kept."""
+    """Return the provenance of the run in this folder.
+
+    Returns:
+        Under `software`, a description of each installation that has worked on the run, and under `notes`, what its
+        user was told. Both lists are empty if the file is not there.
+    """
+    provenance = {"format": FORMAT, "software": [], "notes": []}
     path = Layout(folder).provenance
-    return {"format": FORMAT, "software": [], "notes": []} | (read_json(path, FORMAT) if path.is_file() else {})
+    if path.is_file():
+        provenance |= read_json(path, FORMAT)
+    return provenance
 
 
 def add_provenance(folder: Path, notes: Iterable[str] = ()) -> None:
-    """Add this installation and these notes, unless they are there already."""
-    stored = read_provenance(folder)
-    stored["software"] += [software()] * (software() not in stored["software"])
-    write_json(Layout(folder).provenance, stored | {"notes": list(dict.fromkeys([*stored["notes"], *notes]))})
+    """Add this installation and these notes to a run's provenance, unless they are there already."""
+    provenance = read_provenance(folder)
+    if software() not in provenance["software"]:
+        provenance["software"].append(software())
+    provenance["notes"] = list(dict.fromkeys([*provenance["notes"], *notes]))
+    write_json(Layout(folder).provenance, provenance)
 
 
 @contextmanager
 def noting() -> Iterator[list[str]]:
-    """Yield a list that gathers the block's warnings, which are still shown as they come."""
-    noted, show = list[str](), warnings.showwarning
+    """Yield a list that gathers the block's warnings as notes for `add_provenance`. They are still shown as they come.
 
-    def note(message: Warning | str, category: type[Warning], *place: Any) -> None:
+    Warnings that are meant for programmers, such as those of deprecation, are not gathered.
+    """
+    notes: list[str] = []
+    show = warnings.showwarning
+
+    def note_and_show(message: Warning | str, category: type[Warning], *place: Any) -> None:
         if issubclass(category, UserWarning | RuntimeWarning):
-            noted.append(f"Warning: {message}")
+            notes.append(f"Warning: {message}")
         show(message, category, *place)
 
-    with warnings.catch_warnings():  # it also forgets which were shown before, so that each run hears its own
-        warnings.showwarning = note  # type: ignore[assignment]
-        yield noted
+    # This also makes Python forget which warnings it has shown, so a second run in one process gets them too.
+    with warnings.catch_warnings():
+        warnings.showwarning = note_and_show  # type: ignore[assignment]
+        yield notes
 
 
 @cache
 def software() -> dict[str, Any]:
-    packages = {each.name.lower(): each.version for each in reversed(list(distributions())) if each.name}
+    """Return a description of this installation: exo's version and commit, Python, the platform and every package."""
+    packages: dict[str, str] = {}
+    for package in distributions():
+        if package.name:
+            packages.setdefault(package.name.lower(), package.version)  # of two copies, Python imports the first
     return {
         "exo": __version__,
         "commit": _commit(),
@@ -58,7 +78,10 @@ def software() -> dict[str, Any]:
 
 
 def _commit() -> str | None:
-    """Of a checkout, ending in -dirty if it has changes; or the one that `setup.py` stamped on the package."""
+    """Return the git commit of this copy of exo, or None if it is not known.
+
+    A checkout's ends in -dirty if it has changes. An installed package has the one that `setup.py` stamped on it.
+    """
     if (PACKAGE.parent / ".git").exists():
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         try:
@@ -66,4 +89,6 @@ def _commit() -> str | None:
         except (OSError, subprocess.CalledProcessError):
             return None
     stamp = PACKAGE / "commit.txt"
-    return stamp.read_text().strip() or None if stamp.is_file() else None
+    if not stamp.is_file():
+        return None
+    return stamp.read_text().strip() or None

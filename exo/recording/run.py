@@ -1,10 +1,13 @@
-"""A run's folder, read. Nothing in it is executed: it holds only TOML, JSON, XML, CSV, Parquet and safetensors."""
+"""Read a run: the folder that `train` or `evaluate` wrote.
+
+Opening one executes nothing, since it holds only TOML, JSON, XML, CSV, Parquet and safetensors. A file that is missing
+or damaged raises an `ExoError` that says how to make it again.
+"""
 
 import io
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,28 +25,44 @@ from exo.recording.manifest import check_inputs, check_result, check_results, ho
 from exo.recording.provenance import read_provenance
 
 SUMMARY_FORMAT = 1
+"""The version of `summary.json` that is written, and the newest that can be read."""
 TRAINING_FORMAT = 1
+"""The same for `training.csv`."""
 SUMMARY_KEYS = ("model", "verdict", "evaluation.episodes", "evaluation.seconds")
+"""The dotted keys that every summary has. One that lacks any of them is damaged."""
 
 
 @dataclass(frozen=True)
 class Run:
+    """A run's results and settings. Each is read from its file whenever it is asked for.
+
+    A run compares conditions, which are ways of walking: `healthy`, `unassisted`, `zero_torque` and `assisted`.
+    """
+
     folder: Path
+    """The run's folder."""
 
     @property
     def paths(self) -> Layout:
+        """Where each of the run's files lies."""
         return Layout(self.folder)
 
     @property
     def summary(self) -> dict[str, Any]:
+        """The contents of `summary.json`: each condition's figures under `conditions`, the `verdict` and more.
+
+        It warns if the run has trained further since they were made.
+        """
         if not self.paths.summary.is_file():
             raise ExoError(f"{self.folder} is not finished: it has no summary. {how_to_remake(self.folder)}")
         summary = read_json(self.paths.summary, SUMMARY_FORMAT)
         check_result(self.folder, self.paths.summary)
-        found = dotted(summary)
-        needed = [*SUMMARY_KEYS, *(f"conditions.{name}.upright" for name in summary.get("conditions") or ["healthy"])]
-        if absent := [key for key in needed if key not in found]:
-            raise ExoError(f"{self.paths.summary} is damaged: it has no {absent[0]}. {how_to_remake(self.folder)}")
+        conditions = summary.get("conditions") or ["healthy"]  # a summary with none is damaged too
+        needed_keys = [*SUMMARY_KEYS, *(f"conditions.{name}.upright" for name in conditions)]
+        present_keys = dotted(summary)
+        for key in needed_keys:
+            if key not in present_keys:
+                raise ExoError(f"{self.paths.summary} is damaged: it has no {key}. {how_to_remake(self.folder)}")
         if is_outdated(self.folder):
             warnings.warn(
                 f"{self.folder} has trained on since these results. {how_to_remake(self.folder)}", stacklevel=2
@@ -52,19 +71,21 @@ class Run:
 
     @property
     def training(self) -> pd.DataFrame:
-        """A row an update. It is empty for an evaluation."""
+        """The learning curves, with a row for each update of each `stage`. An evaluation has no rows."""
         if not self.paths.training.is_file():
             return pd.DataFrame(columns=["stage", "samples", "reward_min", "reward_mean", "reward_max"])
-        rows = self._training()
-        if self.paths.summary.is_file() and not is_outdated(self.folder):  # until then, it grows
+        rows = self._read_training()
+        is_finished = self.paths.summary.is_file() and not is_outdated(self.folder)
+        if is_finished:  # until then the file still grows, so it has no checksum to match
             check_result(self.folder, self.paths.training)
         return rows
 
-    def _training(self) -> pd.DataFrame:
+    def _read_training(self) -> pd.DataFrame:
         path = self.paths.training
         with reworded(ValueError, f"{path} is damaged"):
             rows = pd.read_csv(io.StringIO(read_text(path)))
-        check_format(path, int(rows["format"].max()) if "format" in rows and len(rows) else None, TRAINING_FORMAT)
+        version = int(rows["format"].max()) if "format" in rows and len(rows) > 0 else None
+        check_format(path, version, TRAINING_FORMAT)
         return rows.drop(columns="format")
 
     @property
@@ -77,33 +98,40 @@ class Run:
 
     @property
     def model(self) -> dict[str, Any]:
-        """`model/model.toml` as nested tables, with every changed muscle spelt out. Empty if it is not there."""
+        """The tables of `model/model.toml`, which names every changed muscle. There are none if it is missing."""
         return read_toml(self.paths.model) if self.paths.model.is_file() else {}
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """The `software` that made it, and the `notes` and warnings that its user was given."""
+        """The `software` that made the run, and the `notes` and warnings that its user was given."""
         return read_provenance(self.folder)
 
     @property
     def replicates(self) -> list["Run"]:
-        """A run for each training seed, this one first."""
+        """A `Run` for each of the run's training seeds. The first is this one."""
         settings = self.settings
-        return list(map(Run, self.paths.seeds(settings.get("seed", 0), settings.get("seeds", 1)).values()))
+        folders = self.paths.seeds(first=settings.get("seed", 0), count=settings.get("seeds", 1))
+        return [Run(folder) for folder in folders.values()]
 
     @property
     def judged_seeds(self) -> int:
-        """How many of the replicates its summary is over. Any others have been added since, and are unfinished."""
-        with suppress(ExoError):
-            return len(read_json(self.paths.summary, SUMMARY_FORMAT).get("seeds", [0]))
-        return 0
+        """The number of training seeds that the summary covers, or 0 if it cannot be read.
+
+        Any further seeds have been added since, and are unfinished.
+        """
+        try:
+            summary = read_json(self.paths.summary, SUMMARY_FORMAT)
+        except ExoError:
+            return 0
+        return len(summary["seeds"]) if "seeds" in summary else 1
 
     @property
     def conditions(self) -> list[str]:
+        """The names of the conditions that have a recording."""
         return [name for name in CONDITIONS if self.paths.recording(name).is_file()]
 
     def recording(self, condition: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """A row an instant, with the metadata in `attrs`.
+        """Return a condition's evaluated episodes, with a row for each instant and the metadata in `attrs`.
 
         Angles are in degrees, with flexion and dorsiflexion positive. Axes are forward, left and up, and
         `attrs["units"]` has the units. A row holds the state at the start of a physics step, and the forces of that
@@ -122,13 +150,19 @@ class Run:
         - `grf.vertical_l`, `grf.forward_l`, `grf.lateral_l`, `grf.free_moment_l`; `push.x`, `push.y`.
         - `metabolic_power`, gross, and by each model, `energy.work` and `energy.umberger`.
         - `reward.total`, `reward.TERM`.
+
+        Args:
+            condition: One of `conditions`.
+            columns: The columns to read beside `episode` and `time`, or None for all.
         """
         return read_recording(self.recording_path(condition), columns)
 
     def metadata(self, condition: str) -> dict[str, Any]:
+        """Return what is stored about a condition's recording, such as its `units`, without reading its rows."""
         return read_metadata(self.recording_path(condition))
 
     def recording_path(self, condition: str) -> Path:
+        """Return the file of a condition's recording, after checking that it is there and as the run wrote it."""
         if condition not in self.conditions:
             if not self.conditions or condition in self.judged_conditions():
                 raise ExoError(f"{self.paths.recording(condition)} is missing. {how_to_remake(self.folder)}")
@@ -137,7 +171,10 @@ class Run:
         return self.paths.recording(condition)
 
     def check_whole(self) -> None:
-        """Refuse it unless its results are as it left them, and of one evaluation. Edited settings are warned of."""
+        """Refuse the run unless every seed's results are finished, up to date and as the run wrote them.
+
+        Settings that have been edited since only give a warning.
+        """
         check_inputs(self.folder)
         for run in self.replicates:
             check_results(run.folder)
@@ -145,9 +182,15 @@ class Run:
                 run.recording_path(condition)
 
     def check_not_later(self) -> None:
-        """Results can be made again, unless a later version wrote them."""
-        readers: list[Callable[[], object]] = [partial(read_json, self.paths.summary, SUMMARY_FORMAT), self._training]
-        readers += [partial(read_metadata, self.paths.recording(name)) for name in self.conditions]
+        """Refuse the run if a later version of exo wrote any of its results, which must then not be written over.
+
+        Results that are merely missing or damaged pass, since they can be made again.
+        """
+        readers: list[Callable[[], object]] = [
+            partial(read_json, self.paths.summary, SUMMARY_FORMAT),
+            self._read_training,
+            *(partial(read_metadata, self.paths.recording(name)) for name in self.conditions),
+        ]
         for read in readers:
             try:
                 read()
@@ -157,11 +200,12 @@ class Run:
                 continue
 
     def judged_conditions(self) -> list[str]:
+        """Return the names of the conditions that the summary covers. There are none until it is written."""
         return list(self.summary["conditions"]) if self.paths.summary.is_file() else []
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
-    """Open what `train` or `evaluate` wrote."""
+    """Open the folder that `train` or `evaluate` wrote, and refuse any other."""
     path = Path(folder).expanduser()
     if not (Layout(path).config.is_file() or Layout(path).summary.is_file()):
         if Layout(path).journal.is_file():

@@ -1,4 +1,4 @@
-"""What a run keeps of a stage as it trains: a row an update, its latest checkpoints and its best policies."""
+"""Keep all that one stage produces as it trains: a row of figures for each update, checkpoints and best policies."""
 
 import sys
 from pathlib import Path
@@ -6,40 +6,70 @@ from pathlib import Path
 from exo.recording.checkpoints import best_in, load_latest, save_latest
 from exo.recording.history import history_of, with_history
 from exo.recording.layout import Layout
+from exo.recording.migrations.checkpoints import upgraded
 from exo.recording.tensorboard import TensorBoardLog
 from exo.rl.checkpoint import Checkpoint
 
 
 class StageLog:
+    """Writes one stage's files, for the process that supervises the stage's learners.
+
+    If a learner dies, the stage goes back to its last checkpoint and repeats the updates since, exactly. The log
+    remembers those, so that none is logged twice.
+
+    Attributes:
+        saved: The stage's latest checkpoint, in the present format, or None if it has none yet.
+        updates: How many updates the stage's learners have behind them.
+    """
+
     def __init__(self, run: Path, stage: str) -> None:
+        """Open the log of a stage of the run in this folder, at its latest checkpoint."""
         paths = Layout(run)
-        self._folder, self._best = paths.stage(stage), paths.best(stage)
-        self._board, self.saved = TensorBoardLog(paths.tensorboard(stage)), load_latest(self._folder)
+        self._folder = paths.stage(stage)
+        self._best_path = paths.best(stage)
+        self._tensorboard = TensorBoardLog(paths.tensorboard(stage))
+        latest = load_latest(self._folder)
+        self.saved = upgraded(latest) if latest else None
         self._history = history_of(self.saved)
-        self._save_best()  # a run may have been killed between the two files
+        self._save_best()  # the run may have been killed between writing the checkpoint and writing these
         self.rewind()
 
-    def rewind(self) -> int:
-        """Go back to the last checkpoint, and give its count of updates."""
-        self.updates, self._rows = self.saved.info["updates"] if self.saved else 0, len(history_of(self.saved))
-        return self.updates
+    def rewind(self) -> None:
+        """Go back to the last checkpoint."""
+        self.updates = self.saved.info["updates"] if self.saved else 0
+        self._rows_reached = len(history_of(self.saved))
 
     def add(self, row: dict[str, float]) -> dict[str, float] | None:
-        """The row as it is kept. None if the update was done before a `rewind`: it has repeated exactly."""
-        self.updates, self._rows = self.updates + 1, self._rows + 1
-        if self._rows <= len(self._history):
+        """Count one more update, and log its row of figures.
+
+        Returns:
+            The row as it is kept, or None if this update was already logged before a `rewind`.
+        """
+        self.updates += 1
+        self._rows_reached += 1
+        if self._rows_reached <= len(self._history):
             return None
-        self._history.append({sys.intern(name): x for name, x in row.items()})  # or each row holds its own names
-        self._board.add(int(row["samples"]), row)
-        return self._history[-1]
+        # A row from another process has its own copy of each name, which would add up over a long training.
+        kept_row = {sys.intern(name): value for name, value in row.items()}
+        self._history.append(kept_row)
+        self._tensorboard.add(int(row["samples"]), row)
+        return kept_row
 
     def save(self, parts: list[Checkpoint]) -> None:
-        """Each learner's has its own bodies and its share of the optimiser. The first has the best policies too."""
-        joined = Checkpoint({name: array for part in parts for name, array in part.arrays.items()}, parts[0].info)
-        self.saved = with_history(joined, self._history[: self._rows])
+        """Save the stage's checkpoint, with its history, and the best policies so far in a file of their own.
+
+        Args:
+            parts: A checkpoint from each learner, with its bodies and its share of the optimiser's state. The first
+                also has the best policies.
+        """
+        arrays = {}
+        for part in parts:
+            arrays.update(part.arrays)
+        self.saved = with_history(Checkpoint(arrays, parts[0].info), self._history[: self._rows_reached])
         save_latest(self.saved, self._folder)
         self._save_best()
 
     def _save_best(self) -> None:
-        if self.saved and (best := best_in(self.saved)):
-            best.save(self._best)
+        best = best_in(self.saved) if self.saved else None
+        if best:
+            best.save(self._best_path)

@@ -1,1 +1,1 @@
-"""What earlier releases stored, as this one reads it. Nothing else knows of an old format."""
+"""Bring what earlier releases stored into the present formats, so that no other code needs to know of the old ones."""

@@ -12,7 +12,6 @@ from exo.analysis.steady import SIDES
 from exo.recording.episodes import read_chunks, read_metadata
 from exo.recording.manifest import command_to_resume
 from exo.recording.run import Run
-from exo.user_code import naming_flags
 
 MOST_FALLS = 200
 """Of each training seed."""
@@ -134,8 +133,7 @@ def _training_further(run: Run) -> str:
     """Return the command that doubles a run's samples. It is empty for an evaluation, which cannot be resumed."""
     if not run.paths.plan.is_file():
         return ""
-    settings = run.settings
-    return command_to_resume(run.folder, "--samples", str(2 * settings["samples"]), *naming_flags(settings))
+    return command_to_resume(run.folder, "--samples", str(2 * run.settings["samples"]))
 
 
 def _aids(figures: Mapping[str, Any], about: Mapping[str, Any], prosthetic: str | None) -> list[str]:

@@ -1,14 +1,18 @@
 import os
 import signal
+import subprocess
 import sys
 import time
 import warnings
+from concurrent.futures import BrokenExecutor
+from multiprocessing.connection import Connection
 
 import psutil
 import pytest
+from loky import process_executor
 
 import exo
-from exo.parallel import side_by_side
+from exo.parallel import ProcessPool, gather, side_by_side
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the jobs take turns")
 
@@ -34,6 +38,62 @@ def test_a_failure_is_one_message_and_ends_the_other_jobs(job, message, tmp_path
     with pytest.raises(exo.ExoError, match=message):
         side_by_side([lambda: (time.sleep(30), (tmp_path / "late").touch()), job], 2)
     assert set(psutil.Process().children()) <= before and not (tmp_path / "late").exists()
+
+
+def test_a_job_does_its_own_jobs_in_turn():
+    def nested():
+        return side_by_side([os.getpid] * 2, 2) == [os.getpid()] * 2
+
+    assert side_by_side([nested] * 2, 2) == [True, True]
+
+
+def test_a_worker_that_grows_is_not_replaced(monkeypatch):
+    monkeypatch.setattr(process_executor, "_MAX_MEMORY_LEAK_SIZE", -(2**40))  # loky takes any size for a leak
+    monkeypatch.setattr(process_executor, "_MEMORY_LEAK_CHECK_DELAY", -1)
+    with ProcessPool(1, fork=True) as pool:
+        assert len(set(gather(pool.submit(os.getpid) for _ in range(4)))) == 1
+
+
+def die_halfway_through_the_result():
+    """Make this worker's next write to a pipe send half of its bytes, and then kill the worker."""
+
+    def send_half(pipe, data):
+        if len(data) > 1000:
+            os.write(pipe.fileno(), data[: len(data) // 2])
+            os.kill(os.getpid(), signal.SIGKILL)
+        os.write(pipe.fileno(), data)
+
+    Connection._send = send_half
+    return bytes(10_000)
+
+
+def test_a_worker_that_is_killed_as_it_answers_is_not_waited_for():
+    with pytest.raises(BrokenExecutor), ProcessPool(1, fork=True) as pool:
+        pool.submit(die_halfway_through_the_result).result(timeout=30)
+
+
+SLOW_JOBS = """
+import contextlib, io, os, time
+from exo.parallel import side_by_side
+
+def job():
+    os.write(1, b"begun\\n")
+    time.sleep(300)
+
+with contextlib.redirect_stderr(io.StringIO()):  # as in a notebook
+    side_by_side([job] * 3, 2)
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_a_parent_that_is_interrupted_or_killed(stop):
+    with psutil.Popen([sys.executable, "-c", SLOW_JOBS], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+        assert [parent.stdout.readline(), parent.stdout.readline()] == [b"begun\n"] * 2
+        workers = parent.children()
+        parent.send_signal(stop)
+        parent.wait(timeout=10)
+    _, alive = psutil.wait_procs(workers, timeout=2)
+    assert len(workers) == 2 and all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
 
 
 def test_an_evaluation_and_its_report_are_the_same_on_any_cores(tmp_path):

@@ -1,56 +1,84 @@
-"""Where a stage's learners run: in this process, or in processes of their own on this machine."""
+"""Start the learners of a stage, in this process or in processes of their own, and call their methods.
+
+A stage is the training of one condition of a run, such as `assisted`. A learner holds a `Stage` object, which
+simulates a share of the bodies and learns from them. Whoever supervises the stage treats its learners alike wherever
+they run: it `ask`s them all to do the same thing, and gets a list of their answers.
+"""
 
 import pickle
-import signal
 import tempfile
-import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing.connection import Connection, wait
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-import psutil
-from loky.backend import get_context
 from loky.backend.reduction import dumps
 from threadpoolctl import threadpool_limits
 
 from exo.errors import ExoError, LostLearnerError
-from exo.parallel import collect_seldom, end_with, received, sendable
+from exo.parallel import ProcessPool, gather
 
-if TYPE_CHECKING:  # a new process must be quick to reach `_serve`
+if TYPE_CHECKING:  # a new process imports this module before it can ignore Ctrl-C, so that must be quick
     from exo.setup.policies import Policies
     from exo.setup.setup import Setup
 
 LOOPBACK = "127.0.0.1"
+"""The address at which learners on one machine listen. No other machine can reach it."""
 Method = str | Callable[..., Any]
-"""By name, so that asking needs no torch, or a function of the stage."""
+"""What a learner is asked to call: a function that takes its `Stage` first, or the name of a method of the `Learner`
+or of its `Stage`. A name spares the asking process from importing torch."""
 
 
 class Order(NamedTuple):
-    """What each learner builds its `Stage` from. It needs no file of the run."""
+    """All that a learner needs to build its `Stage`, so that it reads no file of the run."""
 
     setup: "Setup"
+    """The run's settings, model, motion and device."""
     name: str
+    """The stage's name, which is that of the condition that it trains."""
     start: "Policies | None"
+    """The policies to start from, or None for random weights."""
     scheduled: int
+    """The number of updates over which the noise, the learning rate and the curricula run their course."""
     threads: int
+    """The threads that each learner may use."""
 
 
 class Learners(Protocol):
+    """All the learners of one stage."""
+
     def ask(self, method: Method, *arguments: Any) -> list[Any]:
-        """Call a method of each learner's `Stage`. If a learner is lost, it raises `LostLearnerError`."""
+        """Have every learner call a method with these arguments, and return their results in order of rank.
+
+        Raises:
+            LostLearnerError: If one of them has died. The others are then of no further use.
+        """
 
 
 class Learner:
-    """One of a team, wherever it runs."""
+    """One learner, as seen from inside the process where it runs. By itself it also serves as `Learners`.
+
+    Attributes:
+        stage: Its part of the training, once it has begun.
+        blas_limit: Holds numpy's linear algebra to one thread. Leaving it as a context restores the earlier limit.
+    """
 
     def __init__(self, rank: int = 0, size: int = 1, host: str = LOOPBACK) -> None:
-        self._rank, self._size, self._host = rank, size, host
+        """Take the learner's number from 0, the size of its team, and the IP address at which it listens to them."""
+        self._rank = rank
+        self._size = size
+        self._host = host
 
     def begin(self, order: Order, place: Path | tuple[str, int] | None) -> None:
-        """The team meets at this `place`: a file, or where the first learner is `listening`."""
+        """Join the rest of the team, and build the stage.
+
+        Args:
+            order: What to build the stage from.
+            place: Where the team meets: a file, or the address from the first learner's `host_meeting`. A lone
+                learner needs none.
+        """
         import torch  # it is loaded only by a process that learns
 
         from exo.rl.distributed import ALONE, Team
@@ -59,32 +87,31 @@ class Learner:
         torch.set_num_threads(order.threads)
         team = Team.joined(self._rank, self._size, place, self._host) if place and self._size > 1 else ALONE
         self.stage = Stage(*order, team)
-        self.limits = threadpool_limits(1, "blas")
+        self.blas_limit = threadpool_limits(1, "blas")
 
-    def listening(self) -> tuple[str, int]:
+    def host_meeting(self) -> tuple[str, int]:
+        """Start the server through which learners on several machines meet, and return its host and port."""
         from exo.rl.distributed import open_meeting
 
         self._meeting = open_meeting(self._host)
         return self._host, self._meeting.port
 
     def ask(self, method: Method, *arguments: Any) -> list[Any]:
+        """Call a method with these arguments, and return a list of its one result."""
         if callable(method):
             return [method(self.stage, *arguments)]
-        return [getattr(self if hasattr(self, method) else self.stage, method)(*arguments)]
+        owner = self if hasattr(self, method) else self.stage
+        return [getattr(owner, method)(*arguments)]
 
-    def answer(self, request: bytes) -> tuple[Any, list[str]]:
-        """In a process of its own: the result or the error, and the warnings."""
-        said: list[str] = []
-        warnings.showwarning = lambda message, *_, **__: said.append(str(message))
-        try:
-            method, arguments = pickle.loads(request)
-            [result] = self.ask(method, *arguments)
-        except Exception as error:
-            result = sendable(error)
-        return result, said
+    def answer(self, request: bytes) -> Any:
+        """Make the call that another process has packed with `pack_request`, and return its result."""
+        method, arguments = pickle.loads(request)
+        [result] = self.ask(method, *arguments)
+        return result
 
 
-def request(method: Method, arguments: Sequence[Any]) -> bytes:
+def pack_request(method: Method, arguments: Sequence[Any]) -> bytes:
+    """Pickle a call for `Learner.answer`. It may hold lambdas, and functions from the user's script or notebook."""
     try:
         return bytes(dumps((method, arguments)))
     except (pickle.PicklingError, TypeError) as error:
@@ -93,61 +120,44 @@ def request(method: Method, arguments: Sequence[Any]) -> bytes:
 
 @contextmanager
 def in_this_process(order: Order) -> Iterator[Learners]:
-    (learner := Learner()).begin(order, None)
-    with learner.limits:  # the caller gets its own back
+    """Yield a lone learner that runs in the calling thread."""
+    learner = Learner()
+    learner.begin(order, None)
+    with learner.blas_limit:
         yield learner
 
 
 @contextmanager
 def in_processes(order: Order, size: int) -> Iterator[Learners]:
+    """Yield a team of `size` learners, each in a new process on this machine. They are killed when the block ends."""
     with ExitStack() as stack:
-        learners = _Processes([stack.enter_context(_process(order.name, rank, size)) for rank in range(size)])
+        # A pool gives a call to whichever worker is free, so each learner has a pool of one.
+        pools = [stack.enter_context(ProcessPool(1, prepare=partial(_become, rank, size))) for rank in range(size)]
+        learners = _LearnersInProcesses(pools)
         with tempfile.TemporaryDirectory(prefix="exo-") as folder:
             learners.ask("begin", order, Path(folder, "meeting"))
         yield learners
 
 
-class _Processes(NamedTuple):
-    pipes: list[Any]
+class _LearnersInProcesses(NamedTuple):
+    pools: list[ProcessPool]
 
     def ask(self, method: Method, *arguments: Any) -> list[Any]:
-        message, results = request(method, arguments), dict[Any, Any]()
+        request = pack_request(method, arguments)
         try:
-            for pipe in self.pipes:
-                pipe.send_bytes(message)
-            while waiting := [pipe for pipe in self.pipes if pipe not in results]:
-                for pipe in list[Any](wait(waiting)):  # as they come: after one's failure the rest may never answer
-                    results[pipe] = received(*pipe.recv())
-        except (EOFError, OSError):
+            return gather(pool.submit(_answer, request) for pool in self.pools)
+        except BrokenExecutor:
             raise LostLearnerError("Its process ended, perhaps for lack of memory.") from None
-        return [results[pipe] for pipe in self.pipes]
 
 
-_STARTING = threading.Lock()
+_learner_of_this_process: Learner
+"""It is set only in a process that `in_processes` has started."""
 
 
-@contextmanager
-def _process(name: str, rank: int, size: int) -> Iterator[Any]:
-    context = get_context("loky")  # unlike spawn, it does not run the user's script again
-    (ours, theirs), (lifeline, held) = context.Pipe(), context.Pipe(duplex=False)
-    process = context.Process(target=_serve, args=(rank, size, theirs, lifeline), name=name)
-    with ours, held:
-        with _STARTING, theirs, lifeline:
-            process.start()
-        try:
-            yield ours
-        finally:
-            with suppress(psutil.Error):  # it has nothing to save
-                psutil.Process(process.pid).kill()
-            process.join()
+def _become(rank: int, size: int) -> None:
+    global _learner_of_this_process
+    _learner_of_this_process = Learner(rank, size)
 
 
-def _serve(rank: int, size: int, parent: Connection, lifeline: Connection) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):  # the parent hears them too, and needs us in order to save
-        signal.signal(number, signal.SIG_IGN)
-    end_with(lifeline)
-    collect_seldom()
-    learner = Learner(rank, size)
-    with suppress(EOFError, ConnectionError):
-        while True:
-            parent.send(learner.answer(parent.recv_bytes()))
+def _answer(request: bytes) -> Any:
+    return _learner_of_this_process.answer(request)

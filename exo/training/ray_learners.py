@@ -1,4 +1,8 @@
-"""A stage's learners as Ray actors. Ray only places them and carries the orders: they exchange as on one machine."""
+"""Run the learners of a stage on a Ray cluster, each as an actor: a process that Ray starts on one of its nodes.
+
+Ray only places the learners, and carries requests to them. They exchange their gradients directly, as they do on one
+machine, so they learn the same.
+"""
 
 import math
 import warnings
@@ -11,44 +15,70 @@ import ray
 from ray.exceptions import ObjectLostError, RayActorError
 
 from exo.errors import LostLearnerError
-from exo.parallel import received
-from exo.training.learners import LOOPBACK, Learner, Learners, Method, Order, request
-
-
-class _OnNode(Learner):
-    def __init__(self, rank: int, size: int, apart: bool) -> None:
-        super().__init__(rank, size, ray.util.get_node_ip_address() if apart else LOOPBACK)
-
-
-class _Actors(NamedTuple):
-    actors: list[Any]
-
-    def ask(self, method: Method, *arguments: Any) -> list[Any]:
-        message = ray.put(request(method, arguments))
-        calls, results = [actor.answer.remote(message) for actor in self.actors], dict[Any, Any]()
-        try:
-            while waiting := [call for call in calls if call not in results]:
-                [call], _ = ray.wait(waiting)  # as they come: after one's failure the rest may never answer
-                results[call] = received(*ray.get(call))
-        except (RayActorError, ObjectLostError):
-            raise LostLearnerError("Its process or its node is gone. Is exo installed on every node?") from None
-        return [results[call] for call in calls]
+from exo.parallel import Outcome
+from exo.training.learners import LOOPBACK, Learner, Learners, Method, Order, pack_request
 
 
 @contextmanager
 def on_ray(order: Order, size: int, replacing: bool = False) -> Iterator[Learners]:
-    """A core each. Replacements claim none: their node may be gone, and Ray is slow to notice that."""
-    gpus = ray.cluster_resources().get("GPU", 0) * (order.setup.config.ppo.device == "cuda")
-    if order.setup.config.ppo.device == "cuda" and not gpus:
-        warnings.warn("The Ray cluster has no GPU, so its learners use their CPUs.", stacklevel=1)
-        order = order._replace(setup=order.setup.with_config(ppo=replace(order.setup.config.ppo, device="cpu")))
-    claims: Any = {"num_cpus": int(not replacing), "num_gpus": gpus and 1 / math.ceil(size / gpus)}
-    actor: Any = ray.remote(scheduling_strategy="SPREAD", **claims)(_OnNode)
-    apart = sum(node["Alive"] for node in ray.nodes()) > 1
-    learners = _Actors([actor.remote(rank, size, apart) for rank in range(size)])
+    """Yield a team of learners, spread over the cluster that this process has joined. They end with the block.
+
+    Args:
+        order: What each builds its stage from. If it asks for GPUs, the learners share the cluster's.
+        size: How many learners to start. Each claims one core.
+        replacing: Whether they replace a team that lost a learner. They then claim no cores, since the lost one's
+            node may be gone, and Ray is slow to notice that.
+    """
+    gpus_per_learner = 0.0
+    ppo = order.setup.config.ppo
+    if ppo.device == "cuda":
+        gpus = ray.cluster_resources().get("GPU", 0)
+        if gpus:
+            gpus_per_learner = 1 / math.ceil(size / gpus)
+        else:
+            warnings.warn("The Ray cluster has no GPU, so its learners use their CPUs.", stacklevel=1)
+            order = order._replace(setup=order.setup.with_config(ppo=replace(ppo, device="cpu")))
+
+    claims: Any = {"num_cpus": 0 if replacing else 1, "num_gpus": gpus_per_learner}
+    actor_class: Any = ray.remote(scheduling_strategy="SPREAD", **claims)(_LearnerActor)
+    several_nodes = sum(node["Alive"] for node in ray.nodes()) > 1
+    actors = [actor_class.remote(rank, size, several_nodes) for rank in range(size)]
     try:
-        learners.ask("begin", order, _Actors(learners.actors[:1]).ask("listening")[0] if size > 1 else None)
+        meeting_address = None
+        if size > 1:
+            [meeting_address] = _LearnersOnRay(actors[:1]).ask("host_meeting")
+        learners = _LearnersOnRay(actors)
+        learners.ask("begin", order, meeting_address)
         yield learners
     finally:
-        for each in learners.actors:
-            ray.kill(each)
+        for actor in actors:
+            ray.kill(actor)
+
+
+class _LearnerActor:
+    """A learner on a node. It listens at the node's outer address only if there are other nodes."""
+
+    def __init__(self, rank: int, size: int, several_nodes: bool) -> None:
+        host = ray.util.get_node_ip_address() if several_nodes else LOOPBACK
+        self._learner = Learner(rank, size, host)
+
+    def answer(self, request: bytes) -> Outcome:
+        return Outcome.of(self._learner.answer, request)
+
+
+class _LearnersOnRay(NamedTuple):
+    actors: list[Any]
+
+    def ask(self, method: Method, *arguments: Any) -> list[Any]:
+        request = ray.put(pack_request(method, arguments))
+        calls = [actor.answer.remote(request) for actor in self.actors]
+        results = {}
+        pending = calls
+        try:
+            while pending:
+                # Answers are taken as they come, since after one learner's failure the rest may never give theirs.
+                [call], pending = ray.wait(pending)
+                results[call] = ray.get(call).unwrap()
+        except (RayActorError, ObjectLostError):
+            raise LostLearnerError("Its process or its node is gone. Is exo installed on every node?") from None
+        return [results[call] for call in calls]

@@ -1,8 +1,10 @@
-"""See stages through: share the cores out, have each one's updates kept, and replace learners that die.
+"""See the stages of a training through: share out the cores, keep each update, and replace learners that die.
 
-Cores go first to the stages and seeds that can run at once, and those left over become learners, of 32 bodies or more.
-A stage under 100,000 samples gets one, and so does a lone stage whose terms or controller are Python objects. A stage
-that is resumed with another number of learners begins new episodes.
+A stage is the training of one condition for one seed. It is done by one or more learners, each of which simulates a
+share of the bodies. An update is one round of collecting samples and learning from them.
+
+Cores go first to stages that can run at the same time, since those exchange nothing. Those left over become further
+learners, and then further threads for each learner.
 """
 
 import math
@@ -22,7 +24,6 @@ from typing import NamedTuple
 from exo.config import Config
 from exo.errors import ExoError, LostLearnerError
 from exo.recording.layout import Layout
-from exo.recording.migrations.checkpoints import upgraded
 from exo.recording.plan import Plan
 from exo.recording.stage_log import StageLog
 from exo.setup.policies import Policies
@@ -31,127 +32,215 @@ from exo.training.learners import Learners, Order, in_processes, in_this_process
 from exo.training.progress import Progress
 
 CHECKPOINT_S = 30.0
+"""The time between a stage's checkpoints, in s."""
 WORTH_A_PROCESS_SAMPLES = 100_000
-"""Below this, starting a process for a stage takes longer than it saves."""
+"""For a stage with fewer samples than this, starting a process takes longer than it saves."""
 LEAST_BODIES = 32
-"""For a learner that the user did not ask for. With fewer, it would spend its time in Python."""
+"""The fewest bodies for a learner that the user did not ask for. With fewer, it would spend its time in Python."""
+MOST_STAGES_ON_FEWER_CORES = 3
+"""Up to this many stages all run at once, even on two cores. In turns, the last would run beside an idle core."""
 LEAD_UPDATES = 4
+"""Where stages outnumber the cores, none may get more than this many updates ahead of the slowest."""
 MOST_DEATHS = 3
-"""With no checkpoint between them."""
+"""A stage gives up when its learners have died this many times with no new checkpoint in between."""
 
 
 class Job(NamedTuple):
+    """One stage to train."""
+
     run: Path
+    """The folder of its run, which is already laid out."""
     stage: str
+    """The stage's name, such as `assisted`."""
     watched: bool = False
+    """Whether its progress should bring frames of the walker, for the live page."""
 
 
 class Placing(NamedTuple):
+    """How a set of stages uses the machine or the cluster."""
+
     at_once: int = 1
+    """How many stages run at the same time."""
     learners: int = 1
+    """How many learners each stage has."""
     threads: int = 1
-    """Stages at once, learners for each stage, and threads for each learner."""
+    """How many threads each learner has."""
     on_ray: bool = False
-    chosen: bool = False
-    """Whether the number of learners was ours to choose."""
+    """Whether the learners are on a Ray cluster, and not on this machine."""
+    adjustable: bool = False
+    """Whether the number of learners merely fits the cores, so that a resumed stage may keep the number that it had."""
 
 
 def placing(config: Config, cores: int, jobs: int, samples: int) -> Placing:
-    """For this many stages of so many samples. Cores go first to stages, which exchange nothing, then to learners."""
-    asked, connected = config.learners, "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    if asked and connected and config.ray_address:
-        return Placing(learners=asked, on_ray=True)
+    """Decide how many stages run at once, and how many learners and threads each gets.
+
+    Args:
+        config: The run's settings. If `learners` is not 0, every stage gets that many.
+        cores: The cores that may be used.
+        jobs: The number of stages.
+        samples: The samples in one stage.
+    """
+    if config.learners and config.ray_address and _ray_is_connected():
+        return Placing(learners=config.learners, on_ray=True)
     if multiprocessing.current_process().daemon:
-        if asked > 1:
-            raise ExoError(f"learners is {asked}, but a daemon process, such as one of a Pool, can start no others.")
+        if config.learners > 1:
+            raise ExoError(
+                f"learners is {config.learners}, but a daemon process, such as one of a Pool, can start no others."
+            )
         return Placing(threads=cores if samples >= WORTH_A_PROCESS_SAMPLES else 1)
+    least_learners = max(1, config.learners)
     if samples < WORTH_A_PROCESS_SAMPLES:
-        return Placing(learners=asked or 1)
-    room = max(1, cores // (asked or 1))
-    at_once = jobs if room > 1 and jobs <= max(room, 3) else min(jobs, room)  # no lone condition is left for last
-    share = max(1, cores // at_once)
-    # A lone stage stays with the user's own objects, which may keep what they see, or be impossible to send.
-    stays = at_once == 1 and any(name.startswith("python:") for name in (config.controller, *config.terms))
-    spare = 1 if stays or config.ppo.device != "cpu" else max(1, min(share, config.ppo.bodies // LEAST_BODIES))
-    learners = asked or spare
-    return Placing(at_once, learners, max(1, share // learners), chosen=not (asked or stays))
+        return Placing(learners=least_learners)
+
+    stages_that_fit = max(1, cores // least_learners)
+    at_once = min(jobs, stages_that_fit)
+    if stages_that_fit > 1 and jobs <= MOST_STAGES_ON_FEWER_CORES:
+        at_once = jobs
+    cores_per_stage = max(1, cores // at_once)
+
+    # The user's own objects may keep what they see, or be impossible to pickle. So a lone stage stays beside them.
+    has_python_objects = any(name.startswith("python:") for name in (config.controller, *config.terms))
+    stays_in_this_process = at_once == 1 and has_python_objects
+    if config.learners or stays_in_this_process or config.ppo.device != "cpu":
+        learners = least_learners
+    else:
+        learners = max(1, min(cores_per_stage, config.ppo.bodies // LEAST_BODIES))
+    threads = max(1, cores_per_stage // learners)
+    return Placing(at_once, learners, threads, adjustable=not (config.learners or stays_in_this_process))
+
+
+def learners_for(order: Order, places: Placing, replacing: bool = False) -> AbstractContextManager[Learners]:
+    """Return the context that starts a stage's learners where `places` puts them, and ends them afterwards.
+
+    `replacing` says that they take over from a team that lost a learner.
+    """
+    if places.on_ray:
+        from exo.training.ray_learners import on_ray
+
+        return on_ray(order, places.learners, replacing)
+    if places.at_once == 1 and places.learners == 1:
+        return in_this_process(order)
+    return in_processes(order, places.learners)
 
 
 def train_stages(
     jobs: Sequence[Job], config: Config, cores: int, stopping: Callable[[], bool] = lambda: False, advice: str = ""
 ) -> Iterator[Progress]:
-    """Go on with stages that need nothing of each other, until they are done or `stopping` says so.
+    """Train stages from their last checkpoints to the end of their budgets, and yield each update as it is done.
 
-    `advice` is what to tell the user if the learners keep dying.
+    A stage that is resumed with another number of learners begins new episodes. Otherwise it goes on exactly.
+
+    Args:
+        jobs: Stages of about the same length, which need nothing of each other.
+        config: The settings that decide where they run.
+        cores: The cores that they may use between them.
+        stopping: Is called after each update. Once it returns True, each stage saves a checkpoint and ends.
+        advice: What to tell the user to do if the learners keep dying.
     """
     plan = Plan.load(jobs[0].run)
-    places = placing(config, cores, len(jobs), plan.stages[jobs[0].stage].scheduled * plan.update_samples)
+    samples = plan.stages[jobs[0].stage].scheduled * plan.update_samples
+    places = placing(config, cores, len(jobs), samples)
     if places.at_once == 1:
         for job in jobs:
-            yield from _train(job, places, stopping, advice)
+            yield from _train_stage(job, places, stopping, advice)
         return
-    crowded = places.at_once * places.learners > cores
-    news, over, moved = SimpleQueue[Progress | Future](), threading.Event(), threading.Condition()
-    done, lead = dict[Job, float](), LEAD_UPDATES * plan.update_samples if crowded else math.inf
 
-    def follow(job: Job) -> None:
-        """Stages that outnumber the cores keep abreast, or the slowest would end alone beside an idle core."""
+    outnumber_cores = places.at_once * places.learners > cores
+    pacer = _Pacer(LEAD_UPDATES * plan.update_samples if outnumber_cores else math.inf)
+    messages = SimpleQueue[Progress | Future]()  # each update of each stage, and then that stage's finished future
+    caller_has_left = threading.Event()
+
+    def supervise(job: Job) -> None:
         try:
-            for progress in _train(job, places, lambda: over.is_set() or stopping(), advice):
-                news.put(progress)
-                with moved:
-                    done[job] = progress.row["samples"]
-                    moved.notify_all()
-                    moved.wait_for(lambda: done[job] - min(done.values()) <= lead)
+            for progress in _train_stage(job, places, lambda: caller_has_left.is_set() or stopping(), advice):
+                messages.put(progress)
+                pacer.wait_for_slowest(job, progress.row["samples"])
         finally:
-            with moved:
-                done.pop(job, None)
-                moved.notify_all()
+            pacer.remove(job)
 
-    with ThreadPoolExecutor(places.at_once) as threads:  # each only waits for its learners
+    with ThreadPoolExecutor(places.at_once) as threads:  # a thread does little but wait for its stage's learners
         try:
             for job in jobs:
-                threads.submit(follow, job).add_done_callback(news.put)
-            for _ in jobs:
-                while isinstance(latest := news.get(), Progress):
-                    yield latest
-                latest.result()
+                threads.submit(supervise, job).add_done_callback(messages.put)
+            unfinished = len(jobs)
+            while unfinished:
+                message = messages.get()
+                if isinstance(message, Progress):
+                    yield message
+                else:
+                    message.result()  # raises the stage's error, if it had one
+                    unfinished -= 1
         finally:
-            over.set()
+            caller_has_left.set()
 
 
-def _train(job: Job, places: Placing, stopping: Callable[[], bool], advice: str) -> Iterator[Progress]:
-    setup, budget, log = Setup.load(job.run), Plan.load(job.run).stages[job.stage], StageLog(job.run, job.stage)
-    fresh, deaths = job.stage == "healthy" and setup.config.from_scratch, Counter[int]()
-    if log.saved and places.chosen:  # with the team that it had, it goes on exactly
-        places = places._replace(learners=upgraded(log.saved).info["learners"])
-    while log.rewind() < budget.updates and not stopping():
-        start = None if fresh else Policies.load(Layout(job.run).start(job.stage))
+class _Pacer:
+    """Keeps stages that share cores abreast. Otherwise the slowest would end alone, beside an idle core."""
+
+    def __init__(self, lead_samples: float) -> None:
+        self._lead_samples = lead_samples
+        self._samples_done: dict[Job, float] = {}
+        self._changed = threading.Condition()
+
+    def wait_for_slowest(self, job: Job, samples_done: float) -> None:
+        """Note how far a stage has come, and block until it is no more than the allowed lead ahead of any other."""
+        with self._changed:
+            self._samples_done[job] = samples_done
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: samples_done - min(self._samples_done.values()) <= self._lead_samples)
+
+    def remove(self, job: Job) -> None:
+        """Let the others stop waiting for a stage that has ended."""
+        with self._changed:
+            self._samples_done.pop(job, None)
+            self._changed.notify_all()
+
+
+def _train_stage(job: Job, places: Placing, stopping: Callable[[], bool], advice: str) -> Iterator[Progress]:
+    """Train one stage. Whenever a learner dies, a new team goes on from the last checkpoint."""
+    setup = Setup.load(job.run)
+    budget = Plan.load(job.run).stages[job.stage]
+    log = StageLog(job.run, job.stage)
+    from_random_weights = job.stage == "healthy" and setup.config.from_scratch
+    if log.saved and places.adjustable:  # with as many learners as it had, it goes on exactly
+        places = places._replace(learners=log.saved.info["learners"])
+
+    deaths = Counter[int]()  # by the number of updates in the checkpoint that they followed
+    while log.updates < budget.updates and not stopping():
+        start = None if from_random_weights else Policies.load(Layout(job.run).start(job.stage))
+        order = Order(setup, job.stage, start, budget.scheduled, places.threads)
         try:
-            order = Order(setup, job.stage, start, budget.scheduled, places.threads)
             with learners_for(order, places, replacing=bool(deaths)) as learners:
-                if log.saved:
-                    learners.ask("restore", log.saved)
-                saved_at, over = time.monotonic(), False
-                while not over:
-                    row, frames = learners.ask("step", log.updates + 1 == budget.updates, job.watched)[0]
-                    if kept := log.add(row):
-                        yield Progress(job.stage, kept, frames, setup.config.seed, job.run)
-                    over = log.updates == budget.updates or stopping()
-                    if over or time.monotonic() - saved_at > CHECKPOINT_S:
-                        log.save(learners.ask("to_checkpoint"))
-                        saved_at = time.monotonic()
+                yield from _run_updates(learners, job, log, budget.updates, setup.config.seed, stopping)
         except LostLearnerError as reason:
-            deaths[since := log.rewind()] += 1
-            if deaths[since] == MOST_DEATHS:
+            log.rewind()
+            deaths[log.updates] += 1
+            if deaths[log.updates] == MOST_DEATHS:
                 raise ExoError(f"A learner of {job.stage} died {MOST_DEATHS} times. {reason} {advice}") from None
             if not stopping():
                 warnings.warn(f"A learner of {job.stage} died. It goes on from its last checkpoint.", stacklevel=1)
 
 
-def learners_for(order: Order, places: Placing, replacing: bool = False) -> AbstractContextManager[Learners]:
-    if places.on_ray:
-        from exo.training.ray_learners import on_ray
+def _run_updates(
+    learners: Learners, job: Job, log: StageLog, total_updates: int, seed: int, stopping: Callable[[], bool]
+) -> Iterator[Progress]:
+    """Have new learners go on from the last checkpoint until the stage is done or stopped, saving as they go."""
+    if log.saved:
+        learners.ask("restore", log.saved)
+    saved_at = time.monotonic()
+    ending = False
+    while not ending:
+        is_last = log.updates + 1 == total_updates
+        row, frames = learners.ask("step", is_last, job.watched)[0]  # the first learner speaks for the team
+        new_row = log.add(row)
+        if new_row:
+            yield Progress(job.stage, new_row, frames, seed, job.run)
+        ending = is_last or stopping()
+        if ending or time.monotonic() - saved_at > CHECKPOINT_S:
+            log.save(learners.ask("to_checkpoint"))
+            saved_at = time.monotonic()
 
-        return on_ray(order, places.learners, replacing)
-    return in_this_process(order) if places.at_once == places.learners == 1 else in_processes(order, places.learners)
+
+def _ray_is_connected() -> bool:
+    """Return whether this process has joined a Ray cluster, without importing Ray to find out."""
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()

@@ -100,8 +100,8 @@ def one_machine():
 
     unbroken = assisted("unbroken", learners=2)
     with pytest.warns(UserWarning, match="A learner of assisted died"):
-        killed = assisted("killed", lambda number: number == 6 and own_learners()[0].kill(), workers=2)
-    assert killed.read_bytes() == unbroken.read_bytes(), "a death changes nothing, and workers are learners"
+        killed = assisted("killed", lambda number: number == 6 and own_learners()[0].kill(), learners=2)
+    assert killed.read_bytes() == unbroken.read_bytes(), "a death changes nothing"
     assert not own_learners() and "ray" not in sys.modules
 
     setup = Setup.load(Path("unbroken"))
@@ -206,8 +206,8 @@ def search():
         def update(self, progress):
             self.updates += 1
 
-    exo.resume_run(run.folder, int(best.trained) + 128, [counter := Counter()], workers=1)
-    assert counter.updates == 3, "train goes on from it, here with --workers"
+    exo.resume_run(run.folder, int(best.trained) + 128, [counter := Counter()], learners=1)
+    assert counter.updates == 3, "train goes on from it"
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from exo.training import supervisor
         ({"terms": [exo.Termination("own", lambda state: ~state.finite)]}, 2, 1, (1, 1, 2)),
         ({"learners": 1}, 2, 1, (1, 1, 2)),
         ({"learners": 2}, 2, 3, (1, 2, 1)),
-        ({"workers": 4}, 2, 3, (1, 4, 1)),
+        ({"learners": 4}, 2, 3, (1, 4, 1)),
         ({"learners": 4}, 8, 3, (3, 4, 1)),
     ],
 )
@@ -41,7 +41,6 @@ def test_a_short_stage_stays_in_this_process_unless_learners_are_asked_for():
     [
         ({"learners": 17}, "learners is 17, but each needs a body"),
         ({"learners": -1}, "learners is -1"),
-        ({"learners": 2, "workers": 3}, "Give either"),
         ({"ray_address": "auto"}, "with --learners N"),
     ],
 )

@@ -88,7 +88,7 @@ class ProcessPool:
         """
         import loky.backend  # only here, since every command imports this module before it can print its help
 
-        context = multiprocessing.get_context("fork") if fork else loky.backend.get_context("loky")
+        context: Any = multiprocessing.get_context("fork") if fork else loky.backend.get_context("loky")
         with nullcontext() if fork else _starting:  # a copy would inherit the lock, held for ever
             # Nothing is sent on this pipe. The workers see it close when this process ends, however that happens.
             lifeline, self._lifeline_end = context.Pipe(duplex=False)

@@ -1,4 +1,4 @@
-"""Rebuild a run's report, compare several runs, or export recordings to CSV."""
+"""The `report` command, which rebuilds a run's report, compares several runs, or exports recordings to CSV."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +36,7 @@ class Arguments:
 
 @command
 def main(argv: list[str]) -> None:
+    """Write the report or the comparison that the command line asks for, and print the path of each file."""
     arguments = parse(Arguments, "report", argv)
     if not arguments.runs:
         raise ExoError("Name a run's folder, as in: python -m exo.report runs/crippled_knee")
@@ -43,6 +44,7 @@ def main(argv: list[str]) -> None:
         raise ExoError("--csv exports one run at a time.")
     if arguments.condition and len(arguments.runs) == 1:
         raise ExoError("--condition is for comparing runs: one run's report shows all its conditions.")
+    # These are slow to import, so --help and a mistake in the flags do not wait for them.
     from exo.analysis.export import export_csv
     from exo.recording.run import load_run
     from exo.viz.report.comparison import write_comparison

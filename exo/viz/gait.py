@@ -1,4 +1,8 @@
-"""One condition's recording, boiled down to the curves and figures that a report shows."""
+"""Reduce one condition's recording to the curves and tables that a report shows.
+
+A gait cycle runs from one heel strike of a foot to its next. A curve "over the cycle" is the mean of all the cycles,
+each stretched to run from 0 to 100%.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,93 +24,149 @@ from exo.viz.impairment import weak_sides
 from exo.viz.labels import counted
 from exo.viz.style import COLOURS, LABELS
 
-KINETICS = ("muscle_torque.", "exo_torque.", "net_torque.", "muscle_power.", "exo_power.", "net_power.", "grf.")
-DRAWN = ("angle.", "reference.", "group.", "cost.", "motor_torque.", "motor_speed.", *KINETICS)
-UNUSED = ("activation.", "force.", "reward.", "exo_command.", "exo_request.", "push.", "metabolic.")
-OF_ROWS = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
-OF_CYCLES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)
+CURVE_PREFIXES = (
+    "angle.",
+    "reference.",
+    "group.",
+    "cost.",
+    "motor_torque.",
+    "motor_speed.",
+    "muscle_torque.",
+    "exo_torque.",
+    "net_torque.",
+    "muscle_power.",
+    "exo_power.",
+    "net_power.",
+    "grf.",
+)
+"""A recording's column becomes a curve if its name starts with one of these."""
+UNUSED_PREFIXES = ("activation.", "force.", "reward.", "exo_command.", "exo_request.", "push.", "metabolic.")
+"""The columns that start with these are dropped as a recording is read, to save memory."""
+RECORDING_ANALYSES = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
+"""The analyses that make a table from a recording alone."""
+CYCLE_ANALYSES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)
+"""The analyses that make a table from a recording and its gait cycles."""
 
 
 @dataclass(frozen=True)
 class Curve:
+    """One column of a recording, ready to plot. The three arrays have the shape (points,)."""
+
     x: np.ndarray
+    """The per cent of the gait cycle, or the time in seconds."""
     mean: np.ndarray
+    """The mean over the cycles, or the value in a single episode, in the recording's unit."""
     sd: np.ndarray
+    """The standard deviation over the cycles. It is zero for a single episode."""
 
 
 @dataclass
 class Gait:
+    """The curves and tables of one condition, with the label and the colour to draw them in."""
+
     label: str
+    """The name in legends and in the headings of tables."""
     colour: str
+    """The colour of its lines, as a hex string."""
     as_band: bool
-    about: dict[str, Any]
+    """Whether it is drawn as a shaded band behind the other conditions, instead of as a line."""
+    metadata: dict[str, Any]
     """The recording's metadata."""
     over_cycle: dict[str, Curve] = field(default_factory=dict)
-    """By column. Empty if there is no whole cycle."""
+    """Each column's curve over the gait cycle. It is empty if the recording has no whole cycle."""
     over_time: dict[str, Curve] = field(default_factory=dict)
-    """By column, in the longest episode."""
+    """Each column's curve against time, in the longest episode."""
     toe_off: dict[str, float] = field(default_factory=dict)
-    """By side, in percent of the cycle."""
+    """When the foot of each side, `l` and `r`, leaves the ground, in per cent of its cycle."""
     cycles: int = 0
+    """How many gait cycles were found, counting both legs."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """Those that this recording allows, by the name of the analysis."""
+    """The table of each analysis that could be made, by the name of the analysis function."""
     notes: list[str] = field(default_factory=list)
+    """Sentences for the reader on what was left out, and why."""
     weak: dict[str, str] = field(default_factory=dict)
-    """The sides to mark, each with its word."""
+    """The impaired sides, `l` or `r`, each with its word: "weak", "weaker" or "affected"."""
 
-    def unit(self, name: str) -> float:
-        """What to divide by for `BW` or for a unit per kg."""
-        if name == "BW":
-            return self.about["mass_kg"] * GRAVITY
-        return self.about["body_mass_kg"] if name.endswith("/kg") else 1.0
+    def divisor(self, unit: str) -> float:
+        """Return the number to divide a recorded value by, to show it in this unit.
+
+        For `BW` it is the weight in N of the body and all that it wears. For a unit per kg it is the mass of the body
+        alone. For any other unit it is 1.
+        """
+        if unit == "BW":
+            return self.metadata["mass_kg"] * GRAVITY
+        if unit.endswith("/kg"):
+            return self.metadata["body_mass_kg"]
+        return 1.0
 
 
 def read_gaits(run: Run, conditions: Sequence[str] | None = None, cores: int = 1) -> dict[str, Gait]:
-    """These conditions, or all. Healthy is a band behind the others, if there are others."""
-    names = conditions or run.conditions
-    for name in names:
-        run.recording_path(name)  # refuses one that the run lacks
-    band = "healthy" if len(names) > 1 else None
-    jobs = [partial(read_gait, run, name, LABELS[name], COLOURS[name], name == band) for name in names]
-    return dict(zip(names, side_by_side(jobs, cores), strict=True))
+    """Return the gait of each condition, in its usual label and colour.
+
+    Args:
+        run: The run to read.
+        conditions: The conditions to read, or None for all. If there are several, `healthy` is drawn as a band.
+        cores: How many processes may read at once.
+    """
+    conditions = conditions or run.conditions
+    jobs = []
+    for condition in conditions:
+        run.recording_path(condition)  # Raises an error if the run lacks this condition.
+        as_band = condition == "healthy" and len(conditions) > 1
+        jobs.append(partial(read_gait, run, condition, LABELS[condition], COLOURS[condition], as_band))
+    return dict(zip(conditions, side_by_side(jobs, cores), strict=True))
 
 
 def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool = False) -> Gait:
-    """What cannot be analysed becomes a note, and never an error."""
+    """Return the gait of one condition, to be drawn with this label and colour.
+
+    A recording with no steady walking is no error. Its gait has curves against time only, and a note that says why.
+    """
     gait = Gait(label, colour, as_band, run.metadata(condition), weak=weak_sides(run, condition))
-    recording = analysis.with_powers(_excerpt(run, condition, gait))
-    columns = [column for column in recording if column.startswith(DRAWN)]
-    longest = recording[recording["episode"] == recording["episode"].mode()[0]]
-    time, values = longest["time"].to_numpy(), longest[columns].to_numpy()
-    gait.over_time = {column: Curve(time, values[:, i], 0 * time) for i, column in enumerate(columns)}
-    try:
-        gait.tables |= {table.__name__: table(recording) for table in OF_ROWS}
-        gait.tables |= {"motor_sizing": analysis.motor_sizing(recording)} if gait.about.get("motors") else {}
-        cycles = analysis.find_cycles(recording)
-        gait.tables |= {table.__name__: table(recording, cycles) for table in OF_CYCLES}
-    except NothingToAnalyse as reason:
-        gait.notes.append(str(reason))
-        return gait
-    gait.cycles = len(cycles)
-    for side, name in SIDES.items():
-        own = [column for column in columns if leg_of(column) == side]
-        mean, sd = mean_and_sd(stack_cycles(recording, own, side_cycles(cycles, side)))
-        gait.over_cycle |= {column: Curve(PERCENT, mean[:, i], sd[:, i]) for i, column in enumerate(own)}
-        gait.toe_off[side] = gait.tables["spatiotemporal"].loc["stance_percent", name]
-    return gait
-
-
-def _excerpt(run: Run, condition: str, gait: Gait) -> pd.DataFrame:
-    def drawn(rows: pd.DataFrame) -> pd.DataFrame:
-        rows = analysis.with_leg_costs(rows)
-        return rows.loc[:, ~rows.columns.str.startswith(UNUSED)]
-
-    excerpt = Excerpt(gait.about, drawn)
+    excerpt = Excerpt(gait.metadata, _needed_columns)
     if not excerpt.whole:
         gait.notes.append(
             f"The curves and gait tables are of the first {excerpt.seconds:g} s of the first "
             f"{counted(excerpt.episodes, 'episode')}. The verdict and the outcome are of everything."
         )
+    recording = analysis.with_powers(read_excerpt(run, condition, excerpt))
+    columns = [column for column in recording if column.startswith(CURVE_PREFIXES)]
+    gait.over_time = _longest_episode_curves(recording, columns)
+    try:
+        gait.tables |= {analyse.__name__: analyse(recording) for analyse in RECORDING_ANALYSES}
+        if gait.metadata.get("motors"):
+            gait.tables["motor_sizing"] = analysis.motor_sizing(recording)
+        cycles = analysis.find_cycles(recording)
+        gait.tables |= {analyse.__name__: analyse(recording, cycles) for analyse in CYCLE_ANALYSES}
+    except NothingToAnalyse as reason:
+        gait.notes.append(str(reason))
+        return gait
+    gait.cycles = len(cycles)
+    for side, side_name in SIDES.items():
+        leg_columns = [column for column in columns if leg_of(column) == side]
+        mean, sd = mean_and_sd(stack_cycles(recording, leg_columns, side_cycles(cycles, side)))
+        for index, column in enumerate(leg_columns):
+            gait.over_cycle[column] = Curve(PERCENT, mean[:, index], sd[:, index])
+        gait.toe_off[side] = gait.tables["spatiotemporal"].loc["stance_percent", side_name]
+    return gait
+
+
+def read_excerpt(run: Run, condition: str, excerpt: Excerpt) -> pd.DataFrame:
+    """Read a condition's recording a chunk at a time into an empty `excerpt`, and return the rows that it keeps."""
     for chunk in read_chunks(run.recording_path(condition)):
         excerpt.add(chunk)
     return excerpt.recording()
+
+
+def _needed_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows with each leg's total cost added, and without the columns that no figure or table uses."""
+    rows = analysis.with_leg_costs(rows)
+    return rows.loc[:, ~rows.columns.str.startswith(UNUSED_PREFIXES)]
+
+
+def _longest_episode_curves(recording: pd.DataFrame, columns: list[str]) -> dict[str, Curve]:
+    """Return each column against time, in the episode that has the most rows."""
+    episode = recording[recording["episode"] == recording["episode"].mode()[0]]
+    time = episode["time"].to_numpy()
+    values = episode[columns].to_numpy()
+    return {column: Curve(time, values[:, index], np.zeros_like(time)) for index, column in enumerate(columns)}

@@ -1,6 +1,11 @@
-"""One colour and one name for each condition, in every figure, page and video. It loads no plotting library."""
+"""The colour and the label of each condition, which are the same in every figure, page and video.
 
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+This module imports no plotting library, so that it is quick to load.
+"""
+
 COLOURS = {"healthy": "#009E73", "unassisted": "#D55E00", "zero_torque": "#CC79A7", "assisted": "#0072B2"}
+"""Each condition's colour, from Okabe and Ito's palette, which stays distinct under common colour blindness."""
 LABELS = {"healthy": "Healthy", "unassisted": "Unassisted", "zero_torque": "Motors off", "assisted": "Assisted"}
+"""The name that a reader sees for each condition."""
 REFERENCE_COLOUR = "#222222"
+"""The colour of what the walker is compared with: the motion that it should follow, or a person's measured gait."""

@@ -1,6 +1,7 @@
-"""A run at a glance: a row for each condition, and frames over one stride."""
+"""Draw a filmstrip of a run: a row for each condition, with pictures of the walker through one stride."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,59 +14,99 @@ from exo.motion.reference import Reference
 from exo.motion.rotation import from_pelvis_angles
 from exo.recording.episodes import read_chunks
 from exo.recording.run import Run
-from exo.viz.scene.captions import INK, font, legend
-from exo.viz.scene.picture import PASSIVE_NM, Instant, Scene, weaker_side_view
+from exo.viz.scene.captions import TEXT_COLOUR, font, legend
+from exo.viz.scene.picture import Instant, Scene, weaker_side_view
 from exo.viz.style import COLOURS, LABELS
 
-FRAMES, WIDTH, HEIGHT, HEADING = 8, 240, 400, 56
-PLACE = [f"pelvis.{axis}" for axis in "xyz"]
+FRAMES = 8
+"""The number of pictures in a row."""
+WIDTH = 240
+"""The width of one picture, in pixels."""
+HEIGHT = 400
+"""The height of one picture, in pixels."""
+HEADING = 56
+"""The height of the strip above each row, which holds the condition's name and the times, in pixels."""
+PELVIS_POSITION = ["pelvis.x", "pelvis.y", "pelvis.z"]
+"""The columns of a recording that hold the position of the pelvis, in metres."""
 
 
 def filmstrip(run: Run) -> np.ndarray:
-    """An RGB image. Every row shows the same phases of the reference, from the last whole stride of an episode."""
-    body, reference = Body.load(run.paths.body), Reference.load(run.paths.reference)
-    about = {condition: run.metadata(condition) for condition in run.conditions}
-    f0 = {condition: np.array([each["f0"][name] for name in body.muscle_names]) for condition, each in about.items()}
-    view, height = weaker_side_view(body, f0[run.conditions[-1]]), height_of(body)
-    key = legend(
-        FRAMES * WIDTH,
-        HEIGHT,
-        max(own["max_torque"] or PASSIVE_NM * bool(own["exo_coordinates"]) for own in about.values()),
-    )
-    image = Image.new("RGB", (FRAMES * WIDTH, len(about) * (HEADING + HEIGHT) + key.height), "white")
-    image.paste(key, (0, image.height - key.height))
+    """Return a run's filmstrip as an RGB image, of shape (height, width, 3).
+
+    Every row shows the same phases of the reference motion, in the last whole stride of one episode.
+    """
+    body = Body.load(run.paths.body)
+    reference = Reference.load(run.paths.reference)
+    metadata = {condition: run.metadata(condition) for condition in run.conditions}
+    scenes = {name: Scene(body, metadata[name]["exo_coordinates"], metadata[name]["max_torque"]) for name in metadata}
+    view = weaker_side_view(body, _recorded_f0(metadata[run.conditions[-1]], body))
+    body_height = height_of(body)
+
+    legend_strip = legend(FRAMES * WIDTH, HEIGHT, max(scene.max_torque for scene in scenes.values()))
+    image = Image.new("RGB", (FRAMES * WIDTH, len(scenes) * (HEADING + HEIGHT) + legend_strip.height), "white")
+    image.paste(legend_strip, (0, image.height - legend_strip.height))
     draw = ImageDraw.Draw(image)
-    for row, (condition, each) in enumerate(about.items()):
-        scene, top = Scene(body, each["exo_coordinates"], each["max_torque"]), row * (HEADING + HEIGHT)
+    for row, (condition, scene) in enumerate(scenes.items()):
+        top = row * (HEADING + HEIGHT)
         draw.text((10, top + 6), LABELS[condition], COLOURS[condition], font(24, bold=True))
-        for column, (_, sample) in enumerate(_stride(run, condition, reference.cyclic).iterrows()):
-            patient = each["patients"][int(sample["episode"])] if each.get("patients") else {}
-            sample[PLACE] *= height / patient.get("height_m", height)  # every patient is drawn at the body's size
-            slope = np.radians(each.get("task", {}).get("slope", 0) + patient.get("slope", 0) * bool(reference.gaits))
-            instant = replace(_instant(sample, body, reference, f0[condition]), slope=slope)
+        for column, (_, sample) in enumerate(_stride_samples(run, condition, reference.cyclic).iterrows()):
+            instant = _instant(sample, metadata[condition], body, body_height, reference)
             image.paste(scene.draw(instant, WIDTH, HEIGHT, view), (column * WIDTH, top + HEADING))
-            draw.text(((column + 0.5) * WIDTH, top + HEADING), f"{sample['time']:.2f} s", INK, font(16), "md")
+            time_position = ((column + 0.5) * WIDTH, top + HEADING)
+            draw.text(time_position, f"{sample['time']:.2f} s", TEXT_COLOUR, font(16), anchor="md")
     return np.asarray(image)
 
 
-def _stride(run: Run, condition: str, cyclic: bool) -> pd.DataFrame:
-    """From the episode that lasts longest in the recording's first chunk. With no whole stride, all of it."""
-    rows = next(read_chunks(run.recording_path(condition)))
-    rows = rows[rows["episode"] == rows.groupby("episode").size().idxmax()]
-    starts = np.flatnonzero(np.diff(rows["phase"]) < -0.5) + 1
-    if cyclic and len(starts) > 1:
-        return rows.iloc[np.linspace(starts[-2], starts[-1], FRAMES, endpoint=False).round().astype(int)]
-    return rows.iloc[np.linspace(0, len(rows) - 1, FRAMES).round().astype(int)]
+def _stride_samples(run: Run, condition: str, cyclic: bool) -> pd.DataFrame:
+    """Return `FRAMES` rows of a recording, evenly spaced over a stride, or over the episode if it has no whole stride.
+
+    They are from the episode that lasts longest in the recording's first chunk.
+    """
+    chunk = next(read_chunks(run.recording_path(condition)))
+    episode = chunk[chunk["episode"] == chunk.groupby("episode").size().idxmax()]
+    # A stride starts where the phase wraps round from 1 to 0.
+    stride_starts = np.flatnonzero(np.diff(episode["phase"]) < -0.5) + 1
+    if cyclic and len(stride_starts) > 1:
+        rows = np.linspace(stride_starts[-2], stride_starts[-1], FRAMES, endpoint=False)
+    else:
+        rows = np.linspace(0, len(episode) - 1, FRAMES)
+    return episode.iloc[rows.round().astype(int)]
 
 
-def _instant(sample: pd.Series, body: Body, reference: Reference, f0: np.ndarray) -> Instant:
-    def values(kind: str, names: list[str]) -> np.ndarray:
-        return np.array([sample.get(f"{kind}.{name}", 0.0) for name in names], float)
+def _instant(
+    sample: pd.Series, metadata: Mapping[str, Any], body: Body, body_height: float, reference: Reference
+) -> Instant:
+    """Return one row of a recording in the form that a scene draws. `body_height` is in metres."""
+    patient = metadata["patients"][int(sample["episode"])] if metadata.get("patients") else {}
+    # Every patient is drawn at the size of the run's body, so the pelvis moves to where it would be at that size.
+    size_ratio = body_height / patient.get("height_m", body_height)
+    position = (sample[PELVIS_POSITION] * size_ratio).to_numpy(float)
+    reference_position = reference.at(np.array([sample["phase"] * reference.duration])).position[0]
+    slope_deg = metadata.get("task", {}).get("slope", 0)
+    if reference.gaits:
+        slope_deg += patient.get("slope", 0)
+    return Instant(
+        qpos=_qpos(sample, "angle", position, body),
+        reference=_qpos(sample, "reference", reference_position, body),
+        activation=_values(sample, "activation", body.muscle_names),
+        f0=_recorded_f0(metadata, body),
+        exo_torque=_values(sample, "exo_torque", body.coordinate_names),
+        slope=np.radians(slope_deg),
+    )
 
-    def pose(kind: str, position: np.ndarray) -> np.ndarray:
-        pelvis, joints = (np.radians(values(kind, list(names))) for names in (PELVIS_ANGLES, body.coordinate_names))
-        return np.r_[position, from_pelvis_angles(pelvis), joints]
 
-    wanted = reference.at(np.array([sample["phase"] * reference.duration])).position[0]
-    activation, torque = values("activation", body.muscle_names), values("exo_torque", body.coordinate_names)
-    return Instant(pose("angle", values("pelvis", list("xyz"))), pose("reference", wanted), activation, f0, torque)
+def _qpos(sample: pd.Series, kind: str, position: np.ndarray, body: Body) -> np.ndarray:
+    """Return a MuJoCo pose with the pelvis at `position`, and the angles of the columns of this kind."""
+    pelvis_angles = np.radians(_values(sample, kind, PELVIS_ANGLES))
+    joint_angles = np.radians(_values(sample, kind, body.coordinate_names))
+    return np.r_[position, from_pelvis_angles(pelvis_angles), joint_angles]
+
+
+def _values(sample: pd.Series, kind: str, names: Sequence[str]) -> np.ndarray:
+    """Return the value in the column KIND.NAME for each name, or 0 if there is no such column."""
+    return np.array([sample.get(f"{kind}.{name}", 0.0) for name in names], float)
+
+
+def _recorded_f0(metadata: Mapping[str, Any], body: Body) -> np.ndarray:
+    """Return each muscle's share of its healthy force in a recording, in the order of the body's muscles."""
+    return np.array([metadata["f0"][muscle] for muscle in body.muscle_names])

@@ -1,4 +1,8 @@
-"""Learning curves. The reward over training: its mean between its bounds for each stage, and each of its terms."""
+"""Learning curves, which show the reward and each of its terms over the course of training.
+
+Both figures are drawn from a run's `training.csv`, which has a row for each PPO update. Training is in stages, one for
+each condition, and each stage counts its samples from its own start.
+"""
 
 import numpy as np
 import pandas as pd
@@ -13,59 +17,86 @@ from exo.viz.labels import title
 from exo.viz.style import COLOURS, LABELS
 
 MOST_POINTS = 400
-OTHER_STAGE = "#666666"
-XLABEL = "Samples (millions)"
+"""The most points in one curve. A longer log is averaged down to this many."""
+NEUTRAL_COLOUR = "#666666"
+"""The colour of the legend's samples, and of a stage that is not one of the conditions."""
+BAND_ALPHA = 0.25
+"""The opacity of the band from the lowest reward to the highest."""
+X_LABEL = "Samples (millions)"
+"""The label of the x axis in both figures."""
 
 
 @styled
 def reward_figure(training: pd.DataFrame) -> Figure | None:
-    """A panel a stage. None if nothing was trained."""
-    stages = _stages(training)
-    if not stages:
+    """Return a figure with a panel for each stage, or None if nothing was trained.
+
+    A panel shows the mean reward, inside a band from the lowest to the highest of the bodies that train in parallel.
+    """
+    stage_logs = _stage_logs(training)
+    if not stage_logs:
         return None
-    legend = {"Mean": Line2D([], [], color=OTHER_STAGE), "Lowest to highest body": Patch(color=OTHER_STAGE, alpha=0.25)}
-    grid = Grid(in_rows(len(stages), len(stages)), XLABEL, list(legend))
-    for stage, log in stages.items():
-        axes = grid.next_panel(LABELS.get(stage, title(stage)), "Reward a step (0–1)")
-        colour = COLOURS.get(stage, OTHER_STAGE)
+    legend = {
+        "Mean": Line2D([], [], color=NEUTRAL_COLOUR),
+        "Lowest to highest body": Patch(color=NEUTRAL_COLOUR, alpha=BAND_ALPHA),
+    }
+    grid = Grid(in_rows(len(stage_logs), columns=len(stage_logs)), X_LABEL, list(legend))
+    for stage, log in stage_logs.items():
+        axes = grid.next_panel(_stage_label(stage), "Reward a step (0–1)")
         samples, lowest, highest = log[["samples", "reward_min", "reward_max"]].to_numpy().T
-        band(axes, samples, lowest, highest, colour, 0.25)
-        _line(axes, log, "reward_mean", stage)
+        band(axes, samples, lowest, highest, COLOURS.get(stage, NEUTRAL_COLOUR), BAND_ALPHA)
+        _draw_line(axes, log, "reward_mean", stage)
         axes.set(ylim=(0, 1), xlim=(0, log["samples"].max()))
     return grid.with_legend(legend)
 
 
 @styled
 def terms_figure(training: pd.DataFrame) -> Figure | None:
-    """A panel a term, and a line a stage. A term that never left 1, such as an absent device's, has none."""
-    stages = _stages(training)
+    """Return a figure with a panel for each term of the reward and a line for each stage, or None if there is none.
+
+    A term lies between 0 and 1. One that stayed at 1 throughout, such as that of an absent device, has no panel.
+    """
+    stage_logs = _stage_logs(training)
     terms = [column for column in training if column.startswith("reward.") and (training[column] < 1).any()]
-    if not stages or not terms:
+    if not stage_logs or not terms:
         return None
+    # These numbers of panels leave fewer gaps in rows of three than in rows of four.
     columns = 3 if len(terms) in (5, 6, 9) else min(4, len(terms))
-    grid = Grid(in_rows(len(terms), columns), XLABEL, list(stages))
+    grid = Grid(in_rows(len(terms), columns), X_LABEL, list(stage_logs))
+    legend = {}
     for term in terms:
-        axes = grid.next_panel(title(term.partition(".")[2]), "Mean (0–1)")
-        lines = {LABELS.get(stage, title(stage)): _line(axes, log, term, stage) for stage, log in stages.items()}
+        axes = grid.next_panel(title(term.removeprefix("reward.")), "Mean (0–1)")
+        for stage, log in stage_logs.items():
+            legend[_stage_label(stage)] = _draw_line(axes, log, term, stage)
         axes.set_xlim(left=0)
-        axes.set_ylim(max(0, min(axes.get_ylim()[0], 0.95)), 1.002)
-    return grid.with_legend(lines)
+        # The axis spans at least 0.95 to 1, so that a term that hardly moves looks flat. A line at 1 stays in view.
+        bottom, _ = axes.get_ylim()
+        axes.set_ylim(max(0, min(bottom, 0.95)), 1.002)
+    return grid.with_legend(legend)
 
 
-def _line(axes: Axes, log: pd.DataFrame, column: str, stage: str) -> Artist:
-    marker = "o" if len(log) == 1 else None
-    x, y = log[["samples", column]].to_numpy().T
-    return axes.plot(x, y, color=COLOURS.get(stage, OTHER_STAGE), linewidth=1, marker=marker, clip_on=not marker)[0]
+def _stage_label(stage: str) -> str:
+    return LABELS.get(stage, title(stage))
 
 
-def _stages(training: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each stage's log in millions of samples. A long one is averaged down, keeping its extremes."""
-    stages = {}
+def _draw_line(axes: Axes, log: pd.DataFrame, column: str, stage: str) -> Artist:
+    """Draw one column of a stage's log against the samples, as a dot if it has only one row, and return the line."""
+    single_point = len(log) == 1
+    samples, values = log[["samples", column]].to_numpy().T
+    colour = COLOURS.get(stage, NEUTRAL_COLOUR)
+    marker = "o" if single_point else None
+    [line] = axes.plot(samples, values, color=colour, linewidth=1, marker=marker, clip_on=not single_point)
+    return line
+
+
+def _stage_logs(training: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return each stage's rewards, with the samples in millions. A long log is averaged down but keeps its extremes."""
+    stage_logs = {}
     for stage, log in training.dropna(subset="reward_mean").groupby("stage", sort=False):
-        bins = log.filter(regex="^(samples|reward)").groupby(np.arange(len(log)) * MOST_POINTS // len(log))
-        stages[str(stage)] = bins.mean().assign(
+        bin_of_row = np.arange(len(log)) * MOST_POINTS // len(log)
+        bins = log.filter(regex="^(samples|reward)").groupby(bin_of_row)
+        stage_logs[str(stage)] = bins.mean().assign(
             samples=bins["samples"].max() / 1e6,
             reward_min=bins["reward_min"].min(),
             reward_max=bins["reward_max"].max(),
         )
-    return stages
+    return stage_logs

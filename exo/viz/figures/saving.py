@@ -1,10 +1,19 @@
-"""Where the saving comes from, drawn: by muscle, and over the gait cycle."""
+"""Show where a device's saving comes from: which muscles spend less, and when in the gait cycle.
+
+A saving is a cost in a control condition less the same cost in the assisted condition, so it is positive if the device
+helps. The costs are net metabolic power and effort, which is the mean squared activation of the muscles.
+
+The functions that take `saving` take the table of `exo.analysis.saving_by_muscle`. It has a row for each training seed
+and muscle, and a column for each cost.
+"""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -12,113 +21,183 @@ from matplotlib.patches import Patch
 from exo.analysis.comparison import NET
 from exo.analysis.steady import SIDES
 from exo.analysis.verdict import CONTROLS
-from exo.viz.figures.panels import GAIT_CYCLE, SEED_DOT, Grid, in_rows, mark_weak, round_ticks, side_by_side, styled
+from exo.viz.figures.panels import (
+    GAIT_CYCLE,
+    SEED_DOT,
+    Grid,
+    in_rows,
+    mark_weak,
+    panels_with_shared_rows,
+    round_ticks,
+    styled,
+)
 from exo.viz.gait import Gait
 from exo.viz.labels import muscle_title
 from exo.viz.report.tables import Table, number
 from exo.viz.style import COLOURS
 
+
+class Cost(NamedTuple):
+    """How one of the costs that a device may lower is shown."""
+
+    name: str
+    """The name that a reader sees."""
+    unit: str
+    """The unit that it is shown in."""
+    scale: float
+    """The factor that a value is multiplied by before it is shown."""
+    column: str
+    """The name of the column that holds one leg's total in a `Gait`, without the side."""
+
+
+COSTS = {
+    NET: Cost("Net metabolic power", "W/kg", 1, "cost.metabolic"),
+    "effort": Cost("Effort", "mean a² × 1000", 1000, "cost.effort"),
+}
+"""The costs, by their columns in `saving`."""
 MOST_MUSCLES = 10
-OTHERS = "All the others"
-FIGURES = {NET: ("Net metabolic power", "W/kg", 1), "effort": ("Effort", "mean a² × 1000", 1000)}
-"""Each one's name, unit and scale."""
+"""How many muscles have a row to themselves in the bar chart."""
+OTHER_MUSCLES = "All the others"
+"""The label of the row that adds up the remaining muscles."""
 SIDE_COLOURS = {"l": "#0072B2", "r": "#9CC7E0"}
+"""The colour of each leg's bars."""
+BAR_OFFSET = 0.2
+"""How far the left leg's bar lies above the middle of its row, and the right leg's below it, in rows."""
 
 
 @styled
 def muscles_figure(saving: pd.DataFrame, weak: Mapping[str, str]) -> Figure | None:
-    """From `saving_by_muscle`: the muscles that change most, a bar for each leg. None if there is no saving to part."""
+    """Return a bar chart of the muscles whose cost changes most, with a bar for each leg, or None if `saving` is empty.
+
+    Args:
+        saving: Each muscle's saving in each training seed.
+        weak: The impaired sides, `l` or `r`, each with the word that the legend adds to it.
+    """
     if saving.empty:
         return None
-    whole = _whole_muscles(saving)
-    names = _largest_first(whole)[:MOST_MUSCLES]
-    shown = whole.rename(lambda name: name if name in names else OTHERS, level="muscle")
-    shown = shown.groupby(["seed", "muscle", "side"]).sum()
-    names += [OTHERS] * (OTHERS in shown.index.unique("muscle"))
-    figures = [key for key in FIGURES if key in saving]
-    figure, panels = side_by_side(len(figures), names, left=1.65, top=0.5, gap=0.1)
-    for axes, key in zip(panels, figures, strict=True):
-        name, unit, scale = FIGURES[key]
-        for side, own in shown[key].groupby("side"):
-            seeds = scale * own.droplevel("side").unstack("seed").reindex(names)
-            places = np.arange(len(names)) + (0.2 if side == "r" else -0.2)
-            axes.barh(places, seeds.mean(axis=1), 0.38, color=SIDE_COLOURS.get(str(side), "0.6"))
-            if seeds.shape[1] > 1:
-                axes.plot(seeds.to_numpy(), places, **SEED_DOT)
-        axes.axvline(0, color="0.3", linewidth=0.7)
-        axes.set(title=name, xlabel=f"Saved ({unit})")
-        axes.xaxis.set_major_locator(round_ticks(5))
-        axes.tick_params(axis="y", length=0, labelsize=8)
-        axes.spines["left"].set_visible(False)
-    handles: list[Artist] = [
-        Patch(color=SIDE_COLOURS[side], label=name.capitalize() + (f" ({weak[side]})" if side in weak else ""))
-        for side, name in SIDES.items()
-    ]
-    handles += [Line2D([], [], label="A training seed", **SEED_DOT)] * (len(saving.index.unique("seed")) > 1)
+    by_muscle = _sum_muscle_parts(saving)
+    row_labels = _largest_change_first(by_muscle)[:MOST_MUSCLES]
+    by_row = by_muscle.rename(lambda muscle: muscle if muscle in row_labels else OTHER_MUSCLES, level="muscle")
+    by_row = by_row.groupby(["seed", "muscle", "side"]).sum()
+    if OTHER_MUSCLES in by_row.index.unique("muscle"):
+        row_labels.append(OTHER_MUSCLES)
+    keys = [key for key in COSTS if key in saving]
+    figure, panels = panels_with_shared_rows(len(keys), row_labels, left=1.65, top=0.5, gap=0.1)
+    for axes, key in zip(panels, keys, strict=True):
+        _draw_bars(axes, by_row[key], row_labels, COSTS[key])
+
+    handles: list[Artist] = []
+    for side, side_name in SIDES.items():
+        label = side_name.capitalize()
+        if side in weak:
+            label += f" ({weak[side]})"
+        handles.append(Patch(color=SIDE_COLOURS[side], label=label))
+    if len(saving.index.unique("seed")) > 1:
+        handles.append(Line2D([], [], label="A training seed", **SEED_DOT))
     figure.legend(handles=handles, loc="upper center", ncols=3, borderaxespad=0.2)
     return figure
 
 
+def _draw_bars(axes: Axes, saved: pd.Series, row_labels: list[str], cost: Cost) -> None:
+    """Draw one cost's savings, which are indexed by seed, muscle and side: a bar for the mean and a dot for a seed."""
+    for side, leg_saved in saved.groupby("side"):
+        by_seed = cost.scale * leg_saved.droplevel("side").unstack("seed").reindex(row_labels)
+        y = np.arange(len(row_labels)) + (BAR_OFFSET if side == "r" else -BAR_OFFSET)
+        axes.barh(y, by_seed.mean(axis=1), height=0.38, color=SIDE_COLOURS.get(str(side), "0.6"))
+        if len(by_seed.columns) > 1:
+            axes.plot(by_seed.to_numpy(), y, **SEED_DOT)
+    axes.axvline(0, color="0.3", linewidth=0.7)
+    axes.set(title=cost.name, xlabel=f"Saved ({cost.unit})")
+    axes.xaxis.set_major_locator(round_ticks(max_intervals=5))
+    axes.tick_params(axis="y", length=0, labelsize=8)
+    axes.spines["left"].set_visible(False)
+
+
 def largest_shares(saving: pd.DataFrame) -> str:
-    """A sentence on each figure that the device lowers, which names the muscle that gives most of it."""
-    means = _whole_muscles(saving).groupby(["seed", "muscle"]).sum().groupby("muscle").mean()
-    return " ".join(
-        f"{means[key].idxmax()}, on both sides, gives {means[key].max() / means[key].sum():.0%} of the saved "
-        f"{name.lower()}."
-        for key, (name, *_) in FIGURES.items()
-        if key in means and means[key].sum() > 0
-    )
+    """Return a sentence for each cost that the device lowers, which names the muscle that gives most of the saving."""
+    both_legs = _sum_muscle_parts(saving).groupby(["seed", "muscle"]).sum()
+    means = both_legs.groupby("muscle").mean()
+    sentences = []
+    for key, cost in COSTS.items():
+        if key in means and means[key].sum() > 0:
+            muscle = means[key].idxmax()
+            share = means[key].max() / means[key].sum()
+            sentences.append(f"{muscle}, on both sides, gives {share:.0%} of the saved {cost.name.lower()}.")
+    return " ".join(sentences)
 
 
 def muscles_table(saving: pd.DataFrame) -> Table:
-    whole = _whole_muscles(saving)
-    means = whole.groupby(["muscle", "side"]).mean()
-    keys = [(key, side) for key in FIGURES if key in saving for side in SIDES]
-    rows = {
-        name: [number(means[key].get((name, side)), 3, FIGURES[key][2], "+") for key, side in keys]
-        for name in _largest_first(whole)
-    }
-    columns = [f"{FIGURES[key][0]},\n{SIDES[side]} ({FIGURES[key][1]})" for key, side in keys]
-    return Table("Every muscle's saving", columns, rows, "No device less assisted, so a muscle that spends more is −.")
+    """Return a table of every muscle's mean saving, with a column for each cost and leg."""
+    by_muscle = _sum_muscle_parts(saving)
+    means = by_muscle.groupby(["muscle", "side"]).mean()
+    columns = [(key, side) for key in COSTS if key in saving for side in SIDES]
+    rows = {}
+    for muscle in _largest_change_first(by_muscle):
+        rows[muscle] = [number(means[key].get((muscle, side)), 3, COSTS[key].scale, "+") for key, side in columns]
+    headings = [f"{COSTS[key].name},\n{SIDES[side]} ({COSTS[key].unit})" for key, side in columns]
+    return Table("Every muscle's saving", headings, rows, "No device less assisted, so a muscle that spends more is −.")
 
 
 @styled
 def cycle_figure(gaits: Mapping[str, Gait]) -> Figure | None:
-    """Each control less assisted, for each leg's muscles over that leg's cycle. `gaits` are by condition."""
-    if not (assisted := gaits.get("assisted")):
+    """Return a figure of what each leg's muscles save over that leg's gait cycle, with a line for each control.
+
+    Args:
+        gaits: The gait of each condition of a run, by the condition's name.
+
+    Returns:
+        The figure, or None unless the assisted condition and at least one control both have a gait cycle.
+    """
+    if "assisted" not in gaits:
         return None
+    assisted = gaits["assisted"]
     controls = {name: gaits[name] for name in CONTROLS if name in gaits and gaits[name].over_cycle}
-    costs = {"metabolic": FIGURES[NET], "effort": FIGURES["effort"]}
-    kinds = {kind: cost for kind, cost in costs.items() if f"cost.{kind}_l" in assisted.over_cycle}
-    if not controls or not kinds:
+    costs = [cost for cost in COSTS.values() if f"{cost.column}_l" in assisted.over_cycle]
+    if not controls or not costs:
         return None
-    entries: dict[str, Artist] = {}
-    legend = ["Against no device", "Against motors off", "Toe-off", "Weaker side"]
-    grid = Grid(in_rows(2 * len(kinds), 2), GAIT_CYCLE, legend)
-    for kind, (name, unit, scale) in kinds.items():
-        pair = {side: grid.next_panel(f"{name}, {leg} leg", f"Saved ({unit})") for side, leg in SIDES.items()}
-        for side, axes in pair.items():
-            curve = assisted.over_cycle[key := f"cost.{kind}_{side}"]
-            for control, gait in controls.items():
-                saved = scale * (gait.over_cycle[key].mean / gait.unit(unit) - curve.mean / assisted.unit(unit))
-                entries[f"Against {CONTROLS[control]}"] = axes.plot(curve.x, saved, color=COLOURS[control])[0]
-            axes.axhline(0, color="0.75", linewidth=0.5, zorder=0)
-            entries["Toe-off"] = axes.axvline(assisted.toe_off[side], color="0.4", linewidth=0.7, linestyle=":")
-            entries |= mark_weak(axes, side, assisted.weak)
-        limits = [axes.get_ylim() for axes in pair.values()]
-        for axes in pair.values():
+    longest_legend = ["Against no device", "Against motors off", "Toe-off", "Weaker side"]
+    grid = Grid(in_rows(len(SIDES) * len(costs), len(SIDES)), GAIT_CYCLE, longest_legend)
+    legend: dict[str, Artist] = {}
+    for cost in costs:
+        panels = []
+        for side, side_name in SIDES.items():
+            axes = grid.next_panel(f"{cost.name}, {side_name} leg", f"Saved ({cost.unit})")
+            legend |= _draw_leg_saving(axes, cost, side, assisted, controls)
+            panels.append(axes)
+        limits = [axes.get_ylim() for axes in panels]
+        for axes in panels:
             axes.set_ylim(np.min(limits), np.max(limits))
-    return grid.with_legend(entries)
+    return grid.with_legend(legend)
 
 
-def _whole_muscles(saving: pd.DataFrame) -> pd.DataFrame:
-    """By seed, muscle and side, with the parts that a model splits a broad muscle into added up."""
-    seeds, names = (saving.index.get_level_values(level) for level in ("seed", "muscle"))
+def _draw_leg_saving(
+    axes: Axes, cost: Cost, side: str, assisted: Gait, controls: Mapping[str, Gait]
+) -> dict[str, Artist]:
+    """Draw what one leg saves of one cost against each control, and return the legend's entries."""
+    column = f"{cost.column}_{side}"
+    percent = assisted.over_cycle[column].x
+    assisted_cost = assisted.over_cycle[column].mean / assisted.divisor(cost.unit)
+    legend: dict[str, Artist] = {}
+    for name, control in controls.items():
+        control_cost = control.over_cycle[column].mean / control.divisor(cost.unit)
+        [line] = axes.plot(percent, cost.scale * (control_cost - assisted_cost), color=COLOURS[name])
+        legend[f"Against {CONTROLS[name]}"] = line
+    axes.axhline(0, color="0.75", linewidth=0.5, zorder=0)
+    legend["Toe-off"] = axes.axvline(assisted.toe_off[side], color="0.4", linewidth=0.7, linestyle=":")
+    return legend | mark_weak(axes, side, assisted.weak)
+
+
+def _sum_muscle_parts(saving: pd.DataFrame) -> pd.DataFrame:
+    """Return the savings by seed, anatomical muscle and side, adding up the parts that a broad muscle is split into."""
+    seeds = saving.index.get_level_values("seed")
+    names = saving.index.get_level_values("muscle")
+    muscles = names.str.replace(r"_[lr]$", "", regex=True).map(muscle_title)
     sides = names.str.extract(r"_([lr])$", expand=False).fillna("").rename("side")
-    return saving.groupby([seeds, names.str.replace(r"_[lr]$", "", regex=True).map(muscle_title), sides]).sum()
+    return saving.groupby([seeds, muscles, sides]).sum()
 
 
-def _largest_first(whole: pd.DataFrame) -> list[str]:
-    """By each one's share of all the change, in whichever figure that is larger."""
-    sizes = whole.groupby(["muscle", "side"]).mean().abs().groupby("muscle").sum()
-    return list((sizes / sizes.sum()).max(axis=1).sort_values(ascending=False).index)
+def _largest_change_first(by_muscle: pd.DataFrame) -> list[str]:
+    """Return the muscles in order of their share of all the change, in whichever cost that share is larger."""
+    changes = by_muscle.groupby(["muscle", "side"]).mean().abs().groupby("muscle").sum()
+    shares = (changes / changes.sum()).max(axis=1)
+    return list(shares.sort_values(ascending=False).index)

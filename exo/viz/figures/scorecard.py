@@ -1,5 +1,14 @@
-"""Simulated against measured: every change in energy in one plot, and each experiment's results in rows."""
+"""The figures that set simulated results beside those that published experiments measured on people.
 
+Both are drawn from a scorecard, which is a table with a row for each published result. Its columns include:
+
+- `people` and `simulated`: the two values, in the row's `unit`. `simulated` is NaN if the walker fell.
+- `people_sd` and `simulated_sd`: their standard deviations, between people and between training seeds.
+- `hit`: whether the simulated value is close enough to the measured one.
+- `role`: "calibration" if the body was fitted to this result, and otherwise "prediction".
+"""
+
+from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
@@ -8,55 +17,100 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from exo.analysis.validity import FEWEST_TO_GUESS, record_of
-from exo.viz.figures.panels import PAGE, side_by_side, styled
+from exo.viz.figures.panels import PAGE_WIDTH, panels_with_shared_rows, styled
 from exo.viz.labels import shortened
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
-MARKERS = "osD^vP<>"
-PEOPLE, SIMULATED, MISS, FELL = "#222222", "#0072B2", "#D55E00", "#B00020"
-TITLES = {"prediction": "Predictions: the body was not fitted to these", "calibration": "Calibration: these shaped it"}
+EXPERIMENT_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#444444")
+"""The colours that the experiments take in turn."""
+EXPERIMENT_MARKERS = "osD^vP<>"
+"""The markers that the experiments take in turn. There is one more than there are colours, so pairs seldom repeat."""
+PEOPLE_COLOUR = "#222222"
+"""The colour of a value that was measured on people."""
+HIT_COLOUR = "#0072B2"
+"""The colour of a simulated value that is close to the measured one."""
+MISS_COLOUR = "#D55E00"
+"""The colour of a simulated value that is not."""
+FELL_COLOUR = "#B00020"
+"""The colour of the cross that stands for a result in which the walker fell."""
+ROLE_TITLES = {
+    "prediction": "Predictions: the body was not fitted to these",
+    "calibration": "Calibration: these shaped it",
+}
+"""The title of each role's panel."""
+AXIS_MARGIN = 4
+"""The room between the furthest error bar and the end of an axis, in percentage points."""
+ROW_OFFSET = 0.14
+"""How far people's value lies above the middle of its row, and the simulated value below it, in rows."""
 
 
 @styled
-def equality_figure(card: pd.DataFrame) -> Figure | None:
-    """A panel for each role. A result whose walker fell has no simulated figure, and is marked at the top."""
-    changes = card[(card.unit == "%") & card.simulated.notna()]
-    if not (roles := [role for role in TITLES if (changes.role == role).any()]):
+def equality_figure(scorecard: pd.DataFrame) -> Figure | None:
+    """Return a plot of each simulated change in energy against the measured one, or None if there is no such change.
+
+    There is a panel for each role. A result in which the walker fell is marked with a cross at the top.
+    """
+    changes = scorecard[scorecard.unit == "%"]
+    roles = [role for role in ROLE_TITLES if changes.simulated[changes.role == role].notna().any()]
+    if not roles:
         return None
-    figure = Figure((PAGE, PAGE / 2 + 0.25), facecolor="white")
-    panels = figure.subplots(
-        1,
-        len(roles),
-        squeeze=False,
-        gridspec_kw={"left": 0.085, "right": 0.985, "wspace": 0.25, "bottom": 0.12, "top": 0.93},
-    )
-    looks = zip(cycle(COLOURS), cycle(MARKERS))
-    for axes, role in zip(panels[0], roles, strict=True):
-        own = changes[changes.role == role]
-        spread = own[["people_sd", "simulated_sd"]].fillna(0).to_numpy()
-        values = own[["people", "simulated"]].to_numpy()
-        ends = np.array([min((values - spread).min(), 0) - 4, max((values + spread).max(), 0) + 4])
-        axes.plot(ends, ends, color="0.35", linewidth=0.8, label="Equality", zorder=1)
-        for line in (axes.axhline, axes.axvline):
-            line(0, color="0.8", linewidth=0.5, zorder=0)
-        for (name, rows), (colour, marker) in zip(own.groupby("experiment", sort=False), looks, strict=False):
-            bars = {"xerr": rows.people_sd.fillna(0), "yerr": rows.simulated_sd.fillna(0), "elinewidth": 0.7}
-            axes.errorbar(rows.people, rows.simulated, fmt=marker, color=colour, ms=4, label=shortened(name), **bars)
-        axes.set(xlim=ends, ylim=ends, aspect="equal", title=TITLES[role])
+    figure = Figure((PAGE_WIDTH, PAGE_WIDTH / 2 + 0.25), facecolor="white")
+    margins = {"left": 0.085, "right": 0.985, "wspace": 0.25, "bottom": 0.12, "top": 0.93}
+    [panels] = figure.subplots(1, len(roles), squeeze=False, gridspec_kw=margins)
+    styles = zip(cycle(EXPERIMENT_COLOURS), cycle(EXPERIMENT_MARKERS))
+    for axes, role in zip(panels, roles, strict=True):
+        role_changes = changes[changes.role == role]
+        walked = role_changes[role_changes.simulated.notna()]
+        limits = _axis_limits(walked)
+        _draw_changes(axes, walked, limits, styles)
+        axes.set(xlim=limits, ylim=limits, aspect="equal", title=ROLE_TITLES[role])
         axes.set(xlabel="Change in net power in people (%)", ylabel="Simulated change (%)")
-        fallen = card.people[(card.role == role) & (card.unit == "%") & card.simulated.isna()].clip(*ends)
-        for people in fallen:
-            axes.plot(people, ends[1] - 0.03 * np.ptp(ends), "X", color=FELL, ms=5)
-            axes.text(people, ends[1] - 0.035 * np.ptp(ends), "   fell", color=FELL, va="center", fontsize=7)
+        _mark_falls(axes, role_changes.people[role_changes.simulated.isna()], limits)
         if role == "prediction":
-            _add_guess(axes, card, own.people.median())
+            _draw_guess(axes, scorecard, walked.people.median())
         axes.legend(loc="lower right" if role == "prediction" else "upper left", fontsize=7, handlelength=1.4)
     return figure
 
 
-def _add_guess(axes: Axes, card: pd.DataFrame, median: float) -> None:
-    """Draw the guess of people's median, and write the predictions' scores beside those of guessing."""
-    record = record_of(card)
+def _axis_limits(changes: pd.DataFrame) -> tuple[float, float]:
+    """Return the range of both axes, which holds zero and every error bar."""
+    values = changes[["people", "simulated"]].to_numpy()
+    sds = changes[["people_sd", "simulated_sd"]].fillna(0).to_numpy()
+    return min((values - sds).min(), 0) - AXIS_MARGIN, max((values + sds).max(), 0) + AXIS_MARGIN
+
+
+def _draw_changes(
+    axes: Axes, changes: pd.DataFrame, limits: tuple[float, float], styles: Iterator[tuple[str, str]]
+) -> None:
+    """Draw the line of equality, and each experiment's changes in the next colour and marker of `styles`."""
+    axes.plot(limits, limits, color="0.35", linewidth=0.8, label="Equality", zorder=1)
+    axes.axhline(0, color="0.8", linewidth=0.5, zorder=0)
+    axes.axvline(0, color="0.8", linewidth=0.5, zorder=0)
+    for experiment, rows in changes.groupby("experiment", sort=False):
+        colour, marker = next(styles)
+        axes.errorbar(
+            rows.people,
+            rows.simulated,
+            xerr=rows.people_sd.fillna(0),
+            yerr=rows.simulated_sd.fillna(0),
+            fmt=marker,
+            color=colour,
+            markersize=4,
+            elinewidth=0.7,
+            label=shortened(experiment),
+        )
+
+
+def _mark_falls(axes: Axes, measured_changes: pd.Series, limits: tuple[float, float]) -> None:
+    """Draw a cross just under the top of the panel, at the measured change of each result in which the walker fell."""
+    low, high = limits
+    for x in measured_changes.clip(low, high):
+        axes.plot(x, high - 0.03 * (high - low), "X", color=FELL_COLOUR, markersize=5)
+        axes.text(x, high - 0.035 * (high - low), "   fell", color=FELL_COLOUR, va="center", fontsize=7)
+
+
+def _draw_guess(axes: Axes, scorecard: pd.DataFrame, median: float) -> None:
+    """Draw a line at people's median change, and write the predictions' scores beside those of simple guesses."""
+    record = record_of(scorecard)
     if record.total - record.fell < FEWEST_TO_GUESS:
         return
     axes.axhline(median, color="0.35", linewidth=0.8, linestyle="--", zorder=1)
@@ -71,26 +125,38 @@ def _add_guess(axes: Axes, card: pd.DataFrame, median: float) -> None:
 
 
 @styled
-def experiment_figure(rows: pd.DataFrame) -> Figure:
-    """Of results of one measure, in one unit."""
-    places, measure, unit = np.arange(len(rows)), rows.measure.iloc[0], rows.unit.iloc[0]
-    names = [shortened(name.replace(f": {measure}", "")) for name in rows.condition]
-    figure, [axes] = side_by_side(1, names, left=2.4, top=0.3, gap=0)
-    for label, colour, marker, shift, kind, shown in (
-        ("People", PEOPLE, "s", -0.14, "people", np.ones(len(rows), bool)),
-        ("Simulated: a hit", SIMULATED, "o", 0.14, "simulated", rows.hit.to_numpy()),
-        ("Simulated: a miss", MISS, "X", 0.14, "simulated", ~rows.hit.to_numpy()),
-    ):
-        own = rows[shown]
-        bars = {"xerr": own[f"{kind}_sd"].fillna(0), "elinewidth": 0.8}
-        axes.errorbar(own[kind], places[shown] + shift, fmt=marker, color=colour, ms=4.5, label=label, **bars)
-    for place in places[rows.simulated.isna()]:
-        axes.text(
-            0.99, place, "the walker fell", transform=axes.get_yaxis_transform(), ha="right", va="center", color=MISS
-        )
-    if changes := (rows.control != "").all():
+def experiment_figure(results: pd.DataFrame) -> Figure:
+    """Return a figure with a row for each result, in which the simulated value lies beneath the measured one.
+
+    Args:
+        results: The rows of a scorecard for one experiment and one measure, all in the same unit.
+    """
+    measure = results.measure.iloc[0]
+    unit = results.unit.iloc[0]
+    row_labels = [shortened(condition.replace(f": {measure}", "")) for condition in results.condition]
+    figure, [axes] = panels_with_shared_rows(1, row_labels, left=2.4, top=0.3, gap=0)
+    y = np.arange(len(results))
+    hit = results.hit.to_numpy()
+    _draw_values(axes, results, "people", y - ROW_OFFSET, "People", PEOPLE_COLOUR, "s")
+    _draw_values(axes, results[hit], "simulated", y[hit] + ROW_OFFSET, "Simulated: a hit", HIT_COLOUR, "o")
+    _draw_values(axes, results[~hit], "simulated", y[~hit] + ROW_OFFSET, "Simulated: a miss", MISS_COLOUR, "X")
+    across_panel = axes.get_yaxis_transform()  # Its x runs from 0 to 1 across the panel.
+    for row in y[results.simulated.isna()]:
+        axes.text(0.99, row, "the walker fell", transform=across_panel, ha="right", va="center", color=MISS_COLOUR)
+    are_changes = (results.control != "").all()
+    if are_changes:
         axes.axvline(0, color="0.3", linewidth=0.7, zorder=0)
-    axes.set_xlabel(f"{f'Change in {measure}' if changes else measure.capitalize()} ({unit})")
+        axes.set_xlabel(f"Change in {measure} ({unit})")
+    else:
+        axes.set_xlabel(f"{measure.capitalize()} ({unit})")
     axes.grid(axis="y", color="0.92")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, borderaxespad=0)
     return figure
+
+
+def _draw_values(
+    axes: Axes, results: pd.DataFrame, column: str, y: np.ndarray, label: str, colour: str, marker: str
+) -> None:
+    """Draw the column `people` or `simulated` along the x axis, with a bar of one standard deviation."""
+    sds = results[f"{column}_sd"].fillna(0)
+    axes.errorbar(results[column], y, xerr=sds, fmt=marker, color=colour, markersize=4.5, elinewidth=0.8, label=label)

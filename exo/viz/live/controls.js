@@ -1,79 +1,135 @@
-// The sliders, the push and the motors' switch. They show the server's state, which another tab may change.
+// The form with which the user changes a walker that is being played: its muscles' strength, its speed, the slope, a
+// push, and whether the motors are on.
+//
+// The server holds the true values, which another tab may change too. The form sends each change that the user makes,
+// and otherwise shows what the server reports.
 
-import { element } from "./chart.js";
-import { SIDES, words } from "./graphs.js";
+import { SIDES, addElement, inWords } from "./elements.js";
 
+/** For this long after the user's last input, the server's values are not shown, so that no slider jumps back. */
 const HANDS_OFF_MS = 1000;
 
+/** The form of controls, which acts on one condition at a time. */
 export class Controls {
-  // `send` takes a condition, a name and a value.
+  /**
+   * Start listening to the form.
+   *
+   * @param form The form of page.html.
+   * @param send An async function that sends a change to the server. It takes a condition, a name and a value.
+   */
   constructor(form, send) {
-    Object.assign(this, { form, fields: form.querySelector("fieldset") });
-    let sent = Promise.resolve();
-    const unsent = new Map();
-    // One request at a time, so that the last position of a drag is the one that stays.
-    const queue = (name, value) => {
-      const { condition } = this, key = `${condition} ${name}`;
-      unsent.set(key, value);
-      sent = sent.then(async () => {
-        const latest = unsent.get(key);
-        if (unsent.delete(key)) await send(condition, name, latest).catch(() => {});
-      });
-    };
-    form.oninput = ({ target }) => {
-      this.touched = performance.now();
-      this.label(target);
-      if (!("local" in target.dataset)) queue(target.name, target.type === "checkbox" ? target.checked : target.valueAsNumber);
-    };
-    form.elements.push.onclick = () => queue("push", form.elements.force.valueAsNumber);
+    this.form = form;
+    this.fieldset = form.querySelector("fieldset");
+    this.send = send;
+    this.condition = null;
+    this.lastInputAt = -Infinity;
+    // The latest value that waits to be sent for each condition and control.
+    this.unsent = new Map();
+    // The promise that settles when every queued change has been sent.
+    this.sending = Promise.resolve();
+
+    form.oninput = (event) => this.handleInput(event.target);
+    form.elements.push.onclick = () => this.queueChange("push", form.elements.force.valueAsNumber);
     form.elements.restore.onclick = () => {
-      this.touched = -Infinity;
-      queue("reset", true);
+      this.lastInputAt = -Infinity;
+      this.queueChange("reset", true);
     };
-    this.label(form.elements.force);
+    this.showValue(form.elements.force);
   }
 
-  // They are of no use until they show that condition's state.
-  turnTo(condition) {
-    Object.assign(this, { condition, touched: -Infinity });
+  /** Make the form act on another condition. It is disabled until `show` is given that condition's values. */
+  switchTo(condition) {
+    this.condition = condition;
+    this.lastInputAt = -Infinity;
     this.disable();
   }
 
+  /** Grey the form out until the next call of `show`. */
   disable() {
-    this.fields.disabled = true;
+    this.fieldset.disabled = true;
   }
 
+  /**
+   * Show the server's values in the form.
+   *
+   * @param state {strength, motors, speed, slope}, or null to hide the form. `strength` has each muscle group's share
+   *   of its healthy force. `motors` or `speed` is null if this walker has no such control.
+   */
   show(state) {
-    this.form.hidden = !state;
-    this.fields.disabled = false;
-    if (!state || performance.now() - this.touched < HANDS_OFF_MS) return;
-    if (!this.form.querySelector("tbody output")) this.build(Object.keys(state.strength));
-    this.form.querySelector("#switch").hidden = state.motors === null;
-    this.form.elements.motors.checked = state.motors;
-    this.form.querySelector("#speed").hidden = state.speed === null;
-    for (const [name, value] of Object.entries({ ...state.strength, speed: state.speed ?? 0, slope: state.slope })) {
-      const slider = this.form.elements[name];
-      [slider.min, slider.max] = [Math.min(slider.min, value), Math.max(slider.max, value)];
+    const { form } = this;
+    form.hidden = !state;
+    this.fieldset.disabled = false;
+    if (!state || performance.now() - this.lastInputAt < HANDS_OFF_MS) return;
+    if (!form.querySelector("tbody output")) this.addStrengthSliders(Object.keys(state.strength));
+    form.querySelector("#switch").hidden = state.motors === null;
+    form.elements.motors.checked = state.motors;
+    form.querySelector("#speed").hidden = state.speed === null;
+    const values = { ...state.strength, speed: state.speed ?? 0, slope: state.slope };
+    for (const [name, value] of Object.entries(values)) {
+      const slider = form.elements[name];
+      // A run may start with a value that is outside the slider's usual range.
+      slider.min = Math.min(slider.min, value);
+      slider.max = Math.max(slider.max, value);
       slider.value = value;
-      this.label(slider);
+      this.showValue(slider);
     }
   }
 
-  build(groups) {
-    for (const group of new Set(groups.map((name) => name.slice(0, -2)))) {
-      const row = element("tr", this.form.querySelector("tbody"));
-      element("th", row, { textContent: words(group), scope: "row" });
-      for (const [side, word] of Object.entries(SIDES)) {
-        const name = `${group}_${side}`, ariaLabel = `${words(group)}, ${word}`, disabled = !groups.includes(name);
-        element("input", element("td", row), { type: "range", min: 0, max: 1, step: 0.01, name, ariaLabel, disabled });
-        element("output", element("td", row), { id: `${name}-value` });
+  /** Respond to the user's change of one input. One that is marked `data-local` is not sent to the server. */
+  handleInput(input) {
+    this.lastInputAt = performance.now();
+    this.showValue(input);
+    if ("local" in input.dataset) return;
+    this.queueChange(input.name, input.type === "checkbox" ? input.checked : input.valueAsNumber);
+  }
+
+  /**
+   * Send a change once the earlier ones have been answered, so that the last position of a drag is the one that stays.
+   * If the control changes again while it waits, only its latest value is sent.
+   */
+  queueChange(name, value) {
+    const { condition } = this;
+    const key = `${condition} ${name}`;
+    this.unsent.set(key, value);
+    this.sending = this.sending.then(async () => {
+      if (!this.unsent.has(key)) return;
+      const latest = this.unsent.get(key);
+      this.unsent.delete(key);
+      try {
+        await this.send(condition, name, latest);
+      } catch {
+        // The form goes back to the server's value, and the page's banner tells of a server that does not answer.
+      }
+    });
+  }
+
+  /** Add a row with a left and a right slider for each muscle group, given names such as "hip_flexors_l". */
+  addStrengthSliders(groupNames) {
+    const sidelessGroups = new Set(groupNames.map((name) => name.slice(0, -2)));
+    for (const group of sidelessGroups) {
+      const row = addElement("tr", this.form.querySelector("tbody"));
+      addElement("th", row, { textContent: inWords(group), scope: "row" });
+      for (const [side, sideWord] of Object.entries(SIDES)) {
+        const name = `${group}_${side}`;
+        addElement("input", addElement("td", row), {
+          type: "range",
+          min: 0,
+          max: 1,
+          step: 0.01,
+          name,
+          ariaLabel: `${inWords(group)}, ${sideWord}`,
+          disabled: !groupNames.includes(name),
+        });
+        addElement("output", addElement("td", row), { id: `${name}-value` });
       }
     }
   }
 
-  label(input) {
+  /** Write a slider's value beside it, in its `data-unit`, or in per cent if it has none. */
+  showValue(input) {
     if (input.type !== "range") return;
     const { unit } = input.dataset;
-    document.getElementById(`${input.name}-value`).value = unit ? input.value + unit : `${Math.round(100 * input.value)}%`;
+    const output = document.getElementById(`${input.name}-value`);
+    output.value = unit ? input.value + unit : `${Math.round(100 * input.value)}%`;
   }
 }

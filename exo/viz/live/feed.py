@@ -1,4 +1,7 @@
-"""What the live page shows. Adding to it is cheap: frames are prepared only when a page asks for them."""
+"""Hold what the live page shows, between the simulation that adds to it and the server threads that read it.
+
+Adding is cheap, so that training is not slowed: a frame is prepared for drawing only when a page asks for it.
+"""
 
 import threading
 import uuid
@@ -11,122 +14,199 @@ import numpy as np
 
 from exo.body.body import GROUPS, Body
 from exo.body.strength import groups_in_words, sides_in_words, weak_sides
-from exo.viz.scene import picture
+from exo.viz.scene import picture, raster
 from exo.viz.scene.picture import Scene
 from exo.viz.style import COLOURS, LABELS
 
 KEPT_S = 6.0
+"""How many simulated seconds of frames are kept for each condition."""
 MOST_REWARD_POINTS = 400
-BOUNDS = ("samples", "reward_mean", "reward_min", "reward_max")
+"""The most points in the learning curve of one stage of training."""
+REWARD_COLUMNS = ("samples", "reward_mean", "reward_min", "reward_max")
+"""The columns of `training.csv` that make a point of a learning curve."""
+FIRST_JOINT = 7
+"""The index in a MuJoCo `qpos` of the first joint angle, which follows the pelvis's position and quaternion."""
+LARGEST_NUMBER = 1e9
+"""The numbers that are sent to the page are clipped to this size."""
+DECIMALS = 4
+"""The numbers that are sent to the page are rounded to this many decimals, which keeps the answers short."""
 
 
 class Feed:
-    """Frames are `film.snapshot`s, `interval` simulated seconds apart, for each condition."""
+    """The recent frames, the status and the learning curve of each condition. Its methods are safe across threads.
+
+    A frame is a dictionary of plain numbers for one moment. It holds the fields of a `picture.Instant`, whether the
+    walker `fell`, and as `reward` this walker's reward followed by the lowest and the highest in its batch.
+
+    Attributes:
+        scenes: The scene of each condition, by the condition's name.
+        outcome: None until the work is finished. It is then set to a dictionary, which after a training holds the
+            `verdict` and the path of the `report`.
+    """
 
     def __init__(
         self, title: str, body: Body, scenes: Mapping[str, Scene], view: float, interval: float, speed: float = 1.0
     ) -> None:
-        self.scenes, self._body = scenes, body
-        self._about = {"title": title, "view": view, "interval": interval, "speed": speed, "id": uuid.uuid4().hex}
+        """Start a feed that has no frames yet.
+
+        Args:
+            title: The page's heading.
+            body: The body that walks in every condition.
+            scenes: The scene of each condition, by the condition's name.
+            view: Where the camera starts, in degrees from straight ahead of the walker towards its left.
+            interval: The simulated time from one frame to the next, in seconds.
+            speed: How many simulated seconds the page plays in each real second.
+        """
+        self.scenes = scenes
         self.outcome: dict[str, str] | None = None
-        """Set once the work is finished. A training's holds its `verdict` and `report`."""
+        self._body = body
+        # The id lets an open page notice that another run has taken over its port.
+        self._settings = {"title": title, "view": view, "interval": interval, "speed": speed, "id": uuid.uuid4().hex}
         self._lock = threading.Lock()
-        self._frames: dict[str, deque[dict[str, Any]]] = {
-            name: deque(maxlen=round(KEPT_S / interval) + 1) for name in scenes
-        }
-        self._added = dict.fromkeys(scenes, 0)
-        self._shown: dict[str, dict[str, Any]] = {name: {"status": "waiting", "controls": None} for name in scenes}
+        kept_frames = round(KEPT_S / interval) + 1
+        self._frames: dict[str, deque[dict[str, Any]]] = {name: deque(maxlen=kept_frames) for name in scenes}
+        self._frame_counts = dict.fromkeys(scenes, 0)
+        self._states: dict[str, dict[str, Any]] = {name: {"status": "waiting", "controls": None} for name in scenes}
         self._rewards: dict[str, list[list[float]]] = {}
 
     def add_frames(self, condition: str, frames: Sequence[dict[str, Any]]) -> None:
+        """Add a condition's next frames, and drop those that are more than `KEPT_S` old."""
         with self._lock:
             self._frames[condition].extend(frames)
-            self._added[condition] += len(frames)
+            self._frame_counts[condition] += len(frames)
 
     def add_updates(self, stage: str, rows: Sequence[Mapping[str, float]]) -> None:
-        """Rows of `training.csv`."""
+        """Add rows of `training.csv`, one for each PPO update, to the learning curve of a stage of training."""
+        points = []
+        for row in rows:
+            points.append([row.get(column, np.nan) for column in REWARD_COLUMNS])
         with self._lock:
-            self._rewards.setdefault(stage, []).extend([row.get(name, np.nan) for name in BOUNDS] for row in rows)
+            self._rewards.setdefault(stage, []).extend(points)
 
-    def show(self, condition: str, **what: Any) -> None:
-        """Its `status` line, the state of its `controls`, or whether it is `training` now."""
+    def show(self, condition: str, **state: Any) -> None:
+        """Change what the page says about a condition.
+
+        Args:
+            condition: The condition's name.
+            **state: Any of `status`, a line of text; `controls`, the values of the sliders and the switch, or None to
+                hide them; and `training`, whether this condition is the one that is being trained.
+        """
         with self._lock:
-            self._shown[condition] = self._shown[condition] | what
+            self._states[condition] = self._states[condition] | state
 
     def description(self) -> dict[str, Any]:
-        """All that does not change."""
-        conditions = {
-            name: {
-                "label": LABELS[name],
-                "colour": COLOURS[name],
-                "motors": scene.motors,
-                "maxTorque": scene.max_torque,
-                "walker": _plain(asdict(scene.walker)),
-                "ghost": _plain(asdict(scene.ghost)),
-                "dials": scene.dials.tolist(),
-                "scale": scene.skeleton.scale,
-            }
-            for name, scene in self.scenes.items()
+        """Return all that the page needs to know once, such as each condition's tubes, ready to send as JSON."""
+        return self._settings | {
+            "coordinates": self._body.coordinate_names,
+            "groups": GROUPS,
+            "conditions": {name: _describe_condition(name, scene) for name, scene in self.scenes.items()},
+            "look": _drawing_constants(),
+            "training": bool(self._rewards),
         }
-        look = {
-            name: value for name, value in vars(picture).items() if name.isupper() and isinstance(value, float | tuple)
-        }
-        names = {"coordinates": self._body.coordinate_names, "groups": GROUPS}
-        return self._about | names | {"conditions": conditions, "look": look, "training": bool(self._rewards)}
 
     def news(self, condition: str, after: int) -> dict[str, Any]:
-        """A condition's frames from number `after` on, as far as they are kept, and how things stand."""
+        """Return what has happened in a condition since the page last asked, ready to send as JSON.
+
+        Args:
+            condition: The condition that the page shows.
+            after: How many of that condition's frames had been added when the page last asked.
+
+        Returns:
+            The `frames` that have been added since and are still kept, the value of `after` to give `next` time, the
+            state of all the `conditions` as `show` set it, and a sentence on the `strength` of the current body.
+        """
         with self._lock:
-            kept, added, shown = list(self._frames[condition]), self._added[condition], dict(self._shown)
-        fresh = kept[max(0, len(kept) - (added - after)) :]
-        frames = self._prepared(self.scenes[condition], fresh) if fresh else []
-        strength = self._strength(np.array(kept[-1]["f0"])) if kept else ""
-        return {"next": added, "frames": frames, "conditions": shown, "strength": strength}
+            kept_frames = list(self._frames[condition])
+            frame_count = self._frame_counts[condition]
+            states = dict(self._states)
+        dropped_count = frame_count - len(kept_frames)
+        new_frames = kept_frames[max(0, after - dropped_count) :]
+        frames = self._prepare_frames(self.scenes[condition], new_frames) if new_frames else []
+        strength = self._describe_strength(np.array(kept_frames[-1]["f0"])) if kept_frames else ""
+        return {"next": frame_count, "frames": frames, "conditions": states, "strength": strength}
 
     def rewards(self) -> dict[str, list[list[float]]]:
-        """For each stage, rows of `BOUNDS`. A long history is thinned, keeping its extremes."""
+        """Return the learning curve of each stage of training, as points whose numbers are the `REWARD_COLUMNS`."""
         with self._lock:
-            histories = {stage: list(rows) for stage, rows in self._rewards.items()}
-        thinned = {}
-        for stage, history in histories.items():
-            rows = np.reshape(history, (-1, len(BOUNDS)))
-            rows = rows[np.isfinite(rows).all(1)]
-            parts = np.array_split(rows, min(len(rows), MOST_REWARD_POINTS)) if len(rows) else []
-            thinned[stage] = [[part[-1, 0], part[:, 1].mean(), part[:, 2].min(), part[:, 3].max()] for part in parts]
-        return thinned
+            curves = {stage: list(points) for stage, points in self._rewards.items()}
+        return {stage: _thinned(points) for stage, points in curves.items()}
 
-    def _strength(self, f0: np.ndarray) -> str:
-        """Return the weak side and the changed groups of the body that is walking now."""
+    def _describe_strength(self, f0: np.ndarray) -> str:
+        """Return sentences on the weak side and the changed muscle groups of a body with these shares of its force."""
         groups = groups_in_words(self._body, f0)
-        return f"Weak side: {sides_in_words(weak_sides(self._body, f0))} {groups}" if groups else "Normal strength."
+        if not groups:
+            return "Normal strength."
+        return f"Weak side: {sides_in_words(weak_sides(self._body, f0))} {groups}"
 
-    def _prepared(self, scene: Scene, frames: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """All at once, since this takes its time from training."""
-        given = {name: np.array([frame[name] for frame in frames]) for name in frames[0]}
-        qpos, reference, f0 = given["qpos"], given["reference"], given["f0"]
-        placement, wanted = np.split(scene.place(*qpos, *reference), 2)
-        activation = given["activation"] * (f0 > 0)
-        columns = {
-            "position": qpos[:, :2],
-            "placement": placement.reshape(len(frames), -1),
-            "wanted": wanted.reshape(len(frames), -1),
-            "lift": [scene.lift(each) for each in placement],
-            "angles": np.degrees(qpos[:, 7:]),
-            "reference": np.degrees(reference[:, 7:]),
-            "activation": activation,
-            "f0": f0,
-            "groups": activation @ self._body.group_shares.T,
-            "torques": given["exo_torque"][:, scene.driven],
-            "slope": given["slope"],
-            "reward": given["reward"],
-            "fell": given["fell"],
-        }
-        return [dict(zip(columns, row, strict=True)) for row in zip(*_plain(columns).values(), strict=True)]
+    def _prepare_frames(self, scene: Scene, frames: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Return the frames in the form that the page draws, which `page.js` describes.
+
+        They are converted together as arrays, because the time that this takes is lost to training.
+        """
+        arrays = {}
+        for name in frames[0]:
+            arrays[name] = np.array([frame[name] for frame in frames])
+        qpos = arrays["qpos"]
+        reference = arrays["reference"]
+        placements, reference_placements = np.split(scene.place(*qpos, *reference), 2)
+        activation = np.where(arrays["f0"] > 0, arrays["activation"], 0)  # A paralysed muscle is shown at rest.
+        columns = _json_lists(
+            {
+                "position": qpos[:, :2],
+                "placement": placements.reshape(len(frames), -1),
+                "referencePlacement": reference_placements.reshape(len(frames), -1),
+                "lift": [scene.camera_lift(placement) for placement in placements],
+                "angles": np.degrees(qpos[:, FIRST_JOINT:]),
+                "reference": np.degrees(reference[:, FIRST_JOINT:]),
+                "activation": activation,
+                "f0": arrays["f0"],
+                "groups": activation @ self._body.group_shares.T,
+                "torques": arrays["exo_torque"][:, scene.motor_indices],
+                "slope": arrays["slope"],
+                "reward": arrays["reward"],
+                "fell": arrays["fell"],
+            }
+        )
+        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
-def _plain(arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """As lists for JSON, which has no NaN, whatever has become of a simulation."""
+def _describe_condition(name: str, scene: Scene) -> dict[str, Any]:
+    """Return a condition's label and colour, with the attributes of its scene that the page draws from."""
     return {
-        name: np.nan_to_num(np.asarray(values, float)).clip(-1e9, 1e9).round(4).tolist()
-        for name, values in arrays.items()
+        "label": LABELS[name],
+        "colour": COLOURS[name],
+        "motors": scene.motors,
+        "maxTorque": scene.max_torque,
+        "walker": _json_lists(asdict(scene.walker)),
+        "ghost": _json_lists(asdict(scene.ghost)),
+        "dials": scene.dials.tolist(),
+        "scale": scene.skeleton.scale,
     }
+
+
+def _drawing_constants() -> dict[str, Any]:
+    """Return the numbers and colours among the constants of `picture` and `raster`, so that the page draws alike."""
+    names = vars(picture) | vars(raster)
+    return {name: value for name, value in names.items() if name.isupper() and isinstance(value, int | float | tuple)}
+
+
+def _thinned(points: list[list[float]]) -> list[list[float]]:
+    """Return a learning curve without its incomplete points, averaged down if it is long but keeping its extremes."""
+    rows = np.reshape(points, (-1, len(REWARD_COLUMNS)))
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(rows) == 0:
+        return []
+    thinned = []
+    for neighbours in np.array_split(rows, min(len(rows), MOST_REWARD_POINTS)):
+        samples, means, lowest, highest = neighbours.T
+        thinned.append([samples[-1], means.mean(), lowest.min(), highest.max()])
+    return thinned
+
+
+def _json_lists(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Return each array as nested lists of finite numbers. JSON has no NaN, which a failing simulation may produce."""
+    lists = {}
+    for name, values in arrays.items():
+        finite = np.nan_to_num(np.asarray(values, float)).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+        lists[name] = finite.round(DECIMALS).tolist()
+    return lists

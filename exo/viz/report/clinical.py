@@ -1,138 +1,135 @@
-"""The sections that lead a patient's report: the clinical outcomes against normal ranges, and why it fell."""
+"""The section of a run's report that sets each condition's clinical outcomes against their normal ranges.
 
-from collections.abc import Iterator, Mapping
+A clinical outcome is a measure that a gait laboratory would report, such as step length or toe clearance.
+"""
+
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from exo.analysis.excerpt import LONGEST_S, MOST_ROWS
-from exo.analysis.fall_summary import fall_figures
 from exo.analysis.outcomes import SCORE, by_condition, clinical_excerpt, over_seeds
-from exo.recording.episodes import read_chunks
+from exo.analysis.steady import SIDES
+from exo.recording.migrations.reports import clinical_outcomes_are_outdated
 from exo.recording.run import Run
 from exo.viz.clinical import CLINICAL, RANGES, Outcome
+from exo.viz.gait import read_excerpt
 from exo.viz.impairment import changed_muscles, weak_sides
-from exo.viz.labels import title
 from exo.viz.report.page import Page
 from exo.viz.report.tables import MISSING, Table
 from exo.viz.style import COLOURS, LABELS
 
 MARKS = {1: "▲", -1: "▼", 0: ""}
+"""The mark after a value that is above its normal range, below it, or inside it."""
 NOT_IMPAIRMENTS = ("patient", "load", "wears")
-"""Every other table of a model's file describes something wrong."""
-NORMS = {
+"""The tables of a model file that describe no impairment. Every other table does."""
+SCORE_NORMS = {
     "healthy": "the healthy walker's mean cycle, so that its own score is the least to expect",
     "reference": "the reference, since no healthy walker walked",
 }
-MOST_GROUPS = 6
+"""The words for each gait that the Gait Profile Score, an RMS distance in joint angles, can be measured from."""
 
 
 def is_impaired(run: Run) -> bool:
-    tables = (table for name, table in run.model.items() if isinstance(table, dict) and name not in NOT_IMPAIRMENTS)
-    return any(tables) or any(changed_muscles(run, run.conditions[-1]).values())
+    """Return whether a run's walker has any impairment, and so is a patient."""
+    for name, table in run.model.items():
+        if isinstance(table, dict) and table and name not in NOT_IMPAIRMENTS:
+            return True
+    return any(changed_muscles(run, run.conditions[-1]).values())
 
 
 def add_outcomes(page: Page, run: Run, summary: Mapping[str, Any]) -> None:
-    """Nothing is added if no condition has a gait."""
-    found = _clinical(run, summary.get("clinical", {}))
-    if not any(found.values()):
+    """Add the section of clinical outcomes to a page, unless no condition of the run has a steady gait."""
+    clinical = _clinical_outcomes(run, summary.get("clinical", {}))
+    if not any(clinical.values()):
         return
-    missing = [LABELS[name] for name, own in found.items() if not own]
-    section = page.section("Clinical outcomes", *(f"{name} has no steady gait to measure." for name in missing))
-    values = {outcome: [outcome.values(own) for own in found.values()] for outcome in CLINICAL}
-    values = {outcome: cells for outcome, cells in values.items() if any(cells)}
-    rows = {own.title: [_normal(own), *(_cell(own, cell) for cell in cells)] for own, cells in values.items()}
-    marked = {
-        (outcome.title, column)
-        for outcome, cells in values.items()
-        for column, cell in enumerate(cells, 1)
-        if any(map(outcome.beyond, cell))
-    }
-    columns, colours = ["Normal", *map(LABELS.__getitem__, found)], ["", *map(COLOURS.__getitem__, found)]
-    section.parts.append(Table("", columns, rows, _caption(run, found), colours, marked))
-    sources = {own.title: [RANGES["sources"][own.source]] for own in values if own.source}
+    notes = [f"{LABELS[condition]} has no steady gait to measure." for condition in clinical if not clinical[condition]]
+    section = page.add_section("Clinical outcomes", *notes)
+    rows = {}
+    abnormal_cells = set()
+    sources = {}
+    for outcome in CLINICAL:
+        values_by_condition = [outcome.values(measured) for measured in clinical.values()]
+        if not any(values_by_condition):
+            continue
+        rows[outcome.title] = [_normal_range(outcome), *(_cell(outcome, values) for values in values_by_condition)]
+        for column, values in enumerate(values_by_condition, 1):  # Column 0 holds the normal range.
+            if any(outcome.side_of_range(value) for value in values):
+                abnormal_cells.add((outcome.title, column))
+        if outcome.source:
+            sources[outcome.title] = [RANGES["sources"][outcome.source]]
+    columns = ["Normal", *(LABELS[condition] for condition in clinical)]
+    colours = ["", *(COLOURS[condition] for condition in clinical)]
+    section.parts.append(Table("", columns, rows, _caption(run, clinical), colours, abnormal_cells))
     section.folded.append(
         Table("Where the ranges come from", [], sources, "Those marked * have no source.", prose=True)
     )
 
 
-def add_falls(page: Page, run: Run, summary: Mapping[str, Any]) -> None:
-    """Nothing is added if nobody fell."""
-    fallen = [name for name in run.conditions if summary["conditions"].get(name, {}).get("upright", 1) < 1]
-    found = {name: summary.get("fall_diagnosis", {}).get(name) or fall_figures(run, name) for name in fallen}
-    if not (diagnosed := {name: own for name, own in found.items() if own}):
-        return
-    notes = (f"{LABELS[name]}: {own['why']} {own['try']}" for name, own in diagnosed.items())
-    each = list(diagnosed.values())
+def _clinical_outcomes(run: Run, stored: Mapping[str, Any]) -> dict[str, dict[str, Any] | None]:
+    """Return each condition's outcomes, or None for one that has no steady gait.
 
-    def counts(key: str, most: int | None = None) -> Iterator[tuple[str, list[str]]]:
-        for name in list(dict.fromkeys(name for own in each for name in list(own[key])[:most])):
-            yield name, [str(own[key].get(name, 0)) for own in each]
-
-    rows = {"Falls diagnosed": [str(own["diagnosed"]) for own in each]}
-    rows["Median time (s)"] = [f"{own['median_time_s']:.1f}" for own in each]
-    rows |= {"Just after a push": [str(own["pushed"]) for own in each]} if any(own["pushed"] for own in each) else {}
-    rows |= {_cause(name): cells for name, cells in counts("causes")}
-    rows |= {f"Fell {name}": cells for name, cells in counts("directions")}
-    rows |= {f"{title(name)} at their limit": cells for name, cells in counts("at_limit", MOST_GROUPS)}
-    caption = "A fall's cause is the first thing to go wrong in its last seconds. Falls are a result, and no error."
-    columns, colours = [LABELS[name] for name in diagnosed], [COLOURS[name] for name in diagnosed]
-    page.section("Falls", *notes).folded.append(Table("Falls by cause", columns, rows, caption, colours))
-
-
-def _cause(name: str) -> str:
-    """`buckled_left_knee` is `Buckled: left knee`."""
-    words = name.replace("_", " ").capitalize()
-    return words if name == "lost_balance" else words.replace(" ", ": ", 1) + " foot" * name.startswith("tripped")
-
-
-def _clinical(run: Run, stored: Mapping[str, Any]) -> dict[str, dict[str, Any] | None]:
-    """Return each condition's outcomes. They come from the recordings if an earlier version wrote the summary.
-
-    Such a summary has none, or has no `axes`: its score is then by the floor's, and its margin by another pendulum.
+    They are those `stored` in the summary. If any are missing or outdated, all are measured from the recordings.
     """
-    if all(name in stored and (not stored[name] or "axes" in stored[name][SCORE]) for name in run.conditions):
-        return {name: stored[name] for name in run.conditions}
-    seeds = [by_condition(run.conditions, partial(_read_excerpt, each)) for each in run.replicates]
-    return {name: over_seeds([found[name] for found in seeds]) for name in run.conditions}
+
+    def is_usable(condition: str) -> bool:
+        if condition not in stored:
+            return False
+        return not stored[condition] or not clinical_outcomes_are_outdated(stored[condition][SCORE])
+
+    if all(is_usable(condition) for condition in run.conditions):
+        return {condition: stored[condition] for condition in run.conditions}
+    by_seed = [by_condition(run.conditions, partial(_read_rows, replicate)) for replicate in run.replicates]
+    return {condition: over_seeds([outcomes[condition] for outcomes in by_seed]) for condition in run.conditions}
 
 
-def _read_excerpt(run: Run, condition: str) -> pd.DataFrame:
-    excerpt = clinical_excerpt(run.metadata(condition))
-    for chunk in read_chunks(run.recording_path(condition)):
-        excerpt.add(chunk)
-    return excerpt.recording()
+def _read_rows(run: Run, condition: str) -> pd.DataFrame:
+    """Return the part of a condition's recording that the clinical outcomes are measured on."""
+    return read_excerpt(run, condition, clinical_excerpt(run.metadata(condition)))
 
 
-def _normal(outcome: Outcome) -> str:
-    ends = " to ".join(_signed(outcome.text(end)) for end in outcome.normal)
-    return ends + "*" * (not outcome.source) if ends else MISSING
+def _normal_range(outcome: Outcome) -> str:
+    """Return an outcome's normal range as text, with a star if no publication gives it."""
+    if not outcome.normal:
+        return MISSING
+    text = " to ".join(_value_text(outcome, end) for end in outcome.normal)
+    return text if outcome.source else f"{text}*"
 
 
 def _cell(outcome: Outcome, values: list[float]) -> str:
-    """On a narrow screen it breaks after the slash."""
-    return "\N{NO-BREAK SPACE}/ ".join(_signed(outcome.text(x)) + MARKS[outcome.beyond(x)] for x in values) or MISSING
+    """Return a condition's values, such as left and right, each marked if it is outside the normal range."""
+    if not values:
+        return MISSING
+    texts = [_value_text(outcome, value) + MARKS[outcome.side_of_range(value)] for value in values]
+    return "\N{NO-BREAK SPACE}/ ".join(texts)  # On a narrow screen, the line breaks after the slash.
 
 
-def _signed(text: str) -> str:
-    return text.replace("-", "−")
+def _value_text(outcome: Outcome, value: float) -> str:
+    return outcome.text(value).replace("-", "\N{MINUS SIGN}")
 
 
-def _caption(run: Run, found: Mapping[str, dict[str, Any] | None]) -> str:
-    walked, about = [own for own in found.values() if own], run.metadata(run.conditions[-1])
-    weak = weak_sides(run, run.conditions[-1])
-    side = "".join(
-        f", with the {title(f'side_{side}').lower()} {word}" for side, word in weak.items() if len(weak) == 1
-    )
-    words = (
-        f"Left / right{side}. ▲ is above the normal range and ▼ below it; * marks a working range with no source. "
+def _caption(run: Run, clinical: Mapping[str, dict[str, Any] | None]) -> str:
+    """Return the text that says how to read the table of outcomes."""
+    last_condition = run.conditions[-1]
+    metadata = run.metadata(last_condition)
+    scores = [outcomes[SCORE] for outcomes in clinical.values() if outcomes]
+    order = "Left / right"
+    impaired_sides = weak_sides(run, last_condition)
+    if len(impaired_sides) == 1:
+        [(side, word)] = impaired_sides.items()
+        order += f", with the {SIDES[side]} side {word}"
+    caption = (
+        f"{order}. ▲ is above the normal range and ▼ below it; * marks a working range with no source. "
         "The ranges are for adults at a comfortable speed, so judge a slow walker or a child against Healthy. "
         "Symmetry is left less right, over their mean. "
-        f"The Gait Profile Score is against {NORMS[walked[-1][SCORE]['norm']]}."
+        f"The Gait Profile Score is against {SCORE_NORMS[scores[-1]['norm']]}."
     )
-    words += " Figures are means over the training seeds that walked." * ("by_seed" in walked[-1][SCORE])
-    words += " They are means over the patients, whose weak sides differ." * bool(about.get("patients"))
-    if not clinical_excerpt(about).whole:
-        words += f" They are of the first {LONGEST_S:g} s of the first episodes, up to {MOST_ROWS:,} rows."
-    return words
+    if "by_seed" in scores[-1]:
+        caption += " Figures are means over the training seeds that walked."
+    if metadata.get("patients"):
+        caption += " They are means over the patients, whose weak sides differ."
+    if not clinical_excerpt(metadata).whole:
+        caption += f" They are of the first {LONGEST_S:g} s of the first episodes, up to {MOST_ROWS:,} rows."
+    return caption

@@ -1,156 +1,261 @@
-"""What a run simulated, in a clinician's words, for the top of its report."""
+"""Say what a run simulated, in a clinician's words, for the top of its report.
+
+A run simulates either one person or a population. In a population, each episode has a different patient, who is drawn
+from ranges, or from a clinic's families of diagnoses.
+
+The functions here share three arguments:
+
+- `metadata` is that of the recording of the run's last condition, which is the assisted one if there is a device.
+- `settings` is the run's `config.toml`.
+- `ranges` holds the lowest and the highest value of each trait of the patients, such as `tempo` or `slope`. For one
+  person, the two are equal.
+"""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
 from exo.analysis.steady import SIDES
 from exo.body.names import in_words
 from exo.body.strength import groups_in_words, sides_in_words
+from exo.recording.migrations.reports import healthy_is_at_the_usual_task
 from exo.recording.run import Run
 from exo.user_code import short_name
-from exo.viz.impairment import FORMS, changed_muscles, in_groups, muscles_in_words, walked_body, weak_sides
-from exo.viz.labels import WORDING, counted
+from exo.viz.impairment import changed_muscles, describe_muscles, in_groups, walked_body, weak_sides
+from exo.viz.labels import WORDING, counted, split_side
 from exo.viz.style import LABELS
 
 EARLIER_HEALTHY = (
     "Healthy muscles and no device. An earlier version recorded it at the usual mass and tempo on level ground, "
     "whatever the patient's were."
 )
+"""The description of a healthy condition that was not recorded at the patient's mass, tempo and slope."""
 NO_CONTRACTURES = "No muscle is shortened."
+"""The words for a body that has no contracture, which is a permanent shortening of a muscle."""
+STEPS_PER_STRIDE = 2
+"""A stride is one step with each leg."""
 
 
 def what_was_simulated(run: Run) -> list[tuple[str, str]]:
-    """Each heading with its words."""
+    """Return headings, each with a sentence or two, on a run's person, impairment, task, device and conditions."""
     condition = run.conditions[-1]
-    about, settings = run.metadata(condition), run.settings
-    ranges = run.model.get("distribution") or {name: [x, x] for name, x in run.model.get("patient", {}).items()}
-    ranges |= {"slope": _of_patients(about, "slope")} if "clinic" in run.model else {}
-    facts = {"Person": _person(about, settings)} | _impairment(run, condition, ranges)
-    facts |= {"Task": _task(about, ranges, settings), "Device": _device(about, ranges, settings)}
-    if worn := about.get("orthosis"):
-        where = f", at {_places(worn['coordinates'])}" * bool(worn["coordinates"])
-        facts["Worn by the patient"] = (
-            f"{worn['description'] or 'An orthosis'}: {sum(worn['masses'].values()):.3g} kg{where}."
-        )
-    if "walker_policy" in about:
-        facts["Walker"] = f"{_named(about['walker_policy'])}, trained elsewhere. Its samples are not counted."
-    if "own_terms" in about:
-        facts["Added terms"] = f"{', '.join(about['own_terms'])}."
-    facts |= {LABELS[name]: WORDING["conditions"][name] for name in run.conditions if len(run.conditions) > 1}
-    if "training_seed" not in about and ranges and LABELS["healthy"] in facts:
-        facts[LABELS["healthy"]] = EARLIER_HEALTHY
+    metadata = run.metadata(condition)
+    settings = run.settings
+    ranges = _trait_ranges(run, metadata)
+    facts = {"Person": _person(metadata, settings)}
+    if "clinic" in run.model:
+        facts |= _clinic_impairments(metadata)
+    elif metadata.get("patients"):
+        facts |= _population_impairments(ranges)
+    else:
+        facts |= _person_impairments(run, condition, metadata)
+    facts["Task"] = _task(metadata, ranges, settings)
+    facts["Device"] = _device(metadata, ranges, settings)
+    if metadata.get("orthosis"):
+        facts["Worn by the patient"] = _orthosis(metadata["orthosis"])
+    if "walker_policy" in metadata:
+        facts["Walker"] = f"{_policy_name(metadata['walker_policy'])}, trained elsewhere. Its samples are not counted."
+    if "own_terms" in metadata:
+        facts["Added terms"] = f"{', '.join(metadata['own_terms'])}."
+    if len(run.conditions) > 1:
+        facts |= {LABELS[name]: WORDING["conditions"][name] for name in run.conditions}
+        if "healthy" in run.conditions and ranges and healthy_is_at_the_usual_task(metadata):
+            facts[LABELS["healthy"]] = EARLIER_HEALTHY
     return list(facts.items())
 
 
-def _person(about: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    masses = about.get("episode_mass_kg") or [about["body_mass_kg"]]
-    patients = about.get("patients")
+def _trait_ranges(run: Run, metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the lowest and the highest value of each trait that the run's model gives its patients."""
+    model = run.model
+    ranges = model.get("distribution")
+    if not ranges:
+        ranges = {trait: [value, value] for trait, value in model.get("patient", {}).items()}
+    if "clinic" in model:
+        ranges["slope"] = _range_over_patients(metadata, "slope")
+    return ranges
+
+
+def _person(metadata: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """Return sentences on how many people walked, their mass and their number of muscles."""
+    masses = metadata.get("episode_mass_kg") or [metadata["body_mass_kg"]]
+    mass = _span([min(masses), max(masses)], ".0f")
+    patients = metadata.get("patients")
     who = f"{counted(len(patients), 'unseen patient')}, one an episode," if patients else "One person"
-    words = f"{who} of {_span([min(masses), max(masses)], '.0f')} kg, with {counted(len(about['f0']), 'muscle')}."
-    copies = " The body has MyoLeg's soles and rigid tendons, and the walkers were trained for that."
-    return words + copies * settings.get("like_myoleg", False)
-
-
-def _impairment(run: Run, condition: str, ranges: Mapping[str, Any]) -> dict[str, str]:
-    about, changed = run.metadata(condition), changed_muscles(run, condition)
-    if "clinic" in run.model:
-        families = sorted(Counter(in_words(own["family"]) for own in about["patients"]).items())
-        exams = "Each has their own grades, spasticity and range, on either side. patients.csv lists them."
-        return {
-            "Families": ", ".join(f"{name} ({count})" for name, count in families).capitalize() + ".",
-            "Exams": exams,
-        }
-    if about.get("patients"):
-        strength = (
-            f"In each patient, {_span(ranges['weak_groups'], '.0f')} muscle groups keep "
-            f"{_span(ranges['group_f0'], '.0%')} of their strength, and the others {_span(ranges['body_f0'], '.0%')}."
-        )
-        slow = f"Muscles take {_span(ranges['activation_time'], 'g')} times as long as usual to activate."
-        sides = "It differs from patient to patient."
-        facts = {"Weak side": sides, "Strength": strength, "Contractures": NO_CONTRACTURES}
-        return facts | ({"Activation": slow} if set(ranges["activation_time"]) != {1} else {})
-
-    def said(kind: str, usual: float) -> str:
-        return muscles_in_words(in_groups(changed[kind], usual, about.get("groups", {}), about["f0"]), FORMS[kind])
-
-    weak, shortened = weak_sides(run, condition), said("shortening", 0)
-    spastic = in_groups(dict.fromkeys(changed["spasticity"], 1), 0, about.get("groups", {}), about["f0"])
-    leg = run.model.get("prosthesis", {}).get("side", "") if condition != "healthy" else ""
-    heading = "Affected side" if "affected" in weak.values() else "Weak side"
-    facts = {
-        heading: sides_in_words(weak),
-        "Strength": said("f0", 1) or "Normal.",
-        "Whole groups": groups_in_words(*walked_body(run, condition)),
-        "Contractures": shortened or NO_CONTRACTURES * (not changed["range"]),
-        "Passive range": "; ".join(f"{name} {degrees}°" for name, degrees in changed["range"].items()),
-        "Spasticity": "".join(f"In the {muscles}." for muscles in spastic.values()),
-        "Prosthesis": leg and f"Below the knee ({leg}), in place of the ankle's muscles.",
-        "Activation": said("activation_time", 1),
-    }
-    return {name: words for name, words in facts.items() if words}
-
-
-def _task(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    tempo, slope = ranges.get("tempo", [1, 1]), ranges.get("slope", [0, 0])
-    motion = f"Following {PurePath(settings['reference']).name}" if settings.get("reference") else "Walking"
-    if "walk_m_s" in (about.get("patients") or [{}])[0] and not about["task"]["speed"]:
-        usual = _span(_of_patients(about, "speed_m_s"), ".2f")
-        motion = f"Setting off, changing pace and stopping, about usual speeds of {usual} m/s"
-    elif about["cyclic"] and "reference_speed" in about:
-        motion += f" at {_span([about['reference_speed'] * x for x in tempo], '.2f')} m/s"
-        motion += f" and {_span([120 / about['stride_s'] * x for x in tempo], '.0f')} steps a minute"
-    if slope[0] != slope[1]:
-        ground = f"on slopes of {_span(slope, '+g')}°, uphill being positive"
-    else:
-        ground = f"{abs(slope[0]):g}° {'uphill' if slope[0] > 0 else 'downhill'}" if slope[0] else "on level ground"
-    push = [about["push"]] * 2 if about.get("push") else ranges.get("push", [0, 0])
-    pushed = f" A push of {_span(push, 'g')} N comes halfway through." * any(push)
-    harness = f" A harness lifts {about.get('support', 0):.0%} of the weight." * bool(about.get("support"))
-    return f"{motion}, {ground}.{pushed}{harness}"
-
-
-def _device(about: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    device, exo, controller = about.get("device"), settings.get("exo", {}), about.get("controller")
-    if not (device or about["exo_coordinates"]):
-        return "No device is worn."
-    motors = list(about.get("motors", about["exo_coordinates"]))
-    parts = [f"motors of {about['max_torque']:.3g} Nm at {_places(motors)}"] if motors else []
-    for kind in ("spring", "damper"):
-        joints = tuple({"hip": "hip_flexion"}.get(own["joint"], own["joint"]) for own in (device or {}).get(kind, ()))
-        parts += [f"{kind}s at {_places([x for x in about['exo_coordinates'] if x.startswith(joints)])}"] * bool(joints)
-    kilograms = sum(about["device_masses"].values()) if device else about["mass_kg"] - about["body_mass_kg"]
-    words = f"{kilograms:.3g} kg, with {', and '.join(parts) or 'no motor or spring'}."
-    if device:
-        exo = {"frequency": device["control"]["frequency"], "delay": device["sensors"]["delay"]}
-    if controller and "frequency" in exo:
-        delay = [1000 * (exo["delay"] + extra) for extra in ranges.get("extra_delay", [0, 0])]
-        by = WORDING["controllers"].get(controller, f"the controller {_named(controller)}")
-        words += f" The motors are commanded {exo['frequency']:g} times a second by {by},"
-        words += f" from sensor readings {_span(delay, '.0f')} ms old."
+    words = f"{who} of {mass} kg, with {counted(len(metadata['f0']), 'muscle')}."
+    if settings.get("like_myoleg", False):
+        words += " The body has MyoLeg's soles and rigid tendons, and the walkers were trained for that."
     return words
 
 
-def _of_patients(about: Mapping[str, Any], key: str) -> list[float]:
-    return [end(own[key] for own in about["patients"]) for end in (min, max)]
+def _clinic_impairments(metadata: Mapping[str, Any]) -> dict[str, str]:
+    """Return the facts on a clinic's patients, which count those in each family of diagnoses."""
+    counts = Counter(in_words(patient["family"]) for patient in metadata["patients"])
+    families = ", ".join(f"{family} ({count})" for family, count in sorted(counts.items()))
+    return {
+        "Families": f"{families.capitalize()}.",
+        "Exams": "Each has their own grades, spasticity and range, on either side. patients.csv lists them.",
+    }
 
 
-def _places(coordinates: list[str]) -> str:
-    joints: dict[str, list[str]] = {}
+def _population_impairments(ranges: Mapping[str, Any]) -> dict[str, str]:
+    """Return the facts on patients whose impairments are drawn from ranges."""
+    strength = (
+        f"In each patient, {_span(ranges['weak_groups'], '.0f')} muscle groups keep "
+        f"{_span(ranges['group_f0'], '.0%')} of their strength, and the others {_span(ranges['body_f0'], '.0%')}."
+    )
+    facts = {"Weak side": "It differs from patient to patient.", "Strength": strength, "Contractures": NO_CONTRACTURES}
+    slowing = ranges["activation_time"]
+    if set(slowing) != {1}:
+        facts["Activation"] = f"Muscles take {_span(slowing, 'g')} times as long as usual to activate."
+    return facts
+
+
+def _person_impairments(run: Run, condition: str, metadata: Mapping[str, Any]) -> dict[str, str]:
+    """Return the facts on one person's impairments. Those with nothing to say are left out."""
+    changes = changed_muscles(run, condition)
+    groups = metadata.get("groups", {})
+    muscles = list(metadata["f0"])
+    sides = weak_sides(run, condition)
+    side_heading = "Affected side" if "affected" in sides.values() else "Weak side"
+    contractures = describe_muscles("shortening", changes["shortening"], groups, muscles)
+    if not contractures and not changes["range"]:
+        contractures = NO_CONTRACTURES
+    facts = {
+        side_heading: sides_in_words(sides),
+        "Strength": describe_muscles("f0", changes["f0"], groups, muscles) or "Normal.",
+        "Whole groups": groups_in_words(*walked_body(run, condition)),
+        "Contractures": contractures,
+        "Passive range": "; ".join(f"{name} {degrees}°" for name, degrees in changes["range"].items()),
+    }
+    if changes["spasticity"]:
+        # Giving every spastic muscle the same value names them all together, whatever their grades.
+        [spastic_muscles] = in_groups(dict.fromkeys(changes["spasticity"], 1), 0, groups, muscles).values()
+        facts["Spasticity"] = f"In the {spastic_muscles}."
+    prosthesis_side = run.model.get("prosthesis", {}).get("side")
+    if prosthesis_side and condition != "healthy":
+        facts["Prosthesis"] = f"Below the knee ({prosthesis_side}), in place of the ankle's muscles."
+    facts["Activation"] = describe_muscles("activation_time", changes["activation_time"], groups, muscles)
+    return {heading: words for heading, words in facts.items() if words}
+
+
+def _task(metadata: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """Return sentences on the motion, the ground, and any push or harness."""
+    words = f"{_motion(metadata, ranges, settings)}, {_ground(ranges.get('slope', [0, 0]))}."
+    push = [metadata["push"]] if metadata.get("push") else ranges.get("push", [0])
+    if any(push):
+        words += f" A push of {_span(push, 'g')} N comes halfway through."
+    if metadata.get("support"):
+        words += f" A harness lifts {metadata['support']:.0%} of the weight."
+    return words
+
+
+def _motion(metadata: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """Return what the walker was asked to do, as in "Walking at 1.22 m/s and 110 steps a minute"."""
+    patients = metadata.get("patients")
+    if patients and "walk_m_s" in patients[0] and not metadata["task"]["speed"]:
+        usual_speeds = _span(_range_over_patients(metadata, "speed_m_s"), ".2f")
+        return f"Setting off, changing pace and stopping, about usual speeds of {usual_speeds} m/s"
+    motion = f"Following {PurePath(settings['reference']).name}" if settings.get("reference") else "Walking"
+    if metadata["cyclic"] and "reference_speed" in metadata:
+        tempos = ranges.get("tempo", [1, 1])
+        steps_per_minute = 60 * STEPS_PER_STRIDE / metadata["stride_s"]
+        speeds = _span([metadata["reference_speed"] * tempo for tempo in tempos], ".2f")
+        cadences = _span([steps_per_minute * tempo for tempo in tempos], ".0f")
+        motion += f" at {speeds} m/s and {cadences} steps a minute"
+    return motion
+
+
+def _ground(slopes: Sequence[float]) -> str:
+    """Return the words for ground whose slope lies between these two angles, in degrees."""
+    lowest, highest = slopes
+    if lowest != highest:
+        return f"on slopes of {_span(slopes, '+g')}°, uphill being positive"
+    if lowest > 0:
+        return f"{lowest:g}° uphill"
+    if lowest < 0:
+        return f"{-lowest:g}° downhill"
+    return "on level ground"
+
+
+def _device(metadata: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """Return sentences on the device's mass, its parts and its controller."""
+    device = metadata.get("device")
+    if not device and not metadata["exo_coordinates"]:
+        return "No device is worn."
+    if device:
+        mass_kg = sum(metadata["device_masses"].values())
+        timing = {"frequency": device["control"]["frequency"], "delay": device["sensors"]["delay"]}
+    else:  # The recording holds no device file, so the device is the one that the run's settings describe.
+        mass_kg = metadata["mass_kg"] - metadata["body_mass_kg"]
+        timing = settings.get("exo", {})
+    parts = ", and ".join(_device_parts(metadata)) or "no motor or spring"
+    words = f"{mass_kg:.3g} kg, with {parts}."
+    controller = metadata.get("controller")
+    if controller and "frequency" in timing:
+        controller_name = WORDING["controllers"].get(controller, f"the controller {_policy_name(controller)}")
+        delays_ms = [1000 * (timing["delay"] + extra) for extra in ranges.get("extra_delay", [0, 0])]
+        words += f" The motors are commanded {timing['frequency']:g} times a second by {controller_name},"
+        words += f" from sensor readings {_span(delays_ms, '.0f')} ms old."
+    return words
+
+
+def _device_parts(metadata: Mapping[str, Any]) -> list[str]:
+    """Return a phrase for each kind of part that the device has, such as "springs at both ankles"."""
+    phrases = []
+    motor_coordinates = list(metadata.get("motors", metadata["exo_coordinates"]))
+    if motor_coordinates:
+        phrases.append(f"motors of {metadata['max_torque']:.3g} Nm at {_joints_in_words(motor_coordinates)}")
+    device = metadata.get("device") or {}
+    for kind in ("spring", "damper"):
+        joints = [part["joint"] for part in device.get(kind, ())]
+        if not joints:
+            continue
+        # In a device file, "hip" means flexion. As a prefix it would match the hip's adduction too.
+        prefixes = tuple("hip_flexion" if joint == "hip" else joint for joint in joints)
+        coordinates = [name for name in metadata["exo_coordinates"] if name.startswith(prefixes)]
+        phrases.append(f"{kind}s at {_joints_in_words(coordinates)}")
+    return phrases
+
+
+def _orthosis(orthosis: Mapping[str, Any]) -> str:
+    """Return a sentence on the brace that the patient wears with or without the device."""
+    words = f"{orthosis['description'] or 'An orthosis'}: {sum(orthosis['masses'].values()):.3g} kg"
+    if orthosis["coordinates"]:
+        words += f", at {_joints_in_words(orthosis['coordinates'])}"
+    return f"{words}."
+
+
+def _range_over_patients(metadata: Mapping[str, Any], trait: str) -> list[float]:
+    """Return the lowest and the highest value of a trait among the patients who were recorded."""
+    values = [patient[trait] for patient in metadata["patients"]]
+    return [min(values), max(values)]
+
+
+def _joints_in_words(coordinates: Sequence[str]) -> str:
+    """Return the joints of these coordinates, as in "both hips and the left knee"."""
+    sides_by_coordinate: dict[str, list[str]] = {}
     for name in coordinates:
-        joints.setdefault(name[:-2], []).append(name[-1])
-    places = [
-        (f"both {joint.split('_')[0]}s" if len(own) > 1 else f"the {SIDES[own[0]]} {joint.split('_')[0]}")
-        + " (sideways)" * ("adduction" in joint)
-        for joint, own in joints.items()
-    ]
-    return " and ".join(places)
+        sideless, side = split_side(name)
+        sides_by_coordinate.setdefault(sideless, []).append(side)
+    phrases = []
+    for coordinate, sides in sides_by_coordinate.items():
+        joint = coordinate.split("_")[0]
+        phrase = f"both {joint}s" if len(sides) > 1 else f"the {SIDES[sides[0]]} {joint}"
+        if "adduction" in coordinate:
+            phrase += " (sideways)"
+        phrases.append(phrase)
+    return " and ".join(phrases)
 
 
-def _named(code: str) -> str:
-    return short_name(code) if code.startswith("python:") else PurePath(code).name
+def _policy_name(source: str) -> str:
+    """Return a short name for a controller or a policy, which the user gave as `python:` code or as a file's path."""
+    if source.startswith("python:"):
+        return short_name(source)
+    return PurePath(source).name
 
 
-def _span(ends: list[float], form: str) -> str:
-    return " to ".join(dict.fromkeys(format(end, form) for end in ends))
+def _span(ends: Sequence[float], format_spec: str) -> str:
+    """Return a range as "LOW to HIGH", or as one number if its ends look the same in this format."""
+    texts = [format(end, format_spec) for end in ends]
+    return " to ".join(dict.fromkeys(texts))

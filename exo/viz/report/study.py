@@ -1,4 +1,17 @@
-"""A study's estimates as a figure, tables and a page."""
+"""Show a study's estimates as a page of figures and tables, and as text for a terminal.
+
+A study trains and evaluates several cases, such as different motors, to answer one question. Its results are a table of
+estimates, which has these columns:
+
+- `case`: the name of the case.
+- `measure`: what is estimated. It is a condition, a pair such as `assisted_vs_unassisted`, `FIRST_CASE` or `GAP`.
+- `patients`: "unseen" or "training", for whether the walker was tested on patients that it had trained with.
+- `metric`: a key of a run's summary, such as `effort`.
+- `unit`: "%" if the value is a change, as a share of the control's value.
+- `seed`: "all" for the estimate over every training seed, or else the number of one seed.
+- `value`, `low`, `high`: the estimate and the ends of its 95% interval.
+- `over` and `n`: whether the interval is over "training seeds" or "episodes", and how many of them.
+"""
 
 import textwrap
 from collections.abc import Sequence
@@ -7,123 +20,201 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from exo.analysis.comparison import MATCHED_SPEED, NET, PER_METRE
-from exo.viz.figures.panels import SEED_DOT, round_ticks, side_by_side, styled
+from exo.viz.figures.panels import SEED_DOT, panels_with_shared_rows, round_ticks, styled
 from exo.viz.gait import Gait
-from exo.viz.labels import OUTCOMES, counted, pair_title
+from exo.viz.labels import OUTCOMES, Metric, counted, pair_title
 from exo.viz.report.page import page_at
 from exo.viz.report.tables import MISSING, Table
-from exo.viz.style import COLOURS
+from exo.viz.style import COLOURS, LABELS
+from exo.viz.terminal import align_columns
 
-FIRST_CASE, GAP = "against_first_case", "gap"
-SHOWN = {NET: ("Net energy", *OUTCOMES[NET][1:]), "upright": ("Upright", "share of episodes", 2)}
-SHOWN |= {name: OUTCOMES[name] for name in ("effort", "tracking_rmse_deg", "speed_m_s")}
-PATIENTS = {"unseen": COLOURS["assisted"], "training": "#E69F00"}
+FIRST_CASE = "against_first_case"
+"""The measure that compares each case with the study's first."""
+GAP = "gap"
+"""The measure that is the result on unseen patients less the result on the patients of training."""
+METRICS = {
+    NET: OUTCOMES[NET]._replace(name="Net energy"),
+    "upright": Metric("Upright", "share of episodes", 2),
+    "effort": OUTCOMES["effort"],
+    "tracking_rmse_deg": OUTCOMES["tracking_rmse_deg"],
+    "speed_m_s": OUTCOMES["speed_m_s"],
+}
+"""The metrics that a study's figures and tables show, in order."""
+PATIENT_COLOURS = {"unseen": COLOURS["assisted"], "training": "#E69F00"}
+"""The colour of the estimates on each set of patients."""
+PATIENT_OFFSETS = {"unseen": -0.18, "training": 0.18}
+"""How far below the middle of a case's row each set of patients is drawn if there are both, in rows."""
 LABEL_LETTERS = 30
+"""The most letters on one line of a case's label in a figure. A label has up to two lines."""
+LETTER_INCHES = 0.058
+"""The mean width of a letter in a case's label."""
 
 
-def write_study(path: Path, table: pd.DataFrame, question: str, facts: str, gaits: Sequence[Gait]) -> Path:
-    page, cases = page_at(path), list(table.case.unique())
-    main = table.measure[0].split("_vs_")[0]
-    for measure, rows in table.groupby("measure", sort=False):
-        headings = {FIRST_CASE: f"Against the case “{cases[0]}”", GAP: "Gap: unseen less training patients"}
-        heading = headings.get(str(measure), pair_title(str(measure)))
-        section = page.section(heading, *_unmatched(rows))
-        if "_vs_" in str(measure) or measure in (main, GAP):
-            caption = f"{intervals(rows)} Small dots are single training seeds." if (rows.seed != "all").any() else ""
-            page.add_figure(str(measure), partial(estimates_figure, rows), "", caption or intervals(rows))
-        for patients, own in rows.groupby("patients", sort=False):
-            title = f"On {patients} patients" * (rows.patients.nunique() > 1)
-            section.parts.append(estimates_table(own[own.seed == "all"], title))
-            for seed, single in own[own.seed != "all"].groupby("seed", sort=False):
-                section.folded.append(estimates_table(single, f"Seed {seed} alone. {title}"))
+def write_study(path: Path, estimates: pd.DataFrame, question: str, facts: str, gaits: Sequence[Gait]) -> Path:
+    """Write a study's page, with a section for each measure, and return its path.
+
+    Args:
+        path: The HTML file to write.
+        estimates: The study's table of estimates. Its first row belongs to the main measure.
+        question: What the study asks, which is the page's title. If it is empty, the file's name is used.
+        facts: A line on how the study was run, for the subtitle.
+        gaits: The gait to draw for each case. It may be empty.
+    """
+    page = page_at(path)
+    first_case = estimates.case.iloc[0]
+    special_headings = {FIRST_CASE: f"Against the case “{first_case}”", GAP: "Gap: unseen less training patients"}
+    main_condition = estimates.measure.iloc[0].split("_vs_")[0]
+    for key, rows in estimates.groupby("measure", sort=False):
+        measure = str(key)
+        section = page.add_section(special_headings.get(measure, pair_title(measure)), *_speed_warnings(rows))
+        if "_vs_" in measure or measure in (main_condition, GAP):
+            caption = _explain_intervals(rows)
+            if (rows.seed != "all").any():
+                caption += " Small dots are single training seeds."
+            page.add_figure(measure, partial(_estimates_figure, rows), "", caption)
+        for patients, patient_rows in rows.groupby("patients", sort=False):
+            heading = f"On {patients} patients" if rows.patients.nunique() > 1 else ""
+            pooled = patient_rows.seed == "all"
+            section.parts.append(_estimates_table(patient_rows[pooled], heading))
+            for seed, seed_rows in patient_rows[~pooled].groupby("seed", sort=False):
+                section.folded.append(_estimates_table(seed_rows, f"Seed {seed} alone. {heading}"))
     if gaits:
         page.add_gait(gaits)
     return page.write(title=question or path.stem, subtitle=f"The study {path.stem}: {facts}")
 
 
-def intervals(rows: pd.DataFrame) -> str:
-    """What the intervals of these estimates are over, in a sentence or two."""
-    rows = rows[rows.seed == "all"] if (rows.seed == "all").any() else rows
-    single = rows.case[rows.over == "episodes"].unique()
-    several = (rows.over == "training seeds").any()
-    which = f"Each of {', '.join(single)} is" if several else "This is"
-    one = f"{which} one training, so only Upright has an interval (95%, over episodes)."
-    return " ".join(["Intervals are 95%, over training seeds."] * bool(several) + [one] * bool(len(single)))
+def estimates_text(estimates: pd.DataFrame) -> str:
+    """Return a study's main measure as a table for a terminal, over all seeds and on unseen patients."""
+    measure = estimates.measure.iloc[0]
+    rows = estimates[(estimates.measure == measure) & (estimates.seed == "all") & (estimates.patients == "unseen")]
+    table = _estimates_table(rows)
+    lines = []
+    for name, cells in [("", table.columns), *table.rows.items()]:
+        lines.append([cell.replace("\n", " ") for cell in (name, *cells)])
+    text = align_columns(lines, right_align=False)
+    return "\n".join([pair_title(measure), text, _explain_intervals(rows), *_speed_warnings(rows)])
 
 
-def _without_pseudoreplication(rows: pd.DataFrame) -> pd.DataFrame:
-    """Without the intervals of means over one training's episodes, which another training would not fall in."""
+def _explain_intervals(rows: pd.DataFrame) -> str:
+    """Return a sentence or two that say what the intervals of these estimates are over."""
+    if (rows.seed == "all").any():
+        rows = rows[rows.seed == "all"]
+    sentences = []
+    some_have_several_seeds = (rows.over == "training seeds").any()
+    if some_have_several_seeds:
+        sentences.append("Intervals are 95%, over training seeds.")
+    cases_with_one_seed = list(rows.case[rows.over == "episodes"].unique())
+    if cases_with_one_seed:
+        subject = f"Each of {', '.join(cases_with_one_seed)}" if some_have_several_seeds else "This"
+        sentences.append(f"{subject} is one training, so only Upright has an interval (95%, over episodes).")
+    return " ".join(sentences)
+
+
+def _speed_warnings(rows: pd.DataFrame) -> list[str]:
+    """Return a warning if any case compares walkers whose speeds differ too much for their power to be compared."""
+    speed_changes = rows[(rows.metric == "speed_m_s") & (rows.unit == "%") & (rows.seed == "all")]
+    cases = list(speed_changes.case[speed_changes.value.abs() > 100 * MATCHED_SPEED].unique())
+    if not cases:
+        return []
+    return [
+        f"The speeds differ by more than {MATCHED_SPEED:.0%}, so net energy shows no saving, for: {'; '.join(cases)}. "
+        f"With a free speed, compare {PER_METRE} in the study's table."
+    ]
+
+
+def _without_episode_intervals(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the estimates with NaN for each interval of a mean over the episodes of one training.
+
+    Such an interval is misleadingly narrow, because another training would not fall inside it. That of `upright` stays.
+    """
     kept = (rows.over != "episodes") | (rows.metric == "upright")
     return rows.assign(low=rows.low.where(kept), high=rows.high.where(kept))
 
 
-def estimates_table(rows: pd.DataFrame, heading: str = "") -> Table:
-    metrics, lines = [name for name in SHOWN if name in set(rows.metric)], {}
-    signed = rows.measure.iloc[0] not in COLOURS
-    for case, own in _without_pseudoreplication(rows).groupby("case", sort=False):
-        by_metric = own.set_index("metric")
-        count = counted(int(by_metric.n["effort"]), by_metric.over["effort"].split()[-1].removesuffix("s"))
-        lines[str(case)] = [*(_cell(by_metric.loc[name], SHOWN[name][2], signed) for name in metrics), count]
-    columns = [f"{SHOWN[name][0]}\n({_unit(rows, name)})" for name in metrics]
-    caption = f"{intervals(rows)} Episodes that fell are left out of all but Upright."
-    return Table(heading, [*columns, "Over"], lines, caption)
+def _shown_metrics(rows: pd.DataFrame) -> list[str]:
+    present = set(rows.metric)
+    return [metric for metric in METRICS if metric in present]
 
 
-def estimates_text(table: pd.DataFrame) -> str:
-    """The first comparison, for the terminal."""
-    rows = table[(table.measure == table.measure[0]) & (table.seed == "all") & (table.patients == "unseen")]
-    shown = estimates_table(rows)
-    cells = [["", *shown.columns], *([name, *row] for name, row in shown.rows.items())]
-    cells = [[cell.replace("\n", " ") for cell in row] for row in cells]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    return "\n".join([pair_title(table.measure[0]), *lines, intervals(rows), *_unmatched(rows)])
+def _are_differences(rows: pd.DataFrame) -> bool:
+    """Return whether one measure's estimates are differences, and not the values of a single condition."""
+    return rows.measure.iloc[0] not in LABELS
+
+
+def _unit(rows: pd.DataFrame, metric: str) -> str:
+    if (rows.unit[rows.metric == metric] == "%").any():
+        return "% change"
+    return METRICS[metric].unit
+
+
+def _estimates_table(rows: pd.DataFrame, heading: str = "") -> Table:
+    """Return a table of one measure on one set of patients, with a row for each case and a column for each metric."""
+    metrics = _shown_metrics(rows)
+    sign = "+" if _are_differences(rows) else ""
+    cells_by_case = {}
+    for case, case_rows in _without_episode_intervals(rows).groupby("case", sort=False):
+        by_metric = case_rows.set_index("metric")
+        cells = [_cell(by_metric.loc[metric], METRICS[metric].decimals, sign) for metric in metrics]
+        # Effort is measured in every case, so its row gives the size of the sample.
+        sample_noun = "episode" if by_metric.over["effort"] == "episodes" else "seed"
+        cells_by_case[str(case)] = [*cells, counted(int(by_metric.n["effort"]), sample_noun)]
+    columns = [f"{METRICS[metric].name}\n({_unit(rows, metric)})" for metric in metrics]
+    caption = f"{_explain_intervals(rows)} Episodes that fell are left out of all but Upright."
+    return Table(heading, [*columns, "Over"], cells_by_case, caption)
+
+
+def _cell(estimate: pd.Series, decimals: int, sign: str) -> str:
+    """Return an estimate as text, with its interval on a second line if it has one. A per cent has one decimal."""
+    if np.isnan(estimate.value):
+        return MISSING
+    if estimate.unit == "%":
+        decimals = 1
+    spec = f"{sign}.{decimals}f"
+    text = f"{estimate.value:{spec}}"
+    if np.isfinite(estimate.low):
+        text += f"\n({estimate.low:{spec}} to {estimate.high:{spec}})"
+    return text
 
 
 @styled
-def estimates_figure(rows: pd.DataFrame) -> Figure:
-    """A forest plot: a panel a metric, and a row a case."""
-    cases, metrics = list(rows.case.unique()), [name for name in SHOWN if name in set(rows.metric)]
+def _estimates_figure(rows: pd.DataFrame) -> Figure:
+    """Return a forest plot of one measure, with a panel for each metric and a row for each case."""
+    cases = list(rows.case.unique())
+    metrics = _shown_metrics(rows)
+    has_both_sets = rows.patients.nunique() > 1
     labels = [textwrap.shorten(case, 2 * LABEL_LETTERS) for case in cases]
-    both, left = rows.patients.nunique() > 1, 0.15 + 0.058 * min(LABEL_LETTERS, max(map(len, labels)))
-    labels = [textwrap.fill(label, LABEL_LETTERS) for label in labels]
-    figure, panels = side_by_side(len(metrics), labels, left, top=0.45, gap=0.2)
+    longest_line = min(LABEL_LETTERS, max(len(label) for label in labels))
+    wrapped_labels = [textwrap.fill(label, LABEL_LETTERS) for label in labels]
+    left_inches = 0.15 + LETTER_INCHES * longest_line
+    figure, panels = panels_with_shared_rows(len(metrics), wrapped_labels, left_inches, top=0.45, gap=0.2)
     for axes, metric in zip(panels, metrics, strict=True):
-        for patients, own in _without_pseudoreplication(rows[rows.metric == metric]).groupby("patients", sort=False):
-            place = own.case.map(cases.index) + both * (0.18 if patients == "training" else -0.18)
-            pooled, colour = own.seed == "all", PATIENTS[str(patients)]
-            axes.hlines(place[pooled], own.low[pooled], own.high[pooled], colour)
-            label = f"{str(patients).capitalize()} patients"
-            axes.plot(own.value[pooled], place[pooled], "D", color=colour, markersize=3.5, label=label)
-            axes.plot(own.value[~pooled], place[~pooled] + 0.12 * (2 - both), **SEED_DOT)
-        if rows.measure.iloc[0] not in COLOURS:
+        _draw_estimates(axes, _without_episode_intervals(rows[rows.metric == metric]), cases, has_both_sets)
+        if _are_differences(rows):
             axes.axvline(0, color="#888888", linewidth=0.6, zorder=0)
-        axes.set(title=SHOWN[metric][0], xlabel=_unit(rows, metric))
-        axes.xaxis.set_major_locator(round_ticks(2 + (len(metrics) < 5)))
+        axes.set(title=METRICS[metric].name, xlabel=_unit(rows, metric))
+        panels_are_narrow = len(metrics) >= 5
+        axes.xaxis.set_major_locator(round_ticks(max_intervals=2 if panels_are_narrow else 3))
         axes.grid(axis="y", color="#eeeeee", linewidth=0.6)
-    if both:
+    if has_both_sets:
         figure.legend(*panels[0].get_legend_handles_labels(), loc="upper center", ncols=2, borderaxespad=0)
     return figure
 
 
-def _unit(rows: pd.DataFrame, metric: str) -> str:
-    return "% change" if (rows.unit[rows.metric == metric] == "%").any() else SHOWN[metric][1]
-
-
-def _cell(row: pd.Series, decimals: int, signed: bool) -> str:
-    form = f"{'+' * signed}.{1 if row.unit == '%' else decimals}f"
-    if np.isnan(row.value):
-        return MISSING
-    return f"{row.value:{form}}" + f"\n({row.low:{form}} to {row.high:{form}})" * bool(np.isfinite(row.low))
-
-
-def _unmatched(rows: pd.DataFrame) -> list[str]:
-    speeds = rows[(rows.metric == "speed_m_s") & (rows.unit == "%") & (rows.seed == "all")]
-    cases = speeds.case[speeds.value.abs() > 100 * MATCHED_SPEED].unique()
-    note = (
-        f"The speeds differ by more than {MATCHED_SPEED:.0%}, so net energy shows no saving, for: {'; '.join(cases)}."
-    )
-    return [f"{note} With a free speed, compare {PER_METRE} in the study's table."] * bool(len(cases))
+def _draw_estimates(axes: Axes, rows: pd.DataFrame, cases: list[str], has_both_sets: bool) -> None:
+    """Draw one metric: a diamond and a bar for each estimate over all seeds, and beneath it a dot for each seed."""
+    seed_offset = 0.12 if has_both_sets else 0.24  # Two sets of patients share a row, so each has half the room.
+    for key, estimates in rows.groupby("patients", sort=False):
+        patients = str(key)
+        y = estimates.case.map(cases.index)
+        if has_both_sets:
+            y = y + PATIENT_OFFSETS[patients]
+        pooled = estimates.seed == "all"
+        colour = PATIENT_COLOURS[patients]
+        axes.hlines(y[pooled], estimates.low[pooled], estimates.high[pooled], colour)
+        label = f"{patients.capitalize()} patients"
+        axes.plot(estimates.value[pooled], y[pooled], "D", color=colour, markersize=3.5, label=label)
+        axes.plot(estimates.value[~pooled], y[~pooled] + seed_offset, **SEED_DOT)

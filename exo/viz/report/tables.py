@@ -1,4 +1,4 @@
-"""The report's tables, as text in rows and columns. The page escapes it."""
+"""The tables of the reports. Each is plain text in rows and columns, which the page escapes and lays out."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -15,43 +15,77 @@ from exo.viz.gait import Gait
 from exo.viz.labels import OUTCOMES, WORDING, pair_title, split_side, title
 
 MISSING = "–"
-BY_MODEL = {NET_BY_MODEL["work"]: "Net power by the work model", NET_BY_MODEL["umberger"]: "Net power by Umberger's"}
+"""The text of a cell whose value is not known."""
+ENERGY_MODEL_NAMES = {
+    NET_BY_MODEL["work"]: "Net power by the work model",
+    NET_BY_MODEL["umberger"]: "Net power by Umberger's",
+}
+"""The heading for net metabolic power by each model of muscle energy, by its key in a summary."""
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table of text, as a report shows it."""
+
     heading: str
+    """The heading above the table. It may be empty."""
     columns: Sequence[str]
+    """The heading of each column, apart from the first, which holds the rows' names. Empty means no row of headings."""
     rows: Mapping[str, Sequence[str]]
+    """The cells of each row, by the row's name. A cell may hold line breaks."""
     caption: str = ""
+    """The text beneath the table."""
     colours: Sequence[str] = ()
-    """Of the columns, where they stand for conditions or runs."""
+    """The colour that underlines each column's heading, where the columns stand for conditions or runs."""
     marked: Collection[tuple[str, int]] = ()
-    """The row and column of each cell to draw the eye to."""
+    """The cells to highlight, each as the name of its row and its index among that row's cells."""
     prose: bool = False
-    """Its cells are sentences, and not figures."""
+    """Whether the cells are sentences, which are aligned on the left, instead of numbers."""
 
 
 def number(value: float | None, decimals: int, scale: float = 1, sign: str = "") -> str:
+    """Return a number as text with a true minus sign, or `MISSING` if it is None or NaN.
+
+    Args:
+        value: The number.
+        decimals: How many digits to show after the decimal point.
+        scale: The factor to multiply it by first, such as 100 to show a share in per cent.
+        sign: "+" to show the sign of a positive number too.
+    """
     if value is None or pd.isna(value):
         return MISSING
-    return f"{round(scale * value, decimals) + 0:{sign}.{decimals}f}".replace("-", "−")
+    rounded = round(scale * value, decimals) + 0  # Adding 0 turns -0.0 into 0.0.
+    return f"{rounded:{sign}.{decimals}f}".replace("-", "−")
 
 
-def change(pair: Mapping[str, Any], key: str) -> tuple[str, str]:
-    """A comparison's difference in percent, and its interval if that is over training seeds."""
-    if not (found := pair.get(key)):
+def percent_change(comparison: Mapping[str, Any], key: str) -> tuple[str, str]:
+    """Return one metric's change between two conditions as text, such as "−12.0%", and its 95% interval.
+
+    Args:
+        comparison: An entry of a summary's `comparison`, such as `assisted_vs_unassisted`.
+        key: The metric's key in the summary.
+
+    Returns:
+        The change, or `MISSING` if it is not known, and the interval, or "" unless that is over training seeds.
+    """
+    change = comparison.get(key)
+    if not change:
         return MISSING, ""
-    value, low, high = (number(found[part], 1, sign="+") for part in ("percent", "percent_low", "percent_high"))
-    return f"{value}%", f"{low} to {high}" * (pair.get("over") == "seeds")
+    value, low, high = (number(change[part], 1, sign="+") for part in ("percent", "percent_low", "percent_high"))
+    interval = f"{low} to {high}" if _is_over_seeds(comparison) else ""
+    return f"{value}%", interval
 
 
 def families_table(families: pd.DataFrame) -> Table:
-    """From `by_family`."""
-    rows = {
-        title(str(name)): [number(x, 0, sign="+" * ("percent" in str(key))) for key, x in own.items()]
-        for name, own in families.iterrows()
-    }
+    """Return the table of how each family of patients, meaning those with one diagnosis, fared with the device.
+
+    Args:
+        families: The result of `exo.analysis.patients.by_family`, which has a row for each family.
+    """
+    signs = ["+" if "percent" in str(column) else "" for column in families.columns]
+    rows = {}
+    for family, values in families.iterrows():
+        rows[title(str(family))] = [number(value, 0, sign=sign) for value, sign in zip(values, signs, strict=True)]
     columns = ["Patients", "Upright, no device", "Upright, assisted", "Net energy (%)", "Helped"]
     caption = "Energy is against no device, in those who stayed up both ways. Helped is kept upright, or clearly less."
     return Table("By family", columns, rows, caption)
@@ -60,69 +94,124 @@ def families_table(families: pd.DataFrame) -> Table:
 def conditions_table(
     conditions: Sequence[tuple[str, str, Mapping[str, Any]]], heading: str = "Each condition"
 ) -> Table:
-    """From each name, colour and entry of a summary's `conditions`."""
-    found = [figures for *_, figures in conditions]
-    rows = {
-        f"{name} ({unit})": [_within(own.get(key), own.get("intervals", {}).get(key), decimals) for own in found]
-        for key, (name, unit, decimals) in OUTCOMES.items()
-    }
-    rows |= {f"{name} (W/kg)": [number(own.get(key), 2) for own in found] for key, name in BY_MODEL.items()}
-    rows["At rest (W/kg)"] = [number(own.get("resting_w_kg"), 2) for own in found]
-    rows["Falls"] = [f"{own['falls']} of {own['episodes']}" if "falls" in own else MISSING for own in found]
-    rows["Upright (% of episodes)"] = [_upright(own) for own in found]
-    rows["Mass with device (kg)"] = [number(own.get("mass_kg"), 1) for own in found]
-    rows["Training (million samples)"] = [number(own.get("samples"), 2, 1e-6) for own in found]
-    for key, (name, decimals, scale) in WORDING["device"].items():
-        rows[name] = [number((own.get("device") or {}).get(key), decimals, scale) for own in found]
+    """Return a table with a column for each condition, and a row for each metric that any of them has.
+
+    Args:
+        conditions: For each column, its heading, its colour, and the condition's entry of a summary's `conditions`.
+        heading: The heading above the table.
+    """
+    names = [name for name, _, _ in conditions]
+    colours = [colour for _, colour, _ in conditions]
+    all_results = [results for _, _, results in conditions]
+    rows = _as_rows([_condition_cells(results) for results in all_results])
     caption = (
         "Means leave out the start-up and the episodes that fell. Net metabolic power leaves out that at rest: "
         "quiet standing with no device, or basal power for a walker that cannot stand. Effort is mean squared "
         "activation, which the reward trains: it is not energy."
     )
-    if any("intervals" in own for own in found):
+    if any("intervals" in results for results in all_results):
         caption += " Beneath a figure is its 95% interval over training seeds."
-    if any("upright_low" in own and "intervals" not in own for own in found):
+    if any("upright_low" in results and "intervals" not in results for results in all_results):
         caption += " With one training, the range beneath Upright is what so few episodes leave open (Wilson, 95%)."
-    known = {name: cells for name, cells in rows.items() if set(cells) != {MISSING}}
-    return Table(heading, [name for name, *_ in conditions], known, caption, [colour for _, colour, _ in conditions])
+    return Table(heading, names, {name: cells for name, cells in rows.items() if _any_known(cells)}, caption, colours)
 
 
-def differences_table(pairs: Mapping[str, Mapping[str, Any]]) -> Table:
-    found = pairs.values()
-    rows = {name: ["\n".join(change(pair, key)).strip() for pair in found] for key, (name, *_) in OUTCOMES.items()}
-    for key, name in BY_MODEL.items():
-        if any(key in pair for pair in found):
-            rows[name] = ["\n".join(change(pair, key)).strip() for pair in found]
-    rows["Upright (percentage points)"] = [
-        _within(pair.get("upright_difference"), _upright_ends(pair) * (pair.get("over") == "seeds"), 0, 100, "+")
-        for pair in found
-    ]
+def _condition_cells(results: Mapping[str, Any]) -> dict[str, str]:
+    """Return one condition's column of `conditions_table`, by the name of each row."""
+    cells = {}
+    for key, metric in OUTCOMES.items():
+        interval = results.get("intervals", {}).get(key)
+        cells[f"{metric.name} ({metric.unit})"] = _above_interval(results.get(key), interval, metric.decimals)
+    for key, name in ENERGY_MODEL_NAMES.items():
+        cells[f"{name} (W/kg)"] = number(results.get(key), 2)
+    cells["At rest (W/kg)"] = number(results.get("resting_w_kg"), 2)
+    cells["Falls"] = f"{results['falls']} of {results['episodes']}" if "falls" in results else MISSING
+    upright = results.get("upright")
+    if upright:
+        upright = to_whole_percent(upright)
+    cells["Upright (% of episodes)"] = _above_interval(upright, _upright_interval(results), 0, scale=100)
+    cells["Mass with device (kg)"] = number(results.get("mass_kg"), 1)
+    cells["Training (million samples)"] = number(results.get("samples"), 2, scale=1e-6)
+    device = results.get("device") or {}
+    for key, (name, decimals, scale) in WORDING["device"].items():
+        cells[name] = number(device.get(key), decimals, scale)
+    return cells
+
+
+def differences_table(comparisons: Mapping[str, Mapping[str, Any]]) -> Table:
+    """Return a table with a column for each pair of conditions, and a row for the change in each metric.
+
+    Args:
+        comparisons: A summary's `comparison`, whose keys are pairs such as `assisted_vs_unassisted`.
+    """
+    metric_names = {key: metric.name for key, metric in OUTCOMES.items()}
+    for key, name in ENERGY_MODEL_NAMES.items():
+        if any(key in comparison for comparison in comparisons.values()):
+            metric_names[key] = name
+    rows = _as_rows([_difference_cells(comparison, metric_names) for comparison in comparisons.values()])
+    has_intervals = any(_is_over_seeds(comparison) for comparison in comparisons.values())
+    caption = "Beneath a change is its 95% interval." if has_intervals else ""
+    return Table("Differences", [pair_title(pair) for pair in comparisons], rows, caption)
+
+
+def _difference_cells(comparison: Mapping[str, Any], metric_names: Mapping[str, str]) -> dict[str, str]:
+    """Return one comparison's column of `differences_table`, by the name of each row."""
+    cells = {name: "\n".join(percent_change(comparison, key)).strip() for key, name in metric_names.items()}
+    interval = _upright_interval(comparison) if _is_over_seeds(comparison) else None
+    upright = comparison.get("upright_difference")
+    cells["Upright (percentage points)"] = _above_interval(upright, interval, 0, scale=100, sign="+")
     for key, name in WORDING["episode_counts"].items():
-        rows[name] = [str(pair.get(key, MISSING)) for pair in found]
-    rows["Speeds within 3%"] = [
-        ("yes" if pair.get("speed_matched") else "NO") if pair.get("speed_m_s") else MISSING for pair in found
-    ]
-    caption = "Beneath a change is its 95% interval." * any(pair.get("over") == "seeds" for pair in found)
-    return Table("Differences", [pair_title(name) for name in pairs], rows, caption)
+        cells[name] = str(comparison.get(key, MISSING))
+    if comparison.get("speed_m_s"):
+        cells["Speeds within 3%"] = "yes" if comparison.get("speed_matched") else "NO"
+    else:
+        cells["Speeds within 3%"] = MISSING
+    return cells
 
 
-def _within(value: float | None, ends: Sequence[float] | None, decimals: int, scale: float = 1, sign: str = "") -> str:
-    beneath = " to ".join(number(end, decimals, scale, sign) for end in ends or ())
-    return f"{number(value, decimals, scale, sign)}\n{beneath}".strip()
+def _as_rows(columns: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
+    """Return the cells of each row, given the cells of each column by the names of the rows."""
+    rows: dict[str, list[str]] = {}
+    for column in columns:
+        for name, cell in column.items():
+            rows.setdefault(name, []).append(cell)
+    return rows
 
 
-def _upright(figures: Mapping[str, Any]) -> str:
-    share = figures.get("upright")
-    return _within(share and to_whole_percent(share), _upright_ends(figures), 0, 100)
+def _any_known(cells: Sequence[str]) -> bool:
+    return any(cell != MISSING for cell in cells)
 
 
-def _upright_ends(figures: Mapping[str, Any]) -> list[float]:
-    return [figures[end] for end in ("upright_low", "upright_high") if end in figures]
+def _is_over_seeds(comparison: Mapping[str, Any]) -> bool:
+    """Return whether a comparison's intervals are over training seeds, and not over the episodes of one training."""
+    return comparison.get("over") == "seeds"
+
+
+def _above_interval(
+    value: float | None, interval: Sequence[float] | None, decimals: int, scale: float = 1, sign: str = ""
+) -> str:
+    """Return a number as `number` does, with the two ends of its interval on a second line if it has one."""
+    text = number(value, decimals, scale, sign)
+    if interval:
+        text += "\n" + " to ".join(number(end, decimals, scale, sign) for end in interval)
+    return text
+
+
+def _upright_interval(results: Mapping[str, Any]) -> list[float]:
+    """Return the ends of the interval for the share of episodes with no fall, or an empty list if it has none."""
+    return [results[end] for end in ("upright_low", "upright_high") if end in results]
 
 
 def sizing_table(sizing: pd.DataFrame) -> Table:
-    known = {key: own for key, own in WORDING["sizing"].items() if sizing[key].notna().any()}
-    rows = {name: [number(value, decimals) for value in sizing[key]] for key, (name, decimals) in known.items()}
+    """Return the table of what each motor must deliver: its torque, speed, power, heat and battery.
+
+    Args:
+        sizing: The result of `exo.analysis.motor_sizing`, which has a row for each motor.
+    """
+    rows = {}
+    for key, (name, decimals) in WORDING["sizing"].items():
+        if sizing[key].notna().any():
+            rows[name] = [number(value, decimals) for value in sizing[key]]
     caption = (
         f"At the gear's output. An hour's walk takes {sizing.battery_kg_an_hour.sum():.2f} kg of battery in all, at "
         f"{BATTERY_WH_KG:g} Wh/kg, with nothing won back from braking and nothing for the electronics."
@@ -131,43 +220,63 @@ def sizing_table(sizing: pd.DataFrame) -> Table:
         caption += (
             " A motor with no drive in the device's file has no losses or rating, so its battery is a lower bound."
         )
-    if hot := list(sizing.index[sizing.heat_percent_of_rating > 100]):
-        caption = f"Too hot for a long walk: {', '.join(map(title, hot)).lower()}. {caption}"
-    return Table("Sizing", list(map(title, sizing.index)), rows, caption)
+    overheated = [title(motor).lower() for motor in sizing.index[sizing.heat_percent_of_rating > 100]]
+    if overheated:
+        caption = f"Too hot for a long walk: {', '.join(overheated)}. {caption}"
+    return Table("Sizing", [title(motor) for motor in sizing.index], rows, caption)
 
 
 def gait_tables(gaits: Sequence[Gait]) -> list[Table]:
-    """The tables that at least one of the conditions has figures for."""
-    labels, colours, tables = [gait.label for gait in gaits], [gait.colour for gait in gaits], []
-    for table in WORDING["gait_tables"]:
-        listed = table.get("rows") or _every_row(gaits, table["analysis"], table["cell"])
-        rows = {name: [_cell(gait, *source) for gait in gaits] for name, *source in listed}
-        if any(set(cells) != {MISSING} for cells in rows.values()):
-            tables.append(Table(table["heading"], labels, rows, table["caption"], colours))
+    """Return those gait tables of `data/report.toml` for which any of the conditions has values, a column for each."""
+    labels = [gait.label for gait in gaits]
+    colours = [gait.colour for gait in gaits]
+    tables = []
+    for layout in WORDING["gait_tables"]:
+        row_layouts = layout.get("rows") or _every_row(gaits, layout["analysis"], layout["cell"])
+        rows = {}
+        for name, analysis, source_row, template in row_layouts:
+            rows[name] = [_gait_cell(gait, analysis, source_row, template) for gait in gaits]
+        if any(_any_known(cells) for cells in rows.values()):
+            tables.append(Table(layout["heading"], labels, rows, layout["caption"], colours))
     return tables
 
 
-def _every_row(gaits: Sequence[Gait], analysis: str, cell: str) -> list[tuple[str, ...]]:
-    """In the recording's order, with each left row brought just above its right."""
-    names = dict.fromkeys(name for gait in gaits if analysis in gait.tables for name in gait.tables[analysis].index)
-    sideless = [split_side(name)[0] for name in names]
-    ordered = sorted(names, key=lambda name: (sideless.index(split_side(name)[0]), name))
-    return [(title(name), analysis, name, cell) for name in ordered]
+def _every_row(gaits: Sequence[Gait], analysis: str, template: str) -> list[tuple[str, str, str, str]]:
+    """Return the name, analysis, source row and template for every row of one analysis's tables.
+
+    The rows are in the recording's order, except that each left row is brought just above its right row.
+    """
+    source_rows = [row for gait in gaits if analysis in gait.tables for row in gait.tables[analysis].index]
+    by_sideless_name: dict[str, set[str]] = {}
+    for row in source_rows:
+        by_sideless_name.setdefault(split_side(row)[0], set()).add(row)
+    return [(title(row), analysis, row, template) for sides in by_sideless_name.values() for row in sorted(sides)]
 
 
-def _cell(gait: Gait, analysis: str, row: str, cell: str) -> str:
-    """`cell`, with the row's figure in the place of each {COLUMN:DECIMALS}."""
+def _gait_cell(gait: Gait, analysis: str, source_row: str, template: str) -> str:
+    """Return `template` with each {COLUMN:DECIMALS} replaced by that value in one row of an analysis's table."""
     table = gait.tables.get(analysis)
-    if table is None or row not in table.index:
+    if table is None or source_row not in table.index:
         return MISSING
-    return re.sub(r"{(\w+):(\d)}", lambda field: number(table.at[row, field[1]], int(field[2])), cell)
+
+    def value_text(placeholder: re.Match[str]) -> str:
+        column, decimals = placeholder.groups()
+        return number(table.at[source_row, column], int(decimals))
+
+    return re.sub(r"{(\w+):(\d)}", value_text, template)
 
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, str]:
-    return {name: " ".join(map(str, x)) if isinstance(x, list) else str(x) for name, x in dotted(settings).items()}
+    """Return nested settings as text, by dotted names such as `exo.max_torque`. A list's items are joined by spaces."""
+    texts = {}
+    for name, value in dotted(settings).items():
+        texts[name] = " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return texts
 
 
-def device_keys(about: Mapping[str, Any]) -> dict[str, Any]:
-    """From a recording's metadata, with the device's parts numbered from 1."""
-    tables = about.get("device") or {}
-    return {name: dict(enumerate(own, 1)) if isinstance(own, list) else own for name, own in tables.items()}
+def device_settings(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the device file that a recording's metadata holds, with each list of parts as a table numbered from 1."""
+    settings = {}
+    for name, value in (metadata.get("device") or {}).items():
+        settings[name] = dict(enumerate(value, 1)) if isinstance(value, list) else value
+    return settings

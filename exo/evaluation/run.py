@@ -184,7 +184,7 @@ def record(
     interval_s = env.task.ticks(1 / settings.rate) * config.walker.timestep
     rows = max(2, round(seconds / interval_s))
     settles = reference.cyclic and (rows - 1) * interval_s > SETTLING_S + 1e-6
-    metadata = describe(trained, condition, env, simulator) | {
+    metadata: dict[str, Any] = describe(trained, condition, env, simulator) | {
         "rate": 1 / interval_s,
         "seconds": rows * interval_s,
         "rows": rows,

@@ -26,7 +26,7 @@ def test_the_report_opens_with_what_was_simulated_and_every_warning(tmp_path, mo
     monkeypatch.setattr(page, "LAYOUTS", {})
     (tmp_path / "s3.toml").write_text(PATIENT)
     with pytest.warns(UserWarning) as warned:
-        trained = open_trained(None, str(tmp_path / "s3.toml"), SHORT | {"exo.max_torque": 80})
+        trained = open_trained(None, str(tmp_path / "s3.toml"), SHORT | {"recipe": "imitate", "exo.max_torque": 80})
     run = evaluate(trained, tmp_path / "run", report=False)
     facts = dict(what_was_simulated(run))
     assert facts["Weak side"] == "Right." and facts["Strength"] == "The right leg at 50% of normal."

@@ -1,6 +1,7 @@
 """Walks some conditions of a run side by side, and shows them in a video, on the live page, or both."""
 
 import itertools
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -73,7 +74,7 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
     model = trained.setup.model
     video = _video_path(settings, model.name)
     conditions = _conditions(settings, trained.conditions, has_video=video is not None)
-    announce(trained.setup.recipe_in_words)
+    print(trained.setup.recipe_in_words, file=sys.stderr)
     paced = {condition: _at_own_speed(trained, condition, announce) for condition in conditions}
     bodies = LIVE_BODIES if settings.live else 1
     players = {

@@ -1,7 +1,11 @@
-"""Gait figures and statistics, from recordings alone. Each function takes `run.recording(condition)`,
-but `saving_by_muscle` and `by_patient`, which take the run, and `size_motor`, which takes arrays.
+"""Gait figures and statistics, worked out from recordings alone.
 
-Those that also take `cycles` use these rows of `find_cycles` in place of all of them.
+A recording is the table that `run.recording(condition)` returns. It has a row for each instant of each episode of one
+condition, such as `assisted`, and its metadata in `attrs`. Most functions here take a recording and return a table.
+`saving_by_muscle` and `by_patient` take the run instead, and `size_motor` takes arrays.
+
+A function that also takes `cycles` analyses only those rows of the table that `find_cycles` returns. Without that
+argument, it analyses every cycle.
 """
 
 from exo.analysis.cycles import find_cycles, mean_cycle, normalise

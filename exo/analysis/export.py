@@ -1,4 +1,4 @@
-"""Recordings as CSV, for a spreadsheet, MATLAB or R."""
+"""Write a run's recordings as CSV, for a spreadsheet, MATLAB or R."""
 
 import os
 from pathlib import Path
@@ -11,13 +11,21 @@ from exo.recording.run import Run
 
 
 def export_csv(run: Run, folder: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
-    """Write CONDITION.csv, by episode and then time, and beside it CONDITION.json with the units and other metadata."""
-    paths = {condition: Path(folder).expanduser() / f"{condition}.csv" for condition in run.conditions}
+    """Write each condition's recording into a folder, and return the paths of the CSV files.
+
+    CONDITION.csv has the rows, by episode and then time. CONDITION.json has the units and the other metadata. Unless
+    `overwrite` is set, nothing is written if any of these files exists.
+    """
+    csv_paths = {condition: Path(folder).expanduser() / f"{condition}.csv" for condition in run.conditions}
     run.check_whole()
-    check_free((file for path in paths.values() for file in (path, path.with_suffix(".json"))), overwrite)
-    for condition, path in paths.items():
+    targets = []
+    for path in csv_paths.values():
+        targets += [path, path.with_suffix(".json")]
+    check_free(targets, overwrite)
+
+    for condition, path in csv_paths.items():
         recording = run.recording(condition)
         with replacing(path) as scratch:
             pyarrow.csv.write_csv(pa.Table.from_pandas(recording, preserve_index=False), scratch)
         write_json(path.with_suffix(".json"), recording.attrs)
-    return list(paths.values())
+    return list(csv_paths.values())

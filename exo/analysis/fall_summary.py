@@ -1,176 +1,191 @@
-"""A condition's falls, for its summary: counted by cause, and put into words with what to try."""
+"""Summarise a condition's falls for `summary.json`: count them by cause, and suggest what to try next."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from exo.analysis.falls import COLUMNS, LAST_S, diagnose_falls
-from exo.analysis.steady import SIDES
+from exo.analysis.fall_words import COMMON_SHARE, alternatives, common_groups, explain_falls
+from exo.analysis.falls import COLUMN_PATTERN, HISTORY_S, diagnose_falls
+from exo.analysis.steady import OTHER_SIDE, SIDES
 from exo.recording.episodes import read_chunks, read_metadata
 from exo.recording.manifest import command_to_resume
 from exo.recording.run import Run
 
 MOST_FALLS = 200
-"""Of each training seed."""
-COMMON = 1 / 3
-"""The share of the falls that a muscle group, a cause or a direction must have to be named."""
-MOST_NAMED = 3
-SLOWER, SLOWEST_M_S, MORE_SUPPORT, MOST_SUPPORT = 0.7, 0.3, 0.3, 0.9
+"""The most falls that are diagnosed for each training seed."""
+SLOWER_FACTOR = 0.7
+"""A suggested slower walk is this share of the reference's speed."""
+SLOWEST_SUGGESTED_M_S = 0.3
+"""No walk that is slower than this is suggested."""
+SUPPORT_STEP = 0.3
+"""The share of body weight that a suggestion adds to what the harness lifts."""
+MOST_SUPPORT = 0.9
+"""The greatest share of body weight that a suggested harness lifts."""
+STRONGER_MOTOR_FACTOR = 1.5
+"""A suggested stronger motor has this many times the torque limit."""
 MOST_STRENGTH = 4.0
-"""The most that one entry of `--f0` may be."""
+"""The most that one entry of `--f0` may be, as a multiple of healthy strength."""
 FOR_MORE_SAMPLES = "For more samples:"
-"""It stands before the `command` of a diagnosis."""
-CAUSES = {
-    "tripped": "the {side} foot caught the floor in swing",
-    "buckled": "the {side} {joint} gave way under load",
-    "lost_balance": "it lost its balance with no trip or buckle",
-}
-WAYS = {"forward": "forward", "backward": "backward", "left": "to the left", "right": "to the right"}
+"""The words that are shown before the `command` of `fall_figures`."""
 
 
 def fall_figures(run: Run, condition: str) -> dict[str, Any] | None:
-    """A condition's `fall_diagnosis`, over all its training seeds. None if it never fell."""
-    falls = pd.concat([read_falls(each.recording_path(condition)) for each in run.replicates])
+    """Return a condition's entry in the summary's `fall_diagnosis`, over all training seeds, or None if it never fell.
+
+    Returns:
+        - `diagnosed`: how many falls were looked at. `median_time_s`: how far into its episode a fall came.
+        - `causes`, `directions`, `at_limit`: the number of falls for each cause, such as `buckled_left_knee`, for each
+          direction, and for each muscle group that was at its limit. The commonest come first.
+        - `pushed`: how many falls followed a push.
+        - `why`, `try`: an explanation and advice, in words.
+        - `command`: the command that trains the run further, or "" if there is none.
+    """
+    falls = pd.concat([read_falls(replicate.recording_path(condition)) for replicate in run.replicates])
     if falls.empty:
         return None
-    about, causes = run.metadata(condition), _counts(zip(falls["cause"], falls["side"], falls["joint"], strict=True))
-    figures = {
+    metadata = run.metadata(condition)
+    causes = _counts(zip(falls["cause"], falls["side"], falls["joint"], strict=True))
+    figures: dict[str, Any] = {
         "diagnosed": len(falls),
         "median_time_s": float(falls["time_s"].median()),
-        "causes": {"_".join(filter(None, cause)): count for cause, count in causes.items()},
+        "causes": {"_".join(filter(None, words)): count for words, count in causes.items()},
         "directions": _counts(falls["direction"]),
         "pushed": int(falls["pushed"].sum()),
         "at_limit": _counts(group for groups in falls["at_limit"] for group in groups),
     }
-    always = len(falls) == about["episodes"] * len(run.replicates)
-    words = {"why": _why(figures, causes, always), "try": _advice(figures, about, run)}
-    return figures | words | {"command": _training_further(run)}
+    always_fell = len(falls) == metadata["episodes"] * len(run.replicates)
+    figures["why"] = explain_falls(figures, causes, always_fell)
+    figures["try"] = _advice(figures, metadata, run)
+    figures["command"] = _command_to_train_further(run)
+    return figures
 
 
 def read_falls(path: Path) -> pd.DataFrame:
-    """`diagnose_falls` of the first MOST_FALLS. Only the last seconds of the episodes under way are in memory."""
-    about, found, kept = read_metadata(path), list[pd.DataFrame](), None
-
-    def ended(rows: pd.DataFrame) -> None:
-        rows.attrs = about
-        found.append(diagnose_falls(rows))
-
-    for chunk in read_chunks(path):
-        rows = chunk.filter(regex=COLUMNS)
-        if kept is not None:
-            goes_on = kept["episode"].isin(rows["episode"].unique())
-            ended(kept[~goes_on])
-            rows = pd.concat([kept[goes_on], rows], ignore_index=True)
-        kept = rows.groupby("episode").tail(round(LAST_S * about["rate"]) + 1)
-        if sum(map(len, found)) >= MOST_FALLS:
+    """Return the table of `diagnose_falls` for the first MOST_FALLS falls of a recording's file, in bounded memory."""
+    metadata = read_metadata(path)
+    tables = []
+    for rows in _episode_endings(path, round(HISTORY_S * metadata["rate"]) + 1):
+        rows.attrs = metadata
+        tables.append(diagnose_falls(rows))
+        if sum(map(len, tables)) >= MOST_FALLS:
             break
-    else:
-        assert kept is not None  # a recording is written with its first chunk
-        ended(kept)
-    return pd.concat([table for table in found if len(table)] or found).head(MOST_FALLS)
+    with_falls = [table for table in tables if len(table)]
+    return pd.concat(with_falls or tables).head(MOST_FALLS)
+
+
+def _episode_endings(path: Path, row_count: int) -> Iterator[pd.DataFrame]:
+    """Yield the last `row_count` rows of a recording's episodes, a few episodes at a time, as each comes to its end."""
+    latest_rows = None
+    for chunk in read_chunks(path):
+        rows = chunk.filter(regex=COLUMN_PATTERN)
+        if latest_rows is not None:
+            goes_on = latest_rows["episode"].isin(rows["episode"].unique())
+            yield latest_rows[~goes_on]
+            rows = pd.concat([latest_rows[goes_on], rows], ignore_index=True)
+        latest_rows = rows.groupby("episode").tail(row_count)
+    assert latest_rows is not None  # a recording is written with its first chunk
+    yield latest_rows
 
 
 def _counts(values: Iterable[Any]) -> dict[Any, int]:
+    """Return how often each value occurs, commonest first."""
     return dict(Counter(values).most_common())
 
 
-def _common(counts: Mapping[Any, int], falls: int) -> list[Any]:
-    return [name for name, count in counts.items() if count >= COMMON * falls]
-
-
-def _why(figures: Mapping[str, Any], causes: Mapping[tuple[str, str, str], int], always: bool) -> str:
-    falls, (way, most) = figures["diagnosed"], next(iter(figures["directions"].items()))
-    direction = f"{'mostly ' * (most < falls)}{WAYS[way]}" if 2 * most > falls else "in no one direction"
-    when = f"after {'about ' * (falls > 1)}{figures['median_time_s']:.1f} s"
-    start = "It fell in every episode" if always else "It fell" if falls == 1 else f"In {falls} falls it went down"
-    said = [
-        CAUSES[cause].format(side=side, joint=joint) + f" ({count})" * (count < falls)
-        for (cause, side, joint), count in list(causes.items())[:MOST_NAMED]
-    ]
-    if others := sum(list(causes.values())[MOST_NAMED:]):
-        said.append(f"a trip, buckle or topple of another kind ({others})")
-    pushed = (
-        "" if not figures["pushed"] else "after a push, " + f"in {figures['pushed']}, " * (figures["pushed"] < falls)
-    )
-    groups = _common(figures["at_limit"], falls)
-    limit = f"At their limit just before: {groups_in_words(groups)}." if groups else "No muscle group stood out."
-    return f"{start}, {direction}, {when}: {pushed}{_listed(said, 'or')}. {limit}"
-
-
-def groups_in_words(groups: list[str]) -> str:
-    """`dorsiflexors_l` is `the left dorsiflexors`. A group that is there on both sides is named once."""
-    sides: dict[str, list[str]] = {}
-    for group in groups:
-        sides.setdefault(group[:-2].replace("_", " "), []).append(SIDES[group[-1]])
-    named = [f"both legs' {name}" if len(own) > 1 else f"the {own[0]} {name}" for name, own in sides.items()]
-    more = len(named) - MOST_NAMED
-    return _listed(named[:MOST_NAMED] + [f"{more} more"] * (more > 0), "and")
-
-
-def _advice(figures: Mapping[str, Any], about: Mapping[str, Any], run: Run) -> str:
-    """Only flags that this run can take, with what is fitted to the cause first."""
-    falls, settings, tries = figures["diagnosed"], run.settings, list[str]()
-    if about.get("push") and figures["pushed"] >= COMMON * falls:
+def _advice(figures: Mapping[str, Any], metadata: Mapping[str, Any], run: Run) -> str:
+    """Return a sentence on what to try. It names only flags that this run can take, with those for the cause first."""
+    settings = run.settings
+    suggestions = []
+    if metadata.get("push") and figures["pushed"] >= COMMON_SHARE * figures["diagnosed"]:
         flag = "--evaluation.push" if run.paths.plan.is_file() else "--push"  # of train, or of evaluate
-        tries.append(f"a gentler push ({flag} {about['push'] / 2:g})")
+        suggestions.append(f"a gentler push ({flag} {metadata['push'] / 2:g})")
     else:
-        tries += _aids(figures, about, run.model.get("prosthesis", {}).get("side")) + _slower(about, settings)
-        tries += _for_a_flight(about, settings)
-    if (support := about.get("support", 0)) < MOST_SUPPORT:
-        more = min(support + MORE_SUPPORT, MOST_SUPPORT)
-        tries.append(f"{'more lift from the' if support else 'a'} harness (--walker.support {more:.2g})")
-    if about.get("unpractised"):
-        tries.append("a walker trained for this case")
-    elif "walker_policy" not in about:
-        tries.append("more samples")
-    return f"Try {_listed(tries, 'or')}." if tries else ""
+        prosthetic_side = run.model.get("prosthesis", {}).get("side")
+        suggestions += _suggest_orthosis(figures, metadata, prosthetic_side)
+        suggestions += _suggest_knee_motors(figures, metadata)
+        suggestions += _suggest_slower_walk(metadata, settings)
+        suggestions += _suggest_for_flight(metadata, settings)
+    suggestions += _suggest_harness(metadata)
+    if metadata.get("unpractised"):
+        suggestions.append("a walker trained for this case")
+    elif "walker_policy" not in metadata:  # a walker from elsewhere cannot be trained further here
+        suggestions.append("more samples")
+    return f"Try {alternatives(suggestions)}." if suggestions else ""
 
 
-def _training_further(run: Run) -> str:
+def _command_to_train_further(run: Run) -> str:
     """Return the command that doubles a run's samples. It is empty for an evaluation, which cannot be resumed."""
     if not run.paths.plan.is_file():
         return ""
     return command_to_resume(run.folder, "--samples", str(2 * run.settings["samples"]))
 
 
-def _aids(figures: Mapping[str, Any], about: Mapping[str, Any], prosthetic: str | None) -> list[str]:
-    causes, falls = figures["causes"], figures["diagnosed"]
-    strained, aids, braced = _common(figures["at_limit"], falls), [], {}
-    worn = (about.get("orthosis") or {}).get("coordinates", [])
-    for (side, name), other in zip(SIDES.items(), "rl", strict=True):
+def _suggest_orthosis(
+    figures: Mapping[str, Any], metadata: Mapping[str, Any], prosthetic_side: str | None
+) -> list[str]:
+    """Suggest an ankle-foot orthosis to a patient who wears none, if trips or buckling ankles are common."""
+    orthosis = metadata.get("orthosis") or {}
+    if orthosis.get("coordinates") or metadata.get("condition") == "healthy":
+        return []
+
+    causes = figures["causes"]
+    strained = common_groups(figures)
+    ankle_falls = {}
+    for side, label in SIDES.items():
+        if prosthetic_side in (label, "both"):
+            continue
+        ankle_falls[side] = causes.get(f"buckled_{label}_ankle", 0)
         # A pelvis that drops lowers the other foot onto the floor, and a brace on that ankle would not lift it.
-        dropped = f"hip_abductors_{other}" in strained and f"dorsiflexors_{side}" not in strained
-        if prosthetic not in (name, "both"):
-            braced[side] = causes.get(f"tripped_{name}", 0) * (not dropped) + causes.get(f"buckled_{name}_ankle", 0)
-    if not worn and about.get("condition") != "healthy" and sum(braced.values()) >= COMMON * falls:
-        sides = [side for side, count in braced.items() if count >= COMMON * sum(braced.values())]
-        aids.append(f"an ankle-foot orthosis (--model-changes wears=afo{f'_{sides[0]}' * (len(sides) == 1)})")
-    knees = sum(causes.get(f"buckled_{name}_knee", 0) for name in SIDES.values())
-    if knees >= COMMON * falls and about.get("condition") == "assisted":
-        helped = any(name.startswith("knee") for name in about.get("exo_coordinates", ()))
-        stronger = f"stronger motors (--exo.max-torque {1.5 * about.get('max_torque', 0):.3g})"
-        aids.append(stronger if helped and about.get("max_torque") else "motors at the knee (--exo.device hip_knee)")
-    return aids
+        pelvis_dropped = f"hip_abductors_{OTHER_SIDE[side]}" in strained and f"dorsiflexors_{side}" not in strained
+        if not pelvis_dropped:
+            ankle_falls[side] += causes.get(f"tripped_{label}", 0)
+
+    total = sum(ankle_falls.values())
+    if total < COMMON_SHARE * figures["diagnosed"]:
+        return []
+    sides = [side for side, count in ankle_falls.items() if count >= COMMON_SHARE * total]
+    name = f"afo_{sides[0]}" if len(sides) == 1 else "afo"
+    return [f"an ankle-foot orthosis (--model-changes wears={name})"]
 
 
-def _slower(about: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
-    speed = round(SLOWER * about.get("reference_speed", 0), 1)
-    if settings.get("reward") == "natural" and not settings.get("reference") and speed >= SLOWEST_M_S:
+def _suggest_knee_motors(figures: Mapping[str, Any], metadata: Mapping[str, Any]) -> list[str]:
+    """Suggest motors at the knee, or stronger ones, if knees commonly buckled in spite of the device."""
+    knee_falls = sum(figures["causes"].get(f"buckled_{label}_knee", 0) for label in SIDES.values())
+    if knee_falls < COMMON_SHARE * figures["diagnosed"] or metadata.get("condition") != "assisted":
+        return []
+    spans_knee = any(name.startswith("knee") for name in metadata.get("exo_coordinates", ()))
+    if spans_knee and metadata.get("max_torque"):
+        return [f"stronger motors (--exo.max-torque {STRONGER_MOTOR_FACTOR * metadata['max_torque']:.3g})"]
+    return ["motors at the knee (--exo.device hip_knee)"]
+
+
+def _suggest_slower_walk(metadata: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
+    """Suggest a lower speed, to a run whose speed can be set."""
+    speed = round(SLOWER_FACTOR * metadata.get("reference_speed", 0), 1)
+    if settings.get("reward") == "natural" and not settings.get("reference") and speed >= SLOWEST_SUGGESTED_M_S:
         return [f"a slower walk (--task.speed {speed:g})"]
     return []
 
 
-def _for_a_flight(about: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
-    if not about.get("reference_flight"):
+def _suggest_for_flight(metadata: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:
+    """Suggest what helps with a reference in which both feet leave the ground, such as a jump or a run."""
+    if not metadata.get("reference_flight"):
         return []
-    if not about["cyclic"]:
-        return [f"stronger muscles (--f0 all={min(2 * max(about['f0'].values()), MOST_STRENGTH):.2g})"]
-    fitted = any(pair.startswith("flight") for pair in settings.get("reward_weights", ()))
-    return ["the settings that fit a run (--recipe run)"] * (not fitted)
+    if not metadata["cyclic"]:
+        strength = min(2 * max(metadata["f0"].values()), MOST_STRENGTH)
+        return [f"stronger muscles (--f0 all={strength:.2g})"]
+    if any(pair.startswith("flight") for pair in settings.get("reward_weights", ())):
+        return []
+    return ["the settings that fit a run (--recipe run)"]
 
 
-def _listed(parts: list[str], last: str) -> str:
-    return f"{', '.join(parts[:-1])}{',' * (last == 'or')} {last} {parts[-1]}" if len(parts) > 1 else parts[0]
+def _suggest_harness(metadata: Mapping[str, Any]) -> list[str]:
+    """Suggest a harness that lifts some of the body's weight, or more lift from one that is there."""
+    support = metadata.get("support", 0)
+    if support >= MOST_SUPPORT:
+        return []
+    harness = "more lift from the harness" if support else "a harness"
+    return [f"{harness} (--walker.support {min(support + SUPPORT_STEP, MOST_SUPPORT):.2g})"]

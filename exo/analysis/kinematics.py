@@ -1,111 +1,142 @@
-"""Joint kinematics: range of motion, error against the reference, and the Gait Profile Score."""
+"""Measure joint kinematics: range of motion, error against the reference motion, and the Gait Profile Score.
 
-from typing import Any
+A coordinate is one angle of the body, such as `knee_angle_l`. The reference is the motion that the walker was shown.
+"""
 
 import numpy as np
 import pandas as pd
 
+from exo.analysis.arithmetic import correlation, rms
 from exo.analysis.cycles import PELVIS_ANGLES, find_cycles, side_cycles, stack_cycles
 from exo.analysis.heading import PELVIS, direction_of, pelvis_angles_along, wrapped
 from exo.analysis.leg import LegCycles
 from exo.analysis.steady import SIDES, leg_of, names_under, steady_mask
 from exo.analysis.strides import symmetry_index
 
-LEG = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
+LEG_COORDINATES = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
+"""The coordinates of a leg that a gait laboratory reports, without their side."""
 SHORTEST_WALK_M = 0.5
-"""An episode that ends nearer than this to where it began has no direction of its own."""
+"""An episode that ends no further than this from where it began has no direction of its own."""
+PROFILE_POINTS = 51
+"""The number of points of the gait cycle on which the Gait Profile Score is defined: one every 2%."""
 
 
 def range_of_motion(recording: pd.DataFrame, cycles: pd.DataFrame | None = None) -> pd.DataFrame:
-    """A row a coordinate: the means over its leg's cycles of each one's least and greatest angle, and their distance.
+    """Return each coordinate's range of motion, as a mean over the gait cycles of its leg.
 
-    `symmetry_percent` compares the left range with the right, and stands in both rows.
+    Returns:
+        A row for each coordinate. `min_deg` and `max_deg` are the means of each cycle's least and greatest angle, and
+        `range_deg` is their distance. `symmetry_percent` compares the left range with the right, and is in both rows.
     """
-    cycles = find_cycles(recording) if cycles is None else cycles
-    rows: dict[str, np.ndarray] = {}
+    if cycles is None:
+        cycles = find_cycles(recording)
     coordinates = names_under(recording, "angle")
+    rows = {}
     for side in SIDES:
-        own = [name for name in coordinates if leg_of(name) == side]
-        angles = stack_cycles(recording, [f"angle.{name}" for name in own], side_cycles(cycles, side))
-        low, high = angles.min(1).mean(0), angles.max(1).mean(0)
-        rows |= dict(zip(own, np.column_stack([low, high, high - low]), strict=True))
+        names = [name for name in coordinates if leg_of(name) == side]
+        angles = stack_cycles(recording, [f"angle.{name}" for name in names], side_cycles(cycles, side))
+        for name, least, greatest in zip(names, angles.min(1).mean(0), angles.max(1).mean(0), strict=True):
+            rows[name] = (least, greatest, greatest - least)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["min_deg", "max_deg", "range_deg"]).loc[coordinates]
-    joints = table.index.str.replace(r"_[lr]$", "", regex=True)
-    left, right = (table["range_deg"].reindex(joints + f"_{side}").set_axis(table.index) for side in SIDES)
+
+    without_side = table.index.str.replace(r"_[lr]$", "", regex=True)
+    left = table["range_deg"].reindex(without_side + "_l").set_axis(table.index)
+    right = table["range_deg"].reindex(without_side + "_r").set_axis(table.index)
     return table.assign(symmetry_percent=symmetry_index(left, right)).rename_axis("coordinate")
 
 
 def tracking_errors(recording: pd.DataFrame) -> pd.DataFrame:
-    """A row a coordinate: RMS, peak and mean of angle minus reference, and their correlation (NaN if one is still).
+    """Return how far each coordinate was from the reference during steady walking.
 
     In a cyclic gait, the pelvis's angles are measured from the direction in which each episode went.
+
+    Returns:
+        A row for each coordinate. `rms_deg`, `peak_deg` and `bias_deg` are the RMS, the greatest size and the mean of
+        angle less reference. `correlation` is Pearson's r between the two, or NaN if either is still.
     """
-    counts, rows = steady_mask(recording), {}
-    pelvis = _pelvis_along_the_walk(recording, counts)
+    steady = steady_mask(recording)
+    pelvis_angles = _pelvis_along_the_walk(recording, steady)
+    rows = {}
     for name in names_under(recording, "reference"):
-        angle, wanted = (recording[f"{kind}.{name}"].to_numpy(float)[counts] for kind in ("angle", "reference"))
-        error = wrapped(pelvis.get(name, angle) - wanted)
-        rows[name] = rms(error), np.abs(error).max(), error.mean(), correlation(wanted + error, wanted)
+        angle = pelvis_angles.get(name, recording[f"angle.{name}"].to_numpy(float)[steady])
+        reference = recording[f"reference.{name}"].to_numpy(float)[steady]
+        error = wrapped(angle - reference)
+        rows[name] = (rms(error), np.abs(error).max(), error.mean(), correlation(reference + error, reference))
     columns = ["rms_deg", "peak_deg", "bias_deg", "correlation"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("coordinate")
 
 
-def _pelvis_along_the_walk(recording: pd.DataFrame, counts: np.ndarray) -> dict[str, np.ndarray]:
-    """Return the pelvis's angles in the rows that count. It is empty for a clip, whose turns are part of the motion."""
+def _pelvis_along_the_walk(recording: pd.DataFrame, steady: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the pelvis's angles in the steady rows, by name, with each episode's direction of travel as forward.
+
+    The result is empty for a clip, whose turns are part of the motion.
+    """
     columns = ["episode", "pelvis.x", "pelvis.y", *PELVIS_ANGLES]
     if not (recording.attrs.get("cyclic", True) and set(columns).issubset(recording)):
         return {}
-    rows = recording.loc[counts, columns]
-    places = rows.groupby("episode")[["pelvis.x", "pelvis.y"]]
-    travel = (places.transform("last") - places.transform("first")).to_numpy(float)
+    rows = recording.loc[steady, columns]
+    positions = rows.groupby("episode")[["pelvis.x", "pelvis.y"]]
+    travel = (positions.transform("last") - positions.transform("first")).to_numpy(float)
     directions = np.where(np.linalg.norm(travel, axis=1) > SHORTEST_WALK_M, direction_of(travel), 0)
-    return dict(zip(PELVIS, pelvis_angles_along(directions, rows[PELVIS_ANGLES].to_numpy(float)).T, strict=True))
+    angles = pelvis_angles_along(directions, rows[PELVIS_ANGLES].to_numpy(float))
+    return dict(zip(PELVIS, angles.T, strict=True))
 
 
 def gait_profile(
     recording: pd.DataFrame, cycles: pd.DataFrame | None = None, norm: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The Gait Profile Score of Baker et al. (2009) in the last row, under each angle's Gait Variable Score. Degrees.
+    """Return the Gait Profile Score of Baker et al. (2009), and the Gait Variable Scores that it is made of.
 
-    The norm is the reference at the same instant, or the mean cycle of the recording `norm`. Columns are `left`,
-    `right` and `overall`, which counts the pelvis once. A variable that either lacks is left out, as foot progression
-    is for a recording by an earlier version. The pelvis and the foot are measured from each stride's direction.
+    A variable's score is the RMS distance of its curve from the norm's, and the profile score is the RMS of those. A
+    variable that the recording or the norm lacks is left out. The pelvis and the foot are measured from each stride's
+    direction.
+
+    Args:
+        recording: What `run.recording(condition)` returns.
+        cycles: The rows of `find_cycles` to use. By default, all are used.
+        norm: A recording whose mean cycle is the norm. By default, the norm is the reference at the same instant.
+
+    Returns:
+        A row for each variable and then the row `gait_profile_score`, in degrees. The columns are `left`, `right`
+        and `overall`, which counts the pelvis once.
     """
-    cycles = find_cycles(recording) if cycles is None else cycles
-    norm_cycles, scores = cycles if norm is None or norm is recording else find_cycles(norm), {}
+    if cycles is None:
+        cycles = find_cycles(recording)
+    norm_cycles = cycles if norm is None or norm is recording else find_cycles(norm)
+    scores = {}
     for side, label in SIDES.items():
-        own = LegCycles(recording, cycles, side)
+        leg = LegCycles(recording, cycles, side)
         if norm is None:
-            wanted = _profile_curves(own, of_reference=True)
+            norm_curves = _profile_curves(leg, of_reference=True)
         else:
-            wanted = {name: x.mean(0) for name, x in _profile_curves(LegCycles(norm, norm_cycles, side)).items()}
-        errors = {name: wrapped(x - wanted[name]) for name, x in _profile_curves(own).items() if name in wanted}
-        scores[label] = pd.Series({name: rms(error, axis=1).mean() for name, error in errors.items()}, dtype=float)
+            norm_leg = LegCycles(norm, norm_cycles, side)
+            norm_curves = {name: curves.mean(0) for name, curves in _profile_curves(norm_leg).items()}
+        variable_scores = {
+            name: rms(wrapped(curves - norm_curves[name]), axis=1).mean()
+            for name, curves in _profile_curves(leg).items()
+            if name in norm_curves
+        }
+        scores[label] = pd.Series(variable_scores, dtype=float)
+
     table = pd.DataFrame(scores)
     of_pelvis = table.index.isin(PELVIS)
     table["overall"] = rms(table, axis=1).mask(of_pelvis, table["left"])
     overall = rms(pd.concat([table["left"], table["right"][~of_pelvis]]))
-    table.loc["gait_profile_score"] = rms(table["left"]), rms(table["right"]), overall
+    table.loc["gait_profile_score"] = (rms(table["left"]), rms(table["right"]), overall)
     return table.rename_axis("variable")
 
 
 def _profile_curves(leg: LegCycles, of_reference: bool = False) -> dict[str, np.ndarray]:
-    """Each variable of the score that was recorded, over cycles and the 51 points on which it is defined."""
-    kind, foot = ("reference", "heading.reference_foot_{}") if of_reference else ("angle", "heading.foot_{}")
-    columns = {name: f"{kind}.{name}" for name in PELVIS} | {name: f"{kind}.{name}_{{}}" for name in LEG}
-    columns = {name: column for name, column in (columns | {"foot_progression": foot}).items() if leg.has(column)}
-    times = leg.times("start", "end", 51)
-    curves = dict(zip(columns, leg.at(times, *columns.values()), strict=True))
+    """Return each recorded variable of the Gait Profile Score, in degrees, with shape (cycles, PROFILE_POINTS)."""
+    prefix = "reference" if of_reference else "angle"
+    foot = "reference_foot" if of_reference else "foot"
+    columns = {name: f"{prefix}.{name}" for name in PELVIS}
+    columns |= {name: f"{prefix}.{name}_{leg.side}" for name in LEG_COORDINATES}
+    columns["foot_progression"] = f"heading.{foot}_{leg.side}"
+    recorded = {name: column for name, column in columns.items() if column in leg.recording}
+
+    times = leg.times("start", "end", PROFILE_POINTS)
+    curves = dict(zip(recorded, leg.curves(times, *recorded.values()), strict=True))
     if "foot_progression" in curves:
-        curves["foot_progression"] *= leg.leftward
+        curves["foot_progression"] *= leg.outward_sign  # so that toe-out is positive on both sides
     return curves
-
-
-def correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Pearson's r, or NaN if either is constant."""
-    return float(np.corrcoef(first, second)[0, 1]) if min(np.ptp(first), np.ptp(second)) > 1e-6 else np.nan
-
-
-def rms(values: Any, axis: int = 0) -> Any:
-    """The root mean square of an array, or of a table without its NaNs."""
-    return np.sqrt((values**2).mean(axis=axis))

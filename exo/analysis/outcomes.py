@@ -1,4 +1,8 @@
-"""The outcomes that a gait clinic reports, by side: a selection from the strides, the signs and the gait profile."""
+"""Gather the outcomes that a gait clinic reports, by side: measures of the strides, clinical signs and gait profile.
+
+`clinical_outcomes` gives them for one recording. The rest of this file gives them for every condition and training
+seed of a run, as `summary.json` holds them under `clinical`.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -6,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from exo.analysis.arithmetic import finite_or_none
 from exo.analysis.cycles import find_cycles
 from exo.analysis.excerpt import Excerpt
 from exo.analysis.kinematics import gait_profile
@@ -13,10 +18,12 @@ from exo.analysis.signs import clinical_signs
 from exo.analysis.steady import SIDES, NothingToAnalyse
 from exo.analysis.strides import spatiotemporal, symmetry_index
 
-OF_STRIDES = ["speed_m_s", "step_length_m"]
+STRIDE_OUTCOMES = ["speed_m_s", "step_length_m"]
+"""The outcomes that come from `spatiotemporal`."""
 SCORE = "gait_profile_score_deg"
+"""The name of the outcome that is the Gait Profile Score."""
 OUTCOMES = [
-    *OF_STRIDES,
+    *STRIDE_OUTCOMES,
     "stance_percent",
     "propulsion_percent",
     "toe_clearance_m",
@@ -27,84 +34,131 @@ OUTCOMES = [
     "foot_progression_deg",
     SCORE,
 ]
+"""The clinical outcomes, in the order in which they are reported."""
 WITH_SYMMETRY = ["step_length_m", "stance_percent", "propulsion_percent", "swing_knee_flexion_deg"]
-"""The others are the same on both sides, or lie near 0, where a ratio means nothing."""
-COLUMNS = (
+"""The outcomes with a symmetry index. The others are alike on both sides, or near 0, where a ratio means nothing."""
+COLUMN_PATTERN = (
     r"^(episode|time)$|^(pelvis|angle|reference|foot|toe|hip|com|cop|heading|lean|grf)\."
     r"|^(muscle|passive|exo)_torque\.(knee|ankle)"
 )
-"""A pattern for all of a recording's columns that they need."""
-NEEDED = {"pelvis.x", "pelvis.y"} | {
-    f"{name}_{side}" for name in ("grf.vertical", "foot.x", "foot.y") for side in SIDES
+"""A regular expression for all of a recording's columns that the outcomes use."""
+REQUIRED_COLUMNS = {
+    "pelvis.x",
+    "pelvis.y",
+    "grf.vertical_l",
+    "grf.vertical_r",
+    "foot.x_l",
+    "foot.x_r",
+    "foot.y_l",
+    "foot.y_r",
 }
+"""The columns without which a recording has no outcomes at all."""
 
 
 def clinical_outcomes(
     recording: pd.DataFrame, cycles: pd.DataFrame | None = None, norm: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """A row an outcome: its `left` and `right` means, `overall` and `symmetry_percent`. One not recorded is NaN.
+    """Return the outcomes that a gait clinic reports. `clinical_signs` and `spatiotemporal` define them.
 
-    `norm` is the Gait Profile Score's, as in `gait_profile`.
+    Args:
+        recording: What `run.recording(condition)` returns.
+        cycles: The rows of `find_cycles` to use. By default, all are used.
+        norm: A recording whose mean cycle is the norm of the Gait Profile Score. By default, the reference is.
+
+    Returns:
+        A row for each outcome, with its `left` and `right` means, `overall` and `symmetry_percent`. An outcome whose
+        columns were not recorded is NaN.
     """
-    return _with_signs(recording, cycles, norm).loc[OUTCOMES]
+    return _outcomes_and_signs(recording, cycles, norm).loc[OUTCOMES]
 
 
-def _with_signs(recording: pd.DataFrame, cycles: pd.DataFrame | None, norm: pd.DataFrame | None) -> pd.DataFrame:
-    cycles, sides = find_cycles(recording) if cycles is None else cycles, list(SIDES.values())
-    table = pd.concat([spatiotemporal(recording, cycles).loc[OF_STRIDES, sides], clinical_signs(recording, cycles)])
+def _outcomes_and_signs(
+    recording: pd.DataFrame, cycles: pd.DataFrame | None, norm: pd.DataFrame | None
+) -> pd.DataFrame:
+    """Return the table of `clinical_outcomes`, followed by the clinical signs that are not among the outcomes."""
+    if cycles is None:
+        cycles = find_cycles(recording)
+    sides = list(SIDES.values())
+    strides = spatiotemporal(recording, cycles).loc[STRIDE_OUTCOMES, sides]
+    table = pd.concat([strides, clinical_signs(recording, cycles)])
     table["overall"] = table[sides].mean(axis=1, skipna=False)
     table.loc[SCORE] = gait_profile(recording, cycles, norm).loc["gait_profile_score"]
     table["symmetry_percent"] = symmetry_index(table["left"], table["right"])[WITH_SYMMETRY]
-    return table.loc[list(dict.fromkeys([*OUTCOMES, *table.index]))].rename_axis("measure")
+    other_signs = [name for name in table.index if name not in OUTCOMES]
+    return table.loc[OUTCOMES + other_signs].rename_axis("measure")
 
 
-def clinical_excerpt(about: Mapping[str, Any]) -> Excerpt:
-    return Excerpt(about, lambda rows: rows.filter(regex=COLUMNS))
+def clinical_excerpt(metadata: Mapping[str, Any]) -> Excerpt:
+    """Return an empty excerpt of the recording with this metadata, which will keep the columns that outcomes use."""
+    return Excerpt(metadata, lambda rows: rows.filter(regex=COLUMN_PATTERN))
 
 
 def by_condition(conditions: Sequence[str], read: Callable[[str], pd.DataFrame]) -> dict[str, pd.DataFrame | None]:
-    """`clinical_figures` of one training seed. Healthy comes first, and is the norm if it walked."""
-    found, norm = {}, None
-    for name in conditions:
-        recording = read(name)
-        found[name] = clinical_figures(recording, recording if name == "healthy" else norm)
-        if name == "healthy" and found[name] is not None:
-            norm = recording
-    return found
+    """Return `clinical_figures` for each condition of one training seed.
+
+    Args:
+        conditions: Their names, with `healthy` first if it is there. If it walked, it is the norm of them all.
+        read: A function that returns a condition's recording, or an excerpt of it.
+    """
+    figures = {}
+    norm = None
+    for condition in conditions:
+        recording = read(condition)
+        if condition == "healthy":
+            figures[condition] = clinical_figures(recording, norm=recording)
+            if figures[condition] is not None:
+                norm = recording
+        else:
+            figures[condition] = clinical_figures(recording, norm)
+    return figures
 
 
 def clinical_figures(recording: pd.DataFrame, norm: pd.DataFrame | None) -> pd.DataFrame | None:
-    """The outcomes and then the other signs, for a summary. None if there is no steady, cyclic gait."""
+    """Return the table of `clinical_outcomes` with the other signs below, or None if there is no steady, cyclic gait.
+
+    Its `attrs["norm"]` says what the Gait Profile Score is against: `healthy`, or `reference` if `norm` is None.
+    """
+    if not REQUIRED_COLUMNS.issubset(recording):
+        return None
     try:
-        table = _with_signs(recording, None, norm) if NEEDED.issubset(recording) else None
+        table = _outcomes_and_signs(recording, None, norm)
     except NothingToAnalyse:
         return None
-    if table is not None:
-        table.attrs = {"norm": "reference" if norm is None else "healthy"}
+    table.attrs = {"norm": "reference" if norm is None else "healthy"}
     return table
 
 
 def over_seeds(seeds: Sequence[pd.DataFrame | None]) -> dict[str, dict[str, Any]] | None:
-    """A condition's `clinical`: the means over the training seeds that walked, and with several, each one's sides."""
+    """Return a condition's entry in the summary's `clinical`, or None if no training seed walked.
+
+    Args:
+        seeds: The condition's `clinical_figures` for each training seed.
+
+    Returns:
+        For each measure, its `left`, `right`, `overall` and any `symmetry_percent`, as means over the seeds that
+        walked. With several seeds, `by_seed` holds each one's left and right. A figure that is not known is None.
+    """
     walked = [table for table in seeds if table is not None]
     if not walked:
         return None
     norm = "healthy" if any(table.attrs["norm"] == "healthy" for table in walked) else "reference"
-    tables = [walked[0] * np.nan if table is None else table.copy() for table in seeds]
-    for table in tables:
+    tables = []
+    for seed_figures in seeds:
+        table = walked[0] * np.nan if seed_figures is None else seed_figures.copy()
         if table.attrs.get("norm") != norm:  # scores against different norms have no mean
             table.loc[SCORE] = np.nan
+        tables.append(table)
+
     means = pd.concat(tables).groupby(level=0, sort=False).mean()
     figures: dict[str, dict[str, Any]] = {}
-    for name, row in means.iterrows():
-        own = figures[str(name)] = {str(column): _stored(value) for column, value in row.items()}
-        if name not in WITH_SYMMETRY:
-            del own["symmetry_percent"]
+    for measure, row in means.iterrows():
+        entry: dict[str, Any] = {str(column): finite_or_none(float(value)) for column, value in row.items()}
+        if measure not in WITH_SYMMETRY:
+            del entry["symmetry_percent"]
         if len(seeds) > 1:
-            own["by_seed"] = {side: [_stored(table.at[name, side]) for table in tables] for side in SIDES.values()}
+            entry["by_seed"] = {}
+            for side in SIDES.values():
+                entry["by_seed"][side] = [finite_or_none(float(table.at[measure, side])) for table in tables]
+        figures[str(measure)] = entry
     figures[SCORE] |= {"norm": norm, "axes": "stride"}
     return figures
-
-
-def _stored(value: Any) -> float | None:
-    return float(value) if np.isfinite(value) else None

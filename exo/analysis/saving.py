@@ -1,4 +1,7 @@
-"""Where a saving comes from: each muscle's part of net metabolic power and of effort, and each leg's over time."""
+"""Find where a device's saving comes from: each muscle's part of it, and each leg's costs over time.
+
+There are two costs. One is metabolic power. The other is effort, the mean over the muscles of squared activation.
+"""
 
 from pathlib import Path
 
@@ -6,49 +9,73 @@ import numpy as np
 import pandas as pd
 
 from exo.analysis.comparison import NET
+from exo.analysis.episode_statistics import EpisodeStatistics, scan_recording
 from exo.analysis.steady import SIDES, names_under
-from exo.analysis.summary import episode_statistics
 from exo.recording.episodes import read_metadata
 from exo.recording.run import Run
 
 
 def saving_by_muscle(run: Run, control: str = "unassisted") -> pd.DataFrame:
-    """The control less assisted, a row for each training `seed` and `muscle`, over the episodes that both finished.
+    """Return what the device saves each muscle: the control's cost less the assisted, over episodes both finished.
 
-    The columns are `net_metabolic_w_kg` and `effort`. Over the muscles they add up to the whole saving. A recording
-    that holds no `metabolic.MUSCLE` gives effort alone, and a seed with no such episode gives no rows.
+    Args:
+        run: A run with an `assisted` condition.
+        control: The condition to compare it with: `unassisted`, or `zero_torque`, the device with its motors off.
+
+    Returns:
+        A row for each training `seed` and `muscle`, with the columns `net_metabolic_w_kg` and `effort`. Over the
+        muscles they add up to the whole saving. A recording that holds no `metabolic.MUSCLE` gives effort alone, and
+        a seed with no episode that both finished gives no rows.
     """
-    seeds = {}
-    for number, each in enumerate(run.replicates[: run.judged_seeds or None]):
-        without, assisted = (_episode_costs(each.recording_path(name)) for name in (control, "assisted"))
-        seed = each.metadata("assisted").get("training_seed", number)
-        seeds[seed] = (without - assisted).dropna().mean().unstack(0)
-    return pd.concat(seeds, names=["seed", "muscle"]).dropna()
+    replicates = run.replicates
+    if run.judged_seeds:  # any others are unfinished
+        replicates = replicates[: run.judged_seeds]
+    savings = {}
+    for number, replicate in enumerate(replicates):
+        control_costs = _episode_costs(replicate.recording_path(control))
+        assisted_costs = _episode_costs(replicate.recording_path("assisted"))
+        seed = replicate.metadata("assisted").get("training_seed", number)
+        savings[seed] = (control_costs - assisted_costs).dropna().mean().unstack(0)
+    return pd.concat(savings, names=["seed", "muscle"]).dropna()
 
 
 def with_leg_costs(rows: pd.DataFrame) -> pd.DataFrame:
-    """With each leg's muscles added up: `cost.metabolic_SIDE` in W, and `cost.effort_SIDE`."""
-    legs = {
-        f"cost.{kind}_{side}": costs.loc[:, costs.columns.str.endswith(f"_{side}")].sum(axis=1)
-        for kind, costs in _muscle_costs(rows).items()
-        for side in SIDES
-    }
-    return pd.concat([rows, pd.DataFrame(legs)], axis=1)
+    """Return a recording's rows with each leg's costs added: `cost.metabolic_SIDE`, in W, and `cost.effort_SIDE`."""
+    leg_costs = {}
+    for kind, costs in _muscle_costs(rows).items():
+        for side in SIDES:
+            of_side = costs.columns.str.endswith(f"_{side}")
+            leg_costs[f"cost.{kind}_{side}"] = costs.loc[:, of_side].sum(axis=1)
+    return pd.concat([rows, pd.DataFrame(leg_costs)], axis=1)
 
 
 def _muscle_costs(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """A column a muscle, of `metabolic` watts and of its part of `effort`, the mean squared activation."""
-    found = {}
-    for kind, column in (("metabolic", "metabolic"), ("effort", "activation")):
-        if muscles := names_under(rows, column):
-            values = rows[[f"{column}.{name}" for name in muscles]].to_numpy(float)
-            found[kind] = pd.DataFrame(values**2 / len(muscles) if kind == "effort" else values, rows.index, muscles)
-    return found
+    """Return each muscle's `metabolic` power in W and its part of `effort`, as tables with a column for each muscle.
+
+    A cost whose columns were not recorded is left out.
+    """
+    costs = {}
+    power = _by_muscle(rows, "metabolic")
+    if len(power.columns):
+        costs["metabolic"] = power
+    activation = _by_muscle(rows, "activation")
+    if len(activation.columns):
+        costs["effort"] = activation**2 / len(activation.columns)
+    return costs
+
+
+def _by_muscle(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """Return the columns `kind.MUSCLE`, each named by its muscle alone."""
+    muscles = names_under(rows, kind)
+    return pd.DataFrame(rows[[f"{kind}.{muscle}" for muscle in muscles]].to_numpy(float), rows.index, muscles)
 
 
 def _episode_costs(path: Path) -> pd.DataFrame:
-    """A row an episode, NaN if it fell, of the means after its settling time. The columns are (figure, muscle)."""
-    statistics, _ = episode_statistics(path, lambda rows: pd.concat(_muscle_costs(rows), axis=1))
-    metadata, means = read_metadata(path), statistics["mean"].rename(columns={"metabolic": NET}, level=0)
-    mass = np.broadcast_to(metadata.get("episode_mass_kg") or metadata["body_mass_kg"], len(means))
-    return means / np.where(means.columns.get_level_values(0) == NET, mass[:, None], 1)
+    """Return each episode's mean costs after its settling time, or NaN if it fell. The columns are (cost, muscle)."""
+    metadata = read_metadata(path)
+    statistics = EpisodeStatistics(metadata, lambda rows: pd.concat(_muscle_costs(rows), axis=1))
+    scan_recording(path, statistics.add)
+    means = statistics.unless_fallen("mean").rename(columns={"metabolic": NET}, level=0)
+    masses = np.broadcast_to(metadata.get("episode_mass_kg") or metadata["body_mass_kg"], len(means))
+    is_power = means.columns.get_level_values(0) == NET
+    return means / np.where(is_power, masses[:, None], 1)

@@ -1,48 +1,135 @@
-"""Whether a device kept up with what it was asked for: its motors' heat, and commands that they could not follow."""
+"""Find whether a device kept up with what it was asked for: its motors' heat, and commands that they could not follow.
+
+A motor's request is the torque that the controller asked for. Its command is that request, cut to the motor's torque
+limits. A motor that turns fast may give less than its command. Its drive is its data sheet, from which heat follows.
+"""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from exo.analysis.sizing import AT_THE_LIMIT, envelope
+from exo.analysis.arithmetic import finite_or_none
+from exo.analysis.episode_statistics import EpisodeStatistics
+from exo.analysis.sizing import drive_of, envelope, is_at_limit
 from exo.analysis.steady import SIDES
-from exo.config.drive import Drive
-from exo.recording.episodes import read_chunks, read_metadata
+from exo.recording.migrations.recordings import recorded_motors
 
-COLUMNS = ("episode", "time", "exo_request.", "exo_command.", "motor_torque.", "motor_speed.")
 NOTICEABLE_PERCENT = 1.0
-"""A motor that falls short for less of the time than this goes unmentioned."""
+"""A motor that falls short for a smaller percentage of the time than this goes unmentioned."""
 CLEARLY_MORE = 1.02
-"""A request is cut when it is this many times what the motor can give."""
-JOINTS = {"hip_flexion": "hip", "hip_adduction": "hip abduction", "knee_angle": "knee", "ankle_angle": "ankle"}
+"""A motor has fallen short if it was asked for more than this many times what it could give."""
+JOINT_WORDS = {"hip_flexion": "hip", "hip_adduction": "hip abduction", "knee_angle": "knee", "ankle_angle": "ankle"}
+"""What a sentence calls the motor of each coordinate."""
 
 
-def shortfall_figures(recordings: Sequence[Path]) -> dict[str, dict[str, float | None]]:
-    """Return each motor's figures, from the assisted condition's recording of each training seed.
+def motor_statistics(metadata: Mapping[str, Any]) -> EpisodeStatistics:
+    """Return the statistics that `shortfall_figures` needs of the recording with this metadata, yet to be filled.
 
-    They are over what follows the settling time, in the episodes that stayed upright, or in all if none did:
-
-    - `heat_percent_of_rating`: the winding's mean heat. It is None for a motor with no drive.
-    - `overheated_patients_percent`: in a population, the share of the patients for whom that is over 100.
-    - `at_limit_percent`: the share of the time that it was asked for its torque limit, or more.
-    - `peak_request_nm`, `limit_nm`: the request that went furthest towards or past a limit, and that limit.
-    - `speed_limited_percent`, `speed_shortfall_nm`: the share of the time that it turned too fast to give its command,
-      and the most that it lacked.
+    Give every chunk of the recording to their `add`.
     """
-    metadata = read_metadata(recordings[0])
-    if not (motors := _motors(metadata)):
+    motors = recorded_motors(metadata)
+
+    def measure(rows: pd.DataFrame) -> pd.DataFrame:
+        quantities = {}
+        for name, motor in motors.items():
+            for quantity, values in _motor_quantities(rows, name, motor).items():
+                quantities[f"{name}.{quantity}"] = values
+        return pd.DataFrame(quantities, index=rows.index, dtype=float)
+
+    return EpisodeStatistics(metadata, measure)
+
+
+def shortfall_figures(seeds: Sequence[EpisodeStatistics]) -> dict[str, dict[str, float | None]]:
+    """Return the figures of each motor, by its coordinate, as the summary's `motors` holds them.
+
+    They are over what follows the settling time, in the episodes that stayed upright, or in all if none did.
+
+    Args:
+        seeds: For each training seed, the filled `motor_statistics` of the assisted condition's recording.
+
+    Returns:
+        For each motor, these figures, each of which is None where it cannot be known:
+
+        - `heat_percent_of_rating`: the winding's mean heat. It is None for a motor with no drive.
+        - `overheated_patients_percent`: in a population, the share of the patients for whom that is over 100.
+        - `at_limit_percent`: the share of the time that it was asked for its torque limit, or more.
+        - `peak_request_nm`, `limit_nm`: the request that went furthest towards or past a limit, and that limit.
+        - `speed_limited_percent`, `speed_shortfall_nm`: the share of the time that it turned too fast to give its
+          command, and the most that it lacked.
+    """
+    metadata = seeds[0].metadata
+    motors = recorded_motors(metadata)
+    if not motors:
         return {}
-    episodes = pd.concat(map(_by_episode, recordings), ignore_index=True)
-    if episodes["upright"].any():
-        episodes = episodes[episodes["upright"]]
-    return {name: _of_motor(episodes, name, motor, bool(metadata.get("patients"))) for name, motor in motors.items()}
+    means_by_seed = [statistics.by_episode("mean") for statistics in seeds]
+    upright = np.concatenate(
+        [statistics.upright(table.index) for statistics, table in zip(seeds, means_by_seed, strict=True)]
+    )
+    means = pd.concat(means_by_seed, ignore_index=True)
+    peaks = pd.concat([statistics.by_episode("max") for statistics in seeds], ignore_index=True)
+    if upright.any():
+        means = means[upright]
+        peaks = peaks[upright]
+    is_population = bool(metadata.get("patients"))
+    return {name: _figures_of_motor(name, motor, means, peaks, is_population) for name, motor in motors.items()}
+
+
+def _motor_quantities(rows: pd.DataFrame, name: str, motor: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Return, for each row, the quantities that a motor's figures are made of. What was not recorded is NaN."""
+    command = rows[f"exo_command.{name}"].to_numpy(float)
+    request = np.asarray(rows.get(f"exo_request.{name}", command), float)
+    unknown = np.full(len(rows), np.nan)
+    quantities = {
+        "at_limit": is_at_limit(request, *motor["limits"]),
+        "negative_request_nm": -request,
+        "positive_request_nm": request,
+        "share_of_rated_heat": unknown,
+        "too_fast": unknown,
+        "lacking_nm": unknown,
+    }
+    if f"motor_speed.{name}" not in rows:
+        return quantities
+
+    speed_deg_s = rows[f"motor_speed.{name}"].to_numpy(float)
+    possible = command.clip(*envelope(motor, speed_deg_s))
+    quantities["too_fast"] = np.abs(command) > CLEARLY_MORE * np.abs(possible)
+    quantities["lacking_nm"] = np.abs(command - possible)
+    drive = drive_of(motor)
+    if drive:
+        current = drive.current(rows[f"motor_torque.{name}"].to_numpy(float), np.radians(speed_deg_s))
+        quantities["share_of_rated_heat"] = (current / drive.continuous_current) ** 2
+    return quantities
+
+
+def _figures_of_motor(
+    name: str, motor: Mapping[str, Any], means: pd.DataFrame, peaks: pd.DataFrame, is_population: bool
+) -> dict[str, float | None]:
+    """Return one motor's `shortfall_figures`, from each episode's means and peaks of `_motor_quantities`."""
+    heat = means[f"{name}.share_of_rated_heat"]
+    overheated_share = (heat > 1).mean() if is_population and "drive" in motor else np.nan
+
+    # Each of these holds two sizes in Nm: that of the negative direction, and then that of the positive.
+    limits = np.abs(motor["limits"])
+    requests = np.array([peaks[f"{name}.negative_request_nm"].max(), peaks[f"{name}.positive_request_nm"].max()])
+    # A motor that only pulls has a limit of 0 the other way, which matters only if it was asked to push.
+    worse_direction = np.where(requests > 0, requests - limits, -np.inf).argmax()
+
+    figures = {
+        "heat_percent_of_rating": 100 * heat.mean(),
+        "overheated_patients_percent": 100 * overheated_share,
+        "at_limit_percent": 100 * means[f"{name}.at_limit"].mean(),
+        "peak_request_nm": abs(requests[worse_direction]),
+        "limit_nm": limits[worse_direction],
+        "speed_limited_percent": 100 * means[f"{name}.too_fast"].mean(),
+        "speed_shortfall_nm": peaks[f"{name}.lacking_nm"].max(),
+    }
+    return {key: finite_or_none(float(value)) for key, value in figures.items()}
 
 
 def overheats(summary: Mapping[str, Any]) -> bool:
-    """Return whether any motor of the summary's `motors` ran over its thermal rating."""
+    """Return whether any motor of a summary's `motors` ran over its thermal rating, to the nearest percent."""
     return any(round(motor["heat_percent_of_rating"] or 0) > 100 for motor in summary.get("motors", {}).values())
 
 
@@ -51,90 +138,39 @@ def shortfall_sentence(summary: Mapping[str, Any]) -> str:
 
     It reads the summary's `motors`, which `shortfall_figures` gave, and names the worst motor in each respect.
     """
-    if not (motors := summary.get("motors")):
+    if not summary.get("motors"):
         return ""
-    table, faults = pd.DataFrame.from_dict(motors, orient="index", dtype=float).fillna(0), []
+    table = pd.DataFrame.from_dict(summary["motors"], orient="index", dtype=float).fillna(0)
+    faults = []
 
-    def worst(figure: str) -> tuple[str, pd.Series]:
-        name = str(table[figure].idxmax())
-        return f"its {SIDES[name[-1]]} {JOINTS[name[:-2]]} motor", table.loc[name]
-
-    motor, own = worst("heat_percent_of_rating")
     if overheats(summary):
-        faults.append(f"{motor} ran at {own.heat_percent_of_rating:.0f}% of its thermal rating, and would overheat")
+        motor, figures = _worst_motor(table, "heat_percent_of_rating")
+        faults.append(f"{motor} ran at {figures.heat_percent_of_rating:.0f}% of its thermal rating, and would overheat")
     elif table.overheated_patients_percent.any():
-        motor, own = worst("overheated_patients_percent")
-        faults.append(f"{motor} ran over its thermal rating in {own.overheated_patients_percent:.0f}% of the patients")
-    motor, own = worst("at_limit_percent")
-    if own.at_limit_percent >= NOTICEABLE_PERCENT:
-        held = f"its limit of {own.limit_nm:.3g} Nm for {own.at_limit_percent:.0f}% of the time"
-        if own.peak_request_nm > CLEARLY_MORE * own.limit_nm:
-            faults.append(f"{motor} was asked for up to {own.peak_request_nm:.3g} Nm, and was cut to {held}")
-        else:
-            faults.append(f"{motor} was held at {held}")
-    motor, own = worst("speed_limited_percent")
-    if own.speed_limited_percent >= NOTICEABLE_PERCENT:
+        motor, figures = _worst_motor(table, "overheated_patients_percent")
         faults.append(
-            f"{motor} turned too fast to give its torque for {own.speed_limited_percent:.0f}% of the time, "
-            f"and lacked up to {own.speed_shortfall_nm:.3g} Nm"
+            f"{motor} ran over its thermal rating in {figures.overheated_patients_percent:.0f}% of the patients"
+        )
+
+    motor, figures = _worst_motor(table, "at_limit_percent")
+    if figures.at_limit_percent >= NOTICEABLE_PERCENT:
+        limit = f"its limit of {figures.limit_nm:.3g} Nm for {figures.at_limit_percent:.0f}% of the time"
+        if figures.peak_request_nm > CLEARLY_MORE * figures.limit_nm:
+            faults.append(f"{motor} was asked for up to {figures.peak_request_nm:.3g} Nm, and was cut to {limit}")
+        else:
+            faults.append(f"{motor} was held at {limit}")
+
+    motor, figures = _worst_motor(table, "speed_limited_percent")
+    if figures.speed_limited_percent >= NOTICEABLE_PERCENT:
+        faults.append(
+            f"{motor} turned too fast to give its torque for {figures.speed_limited_percent:.0f}% of the time, "
+            f"and lacked up to {figures.speed_shortfall_nm:.3g} Nm"
         )
     return f"The device cannot keep up what it was asked for: {'; '.join(faults)}." if faults else ""
 
 
-def _motors(metadata: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
-    """The first recordings describe no motors, as all had one limit."""
-    if "motors" in metadata:
-        return metadata["motors"]
-    return {name: {"limits": (-metadata["max_torque"], metadata["max_torque"])} for name in metadata["exo_coordinates"]}
-
-
-def _by_episode(path: Path) -> pd.DataFrame:
-    """A row an episode: whether it was `upright`, and each of `_instants` as `mean.MOTOR.NAME` and `max.MOTOR.NAME`."""
-    metadata, lengths, sums, counts, peaks = read_metadata(path), [], [], [], []
-    for rows in read_chunks(path, COLUMNS):
-        lengths.append(rows.episode.value_counts())
-        rows = rows[rows.time >= metadata["settling_s"]]
-        measured = [_instants(rows, name, motor).add_prefix(f"{name}.") for name, motor in _motors(metadata).items()]
-        episodes = pd.concat(measured, axis=1).groupby(rows.episode)
-        sums.append(episodes.sum())
-        counts.append(episodes.count())
-        peaks.append(episodes.max())
-    means = pd.concat(sums).groupby(level=0).sum() / pd.concat(counts).groupby(level=0).sum()
-    table = means.add_prefix("mean.").join(pd.concat(peaks).groupby(level=0).max().add_prefix("max."))
-    upright = pd.concat(lengths).groupby(level=0).sum() >= metadata["rows"]
-    return table.assign(upright=upright.reindex(table.index))
-
-
-def _instants(rows: pd.DataFrame, name: str, motor: Mapping[str, Any]) -> pd.DataFrame:
-    """What a motor's figures are made of, for each row. What was not recorded is NaN."""
-    command, (low, high) = rows[f"exo_command.{name}"].to_numpy(float), motor["limits"]
-    request = np.asarray(rows.get(f"exo_request.{name}", command), float)
-    at_limit = (request != 0) & ((request <= AT_THE_LIMIT * low) | (request >= AT_THE_LIMIT * high))
-    instants = {"at_limit": at_limit, "negative": -request, "positive": request}
-    instants |= dict.fromkeys(["heat", "too_fast", "lacking"], np.full(len(rows), np.nan))
-    if f"motor_speed.{name}" in rows:
-        torque, speed = (rows[f"motor_{kind}.{name}"].to_numpy(float) for kind in ("torque", "speed"))
-        possible = command.clip(*envelope(motor, speed))
-        instants["too_fast"] = np.abs(command) > CLEARLY_MORE * np.abs(possible)
-        instants["lacking"] = np.abs(command - possible)
-        if "drive" in motor:
-            drive = Drive(**motor["drive"])
-            instants["heat"] = (drive.current(torque, np.radians(speed)) / drive.continuous_current) ** 2
-    return pd.DataFrame(instants, index=rows.index, dtype=float)
-
-
-def _of_motor(episodes: pd.DataFrame, name: str, motor: Mapping[str, Any], population: bool) -> dict[str, float | None]:
-    heat, limits = episodes[f"mean.{name}.heat"], np.abs(motor["limits"])
-    requests = np.array([episodes[f"max.{name}.{sign}"].max() for sign in ("negative", "positive")])
-    # A motor that only pulls has a limit of 0 the other way, which matters only if it was asked to push.
-    way = np.where(requests > 0, requests - limits, -np.inf).argmax()
-    figures = {
-        "heat_percent_of_rating": 100 * heat.mean(),
-        "overheated_patients_percent": 100 * (heat > 1).mean() if population and "drive" in motor else np.nan,
-        "at_limit_percent": 100 * episodes[f"mean.{name}.at_limit"].mean(),
-        "peak_request_nm": abs(requests[way]),
-        "limit_nm": limits[way],
-        "speed_limited_percent": 100 * episodes[f"mean.{name}.too_fast"].mean(),
-        "speed_shortfall_nm": episodes[f"max.{name}.lacking"].max(),
-    }
-    return {key: float(value) if np.isfinite(value) else None for key, value in figures.items()}
+def _worst_motor(table: pd.DataFrame, figure: str) -> tuple[str, pd.Series]:
+    """Return the motor with the greatest value of a figure, as words such as `its left knee motor`, and its row."""
+    name = str(table[figure].idxmax())
+    coordinate, _, side = name.rpartition("_")
+    return f"its {SIDES[side]} {JOINT_WORDS[coordinate]} motor", table.loc[name]

@@ -1,4 +1,8 @@
-"""Steady-state walking, the rows of a recording that count: those after the start-up, in episodes that did not fall."""
+"""Pick out a recording's steady walking, and read the names of its columns.
+
+Steady walking is the rows after the settling time, in the episodes that did not fall. A column is named `kind.name`,
+such as `angle.knee_angle_l`, and ends in `_l` or `_r` if it belongs to one side.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +10,9 @@ import pandas as pd
 from exo.errors import ExoError
 
 SIDES = {"l": "left", "r": "right"}
+"""The word for each side, by the letter that ends a column's name."""
+OTHER_SIDE = {"l": "r", "r": "l"}
+"""The letter of the opposite side, by a side's letter."""
 
 
 class NothingToAnalyse(ExoError):
@@ -13,26 +20,34 @@ class NothingToAnalyse(ExoError):
 
 
 def check_metadata(recording: pd.DataFrame) -> None:
+    """Raise an ExoError if a recording has lost its `attrs`, as some pandas operations make it do."""
     if not {"rows", "settling_s"} <= recording.attrs.keys():
         raise ExoError("This table has lost its metadata. Copy it back: table.attrs = run.metadata(condition).")
 
 
 def steady_mask(recording: pd.DataFrame) -> np.ndarray:
-    """True for each row that counts, by the metadata's `rows` in a whole episode and its `settling_s`."""
+    """Return a boolean for each row of a recording, which is true during steady walking.
+
+    The metadata says how many `rows` a whole episode has, and how many seconds its `settling_s` lasts.
+
+    Raises:
+        NothingToAnalyse: If every episode fell.
+    """
     check_metadata(recording)
-    episode, time = recording["episode"].to_numpy(), recording["time"].to_numpy()
-    episodes, rows = np.unique(episode, return_counts=True)
-    finished = episodes[rows >= recording.attrs["rows"]]
+    episode_of_row = recording["episode"].to_numpy()
+    episodes, row_counts = np.unique(episode_of_row, return_counts=True)
+    finished = episodes[row_counts >= recording.attrs["rows"]]
     if not len(finished):
         raise NothingToAnalyse("Every episode ended early, in a fall, so there is no steady gait to analyse.")
-    return np.isin(episode, finished) & (time >= recording.attrs["settling_s"])
+    settled = recording["time"].to_numpy() >= recording.attrs["settling_s"]
+    return np.isin(episode_of_row, finished) & settled
 
 
 def names_under(recording: pd.DataFrame, kind: str) -> list[str]:
-    """What follows `kind.` in the columns: the coordinates for `angle`, the muscles for `activation`."""
+    """Return the names of a recording's columns of one kind: the coordinates of `angle`, the muscles of `force`."""
     return [column.partition(".")[2] for column in recording.columns if column.startswith(f"{kind}.")]
 
 
 def leg_of(name: str) -> str:
-    """The leg whose gait cycle a column or coordinate follows: `l`, or `r`, which also takes those with no side."""
+    """Return the leg, `l` or `r`, whose gait cycle a column or coordinate follows. With no side, it is the right."""
     return "l" if name.endswith("_l") else "r"

@@ -1,4 +1,8 @@
-"""How far the simulation's predictions have been from experiments on people, and how far a guess would have been."""
+"""Say how far the simulation's predictions have been from experiments on people, and how far a guess would have been.
+
+A scorecard is the table that `python -m exo.replicate` writes. Each row sets a result measured in `people` beside the
+`simulated` one, and says whether that was a `hit`. Its `role` is `prediction` unless the walker was calibrated on it.
+"""
 
 import io
 from typing import NamedTuple
@@ -8,35 +12,41 @@ import pandas as pd
 from exo.files import asset_folder, read_text
 
 FEWEST_TO_GUESS = 3
-"""The median of fewer results is so near them that it is no guess."""
+"""The fewest results whose median counts as a guess. The median of fewer is too near each of them."""
 
 
 class Record(NamedTuple):
-    """How the predicted changes in energy did. One in which the walker fell is a miss, and has the wrong sign."""
+    """How well changes in energy were predicted. One in which the walker fell is a miss, and has the wrong sign."""
 
     total: int
+    """How many changes were predicted."""
     fell: int
+    """In how many of them the walker fell."""
     hits: int
+    """How many the scorecard counts as hits."""
     right_signs: int
+    """How many have the same sign as in people."""
     savings: int
     """How many were savings in people, which is the score of always guessing "saves"."""
     error: float
-    """The mean absolute error, in percentage points, of those that have a figure. It is NaN if none has."""
+    """The mean absolute error, in percentage points, where the walker did not fall. It is NaN if it always fell."""
     error_of_median: float
-    """The same for guessing people's median every time, over the same results."""
+    """The same error for guessing people's median every time, over the same results."""
 
     @property
     def signs_in_words(self) -> str:
+        """Return a phrase that sets the number of right signs beside that of a guess."""
         return f'{self.right_signs} of {self.total}, against {self.savings} by always guessing "saves"'
 
     def error_in_words(self, decimals: int) -> str:
+        """Return a phrase that gives the mean error, beside that of a guess if there are enough results for one."""
         words = f"{self.error:.{decimals}f} points"
         if self.total - self.fell >= FEWEST_TO_GUESS:
             words += f", against {self.error_of_median:.{decimals}f} by guessing people's median"
         return words
 
     def in_words(self, decimals: int) -> str:
-        """Return sentences on the signs, the falls and the error."""
+        """Return sentences on the signs, the falls and the error, which is given to this many decimals."""
         words = f"Predicted changes in energy have people's sign in {self.signs_in_words}."
         if self.fell == self.total:
             return f"{words} The walker fell in each."
@@ -47,11 +57,12 @@ class Record(NamedTuple):
 
 
 def predictions(scorecard: pd.DataFrame) -> pd.DataFrame:
-    """Return every predicted change in energy. `simulated` is NaN where the walker fell."""
+    """Return a scorecard's rows that predict a change in energy. `simulated` is NaN where the walker fell."""
     return scorecard[(scorecard.role == "prediction") & (scorecard.unit == "%")]
 
 
 def record_of(scorecard: pd.DataFrame) -> Record:
+    """Return how well a scorecard's changes in energy were predicted."""
     changes = predictions(scorecard)
     walked = changes.dropna(subset="simulated")
     return Record(
@@ -66,8 +77,9 @@ def record_of(scorecard: pd.DataFrame) -> Record:
 
 
 def measured_error() -> str:
-    """Return the sentences that end every verdict, from the published scorecard."""
-    record = record_of(pd.read_csv(io.StringIO(read_text(asset_folder("data") / "results" / "scorecard.csv"))))
+    """Return the sentences that end a verdict on a device: how wrong the published scorecard's predictions were."""
+    text = read_text(asset_folder("data") / "results" / "scorecard.csv")
+    record = record_of(pd.read_csv(io.StringIO(text)))
     return (
         f"The everyday walker has repeated experiments on people. {record.in_words(0)} "
         f"So a change under {record.error:.0f} points is no finding (see exo.replicate)."

@@ -9,9 +9,10 @@ from scipy import stats
 
 from exo.analysis import patients
 from exo.analysis.comparison import METRICS, NET, PAIRS, compare, paired_difference
+from exo.analysis.episode_figures import DEVICE_FIGURES
 from exo.analysis.noise import Noise, measured_noise, noise_of
 from exo.analysis.proportions import share_difference, share_of
-from exo.analysis.summary import DEVICE, condition_figures
+from exo.analysis.summary import condition_figures
 from exo.analysis.verdict import verdict
 from exo.body.model import load_model
 from exo.viz.report.tables import conditions_table
@@ -22,7 +23,11 @@ EPISODES, NOISE = 32, Noise(8.0, 0.1)
 
 def episodes(net=1.0, effort=1.0, speed=1.0, falls=0, seed=0):
     """One training's, with each figure as a multiple of the usual."""
-    means = dict.fromkeys(METRICS + DEVICE, 1.0) | {NET: 2.5 * net, "effort": 0.01 * effort, "speed_m_s": 1.2 * speed}
+    means = dict.fromkeys(METRICS + DEVICE_FIGURES, 1.0) | {
+        NET: 2.5 * net,
+        "effort": 0.01 * effort,
+        "speed_m_s": 1.2 * speed,
+    }
     table = pd.DataFrame(means, range(EPISODES)) * np.random.default_rng(seed).normal(1, 0.001, (EPISODES, len(means)))
     table.iloc[:falls] = np.nan
     return table.assign(upright=table.index >= falls)

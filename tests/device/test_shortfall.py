@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import exo
-from exo.analysis.shortfall import shortfall_figures, shortfall_sentence
+from exo.analysis.episode_statistics import scan_recording
+from exo.analysis.shortfall import motor_statistics, shortfall_figures, shortfall_sentence
 from exo.analysis.sizing import motor_sizing
 from exo.evaluation.run import record
 from exo.evaluation.trained import open_trained
-from exo.recording.episodes import read_recording, recording_writer
+from exo.recording.episodes import read_metadata, read_recording, recording_writer
 
 DRIVE = {"torque_constant": 0.1, "resistance": 0.5, "gear_ratio": 10, "efficiency": 0.8, "rotor_inertia": 2e-4}
 DRIVE |= {"voltage": 20, "peak_current": 25, "continuous_current": 10}
@@ -32,13 +33,20 @@ def recording(path, *episodes, speed=1.0, **metadata):
     return path
 
 
+def figures_of(*recordings):
+    seeds = [motor_statistics(read_metadata(path)) for path in recordings]
+    for path, statistics in zip(recordings, seeds, strict=True):
+        scan_recording(path, statistics.add)
+    return shortfall_figures(seeds)
+
+
 def said(*recordings):
-    return shortfall_sentence({"motors": shortfall_figures(recordings)})
+    return shortfall_sentence({"motors": figures_of(*recordings)})
 
 
 def test_heat_is_the_mean_over_the_seeds_upright_episodes(tmp_path):
     cool, hot = recording(tmp_path / "a", [4] * 10, [20] * 4), recording(tmp_path / "b", [16] * 10)
-    assert shortfall_figures([cool])["knee_angle_l"]["heat_percent_of_rating"] == pytest.approx(25) and not said(cool)
+    assert figures_of(cool)["knee_angle_l"]["heat_percent_of_rating"] == pytest.approx(25) and not said(cool)
     assert "left knee motor ran at 212% of its thermal rating" in said(cool, hot)  # the mean of 25 and 400
 
 
@@ -62,7 +70,7 @@ def test_walkers_that_all_fell_still_show_what_the_motors_lacked(tmp_path):
 @pytest.mark.parametrize("folder", sorted(Path(__file__).parents[1].glob("stored_runs/*/")), ids=lambda own: own.name)
 def test_a_stored_recording_gives_the_saturation_that_its_summary_has(folder):
     run = exo.load_run(folder)
-    figures = shortfall_figures([run.recording_path("assisted")])
+    figures = figures_of(run.recording_path("assisted"))
     then = run.summary["conditions"]["assisted"]["device"]["saturation"]
     assert figures and isinstance(said(run.recording_path("assisted")), str)
     if then is not None:
@@ -75,7 +83,7 @@ def test_a_profile_that_is_too_much_for_its_motors_is_recorded_as_it_was_asked_f
     settings = {"controller": "profile", "controller_parameters": peaks, "exo.device": "hip_belt", "exo.max_torque": 5}
     trained = open_trained(None, "crippled_knee", settings | {"evaluation.episodes": 2, "evaluation.seconds": 4})
     record(trained, "assisted", path := tmp_path / "assisted.parquet", threads=1)
-    motor, rows = shortfall_figures([path])["hip_flexion_r"], read_recording(path)
+    motor, rows = figures_of(path)["hip_flexion_r"], read_recording(path)
     assert motor["peak_request_nm"] == pytest.approx(0.1 * rows.attrs["body_mass_kg"], rel=0.01)
     assert motor["limit_nm"] == 5 and "cut to its limit of 5 Nm" in said(path)
     assert motor["heat_percent_of_rating"] == pytest.approx(motor_sizing(rows).heat_percent_of_rating["hip_flexion_r"])

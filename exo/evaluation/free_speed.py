@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from exo.analysis.cheapest import STAYS_UP, Search, Tried, cheapest
-from exo.analysis.summary import SLOWEST_M_S
+from exo.analysis.episode_figures import SLOWEST_M_S
 from exo.config.task import FASTEST_M_S
 from exo.envs.demands import SPEEDS_M_S, free_speeds
 from exo.evaluation.room import SETTLING_S

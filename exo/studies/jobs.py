@@ -13,7 +13,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from exo.analysis.comparison import METRICS
-from exo.analysis.summary import episode_figures
+from exo.analysis.episode_figures import episode_figures
 from exo.config import TaskConfig
 from exo.config.settings import as_table, flattened
 from exo.evaluation.run import record

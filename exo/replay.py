@@ -1,4 +1,7 @@
-"""`python -m exo.replay`: check an episode's joint moments against the full MyoLeg."""
+"""The command `python -m exo.replay`, which checks an episode's joint moments against the full MyoLeg model.
+
+Walkers are simulated on a fast stand-in for MyoLeg. This shows how far its muscles' moments are from MyoLeg's own.
+"""
 
 from dataclasses import dataclass
 
@@ -19,7 +22,9 @@ class Arguments(EpisodeArguments):
 
 @command
 def main(argv: list[str]) -> None:
+    """Print, for each coordinate of the legs, the peak recorded moment and how far MyoLeg's moments are from it."""
     arguments = parse(Arguments, "replay", argv)
+    # These are imported late, so that --help is quick.
     from exo.evaluation.episode import load_episode
     from exo.evaluation.validation.myoleg_moments import replay_errors
 
@@ -27,8 +32,8 @@ def main(argv: list[str]) -> None:
     errors = replay_errors(episode)
     print(f"Episode {episode.number} of {episode.condition}: RMS gap to MyoLeg's moments, as a share of the peak.\n")
     print(f"{'':18}{'peak Nm':>8}{'MyoLeg as it is':>18}{'with elastic Achilles':>24}")
-    for name, peak, rigid, elastic in errors.itertuples():
-        print(f"{name:18}{peak:8.1f}{rigid:18.1%}{elastic:24.1%}")
+    for coordinate, peak_nm, rigid_gap, elastic_gap in errors.itertuples():
+        print(f"{coordinate:18}{peak_nm:8.1f}{rigid_gap:18.1%}{elastic_gap:24.1%}")
 
 
 if __name__ == "__main__":

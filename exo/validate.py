@@ -1,4 +1,4 @@
-"""Compare a walker with normal ranges and with a person's measured trial."""
+"""The command `python -m exo.validate`, which compares a walker with normal ranges and a person's measured trial."""
 
 import math
 from dataclasses import dataclass
@@ -12,6 +12,9 @@ from exo.files import check_free
 
 if TYPE_CHECKING:
     from exo.evaluation.validation.gait import Validation
+
+LABEL_WIDTH = 44
+"""The number of characters in the first column of the printed tables."""
 
 
 @dataclass(frozen=True)
@@ -32,55 +35,79 @@ class Arguments:
     trial: Path | None = None
     """A folder of .mot and .sto files: ground forces, and any of angles, inverse dynamics and EMG envelopes."""
     condition: str | None = None
-    """Unset, it is healthy, or the run's only condition."""
+    """The condition to compare. Unset, it is healthy, or the run's only condition."""
     out: Path | None = None
     """The folder for validation.png and validation.svg. Unset, it is the run's figures/."""
     overwrite: bool = False
-    """Replace those in --out if they exist."""
+    """Replace the figures in --out if they exist."""
 
 
 @command
 def main(argv: list[str]) -> None:
+    """Print how a run's walker compares with people, and draw their curves together."""
     arguments = parse(Arguments, "validate", argv)
-    named = [arguments.out / f"validation.{kind}" for kind in ("png", "svg")] if arguments.out else []
-    check_free(named, arguments.overwrite)
+    if arguments.out:
+        check_free([arguments.out / "validation.png", arguments.out / "validation.svg"], arguments.overwrite)
+    # These are imported late, so that --help is quick.
     from exo.evaluation.validation.gait import validate_run
     from exo.recording.layout import Layout
     from exo.viz.figures.agreement import agreement_figure
     from exo.viz.figures.panels import save
 
-    found = validate_run(arguments.run, arguments.trial, arguments.condition)
-    print(_describe(found))
-    figure = agreement_figure(found.condition, found.walker, found.walker_sd, found.person, found.agreement["r"])
-    print("Plot:", *save(figure, (arguments.out or Layout(arguments.run.expanduser()).figures) / "validation"))
+    validation = validate_run(arguments.run, arguments.trial, arguments.condition)
+    print(_describe(validation))
+    figure = agreement_figure(
+        validation.condition, validation.walker, validation.walker_sd, validation.person, validation.agreement["r"]
+    )
+    folder = arguments.out or Layout(arguments.run.expanduser()).figures
+    print("Plot:", *save(figure, folder / "validation"))
 
 
-def _describe(found: "Validation") -> str:
-    lines = [f"{'':44}{'walker':>7}{'person':>8}   {'normal':14}target"]
-    for row in found.measures.itertuples():
+def _describe(validation: "Validation") -> str:
+    """Return the text to print: the measures, each curve's agreement, the notes, and how many targets were met."""
+    judged = validation.measures["met"].dropna()
+    lines = [f"{'':{LABEL_WIDTH}}{'walker':>7}{'person':>8}   {'normal':14}target"]
+    for row in validation.measures.itertuples():
         label = f"{row.label} ({row.unit})" if row.unit else row.label
-        verdict = {"True": "met", "False": "MISSED"}.get(str(row.met), "")
-        ranges = f"{_range(row.normal_low, row.normal_high):14}{_range(row.target_low, row.target_high):13}"
-        lines.append(f"{label:44}{_number(row.walker):>7}{_number(row.person):>8}   {ranges}{verdict}".rstrip())
-    if len(found.agreement):
-        lines += ["", f"{'curve':44}{'r':>7}{'RMS':>8}"]
-        lines += [f"{name:44}{r:7.2f}{_number(rms):>8}" for name, r, rms in found.agreement.itertuples()]
-    met = found.measures["met"].dropna()
-    unjudged = int(found.measures["target_low"].notna().sum()) - len(met)
-    more = f" {unjudged} more need a --trial that holds their curves." if unjudged else ""
-    return "\n".join([*lines, "", *found.notes, f"{met.sum()} of {len(met)} targets met.{more}"])
+        line = f"{label:{LABEL_WIDTH}}{_format_number(row.walker):>7}{_format_number(row.person):>8}   "
+        line += f"{_format_range(row.normal_low, row.normal_high):14}"
+        line += f"{_format_range(row.target_low, row.target_high):13}"
+        if row.Index in judged.index:
+            line += "met" if row.met else "MISSED"
+        lines.append(line.rstrip())
+
+    if len(validation.agreement):
+        lines += ["", f"{'curve':{LABEL_WIDTH}}{'r':>7}{'RMS':>8}"]
+        for curve, r, rms in validation.agreement.itertuples():
+            lines.append(f"{curve:{LABEL_WIDTH}}{r:7.2f}{_format_number(rms):>8}")
+
+    score = f"{judged.sum()} of {len(judged)} targets met."
+    unjudged = int(validation.measures["target_low"].notna().sum()) - len(judged)
+    if unjudged:
+        score += f" {unjudged} more need a --trial that holds their curves."
+    return "\n".join([*lines, "", *validation.notes, score])
 
 
-def _number(value: float) -> str:
+def _format_number(value: float) -> str:
+    """Return a whole number with no decimals, a large one with one, any other with two, and NaN as a dash."""
     if math.isnan(value):
         return "-"
-    return f"{value:.{0 if value == round(value) else 1 if abs(value) >= 10 else 2}f}"
+    if value == round(value):
+        return f"{value:.0f}"
+    if abs(value) >= 10:
+        return f"{value:.1f}"
+    return f"{value:.2f}"
 
 
-def _range(low: float, high: float) -> str:
+def _format_range(low: float, high: float) -> str:
+    """Return a range in words. It may be a single value, have no upper end, or be NaN, which gives nothing."""
     if math.isnan(low):
         return ""
-    return f"{low:g}" if low == high else f">= {low:g}" if math.isinf(high) else f"{low:g} to {high:g}"
+    if low == high:
+        return f"{low:g}"
+    if math.isinf(high):
+        return f">= {low:g}"
+    return f"{low:g} to {high:g}"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""One recorded episode, with the model that walked it."""
+"""Load one recorded episode of a run, together with the model that walked it, to replay or export it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,33 +15,54 @@ from exo.setup.setup import Setup
 
 @dataclass(frozen=True)
 class Episode:
+    """One walk of one condition, from its start until it fell or its time was up."""
+
     model: Model
-    """With this condition's impairments."""
+    """The model that walked, with this condition's impairments."""
     condition: str
+    """The name of the condition, such as `assisted`."""
     number: int
+    """The episode's number in the recording, from 0."""
     rows: pd.DataFrame
-    """The recording's metadata is in `attrs`."""
+    """The episode's rows of the recording, with the recording's metadata in `attrs`."""
 
     @property
     def time(self) -> np.ndarray:
+        """Return the time of each row, in seconds from the episode's start."""
         return self.rows["time"].to_numpy()
 
     def columns(self, kind: str, names: list[str]) -> np.ndarray:
-        """Zeros for a name that was not recorded, such as a joint with no motor."""
-        return self.rows.reindex(columns=[f"{kind}.{name}" for name in names], fill_value=0).to_numpy(float, copy=True)
+        """Return a copy of the columns `kind.NAME`, with shape (rows, names).
+
+        A column that was not recorded, such as the device's torque at a joint with no motor, is all zeros.
+        """
+        labels = [f"{kind}.{name}" for name in names]
+        return self.rows.reindex(columns=labels, fill_value=0).to_numpy(float, copy=True)
 
 
 def load_episode(folder: Path | str, condition: str | None = None, number: int | None = None) -> Episode:
-    """Unless they are named: the run's last condition, and the first of its episodes that lasted longest."""
+    """Return one recorded episode of a run.
+
+    Args:
+        folder: The run's folder.
+        condition: The condition's name. By default it is the run's last, which is `assisted` if it has a device.
+        number: The episode's number. By default it is the first of those that lasted longest.
+    """
     run = load_run(folder)
-    known = {*run.conditions, *run.judged_conditions()}  # so that a deleted recording is missed, and not passed over
-    condition = condition or max(known, key=CONDITIONS.index, default=CONDITIONS[-1])
+    # The summary's conditions count too, so that a deleted recording is reported, and not passed over.
+    conditions = {*run.conditions, *run.judged_conditions()}
+    if not condition:
+        condition = max(conditions, key=CONDITIONS.index, default=CONDITIONS[-1])
     rows = run.recording(condition)
-    lengths = rows.groupby("episode").size()
-    number = int(lengths.idxmax()) if number is None else number
-    if number not in lengths.index:
-        first, last = lengths.index.min(), lengths.index.max()
-        raise ExoError(f"episode is {number}, but {condition} has episodes {first} to {last}.")
+
+    row_counts = rows.groupby("episode").size()
+    if number is None:
+        number = int(row_counts.idxmax())
+    if number not in row_counts.index:
+        recorded = f"{row_counts.index.min()} to {row_counts.index.max()}"
+        raise ExoError(f"episode is {number}, but {condition} has episodes {recorded}.")
+
     model = Setup.load(run.folder).model_of(condition)
-    model = model.of_the_clinic(rows.attrs["patients"][number]["seed"]) if model.clinic else model
+    if model.clinic:  # each episode is then another patient, who is drawn again from their seed
+        model = model.of_the_clinic(rows.attrs["patients"][number]["seed"])
     return Episode(model, condition, number, rows[rows["episode"] == number].reset_index(drop=True))

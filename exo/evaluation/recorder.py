@@ -1,162 +1,288 @@
-"""Turn a measured environment into the rows of a recording."""
+"""Step an environment, and turn what happens in it into the rows of a recording.
+
+An environment simulates a batch of bodies at once, and each body walks one episode. `Run.recording` describes the
+columns. A column is named `kind.label`, such as `angle.knee_angle_l`.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from exo.agents import Arrays, prefixed, under
 from exo.body.body import GROUPS, SIDES
 from exo.config.motion import PELVIS_ANGLES
-from exo.device import kernels as frames
+from exo.device import kernels as device_kernels
 from exo.envs.env import WalkingEnv
-from exo.evaluation.landmarks import Landmarks
+from exo.evaluation.landmarks import QPOS_JOINTS, QPOS_ORIENTATION, QPOS_POSITION, Landmarks
 from exo.motion.rotation import to_pelvis_angles
 from exo.sim.kernels import layout
 from exo.sim.metabolism import BASAL_W_KG, MODELS, muscle_powers
 from exo.sim.physics import Loads
 
-Columns = list[tuple[str, list[str], np.ndarray]]
-"""Each kind's prefix, labels and values."""
+QVEL_JOINTS = slice(6, None)
+"""Where MuJoCo's `qvel` holds the joints' speeds, after the pelvis's linear and angular velocity."""
+SOLE_HEIGHT = 3
+"""Where the last axis of the physics's `feet` holds the height of a foot's lowest point."""
+ALWAYS_RECORDED_DEVICE_JOINTS = ("hip_flexion", "knee_angle")
+"""The joints that have columns for a device's command and torque even where no device acts on them."""
+
+
+class Columns(NamedTuple):
+    """Columns of a recording that are of one kind."""
+
+    prefix: str
+    """What each name starts with, such as `angle.`. It is empty for a column that stands alone."""
+    labels: list[str]
+    """The rest of each name."""
+    values: np.ndarray
+    """An array whose first axis is over the samples, and whose other axes, flattened, are over the labels."""
 
 
 class Recorder:
-    """A row holds the state at the start of a physics step, and the forces of that step."""
+    """Steps an environment and gives rows of a recording for each of its bodies.
+
+    A row holds the state at the start of a physics step, and the forces of that step.
+
+    Attributes:
+        env: The environment.
+        ticks: The number of physics steps from one row to the next.
+        alive: For each body, whether it has not fallen since the first row.
+        columns: The names of the columns. It is empty until `rows` has been called.
+    """
 
     def __init__(self, env: WalkingEnv, rate: float) -> None:
-        self.env, self.ticks = env, env.task.ticks(1 / rate)
+        """Start to record an environment from its present state, at about `rate` rows a second."""
+        self.env = env
+        self.ticks = env.task.ticks(1 / rate)
         self.alive = np.ones(env.count, bool)
-        """Who has not fallen since the first row."""
         self.columns: list[str] = []
-        """Known once a row has been taken."""
-        names, device = env.task.body.coordinate_names, env.task.device
-        fitted = ("hip_flexion", "knee_angle", *(device.coordinates if device else ()))
-        self._fitted = [index for index, name in enumerate(names) if name.startswith(fitted)]
+        device = env.task.device
+        device_coordinates = device.coordinates if device else ()
+        prefixes = (*ALWAYS_RECORDED_DEVICE_JOINTS, *device_coordinates)
+        self._device_column_indices = [
+            index for index, name in enumerate(env.task.body.coordinate_names) if name.startswith(prefixes)
+        ]
         self._landmarks = Landmarks(env.task.body, env.bodies.hardware)
-        env.score()
+        env.score()  # so that the first row has rewards
 
     def rows(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The next rows as (row, body, column), and who had not fallen before each. It ends early once all have.
+        """Advance the environment by `count` rows, or fewer if every body falls first, and return them.
 
-        A step only copies its arrays. The columns are worked out for all the rows together, which is far quicker.
+        Returns:
+            The values, with shape (rows, bodies, columns); and whether each body was still up at the start of each
+            row, with shape (rows, bodies).
         """
-        steps = [self._step()]
-        while len(steps) < count and self.alive.any():
-            steps.append(self._step())
-        raw = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
-        parts, shape = self._pose(raw) + self._forces(raw), (len(steps), self.env.count, -1)
-        self.columns = [kind + label for kind, labels, _ in parts for label in labels]
-        values = np.concatenate([values.reshape(shape) for *_, values in parts], axis=2, dtype=np.float32)
-        return values, raw["alive"].reshape(shape[:2])
+        # A step only copies its arrays. The columns are worked out for all the rows together, which is far quicker.
+        snapshots = [self._step()]
+        while len(snapshots) < count and self.alive.any():
+            snapshots.append(self._step())
+        # Each of these arrays has a sample for every body in every row along its first axis.
+        samples = {name: np.concatenate([snapshot[name] for snapshot in snapshots]) for name in snapshots[0]}
+
+        groups = self._pose_columns(samples) + self._force_columns(samples)
+        self.columns = [group.prefix + label for group in groups for label in group.labels]
+        shape = (len(snapshots), self.env.count)
+        values = np.concatenate([group.values.reshape(*shape, -1) for group in groups], axis=2, dtype=np.float32)
+        return values, samples["alive"].reshape(shape)
 
     def _step(self) -> Arrays:
-        """It advances the environment to the next row."""
-        env, bodies, physics = self.env, self.env.bodies, self.env.bodies.physics
-        raw = _copies({"alive": self.alive, "qpos": physics.qpos, "qvel": physics.qvel})
-        raw |= _copies({"clock": env.command.clock, "gait": env.command.gait, "speed": env.command.asked_speed})
-        raw |= _copies({"stature": bodies.patients.stature, "kept": physics.muscles.kept})
+        """Return copies of the arrays that one row is made from, and advance the environment to the next row."""
+        env = self.env
+        snapshot = _copies(self._state())
         env.step()
-        raw |= _copies(
-            {"muscles": physics.muscles.packed.state, "muscle_torque": physics.muscle_torque}
-            | {"command": bodies.device_command, "frames": bodies.mechanism.state}
-            | {"request": bodies.mechanism.motors.request}
-            | {"push": bodies.push, "mass": bodies.patients.mass, "slope": bodies.patients.slope}
-            | {"lowest": physics.feet[..., 3]}
-        )
-        raw |= prefixed("loads", vars(physics.loads())) | prefixed("reward", env.rewards["walker"])
-        left = self.ticks - 1
-        while True:
-            env.settle()
-            self.alive &= ~env.failed
-            if not left:
-                return raw
-            env.step(ticks := min(left, env.ticks_left()))
-            left -= ticks
+        snapshot |= _copies(self._results_of_step())
+        snapshot |= prefixed("loads", vars(env.bodies.physics.loads()))
+        snapshot |= prefixed("reward", env.rewards["walker"])
+        self._note_falls()
 
-    def _pose(self, raw: Arrays) -> Columns:
-        task, qpos = self.env.task, raw["qpos"]
-        target = task.reference.at(raw["clock"], gait=raw["gait"])
-        turns = np.vstack([np.nan_to_num(qpos[:, 3:7], nan=1.0), target.orientation])
-        pelvis, wanted_pelvis = np.split(to_pelvis_angles(turns), 2)
-        angles = [*PELVIS_ANGLES, *task.body.coordinate_names]
+        ticks_to_next_row = self.ticks - 1
+        while ticks_to_next_row:
+            ticks = min(ticks_to_next_row, env.ticks_left())
+            env.step(ticks)
+            self._note_falls()
+            ticks_to_next_row -= ticks
+        return snapshot
+
+    def _note_falls(self) -> None:
+        """Let the environment finish its step, and mark the bodies that fell in it."""
+        self.env.settle()
+        self.alive &= ~self.env.failed
+
+    def _state(self) -> Arrays:
+        """Return the arrays that a row takes from before its physics step."""
+        bodies = self.env.bodies
+        command = self.env.command
+        return {
+            "alive": self.alive,
+            "qpos": bodies.physics.qpos,
+            "qvel": bodies.physics.qvel,
+            "clock": command.clock,
+            "gait": command.gait,
+            "asked_speed": command.asked_speed,
+            "stature": bodies.patients.stature,
+            # The share of healthy bulk that a weak muscle keeps, which costs energy to activate.
+            "kept_bulk": bodies.physics.muscles.kept,
+        }
+
+    def _results_of_step(self) -> Arrays:
+        """Return the arrays that a row takes from after its physics step."""
+        bodies = self.env.bodies
+        return {
+            "muscle_state": bodies.physics.muscles.packed.state,
+            "muscle_torque": bodies.physics.muscle_torque,
+            "device_command": bodies.device_command,
+            "device_state": bodies.mechanism.state,
+            "motor_request": bodies.mechanism.motors.request,
+            "push": bodies.push,
+            "mass_scale": bodies.patients.mass,
+            "slope_deg": bodies.patients.slope,
+            "sole_height": bodies.physics.feet[..., SOLE_HEIGHT],
+        }
+
+    def _pose_columns(self, samples: Arrays) -> list[Columns]:
+        """Return the columns that say where the body is, how it moves, and what the reference motion asks of it."""
+        task = self.env.task
+        qpos = samples["qpos"]
+        target = task.reference.at(samples["clock"], gait=samples["gait"])
+        # A body whose simulation has diverged has NaN here, and must still give some rotation.
+        orientation = np.nan_to_num(qpos[:, QPOS_ORIENTATION], nan=1.0)
+        pelvis, target_pelvis = np.split(to_pelvis_angles(np.vstack([orientation, target.orientation])), 2)
+        angle_names = [*PELVIS_ANGLES, *task.body.coordinate_names]
         return [
-            ("", ["phase"], task.reference.phase(raw["clock"])),
-            ("pelvis.", list("xyz"), qpos[:, :3]),
-            ("angle.", angles, np.degrees(np.hstack([pelvis, qpos[:, 7:]]))),
-            ("speed.", task.body.coordinate_names, np.degrees(raw["qvel"][:, 6:])),
-            ("task.", ["speed"], raw["speed"]),
-            ("reference.", angles, np.degrees(np.hstack([wanted_pelvis, target.angles]))),
-            *self._markers(raw, self._landmarks.foot_headings(target.orientation, target.angles)),
+            Columns("", ["phase"], task.reference.phase(samples["clock"])),
+            Columns("pelvis.", ["x", "y", "z"], qpos[:, QPOS_POSITION]),
+            Columns("angle.", angle_names, np.degrees(np.hstack([pelvis, qpos[:, QPOS_JOINTS]]))),
+            Columns("speed.", task.body.coordinate_names, np.degrees(samples["qvel"][:, QVEL_JOINTS])),
+            Columns("task.", ["speed"], samples["asked_speed"]),
+            Columns("reference.", angle_names, np.degrees(np.hstack([target_pelvis, target.angles]))),
+            *self._landmark_columns(samples, self._landmarks.foot_headings(target.orientation, target.angles)),
         ]
 
-    def _markers(self, raw: Arrays, wanted_headings: np.ndarray) -> Columns:
-        found = self._landmarks.measure(raw["qpos"], raw["mass"], np.radians(raw["slope"]), raw["stature"])
-        # MyoLeg's soles are not its twin's: the back end says how high each foot is, and the twin how it is pitched.
-        higher = raw["lowest"] - np.minimum(found["heel"], found["toe"])
-        headings = np.degrees(np.hstack([found["heading"], wanted_headings]))
+    def _landmark_columns(self, samples: Arrays, target_foot_headings: np.ndarray) -> list[Columns]:
+        """Return the columns that a gait laboratory's markers would give."""
+        slope = np.radians(samples["slope_deg"])
+        landmarks = self._landmarks.measure(samples["qpos"], samples["mass_scale"], slope, samples["stature"])
+        # The full MyoLeg's soles differ from the body's own. So the physics says how high each foot is, and the
+        # landmarks say only how it is pitched.
+        height_offset = samples["sole_height"] - np.minimum(landmarks["heel"], landmarks["toe"])
+        headings = np.degrees(np.hstack([landmarks["heading"], target_foot_headings]))
         return [
-            ("toe.", _sided("z"), found["toe"] + higher),
-            ("heel.", _sided("z"), found["heel"] + higher),
-            ("hip.", _sided("z"), found["hip"]),
-            ("com.", list("xyz"), found["com"]),
-            ("heading.", [*_sided("foot"), "pelvis", *_sided("reference_foot")], headings),
-            ("lean.", ["forward", "right"], np.degrees(found["lean"])),
+            Columns("toe.", _both_sides("z"), landmarks["toe"] + height_offset),
+            Columns("heel.", _both_sides("z"), landmarks["heel"] + height_offset),
+            Columns("hip.", _both_sides("z"), landmarks["hip"]),
+            Columns("com.", ["x", "y", "z"], landmarks["com"]),
+            Columns("heading.", [*_both_sides("foot"), "pelvis", *_both_sides("reference_foot")], headings),
+            Columns("lean.", ["forward", "right"], np.degrees(landmarks["lean"])),
         ]
 
-    def _forces(self, raw: Arrays) -> Columns:
-        bodies, task, body = self.env.bodies, self.env.task, self.env.task.body
-        muscles, loads, joints = bodies.physics.muscles, Loads(**under("loads", raw)), body.coordinate_names
-        strength = muscles.read(layout.STRENGTH, raw["muscles"])
-        activation = muscles.read(layout.ACTIVATION, raw["muscles"]) * (strength > 0)
-        terms, chosen, (worn, orthosis) = under("reward", raw), task.walker.energy, self._worn(raw, loads)
-        spent = {model: muscle_powers(muscles, (raw["muscles"], raw["kept"]), model) for model in MODELS}
-        gross = {model: spent[model].sum(1) + BASAL_W_KG * bodies.physics.body_mass * raw["mass"] for model in MODELS}
+    def _force_columns(self, samples: Arrays) -> list[Columns]:
+        """Return the columns for the feet, torques, muscles, ground forces, energy and rewards."""
+        body = self.env.task.body
+        muscles = self.env.bodies.physics.muscles
+        loads = Loads(**under("loads", samples))
+        rewards = under("reward", samples)
 
+        has_strength = muscles.read(layout.STRENGTH, samples["muscle_state"]) > 0
+        activation = np.where(has_strength, muscles.read(layout.ACTIVATION, samples["muscle_state"]), 0)
+        muscle_force = muscles.read(layout.FORCE, samples["muscle_state"]) / samples["stature"][:, None]
+        orthosis_torque = self._orthosis_torque(samples, loads)
         return [
-            ("foot.", _sided(*"xyz"), loads.ankles),
-            ("cop.", _sided(*"xy"), loads.centre_of_pressure),
-            ("muscle_torque.", joints, raw["muscle_torque"]),
-            ("passive_torque.", joints, loads.passive_torque + orthosis),
-            *worn,
-            ("activation.", body.muscle_names, activation),
-            ("group.", list(GROUPS), np.minimum(activation @ body.group_shares.T, 1)),
-            ("force.", body.muscle_names, muscles.read(layout.FORCE, raw["muscles"]) / raw["stature"][:, None]),
-            ("grf.", _sided("forward", "lateral", "vertical"), loads.ground_force),
-            ("grf.", _sided("free_moment"), loads.free_moment),
-            ("push.", list("xy"), raw["push"][:, :2]),
-            ("", ["metabolic_power"], gross[chosen]),
-            ("energy.", list(MODELS), np.column_stack([*gross.values()])),
-            ("metabolic.", body.muscle_names, spent[chosen]),
-            ("reward.", list(terms), np.column_stack([*terms.values()])),
+            Columns("foot.", _both_sides("x", "y", "z"), loads.ankles),
+            Columns("cop.", _both_sides("x", "y"), loads.centre_of_pressure),
+            Columns("muscle_torque.", body.coordinate_names, samples["muscle_torque"]),
+            Columns("passive_torque.", body.coordinate_names, loads.passive_torque + orthosis_torque),
+            *self._worn_columns(samples, loads),
+            Columns("activation.", body.muscle_names, activation),
+            Columns("group.", list(GROUPS), np.minimum(activation @ body.group_shares.T, 1)),
+            Columns("force.", body.muscle_names, muscle_force),
+            Columns("grf.", _both_sides("forward", "lateral", "vertical"), loads.ground_force),
+            Columns("grf.", _both_sides("free_moment"), loads.free_moment),
+            Columns("push.", ["x", "y"], samples["push"][:, :2]),
+            *self._energy_columns(samples),
+            Columns("reward.", list(rewards), np.column_stack(list(rewards.values()))),
         ]
 
-    def _worn(self, raw: Arrays, loads: Loads) -> tuple[Columns, np.ndarray]:
-        """The device's columns; and an orthosis's torque at every coordinate, which counts as passive."""
-        bodies, device, state = self.env.bodies, self.env.task.device, raw["frames"]
-        names, joints = bodies.mechanism.coordinates, bodies.mechanism.packed.joints
-        own, torque = len(device.coordinates) if device else 0, state[..., frames.TORQUE]
-        command, delivered, orthosis = np.zeros((3, *loads.passive_torque.shape))
+    def _energy_columns(self, samples: Arrays) -> list[Columns]:
+        """Return metabolic power in W: gross by the walker's own energy model, gross by each model, and by muscle."""
+        task = self.env.task
+        physics = self.env.bodies.physics
+        basal_power = BASAL_W_KG * physics.body_mass * samples["mass_scale"]
+        by_muscle = {}
+        gross = {}
+        for model in MODELS:
+            by_muscle[model] = muscle_powers(physics.muscles, (samples["muscle_state"], samples["kept_bulk"]), model)
+            gross[model] = by_muscle[model].sum(1) + basal_power
+        return [
+            Columns("", ["metabolic_power"], gross[task.walker.energy]),
+            Columns("energy.", list(gross), np.column_stack(list(gross.values()))),
+            Columns("metabolic.", task.body.muscle_names, by_muscle[task.walker.energy]),
+        ]
+
+    @property
+    def _device_joint_count(self) -> int:
+        """Return how many joints of the mechanism, which simulates all that is worn, are the device's.
+
+        The device's come first, and the rest are those of an orthosis.
+        """
+        device = self.env.task.device
+        return len(device.coordinates) if device else 0
+
+    def _orthosis_torque(self, samples: Arrays, loads: Loads) -> np.ndarray:
+        """Return an orthosis's torque, which counts as passive, in Nm with shape (samples, body's coordinates)."""
+        of_orthosis = slice(self._device_joint_count, None)
+        joints = self.env.bodies.mechanism.packed.joints[of_orthosis]
+        torque = np.zeros(loads.passive_torque.shape)
+        torque[:, joints] = samples["device_state"][:, of_orthosis, device_kernels.TORQUE]
+        return torque
+
+    def _worn_columns(self, samples: Arrays, loads: Loads) -> list[Columns]:
+        """Return the columns for the torques of the device and of any orthosis."""
+        bodies = self.env.bodies
+        mechanism = bodies.mechanism
+        of_device = slice(self._device_joint_count)
+        of_orthosis = slice(self._device_joint_count, None)
+        mechanism_torque = samples["device_state"][..., device_kernels.TORQUE]
+
+        # These two have a column for each of the body's coordinates.
+        command = np.zeros(loads.passive_torque.shape)
         if bodies.device:
-            command[:, bodies.device.joints] = raw["command"]
-        delivered[:, joints[:own]], orthosis[:, joints[own:]] = torque[:, :own], torque[:, own:]
-        delivered -= bodies.hardware.inertia * loads.acceleration
-        fitted = [self.env.task.body.coordinate_names[index] for index in self._fitted]
-        columns = [
-            ("exo_command.", fitted, command[:, self._fitted]),
-            ("exo_torque.", fitted, delivered[:, self._fitted]),
-            ("orthosis_torque.", names[own:], torque[:, own:]),
+            command[:, bodies.device.joints] = samples["device_command"]
+        delivered = np.zeros(loads.passive_torque.shape)
+        delivered[:, mechanism.packed.joints[of_device]] = mechanism_torque[:, of_device]
+        delivered -= bodies.hardware.inertia * loads.acceleration  # what the rotors take to speed up
+
+        indices = self._device_column_indices
+        labels = [self.env.task.body.coordinate_names[index] for index in indices]
+        groups = [
+            Columns("exo_command.", labels, command[:, indices]),
+            Columns("exo_torque.", labels, delivered[:, indices]),
+            Columns("orthosis_torque.", mechanism.coordinates[of_orthosis], mechanism_torque[:, of_orthosis]),
+            *self._device_part_columns(samples),
         ]
-        if device:
-            columns.append(("exo_request.", list(device.motors), raw["request"]))
-            for kind, parts, values in (
-                ("motor_torque.", device.motor, state[..., frames.MOTOR_TORQUE]),
-                ("motor_speed.", device.motor, np.degrees(state[..., frames.SPEED])),
-                ("spring_torque.", (*device.spring, *device.damper), state[..., frames.SPRING_TORQUE]),
-                ("strap_power.", device.strap, torque * state[..., frames.STRETCH_RATE]),
-            ):
-                labels = list(dict(device.fitted(parts)))
-                columns.append((kind, labels, values[:, [names.index(name) for name in labels]]))
-        return [column for column in columns if column[1]], orthosis
+        return [group for group in groups if group.labels]
+
+    def _device_part_columns(self, samples: Arrays) -> list[Columns]:
+        """Return the columns of a device's motors, springs and straps, at the coordinates that have such a part."""
+        device = self.env.task.device
+        if not device:
+            return []
+        state = samples["device_state"]
+        strap_power = state[..., device_kernels.TORQUE] * state[..., device_kernels.STRETCH_RATE]
+        groups = [Columns("exo_request.", list(device.motors), samples["motor_request"])]
+        for prefix, parts, values in (
+            ("motor_torque.", device.motor, state[..., device_kernels.MOTOR_TORQUE]),
+            ("motor_speed.", device.motor, np.degrees(state[..., device_kernels.SPEED])),
+            ("spring_torque.", (*device.spring, *device.damper), state[..., device_kernels.SPRING_TORQUE]),
+            ("strap_power.", device.strap, strap_power),
+        ):
+            coordinates = list(dict(device.fitted(parts)))
+            indices = [self.env.bodies.mechanism.coordinates.index(name) for name in coordinates]
+            groups.append(Columns(prefix, coordinates, values[:, indices]))
+        return groups
 
 
-def _sided(*names: str) -> list[str]:
+def _both_sides(*names: str) -> list[str]:
+    """Return the names with `_r`, and then with `_l`."""
     return [f"{name}_{side}" for side in SIDES for name in names]
 
 

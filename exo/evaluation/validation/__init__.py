@@ -1,1 +1,1 @@
-"""A walker against people, and against the full MyoLeg."""
+"""Check a walker against the outside world: against people's measured gait, and against the full MyoLeg model."""

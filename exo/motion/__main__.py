@@ -1,4 +1,4 @@
-"""The `exo motion` command."""
+"""The `exo motion` command, which converts a motion file or shows how a walker would imitate it."""
 
 import sys
 from dataclasses import dataclass, field
@@ -40,19 +40,24 @@ class Arguments:
     """Replace --out and --plot if they exist."""
 
     def check(self) -> None:
+        """Raise an `ExoError` unless --out and --plot name files that may be written."""
         for flag, path, suffixes in (("--out", self.out, (".csv",)), ("--plot", self.plot, (".png", ".svg", ".pdf"))):
-            if path and path.suffix.lower() not in suffixes:
+            if path is None:
+                continue
+            if path.suffix.lower() not in suffixes:
                 raise ExoError(f"{flag} is {path}, but must end in {' or '.join(suffixes)}.")
-            if path and path.exists() and self.file.exists() and path.samefile(self.file):
+            if path.exists() and self.file.exists() and path.samefile(self.file):
                 raise ExoError(f"{flag} is {path}, the file to be read. Choose another name.")
-        check_free(filter(None, (self.out, self.plot)), self.overwrite)
+        check_free([path for path in (self.out, self.plot) if path], self.overwrite)
 
 
 @command
 def main(argv: list[str]) -> None:
+    """Read the motion, fit it to the walker, print what was decided, and write the files that were asked for."""
     arguments = parse(Arguments, "motion", argv)
     arguments.check()
 
+    # These are slow to load, and --help needs none of them.
     from exo.body.model import load_model
     from exo.motion.export import motion_table
     from exo.motion.preparing.retarget import prepare_motion
@@ -63,7 +68,7 @@ def main(argv: list[str]) -> None:
     table = motion_table(motion)
     peaks = ", ".join(f"{name} {table[name].max():.1f}°" for name in table if name.startswith("knee"))
     print(f"{arguments.file}: {len(table)} frames, from {motion.time[0]:.3f} to {motion.time[-1]:.3f} s.")
-    _say([*motion.notes, f"Peaks: {peaks}."])
+    _print_notes([*motion.notes, f"Peaks: {peaks}."])
     if arguments.out:
         write_file(arguments.out, table.to_csv(index=False, float_format="%.10g"))
         print(f"Wrote {arguments.out}.")
@@ -71,10 +76,11 @@ def main(argv: list[str]) -> None:
     try:
         reference = prepare_motion(motion, body, arguments.motion, notes)
     except ExoError as error:
-        if arguments.plot or not arguments.out:
+        only_converting = arguments.out and not arguments.plot
+        if not only_converting:
             raise
-        notes = [f"Warning: it cannot be imitated as it is. {error}"]  # converting it is all that was asked
-    _say(notes)
+        notes = [f"Warning: it cannot be imitated as it is. {error}"]
+    _print_notes(notes)
     if arguments.plot:
         from exo.motion.plot import plot_motion
 
@@ -82,9 +88,10 @@ def main(argv: list[str]) -> None:
         print(f"Wrote {arguments.plot}.")
 
 
-def _say(notes: list[str]) -> None:
+def _print_notes(notes: list[str]) -> None:
     for note in notes:
-        print(note, file=sys.stderr if note.startswith("Warning:") else sys.stdout, flush=True)
+        stream = sys.stderr if note.startswith("Warning:") else sys.stdout
+        print(note, file=stream, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""Reading a table of (gait, frame, column) that spans one lap of a motion, at any time and between its gaits."""
+"""Compiled linear interpolation of a reference motion, at any time and between its gaits.
+
+The motion is a table of shape (gait, frame, column). Its frames are evenly spaced over one lap, which is one pass
+through the motion, with both ends included. Its gaits are versions of the motion with ever longer strides. A recorded
+motion has only one.
+"""
 
 from typing import NamedTuple
 
@@ -7,44 +12,75 @@ import numpy as np
 from exo.compiled import compiled, inlined
 
 
-class Place(NamedTuple):
+class TablePosition(NamedTuple):
+    """A point that lies between two gaits and between two frames of a table."""
+
     gait: int
-    blend: float
-    row: int
-    share: float
-    """The gait and the row before it, each with the share of the way to the next."""
-    laps: float
-    """The whole ones behind it."""
+    """The index of the gait at or before the point."""
+    gait_fraction: float
+    """How far the point is towards the next gait, from 0 to 1."""
+    frame: int
+    """The index of the frame at or before the point."""
+    frame_fraction: float
+    """How far the point is towards the next frame, from 0 to 1."""
+    whole_laps: float
+    """How many laps were completed before the point."""
 
 
 @inlined
-def locate(table: np.ndarray, laps: float, cyclic: bool, gait: float) -> Place:
-    whole, last = np.floor(laps) if cyclic else 0.0, table.shape[1] - 1
-    place = min(laps - whole, 1.0) * last if laps > whole else 0.0
-    row, gait = min(int(place), last - 1), min(gait, len(table) - 1.0) if gait > 0 else 0.0
-    return Place(int(gait), gait - int(gait), row, place - row, whole)
+def locate(table: np.ndarray, laps: float, cyclic: bool, gait: float) -> TablePosition:
+    """Return the point in `table` that a time and a gait fall on.
+
+    Args:
+        table: The motion, of shape (gait, frame, column).
+        laps: The time, divided by the duration of a lap.
+        cyclic: Whether the motion repeats. One that does not holds its first and last frames.
+        gait: A fractional index among the gaits. It is clipped to those that the table has.
+    """
+    whole_laps = np.floor(laps) if cyclic else 0.0
+    last_frame = table.shape[1] - 1
+    exact_frame = min(laps - whole_laps, 1.0) * last_frame if laps > whole_laps else 0.0
+    frame = min(int(exact_frame), last_frame - 1)
+    exact_gait = min(gait, len(table) - 1.0) if gait > 0 else 0.0
+    return TablePosition(int(exact_gait), exact_gait - int(exact_gait), frame, exact_frame - frame, whole_laps)
 
 
 @inlined
-def between(table: np.ndarray, at: Place, column: int) -> float:
-    value = _along(table, at.gait, at, column)
-    return value + at.blend * (_along(table, at.gait + 1, at, column) - value) if at.blend else value
+def between(table: np.ndarray, at: TablePosition, column: int) -> float:
+    """Return one column's value at a point from `locate`, interpolated between frames and between gaits."""
+    value = _between_frames(table, at.gait, at, column)
+    if at.gait_fraction:  # it is 0 at the last gait, which has no next one to read
+        value = value + at.gait_fraction * (_between_frames(table, at.gait + 1, at, column) - value)
+    return value
 
 
 @inlined
-def _along(table: np.ndarray, gait: int, at: Place, column: int) -> float:
-    return table[gait, at.row, column] + at.share * (table[gait, at.row + 1, column] - table[gait, at.row, column])
+def _between_frames(table: np.ndarray, gait: int, at: TablePosition, column: int) -> float:
+    before = table[gait, at.frame, column]
+    after = table[gait, at.frame + 1, column]
+    return before + at.frame_fraction * (after - before)
 
 
 @compiled
-def interpolate(table: np.ndarray, laps: np.ndarray, cyclic: bool, gaits: np.ndarray, axes: int) -> np.ndarray:
-    """The table's first `axes` columns are a position, which each lap carries on."""
+def interpolate(
+    table: np.ndarray, laps: np.ndarray, cyclic: bool, gaits: np.ndarray, position_columns: int
+) -> np.ndarray:
+    """Return the table's columns at many times, as an array of shape (time, column).
+
+    Args:
+        table: The motion, of shape (gait, frame, column).
+        laps: Each time, divided by the duration of a lap.
+        cyclic: Whether the motion repeats.
+        gaits: A fractional index among the gaits, for each time.
+        position_columns: How many of the first columns are a position. Each whole lap adds its travel to these.
+    """
     rows = np.empty((table.shape[2], len(laps))).T  # numpy is several times quicker on whole columns
     for index in range(len(laps)):
         at = locate(table, laps[index], cyclic, gaits[index])
         for column in range(table.shape[2]):
             rows[index, column] = between(table, at, column)
-        for axis in range(axes):
-            start, end = locate(table, 0.0, False, gaits[index]), locate(table, 1.0, False, gaits[index])
-            rows[index, axis] += at.laps * (between(table, end, axis) - between(table, start, axis))
+        for axis in range(position_columns):
+            start = locate(table, 0.0, False, gaits[index])
+            end = locate(table, 1.0, False, gaits[index])
+            rows[index, axis] += at.whole_laps * (between(table, end, axis) - between(table, start, axis))
     return rows

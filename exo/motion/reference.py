@@ -1,9 +1,12 @@
-"""The reference motion that a walker imitates, retargeted to its body."""
+"""The reference: a motion that has been fitted to one walker's body, for that walker to imitate.
+
+A reference is either a cycle, which is one stride that repeats, or a clip, which is played once. A cycle may also hold
+several gaits: versions of itself with different stride lengths, which are blended to give a walk at any speed.
+"""
 
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,58 +16,78 @@ from exo.files import read_json, write_file
 from exo.motion.kernels import interpolate
 
 FORMAT = 2
+"""The version of the file that `Reference.save` writes."""
 GAITS_APART_M = 0.25
+"""The difference in stride length between one of a reference's gaits and the next."""
 
 
 @dataclass(frozen=True)
 class Frames:
-    """Instants of a reference, a row each. Metres, radians and seconds; forward, left, up; right side first."""
+    """The state of a reference at several instants. Each array has a row an instant. Axes are forward, left and up."""
 
     position: np.ndarray
+    """The pelvis's position in metres: 3 columns."""
     orientation: np.ndarray
-    """The pelvis's quaternion. Its sign never jumps between neighbouring frames."""
+    """The pelvis's quaternion (w, x, y, z). Its sign never jumps between neighbouring frames."""
     angles: np.ndarray
+    """The joint angles in radians: a column for each of the body's coordinates."""
     velocity: np.ndarray
+    """The pelvis's velocity in m/s: 3 columns."""
     spin: np.ndarray
-    """The pelvis's angular velocity, in its own frame."""
+    """The pelvis's angular velocity in its own frame, in rad/s: 3 columns."""
     speeds: np.ndarray
+    """The joints' angular velocities in rad/s, in the order of `angles`."""
     feet: np.ndarray
-    """Each ankle less the pelvis: x, y, z of the right, then of the left."""
+    """Each ankle's position less the pelvis's, in metres: 3 columns for the right, then 3 for the left."""
     contacts: np.ndarray
-    """1 where a foot is on the floor."""
+    """1 where a foot is on the floor and 0 where it is not: a column for the right, then one for the left."""
+
+    def looped(self, stride_m: float) -> "Frames":
+        """Return this cycle with its first frame repeated at the end, at the forward position `stride_m`."""
+        frames = Frames(*(np.vstack([rows, rows[:1]]) for rows in vars(self).values()))
+        frames.position[-1, 0] = stride_m
+        return frames
 
 
 @dataclass(frozen=True)
 class Reference:
+    """A motion fitted to a body, which can be sampled at any time."""
+
     frames: Frames
-    """Evenly spaced from 0 to `duration`, both included. A cycle's last frame is its first, one stride on."""
+    """Evenly spaced from time 0 to `duration`, both included. A cycle's last frame is its first, one stride on."""
     duration: float
+    """The seconds that one cycle, or the whole clip, lasts."""
     cyclic: bool
+    """True for a cycle, which repeats, and False for a clip, which is played once."""
     gaits: tuple[Frames, ...] = ()
-    """For a walk at any speed: the same cycle with strides of 0, `GAITS_APART_M` and so on."""
+    """For a walk at any speed, the same cycle with strides of 0, `GAITS_APART_M`, twice that, and so on."""
     size: float = 1.0
-    """Multiplies those strides, for a body that was scaled."""
+    """The factor by which those strides are scaled, for a body that is larger or smaller than the standard one."""
 
     @cached_property
     def stride(self) -> np.ndarray:
-        """How far the pelvis travels from the first frame to the last."""
+        """Return the pelvis's travel from the first frame to the last, in metres forward, left and up."""
         return self.frames.position[-1] - self.frames.position[0]
 
     @property
     def speed(self) -> float:
+        """Return the mean forward speed in m/s."""
         return float(self.stride[0] / self.duration)
 
     @property
     def flight(self) -> float:
-        """The share of its time with no foot on the floor."""
+        """Return the share of the time in which no foot is on the floor."""
         return float((self.frames.contacts.max(axis=1) == 0).mean())
 
     def playable(self, seconds: float) -> float:
-        """As much of this time as the motion lasts."""
+        """Return how many of `seconds` the motion can fill: all for a cycle, and at most its duration for a clip."""
         return seconds if self.cyclic else min(seconds, self.duration)
 
     def phase(self, time: np.ndarray) -> np.ndarray:
-        return time / self.duration % 1 if self.cyclic else np.clip(time / self.duration, 0, 1)
+        """Return how far through the cycle or the clip each time in seconds is, from 0 to 1."""
+        if self.cyclic:
+            return time / self.duration % 1
+        return np.clip(time / self.duration, 0, 1)
 
     def at(
         self,
@@ -73,52 +96,84 @@ class Reference:
         gait: np.ndarray | None = None,
         stature: np.ndarray | None = None,
     ) -> Frames:
-        """A cycle repeats for ever. A clip holds its last frame. `tempo` multiplies each row's speeds.
+        """Return read-only frames at the given times. A cycle repeats for ever, and a clip holds its last frame.
 
-        `gait` is each row's place among `gaits`; unset, it is that of `frames`. `stature` multiplies its lengths.
+        Args:
+            time: Seconds from the start, of shape (n,).
+            tempo: For each time, a factor on all the velocities.
+            gait: For each time, a fractional index among `gaits`. The default is the gait with the stride of `frames`.
+            stature: For each time, a factor on all the lengths.
         """
-        table, columns = self._table
-        rows = interpolate(table, time / self.duration, self.cyclic, self._gait(gait, len(time)), 3)
+        columns = self._field_columns
+        gait = self._gait_indices(gait, len(time))
+        rows = interpolate(self._whole_table, time / self.duration, self.cyclic, gait, columns["position"].stop)
         if tempo is not None:
-            rows[:, columns["velocity"].start : columns["speeds"].stop] *= tempo[:, None]
+            velocities = slice(columns["velocity"].start, columns["speeds"].stop)  # `spin` lies between them
+            rows[:, velocities] *= tempo[:, None]
         if stature is not None:
             for name in ("position", "velocity", "feet"):
                 rows[:, columns[name]] *= stature[:, None]
         rows.setflags(write=False)
-        return Frames(*(rows[:, column] for column in columns.values()))
+        return Frames(*(rows[:, field_columns] for field_columns in columns.values()))
 
     def angles_at(self, time: np.ndarray, gait: np.ndarray | None = None) -> np.ndarray:
-        """Quicker than `at`."""
-        return interpolate(self._angles, time / self.duration, self.cyclic, self._gait(gait, len(time)), 0)
+        """Return only the joint angles that `at` would give, which is quicker: radians of shape (time, coordinate)."""
+        gait = self._gait_indices(gait, len(time))
+        return interpolate(self._angle_table, time / self.duration, self.cyclic, gait, 0)
 
-    def table_of(self, *parts: str) -> np.ndarray:
-        """(gait, frame, column): these fields of `Frames`, side by side."""
-        return np.array([np.hstack([vars(own)[part] for part in parts]) for own in self.gaits or [self.frames]])
+    def table_of(self, *fields: str) -> np.ndarray:
+        """Return the named fields of `Frames` side by side, as an array of shape (gait, frame, column)."""
+        tables = []
+        for frames in self.gaits or [self.frames]:
+            tables.append(np.hstack([getattr(frames, name) for name in fields]))
+        return np.array(tables)
 
-    def _gait(self, given: np.ndarray | None, count: int) -> np.ndarray:
-        return np.full(count, self.stride[0] / GAITS_APART_M / self.size) if given is None else np.array(given, float)
+    def _gait_indices(self, gait: np.ndarray | None, count: int) -> np.ndarray:
+        if gait is None:
+            return np.full(count, self.stride[0] / GAITS_APART_M / self.size)
+        return np.array(gait, float)
 
     @cached_property
-    def _angles(self) -> np.ndarray:
+    def _angle_table(self) -> np.ndarray:
         return self.table_of("angles")
 
     @cached_property
-    def _table(self) -> tuple[np.ndarray, dict[str, slice]]:
-        edges = accumulate((part.shape[1] for part in vars(self.frames).values()), initial=0)
-        columns = {name: slice(*ends) for name, ends in zip(vars(self.frames), pairwise(edges), strict=True)}
-        return self.table_of(*columns), columns
+    def _whole_table(self) -> np.ndarray:
+        return self.table_of(*self._field_columns)
+
+    @cached_property
+    def _field_columns(self) -> dict[str, slice]:
+        """Return the columns of `_whole_table` that each field of `Frames` fills."""
+        columns = {}
+        start = 0
+        for name, rows in vars(self.frames).items():
+            columns[name] = slice(start, start + rows.shape[1])
+            start += rows.shape[1]
+        return columns
 
     def save(self, path: Path) -> None:
-        head = {"format": FORMAT, "duration": self.duration, "cyclic": self.cyclic, "size": self.size}
-        tables = {"frames": vars(self.frames), "gaits": list(map(vars, self.gaits))}
-        write_file(path, json.dumps(head | tables, default=np.ndarray.tolist))
+        """Write the reference to a JSON file."""
+        stored = {
+            "format": FORMAT,
+            "duration": self.duration,
+            "cyclic": self.cyclic,
+            "size": self.size,
+            "frames": vars(self.frames),
+            "gaits": [vars(gait) for gait in self.gaits],
+        }
+        write_file(path, json.dumps(stored, default=np.ndarray.tolist))
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
+        """Return the reference that `save` wrote to `path`. Its `gaits` and `size` are optional in the file."""
         stored = read_json(path, FORMAT)
         try:
-            tables = stored["frames"], *stored.get("gaits", ())
-            frames, *gaits = (Frames(**{name: np.array(rows, float) for name, rows in own.items()}) for own in tables)
-            return cls(frames, stored["duration"], stored["cyclic"], tuple(gaits), stored.get("size", 1.0))
+            frames = _frames_from_json(stored["frames"])
+            gaits = tuple(_frames_from_json(gait) for gait in stored.get("gaits", ()))
+            return cls(frames, stored["duration"], stored["cyclic"], gaits, stored.get("size", 1.0))
         except (KeyError, TypeError, ValueError) as error:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
+
+
+def _frames_from_json(fields: dict[str, list]) -> Frames:
+    return Frames(**{name: np.array(rows, float) for name, rows in fields.items()})

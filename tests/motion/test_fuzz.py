@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from exo.errors import ExoError
-from exo.motion.reading.cells import number
+from exo.motion.reading.cells import parse_number
 from exo.motion.reading.formats import read_motion
 
 seeded = settings(
@@ -87,4 +87,4 @@ def test_layout_never_changes_the_angles(separator, decimal, order, ending, digi
 @seeded
 @given(value=st.floats(-1e9, 1e9), marks=st.sampled_from([",.", ".,", " ,", "'."]))
 def test_a_number_reads_back_in_any_locale(value, marks):
-    assert number(f"{value:,.2f}".translate(str.maketrans(",.", marks))) == pytest.approx(value, abs=0.0051)
+    assert parse_number(f"{value:,.2f}".translate(str.maketrans(",.", marks))) == pytest.approx(value, abs=0.0051)

@@ -1,1 +1,1 @@
-"""The steps that retarget a motion to a body."""
+"""The steps that retarget a motion, which is to fit it to one walker's body. Start at `retarget.py`."""

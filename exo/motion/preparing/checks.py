@@ -1,12 +1,23 @@
-"""Set a prepared motion beside the file's, whatever read it, and say what changed and the likely cause."""
+"""Compare a fitted motion with the file that it came from, and tell the user what changed and the likely cause.
+
+Each function appends sentences to `notes`, the list that the user is shown. A sentence that starts with `Warning:`
+points to something that could be wrong.
+"""
 
 import numpy as np
 
 from exo.motion.motion import Motion, legs_step_together
 
-REPORTED_DEG, NOTABLE_DEG = 1.0, 4.0
-NOTABLE_SPEED_SHARE = 0.25
-NOTABLE_DEPTH_M = 0.01
+REPORTED_DEG = 1.0
+"""A change to an angle is reported if it is at least this large."""
+REPORTED_PEAK_DEG = 2
+"""A change to an angle's peak is reported too if it is at least this large."""
+WARNING_DEG = 4.0
+"""A change to an angle that is larger than this is a warning."""
+WARNING_SPEED_SHARE = 0.25
+"""The walker's speed may differ from the person's by this share without a warning."""
+WARNING_DEPTH_M = 0.01
+"""A foot may go this far through the floor without a warning."""
 
 
 def note_changes(
@@ -18,34 +29,54 @@ def note_changes(
     notes: list[str],
     advice: str = "",
 ) -> None:
-    """The angles are in radians, a column for each name. `advice` goes with a warning."""
-    said, most = [], np.degrees(np.abs(after - before).max(axis=0))
-    for index in np.argsort(-most)[: (most >= REPORTED_DEG).sum()]:
+    """Note which angles a step of the fitting changed, the largest change first.
+
+    Args:
+        heading: The note's first word, unless a change is large enough to make it a warning.
+        cause: What changed the angles, as the subject of a sentence.
+        names: The coordinates' names.
+        before: The angles before the step, in radians, of shape (frame, coordinate).
+        after: The angles after it.
+        notes: The list to append to.
+        advice: What the user can do about it, which is added to a warning only.
+    """
+    largest_changes = np.degrees(np.abs(after - before).max(axis=0))
+    reported_count = (largest_changes >= REPORTED_DEG).sum()
+    changes = []
+    for index in np.argsort(-largest_changes)[:reported_count]:
         old, new = np.degrees([before[:, index], after[:, index]])
-        peak = f" (its peak from {old.max():z.0f}° to {new.max():z.0f}°)" * int(abs(new.max() - old.max()) >= 2)
-        said.append(f"{names[index]} by up to {max(new - old, key=abs):+.0f}°{peak}")
-    if said:
-        notable = bool(most.max() > NOTABLE_DEG)
-        notes.append(
-            f"{'Warning' if notable else heading}: {cause} changed {', '.join(said)}. {advice * notable}".strip()
-        )
+        change = f"{names[index]} by up to {max(new - old, key=abs):+.0f}°"
+        if abs(new.max() - old.max()) >= REPORTED_PEAK_DEG:
+            change += f" (its peak from {old.max():z.0f}° to {new.max():z.0f}°)"
+        changes.append(change)
+    if not changes:
+        return
+    sentence = f"{cause} changed {', '.join(changes)}."
+    if largest_changes.max() > WARNING_DEG:
+        notes.append(f"Warning: {sentence} {advice}".strip())
+    else:
+        notes.append(f"{heading}: {sentence}")
 
 
-def note_refit(motion: Motion, names: list[str], before: np.ndarray, after: np.ndarray, notes: list[str]) -> None:
+def note_foot_fitting(
+    motion: Motion, names: list[str], before: np.ndarray, after: np.ndarray, notes: list[str]
+) -> None:
+    """Note how putting the feet on the floor changed the angles, which are radians of shape (frame, coordinate)."""
     advice = f"{_likely_cause(motion)} To leave the angles alone, give --motion.angles keep."
     note_changes("Feet", "standing on a level floor", names, before, after, notes, advice)
 
 
-def note_dragging(heights: np.ndarray, notes: list[str]) -> None:
-    """`heights` are each foot's above the floor: frame, side."""
+def check_feet_above_floor(heights: np.ndarray, notes: list[str]) -> None:
+    """Warn of a foot that goes through the floor. `heights` are the soles' above it in metres: (frame, side)."""
     for side, depth in zip(("right", "left"), -heights.min(axis=0), strict=True):
-        if depth > NOTABLE_DEPTH_M:
+        if depth > WARNING_DEPTH_M:
             notes.append(
                 f"Warning: the {side} foot goes {100 * depth:.0f} cm through the floor, so the walker must differ."
             )
 
 
-def check_legs(motion: Motion, notes: list[str]) -> None:
+def check_legs_alternate(motion: Motion, notes: list[str]) -> None:
+    """Warn if both legs step at once."""
     if legs_step_together(motion.time, motion.angles):
         notes.append(
             "Warning: the legs move together. Most likely each runs over its own gait cycle, or one is given twice. A "
@@ -53,15 +84,17 @@ def check_legs(motion: Motion, notes: list[str]) -> None:
         )
 
 
-def check_speed(motion: Motion, recorded: float | None, speed: float, notes: list[str]) -> None:
-    if recorded and abs(abs(speed) / recorded - 1) > NOTABLE_SPEED_SHARE:
+def check_speed(motion: Motion, person_speed: float, walker_speed: float, notes: list[str]) -> None:
+    """Warn if the walker's speed is far from that of the person who was recorded. Both are in m/s."""
+    if abs(abs(walker_speed) / person_speed - 1) > WARNING_SPEED_SHARE:
         notes.append(
-            f"Warning: the walker goes at {speed:.2f} m/s, and the person at {recorded:.2f}. {_likely_cause(motion)} "
-            "Check the unit of length (--motion.scale), or set the speed with --motion.speed."
+            f"Warning: the walker goes at {walker_speed:.2f} m/s, and the person at {person_speed:.2f}. "
+            f"{_likely_cause(motion)} Check the unit of length (--motion.scale), or set the speed with --motion.speed."
         )
 
 
 def _likely_cause(motion: Motion) -> str:
+    """Return a sentence on why this motion might not suit the walker."""
     if "pelvis_tilt" not in motion.angles:
         return (
             "The file has no pelvic tilt, so 0 is taken, and a clinic's hip angles are from a pelvis that leans some "

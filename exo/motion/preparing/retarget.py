@@ -1,4 +1,8 @@
-"""Motion retargeting: fit a motion to a body, as a looped gait or a one-off clip."""
+"""Retarget a motion: fit what a person did to one walker's body, so that the walker can imitate it.
+
+If the motion holds a stride that can be looped, that stride becomes a repeating gait. Otherwise the whole motion
+becomes a clip, which is played once.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,20 +12,28 @@ import numpy as np
 from exo.body.body import Body, other_side
 from exo.config.motion import PELVIS_ANGLES, Hints
 from exo.errors import ExoError
-from exo.motion.motion import Motion, stack
-from exo.motion.preparing.checks import check_legs, check_speed, note_dragging, note_refit
+from exo.motion.motion import Motion, stack_columns
+from exo.motion.preparing.checks import check_feet_above_floor, check_legs_alternate, check_speed, note_foot_fitting
 from exo.motion.preparing.clip import clip_reference
 from exo.motion.preparing.cycle import closed_cycle, steady_pelvis
 from exo.motion.preparing.figure import SWING_CLEARANCE_M, Figure
 from exo.motion.preparing.gait import gait_reference
-from exo.motion.preparing.stride import CLOSE, Stride, find_stride
+from exo.motion.preparing.stride import GOOD_MISMATCH, Stride, find_stride
 from exo.motion.reference import Reference
 from exo.motion.rotation import from_pelvis_angles
 
-CYCLE_S = (0.2, 10.0)
-MOST_SPEEDUP = 2.5
+SHORTEST_CYCLE_S = 0.2
+"""The shortest cycle that is accepted."""
+LONGEST_CYCLE_S = 10.0
+"""The longest cycle that is accepted."""
+MAX_SPEED_FACTOR = 2.5
+"""A gait may be sped up or slowed down by at most this factor."""
+SPEED_PASSES = 3
+"""How many times a cycle's duration is corrected to reach a speed. A run's stance changes with its cadence."""
 TRAVELLING_M_S = 0.2
+"""A person whose pelvis is no faster than this is on the spot, as on a treadmill."""
 LEVEL_M = 0.08
+"""The pelvis may rise or sink this far over a stride without a warning that the ground was not level."""
 
 
 def prepare_motion(
@@ -31,33 +43,43 @@ def prepare_motion(
     notes: list[str] | None = None,
     swing_clearance: float = SWING_CLEARANCE_M,
 ) -> Reference:
-    """What was decided is added to `notes`, in the manner of `Motion.notes`."""
-    notes = [] if notes is None else notes
-    figure = Figure(body, swing_clearance, hints.angles == "keep")
-    check_legs(motion, notes)
+    """Return the motion fitted to a body, as a looping gait or as a clip that is played once.
+
+    Args:
+        motion: The motion, from `read_motion`.
+        body: The walker that will imitate it.
+        hints: The user's choices. Those that matter here are `cycle`, `speed` and `angles`.
+        notes: A list to which sentences on what was decided are appended. Those that start with `Warning:` could be
+            wrong.
+        swing_clearance: The metres above the floor at which a swinging foot is kept, where a gait's legs are adjusted.
+    """
+    if notes is None:
+        notes = []
+    figure = Figure(body, swing_clearance, keeps_angles=hints.angles == "keep")
+    check_legs_alternate(motion, notes)
     stride = find_stride(motion, hints)
-    known = {*motion.angles, *map(other_side, motion.angles if stride else ())}
-    if absent := [name for name in figure.names if name not in known]:
-        doubt = "Warning" if any(name.startswith("ankle") for name in absent) else "Absent"
-        notes.append(f"{doubt}: the file has no {', '.join(absent)}, so 0 is taken.")
+    _note_absent_angles(motion, figure, is_cycle=stride is not None, notes=notes)
     if stride is None:
         if hints.speed:
             raise ExoError("--motion.speed is for a looped motion, and this is played once. See --motion.cycle.")
         notes.append("Cycle: none, so the clip is played once.")
         reference = clip_reference(motion, figure, notes)
-        pace = f"{reference.duration:.2f} s"
+        summary = f"{reference.duration:.2f} s"
     else:
-        reference = _loop(motion, figure, stride, hints, notes)
-        pace = f"a stride of {reference.duration:.2f} s at {reference.speed:.2f} m/s"
+        reference = _cycle_reference(motion, figure, stride, hints, notes)
+        summary = f"a stride of {reference.duration:.2f} s at {reference.speed:.2f} m/s"
     if figure.keeps_angles:
         frames = reference.frames
-        note_dragging(frames.position[:, 2:] + figure.locate(frames.orientation, frames.angles).heights, notes)
-    notes.append(f"Walker: {pace}{f', {reference.flight:.0%} of it in flight' * bool(reference.flight)}.")
+        poses = figure.locate(frames.orientation, frames.angles)
+        check_feet_above_floor(frames.position[:, 2:] + poses.heights, notes)
+    if reference.flight:
+        summary += f", {reference.flight:.0%} of it in flight"
+    notes.append(f"Walker: {summary}.")
     return reference
 
 
 def recorded_speed(motion: Motion, stride: Stride) -> float | None:
-    """How fast the person's own pelvis crossed the floor, or None on a treadmill or where the file does not say."""
+    """Return the person's m/s over the floor during the stride, or None on a treadmill or if the file does not say."""
     if motion.position is None:
         return None
     times = np.minimum(stride.ends, motion.time[-1])
@@ -66,50 +88,78 @@ def recorded_speed(motion: Motion, stride: Stride) -> float | None:
     return speed if speed > TRAVELLING_M_S else None
 
 
-def _loop(motion: Motion, figure: Figure, stride: Stride, hints: Hints, notes: list[str]) -> Reference:
-    duration = stride.duration * (1 + stride.half)
-    if not CYCLE_S[0] <= duration <= CYCLE_S[1]:
+def _note_absent_angles(motion: Motion, figure: Figure, is_cycle: bool, notes: list[str]) -> None:
+    available = set(motion.angles)
+    if is_cycle:  # one leg's cycle can stand in for the other's
+        available |= {other_side(name) for name in motion.angles}
+    absent = [name for name in figure.names if name not in available]
+    if absent:
+        heading = "Warning" if any(name.startswith("ankle") for name in absent) else "Absent"
+        notes.append(f"{heading}: the file has no {', '.join(absent)}, so 0 is taken.")
+
+
+def _cycle_reference(motion: Motion, figure: Figure, stride: Stride, hints: Hints, notes: list[str]) -> Reference:
+    """Return the stride as a gait that loops."""
+    duration = 2 * stride.duration if stride.half else stride.duration
+    if not SHORTEST_CYCLE_S <= duration <= LONGEST_CYCLE_S:
         raise ExoError(
-            f"The cycle would last {duration:.3g} s, but must last from {CYCLE_S[0]:g} to {CYCLE_S[1]:g} s. Choose "
-            "one with --motion.start and --motion.end."
+            f"The cycle would last {duration:.3g} s, but must last from {SHORTEST_CYCLE_S:g} to {LONGEST_CYCLE_S:g} s. "
+            "Choose one with --motion.start and --motion.end."
         )
-    speed = recorded_speed(motion, stride)
-    notes.append(
-        f"Cycle: {'half a stride, mirrored,' if stride.half else 'a stride'} from {stride.start:.2f} to "
-        f"{stride.ends[1]:.2f} s, {f'at {speed:.2f} m/s' if speed else 'on the spot'} in the file."
-    )
-    if motion.position is not None:
-        climb = np.diff(np.interp(stride.ends, motion.time, motion.position[:, 2]))
-        if abs(climb[0]) > LEVEL_M:
-            notes.append(f"Warning: the pelvis's height changes by {climb[0]:+.2f} m in it, but the floor is level.")
-    if stride.mismatch > CLOSE:
-        notes.append("Warning: its ends do not quite meet, so the difference is spread over the cycle.")
+    person_speed = recorded_speed(motion, stride)
+    _note_stride(motion, stride, person_speed, notes)
     cycle = closed_cycle(motion, stride, figure.names, notes)
     if figure.keeps_angles:
-        tilting = 0 * cycle["pelvis_tilt"]
+        zeros = 0 * cycle["pelvis_tilt"]
+        pelvis_rocking = zeros
         cycle["pelvis_rotation"] -= cycle["pelvis_rotation"].mean()
-        cycle |= dict.fromkeys(PELVIS_ANGLES[1:] * figure.planar, tilting)
+        if figure.planar:
+            cycle |= {"pelvis_list": zeros, "pelvis_rotation": zeros}
     else:
-        tilting = steady_pelvis(cycle, "lumbar_extension" in figure.names, notes)
-    rocking = np.outer(tilting, [name.startswith("hip_flexion") for name in figure.names])
-    orientation = from_pelvis_angles(stack(cycle, PELVIS_ANGLES))
+        pelvis_rocking = steady_pelvis(cycle, has_spine="lumbar_extension" in figure.names, notes=notes)
+    is_hip_flexion = [name.startswith("hip_flexion") for name in figure.names]
+    rocking = np.outer(pelvis_rocking, is_hip_flexion)
+    orientation = from_pelvis_angles(stack_columns(cycle, PELVIS_ANGLES))
     angles = figure.within_limits(cycle, notes)
-    gait = partial(gait_reference, figure, orientation, angles, rocking)
-    reference = _at_speed(gait, duration, hints.speed) if hints.speed else gait(duration)
-    note_refit(motion, figure.names, angles, reference.frames.angles[:-1], notes)
-    check_speed(motion, None if hints.speed else speed, reference.speed, notes)
+
+    gait_lasting = partial(gait_reference, figure, orientation, angles, rocking)
+    reference = gait_lasting(duration)
+    if hints.speed:
+        reference = _at_speed(reference, gait_lasting, hints.speed)
+    note_foot_fitting(motion, figure.names, angles, reference.frames.angles[:-1], notes)
+    if person_speed and not hints.speed:
+        check_speed(motion, person_speed, reference.speed, notes)
     return reference
 
 
-def _at_speed(gait: Callable[[float], Reference], duration: float, speed: float) -> Reference:
-    """The cadence changes and the step length does not, so that there is still no foot skate."""
-    reference = gait(duration)
-    natural = abs(reference.speed)
-    if not natural / MOST_SPEEDUP <= speed <= natural * MOST_SPEEDUP:
+def _note_stride(motion: Motion, stride: Stride, person_speed: float | None, notes: list[str]) -> None:
+    """Tell the user which part of the file is looped, and warn if it will not loop well."""
+    part = "half a stride, mirrored," if stride.half else "a stride"
+    pace = f"at {person_speed:.2f} m/s" if person_speed else "on the spot"
+    start, end = stride.ends
+    notes.append(f"Cycle: {part} from {start:.2f} to {end:.2f} s, {pace} in the file.")
+    if motion.position is not None:
+        start_height, end_height = np.interp(stride.ends, motion.time, motion.position[:, 2])
+        climb = end_height - start_height
+        if abs(climb) > LEVEL_M:
+            notes.append(f"Warning: the pelvis's height changes by {climb:+.2f} m in it, but the floor is level.")
+    if stride.mismatch > GOOD_MISMATCH:
+        notes.append("Warning: its ends do not quite meet, so the difference is spread over the cycle.")
+
+
+def _at_speed(reference: Reference, gait_lasting: Callable[[float], Reference], speed: float) -> Reference:
+    """Return the gait retimed to `speed` m/s. `gait_lasting` makes the same gait with any duration in seconds.
+
+    The cadence changes and the step length does not, so that the feet still do not slide.
+    """
+    natural_speed = abs(reference.speed)
+    slowest = natural_speed / MAX_SPEED_FACTOR
+    fastest = natural_speed * MAX_SPEED_FACTOR
+    if not slowest <= speed <= fastest:
         raise ExoError(
-            f"motion.speed is {speed:g}, but these steps carry the walker at {natural:.2f} m/s, so it must be "
-            f"from {natural / MOST_SPEEDUP:.2f} to {natural * MOST_SPEEDUP:.2f}."
+            f"motion.speed is {speed:g}, but these steps carry the walker at {natural_speed:.2f} m/s, so it must be "
+            f"from {slowest:.2f} to {fastest:.2f}."
         )
-    for _ in range(3):  # a run's stance changes with its cadence
-        reference = gait(reference.duration * abs(reference.speed) / speed)
+    for _ in range(SPEED_PASSES):
+        reference = gait_lasting(reference.duration * abs(reference.speed) / speed)
     return reference

@@ -1,6 +1,11 @@
-"""Parse a BVH file, and find where each joint is in each frame by forward kinematics.
+"""Parse a BVH animation file, and find where each of its joints is in each frame.
 
-pybvh refuses a root with no channels, and joints with six channels beside joints with three. Real rigs have both.
+The file's HIERARCHY is a tree of joints. Each has an offset from its parent, and channels: the positions and rotations
+that vary. An End Site is a leaf with no name and no channels. The file's MOTION then has a line of numbers for each
+frame, one for each channel. Lengths here are in the file's own unit, which it does not state.
+
+The pybvh library refuses a root with no channels, and joints with six channels beside joints with three. Real files
+have both.
 """
 
 import re
@@ -8,158 +13,227 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from exo.errors import ExoError
-from exo.motion.reading.cells import MAX_CELLS, MAX_ROWS, check_size, number, numbers
+from exo.motion.reading.cells import MAX_CELLS, MAX_ROWS, check_size, parse_number, parse_numbers
 
 MAX_JOINTS = 2000
+"""The most joints that a file may have."""
 MAX_DEPTH = 100
+"""The most joints that may be nested in one another."""
+MAX_VALUE = 1e9
+"""A length or an angle must be smaller than this."""
+RELATIVE_POSITION_SHARE = 0.25
+"""Position channels whose usual size is under this share of the joint's offset hold only a change from that offset."""
+
+NumberedLines = Iterator[tuple[int, str]]
+"""The lines of a file that are yet to be parsed, each after its number."""
 
 
 @dataclass
 class Joint:
+    """One joint of the file's hierarchy."""
+
     name: str
-    """Empty for an End Site."""
+    """Its name in the file, which is empty for an End Site."""
     parent: int
-    """-1 for a root. Parents come before their children."""
+    """The index of its parent, or -1 for a root. Parents come before their children."""
     offset: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    """Its position in its parent's frame."""
     channels: dict[str, int] = field(default_factory=dict)
-    """Each channel's column, in the file's order, under names such as `xrotation`."""
+    """Each channel's column in a frame's line, in the file's order, under names such as `xrotation`."""
+
+
+class JointPose(NamedTuple):
+    """A joint in the file's world, in every frame."""
+
+    position: np.ndarray
+    """Where it is, of shape (frame, 3)."""
+    orientation: Rotation
+    """How the bone that starts at it is turned."""
 
 
 @dataclass
 class Bvh:
+    """The contents of a BVH file. Its methods take a joint by its index in `joints`."""
+
     path: Path
+    """The file, for messages."""
     joints: list[Joint]
+    """The hierarchy, in the file's order."""
     frame_time: float
+    """The seconds from one frame to the next."""
     values: np.ndarray
+    """The channels' values, of shape (frame, channel). Rotations are in degrees."""
     lines: list[int]
-    """The line of each frame."""
-    _poses: dict[int, tuple[np.ndarray, Rotation]] = field(default_factory=dict, init=False)
+    """The number of each frame's line in the file."""
+    _poses: dict[int, JointPose] = field(default_factory=dict, init=False)
 
     def place(self, frame: int) -> str:
+        """Return the file and the line that a frame is on, for a message."""
         return f"{self.path}, line {self.lines[frame]}"
 
     def ancestors(self, index: int) -> list[int]:
-        """Nearest first."""
+        """Return the joints from this one's parent up to the root."""
         parent = self.joints[index].parent
         return [] if parent < 0 else [parent, *self.ancestors(parent)]
 
-    def pose(self, index: int) -> tuple[np.ndarray, Rotation]:
-        """A joint's position and orientation in the file's world, in each frame."""
+    def pose(self, index: int) -> JointPose:
+        """Return a joint's position and orientation in every frame, by forward kinematics."""
         if index not in self._poses:
             joint = self.joints[index]
-            position, turn = self._shift(index), Rotation.identity(len(self.values))
+            position = self._position_in_parent(index)
+            orientation = Rotation.identity(len(self.values))
             for name, column in joint.channels.items():
                 if name.endswith("rotation"):
-                    turn = turn * Rotation.from_euler(name[0], self.values[:, [column]], degrees=True)
+                    orientation = orientation * Rotation.from_euler(name[0], self.values[:, [column]], degrees=True)
             if joint.parent >= 0:
-                origin, frame = self.pose(joint.parent)
-                position, turn = origin + frame.apply(position), frame * turn
-            self._poses[index] = position, turn
+                parent = self.pose(joint.parent)
+                position = parent.position + parent.orientation.apply(position)
+                orientation = parent.orientation * orientation
+            self._poses[index] = JointPose(position, orientation)
         return self._poses[index]
 
     @cached_property
     def rest(self) -> np.ndarray:
-        """Each joint's position with no joint turned."""
-        places = np.zeros((len(self.joints), 3))
+        """Return the joints' positions in the rest pose, in which none is turned, of shape (joint, 3)."""
+        positions = np.zeros((len(self.joints), 3))
         for index, joint in enumerate(self.joints):
             if joint.parent >= 0:
-                places[index] = places[joint.parent] + np.median(self._shift(index), axis=0)
-        return places
+                positions[index] = positions[joint.parent] + np.median(self._position_in_parent(index), axis=0)
+        return positions
 
     def distance(self, start: int, end: int) -> float:
-        """Between two joints in the rest pose."""
+        """Return the distance between two joints in the rest pose."""
         return float(np.linalg.norm(self.rest[end] - self.rest[start]))
 
-    def _shift(self, index: int) -> np.ndarray:
+    def _position_in_parent(self, index: int) -> np.ndarray:
         joint = self.joints[index]
-        columns = {"xyz".index(name[0]): at for name, at in joint.channels.items() if name.endswith("position")}
-        shift = np.tile(joint.offset, (len(self.values), 1))
-        if columns:
-            given, offset = self.values[:, list(columns.values())], joint.offset[list(columns)]
-            usual = np.median(given, axis=0)
+        position = np.tile(joint.offset, (len(self.values), 1))
+        channels = [name for name in joint.channels if name.endswith("position")]
+        if channels:
+            axes = ["xyz".index(name[0]) for name in channels]
+            values = self.values[:, [joint.channels[name] for name in channels]]
+            offset = joint.offset[axes]
             # Most exporters write the whole position. Some write, below the root, only its change from the OFFSET.
-            is_change = joint.parent >= 0 and np.linalg.norm(usual) < 0.25 * np.linalg.norm(offset)
-            shift[:, list(columns)] = given + is_change * offset
-        return shift
+            usual_size = np.linalg.norm(np.median(values, axis=0))
+            if joint.parent >= 0 and usual_size < RELATIVE_POSITION_SHARE * np.linalg.norm(offset):
+                values = values + offset
+            position[:, axes] = values
+        return position
 
 
 def is_bvh(text: str) -> bool:
+    """Return whether a file's text starts as a BVH file does."""
     return bool(re.search(r"(?im)^[ \t]*HIERARCHY\s+ROOT\b", text[:10_000]))
 
 
 def parse_bvh(path: Path, text: str) -> Bvh:
+    """Return the joints and frames in the `text` of a BVH file. A fault raises an `ExoError` that names its line."""
     check_size(path, rows=text.count("\n"))
-    lines = ((index, line.strip()) for index, line in enumerate(text.split("\n"), start=1))
-    lines = ((index, line) for index, line in lines if line and not line.startswith(("#", "//")))
-    joints = _hierarchy(path, lines)
-    count, frame_time = _setting(path, lines, "Frames", 1, MAX_ROWS), _setting(path, lines, "Frame Time", 1e-5, 1)
-    width = sum(len(joint.channels) for joint in joints)
-    if count * width > MAX_CELLS:
-        raise ExoError(f"{path} is past the limit of {MAX_CELLS:,} cells, with {count:g} frames of {width} channels.")
-    frames = {index: _numbers(path, index, line.split(maxsplit=width), width) for index, line in lines}
-    if len(frames) < max(count - 1, 1):  # some exporters count one frame too many
+    lines = _lines_with_content(text)
+    joints = _parse_hierarchy(path, lines)
+    declared_frames = _parse_setting(path, lines, "Frames", low=1, high=MAX_ROWS)
+    frame_time = _parse_setting(path, lines, "Frame Time", low=1e-5, high=1)
+    channel_count = sum(len(joint.channels) for joint in joints)
+    if declared_frames * channel_count > MAX_CELLS:
+        raise ExoError(
+            f"{path} is past the limit of {MAX_CELLS:,} cells, with {declared_frames:g} frames of {channel_count} "
+            "channels."
+        )
+    frames = {
+        line_number: _parse_values(path, line_number, line.split(maxsplit=channel_count), channel_count)
+        for line_number, line in lines
+    }
+    if len(frames) < max(declared_frames - 1, 1):  # some exporters count one frame too many
         place = f"{path}, line {max(frames)}" if frames else path
-        raise ExoError(f"{place}: the file is cut short, at frame {len(frames)} of the {count:g} that it declares.")
+        raise ExoError(
+            f"{place}: the file is cut short, at frame {len(frames)} of the {declared_frames:g} that it declares."
+        )
     return Bvh(path, joints, frame_time, np.array(list(frames.values())), list(frames))
 
 
-def _hierarchy(path: Path, lines: Iterator[tuple[int, str]]) -> list[Joint]:
+def _lines_with_content(text: str) -> NumberedLines:
+    for line_number, raw_line in enumerate(text.split("\n"), start=1):
+        line = raw_line.strip()
+        if line and not line.startswith(("#", "//")):
+            yield line_number, line
+
+
+def _parse_hierarchy(path: Path, lines: NumberedLines) -> list[Joint]:
+    """Return the joints, and consume `lines` up to and including the word MOTION."""
     joints: list[Joint] = []
-    inside: list[int] = []
-    width, index, opening = 0, 1, False
-    for index, line in lines:
-        for statement in filter(None, map(str.strip, re.split(r"([{}])", line))):
-            word, *rest = statement.split(maxsplit=20)
-            word = word.lower()
-            if word == "motion" and joints and not inside and not opening:
+    open_joints: list[int] = []  # those whose braces are not yet closed, outermost first
+    expects_brace = False
+    channel_count = 0
+    line_number = 1
+    for line_number, line in lines:
+        place = f"{path}, line {line_number}"
+        statements = [part.strip() for part in re.split(r"([{}])", line) if part.strip()]
+        for statement in statements:
+            keyword, *arguments = statement.split(maxsplit=20)
+            keyword = keyword.lower()
+            joint_keywords = ("joint", "end") if open_joints else ("root",)
+            in_joint = bool(open_joints) and not expects_brace
+            if keyword == "motion" and joints and not open_joints and not expects_brace:
                 return joints
-            if opening and word == "{":
-                inside.append(len(joints) - 1)
-                opening = False
-            elif not opening and word in (("joint", "end") if inside else ("root",)):
-                joints.append(Joint("" if word == "end" else " ".join(rest), inside[-1] if inside else -1))
-                opening = True
-            elif inside and not opening and word == "}":
-                inside.pop()
-            elif inside and not opening and word == "offset":
-                joints[inside[-1]].offset = _numbers(path, index, rest, 3)
-            elif inside and not opening and word == "channels":
-                names = [name.lower() for name in rest[1:]]
-                known = {name for name in names if re.fullmatch("[xyz](position|rotation|scale)", name)}
-                if rest[:1] != [str(len(known))] or len(known) < len(names) or joints[inside[-1]].channels:
-                    raise ExoError(f"{path}, line {index}: {statement[:80]!r} is cut short, or is no list of channels.")
-                joints[inside[-1]].channels = {name: width + at for at, name in enumerate(names)}
-                width += len(names)
+            if expects_brace and keyword == "{":
+                open_joints.append(len(joints) - 1)
+                expects_brace = False
+            elif not expects_brace and keyword in joint_keywords:
+                name = "" if keyword == "end" else " ".join(arguments)
+                joints.append(Joint(name, parent=open_joints[-1] if open_joints else -1))
+                expects_brace = True
+            elif in_joint and keyword == "}":
+                open_joints.pop()
+            elif in_joint and keyword == "offset":
+                joints[open_joints[-1]].offset = _parse_values(path, line_number, arguments, 3)
+            elif in_joint and keyword == "channels":
+                joint = joints[open_joints[-1]]
+                if joint.channels or not _is_channel_list(arguments):
+                    raise ExoError(f"{place}: {statement[:80]!r} is cut short, or is no list of channels.")
+                joint.channels = {name.lower(): column for column, name in enumerate(arguments[1:], channel_count)}
+                channel_count += len(joint.channels)
             elif joints:  # above the first ROOT, anything is a title
-                raise ExoError(f"{path}, line {index}: {statement[:40]!r} is out of place. Is a brace missing above?")
-            if len(joints) > MAX_JOINTS or len(inside) > MAX_DEPTH:
-                raise ExoError(f"{path}, line {index}: past the limit of {MAX_JOINTS} joints, {MAX_DEPTH} deep.")
+                raise ExoError(f"{place}: {statement[:40]!r} is out of place. Is a brace missing above?")
+            if len(joints) > MAX_JOINTS or len(open_joints) > MAX_DEPTH:
+                raise ExoError(f"{place}: past the limit of {MAX_JOINTS} joints, {MAX_DEPTH} deep.")
     cause = "the file is cut short, before MOTION" if joints else "there is no ROOT, so this is not a BVH file"
-    raise ExoError(f"{path}, line {index}: {cause}.")
+    raise ExoError(f"{path}, line {line_number}: {cause}.")
 
 
-def _setting(path: Path, lines: Iterator[tuple[int, str]], name: str, low: float, high: float) -> float:
-    index, line = next(lines, (0, ""))
+def _is_channel_list(words: list[str]) -> bool:
+    """Return whether the words are a count, and then that many different channels."""
+    names = [name.lower() for name in words[1:]]
+    valid_names = {name for name in names if re.fullmatch("[xyz](position|rotation|scale)", name)}
+    return words[:1] == [str(len(names))] and len(valid_names) == len(names)
+
+
+def _parse_setting(path: Path, lines: NumberedLines, name: str, low: float, high: float) -> float:
+    """Return the number on the next line, which must read `name: number`."""
+    line_number, line = next(lines, (0, ""))
     if not line:
         raise ExoError(f"{path} is cut short, before '{name}:'.")
     key, _, text = line.partition(":")
-    value = number(text)
-    if "".join(key.lower().split()) != name.lower().replace(" ", "") or value is None or not low <= value <= high:
-        wanted = f"'{name}:' and a number from {low:g} to {high:g}"
-        raise ExoError(f"{path}, line {index}: {line[:40]!r} should be {wanted}.")
+    value = parse_number(text)
+    has_name = "".join(key.lower().split()) == name.lower().replace(" ", "")
+    if not has_name or value is None or not low <= value <= high:
+        expected = f"'{name}:' and a number from {low:g} to {high:g}"
+        raise ExoError(f"{path}, line {line_number}: {line[:40]!r} should be {expected}.")
     return value
 
 
-def _numbers(path: Path, line: int, cells: list[str], count: int) -> np.ndarray:
+def _parse_values(path: Path, line_number: int, cells: list[str], count: int) -> np.ndarray:
+    """Return the cells as numbers, of which there must be `count`."""
     if len(cells) != count:
-        found = f"only {len(cells)} numbers, as in a file cut short," if len(cells) < count else "too many numbers"
-        raise ExoError(f"{path}, line {line}: {found} where {count} belong.")
-    values = numbers(cells)
-    if (bad := np.flatnonzero(~(np.abs(values) < 1e9))).size:
-        raise ExoError(f"{path}, line {line}: {cells[bad[0]][:40]!r} is not a number that a pose can hold.")
+        fault = f"only {len(cells)} numbers, as in a file cut short," if len(cells) < count else "too many numbers"
+        raise ExoError(f"{path}, line {line_number}: {fault} where {count} belong.")
+    values = parse_numbers(cells)
+    invalid = np.flatnonzero(~(np.abs(values) < MAX_VALUE))  # NaN too
+    if invalid.size:
+        raise ExoError(f"{path}, line {line_number}: {cells[invalid[0]][:40]!r} is not a number that a pose can hold.")
     return values

@@ -1,4 +1,8 @@
-"""The joint angles that a model such as Plug-in Gait stored among a C3D file's points."""
+"""Read the joint angles in a C3D file, the binary format of motion capture, as a table.
+
+A C3D file holds points, each with an X, Y and Z in every frame. Most are markers. A model such as Plug-in Gait stores
+its joint angles as further points, and those are what is read here.
+"""
 
 import pickle
 import struct
@@ -12,69 +16,80 @@ import numpy as np
 
 from exo.errors import ExoError
 from exo.motion.reading.cells import Row, check_size
-from exo.motion.reading.labels import meaning, unit_of
-from exo.motion.reading.table import Table
+from exo.motion.reading.labels import parse_label, unit_of
+from exo.motion.reading.table import MAX_RATE_HZ, Table
 
 MAX_BYTES = 2**30
-PATIENCE_S, BYTES_A_SECOND = 30, 2**19
+"""The largest file that is read."""
+BASE_TIMEOUT_S = 30
+"""The time allowed for reading even the smallest file."""
+SLOWEST_BYTES_PER_S = 2**19
+"""A larger file is allowed the further time that it would take at this speed."""
+_LABEL_PARAMETERS = ("LABELS", *(f"LABELS{number}" for number in range(2, 20)))
+"""One parameter holds at most 255 labels, so a file with more points continues them in the next."""
 
 
 def c3d_table(path: Path) -> Table:
+    """Return a table of the file's frame numbers, its joint angles and, if it is there, the pelvis's position."""
     if path.stat().st_size > MAX_BYTES:
         raise ExoError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB.")
-    header, group, stored = _read(path)
-    rate, (_, used, count) = float(header["frame_rate"]), stored.shape
-    if not 1 <= rate <= 1e5:
+    header, parameters, points = _read_in_subprocess(path)
+    rate = float(header["frame_rate"])
+    _, point_count, frame_count = points.shape
+    if not 1 <= rate <= MAX_RATE_HZ:
         raise ExoError(f"{path} is damaged: {rate:g} is no frame rate.")
-    with path.open("rb") as file:  # ezc3d takes a file to end wherever it does
-        first, last = struct.unpack_from("<HH", file.read(10), 6)
-    if count < last - first:
-        raise ExoError(f"{path} is cut short: it ends at frame {count} of the {last - first + 1} that it declares.")
-    columns = _columns(group, used)
-    if not any(found and found.joint == "knee" for found in map(meaning, columns)):
+    with path.open("rb") as file:  # ezc3d does not notice a file that is cut short, so ask the header itself
+        first_frame, last_frame = struct.unpack_from("<HH", file.read(10), offset=6)
+    if frame_count < last_frame - first_frame:
+        declared = last_frame - first_frame + 1
+        raise ExoError(f"{path} is cut short: it ends at frame {frame_count} of the {declared} that it declares.")
+    columns = _choose_columns(parameters, point_count)
+    if not any(meaning and meaning.joint == "knee" for meaning in map(parse_label, columns)):
         raise ExoError(
-            f"{path} is not a motion: its {used} points are markers, with no joint angles among them. "
+            f"{path} is not a motion: its {point_count} points are markers, with no joint angles among them. "
             "Run Plug-in Gait or OpenSim's inverse kinematics on the trial first."
         )
-    check_size(path, cells=count * len(columns))
-    points, axes = np.array(list(columns.values())).T
-    frames = enumerate(stored[axes, points].T.tolist(), header["first_frame"] + 1)
+    check_size(path, cells=frame_count * len(columns))
+    point_indices, axes = np.array(list(columns.values())).T
+    frames = enumerate(points[axes, point_indices].T.tolist(), header["first_frame"] + 1)
     rows = [Row(frame, [str(frame), *map(str, values)]) for frame, values in frames]
     return Table(path, ["frame", *columns], rows, row_word="frame", rate=rate, up_axis="z")
 
 
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any], np.ndarray]:
-    """The header's and the parameters' account of the points, and the points: axis, point, frame."""
+def _read_in_subprocess(path: Path) -> tuple[dict[str, Any], dict[str, Any], np.ndarray]:
+    """Return the header's entry for the points, the POINT parameters, and the points, of shape (axis, point, frame)."""
     if not find_spec("ezc3d"):  # PyPI has no wheel of it for Linux on ARM
         raise ExoError(f"Reading {path} needs ezc3d: conda install -c conda-forge ezc3d")
     command = [sys.executable, "-P", str(Path(__file__).with_name("c3d_points.py")), str(path)]
-    damaged, patience = (
-        f"{path} is cut short, damaged or not a C3D file",
-        PATIENCE_S + path.stat().st_size / BYTES_A_SECOND,
-    )
+    damaged = f"{path} is cut short, damaged or not a C3D file"
+    timeout_s = BASE_TIMEOUT_S + path.stat().st_size / SLOWEST_BYTES_PER_S
     try:
-        done = subprocess.run(command, capture_output=True, timeout=patience)
+        process = subprocess.run(command, capture_output=True, timeout=timeout_s)
     except subprocess.TimeoutExpired:
-        raise ExoError(f"{damaged} (it was not read in {patience:.0f} s).") from None
-    if done.returncode:
-        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
-        raise ExoError(f"{damaged} ({reason or 'its reader crashed'}).")
-    return pickle.loads(done.stdout)
+        raise ExoError(f"{damaged} (it was not read in {timeout_s:.0f} s).") from None
+    if process.returncode:
+        last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ExoError(f"{damaged} ({last_line[:200] or 'its reader crashed'}).")
+    return pickle.loads(process.stdout)
 
 
-def _columns(group: dict[str, Any], used: int) -> dict[str, tuple[int, int]]:
-    """Each column's point and axis. Angles are stored as points, but the unit of length is not theirs."""
+def _choose_columns(parameters: dict[str, Any], point_count: int) -> dict[str, tuple[int, int]]:
+    """Return the point and the axis of each column to read, under a label that ends in its unit."""
 
-    def texts(name: str) -> list[str]:
-        return [str(text).strip(" \0") for text in group.get(name, ())]
+    def strings(name: str) -> list[str]:
+        return [str(text).strip(" \0") for text in parameters.get(name, ())]
 
-    labels = [label for more in ("", *range(2, 20)) for label in texts(f"LABELS{more}")][:used]
-    angles, angle_unit = set(texts("ANGLES")), unit_of(" ".join(texts("ANGLE_UNITS")))
+    labels = [label for name in _LABEL_PARAMETERS for label in strings(name)][:point_count]
+    angle_labels = set(strings("ANGLES"))
+    angle_unit = unit_of(" ".join(strings("ANGLE_UNITS")))
     columns: dict[str, tuple[int, int]] = {}
     for point, label in enumerate(labels):
-        if label in angles or "ang" in label.lower():
-            columns |= {f"{label} {name} {angle_unit}".strip(): (point, axis) for axis, name in enumerate("XYZ")}
+        if label in angle_labels or "ang" in label.lower():
+            names = [f"{label} {axis} {angle_unit}" for axis in "XYZ"]
         elif label.endswith("PELO"):  # the origin of Plug-in Gait's pelvis
-            unit = unit_of(" ".join(texts("UNITS")))
-            columns |= {f"{label[:-1]} T{name} {unit}".strip(): (point, axis) for axis, name in enumerate("XYZ")}
+            length_unit = unit_of(" ".join(strings("UNITS")))
+            names = [f"{label.removesuffix('O')} T{axis} {length_unit}" for axis in "XYZ"]
+        else:
+            continue
+        columns |= {name.strip(): (point, axis) for axis, name in enumerate(names)}
     return columns

@@ -1,4 +1,9 @@
-"""Choosing which column of a table holds each coordinate."""
+"""Choose which row of a table is its header, and which column holds each coordinate.
+
+A coordinate is an angle or a position under our name for it, such as `knee_angle_r`. The user can name its column with
+`--motion.joints`. Otherwise the columns' labels decide. A subject is one of several people, models or trials whose
+angles share a file.
+"""
 
 import re
 from collections import Counter
@@ -9,124 +14,200 @@ from exo.config.motion import BONES, Hints
 from exo.errors import ExoError, unknown
 from exo.motion.reading.axes import with_planes
 from exo.motion.reading.cells import Row, is_number
-from exo.motion.reading.labels import Meaning, meaning, squash, unit_of
-from exo.motion.reading.table import Table, heading
+from exo.motion.reading.labels import Meaning, parse_label, squash, unit_of
+from exo.motion.reading.table import Table, read_header
 
 MAX_TITLE_ROWS = 200
+"""The header is looked for among this many rows at the top of a file."""
+MAX_NAMES_SHOWN = 10
+"""How many of a table's labels an error lists."""
 
-_NOT_MOTIONS = {
+_OTHER_CONTENTS = {
     "joint moments": "moment|_nm",
     "ground forces": "force|grf|_v[xyz]$",
     "muscle activity": "emg|activation|soleus|gastroc|tibialis|vast",
     "marker positions": "asis?\\b|psis?\\b|marker|heel|toe\\b",
 }
+"""What a table may hold instead of joint angles, and the pattern in its labels that gives it away."""
 
 
 class Column(NamedTuple):
-    at: int
+    """Where a table holds one coordinate, and how to read it."""
+
+    position: int
+    """The column's index in the table."""
     sign: int
+    """-1 if its values must be negated to give the coordinate, and otherwise 1."""
     unit: str
+    """The unit that its label states, such as "degrees" or "mm", or an empty string."""
 
 
 def find_header(rows: list[Row], hints: Hints) -> int:
-    """The row whose names give the most coordinates, so that titles above it do no harm."""
+    """Return the index of the row of text that names the most coordinates, so that titles above it do no harm."""
 
-    def score(index: int) -> tuple[int, int, int]:
-        return count_known(heading(rows, index)[0], hints), sum(map(bool, rows[index].cells)), index
+    def rank(index: int) -> tuple[int, int, int]:
+        """Break a tie by the number of cells that are filled, and then take the lower row."""
+        names, _ = read_header(rows, index)
+        filled_cells = sum(1 for cell in rows[index].cells if cell)
+        return count_understood(names, hints), filled_cells, index
 
-    text = [index for index, row in enumerate(rows[:MAX_TITLE_ROWS]) if sum(map(is_number, row.cells[:8])) < 2]
-    return max(text, key=score, default=0)
+    text_rows = [index for index, row in enumerate(rows[:MAX_TITLE_ROWS]) if not _looks_like_data(row)]
+    return max(text_rows, key=rank, default=0)
 
 
-def count_known(names: list[str], hints: Hints) -> int:
-    named = {squash(theirs) for theirs in hints.named_joints().values()}
-    return len({meaning(name) or (squash(name) if squash(name) in named else None) for name in names} - {None})
+def count_understood(labels: list[str], hints: Hints) -> int:
+    """Return how many different labels are understood, or were named by the user."""
+    named_by_user = {squash(label) for label in hints.named_joints().values()}
+    understood: set[Meaning | str] = set()
+    for label in labels:
+        meaning = parse_label(label)
+        if meaning:
+            understood.add(meaning)
+        elif squash(label) in named_by_user:
+            understood.add(squash(label))
+    return len(understood)
 
 
 def choose_columns(table: Table, hints: Hints, notes: list[str]) -> dict[str, Column]:
-    """The column of each coordinate that the table has."""
-    chosen = {}
-    for ours, theirs in hints.named_joints().items():
-        if ours in BONES:
-            raise ExoError(f"--motion.joints names {ours}, a bone of a BVH rig, but {table.path} is a table of angles.")
-        if ours != "time":
-            index = named_column(table, theirs)
-            chosen[ours] = Column(index, -1 if theirs.startswith("-") else 1, unit_of(table.names[index]))
-    taken = {column.at for column in chosen.values()}
-    meanings = {at: found for at, name in enumerate(table.names) if at not in taken and (found := meaning(name))}
+    """Return the column of each coordinate that the table has, and append the choices to `notes`.
+
+    Raises an `ExoError` unless it has the hip and the knee of at least one leg.
+    """
+    chosen = _columns_named_by_user(table, hints)
+    taken = {column.position for column in chosen.values()}
+    meanings = {}
+    for index, label in enumerate(table.names):
+        meaning = parse_label(label)
+        if meaning and index not in taken:
+            meanings[index] = meaning
     meanings = with_planes(table, _of_one_subject(table, meanings, hints), notes)
-    claims: dict[str, list[int]] = {}
-    for index, found in meanings.items():
-        if (name := found.coordinate()) and name not in chosen:
-            claims.setdefault(name, []).append(index)
-    for name, indices in claims.items():
-        index = _one_of(table, name, indices, meanings)
-        chosen[name] = Column(index, meanings[index].sign, meanings[index].unit)
-        if meanings[index].doubtful:
-            how, other = ("minus ", "") if chosen[name].sign < 0 else ("", "-")
-            notes.append(
-                f"Warning: labs differ on the sign of {table.names[index]!r}, and {name} is taken as {how}it. "
-                f"For the other sign: --motion.joints '{name}={other}{table.names[index]}'."
-            )
+
+    candidates: dict[str, list[int]] = {}
+    for index, meaning in meanings.items():
+        name = meaning.coordinate()
+        if name and name not in chosen:
+            candidates.setdefault(name, []).append(index)
+    for name, indices in candidates.items():
+        index = _choose_among(table, name, indices, meanings)
+        meaning = meanings[index]
+        chosen[name] = Column(index, meaning.sign, meaning.unit)
+        if meaning.doubtful:
+            notes.append(_doubtful_sign_warning(name, table.names[index], meaning.sign))
     if not any(f"hip_flexion_{side}" in chosen and f"knee_angle_{side}" in chosen for side in "rl"):
-        raise _no_motion(table)
-    renamed = ", ".join(
-        f"{name} = {'-' * (column.sign < 0)}{table.names[column.at]}"
-        for name, column in chosen.items()
-        if name not in table.names[column.at].lower() or column.sign < 0
-    )
-    notes.append(f"Columns: {len(chosen)} of {len(table.names)} are coordinates{renamed and ': '}{renamed}.")
+        raise _no_motion_error(table)
+    notes.append(_describe_columns(table, chosen))
     return chosen
 
 
 def named_column(table: Table, label: str) -> int:
-    """The column that the user named, in any letter case, with or without the unit that ends its label."""
-    for fits in (str.__eq__, str.startswith):
-        found = [index for index, name in enumerate(table.names) if squash(label) and fits(squash(name), squash(label))]
-        if len(found) == 1:
-            return found[0]
+    """Return the index of the column that the user named, in any letter case, with or without its closing unit."""
+    wanted = squash(label)
+    if wanted:
+        exact = [index for index, name in enumerate(table.names) if squash(name) == wanted]
+        by_prefix = [index for index, name in enumerate(table.names) if squash(name).startswith(wanted)]
+        for matches in (exact, by_prefix):
+            if len(matches) == 1:
+                return matches[0]
     raise unknown(f"column of {table.path}", label, table.names)
 
 
-def _of_one_subject(table: Table, meanings: dict[int, Meaning], hints: Hints) -> dict[int, Meaning]:
-    """Angles with a suffix give way to those without, unless they are asked for."""
-    if not hints.subject and any(found.joint == "knee" and not found.suffixed for found in meanings.values()):
-        meanings = {at: found for at, found in meanings.items() if not found.suffixed}
-    subjects = sorted({found.subject for found in meanings.values() if found.subject and found.joint != "position"})
-    subject = one_subject(table.path, subjects, hints)
-    own = {found[:3] for found in meanings.values() if found.subject == subject}
-    return {
-        at: found
-        for at, found in meanings.items()
-        if found.subject == subject or (f"{subject} ".startswith(f"{found.subject} ".lstrip()) and found[:3] not in own)
-    }
-
-
-def one_subject(path: Path, subjects: list[str], hints: Hints) -> str:
-    if hints.subject and subjects and hints.subject not in subjects:
-        raise unknown(f"subject in {path}", hints.subject, subjects)
-    if not hints.subject and len(subjects) > 1:
+def choose_subject(path: Path, subjects: list[str], hints: Hints) -> str:
+    """Return the subject that the user chose, or else the file's only one. It is empty if neither names any."""
+    if hints.subject:
+        if subjects and hints.subject not in subjects:
+            raise unknown(f"subject in {path}", hints.subject, subjects)
+        return hints.subject
+    if len(subjects) > 1:
         raise ExoError(f"{path} holds the angles of {', '.join(subjects[:9])}. Choose with --motion.subject.")
-    return hints.subject or min(subjects, default="")
+    return subjects[0] if subjects else ""
 
 
-def _one_of(table: Table, name: str, indices: list[int], meanings: dict[int, Meaning]) -> int:
-    """One of the columns that claim a coordinate. Clinics give the one pelvis as seen from each side."""
-    exact = [index for index in indices if table.names[index].lower() == name]
+def _looks_like_data(row: Row) -> bool:
+    """Return whether at least two of a row's first eight cells are numbers."""
+    return sum(map(is_number, row.cells[:8])) >= 2
+
+
+def _columns_named_by_user(table: Table, hints: Hints) -> dict[str, Column]:
+    columns = {}
+    for name, label in hints.named_joints().items():
+        if name in BONES:
+            raise ExoError(f"--motion.joints names {name}, a bone of a BVH rig, but {table.path} is a table of angles.")
+        if name != "time":
+            index = named_column(table, label)
+            sign = -1 if label.startswith("-") else 1
+            columns[name] = Column(index, sign, unit_of(table.names[index]))
+    return columns
+
+
+def _of_one_subject(table: Table, meanings: dict[int, Meaning], hints: Hints) -> dict[int, Meaning]:
+    """Return the chosen subject's columns, with any that it lacks taken from a more general subject.
+
+    `Ann` is more general than `Ann CGM`, and a column with no subject is more general than both. Unless the user asks
+    for them, angles with a model's suffix give way to those without.
+    """
+    has_plain_knee = any(meaning.joint == "knee" and not meaning.suffixed for meaning in meanings.values())
+    if has_plain_knee and not hints.subject:
+        meanings = {index: meaning for index, meaning in meanings.items() if not meaning.suffixed}
+    subjects = {meaning.subject for meaning in meanings.values() if meaning.subject and meaning.joint != "position"}
+    subject = choose_subject(table.path, sorted(subjects), hints)
+    subjects_quantities = {meaning.quantity for meaning in meanings.values() if meaning.subject == subject}
+    kept = {}
+    for index, meaning in meanings.items():
+        is_more_general = not meaning.subject or subject.startswith(f"{meaning.subject} ")
+        if meaning.subject == subject or (is_more_general and meaning.quantity not in subjects_quantities):
+            kept[index] = meaning
+    return kept
+
+
+def _choose_among(table: Table, name: str, indices: list[int], meanings: dict[int, Meaning]) -> int:
+    """Return one of the columns that could be the coordinate `name`, or raise an `ExoError` if that is a guess."""
+    exactly_named = [index for index in indices if table.names[index].lower() == name]
     by_side = {meanings[index].side: index for index in indices}
-    if not exact and len(by_side) == len(indices) and name.startswith(("pelvis", "lumbar")):
+    if not exactly_named and len(by_side) == len(indices) and name.startswith(("pelvis", "lumbar")):
+        # Clinics give the one pelvis as seen from each side. The right's is taken, or else the left's.
         return by_side[max(by_side)]
-    if len(exact or indices) > 1:
+    best = exactly_named or indices
+    if len(best) > 1:
         labels = " and ".join(f"{table.names[index]!r} (column {index + 1})" for index in indices[:3])
         raise ExoError(f"In {table.path}, {labels} could each be {name}. Rename one, or choose with --motion.joints.")
-    return (exact or indices)[0]
+    return best[0]
 
 
-def _no_motion(table: Table) -> ExoError:
-    seen = Counter(kind for kind, sign in _NOT_MOTIONS.items() for name in table.names if re.search(sign, name.lower()))
-    holds = next((f"it seems to hold {kind}, and has" for kind, count in seen.most_common(1) if count > 1), "it has")
-    shown = ", ".join(name[:40] for name in table.names[:10]) + ", …" * (len(table.names) > 10)
+def _doubtful_sign_warning(name: str, label: str, sign: int) -> str:
+    taken_as = "minus it" if sign < 0 else "it"
+    other_choice = label if sign < 0 else f"-{label}"
+    return (
+        f"Warning: labs differ on the sign of {label!r}, and {name} is taken as {taken_as}. "
+        f"For the other sign: --motion.joints '{name}={other_choice}'."
+    )
+
+
+def _describe_columns(table: Table, chosen: dict[str, Column]) -> str:
+    """Return a note that counts the coordinates, and lists those that were renamed or negated."""
+    renamed = []
+    for name, column in chosen.items():
+        label = table.names[column.position]
+        if column.sign < 0:
+            renamed.append(f"{name} = -{label}")
+        elif name not in label.lower():
+            renamed.append(f"{name} = {label}")
+    note = f"Columns: {len(chosen)} of {len(table.names)} are coordinates"
+    if renamed:
+        note += f": {', '.join(renamed)}"
+    return f"{note}."
+
+
+def _no_motion_error(table: Table) -> ExoError:
+    """Return the error for a table with no leg's angles, which says what it seems to hold instead."""
+    label_counts: Counter[str] = Counter()
+    for contents, pattern in _OTHER_CONTENTS.items():
+        label_counts[contents] = sum(1 for label in table.names if re.search(pattern, label.lower()))
+    likeliest, count = label_counts.most_common(1)[0]
+    it_has = f"it seems to hold {likeliest}, and has" if count > 1 else "it has"
+    shown = ", ".join(label[:40] for label in table.names[:MAX_NAMES_SHOWN])
+    if len(table.names) > MAX_NAMES_SHOWN:
+        shown += ", …"
     return ExoError(
-        f"{table.path} is not a motion: {holds} no hip and knee angles under names that are known. Its columns: "
+        f"{table.path} is not a motion: {it_has} no hip and knee angles under names that are known. Its columns: "
         f"{shown}. If they are there, name them, as in --motion.joints hip_flexion_r=NAME knee_angle_r=NAME."
     )

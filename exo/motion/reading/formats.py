@@ -1,4 +1,7 @@
-"""Read a motion from any file that we know."""
+"""Read a motion from a file: tell its format from its suffix and its contents, and call that format's reader.
+
+Every reader but that of BVH gives a `Table`, whose columns, units and signs are then worked out in one place.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +17,8 @@ from exo.motion.reading.bvh import is_bvh, parse_bvh
 from exo.motion.reading.c3d import c3d_table
 from exo.motion.reading.cells import Row, split_rows
 from exo.motion.reading.columns import find_header
-from exo.motion.reading.table import Table, table_under
-from exo.motion.reading.visual3d import visual3d_start, visual3d_table
+from exo.motion.reading.table import Table, table_under_header
+from exo.motion.reading.visual3d import find_visual3d_start, visual3d_table
 from exo.motion.reading.workbook import workbook_rows
 
 _OTHER_FORMATS = {
@@ -28,10 +31,17 @@ _OTHER_FORMATS = {
     ".fbx": "is FBX. Export it as BVH",
     ".amc": "is Acclaim motion. Convert it to BVH",
 }
+"""The formats that cannot be read, by suffix, each with what the user is told about it."""
+_GCD_START = b"#!DS"
+"""The first bytes of a GCD file."""
+_C3D_START = b"\x02\x50"
+"""The first bytes of a C3D file."""
+_ZIP_START = b"PK\x03\x04"
+"""The first bytes of a ZIP archive, which an .xlsx workbook is."""
 
 
 def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B008
-    """The whole of an OpenSim, CSV, TSV, .xlsx, C3D, Vicon, Visual3D or BVH file, in our names, signs and units.
+    """Return the motion in an OpenSim, CSV, TSV, .xlsx, C3D, Vicon, Visual3D or BVH file.
 
     A table needs a column of time, milliseconds, frames or per cent of the cycle. Labels may be OpenSim's
     (`knee_angle_r`, or `/jointset/…/value`), words (`Right Knee Flexion (deg)`) or axes (`RHipAngles X`). One such as
@@ -43,40 +53,57 @@ def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B0
       knee flexion positive. The pelvis is left out.
     - Any other: flexion is the axis that the knee moves most about, with a warning. The pelvis is left out.
 
-    A table over one cycle whose legs step together has each leg over its own, so the left is moved by half a stride. A
-    BVH's angles come from where its joints are, and a calibration pose in its first frame is left out.
+    If the legs step together in a table of one cycle, each leg is taken to run over its own cycle, and the left is
+    moved by half a stride. A BVH's angles come from where its joints are, and a calibration pose in its first frame is
+    left out.
+
+    Args:
+        path: The file.
+        hints: What the user says about the file, in place of what would be worked out from it.
+
+    Returns:
+        The motion in seconds, radians and metres, under OpenSim's names. Its `notes` say what was decided.
     """
     path = Path(path)
     suffix = path.suffix.lower()
     try:
         with path.open("rb") as file:
-            opening = file.read(4)
+            first_bytes = file.read(4)
     except OSError as error:
         raise ExoError(f"Cannot read {path}: {error.strerror}.") from error
-    if (suffix := ".gcd" if opening == b"#!DS" else suffix) in _OTHER_FORMATS:
+    if first_bytes.startswith(_GCD_START):
+        suffix = ".gcd"
+    if suffix in _OTHER_FORMATS:
         raise ExoError(f"{path} is not a motion that can be read: it {_OTHER_FORMATS[suffix]}.")
-    if suffix == ".c3d" or opening[:2] == b"\x02\x50":
+    if suffix == ".c3d" or first_bytes.startswith(_C3D_START):
         return motion_from_table(c3d_table(path), hints)
-    if suffix == ".xlsx" or opening == b"PK\x03\x04":
+    if suffix == ".xlsx" or first_bytes.startswith(_ZIP_START):
         rows, sheet = workbook_rows(path, hints)
-        motion = motion_from_table(_table(path, rows, hints), hints)
+        motion = motion_from_table(_table_from_rows(path, rows, hints), hints)
         return replace(motion, notes=(f"Sheet: {sheet}.", *motion.notes))
     text = read_text(path)
     if suffix == ".bvh" or is_bvh(text):
         return motion_from_bvh(parse_bvh(path, text), hints)
-    return motion_from_table(_table(path, split_rows(path, text), hints), hints)
+    return motion_from_table(_table_from_rows(path, split_rows(path, text), hints), hints)
 
 
-def _table(path: Path, rows: list[Row], hints: Hints) -> Table:
+def _table_from_rows(path: Path, rows: list[Row], hints: Hints) -> Table:
+    """Return the table in rows that OpenSim, Visual3D or Vicon wrote, or else in rows under an ordinary header."""
     if not rows:
         raise ExoError(f"{path} is empty.")
-    if (end := opensim.header_end(rows)) is not None:
-        table, header = opensim.storage_table(path, rows, end)
-        if rates := opensim.rates_held(header):
-            raise ExoError(f"{path} is not a motion: its title says that it holds {rates}. Give the angles, or _q.sto.")
+    header_end = opensim.find_header_end(rows)
+    if header_end is not None:
+        table, header = opensim.storage_table(path, rows, header_end)
+        derivatives = opensim.derivatives_in_title(header)
+        if derivatives:
+            raise ExoError(
+                f"{path} is not a motion: its title says that it holds {derivatives}. Give the angles, or _q.sto."
+            )
         return table
-    if (start := visual3d_start(rows)) is not None:
-        return visual3d_table(path, rows[start:], hints)
-    if sections := vicon.sections(rows):
-        return vicon.vicon_table(path, sections)
-    return table_under(path, rows, find_header(rows, hints))
+    visual3d_start = find_visual3d_start(rows)
+    if visual3d_start is not None:
+        return visual3d_table(path, rows[visual3d_start:], hints)
+    vicon_sections = vicon.split_sections(rows)
+    if vicon_sections:
+        return vicon.vicon_table(path, vicon_sections)
+    return table_under_header(path, rows, find_header(rows, hints))

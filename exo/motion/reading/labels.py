@@ -1,124 +1,210 @@
-"""What a column's label means: `knee_angle_r`, `Right Knee Flexion (deg)`, `Ann:RKneeAngles X` and the like."""
+"""Work out what a column's label means: `knee_angle_r`, `Right Knee Flexion (deg)`, `Ann:RKneeAngles X` and the like.
+
+A label is split into the words of a small vocabulary, even where they run together. One word from outside it, such as
+moment, speed or sd, shows that the column is neither an angle nor the pelvis's position.
+"""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from exo.config.motion import LEG_ANGLES, LUMBAR_ANGLES, PELVIS_ANGLES
 
 PLANES = ("sagittal", "frontal", "transverse")
-_JOINTS = {"hip": "hip", "knee": "knee", "ankle": "ankle", "pelvis": "pelvis", "pelvic": "pelvis", "pel": "pelvis"}
-_JOINTS |= {"ank": "ankle", "lumbar": "lumbar"}
-_SIDES = {"r": "r", "rt": "r", "right": "r", "l": "l", "lt": "l", "left": "l"}
-_UNITS = dict.fromkeys(("deg", "degs", "degree", "degrees"), "degrees")
-_UNITS |= dict.fromkeys(("rad", "rads", "radian", "radians"), "radians") | {"m": "m", "cm": "cm", "mm": "mm"}
-_DIRECTIONS = {
-    word: (plane, sign)
-    for plane, sign, words in (
-        ("sagittal", 1, "flexion flex flx fe sagittal dorsiflexion dorsiflex dorsi df posterior"),
-        ("sagittal", -1, "extension ext plantarflexion plantarflex plantar pf anterior"),
-        ("frontal", 1, "adduction add ad"),
-        ("frontal", -1, "abduction abd ab"),
-        ("transverse", 1, "internal int"),
-        ("transverse", -1, "external"),
-    )
-    for word in words.split()
+"""The anatomical planes: those of flexion, of adduction, and of rotation about the limb."""
+MAX_LABEL_LENGTH = 300
+"""A label with more characters than this is not read."""
+
+_JOINT_WORDS = {
+    "hip": "hip",
+    "knee": "knee",
+    **dict.fromkeys(("ankle", "ank"), "ankle"),
+    **dict.fromkeys(("pelvis", "pelvic", "pel"), "pelvis"),
+    "lumbar": "lumbar",
 }
-_PLANES = {"tilt": "sagittal", "rotation": "transverse", "rot": "transverse", "transverse": "transverse"}
-_PLANES |= dict.fromkeys(("list", "obliquity", "bending", "frontal", "coronal"), "frontal")
-_AXES = ("x", "y", "z", "tx", "ty", "tz")
-# Any word outside this vocabulary, such as moment, speed or sd, makes a column no coordinate.
-_FILLERS = "angle angles ang joint value position pos mean avg in link model based original processed derived"
-_VOCABULARY = [*_JOINTS, *_SIDES, *_UNITS, *_DIRECTIONS, *_PLANES, *_AXES, *_FILLERS.split()]
-_WORD = re.compile("|".join(sorted(_VOCABULARY, key=len, reverse=True)))
-_COORDINATES = {"hip": LEG_ANGLES[:3], "knee": ["knee_angle"], "ankle": ["ankle_angle"]}
-_COORDINATES |= {"pelvis": PELVIS_ANGLES, "lumbar": LUMBAR_ANGLES}
-"""Each joint's, in the order of `PLANES`."""
+"""The joint that each word names."""
+_SIDE_WORDS = {"r": "r", "rt": "r", "right": "r", "l": "l", "lt": "l", "left": "l"}
+"""The side that each word names."""
+_LENGTH_UNITS = ("m", "cm", "mm")
+_UNIT_WORDS = {
+    **dict.fromkeys(("deg", "degs", "degree", "degrees"), "degrees"),
+    **dict.fromkeys(("rad", "rads", "radian", "radians"), "radians"),
+    **{unit: unit for unit in _LENGTH_UNITS},
+}
+"""The unit that each word names."""
+_DIRECTION_WORDS = {
+    **dict.fromkeys(("flexion", "flex", "flx", "fe", "sagittal", "posterior"), ("sagittal", 1)),
+    **dict.fromkeys(("dorsiflexion", "dorsiflex", "dorsi", "df"), ("sagittal", 1)),
+    **dict.fromkeys(("extension", "ext", "anterior"), ("sagittal", -1)),
+    **dict.fromkeys(("plantarflexion", "plantarflex", "plantar", "pf"), ("sagittal", -1)),
+    **dict.fromkeys(("adduction", "add", "ad"), ("frontal", 1)),
+    **dict.fromkeys(("abduction", "abd", "ab"), ("frontal", -1)),
+    **dict.fromkeys(("internal", "int"), ("transverse", 1)),
+    "external": ("transverse", -1),
+}
+"""The plane of the movement that each word names, and its sign in our coordinates."""
+_PLANE_WORDS = {
+    "tilt": "sagittal",
+    **dict.fromkeys(("list", "obliquity", "bending", "frontal", "coronal"), "frontal"),
+    **dict.fromkeys(("rotation", "rot", "transverse"), "transverse"),
+}
+"""The plane that each word names, for those that give no direction in it."""
+_AXIS_WORDS = ("x", "y", "z", "tx", "ty", "tz")
+"""The axes. With a t, the column is a translation along one."""
+_NEUTRAL_WORDS = (
+    *("angle", "angles", "ang", "joint", "value", "position", "pos", "mean", "avg", "in"),
+    *("link", "model", "based", "original", "processed", "derived"),  # Visual3D's types and folders
+)
+"""The words that a coordinate's label may have besides."""
+_VOCABULARY = [*_JOINT_WORDS, *_SIDE_WORDS, *_UNIT_WORDS, *_DIRECTION_WORDS, *_PLANE_WORDS]
+_VOCABULARY += [*_AXIS_WORDS, *_NEUTRAL_WORDS]
+_KNOWN_WORD = re.compile("|".join(sorted(_VOCABULARY, key=len, reverse=True)))
+"""Matches the longest word of the vocabulary that starts at a place."""
+_COORDINATES: dict[str, Sequence[str]] = {
+    "hip": LEG_ANGLES[:3],
+    "knee": ["knee_angle"],
+    "ankle": ["ankle_angle"],
+    "pelvis": PELVIS_ANGLES,
+    "lumbar": LUMBAR_ANGLES,
+}
+"""Our names for each joint's angles, without a side, in the order of `PLANES`."""
 
 
 class Meaning(NamedTuple):
+    """What a column's label says that the column holds."""
+
     joint: str
-    """hip, knee, ankle, pelvis or lumbar; or `position`, of the pelvis."""
+    """One of hip, knee, ankle, pelvis and lumbar for an angle, or "position" for the pelvis's position."""
     side: str
-    """r, l or nothing."""
+    """Either "r" or "l", or empty if the label names no side."""
     component: str
-    """An anatomical plane, or an axis where the label names no plane."""
+    """One of `PLANES`, or an axis such as "x" where the label names no plane."""
     sign: int = 1
+    """-1 if the column must be negated to give our coordinate, and otherwise 1."""
     unit: str = ""
+    """The unit that the label states: degrees, radians, m, cm or mm. Empty if it states none."""
     subject: str = ""
-    """Whose it is, and any suffix of the model that made it, as in `Ann:LKneeAngles_CGM`."""
+    """Whose angle it is, and any suffix of the model that made it: `Ann CGM` for `Ann:LKneeAngles_CGM`."""
     suffixed: bool = False
+    """Whether the label has such a suffix."""
     doubtful: bool = False
-    """Labs differ on the sign that such a label has."""
+    """Whether labs differ on the sign that a column with this label has."""
+
+    @property
+    def quantity(self) -> tuple[str, str, str]:
+        """Return what is measured, whatever its subject, unit and sign: the joint, the side and the component."""
+        return self.joint, self.side, self.component
 
     def coordinate(self) -> str | None:
-        """Our name for it, if it is one that we use. A leg with no side is the right."""
+        """Return our name for it, or None if it is not a coordinate that we use. A leg with no side is the right."""
         if self.joint == "position":
             return f"pelvis_t{self.component[-1]}"
-        stem = dict(zip(PLANES, _COORDINATES[self.joint], strict=False)).get(self.component)
-        return stem if stem is None or self.joint in ("pelvis", "lumbar") else f"{stem}_{self.side or 'r'}"
+        names_by_plane = dict(zip(PLANES, _COORDINATES[self.joint], strict=False))
+        name = names_by_plane.get(self.component)
+        if name is None or self.joint in ("pelvis", "lumbar"):
+            return name
+        return f"{name}_{self.side or 'r'}"
 
 
 def squash(label: str) -> str:
-    """A label's letters and digits alone, in lower case."""
+    """Return only a label's letters and digits, in lower case."""
     return re.sub(r"[\W_]", "", label.casefold())
 
 
 def unit_of(label: str) -> str:
-    return next((_UNITS[word] for word in reversed(_chunks(label)) if word in _UNITS), "")
+    """Return the last unit that stands as a word of its own in a label, or an empty string if there is none."""
+    return _first_meaning(_tokens(label)[::-1], _UNIT_WORDS)
 
 
-def meaning(label: str) -> Meaning | None:
-    """None unless every word of the label is understood."""
-    if len(label) > 300:
+def parse_label(label: str) -> Meaning | None:
+    """Return what a label means, or None unless all of it, but for a subject and a model's suffix, is understood."""
+    if len(label) > MAX_LABEL_LENGTH:
         return None
-    if path := re.fullmatch(r"/.*/(\w+)/value(\s.*)?", label, re.IGNORECASE):
-        return _of_words(path[1] + (path[2] or ""))
-    if found := _of_words(label):
-        return found
-    subject, _, rest = label.rpartition(":")
-    if subject and (found := _of_words(rest)):
-        return found._replace(subject=subject.strip())
-    if (parts := re.fullmatch(r"(\w+?Angles)_(\S+)(.*)", rest)) and (found := _of_words(parts[1] + parts[3])):
-        return found._replace(subject=f"{subject.strip()} {parts[2]}".strip(), suffixed=True)
+    opensim_path = re.fullmatch(r"/.*/(?P<name>\w+)/value(?P<rest>\s.*)?", label, re.IGNORECASE)
+    if opensim_path:
+        return _parse_words(opensim_path["name"] + (opensim_path["rest"] or ""))
+    meaning = _parse_words(label)
+    if meaning:
+        return meaning
+    subject, _, without_subject = label.rpartition(":")
+    meaning = _parse_words(without_subject) if subject else None
+    if meaning:
+        return meaning._replace(subject=subject.strip())
+    suffixed = re.fullmatch(r"(?P<name>\w+?Angles)_(?P<model>\S+)(?P<rest>.*)", without_subject)
+    if suffixed:
+        meaning = _parse_words(suffixed["name"] + suffixed["rest"])
+        if meaning:
+            return meaning._replace(subject=f"{subject.strip()} {suffixed['model']}".strip(), suffixed=True)
     return None
 
 
-def clinical_pelvis(side: str, plane: str) -> int:
-    """The sign from a clinic's pelvis (tilted forward, that side up, that side forward) to OpenSim's."""
-    return {"sagittal": -1, "frontal": 1 if side == "l" else -1, "transverse": -1 if side == "l" else 1}[plane]
+def clinical_pelvis_sign(side: str, plane: str) -> int:
+    """Return the factor, 1 or -1, that turns a clinic's pelvic angle into OpenSim's.
+
+    A clinic gives the pelvis as seen from one `side`. Tilting forward, raising that side and bringing that side forward
+    are positive.
+    """
+    if plane == "sagittal":
+        return -1
+    if plane == "frontal":
+        return 1 if side == "l" else -1
+    return -1 if side == "l" else 1
 
 
-def _chunks(label: str) -> list[str]:
+def _tokens(label: str) -> list[str]:
+    """Return the runs of letters and digits, and any per cent signs, in lower case. A degree sign becomes `deg`."""
     return re.findall(r"[^\W_]+|%", re.sub("[°º]", " deg ", label).casefold())
 
 
-def _of_words(label: str) -> Meaning | None:
-    chunks = _chunks(re.sub(r"(?i)(plantar|dorsi)\W+(?=flex)", r"\1", label))
-    if {"rx", "ry", "rz"} & set(chunks):  # a segment's helical angles, with no "right" in them
+def _first_meaning(words: list[str], meanings: dict[str, str]) -> str:
+    """Return what the first word that is in `meanings` stands for, or an empty string if none is."""
+    return next((meanings[word] for word in words if word in meanings), "")
+
+
+def _parse_words(label: str) -> Meaning | None:
+    """Return what a label with no subject and no suffix means. It must name one joint, and at most one side."""
+    tokens = _tokens(re.sub(r"(?i)(plantar|dorsi)\W+(?=flex)", r"\1", label))  # "plantar flexion" is one word
+    if {"rx", "ry", "rz"} & set(tokens):  # a segment's helical angles, with no "right" in them
         return None
-    words = [word for chunk in chunks for word in _WORD.findall(chunk)]
-    joints = {_JOINTS[word] for word in words if word in _JOINTS}
-    sides = {_SIDES[word] for word in words if word in _SIDES}
-    if "".join(words) != "".join(chunks) or len(joints) != 1 or len(sides) > 1:
+    words = [word for token in tokens for word in _KNOWN_WORD.findall(token)]
+    joints = {_JOINT_WORDS[word] for word in words if word in _JOINT_WORDS}
+    sides = {_SIDE_WORDS[word] for word in words if word in _SIDE_WORDS}
+    is_all_understood = "".join(words) == "".join(tokens)
+    if not is_all_understood or len(joints) != 1 or len(sides) > 1:
         return None
-    joint, side = joints.pop(), "".join(sides)
-    unit = next((_UNITS[word] for word in words if word in _UNITS), "")
-    is_length = unit in ("m", "cm", "mm")
-    if axis := next((word for word in words if word in _AXES), ""):
-        is_angle = (unit and not is_length) or any(word.startswith(("ang", "rot")) for word in words)
-        if joint == "pelvis" and not is_angle and not side:
-            return Meaning("position", "", axis, unit=unit)
-        is_place = is_length or len(axis) > 1 or "pos" in words or "position" in words
-        return None if is_place else Meaning(joint, side, axis, unit=unit)
-    plane = next((_PLANES[word] for word in words if word in _PLANES), "")
-    words = ["external" if word == "ext" and plane == "transverse" else word for word in words]
-    directions = [_DIRECTIONS[word] for word in words if word in _DIRECTIONS]
-    if is_length or not (plane or directions or joint != "pelvis"):
+    joint = joints.pop()
+    side = sides.pop() if sides else ""
+    unit = _first_meaning(words, _UNIT_WORDS)
+    axes = [word for word in words if word in _AXIS_WORDS]
+    if axes:
+        return _meaning_by_axis(words, joint, side, unit, axes[0])
+    return _meaning_by_plane(words, joint, side, unit)
+
+
+def _meaning_by_axis(words: list[str], joint: str, side: str, unit: str, axis: str) -> Meaning | None:
+    """Return the meaning of a label that names an axis: the pelvis's position along it, or an angle about it."""
+    is_angle = unit in ("degrees", "radians") or any(word.startswith(("ang", "rot")) for word in words)
+    if joint == "pelvis" and not is_angle and not side:
+        return Meaning("position", "", axis, unit=unit)
+    is_position = unit in _LENGTH_UNITS or axis.startswith("t") or "pos" in words or "position" in words
+    return None if is_position else Meaning(joint, side, axis, unit=unit)
+
+
+def _meaning_by_plane(words: list[str], joint: str, side: str, unit: str) -> Meaning | None:
+    """Return the meaning of a label that names no axis. With no plane and no direction either, it is flexion."""
+    plane = _first_meaning(words, _PLANE_WORDS)
+    if plane == "transverse":  # beside "rotation", "ext" is not extension
+        words = ["external" if word == "ext" else word for word in words]
+    directions = [_DIRECTION_WORDS[word] for word in words if word in _DIRECTION_WORDS]
+    if unit in _LENGTH_UNITS or (joint == "pelvis" and not plane and not directions):
         return None
     first_plane, sign = directions[0] if directions else ("sagittal", 1)
     plane = plane or first_plane
-    if joint == "pelvis" and not directions and (side or "pelvic" in words or "obliquity" in words):
-        return Meaning(joint, side, plane, clinical_pelvis(side, plane), unit, doubtful=True)
+    is_worded_as_in_clinics = side or "pelvic" in words or "obliquity" in words
+    if joint == "pelvis" and not directions and is_worded_as_in_clinics:
+        return Meaning(joint, side, plane, clinical_pelvis_sign(side, plane), unit, doubtful=True)
     # "Flexion/extension" is positive in flexion everywhere, but "ab/adduction" goes either way.
     doubtful = sign < 0 and (plane, 1) in directions
-    return Meaning(joint, side, plane, -sign if joint == "lumbar" and directions else sign, unit, doubtful=doubtful)
+    if joint == "lumbar" and directions:  # its coordinate is extension, where a leg's is flexion
+        sign = -sign
+    return Meaning(joint, side, plane, sign, unit, doubtful=doubtful)

@@ -1,49 +1,71 @@
-"""A file's lengths and axes, turned into metres and forward, left, up."""
+"""Turn a file's own lengths and axes into metres forward, left and up.
+
+An axis of the file is named by a letter, with a minus for its opposite: `y` or `-z`.
+"""
 
 import numpy as np
 
 from exo.config.motion import Hints
 
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+METRIC_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+"""The metres in each metric unit of length."""
+MAX_HEIGHT_IN_M = 5
+"""A pelvis whose height is less than this number is measured in metres."""
+MAX_HEIGHT_IN_CM = 250
+"""Otherwise, one whose height is less than this is measured in centimetres, and any other in millimetres."""
 MIN_TRAVEL_M = 0.5
+"""A pelvis that travels less far than this does not show which way is forward."""
+RANGE_FLOOR_SHARE = 0.05
+"""When the vertical axis is guessed, this share of the largest value is added to each range, so that none is 0."""
 
 
 def axis_vector(axis: str) -> np.ndarray:
-    """The unit vector of an axis such as `y` or `-z`."""
-    return np.eye(3)["xyz".index(axis[-1])] * (-1 if axis.startswith("-") else 1)
+    """Return the unit vector along an axis such as `y` or `-z`."""
+    vector = np.eye(3)["xyz".index(axis[-1])]
+    return -vector if axis.startswith("-") else vector
 
 
 def nearest_axis(direction: np.ndarray) -> str:
+    """Return the axis, such as `y` or `-z`, that is nearest to a vector."""
     index = int(np.argmax(np.abs(direction)))
-    return "-" * int(direction[index] < 0) + "xyz"[index]
+    letter = "xyz"[index]
+    return f"-{letter}" if direction[index] < 0 else letter
 
 
 def ground_axes(up: str) -> np.ndarray:
-    """Rows that take a file's vectors to forward, left and up, before it is known where forward is."""
+    """Return the matrix that takes a file's vectors to forward, left and up. Forward is x, or y if x is vertical."""
     forward = axis_vector("y" if up.endswith("x") else "x")
     return np.array([forward, np.cross(axis_vector(up), forward), axis_vector(up)])
 
 
-def pelvis_path(points: np.ndarray, unit: str, up: str, opensim: bool, hints: Hints, notes: list[str]) -> np.ndarray:
-    """The pelvis's x, y and z in a table, as forward, left and up. `unit` and `up` are the file's word, if any."""
+def pelvis_path(
+    points: np.ndarray, unit: str, up: str, has_opensim_axes: bool, hints: Hints, notes: list[str]
+) -> np.ndarray:
+    """Return the pelvis's path in metres forward, left and up, of shape (frame, 3).
+
+    Args:
+        points: Its x, y and z as a table gives them, of shape (frame, 3).
+        unit: The unit of length that the file states, or an empty string.
+        up: The vertical axis that the file states, or an empty string.
+        has_opensim_axes: Whether x is known to be forward, with y up. If not, the direction of travel is forward.
+        hints: The user's choices, of which `up_axis` and `scale` overrule the file.
+        notes: The list to which what was decided is appended, for the user.
+    """
     if hints.up_axis != "auto":
         up = hints.up_axis
     elif not up:
-        # Height is the coordinate that stays well away from zero and changes least.
-        steadiness = np.median(points, axis=0) / (np.ptp(points, axis=0) + 0.05 * np.abs(points).max() + 1e-12)
-        up = "y" if steadiness[1] > steadiness[2] else "z"
+        up = _guess_up_axis(points)
         notes.append(f"Warning: {up} is taken as up, since the pelvis stays high on it. Or set --motion.up-axis.")
     path = points @ ground_axes(up).T
-    height = abs(float(np.median(path[:, 2])))
-    scale = hints.scale or METRES.get(unit, 0.0)
-    if not scale:
-        unit = "m" if height < 5 else "cm" if height < 250 else "mm"
-        scale = METRES[unit]
-        if unit != "m":
-            notes.append(f"Warning: the pelvis is {height:.0f} high, so lengths are in {unit}. Or set --motion.scale.")
+    if hints.scale:
+        scale = hints.scale
+    elif unit in METRIC_UNITS:
+        scale = METRIC_UNITS[unit]
+    else:
+        scale = METRIC_UNITS[_guess_unit(path[:, 2], notes)]
     path *= scale
     forward = "x"
-    if not (opensim and up == "y"):
+    if not (has_opensim_axes and up == "y"):
         # A lab's angles are taken from whichever of its axes the person walks along.
         travel = (path[-1] - path[0]) * [1, 1, 0]
         if np.linalg.norm(travel) < MIN_TRAVEL_M:
@@ -56,3 +78,20 @@ def pelvis_path(points: np.ndarray, unit: str, up: str, opensim: bool, hints: Hi
         forward = nearest_axis(ahead @ ground_axes(up))
     notes.append(f"Position: {forward} is forward, {up} is up, {scale:g} m a unit.")
     return path
+
+
+def _guess_up_axis(points: np.ndarray) -> str:
+    """Return y or z: whichever stays further from zero, for how much it changes."""
+    ranges = np.ptp(points, axis=0) + RANGE_FLOOR_SHARE * np.abs(points).max() + 1e-12
+    steadiness = np.median(points, axis=0) / ranges
+    return "y" if steadiness[1] > steadiness[2] else "z"
+
+
+def _guess_unit(heights: np.ndarray, notes: list[str]) -> str:
+    """Return the metric unit in which these are the heights of a person's pelvis."""
+    height = abs(float(np.median(heights)))
+    if height < MAX_HEIGHT_IN_M:
+        return "m"
+    unit = "cm" if height < MAX_HEIGHT_IN_CM else "mm"
+    notes.append(f"Warning: the pelvis is {height:.0f} high, so lengths are in {unit}. Or set --motion.scale.")
+    return unit

@@ -1,4 +1,8 @@
-"""Named columns over rows of cells, with every fault traced to its line."""
+"""A table: named columns over rows of text cells, which the readers of most formats produce.
+
+Cells stay as text until their column is asked for. So a column that is not needed may hold anything, and a fault can be
+traced to its line in the file.
+"""
 
 import re
 from dataclasses import dataclass
@@ -7,28 +11,43 @@ from pathlib import Path
 import numpy as np
 
 from exo.errors import ExoError
-from exo.motion.reading.cells import Row, is_comment, is_number, number, numbers
+from exo.motion.reading.cells import Row, is_comment, is_number, parse_number, parse_numbers
 
 MAX_HEADER_ROWS = 6
+"""The most rows that a header may take up."""
+MAX_RATE_HZ = 1e5
+"""The highest frame rate that a file may state."""
+MAX_VALUE = 1e15
+"""A cell that is larger than this is not taken for a number."""
+NEAR_THOUSAND = 500
+"""A cell such as 1,005 may be in the thousands only if its column has values above this."""
 
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
+"""A number such as 1,005, whose one mark may part the thousands or the decimals."""
 
 
 @dataclass(frozen=True)
 class Table:
+    """The columns and rows of a file, and what its format says about them. Making one checks each row's width."""
+
     path: Path
+    """The file, for messages."""
     names: list[str]
+    """Each column's label."""
     rows: list[Row]
+    """The rows of data."""
     row_word: str = "line"
     """What a row is called in messages."""
     notes: tuple[str, ...] = ()
-    """In the manner of `Motion.notes`."""
+    """Sentences on what the reader decided, for the user to check. Those that start with `Warning:` could be wrong."""
     units: set[str] | None = None
     """The units of angle that the file's header names. None if the format has no place for them."""
     rate: float = 0.0
+    """The frames a second, or 0 if the file does not state them."""
     up_axis: str = ""
-    """The frame rate and the vertical axis, where the file states them."""
+    """The vertical axis, such as "z", or empty if the format does not fix it."""
     visual3d: bool = False
+    """Whether Visual3D wrote the file, which says what its X, Y and Z mean."""
 
     def __post_init__(self) -> None:
         if not self.rows:
@@ -43,59 +62,82 @@ class Table:
                 continue
             raise ExoError(f"{self.place(index)}: {len(row.cells)} cells under {width} names. {cause}.")
 
-    def place(self, index: int) -> str:
-        return f"{self.path}, {self.row_word} {self.rows[index].line}"
+    def place(self, row: int) -> str:
+        """Return the file and the line of the row with this index, for a message."""
+        return f"{self.path}, {self.row_word} {self.rows[row].line}"
 
     def column(self, index: int) -> np.ndarray:
-        """A column's numbers, with NaN where a cell is empty."""
+        """Return a column's numbers, with NaN where a cell is empty. Any other text raises an `ExoError`."""
         cells = [row.cells[index] for row in self.rows]
-        values = numbers(cells)
-        if (bad := np.flatnonzero(np.abs(values) > 1e15)).size:
-            raise ExoError(f"{self.place(bad[0])}: {self.names[index]!r} is {cells[bad[0]][:40]!r}, not a number.")
-        return _with_thousands(values, cells)
+        values = parse_numbers(cells)
+        invalid_rows = np.flatnonzero(np.abs(values) > MAX_VALUE)
+        if invalid_rows.size:
+            row = invalid_rows[0]
+            raise ExoError(f"{self.place(row)}: {self.names[index]!r} is {cells[row][:40]!r}, not a number.")
+        return _resolve_thousands(values, cells)
 
 
-def _with_thousands(values: np.ndarray, cells: list[str]) -> np.ndarray:
-    """Read 1,005 as a thousand and five after 995, and 3.005 as a decimal after 3: whichever runs on smoothly."""
-    if not (np.abs(values) > 500).any():
-        return values
-    grouped = np.where([bool(_THOUSANDS.fullmatch(cell)) for cell in cells], values * 1000, values)
-    known = np.isfinite(values)
-    return grouped if np.abs(np.diff(grouped[known])).sum() < np.abs(np.diff(values[known])).sum() else values
+def table_under_header(path: Path, rows: list[Row], header_row: int) -> Table:
+    """Return the table that starts at `rows[header_row]`, less comments, repeats of its header and text at its foot."""
+    names, first_data_row = read_header(rows, header_row)
+    header_cells = {tuple(row.cells) for row in rows[header_row:first_data_row]}
+    data = [row for row in rows[first_data_row:] if tuple(row.cells) not in header_cells and not is_comment(row)]
+    notes: tuple[str, ...] = ()
+    if data and is_number(data[0].cells[0]):
+        while _is_word(data[-1].cells[0]):
+            footer = data.pop()
+            notes = (f"Left out the text under the table, from line {footer.line}.",)
+    return Table(path, names, data, notes=notes)
 
 
-def table_under(path: Path, rows: list[Row], header: int) -> Table:
-    """The table headed by `rows[header]`, less comments, repeats of the header and remarks at its foot."""
-    names, first = heading(rows, header)
-    repeats = {tuple(row.cells) for row in rows[header:first]}
-    body = [row for row in rows[first:] if tuple(row.cells) not in repeats and not is_comment(row)]
-    remarks: list[int] = []
-    while body and is_number(body[0].cells[0]) and (last := body[-1].cells[0])[:1].isalpha() and number(last) is None:
-        remarks.append(body.pop().line)
-    return Table(
-        path, names, body, notes=tuple(f"Left out the text under the table, from line {n}." for n in remarks[-1:])
-    )
+def read_header(rows: list[Row], header_row: int) -> tuple[list[str], int]:
+    """Return the columns' labels in the header that starts at `rows[header_row]`, and the index of the row under it.
 
-
-def heading(rows: list[Row], header: int) -> tuple[list[str], int]:
-    """The names that start at `rows[header]`, and the first row under them.
-
-    Rows of axes or units join the names. A name over several columns, as in a merged cell, goes to each of them.
+    Further rows of text, such as axes or units, are joined to the labels. A label over several columns, as in a merged
+    cell, goes to each of them.
     """
-    top = rows[header].cells
-    names = [name.lstrip("# ") for name in top[1 if top[0] == "#" else 0 :]]
-    first = header + 1
-    while first < min(len(rows), header + MAX_HEADER_ROWS) and not any(map(is_number, rows[first].cells)):
-        row, first = rows[first], first + 1
-        cells = row.cells
-        if is_comment(row) or all(number(cell) is not None for cell in cells):
-            continue
-        names += [""] * (len(cells) - len(names))
-        spread = ""
-        for index, cell in enumerate(cells):
-            spread = names[index] or spread
-            if cell.strip("-=") and f"({cell.strip('()')})" not in spread:
-                names[index] = f"{spread} {cell}".strip()
+    top_cells = rows[header_row].cells
+    if top_cells[0] == "#":
+        top_cells = top_cells[1:]
+    names = [cell.lstrip("# ") for cell in top_cells]
+    next_row = header_row + 1
+    while next_row < min(len(rows), header_row + MAX_HEADER_ROWS) and not any(map(is_number, rows[next_row].cells)):
+        row = rows[next_row]
+        has_text = any(parse_number(cell) is None for cell in row.cells)
+        if has_text and not is_comment(row):
+            names = _join_header_row(names, row.cells)
+        next_row += 1
     while names and not names[-1]:
         names.pop()
-    return names, first
+    return names, next_row
+
+
+def _join_header_row(names: list[str], cells: list[str]) -> list[str]:
+    """Return `names`, each followed by the cell under it. A cell under no name follows the last name to its left."""
+    joined = names + [""] * (len(cells) - len(names))
+    name_above = ""
+    for index, cell in enumerate(cells):
+        if joined[index]:
+            name_above = joined[index]
+        is_blank_or_rule = not cell.strip("-=")
+        repeats_unit = f"({cell.strip('()')})" in name_above
+        if not is_blank_or_rule and not repeats_unit:
+            joined[index] = f"{name_above} {cell}".strip()
+    return joined
+
+
+def _is_word(cell: str) -> bool:
+    """Return whether a cell starts with a letter, and is not a missing value such as NaN."""
+    return cell[:1].isalpha() and parse_number(cell) is None
+
+
+def _resolve_thousands(values: np.ndarray, cells: list[str]) -> np.ndarray:
+    """Read 1,005 as a thousand and five after 995, and 3.005 as a decimal after 3: whichever runs on smoothly."""
+    if not (np.abs(values) > NEAR_THOUSAND).any():
+        return values
+    is_ambiguous = [bool(_THOUSANDS_OR_DECIMAL.fullmatch(cell)) for cell in cells]
+    as_thousands = np.where(is_ambiguous, values * 1000, values)
+    is_present = np.isfinite(values)
+    if np.abs(np.diff(as_thousands[is_present])).sum() < np.abs(np.diff(values[is_present])).sum():
+        return as_thousands
+    return values

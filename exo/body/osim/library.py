@@ -1,4 +1,4 @@
-"""The `opensim` package, loaded without its side effects."""
+"""Load the optional `opensim` package without its side effects, and convert to its axes."""
 
 import os
 from functools import cache
@@ -9,17 +9,21 @@ import numpy as np
 from exo.errors import import_extra
 
 TO_OPENSIM = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0.0]])
-"""From forward, left, up to OpenSim's forward, up, right."""
+"""The matrix that takes a vector from our forward, left and up to OpenSim's forward, up and right."""
 
 
 @cache
 def load_opensim() -> ModuleType:
-    """Importing it overwrites the search paths that child processes inherit, and it logs beside the user's files."""
-    before = {name: os.environ.get(name) for name in ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")}
+    """Return the `opensim` module, or raise an `ExoError` that says how to install it.
+
+    A plain import would overwrite the library paths that child processes inherit, and log beside the user's files.
+    """
+    library_paths = {name: os.environ.get(name) for name in ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")}
     opensim = import_extra("opensim", "opensim")
-    for name, value in before.items():
-        os.environ.pop(name, None)
-        if value is not None:
+    for name, value in library_paths.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
             os.environ[name] = value
     opensim.Logger.removeFileSink()
     opensim.Logger.setLevelString("off")

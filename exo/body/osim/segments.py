@@ -1,4 +1,9 @@
-"""A subject's skeleton as seven segments joined by hinges."""
+"""Reduce the skeleton of an OpenSim model, the subject, to the seven segments of its twin, which the walker simulates.
+
+The segments are the pelvis, which includes all above it, and each leg's thigh, shank and foot. Each has the mass of all
+the model's bodies that it carries, and hinges join them. Positions are in metres forward, left and up from the pelvis,
+with every joint at 0.
+"""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -12,117 +17,189 @@ from scipy.spatial.transform import Rotation
 from exo.body.body import SIDES
 from exo.body.kinematics import UPRIGHT, foot_bodies, forward_kinematics
 from exo.body.osim.attachments import GROUND
-from exo.body.osim.subject import MOVED_BY, Subject
+from exo.body.osim.subject import SEGMENT_COORDINATES, Subject
 from exo.body.skeleton import Hinge, Segment, weld, write_skeleton
 
-LIMB = {"thigh": "hip", "shank": "knee", "foot": "ankle"}
-"""Each segment and the joint above it."""
+JOINT_ABOVE = {"thigh": "hip", "shank": "knee", "foot": "ankle"}
+"""The joint that each segment of a leg hangs from."""
+HINGE_SAMPLES = 9
+"""The number of angles, across the range of gait, to which each hinge is fitted."""
 FOOT_RADIUS_M = 0.05
+"""A hinge is fitted to the movement of six points that are this far from the ankle."""
+GUESS_WEIGHT = 0.01
+"""How firmly a hinge is held to its first guess. Without this, it could slide anywhere along its axis."""
+MIN_MASS_KG = 0.01
+"""A segment must be heavier than this."""
+MIN_GYRATION_M2 = 1e-6
+"""A moment of inertia, divided by the mass, that is no more than this counts as none."""
 GYRATION_M = 0.05
-"""The radius of gyration that a segment with no inertia is given."""
-HEEL_FROM_ANKLE, HEEL_TO_TOES = np.array([-0.06, 0, -0.052]), 0.222
-"""MyoLeg's, in lengths from hip to ankle, for a model with no calcaneus or toes."""
+"""The radius of gyration that a segment is given about an axis where it has no inertia."""
+MIN_HEEL_DROP_M = 0.01
+"""The origin of a calcaneus is taken as the heel only if it is more than this below the ankle."""
+HEEL_FROM_ANKLE = np.array([-0.06, 0, -0.052])
+"""MyoLeg's heel relative to its ankle, in lengths from hip to ankle. It serves for a model with no calcaneus."""
+HEEL_TO_TOES = 0.222
+"""MyoLeg's distance from heel to toes, in lengths from hip to ankle. It serves for a model with no toes."""
 
 
 def build_skeleton(subject: Subject, dampings: dict[str, float], notes: list[str]) -> str:
-    """`dampings` are those of joints that do not have the usual."""
-    hinges = {f"{part}_{side}": _fit_hinges(subject, joint, side) for side in SIDES for part, joint in LIMB.items()}
-    members = _assign_bodies(subject, notes)
-    subject.pose({})
-    segments = [Segment("pelvis", None, np.zeros(3), *_merge(subject, "pelvis", members["pelvis"], notes))]
-    for name, (origin, own) in hinges.items():
-        parent = "pelvis" if name.startswith("thigh") else segments[-1].name
-        own = [replace(hinge, damping=dampings.get(hinge.name)) for hinge in own]
-        segments.append(Segment(name, parent, origin, *_merge(subject, name, members[name], notes), own))
+    """Return the twin's skeleton as MuJoCo's XML.
 
-    heels, lengths = {}, []
+    Args:
+        subject: The OpenSim model.
+        dampings: Nm s/rad by coordinate, for those joints that do not have the usual damping.
+        notes: The list to which lines on bodies that were left out or mended are appended, for the user.
+    """
+    origins = {}
+    hinges = {}
     for side in SIDES:
-        ankle = hinges[f"foot_{side}"][0]
-        leg = np.linalg.norm(hinges[f"thigh_{side}"][0] - ankle)
-        bones = sorted(
-            members[f"foot_{side}"], key=lambda body: -len(body.getName())
-        )  # calcn_r wins over calcn_brace_r
-        places = {body.getName().lower()[:4]: subject.locate(body)[0] for body in bones}
-        named = "calc" in places and places["calc"][2] < ankle[2] - 0.01
-        heels[side] = places["calc"] if named else ankle + leg * HEEL_FROM_ANKLE
-        lengths.append(places["toes"][0] - heels[side][0] if "toes" in places else leg * HEEL_TO_TOES)
-    skeleton = write_skeleton(segments, heels, float(np.mean(lengths)), subject.planar)
+        for part, joint in JOINT_ABOVE.items():
+            origins[f"{part}_{side}"], hinges[f"{part}_{side}"] = _fit_hinges(subject, joint, side)
+    bodies = _bodies_by_segment(subject, notes)
+    subject.pose({})
+    segments = [Segment("pelvis", None, np.zeros(3), *_mass_properties(subject, "pelvis", bodies["pelvis"], notes))]
+    for name, origin in origins.items():
+        damped_hinges = [replace(hinge, damping=dampings.get(hinge.name)) for hinge in hinges[name]]
+        mass, centre, inertia = _mass_properties(subject, name, bodies[name], notes)
+        segments.append(Segment(name, _parent_of(name), origin, mass, centre, inertia, damped_hinges))
+
+    heels = {}
+    foot_lengths = []
+    for side in SIDES:
+        foot = f"foot_{side}"
+        heels[side], foot_length = _measure_foot(subject, bodies[foot], origins[f"thigh_{side}"], origins[foot])
+        foot_lengths.append(foot_length)
+    skeleton = write_skeleton(segments, heels, float(np.mean(foot_lengths)), subject.planar)
     try:
         mujoco.MjModel.from_xml_string(skeleton)
     except ValueError as error:
-        raise subject.refuse(f"its segments are not physical ({' '.join(str(error).split())})") from error
+        raise subject.refusal(f"its segments are not physical ({' '.join(str(error).split())})") from error
     return skeleton
 
 
 def ankle_error(subject: Subject, skeleton: str, poses: np.ndarray) -> float:
-    """RMS metres between the twin's ankles and the subject's. Mostly it is what a hinge costs at a sliding knee."""
-    frames = [subject.joint(f"ankle_angle_{side}").getChildFrame() for side in SIDES]
+    """Return the RMS metres between the twin's ankles and the subject's, over radians of shape (pose, coordinate).
+
+    Most of it is the cost of replacing a knee that slides as it bends by a hinge.
+    """
+    ankle_frames = [subject.joint(f"ankle_angle_{side}").getChildFrame() for side in SIDES]
     model = mujoco.MjModel.from_xml_string(skeleton)
     errors = []
     for pose, data in zip(poses, forward_kinematics(model, UPRIGHT, poses), strict=True):
         subject.pose(pose)
-        errors.append(data.xpos[foot_bodies(model)] - [subject.locate(frame)[0] for frame in frames])
+        errors.append(data.xpos[foot_bodies(model)] - [subject.locate(frame).origin for frame in ankle_frames])
     return float(np.sqrt(np.square(errors).sum(2).mean()))
 
 
+def _parent_of(segment: str) -> str:
+    """Return the segment that a segment of a leg hangs from."""
+    part, _, side = segment.partition("_")
+    return {"thigh": "pelvis", "shank": f"thigh_{side}", "foot": f"shank_{side}"}[part]
+
+
 def _fit_hinges(subject: Subject, joint: str, side: str) -> tuple[np.ndarray, list[Hinge]]:
-    """The functional joint centre and axes: those that best carry its body and the foot through the range of gait."""
-    own = [k for k, name in enumerate(subject.names) if name.startswith(joint) and name.endswith(side)]
-    angles = np.array([np.linspace(low, high, 9) for low, high in subject.gait_ranges[own]])
+    """Return a joint's centre, and a hinge for each of its coordinates.
+
+    They are functional: those that best reproduce how the joint moves its own origin and the foot, through gait.
+    """
+    indices = [index for index in subject.leg_indices(side) if subject.names[index].startswith(joint)]
+    names = [subject.names[index] for index in indices]
+    angles = np.array([np.linspace(low, high, HINGE_SAMPLES) for low, high in subject.gait_ranges[indices]])
     subject.pose({})
-    ends = subject.names[own[0]], f"ankle_angle_{side}"
-    nominal, ankle = (subject.locate(subject.joint(name).getChildFrame())[0] for name in ends)
-    points = np.vstack([nominal, ankle + FOOT_RADIUS_M * np.vstack([np.eye(3), -np.eye(3)])])
-    moves = [[subject.movement(subject.names[k], angle) for angle in row] for k, row in zip(own, angles, strict=True)]
-    carried = np.array([rotation.apply(points) + shift for row in moves for shift, rotation in row])
+    nominal_centre = subject.locate(subject.joint(names[0]).getChildFrame()).origin
+    ankle = subject.locate(subject.joint(f"ankle_angle_{side}").getChildFrame()).origin
+    points = np.vstack([nominal_centre, ankle + FOOT_RADIUS_M * np.vstack([np.eye(3), -np.eye(3)])])
+    moved_points = []
+    nominal_axes = []
+    for name, coordinate_angles in zip(names, angles, strict=True):
+        movements = [subject.movement(name, angle) for angle in coordinate_angles]
+        moved_points += [movement.rotation.apply(points) + movement.shift for movement in movements]
+        nominal_axes.append(_normalised(movements[-1].rotation.as_rotvec() - movements[0].rotation.as_rotvec()))
+    targets = np.array(moved_points)
+    first_guess = np.concatenate([nominal_centre, *nominal_axes])
 
     def residuals(guess: np.ndarray) -> np.ndarray:
-        centre, axes = guess[:3], _unit(guess[3:].reshape(-1, 3))
-        turns = Rotation.from_rotvec((angles[..., None] * axes[:, None]).reshape(-1, 3)).as_matrix()
-        errors = (points - centre) @ turns.transpose(0, 2, 1) + centre - carried
-        return np.append(errors, 0.01 * (guess - start))  # a hinge may slide along its axis, but need not
+        centre = guess[:3]
+        axes = _normalised(guess[3:].reshape(-1, 3))
+        rotations = Rotation.from_rotvec((angles[..., None] * axes[:, None]).reshape(-1, 3)).as_matrix()
+        errors = (points - centre) @ rotations.transpose(0, 2, 1) + centre - targets
+        return np.append(errors, GUESS_WEIGHT * (guess - first_guess))
 
-    start = np.concatenate([nominal, *(_unit(row[-1][1].as_rotvec() - row[0][1].as_rotvec()) for row in moves)])
-    centre, *axes = least_squares(residuals, start).x.reshape(-1, 3).round(7)
-    return centre, [Hinge(subject.names[k], _unit(axis), *subject.ranges[k]) for k, axis in zip(own, axes, strict=True)]
+    centre, *axes = least_squares(residuals, first_guess).x.reshape(-1, 3).round(7)
+    hinges = [
+        Hinge(subject.names[index], _normalised(axis), *subject.ranges[index])
+        for index, axis in zip(indices, axes, strict=True)
+    ]
+    return centre, hinges
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def _normalised(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def _assign_bodies(subject: Subject, notes: list[str]) -> dict[str, list[Any]]:
-    """Each segment's bodies. The first is the one that its coordinate moves."""
-    carrier, firsts = subject.carrier, [subject.pelvis.getName()]
-    for name, coordinate in MOVED_BY.items():
-        firsts.append(subject.child(coordinate).getName())
-        above = {"thigh": "pelvis", "shank": f"thigh{name[-2:]}", "foot": f"shank{name[-2:]}"}[name[:-2]]
-        if carrier[subject.joint(coordinate).getParentFrame().findBaseFrame().getName()] != above:
-            raise subject.refuse(f"its body {firsts[-1]} does not hang from the {above}")
-    members = defaultdict(list)
-    for body in sorted(subject.model.getBodyList(), key=lambda body: body.getName() not in firsts):
-        members[carrier[body.getName()]].append(body)
-    if fixed := [f"{body.getName()} ({body.getMass():.3g} kg)" for body in members[GROUND]]:
-        notes.append(f"Left out, as they are fixed to the ground or to nothing: {', '.join(fixed)}.")
-    return members
+def _measure_foot(subject: Subject, bodies: list[Any], hip: np.ndarray, ankle: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the heel's position and its distance from the toes, by the foot's `bodies` or else by the leg's length."""
+    leg_length = np.linalg.norm(hip - ankle)
+    # A body is known by its first four letters. The shortest name comes last and wins: calcn_r over calcn_brace_r.
+    longest_name_first = sorted(bodies, key=lambda body: -len(body.getName()))
+    origins = {body.getName().lower()[:4]: subject.locate(body).origin for body in longest_name_first}
+    if "calc" in origins and origins["calc"][2] < ankle[2] - MIN_HEEL_DROP_M:
+        heel = origins["calc"]
+    else:
+        heel = ankle + leg_length * HEEL_FROM_ANKLE
+    if "toes" in origins:
+        return heel, origins["toes"][0] - heel[0]
+    return heel, float(leg_length * HEEL_TO_TOES)
 
 
-def _merge(subject: Subject, name: str, bodies: list[Any], notes: list[str]) -> tuple[float, np.ndarray, np.ndarray]:
-    masses, centres, inertias = np.array([body.getMass() for body in bodies]), [], []
-    if not masses.sum() > 0.01:
-        raise subject.refuse(f"its {name} has no mass")
+def _bodies_by_segment(subject: Subject, notes: list[str]) -> dict[str, list[Any]]:
+    """Return the OpenSim bodies that each segment carries. The first is its main one, which its coordinate moves."""
+    main_bodies = [subject.pelvis.getName()]
+    for segment, coordinate in SEGMENT_COORDINATES.items():
+        main_body = subject.child(coordinate).getName()
+        body_above = subject.joint(coordinate).getParentFrame().findBaseFrame().getName()
+        if subject.carriers[body_above] != _parent_of(segment):
+            raise subject.refusal(f"its body {main_body} does not hang from the {_parent_of(segment)}")
+        main_bodies.append(main_body)
+    bodies: dict[str, list[Any]] = defaultdict(list)
+    for body in subject.model.getBodyList():
+        carried = bodies[subject.carriers[body.getName()]]
+        if body.getName() in main_bodies:
+            carried.insert(0, body)
+        else:
+            carried.append(body)
+    if bodies[GROUND]:
+        left_out = ", ".join(f"{body.getName()} ({body.getMass():.3g} kg)" for body in bodies[GROUND])
+        notes.append(f"Left out, as they are fixed to the ground or to nothing: {left_out}.")
+    return bodies
+
+
+def _mass_properties(
+    subject: Subject, segment: str, bodies: list[Any], notes: list[str]
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """Return the mass, the centre of mass and the 3 × 3 inertia of bodies that are welded to the first of them.
+
+    An inertia that no solid could have is mended, with a note.
+    """
+    masses = np.array([body.getMass() for body in bodies])
+    if not masses.sum() > MIN_MASS_KG:
+        raise subject.refusal(f"its {segment} has no mass")
+    centres = []
+    inertias = []
     for body in bodies:
-        origin, axes = subject.carried(body, bodies[0])
+        origin, axes = subject.locate_carried(body, carrier=bodies[0])
         xx, yy, zz, xy, xz, yz = (body.get_inertia().get(index) for index in range(6))
         centres.append(origin + axes @ body.getMassCenter().to_numpy())
         inertias.append(axes @ np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]) @ axes.T)
     mass, centre, inertia = weld(masses, np.array(centres), np.array(inertias))
-    moments, axes = np.linalg.eigh(np.nan_to_num(inertia))
-    mended = np.where(moments > 1e-6 * mass, moments, mass * GYRATION_M**2)
-    mended = np.minimum(mended, 0.9999 * (mended.sum() - mended))  # none can exceed the sum of the other two
+
+    moments, principal_axes = np.linalg.eigh(np.nan_to_num(inertia))
+    mended = np.where(moments > MIN_GYRATION_M2 * mass, moments, mass * GYRATION_M**2)
+    mended = np.minimum(mended, 0.9999 * (mended.sum() - mended))  # each must be less than the sum of the other two
     if (mended == moments).all():
         return mass, centre, inertia
-    before, after = (", ".join(f"{moment:z.4f}" for moment in own) for own in (moments, mended))
-    parts = ", ".join(body.getName() for body in bodies)
-    notes.append(f"Mended the impossible inertia of {name} ({parts}), from {before} to {after} kg m².")
-    return mass, centre, axes * mended @ axes.T
+    before = ", ".join(f"{moment:z.4f}" for moment in moments)
+    after = ", ".join(f"{moment:z.4f}" for moment in mended)
+    body_names = ", ".join(body.getName() for body in bodies)
+    notes.append(f"Mended the impossible inertia of {segment} ({body_names}), from {before} to {after} kg m².")
+    return mass, centre, principal_axes * mended @ principal_axes.T

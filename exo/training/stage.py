@@ -87,12 +87,15 @@ class Stage:
 
     def update(self) -> dict[str, float]:
         """Collect one rollout, learn from it, and return its row of the training log."""
-        progress = min(1.0, self.updates / max(1, self.scheduled - 1))
+        return self.update_at(self.updates, min(1.0, self.updates / max(1, self.scheduled - 1)))
+
+    def update_at(self, number: int, progress: float) -> dict[str, float]:
+        """Do as `update` does, with the random numbers of update `number`, at this share of the schedule."""
         schedule = self.runner.schedules.get("walker")
         if schedule and schedule.teacher_weight and progress >= schedule.teaching[0] and not self._mentor:
             # From random weights, the walker has so far learnt with prompt senses. That self becomes its mentor.
             self._follow(deepcopy(under("actor", self.runner.weights()["walker"])), 0.0)
-        row = self.runner.update(self.updates, progress)
+        row = self.runner.update(number, progress)
         self.updates += 1
         return {"samples": self.samples} | row
 

@@ -75,12 +75,16 @@ class EpisodeArguments:
 
 
 def parse(schema: type[Arguments], name: str, argv: Sequence[str]) -> Arguments:
-    """Return the arguments of the command `exo NAME` as a dataclass, whose docstring is the command's help."""
+    """Return the arguments of the command `exo NAME` as a dataclass, whose docstring is the command's help.
+
+    For a command outside the package, `name` is its module's whole name, such as `tools.bundle`.
+    """
+    program = f"python -m {name}" if "." in name else f"exo {name}"
     words = _lists_joined(_without_shorthand(argv), set(_list_flags(schema)))
     tyros_message = io.StringIO()
     try:
         with contextlib.redirect_stderr(tyros_message):
-            return tyro.cli(schema, prog=f"exo {name}", args=words)
+            return tyro.cli(schema, prog=program, args=words)
     except SystemExit as stop:
         cause: BaseException | None = stop
         while cause and not isinstance(cause, ExoError):

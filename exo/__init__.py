@@ -1,4 +1,7 @@
-"""Train a muscle-driven walker and an exoskeleton that helps it. docs/architecture.md is the map of the package."""
+"""Train a muscle-driven walker and an exoskeleton that helps it. docs/architecture.md is the map of the package.
+
+Importing it also registers its environments with Gymnasium.
+"""
 
 import os
 
@@ -7,15 +10,20 @@ import lazy_loader
 
 __version__ = "0.1.0"
 # The public names are in __init__.pyi. They load on first use, so that `import exo` needs neither torch nor MuJoCo.
-__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [name for name in _names if name not in ("analysis", "config")]
+__getattr__, __dir__, _lazy_names = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in _lazy_names if name not in ("analysis", "config")]  # those two are packages
 
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # before torch loads, or its idle threads spin against the physics
-for _task, _factory, _settings in (
-    ("Walker-v1", "make_walker", {}),
-    ("Assist-v1", "make_assist", {}),
-    ("Imitate-v0", "make_walker", {"reward": "default"}),
-    ("ImitateAssist-v0", "make_assist", {"reward": "default"}),
-):
-    _entry = f"exo.environments:{_factory}"
-    gymnasium.register(f"exo/{_task}", _entry, vector_entry_point=f"{_entry}_batch", kwargs=_settings)
+
+def _register(name: str, factory: str, **settings: str) -> None:
+    """Register the Gymnasium environment `exo/NAME`, which this function of `exo.environments` makes."""
+    entry_point = f"exo.environments:{factory}"
+    gymnasium.register(f"exo/{name}", entry_point, vector_entry_point=f"{entry_point}_batch", kwargs=settings)
+
+
+_register("Walker-v1", "make_walker")
+_register("Assist-v1", "make_assist")
+_register("Imitate-v0", "make_walker", recipe="imitate")
+_register("ImitateAssist-v0", "make_assist", recipe="imitate")
+
+# OpenMP reads this when torch loads. Without it, torch's idle threads spin, and take the cores from the physics.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -1,7 +1,7 @@
 """What `gymnasium.make` and `make_vec` call. Keywords are settings of `Config`, such as `exo={"frequency": 100}`.
 
 `exo/Walker-v1` and `exo/Assist-v1` have the default recipe. `exo/Imitate-v0` and `exo/ImitateAssist-v0` are the same
-with the reward `default`, whose recipe is `imitate`.
+with the recipe `imitate`.
 """
 
 import warnings
@@ -86,8 +86,8 @@ def make_sb3_env(name: str, num_envs: int = 256, **settings: Any) -> "SB3VecEnv"
 
 
 def _resolve(settings: dict[str, Any]) -> Setup:
-    if settings.get("recipe") and settings.get("reward") == "default":  # that is only the imitating tasks' own default
-        settings = settings | {"reward": None}
+    if settings.get("reward") and settings.get("recipe") == "imitate":  # that is only the imitating tasks' own default
+        settings = settings | {"recipe": None}
     return resolve(changed(Config(), settings))
 
 

@@ -1,4 +1,4 @@
-"""`python -m exo.tune`: search for settings with Ray Tune."""
+"""The command `python -m exo.tune`, which searches for a training's settings with Ray Tune."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +10,8 @@ from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.files import read_toml
 
-WITH_RESUME = {"minutes", "ray_address", "controller", "terms"}
+ALLOWED_WITH_RESUME = {"minutes", "ray_address", "controller", "terms"}
+"""The settings that may be given with `--resume`. Every other one is the stored search's."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,19 @@ class Arguments:
 
 @command
 def main(argv: list[str]) -> None:
+    """Begin a search, or go on with one, and print the summary of its best run."""
     arguments = parse(Arguments, "tune", argv)
-    flags = given(argv, arguments.settings)
-    config, changes = changed(Config(), flags), flags | given(argv, arguments.tune)
-    machine = MachineConfig(config.threads, arguments.workers, config.ray_address)
-    if arguments.resume and (arguments.space or changes.keys() - WITH_RESUME):
+    settings_flags = given(argv, arguments.settings)
+    all_flags = settings_flags | given(argv, arguments.tune)
+    config = changed(Config(), settings_flags)
+    machine = MachineConfig(threads=config.threads, workers=arguments.workers, ray_address=config.ray_address)
+    if arguments.resume and (arguments.space or all_flags.keys() - ALLOWED_WITH_RESUME):
         raise ExoError(
             "--resume goes on with a search's own settings. "
             "Only --minutes, --workers, --ray-address, and its own --controller and --terms can go with it."
         )
 
+    # These are slow to import, so `--help` and a refusal come first.
     from exo.recording.lock import new_folder
     from exo.studies.tuning.running import run_search
     from exo.studies.tuning.search import Search
@@ -58,11 +62,13 @@ def main(argv: list[str]) -> None:
     from exo.viz.terminal import summary_table
 
     if arguments.resume:
-        search = Search.load(Path(arguments.resume).expanduser(), changes.get("controller"), config.terms)
-        search = replace(search, tune=replace(search.tune, minutes=changes.get("minutes", search.tune.minutes)))
+        search = Search.load(Path(arguments.resume).expanduser(), all_flags.get("controller"), config.terms)
+        if "minutes" in all_flags:
+            search = replace(search, tune=replace(search.tune, minutes=arguments.tune.minutes))
     else:
         space = read_toml(Path(arguments.space).expanduser()) if arguments.space else DEFAULT_SPACE
-        search = Search.new(new_folder(config.out, f"tune_{Path(config.model).stem}"), config, arguments.tune, space)
+        folder = new_folder(config.out, f"tune_{Path(config.model).stem}")
+        search = Search.new(folder, config, arguments.tune, space)
     print(search.describe(), flush=True)
     run = run_search(search, machine, watchers=[ProgressBar()])
     print(f"Trials: {search.folder / 'search.html'}\nBest run: {run.folder}\n\n{summary_table(run.summary)}")

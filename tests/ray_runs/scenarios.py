@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import exo
-from exo.config import Config, TuneConfig
+from exo.config import Config, MachineConfig, TuneConfig
 from exo.config.settings import changed
 from exo.recording.plan import Budget, Plan
 from exo.rl.checkpoint import Checkpoint
@@ -28,7 +28,7 @@ from exo.training.progress import Watcher
 from exo.training.run import lay_out
 
 TINY = {"ppo.bodies": 16, "ppo.horizon": 8, "evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
-TINY |= {"reward": "default"}  # the rigid body is the quicker
+TINY |= {"recipe": "imitate"}  # the rigid body is the quicker
 
 
 AWKWARD = TINY | {"model": "crippled_knee", "exo.frequency": 15, "exo.sensor_noise": 0.5, "ppo.batch_size": 64}
@@ -164,7 +164,8 @@ def search():
     from exo.studies.tuning.search import Search
     from exo.studies.tuning.space import DEFAULT_SPACE
 
-    config = changed(Config(model="crippled_knee", samples=1024, workers=1), TINY | {"walker.episode_seconds": 1})
+    config = changed(Config(model="crippled_knee", samples=1024), TINY | {"walker.episode_seconds": 1})
+    machine = MachineConfig(threads=1, workers=1)
     tune = TuneConfig(trials=4, rounds=4, score_episodes=2, score_seconds=0.5)
     first, listening = Search.new(Path("search"), config, tune, DEFAULT_SPACE), set()
 
@@ -177,14 +178,14 @@ def search():
             os.kill(os.getpid(), signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt, match="--resume"):
-        run_search(first, config, interrupt)
+        run_search(first, machine, interrupt)
     assert listening and all(host.endswith(("0100007F", "0" * 24 + "01000000")) for host in listening), listening
     first.last_path(3).parent.mkdir(exist_ok=True)
     first.last_path(3).write_text("damaged")
     before, said = first.rows(), []
     assert 2 <= len(before) < 12
 
-    run = run_search(Search.load(Path("search")), config, said.append)
+    run = run_search(Search.load(Path("search")), machine, said.append)
     assert first.rows()[: len(before)] == before
     assert any(line.startswith("Trial 3 failed") and "damaged" in line for line in said), said
     table = pd.read_csv("search/trials.csv")
@@ -196,6 +197,7 @@ def search():
     assert table["ppo.lr"].between(1e-5, 3e-3).all()
     best = table[table["round"] == 4].sort_values("score").iloc[-1]
     assert run.settings["ppo"]["lr"] == pytest.approx(best["ppo.lr"])
+    assert DEFAULT_SPACE.keys() <= set(Setup.load(run.folder).sources.given)
     kept = open_trained(run.folder).policies["assisted"]
     assert kept.extra["score"] == pytest.approx(best.score, rel=1e-5)
     assert len({figures["samples"] for name, figures in run.summary["conditions"].items() if name != "healthy"}) == 1

@@ -1,7 +1,8 @@
-"""One round of one trial: from a checkpoint, its own or another's, to the next. Nothing here knows of Ray.
+"""Train one round of one trial of a search, from one checkpoint to the next. Nothing here knows of Ray.
 
-A copy takes its donor's weights, optimiser moments and adapted learning rate. Observations have fixed scales, so there
-is no running normaliser to lose. A change of optimiser drops the moments.
+A trial is one of the trainings that a search compares. A round starts from the trial's own last checkpoint, or from
+that of a stronger trial, its donor. It takes the donor's weights, optimiser moments and adapted learning rate.
+Observations have fixed scales, so there is no running normaliser to carry over.
 """
 
 import time
@@ -19,37 +20,77 @@ from exo.studies.tuning.space import Point
 from exo.training.envs import mean_rewards, scoring_env
 from exo.training.stage import Stage
 
-UPDATES_APART = 10**9
-"""An update's number seeds its noise, so each trial counts from a number of its own."""
+UPDATE_NUMBERS_PER_TRIAL = 10**9
+"""An update's number seeds its noise. So that trials differ in their noise, each numbers its updates from its own
+multiple of this."""
 
 
 class Trial(Stage):
-    """A stage whose settings, the size of an update among them, may have been others until now."""
+    """The stage that a search tunes, under the settings at one point of its space, for the length of one round.
+
+    Attributes:
+        trained_samples: The samples that its weights have learnt from. Earlier rounds may have had updates of another
+            size, so this cannot be worked out from the number of updates.
+        history: The training log of all those updates.
+    """
 
     def __init__(self, search: Search, point: Point) -> None:
-        super().__init__(search.setup_at(point), search.stage, search.start, scheduled=0)
-        self.search, self.point, self.trained, self.history = search, point, 0, History()
+        setup = search.setup_at(point)
+        scheduled_updates = search.samples // setup.config.ppo.update_samples
+        super().__init__(setup, search.stage, search.start, scheduled_updates)
+        self.search = search
+        self.trained_samples = 0
+        self.history = History()
 
     @property
     def samples(self) -> int:
-        return self.trained
+        """The samples that the weights have learnt from, in this trial and in those that it copied."""
+        return self.trained_samples
 
     def to_checkpoint(self) -> Checkpoint:
+        """Return the stage's checkpoint, with the training log inside."""
         return with_history(super().to_checkpoint(), self.history)
 
     def take_over(self, checkpoint: Checkpoint) -> None:
-        """Weights and optimiser come along, and so do the episodes unless the environment has changed."""
-        now, before = self.setup.config, self.search.setup_at(checkpoint.info["log"][-1]["point"]).config
-        if replace(before, ppo=now.ppo) != now or before.ppo.bodies != now.ppo.bodies:
-            checkpoint = checkpoint.without("trainer.source")
-        if before.ppo.optimiser != now.ppo.optimiser:  # one's moments mean nothing to the other
-            moments = [name for name in checkpoint.arrays if ".optimiser." in name and not name.endswith(".steering")]
-            checkpoint = replace(checkpoint, arrays={k: x for k, x in checkpoint.arrays.items() if k not in moments})
+        """Go on from the checkpoint of any trial's round, which may have had other settings.
+
+        The episodes go on only if the environment is the same, and the optimiser's moments only if the optimiser is.
+        """
+        last_round = checkpoint.info["log"][-1]
+        config = self.setup.config
+        earlier = self.search.setup_at(last_round["point"]).config
+        only_ppo_differs = replace(earlier, ppo=config.ppo) == config
+        if not only_ppo_differs or earlier.ppo.bodies != config.ppo.bodies:
+            checkpoint = checkpoint.without("trainer.source")  # the episodes under way
+        if earlier.ppo.optimiser != config.ppo.optimiser:
+            checkpoint = _without_moments(checkpoint)
         self.restore(checkpoint)
-        self.trained, self.history = checkpoint.info["log"][-1]["trained"], history_of(checkpoint)
+        self.trained_samples = last_round["trained"]
+        self.history = history_of(checkpoint)
+
+    def train(self, number: int, spent: int, until: int) -> int:
+        """Make as many updates as fit in a part of the trial's budget, and return how much of that is then spent.
+
+        The schedules follow the budget, and not the weights, so copying another trial moves them neither way.
+
+        Args:
+            number: The trial's number.
+            spent: The samples that the trial has spent so far.
+            until: The most that it may have spent afterwards.
+        """
+        spent_before_last_update = max(1, self.search.samples - self.update_samples)
+        while spent + self.update_samples <= until:
+            progress = min(1.0, spent / spent_before_last_update)
+            spent += self.update_samples
+            self.trained_samples += self.update_samples
+            self.history.append(self.update_at(number * UPDATE_NUMBERS_PER_TRIAL + self.updates, progress))
+        return spent
 
     def score(self) -> float:
-        """Mean reward without noise on fixed episodes, by the reward that the search was given, not by its own."""
+        """Return the walker's mean reward with no noise, on episodes that are the same for every trial and round.
+
+        The reward is the one that the search was given. By its own, a trial would win by lowering its penalties.
+        """
         given, tune = self.search.setup.config, self.search.tune
         setup = self.setup.with_config(
             reward=given.reward, reward_weights=given.reward_weights, reward_shape=given.reward_shape
@@ -60,25 +101,51 @@ class Trial(Stage):
 
 
 def train_round(search: Search, number: int, point: Point, donor: Checkpoint | None = None) -> Row:
-    """The schedule follows the samples that this trial has spent, so a copy neither adds to them nor saves any."""
-    own, trial = search.last(number), Trial(search, point)
-    log = own.info["log"] if own else []
-    if source := donor or own:
-        trial.take_over(source)
-    size, spent = trial.update_samples, log[-1]["samples"] if log else 0
-    torch.set_num_threads(1)
+    """Train and score a trial's next round, save its checkpoint, and return the round's row of the log.
+
+    Args:
+        search: The search that the trial belongs to.
+        number: The trial's number.
+        point: The point of the search space whose settings the round trains under.
+        donor: Another trial's checkpoint, to go on from in place of this trial's own.
+    """
+    last_checkpoint = search.last(number)
+    log = last_checkpoint.info["log"] if last_checkpoint else []
+    trial = Trial(search, point)
+    if donor:
+        trial.take_over(donor)
+    elif last_checkpoint:
+        trial.take_over(last_checkpoint)
+
+    round_number = len(log) + 1
+    spent = log[-1]["samples"] if log else 0
+    torch.set_num_threads(1)  # each trial has one core
     with threadpool_limits(1):
-        rows = []
-        while spent + size <= search.samples * (len(log) + 1) // search.tune.rounds:
-            progress = min(1.0, spent / max(1, search.samples - size))
-            figures = trial.runner.update(number * UPDATES_APART + trial.updates, progress)
-            trial.updates, trial.trained, spent = trial.updates + 1, trial.trained + size, spent + size
-            rows.append({"samples": trial.trained} | figures)
-        score = rows[-1]["selection_reward"] = trial.score()
-    trial.history += rows
-    trial.best = replace(trial.policies(), extra={"score": score, "chosen_at": trial.trained})
-    row = {"trial": number, "round": len(log) + 1, "score": score, "samples": spent, "trained": trial.trained}
-    row |= {"copied_from": donor and donor.info["log"][-1]["trial"], "time": time.time(), "point": dict(point)}
+        spent = trial.train(number, spent, until=search.samples * round_number // search.tune.rounds)
+        score = trial.score()
+    trial.history[-1]["selection_reward"] = score
+    trial.best = replace(trial.policies(), extra={"score": score, "chosen_at": trial.samples})
+
+    row = {
+        "trial": number,
+        "round": round_number,
+        "score": score,
+        "samples": spent,
+        "trained": trial.samples,
+        "copied_from": donor.info["log"][-1]["trial"] if donor else None,
+        "time": time.time(),
+        "point": dict(point),
+    }
     checkpoint = trial.to_checkpoint()
     replace(checkpoint, info=checkpoint.info | {"log": [*log, row]}).save(search.last_path(number))
     return row
+
+
+def _without_moments(checkpoint: Checkpoint) -> Checkpoint:
+    """Return the checkpoint with nothing of its optimisers but `steering`, the adapted factor of the learning rate."""
+    arrays = {
+        name: array
+        for name, array in checkpoint.arrays.items()
+        if ".optimiser." not in name or name.endswith(".steering")
+    }
+    return replace(checkpoint, arrays=arrays)

@@ -1,4 +1,4 @@
-"""`exo NAME` is `python -m exo.NAME`."""
+"""The `exo` program, which hands its arguments to a command: `exo NAME` does what `python -m exo.NAME` does."""
 
 import importlib
 
@@ -23,20 +23,26 @@ COMMANDS = {
     "study": "run a grid of settings over seeds",
     "bench": "measure speed and memory on this machine",
 }
+"""What each command does, by its name, in the order that `exo --help` lists them."""
+PACKAGES = ("motion", "export")
+"""The commands that share their name with a package, and so are in its `__main__.py`."""
 
 
 @command
 def main(argv: list[str]) -> None:
+    """Run the command that the first word names, with the other words as its arguments. With none, list them all."""
     if not argv or argv[0] in ("-h", "--help"):
         listing = "\n".join(f"  {name:<9} {purpose}" for name, purpose in COMMANDS.items())
         print(f"usage: exo COMMAND [--help]\n\n{listing}\n\nExample: exo train --model crippled_knee")
-    elif argv[0] == "--version":
+        return
+    name, *arguments = argv
+    if name == "--version":
         print(f"exo {__version__}")
-    elif argv[0] not in COMMANDS:
-        raise unknown("command", argv[0], COMMANDS)
-    else:
-        module = f"exo.{argv[0]}.__main__" if argv[0] in ("motion", "export") else f"exo.{argv[0]}"
-        importlib.import_module(module).main(argv[1:])
+        return
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    module = f"exo.{name}.__main__" if name in PACKAGES else f"exo.{name}"
+    importlib.import_module(module).main(arguments)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`python -m exo.optimise`: tune a controller's parameters, and a device's numbers."""
+"""The command `python -m exo.optimise`, which tunes a controller's parameters and a device's numbers."""
 
 import shlex
 from dataclasses import dataclass, field
@@ -8,6 +8,9 @@ from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import SearchConfig
 from exo.errors import ExoError
 from exo.files import check_free, replacing
+
+NOT_SETTINGS = ("model", "out", "overwrite")
+"""The flags of `Arguments` that are not changes to the trained walker's settings."""
 
 
 @dataclass(frozen=True)
@@ -35,31 +38,39 @@ class Arguments(TrainedArguments):
 
 @command
 def main(argv: list[str]) -> None:
+    """Run the search, write what it found, and print the flags that use those files."""
     arguments = parse(Arguments, "optimise", argv)
-    changes = {
-        name: value for name, value in given(argv, arguments).items() if name not in ("model", "out", "overwrite")
-    }
+    changes = {name: value for name, value in given(argv, arguments).items() if name not in NOT_SETTINGS}
     out = arguments.out.expanduser()
     if out.suffix != ".toml":
         raise ExoError(f"out is {out}, but must be a .toml file.")
-    beside = out.with_suffix(".device.toml")
-    check_free([out, *[beside] * bool(arguments.search.vary)], arguments.overwrite)
+    device_beside_out = out.with_suffix(".device.toml")
+    check_free([out, device_beside_out] if arguments.search.vary else [out], arguments.overwrite)
 
+    # These are slow to import, so `--help` and a refusal come first.
     from exo.evaluation.trained import open_trained
     from exo.studies.optimising.optimise import optimise
     from exo.user_code import is_code
 
     trained = open_trained(arguments.run, arguments.model, changes)
-    with replacing(out) as scratch:
-        scratch.touch()  # a place that cannot be written is refused before the search
+    with replacing(out) as unfinished_out:
+        unfinished_out.touch()  # a place that cannot be written is refused before the search
         optimum = optimise(trained, arguments.search, print)
-        name, remark, flags = optimum.parameters.controller, f"For {trained.setup.model.name}: {optimum}", []
+        remark = f"For {trained.setup.model.name}: {optimum}"
+        controller = optimum.parameters.controller
+        flags = []
         if optimum.parameters.parameters:
-            optimum.parameters.save(scratch, remark)
-            flags += ["--controller", *[name, "--controller-parameters"] * is_code(name), str(out)]
-        if optimum.keys:
-            optimum.device.save(beside if flags else scratch, remark)
-            flags += ["--exo.device", str(beside if flags else out)]
+            optimum.parameters.save(unfinished_out, remark)
+            if is_code(controller):  # a user's code runs only if the command line names it
+                flags += ["--controller", controller, "--controller-parameters", str(out)]
+            else:
+                flags += ["--controller", str(out)]
+            if optimum.device_values:
+                optimum.device.save(device_beside_out, remark)
+                flags += ["--exo.device", str(device_beside_out)]
+        else:
+            optimum.device.save(unfinished_out, remark)
+            flags += ["--exo.device", str(out)]
     print(f"{optimum}\nTrain or evaluate with: {shlex.join(flags)}")
 
 

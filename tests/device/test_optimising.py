@@ -38,19 +38,27 @@ def test_the_search_finds_a_bowl_s_bottom_within_the_bounds_and_repeats():
     assert answer() == first
 
 
+@pytest.mark.slow
 def test_equal_candidates_get_equal_scores():
-    world = open_trained(None, "benjasim", {"controller": "spline"}).make_env("assisted", 6, (0,), measured=False)
+    env = open_trained(None, "benjasim", {"controller": "spline"}).make_env("assisted", 6, (0,), measured=False)
     candidates = {f"knee_angle_r.{knot}": np.array([0.0, 30, 0]) for knot in range(0, 100, 10)}
-    scores = score_candidates(world, candidates, 0, 0.5)
+    scores = score_candidates(env, candidates, 0, 0.5)
     assert scores[0] == pytest.approx(scores[2], abs=1e-4)
     assert scores[0] > scores[1] + 0.05
 
 
+@pytest.mark.slow
 def test_the_command_undoes_a_harmful_torque_without_seeing_an_evaluation(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.py").write_text(SHOVER)
-    streams, world = [], Trained.make_env
-    monkeypatch.setattr(Trained, "make_env", lambda *given, **more: streams.append(given[3]) or world(*given, **more))
+    streams = []
+    make_env = Trained.make_env
+
+    def noting_the_stream(trained, condition, count, stream, *more, **options):
+        streams.append(stream)
+        return make_env(trained, condition, count, stream, *more, **options)
+
+    monkeypatch.setattr(Trained, "make_env", noting_the_stream)
     words = "--model benjasim --controller a.py:Shover --population 16 --episodes 4 --seconds 0.5 --samples 6400"
     optimise.main([*words.split(), "--out", "a.toml"])
     offset = ControllerParameters.load(tmp_path / "a.toml").parameters["offset"]
@@ -68,6 +76,7 @@ def test_the_command_undoes_a_harmful_torque_without_seeing_an_evaluation(tmp_pa
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.py", "a.toml"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The walkers have not adapted")
 def test_the_command_tunes_a_devices_numbers(tmp_path, monkeypatch, capsys):
     """A stiff spring that holds both knees bent only hinders."""

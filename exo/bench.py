@@ -1,20 +1,24 @@
-"""`python -m exo.bench`: speed and memory on this machine, against the targets."""
+"""The command `python -m exo.bench`, which measures this installation's speed and memory against the targets."""
 
 import platform
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from exo.benchmark.figure import Figure
 from exo.cli import command, parse
-from exo.config import Config
+from exo.config import MachineConfig
 from exo.errors import ExoError, check_range
 
 Part = Literal[
     "throughput", "peer", "learners", "commands", "scaling", "main_job", "scratch", "scorecard", "short_runs", "leak"
 ]
-COMPARED = {"commands", "main_job", "scratch"}
+"""What can be measured. The first three are files of `exo.benchmark`, and the rest are functions of its `jobs`."""
+TIMED_FROM_THE_COMMAND_LINE = {"commands", "main_job", "scratch", "scorecard", "leak"}
+"""The parts that time a new process, for which the kernels must already have been compiled."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class Arguments:
     """
 
     parts: tuple[Part, ...] = ("throughput", "peer")
-    """The default two take about three minutes; main_job takes 7, scratch 25, scorecard 30 and leak 33."""
+    """What to measure. The default two take about three minutes; main_job takes 7, scratch 25, scorecard 30 and
+    leak 33."""
     seconds: float = 5.0
     """How long each rate is measured for."""
     threads: int = 0
@@ -37,50 +42,63 @@ class Arguments:
     keep: str = ""
     """A new folder to keep the runs in. Unset, they are thrown away."""
     repeats: int = 3
-    """The seeds of scratch, and the rounds of commands."""
-    against: str = ""
-    """The commit or checkout that commands, main_job and scratch are compared with, or none. Unset, it is the first
-    release, if this repository holds it."""
+    """The seeds of scratch, and the evaluations that commands times."""
 
 
 @command
 def main(argv: list[str]) -> None:
+    """Measure each part that was asked for, and print each figure as it comes."""
     arguments = parse(Arguments, "bench", argv)
     check_range("seconds", arguments.seconds, 0.01, 3600)
     check_range("repeats", arguments.repeats, 1, 100)
-    cores = Config(threads=arguments.threads).cores
+    cores = MachineConfig(threads=arguments.threads).cores
 
-    from exo.benchmark import jobs, learners, peer, throughput
-    from exo.benchmark.checkouts import RELEASE, Checkout, checkout_of
     from exo.recording.lock import new_folder
 
-    kept, parts, versions = arguments.keep and new_folder(arguments.keep, ""), set(arguments.parts), [Checkout()]
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            if parts & COMPARED and arguments.against != "none":
-                versions.append(checkout_of(arguments.against or RELEASE, Path(scratch)))
-        except ExoError:
-            if arguments.against:
-                raise
-            print(f"There is no {RELEASE} here to compare with. Give a checkout of it as --against.", file=sys.stderr)
+        folder = new_folder(arguments.keep, "").absolute() if arguments.keep else Path(scratch)
         print(f"{platform.platform()}, {cores} cores, Python {platform.python_version()}")
-        ours = {}
-        for figure in throughput.measure(arguments.seconds, cores) if parts & {"throughput", "peer"} else ():
-            print(figure, flush=True)
-            ours[figure.name] = figure.value
-        if "peer" in parts:
-            compared = {name: ours[name] for name in (throughput.STEPPING, throughput.LEARNING)}
-            try:
-                print(*peer.measure(arguments.seconds, cores, compared), sep="\n", flush=True)
-            except ExoError as error:
-                print(f"The peer is left out. {error}", file=sys.stderr)
-        if "learners" in parts:
-            print(*learners.measure(arguments.seconds), sep="\n", flush=True)
-        for version in versions if parts & {*COMPARED, "scorecard", "leak"} else ():
-            version.warm_up()
-        for part in (part for part in dict.fromkeys(arguments.parts) if hasattr(jobs, part)):
-            for figure in getattr(jobs, part)(Path(kept or scratch).absolute(), versions, arguments.repeats):
+        for figures in (_rates(arguments, cores), _jobs(arguments, folder)):
+            for figure in figures:
                 print(figure, flush=True)
+
+
+def _rates(arguments: Arguments, cores: int) -> Iterator[Figure]:
+    """Yield the figures of the parts that measure a rate. The peer's are set beside ours, so it measures those too."""
+    from exo.benchmark import learners, peer, throughput
+
+    our_rates = {}
+    if "throughput" in arguments.parts or "peer" in arguments.parts:
+        for figure in throughput.measure(arguments.seconds, cores):
+            our_rates[figure.name] = figure.value
+            yield figure
+    if "peer" in arguments.parts:
+        try:
+            yield from peer.measure(arguments.seconds, cores, our_rates)
+        except ExoError as error:
+            print(f"The peer is left out. {error}", file=sys.stderr)
+    if "learners" in arguments.parts:
+        yield from learners.measure(arguments.seconds)
+
+
+def _jobs(arguments: Arguments, folder: Path) -> Iterator[Figure]:
+    """Yield the figures of the parts that run whole jobs in this folder, in the order that they were asked for."""
+    from exo.benchmark import jobs
+    from exo.benchmark.installation import Installation
+
+    if TIMED_FROM_THE_COMMAND_LINE.intersection(arguments.parts):
+        Installation().warm_up()
+    figures_by_part = {  # each is a generator, which does nothing until it is read
+        "commands": jobs.commands(folder, arguments.repeats),
+        "scaling": jobs.scaling(folder),
+        "main_job": jobs.main_job(folder),
+        "scratch": jobs.scratch(folder, arguments.repeats),
+        "scorecard": jobs.scorecard(folder),
+        "short_runs": jobs.short_runs(folder),
+        "leak": jobs.leak(folder),
+    }
+    for part in arguments.parts:
+        yield from figures_by_part.pop(part, ())
 
 
 if __name__ == "__main__":

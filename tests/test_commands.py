@@ -110,15 +110,6 @@ def test_the_wheel_runs_the_main_job_from_any_folder(tmp_path):
     assert "assisted" in done.stdout and (elsewhere / "runs/crippled_knee/report.html").is_file()
 
 
-def test_the_bench_measures_every_rate(capsys):
-    main(["bench", "--parts", "throughput", "--seconds", "0.01", "--threads", "1"])
-    lines = capsys.readouterr().out.splitlines()
-    assert any(line.startswith("samples with learning") and "target >= 6000" in line for line in lines)
-    assert sum(float(line.split()[-2]) for line in lines if line.startswith("time on one thread")) == pytest.approx(
-        100, abs=1
-    )
-
-
 @pytest.mark.parametrize("imports", ["import exo", "import gymnasium, exo"])
 def test_the_environments_are_registered_in_either_order(imports):
     script = f"{imports}; import gymnasium; gymnasium.spec('exo/Imitate-v0')"

@@ -1,23 +1,33 @@
-"""One measured figure, and how to time a rate."""
+"""A figure, which is one line of a benchmark's results, and the timing of work that can be repeated."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+SIMULATION_RATE = "simulated s/s"
+"""The unit of a simulator's speed: the seconds that all its bodies together walk for in one second of real time."""
+STEPPING = "stepping alone"
+"""The name of that figure where nothing learns."""
+LEARNING = "with learning"
+"""Its name in a training."""
+
 
 @dataclass(frozen=True)
 class Figure:
+    """One measurement. As a string it is a line of a table, which says whether any target was met."""
+
     name: str
     value: float
     unit: str
     at_least: float | None = None
+    """The target, if a higher value is better."""
     at_most: float | None = None
+    """The target, if a lower value is better."""
     as_good: bool = True
-    """False where the time was gained by learning less."""
+    """Whether the faster training's walkers are as good. If time was gained by learning less, no target is met."""
 
     def __str__(self) -> str:
-        digits = 0 if self.value >= 100 else 1 if self.value >= 10 else 2 if self.value >= 1 else 3
-        line = f"{self.name:<72} {self.value:>9,.{digits}f} {self.unit:<14}"
+        line = f"{self.name:<72} {self.value:>9,.{_decimals(self.value)}f} {self.unit:<14}"
         if not self.as_good:
             return f"{line} MISSED: the walkers are worse"
         if self.at_least is not None:
@@ -28,10 +38,28 @@ class Figure:
 
 
 def calls_a_second(work: Callable[[], object], seconds: float) -> float:
-    """After one call to warm up."""
+    """Call a function again and again for about this long, and return how many times a second it ran.
+
+    A first call warms it up, and is not timed. At least one more is, however short the time.
+    """
     work()
-    calls, began = 0, time.perf_counter()
+    calls = 0
+    began = time.perf_counter()
     while not calls or time.perf_counter() - began < seconds:
         work()
         calls += 1
     return calls / (time.perf_counter() - began)
+
+
+def seconds_a_call(work: Callable[[], object], seconds: float) -> float:
+    """Return the mean time of one call of a function, measured as `calls_a_second` does."""
+    return 1 / calls_a_second(work, seconds)
+
+
+def _decimals(value: float) -> int:
+    """Return the decimal places that show about three significant digits."""
+    if value >= 100:
+        return 0
+    if value >= 10:
+        return 1
+    return 2 if value >= 1 else 3

@@ -18,7 +18,7 @@ from tools.docs.clinic_tables import by_seed
 from tools.docs.published import RESULTS, rows, summary
 
 PAGES = {path.name: path.read_text("utf-8") for path in generate.PAGES}
-ENTRIES = {name: own for name, own in read_toml(bundle.PUBLISHED).items() if own.get("publish", True)}
+ENTRIES = {name: entry for name, entry in read_toml(bundle.PUBLISHED).items() if entry.get("publish", True)}
 RUNS = {name: settings for name, settings in ENTRIES.items() if not settings.get("study")}
 NOISE = noise_of(summary("noise")["models"].values())
 MAKEFILE = (generate.ROOT / "Makefile").read_text("utf-8")
@@ -101,7 +101,7 @@ def estimate(study, case, measure, metric, seed="all", patients="unseen"):
 def of_the_clinic():
     page, seeds = "populations.md", by_seed("clinic")
     people = pd.concat(seeds)
-    savings = (-own.net_metabolic_change_percent.mean() for own in seeds)
+    savings = (-patients.net_metabolic_change_percent.mean() for patients in seeds)
     yield "README.md", "saves {:.0f}% and {:.0f}% in its two".format(*savings)
     assert people.upright_assisted.sum() <= people.upright_unassisted.sum()
     slow = people.walk_m_s.map(lambda walk: sum(map(float, walk.split())) / 3 <= 0.5)

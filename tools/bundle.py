@@ -1,9 +1,14 @@
-"""`python -m tools.bundle` retrains the bundled policies and the published results. Run it again to resume."""
+"""The command `python -m tools.bundle`, which trains the bundled policies and makes the published results again.
+
+A preset is a model that comes with exo, and its bundle is the trained policies that come with it. data/published.toml
+has an entry for each run or study behind those, and explains its own keys. Run the command again to resume.
+"""
 
 import shutil
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import tyro
 
@@ -23,17 +28,29 @@ from exo.setup.policies import LIKE_MYOLEG, Policies, bundle_path
 from exo.setup.setup import Setup
 from exo.studies.design import Design
 from exo.studies.file import load_study
-from exo.studies.finished import finished
 from exo.studies.folder import defaults_of
 from exo.studies.running import run_study
 from exo.studies.tuning.running import run_search
 from exo.studies.tuning.search import Search
 from exo.studies.tuning.space import DEFAULT_SPACE
+from exo.training.progress_bar import ProgressBar
+from exo.training.run import resume_run, train_run
 from exo.viz.terminal import summary_table
 
 PUBLISHED = asset_folder("data") / "published.toml"
+"""The file that lists what is made."""
 RESULTS = asset_folder("data") / "results"
+"""The folder of the published results, from which the docs' tables are generated."""
 PUBLIC_FILES = "{data}"
+"""In an entry's `model` or `reference`, what stands for the folder of `--data`."""
+NOT_SETTINGS = ("evaluate_on", "search", "publish")
+"""The keys of a run's entry that say how it is made. The others are its settings."""
+OF_AN_EVALUATION = ("like_myoleg", "threads", "evaluation", "recipe", "reward", "model_changes", "controller")
+"""The settings of an entry that still apply when it is only evaluated."""
+FIRST_WALKERS = {HEALTHY: "healthy", CLINIC: "start"}
+"""The presets whose walker other trainings start from, with the name that its file has in the bundle."""
+Entry = dict[str, Any]
+"""One table of data/published.toml."""
 
 
 @dataclass(frozen=True)
@@ -41,110 +58,158 @@ class Arguments:
     """Retrain what data/published.toml lists. The policies go to models/, and the results to data/results/."""
 
     names: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Only these; by default all, in order."""
+    """The entries to make. Unset, it is all of them, in order."""
     work: str = "runs/bundle"
     """Where the runs are kept. One that is finished is not made again: delete it to start afresh."""
     threads: int = 0
+    """Cores to use; 0 is all of them, up to 8."""
     keep_policies: bool = False
     """Evaluate a preset's bundled policies again, in place of training new ones."""
     data: str = ""
     """The folder of the public motions and models of docs/motions.md. Without it, what needs them is left out."""
 
 
+def finished(config: Config) -> Run:
+    """Return the finished run in `config.out`, after beginning or resuming it if need be."""
+    paths = Layout(Path(config.out))
+    if not paths.config.is_file():
+        return train_run(config, [ProgressBar()])
+    if not paths.report.is_file():
+        return resume_run(config.out, watchers=[ProgressBar()])
+    return load_run(config.out)
+
+
 def searched(config: Config, tune: TuneConfig) -> Run:
-    """The best trial of the search in `config.out`, begun or resumed if need be."""
+    """Return the best run of the search in `config.out`, after beginning or resuming that if need be."""
     folder = Path(config.out)
     if Layout(folder / "best").report.is_file():
         return load_run(folder / "best")
-    begun = (folder / "search.json").is_file()
-    return run_search(
-        Search.load(folder) if begun else Search.new(folder, config, tune, DEFAULT_SPACE), MachineConfig(config.threads)
-    )
+    has_begun = Layout(folder).search.is_file()
+    search = Search.load(folder) if has_begun else Search.new(folder, config, tune, DEFAULT_SPACE)
+    return run_search(search, MachineConfig(threads=config.threads))
 
 
 def evaluated(folder: Path, config: Config, simulator: str) -> Run:
-    """The bundled policies for this model, as `exo.evaluate` would judge them; or each seed's of the run in `start`."""
+    """Return the evaluation in a folder, after making it if need be, as `exo.evaluate --model` would.
+
+    The policies are the model's bundled ones, or if `config.start` names a run, those of each of its seeds.
+    """
     if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
-    kept = ("like_myoleg", "threads", "evaluation", "recipe", "reward", "model_changes", "controller")
-    trained = open_trained(None, config.model, {name: getattr(config, name) for name in kept})
+    trained = open_trained(None, config.model, {name: getattr(config, name) for name in OF_AN_EVALUATION})
     if config.start:
-        theirs = open_trained(config.start)
-        trained = replace(trained, policies=theirs.policies, later_seeds=theirs.later_seeds)
+        of_start = open_trained(config.start)
+        trained = replace(trained, policies=of_start.policies, later_seeds=of_start.later_seeds)
     return evaluate(trained, folder, simulator)
 
 
 def publish_policies(name: str, run: Run) -> None:
-    """A run named after a preset becomes its bundle. Only a walker that others start from keeps its critic."""
-    preset, copies, everyday = _preset(name), name.endswith(LIKE_MYOLEG), Setup.load(run.folder).model.body.everyday
-    if first := {HEALTHY: "healthy", CLINIC: "start"}.get(preset):
-        Policies.load(run.paths.best("healthy")).to_checkpoint().save(bundle_path(preset, first, False, everyday))
-    own_control = everyday and "healthy" in Plan.load(run.folder).stages
-    for condition in run.conditions[0 if copies or own_control else 1 :] if preset in preset_files() else ():
+    """Save a run's policies as a preset's bundle, if its entry is named after one.
+
+    Only a walker that other trainings start from keeps its critic.
+    """
+    preset = _preset_of(name)
+    everyday = Setup.load(run.folder).model.body.everyday
+    if preset in FIRST_WALKERS:
+        path = bundle_path(preset, FIRST_WALKERS[preset], everyday=everyday)
+        Policies.load(run.paths.best("healthy")).to_checkpoint().save(path)
+    if preset not in preset_files():
+        return
+
+    like_myoleg = name.endswith(LIKE_MYOLEG)
+    has_own_healthy_walker = everyday and "healthy" in Plan.load(run.folder).stages
+    for condition in run.conditions:
+        if condition == "healthy" and not (like_myoleg or has_own_healthy_walker):
+            continue  # benjaSIM's serves
         policies = Policies.load(run.paths.best(condition))
-        if condition == "assisted" and run.paths.controller().is_file():
+        if condition == "assisted" and run.paths.controller().is_file():  # the exo agent was held frozen
             policies = policies.with_exo_agent(Policies.load(run.paths.controller()))
+        if has_own_healthy_walker:  # until that file exists, `bundle_path` would give benjaSIM's in its place
+            path = bundle_path(preset, "unassisted", like_myoleg, everyday).with_stem(condition)
+        else:
+            path = bundle_path(preset, condition, like_myoleg, everyday)
         actors = {agent: prefixed("actor", under("actor", weights)) for agent, weights in policies.weights.items()}
-        path = bundle_path(preset, "unassisted" if own_control else condition, copies, everyday)
-        replace(policies, weights=actors).to_checkpoint().save(path.with_stem(condition) if own_control else path)
+        replace(policies, weights=actors).to_checkpoint().save(path)
 
 
-def _preset(name: str) -> str:
-    return name.removesuffix(LIKE_MYOLEG).removesuffix("_rigid")
-
-
-def publish_results(name: str, run: Run, settings: dict) -> None:
-    for number, own in enumerate(run.replicates if run.paths.patients.is_file() else ()):
-        write_file(RESULTS / f"{name}{f'_seed{number}' * bool(number)}_patients.csv", own.paths.patients.read_bytes())
-    if "search" in settings:
+def publish_results(name: str, run: Run, entry: Entry) -> None:
+    """Save a run's summary with its entry, and any table of its patients or of its search's trials, as results."""
+    if run.paths.patients.is_file():
+        for number, replicate in enumerate(run.replicates):
+            stem = name if number == 0 else f"{name}_seed{number}"
+            write_file(RESULTS / f"{stem}_patients.csv", replicate.paths.patients.read_bytes())
+    if "search" in entry:
         write_file(RESULTS / f"{name}_trials.csv", (run.folder.parent / "trials.csv").read_bytes())
-    write_json(RESULTS / f"{name}.json", run.summary | {"settings": settings})
+    write_json(RESULTS / f"{name}.json", run.summary | {"settings": entry})
 
 
 def publish_study(name: str, out: Path, threads: int) -> None:
+    """Finish the shipped study of this name in the folder `out`, and save its tables as results."""
     run_study(Design.of(load_study(name), "", (), defaults_of(out)), out, MachineConfig(threads=threads))
-    for table in filter(Path.is_file, (out / f"{name}.csv", out / f"{name}_signs.csv")):
-        write_file(RESULTS / table.name, table.read_bytes())
+    for table in (out / f"{name}.csv", out / f"{name}_signs.csv"):
+        if table.is_file():
+            write_file(RESULTS / table.name, table.read_bytes())
 
 
-def publish_run(name: str, entry: dict, arguments: Arguments) -> None:
-    work, settings = Path(arguments.work), dict(entry)
-    simulator, search, shown = (settings.pop(key, None) for key in ("evaluate_on", "search", "publish"))
-    settings |= {key: settings[key].replace(PUBLIC_FILES, arguments.data) for key in _public_files(entry)}
-    config = changed(Config(out=str(work / name), threads=arguments.threads), settings)
-    config = replace(config, start=config.start and str(work / config.start))
-    if simulator or (arguments.keep_policies and _preset(name) in presets()):
-        own = config if simulator else replace(config, start="")
-        run = evaluated(work / "evaluated" / name, own, simulator or "twin")
+def publish_run(name: str, entry: Entry, arguments: Arguments) -> None:
+    """Train, search or evaluate as an entry says, save its policies and its results, and print its summary."""
+    config = _config_of(name, entry, arguments)
+    evaluation_folder = Path(arguments.work) / "evaluated" / name
+    if entry.get("evaluate_on"):
+        run = evaluated(evaluation_folder, config, entry["evaluate_on"])
+    elif arguments.keep_policies and _preset_of(name) in presets():
+        run = evaluated(evaluation_folder, replace(config, start=""), "twin")
     else:
-        run = searched(config, changed(TuneConfig(), search)) if search else finished(config)
+        run = searched(config, changed(TuneConfig(), entry["search"])) if entry.get("search") else finished(config)
         publish_policies(name, run)
-    if shown is not False:
+    if entry.get("publish", True):
         publish_results(name, run, entry)
     print(f"{summary_table(run.summary)}\n")
 
 
-def _public_files(entry: dict) -> list[str]:
+def _config_of(name: str, entry: Entry, arguments: Arguments) -> Config:
+    """Return the settings of an entry's run. Its `start` names an earlier entry's run, or a file in that."""
+    work = Path(arguments.work)
+    settings = {key: value for key, value in entry.items() if key not in NOT_SETTINGS}
+    for key in _keys_of_public_files(entry):
+        settings[key] = settings[key].replace(PUBLIC_FILES, arguments.data)
+    if settings.get("start"):
+        settings["start"] = str(work / settings["start"])
+    return changed(Config(out=str(work / name), threads=arguments.threads), settings)
+
+
+def _preset_of(name: str) -> str:
+    """Return an entry's name without the ending that says which of a preset's bodies it is for."""
+    return name.removesuffix(LIKE_MYOLEG).removesuffix("_rigid")
+
+
+def _keys_of_public_files(entry: Entry) -> list[str]:
     return [key for key in ("model", "reference") if entry.get(key, "").startswith(PUBLIC_FILES)]
 
 
 @command
 def main(argv: list[str]) -> None:
-    arguments, published = parse(Arguments, "tools.bundle", argv), read_toml(PUBLISHED)
-    names = arguments.names
-    if strangers := [name for name in names if name not in published]:
-        raise unknown("result", strangers[0], published)
-    lacking = [name for name in names or published if _public_files(published[name]) and not arguments.data]
-    if lacking and names:
-        raise ExoError(f"{lacking[0]} needs the public files of docs/motions.md. Give their folder as --data.")
-    if lacking:
-        warnings.warn(f"Without --data, these stay as they are: {', '.join(lacking)}.", stacklevel=1)
-    for name in (name for name in names or published if name not in lacking):
-        if published[name].get("study"):
+    """Make each entry that was named, or all that can be made."""
+    arguments = parse(Arguments, "tools.bundle", argv)
+    entries = read_toml(PUBLISHED)
+    names = list(arguments.names or entries)
+    for name in names:
+        if name not in entries:
+            raise unknown("result", name, entries)
+    lacking_files = [name for name in names if _keys_of_public_files(entries[name]) and not arguments.data]
+    if lacking_files and arguments.names:
+        raise ExoError(f"{lacking_files[0]} needs the public files of docs/motions.md. Give their folder as --data.")
+    if lacking_files:
+        warnings.warn(f"Without --data, these stay as they are: {', '.join(lacking_files)}.", stacklevel=1)
+
+    for name in names:
+        if name in lacking_files:
+            continue
+        if entries[name].get("study"):
             publish_study(name, Path(arguments.work) / "studies", arguments.threads)
         else:
-            publish_run(name, published[name], arguments)
+            publish_run(name, entries[name], arguments)
 
 
 if __name__ == "__main__":

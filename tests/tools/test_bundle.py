@@ -23,6 +23,7 @@ def publish(tmp_path, monkeypatch):
     return lambda *names: bundle.main([*names, "--work", str(tmp_path / "work"), "--threads", "1"])
 
 
+@pytest.mark.slow
 def test_runs_and_studies_are_published_and_none_is_trained_twice(publish, tmp_path):
     def weights():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.safetensors")}
@@ -44,5 +45,13 @@ def test_a_result_that_needs_public_files_says_so_before_any_work(publish, tmp_p
     assert "kick needs the public files" in capsys.readouterr().err and not (tmp_path / "work").exists()
 
 
-def test_every_released_name_leads_to_an_entry():
-    assert set(bundle.ALIASES.values()) <= read_toml(bundle.PUBLISHED).keys()
+def test_the_help_shows_its_own_command(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        bundle.main(["--help"])
+    assert "usage: python -m tools.bundle " in capsys.readouterr().out
+
+
+def test_every_entry_of_a_run_holds_valid_settings():
+    entries = {name: entry for name, entry in read_toml(bundle.PUBLISHED).items() if not entry.get("study")}
+    configs = {name: bundle._config_of(name, entry, bundle.Arguments()) for name, entry in entries.items()}
+    assert configs["crippled_knee_rigid"].recipe == "imitate"

@@ -1,81 +1,117 @@
-"""The docs' tables of the clinic's general walker and controller."""
+"""The docs' tables of the clinic: one walker and one exo agent that were trained on many patients, at two seeds."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
 from exo.analysis.patients import by_family, population_figures
 from exo.body.model import CLINIC, load_model
 from exo.body.names import in_words
-from tools.docs.published import number, rows, table
-from tools.docs.study_tables import COST, ENERGY, UPRIGHT, cell, study
+from tools.docs.published import bold_unless, number, rows, table
+from tools.docs.study_tables import COST, ENERGY, UPRIGHT, UPRIGHT_WITHOUT, cell, study
+
+
+class Check(NamedTuple):
+    """One of the clinic's targets, and how one training seed did against it. All but `met` are text for the table."""
+
+    name: str
+    target: str
+    result: str
+    met: bool
 
 
 def by_seed(name: str) -> list[pd.DataFrame]:
-    return [rows(f"{name}{seed}_patients") for seed in ("", "_seed1")]
+    """Return a published run's table of patients, which has a row for each, for both of its training seeds."""
+    return [rows(f"{name}_patients"), rows(f"{name}_seed1_patients")]
 
 
 def targets() -> str:
-    """A miss is bold."""
-
-    def found(people: pd.DataFrame, hard: pd.DataFrame) -> list[str]:
-        figures, worn, without = population_figures(people), people.upright_assisted, people.upright_unassisted
-        lower, saving = figures["lower_energy"] / figures["compared"], -figures["mean_change_percent"]
-        standing, on_hard = figures["standing_torque_nm"], hard.upright_assisted.mean()
-        cells = [
-            (f"{worn.mean():.1%}", worn.mean() >= 0.97),
-            (f"{worn.sum()} with, {without.sum()} without", worn.sum() >= without.sum()),
-            (f"{lower:.1%}: {figures['lower_energy']} of {figures['compared']}", lower >= 0.9),
-            (f"{saving:.1f}%", saving >= 10),
-            (f"{standing['mean']:.2f} Nm; at most {standing['max']:.2f}", standing["max"] < 2),
-            (f"{on_hard:.1%}; {hard.upright_unassisted.mean():.1%} without", on_hard >= 0.85),
-        ]
-        return [words if met else f"**{words}**" for words, met in cells]
-
-    wanted = {
-        "upright with the device": "97%",
-        "and against no device": "no fewer",
-        "net energy lower than with no device": "90%",
-        "mean saving": "10%",
-        "torque while standing still": "under 2 Nm",
-        "upright on `hard`": "85%",
-    }
-    seeds = map(found, by_seed("clinic"), by_seed("clinic_on_hard"))
-    return table(["", "target", "seed 0", "seed 1"], zip(wanted, wanted.values(), *seeds, strict=True))
+    """Return the table of the clinic's targets, with each seed's result. A miss is bold."""
+    checks_by_seed = map(_checks, by_seed("clinic"), by_seed("clinic_on_hard"))
+    body = []
+    for checks in zip(*checks_by_seed, strict=True):
+        body.append([checks[0].name, checks[0].target, *(bold_unless(check.met, check.result) for check in checks)])
+    return table(["", "target", "seed 0", "seed 1"], body)
 
 
 def families() -> str:
-    """A figure for each seed."""
-    seeds = [
-        by_family(people).assign(more=(people.net_metabolic_change_percent >= 0).groupby(people.family).sum())
-        for people in by_seed("clinic")
-    ]
-
-    def row(name: str) -> list[object]:
-        own = [seed.loc[name] for seed in seeds]
-        falls = (
-            ", ".join(f"{x.patients - x[f'upright_{worn}']:.0f}" for x in own) for worn in ("unassisted", "assisted")
+    """Return the table of the falls and the energy in each family of impairments. A cell lists both seeds' figures."""
+    tables = []
+    for patients in by_seed("clinic"):
+        spends_more = patients.net_metabolic_change_percent >= 0
+        tables.append(by_family(patients).assign(spend_more=spends_more.groupby(patients.family).sum()))
+    body = []
+    for family in tables[0].index:
+        seeds = [of_seed.loc[family] for of_seed in tables]
+        body.append(
+            [
+                in_words(family),
+                f"{seeds[0].patients:.0f}",
+                ", ".join(f"{seed.patients - seed.upright_unassisted:.0f}" for seed in seeds),
+                ", ".join(f"{seed.patients - seed.upright_assisted:.0f}" for seed in seeds),
+                ", ".join(number(seed.net_metabolic_change_percent, "+z.0f", "%") for seed in seeds),
+                ", ".join(f"{seed.spend_more:.0f}" for seed in seeds),
+            ]
         )
-        changes = ", ".join(number(x.net_metabolic_change_percent, "+z.0f", "%") for x in own)
-        return [in_words(name), f"{own[0].patients:.0f}", *falls, changes, ", ".join(f"{x.more:.0f}" for x in own)]
-
-    head = ["family", "patients", "falls without", "with", "net energy", "who spend more"]
-    return table(head, map(row, seeds[0].index))
+    return table(["family", "patients", "falls without", "with", "net energy", "who spend more"], body)
 
 
 def quick_answers() -> str:
-    clinic, studies = load_model(CLINIC).clinic, [rows(name) for name in ("quick_answers", "made_to_measure")]
+    """Return the table of a few patients, as "the clinic's policies with no practice / policies trained for them"."""
+    clinic = load_model(CLINIC).clinic
     assert clinic
-    without = UPRIGHT[0]._replace(metric=COST.metric, form=".2f")
+    quick = rows("quick_answers")
+    trained = rows("made_to_measure")
+    cost_without = UPRIGHT_WITHOUT._replace(metric=COST.metric, spec=".2f")
+    body = []
+    for case in quick.case.unique():
+        patient_seed = int(case.rpartition(":")[2])  # the case is named patient:SEED
+        cells = [f"{patient_seed}, {in_words(clinic.describe(patient_seed)['family'])}"]
+        for column in (cost_without, COST, *UPRIGHT):
+            cells.append(f"{cell(quick[quick.case == case], column)} / {cell(trained[trained.case == case], column)}")
+        body.append(cells)
+    return table(["patient", "J/kg/m without", "change with the device", "upright without", "with"], body)
 
-    def row(case: str) -> list[str]:
-        seed, own = int(case.rpartition(":")[2]), [found[found.case == case] for found in studies]
-        figures = (" / ".join(cell(each, column) for each in own) for column in (without, COST, *UPRIGHT))
-        return [f"{seed}, {in_words(clinic.describe(seed)['family'])}", *figures]
 
-    head = ["patient", "J/kg/m without", "change with the device", "upright without", "with"]
-    return table(head, map(row, studies[0].case.unique()))
+def _checks(patients: pd.DataFrame, hard_patients: pd.DataFrame) -> list[Check]:
+    """Return one seed's checks, from its tables of the clinic's own patients and of the population `hard`."""
+    figures = population_figures(patients)
+    upright_with = patients.upright_assisted
+    upright_without = patients.upright_unassisted
+    share_lower = figures["lower_energy"] / figures["compared"]
+    saving_percent = -figures["mean_change_percent"]
+    standing_nm = figures["standing_torque_nm"]
+    upright_on_hard = hard_patients.upright_assisted.mean()
+    return [
+        Check("upright with the device", "97%", f"{upright_with.mean():.1%}", upright_with.mean() >= 0.97),
+        Check(
+            "and against no device",
+            "no fewer",
+            f"{upright_with.sum()} with, {upright_without.sum()} without",
+            upright_with.sum() >= upright_without.sum(),
+        ),
+        Check(
+            "net energy lower than with no device",
+            "90%",
+            f"{share_lower:.1%}: {figures['lower_energy']} of {figures['compared']}",
+            share_lower >= 0.9,
+        ),
+        Check("mean saving", "10%", f"{saving_percent:.1f}%", saving_percent >= 10),
+        Check(
+            "torque while standing still",
+            "under 2 Nm",
+            f"{standing_nm['mean']:.2f} Nm; at most {standing_nm['max']:.2f}",
+            standing_nm["max"] < 2,
+        ),
+        Check(
+            "upright on `hard`",
+            "85%",
+            f"{upright_on_hard:.1%}; {hard_patients.upright_unassisted.mean():.1%} without",
+            upright_on_hard >= 0.85,
+        ),
+    ]
 
 
 TABLES: dict[str, Callable[[], str]] = {

@@ -24,6 +24,8 @@ TINY = {
     "evaluation.episodes": 2,
     "evaluation.seconds": 0.5,
 }
+RIGID = {"reward": "default"}
+"""The setting under which the rigid body imitates one walk."""
 
 
 def tiny(changes=None):
@@ -53,13 +55,11 @@ def worn(flags=None, **settings):
 
 
 def world(changes=None, condition="healthy", count=4, **options):
-    """With no policies: the test acts."""
-    config = changed(exo.Config(reward="default"), changes or {})
+    """An environment as training has it, with no policies: the test acts. With `RIGID`, it imitates."""
+    config = changed(exo.Config(), changes or {})
     return WalkingEnv(resolve(config).task(condition), count, (0, 0), **options)
 
 
 def walking(changes=None, model="benjasim", condition="healthy", count=4, **options):
-    """With the bundled policies acting."""
-    return open_trained(None, model, {"reward": "default"} | (changes or {})).make_env(
-        condition, count, (2, 0), **options
-    )
+    """An environment as an evaluation has it, with the bundled policies acting. With `RIGID`, they imitate."""
+    return open_trained(None, model, changes).make_env(condition, count, (2, 0), **options)

@@ -1,4 +1,9 @@
-"""The walker's action is a target pose. PD control turns it into the joint moments that it asks of its muscles."""
+"""How the walker's action becomes the joint moments that it asks of its muscles.
+
+An action is a target pose, usually given as an offset to the reference's. A servo at each joint, which is a
+proportional-derivative (PD) controller, pulls towards it. This file keeps the servo's arrays, and `kernels.pd_moments`
+does its arithmetic at every physics step.
+"""
 
 from collections.abc import Callable
 
@@ -8,42 +13,79 @@ from exo.agents import Arrays
 from exo.body.body import Body, sideless
 from exo.body.patients import Patient
 from exo.config import WalkerConfig
-from exo.envs.kernels import Servo
+from exo.envs.kernels import MOMENT_SCALE, TIME_SCALE, Servo
 
 ACTION_LIMIT = 3.0
+"""Each entry of the walker's action is clipped to plus or minus this."""
 ABSOLUTE_REACH_RAD = 1.0
+"""The least angle that an action of 1 stands for, where the action is the whole pose and not an offset."""
 
 
 class PDControl:
+    """The servos of a batch of walkers. Arrays are (walker, coordinate).
+
+    Attributes:
+        action: The action that is being carried out.
+        earlier_action: The one before it.
+        moments: What the servos asked of the muscles in the last physics step, in Nm.
+        packed: The same arrays and the gains, for the compiled code.
+    """
+
     def __init__(self, body: Body, settings: WalkerConfig, tone: np.ndarray, gain: np.ndarray) -> None:
-        """`tone` is each joint's share of its stiffness and damping, and `gain` multiplies all. Both are live."""
-        self.action, self.earlier_action, self.moments, self._noise = np.zeros((4, *tone.shape))
-        gains_by_joint = settings.gains_by_joint
-        own = [gains_by_joint[sideless(name)] for name in body.coordinate_names]
-        stiffness, damping, reach = np.array(own, float).T
-        follows = np.full(len(reach), float(settings.actions == "offset"))
-        reach = np.maximum(reach, ABSOLUTE_REACH_RAD * (1 - follows))
-        scale = settings.stiffness * body.size.moment
-        gains = np.array([stiffness * scale, damping * scale * body.size.time, reach, follows])
-        self.packed = Servo(gains, self.action, self._noise, self.moments, tone, np.ones((len(tone), 2)))
-        self._motor_noise, self._gain = settings.motor_noise, gain
+        """Make servos at rest. They keep `tone` and `gain`, and follow any change that is made to them in place.
+
+        Args:
+            body: The anatomy, for its coordinates and its size.
+            settings: The gains, the kind of action and the motor noise.
+            tone: (walker, coordinate): the share of each joint's stiffness and damping that weakness has left.
+            gain: What multiplies all of each walker's moments.
+        """
+        self.action = np.zeros(tone.shape)
+        self.earlier_action = np.zeros(tone.shape)
+        self.moments = np.zeros(tone.shape)
+        self._noise = np.zeros(tone.shape)
+        self._noise_std = settings.motor_noise
+        self._gain = gain
+        self.packed = Servo(
+            gains=_gains(body, settings),
+            action=self.action,
+            noise=self._noise,
+            moments=self.moments,
+            tone=tone,
+            sizes=np.ones((len(tone), 2)),
+        )
 
     def resize(self, patients: Patient) -> None:
-        """From a row for every body."""
-        self.packed.sizes[:] = np.column_stack([patients.build * patients.stature, np.sqrt(patients.stature)])
+        """Scale each walker's servos to its patient's size. `patients` has a row for every walker."""
+        self.packed.sizes[:, MOMENT_SCALE] = patients.build * patients.stature
+        self.packed.sizes[:, TIME_SCALE] = np.sqrt(patients.stature)
 
     def reset(self, ids: np.ndarray) -> None:
-        self.action[ids] = self.earlier_action[ids] = self.moments[ids] = self._noise[ids] = 0
+        """Forget these walkers' actions, for a new episode."""
+        for array in self.arrays().values():
+            array[ids] = 0
 
-    def act(self, action: np.ndarray, draw: Callable[[], np.ndarray]) -> None:
-        """`draw` gives a standard normal number for each moment."""
+    def act(self, action: np.ndarray, draw_noise: Callable[[], np.ndarray]) -> None:
+        """Begin to carry out an action. `draw_noise` gives a standard normal number for each moment."""
         self.earlier_action[:] = self.action
         self.action[:] = np.clip(action, -ACTION_LIMIT, ACTION_LIMIT)
-        noise, gain = (
-            self._motor_noise * draw() if self._motor_noise else 0,
-            self._gain[:, None],
-        )
-        self._noise[:] = gain * noise + (gain - 1)
+        noise = self._noise_std * draw_noise() if self._noise_std else 0
+        gain = self._gain[:, None]
+        self._noise[:] = gain * noise + (gain - 1)  # so that 1 + this is gain × (1 + noise)
 
     def arrays(self) -> Arrays:
+        """Return the live arrays that a checkpoint stores, under their stored names."""
         return {"action": self.action, "earlier": self.earlier_action, "noise": self._noise, "wanted": self.moments}
+
+
+def _gains(body: Body, settings: WalkerConfig) -> np.ndarray:
+    """Return `Servo.gains` for this body's size."""
+    by_joint = settings.gains_by_joint
+    stiffness, damping, reach = np.array([by_joint[sideless(name)] for name in body.coordinate_names], float).T
+    if settings.actions == "offset":
+        follows_reference = np.ones(len(reach))
+    else:
+        follows_reference = np.zeros(len(reach))
+        reach = np.maximum(reach, ABSOLUTE_REACH_RAD)
+    scale = settings.stiffness * body.size.moment
+    return np.array([stiffness * scale, damping * scale * body.size.time, reach, follows_reference])

@@ -1,4 +1,7 @@
-"""A batch of patients with the device that they wear."""
+"""The simulated copies of a task's body, one for each walker of a batch, with the device that they wear.
+
+Every copy has the same anatomy. Each episode gives it a patient, who sets its strength, size, findings and slope.
+"""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -10,112 +13,184 @@ from exo.device.mechanism import Mechanism
 from exo.device.sensors import DeviceSensors
 from exo.envs.curriculum import Curriculum
 from exo.envs.findings import FINDINGS, felt_findings
+from exo.envs.kernels import FIRST_ANGLE
 from exo.envs.task import Task
 from exo.sim.physics import GRAVITY, Backend
 
+MAX_SUPPORT = 0.9
+"""The greatest share of a walker's weight that the harness lifts."""
+
 
 class Bodies:
+    """The physics of a batch, set up for its present patients.
+
+    Arrays have a row for each walker, and are only ever changed in place, since other parts hold them too. `ids` is
+    always an array of rows.
+
+    Attributes:
+        everyone: The `ids` of all the walkers.
+        physics: The muscles and the skeletons.
+        hardware: The masses and inertias that what is worn or carried adds to the skeleton.
+        mechanism: The moving parts of the device and the orthosis.
+        device: The device's motors, or None if there are none.
+        sensors: The device's sensors. Only a device with motors has this attribute.
+        device_command: (walker, motor): the commanded torques, in Nm. With no motors, it is one column of zeros.
+        device_torque: (walker, coordinate): the torque of all that is worn, in Nm.
+        patients: The patient of each walker's episode.
+        curriculum: How much easier than those patients' own the task is made for now.
+        strength: (walker, muscle group): the share of its strength that each group has left.
+        slowing: How many times longer than healthy ones the muscles take to activate, on average.
+        tone: (walker, coordinate): the share of the servo's stiffness and damping that weakness has left.
+        findings: (walker, finding): what the walker knows of its spasticity and contractures.
+        push: (walker, 3): the push on the pelvis, in N.
+        lift: (walker, 3): the harness's force on the pelvis, in N.
+    """
+
     def __init__(self, task: Task, count: int, backend: Backend, threads: int, measured: bool) -> None:
-        body, timestep = task.body, task.walker.timestep
-        self.task, self.everyone, worn = task, np.arange(count), (task.device, task.orthosis)
+        """Make `count` copies. The last three arguments are those of `WalkingEnv`."""
+        body = task.body
+        timestep = task.walker.timestep
+        worn = (task.device, task.orthosis)
+        self.task = task
+        self.everyone = np.arange(count)
         self.hardware = fit_hardware(body, filter(None, worn), task.load)
         self.physics = backend(body, count, task.walker, self.hardware, threads, measured)
+
         self.mechanism = Mechanism(body, count, worn, timestep)
         self.device = self.mechanism.motors if task.motorised else None
-        """The motors, if there are any. Only then are there `sensors`."""
-        if device := task.motorised:
-            longest = device.sensors.delay + task.population.longest_extra_delay
-            self.sensors = DeviceSensors(body, count, device, task.agent.frame_ages, timestep, longest)
+        if task.motorised:
+            longest_delay = task.motorised.sensors.delay + task.population.longest_extra_delay
+            self.sensors = DeviceSensors(body, count, task.motorised, task.agent.frame_ages, timestep, longest_delay)
         self.device_command = self.device.command if self.device else np.zeros((count, 1))
         self.device_torque = np.zeros((count, len(body.coordinates)))
-        self.patients, self.curriculum = Patient.stack([task.population.draw((0,), 0)] * count), Curriculum()
+
+        any_patient = task.population.draw((0,), 0)  # gives the arrays their shapes, until the first episodes begin
+        self.patients = Patient.stack([any_patient] * count)
+        self.curriculum = Curriculum()
         self.strength = np.ones((count, len(body.group_shares)))
-        """What each muscle group has left."""
-        self.slowing, self.tone = np.ones(count), np.ones((count, len(body.coordinates)))
+        self.slowing = np.ones(count)
+        self.tone = np.ones((count, len(body.coordinates)))
         self.findings = np.zeros((count, len(FINDINGS)))
-        self.push, self.lift = np.zeros((2, count, 3))
+        self.push = np.zeros((count, 3))
+        self.lift = np.zeros((count, 3))
         self._configure(self.everyone)
 
     def admit(self, ids: np.ndarray, patients: Patient) -> None:
+        """Make these walkers these patients, who have a row for each of `ids`."""
         present = self.patients.arrays()
-        if any((present[name][ids] != values).any() for name, values in patients.arrays().items()):
-            for name, values in patients.arrays().items():
-                present[name][ids] = values
-            self._configure(ids)
+        admitted = patients.arrays()
+        if all((present[name][ids] == values).all() for name, values in admitted.items()):
+            return  # most tasks have one patient, and setting up the physics again is slow
+        for name, values in admitted.items():
+            present[name][ids] = values
+        self._configure(ids)
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
-        self.device_torque[ids] = self.push[ids] = 0
+        """Start these walkers afresh from a pose on level ground, which is adapted to each one's slope and joints.
+
+        Args:
+            ids: The walkers. The other arrays have a row for each of them.
+            qpos: The pelvis's position and quaternion, then the joints' angles.
+            qvel: The pelvis's velocity and spin, then the joints' speeds.
+            grounded: Whether to move each up or down until it just stands on the floor.
+        """
+        self.device_torque[ids] = 0
+        self.push[ids] = 0
         if self.task.reference.gaits:
             qpos = self._upright_on_slope(qpos, np.radians(self.patients.slope[ids]))
         self.physics.reset(ids, self._within_range(ids, qpos), qvel, grounded)
         self.mechanism.reset(ids)
 
     def fit_motors(self, ids: np.ndarray, fitted: np.ndarray) -> None:
-        """Leave out those that are not `fitted`, with the sensors that would go with them. Their mass stays."""
+        """Switch off the motors that are 0 in `fitted` (id, motor), and the sensors that go with them. Mass stays."""
         self.mechanism.packed.fitted[ids, : fitted.shape[1]] = fitted
         self.sensors.follow_motors(ids, fitted)
 
     def masses(self) -> np.ndarray:
-        """In kg, without what they wear."""
+        """Return each walker's mass in kg, without what it wears or carries."""
         return self.physics.body_mass * self.patients.mass
 
     def follow(self, curriculum: Curriculum) -> None:
+        """Make every walker's impairments as much easier as this curriculum says, from now on."""
         self.curriculum = curriculum
         self.physics.muscles.ease(curriculum.findings)
         self._set_strength(self.everyone)
 
     def set_f0(self, f0: np.ndarray) -> None:
-        """Change every body's strength in mid-stride. It lasts until each one's next reset."""
+        """Give every walker this share of each muscle's force, in mid-stride. It lasts until its next episode."""
         self.patients.f0[:] = f0
         self._set_strength(self.everyone)
 
     def set_slope(self, degrees: np.ndarray) -> None:
-        """As `set_f0`."""
+        """Put every walker on this uphill slope, in mid-stride. It lasts until its next episode."""
         self.patients.slope[:] = degrees
         self._configure(self.everyone)
 
     def arrays(self) -> Arrays:
-        device = self.mechanism.arrays() | (prefixed("sensors", self.sensors.line.arrays()) if self.device else {})
+        """Return the live arrays that a checkpoint stores, under their stored names."""
+        device = self.mechanism.arrays()
+        if self.device:
+            device = device | prefixed("sensors", self.sensors.line.arrays())
         parts = {"patients": self.patients.arrays(), "physics": self.physics.arrays(), "device": device}
         return {"shove": self.push, "device_torque": self.device_torque} | nested(parts)
 
     def _upright_on_slope(self, qpos: np.ndarray, slope: np.ndarray) -> np.ndarray:
-        """A level pose, leant over its feet."""
-        lean = Rotation.from_rotvec(np.outer(slope, [0, 1, 0])) * Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
-        ankles = [name.startswith("ankle_angle") for name in self.task.body.coordinate_names]
-        return np.hstack([qpos[:, :3], lean.as_quat(scalar_first=True), qpos[:, 7:] + np.outer(slope, ankles)])
+        """Return level poses leant forward at the ankles by the slope, in radians.
+
+        The simulated floor stays level and gravity tilts, so that is what standing upright on a slope looks like.
+        """
+        lean = Rotation.from_rotvec(np.outer(slope, [0, 1, 0]))
+        orientation = lean * Rotation.from_quat(qpos[:, 3:FIRST_ANGLE], scalar_first=True)
+        is_ankle = [name.startswith("ankle_angle") for name in self.task.body.coordinate_names]
+        angles = qpos[:, FIRST_ANGLE:] + np.outer(slope, is_ankle)
+        return np.hstack([qpos[:, :3], orientation.as_quat(scalar_first=True), angles])
 
     def _within_range(self, ids: np.ndarray, qpos: np.ndarray) -> np.ndarray:
-        """No episode starts with a contracture stretched past its end."""
-        qpos, muscles = qpos.copy(), self.physics.muscles
-        for t in (t for t, tissue in enumerate(self.task.body.tissues) if tissue.impairment):
-            (j, k), (_, rate, _, end, ratio) = 7 + muscles.anatomy.tissue_joints[t], muscles.tissues[ids, t].T
-            past = qpos[:, j] + ratio * qpos[:, k] - end
-            qpos[:, j] -= past * (past * rate > 0)
+        """Return the poses with each joint moved back far enough that no contracture is stretched past its end."""
+        qpos = qpos.copy()
+        muscles = self.physics.muscles
+        for index, tissue in enumerate(self.task.body.tissues):
+            if not tissue.impairment:
+                continue
+            joint, coupled_joint = FIRST_ANGLE + muscles.anatomy.tissue_joints[index]
+            _, rate, _, end, ratio = muscles.tissues[ids, index].T
+            past_end = qpos[:, joint] + ratio * qpos[:, coupled_joint] - end
+            is_stretched = past_end * rate > 0  # the rate's sign says which way the tissue tightens
+            qpos[:, joint] -= past_end * is_stretched
         return qpos
 
     def _configure(self, ids: np.ndarray) -> None:
+        """Set up the physics and the sensors of these walkers for their patients."""
+        patients = self.patients
         muscles = self.physics.muscles
         if self.task.population.examined:
-            self.physics.resize(ids, self.patients.stature[ids], self.patients.build[ids])
-        muscles.fit(ids, self.patients)
+            self.physics.resize(ids, patients.stature[ids], patients.build[ids])
+        muscles.fit(ids, patients)
         if self.task.walker.knows_exam:
             self.findings[ids] = felt_findings(self.task.body, muscles.tissues[ids], muscles.reflexes[ids])
-        self.physics.configure(ids, self.patients.mass[ids], np.radians(self.patients.slope[ids]))
+        self.physics.configure(ids, patients.mass[ids], np.radians(patients.slope[ids]))
         self._set_strength(ids)
-        self.slowing[ids] = self.patients.activation_time[ids].mean(1)
+        self.slowing[ids] = patients.activation_time[ids].mean(1)
         if device := self.task.motorised:
-            self.sensors.delay[ids] = device.sensors.delay + self.patients.extra_delay[ids]
-            self.sensors.noise[ids] = device.sensors.noise + self.patients.extra_noise[ids]
+            self.sensors.delay[ids] = device.sensors.delay + patients.extra_delay[ids]
+            self.sensors.noise[ids] = device.sensors.noise + patients.extra_noise[ids]
 
     def _set_strength(self, ids: np.ndarray) -> None:
-        patients, severity = self.patients, self.curriculum.severity
-        f0 = (patients.f0[ids] + (1 - severity) * np.maximum(1 - patients.f0[ids], 0)) * self.curriculum.strength
-        slowing = 1 - severity + severity * patients.activation_time[ids]
-        self.physics.muscles.configure(ids, f0, slowing, severity * patients.shortening[ids])
-        self.strength[ids] = 1 - np.einsum("bm,gm->bg", 1 - f0, self.task.body.group_shares)
-        if self.task.body.nerves:
-            left = 1 - np.einsum("bm,jm->bj", 1 - f0, self.task.body.coordinate_shares)
-            self.tone[ids] = np.minimum(left, 1) * self.curriculum.tone
-        support = min(self.task.walker.support + self.curriculum.support, 0.9)
+        """Set these walkers' muscles, tone and harness from their patients, as eased by the curriculum."""
+        body = self.task.body
+        patients = self.patients
+        curriculum = self.curriculum
+        severity = curriculum.severity
+
+        spared = (1 - severity) * np.maximum(1 - patients.f0[ids], 0)
+        f0 = (patients.f0[ids] + spared) * curriculum.strength
+        activation_time = 1 - severity + severity * patients.activation_time[ids]
+        self.physics.muscles.configure(ids, f0, activation_time, severity * patients.shortening[ids])
+
+        self.strength[ids] = 1 - np.einsum("bm,gm->bg", 1 - f0, body.group_shares)
+        if body.everyday:  # the rigid body's servo keeps its stiffness however weak the muscles are
+            joint_strength = 1 - np.einsum("bm,jm->bj", 1 - f0, body.coordinate_shares)
+            self.tone[ids] = np.minimum(joint_strength, 1) * curriculum.tone
+
+        support = min(self.task.walker.support + curriculum.support, MAX_SUPPORT)
         self.lift[ids, 2] = support * GRAVITY * self.physics.body_mass * patients.mass[ids]

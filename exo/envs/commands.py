@@ -1,4 +1,10 @@
-"""What the walker is asked to do: follow a reference motion, as in DeepMimic (Peng et al. 2018)."""
+"""The motion that each walker is asked to follow, as in DeepMimic (Peng et al. 2018), and its place in that motion.
+
+Each walker has a clock, which is its time in the reference. A recorded reference is one motion. The walk at any speed
+is a family of cycles with ever longer strides, called its gaits, and each walker is steered to the stride and the
+cadence that suit the speed that it is asked for. With free timing the clock also hurries or waits for the walker, who
+can then limp.
+"""
 
 import numpy as np
 
@@ -10,88 +16,156 @@ from exo.motion.reference import GAITS_APART_M, Frames, Reference
 from exo.motion.stepping import usual_cadence
 
 PACE_MEMORY_S = 1.0
-TIMING_GAIN, TIMING_LIMIT = 6.0, 0.5
-"""With free timing, the reference speeds up by this much for each second that the walker leads it, within the limit."""
-OWN_TIMING_LIMIT = 0.3
-"""For a reference that already steps as people do at each speed."""
+"""The time over which the error in speed is smoothed: about a stride."""
+TIMING_GAIN = 6.0
+"""With free timing, the share by which the clock speeds up for each second that the walker leads it."""
+RECORDED_TIMING_LIMIT = 0.5
+"""The greatest share by which free timing changes the clock's rate, for a recorded motion."""
+ANY_SPEED_TIMING_LIMIT = 0.3
+"""The same for the walk at any speed, which already steps as people do at each."""
 ACCELERATION_M_S2 = 0.7
+"""How quickly the wanted speed follows a change in the one that is asked for."""
 SETTING_OFF_PHASE = 0.05
-"""Where the cycle waits, on either leg, while the walker stands: just before a foot lifts."""
+"""The share of the cycle at which it waits while the walker stands, or half a cycle later: just before a foot lifts."""
+CADENCE_OF_1_HZ = 120
+"""The steps a minute of a walk that takes one stride a second."""
 
 
 class MotionCommand:
+    """Where each walker is in its reference, and how fast that plays. Arrays have an entry for each walker.
+
+    Attributes:
+        clock: The time in the reference, in seconds.
+        rate: The seconds by which the clock advances in one simulated second.
+        gait: The place among the reference's gaits. A fraction blends two.
+        pace_error: The forward speed less the wanted one, smoothed over about the last stride, in m/s.
+        packed: The same arrays and the reference's table, for the compiled code, which advances the clock.
+    """
+
     def __init__(self, reference: Reference, patients: Patient, demands: Demands, free_timing: bool) -> None:
-        """`patients` holds live arrays."""
-        self.reference, self._patients, self._demands, self._free_timing = reference, patients, demands, free_timing
-        self.clock, self.pace_error, self.gait, self._eased = np.zeros((4, count := len(patients.tempo)))
-        """Each body's time in the reference; its forward speed less the wanted one, over about the last stride; its
-        place among the reference's gaits; and the speed that is asked for, reached at a person's acceleration."""
-        self.rate, self._stepping = np.ones((2, count))
-        """How fast its clock runs, and how much quicker than the reference's the steps are at its speed."""
-        timing = float(reference.duration), bool(reference.cyclic), self.clock, self.rate
-        self.packed = Track(reference.table_of("angles", "speeds"), *timing, self.gait, self.pace_error)
+        """Start every clock at 0. The command keeps `patients` and `demands`, and follows the changes in them."""
+        count = len(patients.tempo)
+        self.reference = reference
+        self._patients = patients
+        self._demands = demands
+        self._free_timing = free_timing
+        self.clock = np.zeros(count)
+        self.rate = np.ones(count)
+        self.gait = np.zeros(count)
+        self.pace_error = np.zeros(count)
+        self._eased_speed = np.zeros(count)
+        """The speed that is asked for, as reached at a person's acceleration, in m/s before the patient's tempo."""
+        self._cadence_ratio = np.ones(count)
+        """The cadence that suits that speed, over the reference's own."""
+        self.packed = Track(
+            table=reference.table_of("angles", "speeds"),
+            duration=float(reference.duration),
+            cyclic=bool(reference.cyclic),
+            clock=self.clock,
+            rate=self.rate,
+            gait=self.gait,
+            pace_error=self.pace_error,
+        )
 
     @property
     def tempo(self) -> np.ndarray:
-        return self._patients.tempo * self._stepping
+        """How many times faster than it was recorded the reference plays, before any free timing."""
+        return self._patients.tempo * self._cadence_ratio
 
     @property
     def speed(self) -> np.ndarray:
-        """The mean that is wanted now."""
-        return self._patients.tempo * (self._eased if self.reference.gaits else self.reference.speed)
+        """The mean forward speed that is wanted now, in m/s."""
+        return self._patients.tempo * (self._eased_speed if self.reference.gaits else self.reference.speed)
 
     @property
     def asked_speed(self) -> np.ndarray:
-        """What that is heading for."""
+        """The speed that the task asks for, and that `speed` is heading for, in m/s."""
         return self._patients.tempo * self._demands.speed()
 
     def target(self, ahead: np.ndarray | float = 0.0) -> Frames:
-        """The reference, played at each patient's tempo."""
+        """Return the reference at each walker's tempo and size, `ahead` of its clock by some seconds."""
         return self.reference.at(self.clock + ahead, self.tempo, self.gait, self._patients.stature)
 
     def angles_ahead(self, seconds: np.ndarray | float) -> np.ndarray:
-        return self.reference.angles_at(self.clock + seconds * self._stepping, self.gait)
+        """Return the joint angles that the reference will have after this long at the present cadence, in radians."""
+        return self.reference.angles_at(self.clock + seconds * self._cadence_ratio, self.gait)
 
     def reset(self, ids: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Gives the `qpos` and `qvel` to start in, and who is on the ground: reference state initialisation."""
-        self.clock[ids], self.pace_error[ids] = clock, 0
-        self._eased[ids] = (self._demands.speed() * ~self._demands.from_rest)[ids]
+        """Set these walkers' clocks for new episodes, which start in the reference's own state at those times.
+
+        Returns:
+            For each of `ids`: the `qpos` and the `qvel` to start in, and whether a foot is then on the floor.
+        """
+        self.clock[ids] = clock
+        self.pace_error[ids] = 0
+        self._eased_speed[ids] = np.where(self._demands.from_rest, 0, self._demands.speed())[ids]
         self.steer(0.0)
         self.rate[ids] = self.tempo[ids]
         start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids], self._patients.stature[ids])
-        qpos = np.hstack([start.position * [0, 0, 1], start.orientation, start.angles])
+        above_origin = start.position * [0, 0, 1]
+        qpos = np.hstack([above_origin, start.orientation, start.angles])
         qvel = np.hstack([start.velocity, start.spin, start.speeds])
         return qpos, qvel, start.contacts.max(1) > 0.5
 
     def steer(self, seconds: float) -> None:
-        """Move towards the speed that is asked for, with the steps that suit it."""
+        """Move the wanted speed towards the one that is asked for, over this time, and choose the steps that suit it.
+
+        A recorded reference has only one speed, so nothing changes.
+        """
         if not self.reference.gaits:
             return
-        most, duration, metronome = ACCELERATION_M_S2 * seconds, self.reference.duration, self._demands.cadence
-        self._eased[:] = np.minimum(np.maximum(self._demands.speed(), self._eased - most), self._eased + most)
+        speed = self._eased_speed
+        greatest_change = ACCELERATION_M_S2 * seconds
+        speed[:] = np.minimum(np.maximum(self._demands.speed(), speed - greatest_change), speed + greatest_change)
+
+        duration = self.reference.duration
         size = self.reference.size * self._patients.stature
-        cadence = np.where(metronome > 0, metronome / self._patients.tempo, usual_cadence(self._eased, size))
-        self._stepping[:], self.gait[:] = cadence * duration / 120, self._eased * 120 / cadence / GAITS_APART_M / size
-        if (standing := self._eased == 0).any():
-            steps = np.round(2 * (self.clock[standing] / duration - SETTING_OFF_PHASE))
-            self.clock[standing] = (steps / 2 + SETTING_OFF_PHASE) * duration
+        metronome = self._demands.cadence
+        cadence = np.where(metronome > 0, metronome / self._patients.tempo, usual_cadence(speed, size))
+        stride_m = speed * CADENCE_OF_1_HZ / cadence
+        self._cadence_ratio[:] = cadence * duration / CADENCE_OF_1_HZ
+        self.gait[:] = stride_m / GAITS_APART_M / size
+
+        is_standing = speed == 0
+        if is_standing.any():
+            nearest_step = np.round(2 * (self.clock[is_standing] / duration - SETTING_OFF_PHASE))
+            self.clock[is_standing] = (nearest_step / 2 + SETTING_OFF_PHASE) * duration
 
     def retime(self, joint_angles: np.ndarray, clock: np.ndarray) -> None:
-        """From the angles that the walker had at this time in the reference."""
-        if self._free_timing:
-            target = self.reference.at(clock, self._patients.stature**-0.5, self.gait)
-            along = ((joint_angles - target.angles) * target.speeds).sum(1)
-            lead = np.nan_to_num(along / ((target.speeds**2).sum(1) + 1)) * (self._demands.cadence == 0)
-            limit = (OWN_TIMING_LIMIT if self.reference.gaits else TIMING_LIMIT) * self._demands.freedom
-            self.rate[:] = self.tempo * (1 + np.clip(TIMING_GAIN * lead, -limit, limit))
+        """With free timing, speed up the clock of a walker who leads the reference, and slow that of one who lags.
+
+        Args:
+            joint_angles: (walker, coordinate): the angles that each walker senses, in radians.
+            clock: What its clock read when it had those angles.
+        """
+        if not self._free_timing:
+            return
+        target = self.reference.at(clock, self._patients.stature**-0.5, self.gait)  # a taller patient steps more slowly
+        # The lead is the shift in time that best explains the errors. The 1 keeps it small where the joints are still.
+        error_along_motion = ((joint_angles - target.angles) * target.speeds).sum(1)
+        lead_s = np.nan_to_num(error_along_motion / ((target.speeds**2).sum(1) + 1))
+        lead_s[self._demands.cadence != 0] = 0  # a metronome does not wait
+        limit = ANY_SPEED_TIMING_LIMIT if self.reference.gaits else RECORDED_TIMING_LIMIT
+        limit *= self._demands.freedom
+        self.rate[:] = self.tempo * (1 + np.clip(TIMING_GAIN * lead_s, -limit, limit))
 
     def note_speed_error(self, error: np.ndarray, seconds: float) -> None:
+        """Blend into `pace_error` the error in forward speed, in m/s, of a step that lasted this long."""
         self.pace_error += (error - self.pace_error) * seconds / PACE_MEMORY_S
 
     def finished(self) -> np.ndarray | bool:
-        """Whether a clip has been played to its end."""
-        return not self.reference.cyclic and self.clock >= self.reference.duration
+        """Return whether each walker has played a clip to its end, or plain False if the reference is a cycle."""
+        if self.reference.cyclic:
+            return False
+        return self.clock >= self.reference.duration
 
     def arrays(self) -> Arrays:
-        steering = {"gait": self.gait, "eased": self._eased, "stepping": self._stepping}
-        return {"clock": self.clock, "rate": self.rate, "pace_error": self.pace_error} | steering
+        """Return the live arrays that a checkpoint stores, under their stored names."""
+        return {
+            "clock": self.clock,
+            "rate": self.rate,
+            "pace_error": self.pace_error,
+            "gait": self.gait,
+            "eased": self._eased_speed,
+            "stepping": self._cadence_ratio,
+        }

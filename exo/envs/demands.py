@@ -1,4 +1,8 @@
-"""What each episode asks of the walker: the task's own speeds and metronome, or for variety, some that it draws."""
+"""What each episode asks of the walker: its speeds, its slope, a metronome and a push.
+
+A plain episode asks for what the task's settings say. In training a share of the episodes is varied instead: each of
+those draws its own demands, so that a walker that practises one speed does not forget the others.
+"""
 
 import numpy as np
 
@@ -7,99 +11,208 @@ from exo.body.body import Size
 from exo.envs.task import Task
 from exo.motion.stepping import USUAL_M_S, usual_cadence
 
-SPEEDS_M_S, STEEPEST_DEG, HARDEST_PUSH_N = (0.4, 1.8), 6.0, 160.0
-SPREAD, EDGE = 1.2, 1.04
-"""Draws are wider than the range, and are then cut to just past it, so that its ends are met often."""
-TRIES_AGAIN = 0.75
-"""The chance that a walker who fell in a varied episode is given the same speeds and slope."""
-STANDS, CHANGES_SPEED, SLOPES, IS_PUSHED, KEEPS_TIME = 0.12, 0.55, 0.65, 0.3, 0.15
-"""The shares of the varied episodes."""
-CADENCE_SPREAD, GAIN_SPREAD = 0.2, 0.22
-STOPS = 0.7
-"""The share of the changes from walking that are to a stop."""
-IN_STRIDE = 0.3
-"""The share of patients' own walks that start in mid-stride, in training alone. The others set off from rest."""
-SLOTS = 6
-"""Each of the task's speeds lasts for this many equal parts of an episode."""
-OF_OWN_SPEED, OF_HEALTHY_SPEED = (0.5, 2.0), 1.3
-"""A free speed is practised between these multiples of the person's usual one, and up to this of a healthy person's."""
+SLOTS_A_SPEED = 6
+"""An episode is cut into equal slots of time, this many for each of the task's speeds. Each slot asks for one speed."""
+
+# The ranges that a varied episode draws from.
+SPEEDS_M_S = (0.4, 1.8)
+"""The slowest and the fastest walk, for a body of the usual size."""
+STEEPEST_DEG = 6.0
+"""The steepest slope, up or down."""
+HARDEST_PUSH_N = 160.0
+"""The hardest push, for a body of the usual mass."""
+CADENCE_SPREAD = 0.2
+"""The greatest share by which a metronome differs from the usual cadence."""
+GAIN_SPREAD = 0.22
+"""The greatest share by which all of the servo's moments are stronger or weaker than usual."""
+DRAW_WIDTH = 1.2
+"""Speeds, slope and cadence are drawn from this many times their range, so that its ends are met often."""
+CLIP_WIDTH = 1.04
+"""Each draw is then clipped to this many times its range."""
+SHARE_BEFORE_A_CHANGE = (0.2, 0.5)
+"""The least and the most of an episode that passes before each of its two changes of speed."""
+
+# The chances of what happens in a varied episode.
+CHANCE_OF_CHANGING_SPEED = 0.55
+"""The chance that the speed changes on the way."""
+CHANCE_OF_STANDING = 0.12
+"""The chance that an episode of one speed asks the walker to stand."""
+CHANCE_OF_STANDING_FIRST = 0.5
+"""The chance that an episode whose speed changes begins with standing."""
+CHANCE_OF_STOPPING = 0.7
+"""The chance that a change of speed from walking is to a stop."""
+CHANCE_OF_SLOPE = 0.65
+"""The chance that the ground is not level."""
+CHANCE_OF_PUSH = 0.3
+"""The chance that the walker is pushed."""
+CHANCE_OF_METRONOME = 0.15
+"""The chance that an episode of one speed has a metronome."""
+CHANCE_OF_RETRY = 0.75
+"""The chance that a walker who fell is given the same trial again."""
+
+# A patient's own walk, and a free speed.
+CHANCE_OF_STARTING_IN_STRIDE = 0.3
+"""The chance in training that a patient's own walk starts in mid-stride. Otherwise it sets off from rest."""
+SLOWEST_OF_USUAL = 0.5
+"""A free speed is practised from this multiple of the person's usual one."""
+FASTEST_OF_USUAL = 2.0
+"""It is practised up to this multiple of it."""
+FASTEST_OF_HEALTHY = 1.3
+"""It is not practised above this multiple of a healthy person's speed, unless the usual one is higher."""
 
 
 def free_speeds(size: Size, usual: float | None = None) -> tuple[float, float]:
-    """The slowest and the fastest that are practised with a free speed. `usual` is a patient's own, in m/s."""
+    """Return the slowest and the fastest speed that are practised when the speed is free, in m/s.
+
+    Args:
+        size: The body's size.
+        usual: The patient's usual speed in m/s, or None for that of a healthy person of this size.
+    """
     healthy = USUAL_M_S * size.time
     usual = usual or healthy
-    return OF_OWN_SPEED[0] * usual, max(usual, min(OF_OWN_SPEED[1] * usual, OF_HEALTHY_SPEED * healthy))
+    fastest = min(FASTEST_OF_USUAL * usual, FASTEST_OF_HEALTHY * healthy)
+    return SLOWEST_OF_USUAL * usual, max(usual, fastest)
 
 
 class Demands:
-    freedom = 1.0
-    """The curriculum's."""
+    """The demands of each walker's present episode. Arrays have a row for each walker.
+
+    Attributes:
+        speeds: (walker, slot): the speed that is asked for in each equal part of the episode, in m/s.
+        cadence: The metronome, in steps a minute, or 0 where the walker may choose.
+        gain: What multiplies all of the servo's moments.
+        varied: Whether the episode drew its own demands.
+        from_rest: Whether the walker starts standing, and not in its stride.
+        fell: Whether the walker's episode has just failed, until its next is drawn.
+        freedom: Multiplies the share of varied episodes, the range of a free speed, and the limit of free timing. The
+            curriculum raises it from 0 to 1 for a walker that starts from random weights.
+    """
 
     def __init__(self, task: Task, count: int, age: np.ndarray, length: int) -> None:
-        """`age` is the episodes' own live array, and `length` is in the same physics steps."""
-        self._settings, self._age, self._length = task.demands, age, length
+        """Start with the task's own demands.
+
+        Args:
+            task: What is asked.
+            count: The number of walkers.
+            age: The physics steps since each episode began. The array is kept, and its changes are followed.
+            length: The physics steps that an episode lasts.
+        """
+        self._settings = task.demands
         self._size = task.body.size
-        self._variety = task.demands.variety * bool(task.reference.gaits)
-        self.between = free_speeds(self._size, task.usual_speed) if task.demands.free else None
-        """With a free speed, each episode draws its own between these."""
-        self._own_speeds = np.tile(np.repeat(task.demands.speeds or task.reference.speed, SLOTS), (count, 1))
-        self.speeds, self.cadence, self.gain = self._own_speeds.copy(), np.zeros(count), np.ones(count)
-        """A cadence of 0 leaves it to the walker."""
+        self._age = age
+        self._length = length
+        self._variety = task.demands.variety if task.reference.gaits else 0.0  # a recorded motion has only one speed
+        self._chance_in_stride = CHANCE_OF_STARTING_IN_STRIDE if task.varied else 0.0
+        self._speed_is_set = bool(task.demands.speed)
+        self._free_range = free_speeds(self._size, task.usual_speed) if task.demands.free else None
+        task_speeds = task.demands.speeds or task.reference.speed
+        self._plain_speeds = np.tile(np.repeat(task_speeds, SLOTS_A_SPEED), (count, 1))
+        self._slope = np.zeros(count)
+
+        self.speeds = self._plain_speeds.copy()
+        self.cadence = np.zeros(count)
+        self.gain = np.ones(count)
+        self.varied = np.zeros(count, bool)
         self.from_rest = np.zeros(count, bool)
-        """Who starts standing, and not in their stride."""
-        self._in_stride, self._told = IN_STRIDE * task.varied, bool(task.demands.speed)
-        self._slope, self.fell = np.zeros(count), np.zeros(count, bool)
+        self.fell = np.zeros(count, bool)
+        self.freedom = 1.0
 
     def draw(
         self, ids: np.ndarray, rngs: list[np.random.Generator], walks: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Gives the slope and the push that each adds to its patient's. Variety leaves a patient's own walk alone."""
-        pushes, share = np.zeros(len(ids)), self._variety * self.freedom
-        for row, (body, rng) in enumerate(zip(ids, rngs, strict=True)):
-            again = self.fell[body] and self.gain[body] != 1 and rng.random() < TRIES_AGAIN * share
-            if varied := again or (share and rng.random() < share):
-                pushes[row] = HARDEST_PUSH_N * self._size.mass * max(1 - rng.random() / IS_PUSHED, 0)
-            self.gain[body] = 1 + GAIN_SPREAD * rng.uniform(-1, 1) if varied else 1
-            if not varied or walks.size:
-                self.speeds[body], self._slope[body] = self._own_speeds[body], self._settings.slope
-                self.cadence[body] = self._settings.cadence or 0
-                if walks.size and not self._told:
-                    self.speeds[body] = np.repeat(walks[row], SLOTS // walks.shape[1])
-                    self.from_rest[body] = rng.random() >= self._in_stride
-                if self.between:
-                    spread = np.ptp(self.between) * self.freedom
-                    self.speeds[body] = np.mean(self.between) + spread * rng.uniform(-0.5, 0.5)
-            elif not again:
-                self._vary(body, rng)
+        """Draw the demands of these walkers' next episodes.
+
+        Args:
+            ids: The walkers' rows.
+            rngs: The random numbers of each one's episode.
+            walks: (id, part): each patient's own speeds in m/s, which share the episode equally. It has no columns if
+                the patients have none. If they have, a varied episode varies only the push and the gain.
+
+        Returns:
+            For each of `ids`, the slope in degrees and the push in N to add to its patient's own.
+        """
+        pushes = np.zeros(len(ids))
+        variety = self._variety * self.freedom
+        for index, (row, rng) in enumerate(zip(ids, rngs, strict=True)):
+            retries = self.fell[row] and self.varied[row] and rng.random() < CHANCE_OF_RETRY * variety
+            self.varied[row] = retries or (variety > 0 and rng.random() < variety)
+            if self.varied[row]:
+                # This is 0 unless the draw is below the chance of a push, and is then even between 0 and 1.
+                share_of_hardest = max(1 - rng.random() / CHANCE_OF_PUSH, 0)
+                pushes[index] = HARDEST_PUSH_N * self._size.mass * share_of_hardest
+                self.gain[row] = 1 + GAIN_SPREAD * rng.uniform(-1, 1)
+            else:
+                self.gain[row] = 1
+
+            if not self.varied[row] or walks.size:
+                self._ask_plainly(row, rng, walks[index])
+            elif not retries:  # a retry keeps the speeds, slope and metronome that the walker fell with
+                self._vary(row, rng)
         self.fell[ids] = False
         return self._slope[ids], pushes
 
     def note_falls(self, failed: np.ndarray) -> None:
+        """Record whose episodes have just failed, with a boolean for each walker, before the next are drawn."""
         self.fell[:] = failed
 
     def speed(self) -> np.ndarray:
-        """That which is asked for now."""
-        slot = np.minimum(self._age * (slots := self.speeds.shape[1]) // self._length, slots - 1)
-        return self.speeds[np.arange(len(slot)), slot]
+        """Return the speed that each walker is asked for now, in m/s. Past the episode's length, it is the last one."""
+        count, slots = self.speeds.shape
+        slot = np.minimum(self._age * slots // self._length, slots - 1)
+        return self.speeds[np.arange(count), slot]
 
     def hold(self, speed: float | np.ndarray) -> None:
-        """Ask for this speed from now on, or for one of each body."""
-        self._own_speeds[:] = self.speeds[:] = np.reshape(speed, (-1, 1))
-        self.between, self._told = None, True
+        """Ask for this speed in m/s, or for one of each walker, now and in every plain episode from now on."""
+        self._plain_speeds[:] = np.reshape(speed, (-1, 1))
+        self.speeds[:] = self._plain_speeds
+        self._free_range = None
+        self._speed_is_set = True
 
     def arrays(self) -> Arrays:
-        return {"speeds": self.speeds, "cadence": self.cadence, "gain": self.gain, "incline": self._slope}
+        """Return the live arrays that a checkpoint stores, under their stored names."""
+        return {
+            "speeds": self.speeds,
+            "cadence": self.cadence,
+            "gain": self.gain,
+            "varied": self.varied,
+            "incline": self._slope,
+        }
 
-    def _vary(self, body: int, rng: np.random.Generator) -> None:
-        stands, changes, slopes, timed = rng.random(4)
-        *speeds, slope, cadence = np.clip(rng.uniform(-SPREAD, SPREAD, 5), -EDGE, EDGE)
-        speeds = (np.mean(SPEEDS_M_S) + np.ptp(SPEEDS_M_S) / 2 * np.array(speeds)) * self._size.time
-        own, slots, changing = self.speeds[body], self.speeds.shape[1], changes < CHANGES_SPEED
-        own[:] = speeds[0] * (stands > (0.5 if changing else STANDS))
-        starts = np.cumsum(rng.uniform(0.2, 0.5, 2) * slots).astype(int) if changing else ()
-        for slot, speed in zip(starts, speeds[1:], strict=False):
-            own[slot:] = speed * (not own[-1] or rng.random() > STOPS)
-        self._slope[body] = STEEPEST_DEG * slope * (slopes < SLOPES)
-        usual = usual_cadence(own[0], self._size.length)
-        self.cadence[body] = (timed < KEEPS_TIME and not changing) * usual * (1 + CADENCE_SPREAD * cadence)
+    def _ask_plainly(self, row: int, rng: np.random.Generator, walk: np.ndarray) -> None:
+        """Ask one walker for the task's own demands. If those set no speed, its patient's own `walk` does."""
+        self.speeds[row] = self._plain_speeds[row]
+        self._slope[row] = self._settings.slope
+        self.cadence[row] = self._settings.cadence or 0
+        if walk.size and not self._speed_is_set:
+            self.speeds[row] = np.repeat(walk, SLOTS_A_SPEED // len(walk))
+            self.from_rest[row] = rng.random() >= self._chance_in_stride
+        if self._free_range:
+            width = np.ptp(self._free_range) * self.freedom
+            self.speeds[row] = np.mean(self._free_range) + width * rng.uniform(-0.5, 0.5)
+
+    def _vary(self, row: int, rng: np.random.Generator) -> None:
+        """Draw one walker's speeds, slope and metronome."""
+        standing_draw, changing_draw, slope_draw, metronome_draw = rng.random(4)
+        # Each of these is a place within its range, from about -1 to 1.
+        *speed_places, slope_place, cadence_place = np.clip(
+            rng.uniform(-DRAW_WIDTH, DRAW_WIDTH, 5), -CLIP_WIDTH, CLIP_WIDTH
+        )
+        drawn_speeds = (np.mean(SPEEDS_M_S) + np.ptp(SPEEDS_M_S) / 2 * np.array(speed_places)) * self._size.time
+        first_speed, *later_speeds = drawn_speeds
+
+        speeds = self.speeds[row]
+        changes_speed = changing_draw < CHANCE_OF_CHANGING_SPEED
+        chance_of_standing = CHANCE_OF_STANDING_FIRST if changes_speed else CHANCE_OF_STANDING
+        speeds[:] = first_speed if standing_draw > chance_of_standing else 0
+        if changes_speed:
+            slots_before_each = rng.uniform(*SHARE_BEFORE_A_CHANGE, len(later_speeds)) * len(speeds)
+            for slot, speed in zip(np.cumsum(slots_before_each).astype(int), later_speeds, strict=True):
+                stops = speeds[-1] != 0 and rng.random() <= CHANCE_OF_STOPPING
+                speeds[slot:] = 0 if stops else speed
+
+        self._slope[row] = STEEPEST_DEG * slope_place if slope_draw < CHANCE_OF_SLOPE else 0
+
+        if metronome_draw < CHANCE_OF_METRONOME and not changes_speed:
+            self.cadence[row] = usual_cadence(speeds[0], self._size.length) * (1 + CADENCE_SPREAD * cadence_place)
+        else:
+            self.cadence[row] = 0

@@ -1,53 +1,83 @@
-"""A batch of episodes in which the walker and the exo agent act, each at its own rate, counted in physics ticks."""
+"""The environment that runs a `Task` for a batch of walkers.
 
-from collections import defaultdict
+Two agents act, each at its own rate: `walker`, and `exo` if the device has motors. Time is counted in ticks, which are
+physics steps. An agent either has a policy in `WalkingEnv.policies`, which then acts for it, or is a learner, whose
+caller repeats this:
+
+    for agent in env.due():
+        env.act(agent, choose(env.observe(agent)))
+    env.advance()
+    for agent in env.due():
+        learn_from(env.transition(agent))
+
+A walker whose episode ends begins another at once. `ids` is always an array of the rows of some walkers.
+"""
+
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from exo.agents import AgentSpec, Arrays, Policy, Transition, nested, prefixed, under
+from exo.agents import AgentSpec, Arrays, Policy, Transition, nested, under
 from exo.body.patients import Patient
-from exo.device.guard import Guard
 from exo.envs.actions import PDControl
 from exo.envs.bodies import Bodies
 from exo.envs.commands import MotionCommand
 from exo.envs.coverage import Coverage
 from exo.envs.curriculum import Curriculum
 from exo.envs.mentor import Mentor
+from exo.envs.motor_commands import MotorCommands
 from exo.envs.observations import ObservationGroup
 from exo.envs.randomisation import Episodes
 from exo.envs.senses import Senses
-from exo.envs.state import Previous, State
+from exo.envs.state import Previous, State, read_only
+from exo.envs.step_log import StepLog
 from exo.envs.stepping import Stepper
 from exo.envs.task import Task
 from exo.envs.teacher import Teacher
 from exo.envs.transitions import TransitionBuffer
+from exo.errors import ExoError
 from exo.sim.physics import Backend
 from exo.sim.twin import Twin
 
-ADDED_SINCE_FORMAT_1 = {"spent", "earlier", "gait", "eased", "stepping"}
-ADDED_SINCE_FORMAT_1 |= {"speeds", "cadence", "gain", "incline", "dither"}
-ADDED_SINCE_FORMAT_1 |= {"frames", "anchor", "waiting", "met", "noted", "helped", "lost"}
-ADDED_SINCE_FORMAT_1 |= {"nerves", "stature", "build", "contractures", "reflexes", "walk", "fitted", "patient"}
-ADDED_SINCE_FORMAT_1 |= {"resting", "stillness", "request"}
+NOISE_STREAM = (0, 5)
+"""The last numbers of the seed of the environment's own noise, which keep it apart from other uses of the stream."""
 
 
 class WalkingEnv:
-    """An `Environment`. An agent with an entry in `policies` acts by itself; the others are learners."""
+    """A batch of episodes of one task. It is an `exo.agents.Environment`.
+
+    Attributes:
+        task: What is run.
+        count: The number of walkers.
+        rng: Draws the sensors' noise, and the rigid body's motor noise. A caller may replace it.
+        tick: The physics steps since the start, as an array of no dimensions.
+        bodies: The physics, the patients and the device.
+        episodes: What each episode has drawn, and its age.
+        command: Where each walker is in its reference motion.
+        control: The servos that carry out the walker's actions.
+        senses: What the walkers feel, after their delay.
+        previous: Some quantities as the walker's last step left them.
+        teacher: The rule that a learning exo agent first copies, or None if there are no motors.
+        mentor: The walker that a learning one first copies, once `add_mentor` has given it one.
+        policies: The agents that act by themselves, by name. A caller adds them.
+        failed: Whose episodes failed in the last tick.
+        done: Whose episodes ended in any way in the last tick.
+        terminations: By the name of each way to fail, who had failed so when the walkers were last scored.
+        rewards: Each agent's latest reward: its `total`, and the value of each term.
+    """
 
     endless = False
-    """No time-outs, as in an evaluation."""
+    """Whether episodes go on until they fail, with no time-out, as in an evaluation."""
     from_scratch = False
+    """Whether the walker learns from random weights, and so has more help from the curriculum."""
     adapted = False
     """Whether the walker already knows these patients, and so meets them at their worst from the start."""
-    mentor: Mentor | None = None
-    coverage: Coverage | None = None
-    """See `guard_learner`."""
     observe_falls = False
     """Whether a transition holds the final observation of a fall too. PPO needs only that of a time-out."""
     on_step: Callable[["WalkingEnv"], None] | None = None
-    """Called after each of the walker's steps, before the episodes that have ended restart."""
+    """A function to call after each of the walker's steps, before the episodes that have ended restart."""
 
     def __init__(
         self,
@@ -60,32 +90,89 @@ class WalkingEnv:
         push: float = 0.0,
         backend: Backend = Twin,
     ) -> None:
-        self.task, self.count, self.rng = task, count, np.random.default_rng([*stream, 0, 5])
-        bodies = self.bodies = Bodies(task, count, backend, threads, measured)
-        self.episodes, self.tick = Episodes(task, count, stream, push), np.zeros((), int)
-        self.command = MotionCommand(task.reference, bodies.patients, self.episodes.demands, task.reward.free_timing)
-        self.control = PDControl(task.body, task.walker, bodies.tone, self.episodes.demands.gain)
-        self.senses = Senses(bodies, self.command)
-        self.previous = Previous(0 * self.control.action, 0 * bodies.device_command, *np.zeros((2, count)))
-        self.teacher = Teacher(bodies) if task.motorised else None
-        self._stepper = Stepper(bodies, self.command, self.control, self.episodes, self.senses, self.teacher, threads)
+        """Build the batch, and begin every walker's first episode.
+
+        Args:
+            task: What to run.
+            count: The number of walkers.
+            stream: The numbers that seed every random draw.
+            threads: The cores that the physics may use.
+            measured: Whether the physics also measures the ground's forces, as a recording needs. That is slower.
+            push: The newtons to add to the push halfway through every episode.
+            backend: What makes the physics.
+        """
+        self.task = task
+        self.count = count
+        self.rng = np.random.default_rng([*stream, *NOISE_STREAM])
+        self.tick = np.zeros((), int)
+
+        self.bodies = Bodies(task, count, backend, threads, measured)
+        self.episodes = Episodes(task, count, stream, push)
+        demands = self.episodes.demands
+        self.command = MotionCommand(task.reference, self.bodies.patients, demands, task.reward.free_timing)
+        self.control = PDControl(task.body, task.walker, self.bodies.tone, demands.gain)
+        self.senses = Senses(self.bodies, self.command)
+        self.previous = Previous(
+            action=np.zeros_like(self.control.action),
+            command=np.zeros_like(self.bodies.device_command),
+            velocity=np.zeros(count),
+            support=np.zeros(count),
+        )
+        self.teacher = Teacher(self.bodies) if task.motorised else None
+        self.mentor: Mentor | None = None
         self.policies: dict[str, Policy] = {}
-        self.failed, self.done = np.zeros((2, count), bool)
-        """Who failed, and whose episode ended in any way, in the last tick."""
+        self._stepper = Stepper(
+            self.bodies, self.command, self.control, self.episodes, self.senses, self.teacher, threads
+        )
+        self._make_state = self._state_maker()
+
+        self.failed = np.zeros(count, bool)
+        self.done = np.zeros(count, bool)
         self.terminations: Arrays = {}
         self.rewards: dict[str, Arrays] = {}
-        """Each agent's latest reward: its `total`, and term by term."""
+        self._log = StepLog()
+        self._observed: tuple[np.ndarray, np.ndarray] | None = None
+        """What the walker and the critics see, kept until anything moves."""
+
+        # The agents are described by calling their terms, which need walkers in an episode to read.
         self._buffers: dict[str, TransitionBuffer] = {}
-        self._log: dict[str, list[np.ndarray]] = defaultdict(list)
-        self._seen: tuple[np.ndarray, np.ndarray] | None = None
-        self._stillness = np.zeros((count, 0))
-        """The guard's memory. It has columns once the exo agent's readings are known."""
-        self.reset(bodies.everyone)
+        self._motor_commands: MotorCommands | None = None
+        self.reset(self.bodies.everyone)
         self._describe_agents()
         self.score()
 
+    # Describing and reading.
+
+    def spec(self, agent: str) -> AgentSpec:
+        """Return the description of an agent's inputs and outputs."""
+        return self._specs[agent]
+
+    def state(self, delay_steps: int | None = None) -> State:
+        """Return the present instant, as terms read it. Its senses have the walker's own delay, or this shorter one."""
+        return self._make_state(read_senses=partial(self.senses.read, delay_steps))
+
+    def observe(self, agent: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return what an agent's actor sees and what its critic sees, each as (walker, input)."""
+        state = self.state()
+        if self._observed is None:
+            of_walker = self._walker_group(state)
+            of_critic = np.hstack([of_walker, self._critic_group(state)]) if self._critic_group else of_walker
+            self._observed = (of_walker, of_critic)
+        if agent == "walker":
+            return self._observed
+        _, of_critic = self._observed
+        return self._exo_group(state), of_critic
+
+    def statistics(self) -> dict[str, float]:
+        """Return the figures for the training log, over the steps since the last call."""
+        summary = self._log.summary()
+        self._log = StepLog()
+        return summary
+
+    # Beginning episodes.
+
     def reset(self, ids: np.ndarray) -> None:
-        """Put these bodies into new episodes, with nothing left of the last ones."""
+        """Put these walkers into new episodes, with nothing left of the last ones."""
         self.begin(ids, *self.episodes.draw(ids))
         for buffer in self._buffers.values():
             buffer.clear(ids)
@@ -93,204 +180,299 @@ class WalkingEnv:
             self.teacher.demand[ids] = 0
 
     def restart(self, first_episode: int) -> None:
-        """Put the clock back to 0, and every body into a new episode, numbered on from this one."""
-        self.tick[...], self.episodes.begun[...] = 0, first_episode
+        """Put the time back to 0, and every walker into a new episode, numbered on from this one."""
+        self.tick[...] = 0
+        self.episodes.begun[...] = first_episode
         self.reset(self.bodies.everyone)
 
     def begin(self, ids: np.ndarray, patients: Patient, clock: np.ndarray, noise: np.ndarray) -> None:
-        """The buffers keep how the last episodes ended, until their agents have been told."""
+        """Start these walkers on episodes that have been drawn. The open transitions keep how the last ones ended.
+
+        Args:
+            ids: The walkers. The other arguments have a row for each of them.
+            patients: Who each is to be.
+            clock: The time in the reference at which it starts, in seconds.
+            noise: What is added to the reference's `qvel` there.
+        """
         self._admit(ids, patients)
         qpos, qvel, grounded = self.command.reset(ids, clock)
         self.bodies.reset(ids, qpos, qvel + noise, grounded)
-        for reset in (self.control.reset, self._stepper.forget, *(policy.reset for policy in self.policies.values())):
-            reset(ids)
-        self.previous.action[ids] = self.previous.command[ids] = self.previous.support[ids] = self._stillness[ids] = 0
-        self.previous.velocity[ids], self._seen = self.bodies.physics.qvel[ids, 2], None
+        self.control.reset(ids)
+        self._stepper.forget(ids)
+        for policy in self.policies.values():
+            policy.reset(ids)
+        if self._motor_commands:
+            self._motor_commands.stillness[ids] = 0
+        self.previous.action[ids] = 0
+        self.previous.command[ids] = 0
+        self.previous.support[ids] = 0
+        self.previous.velocity[ids] = self.bodies.physics.qvel[ids, 2]
+        self._observed = None
 
-    def sense_afresh(self) -> None:
-        """After the bodies have been posed by hand: they and their devices sense as if they had always been so."""
-        self._stepper.forget(self.bodies.everyone)
-        self._seen = None
+    def sense_afresh(self, sensors: bool = True) -> None:
+        """Make the walkers sense as if they had always been as they are now, and if `sensors`, their devices too.
 
-    def spec(self, agent: str) -> AgentSpec:
-        return self._specs[agent]
+        Call it after posing them by hand.
+        """
+        self._stepper.forget(self.bodies.everyone, sensors)
+        self._observed = None
 
-    def guard_learner(self) -> None:
-        """The exo agent that learns here acts through the whole guard, and the range of its readings is kept."""
-        self.coverage = Coverage(self.count, self.spec("exo"))
+    # Acting and stepping.
 
     def due(self) -> list[str]:
+        """Return the learners that must act before the next `advance`."""
         return [agent for agent in self._acting() if agent not in self.policies]
 
-    def observe(self, agent: str) -> tuple[np.ndarray, np.ndarray]:
-        state = State(self)
-        if self._seen is None:
-            walker, *privileged = (group(state) for group in self._critic)
-            self._seen = walker, np.hstack([walker, *privileged]) if privileged else walker
-        return self._seen if agent == "walker" else (self._exo(state), self._seen[1])
-
     def act(self, agent: str, action: np.ndarray) -> None:
-        """The walker's action offsets the reference pose. The exo agent's is a torque, in `action_scale` Nm."""
-        if agent == "exo" and self.bodies.device:
-            self._command_motors(action, self._exo(State(self)))
-        else:
-            if self.mentor:
-                self.mentor.watch(self._critic[0](State(self, self.mentor.delay_steps)))
-            self.control.act(action, lambda: self.episodes.motor_noise(self.rng))
-            self.command.retime(*self.senses.pose())
+        """Give an agent's action, of shape (walker, output), which holds until its next.
+
+        The walker's action is a target pose for its servos. The exo agent's is a torque, in units of `action_scale` Nm.
+        """
+        if agent == "exo" and self._motor_commands:
+            self._motor_commands.send(action, self._exo_group(self.state()))
+            return
+        if self.mentor:
+            self.mentor.watch(self._walker_group(self.state(self.mentor.delay_steps)), self.episodes.age == 0)
+        self.control.act(action, lambda: self.episodes.motor_noise(self.rng))
+        self.command.retime(*self.senses.pose())
 
     def advance(self) -> float:
+        """Run until it is some agent's turn to act, and return the seconds that passed."""
         ticks = self.ticks_left()
         self.step(ticks)
         self.settle()
         return ticks * self.task.walker.timestep
 
     def ticks_left(self) -> int:
-        """Until some agent acts."""
+        """Return the number of ticks until it is next some agent's turn to act."""
         return min(period - int(self.tick) % period for period in self.task.periods.values())
 
     def step(self, ticks: int = 1) -> None:
-        """At most `ticks_left` of physics. Call `settle` next."""
+        """Let the policies whose turn it is act, and run at most `ticks_left` ticks. Call `settle` next."""
         for agent in self._acting():
             policy = self.policies.get(agent)
-            if policy and agent == "exo":
-                seen = self._exo(State(self))
-                self._command_motors(policy.act(seen), seen)
-            elif policy:
-                self.act(agent, policy.act(self.observe(agent)[0]))
+            if not policy:
+                continue
+            if agent == "exo" and self._motor_commands:  # it needs no critic's observation, which would cost time
+                observation = self._exo_group(self.state())
+                self._motor_commands.send(policy.act(observation), observation)
+            else:
+                observation, _ = self.observe(agent)
+                self.act(agent, policy.act(observation))
         self._stepper.run(ticks, self.rng, teaching="exo" not in self.policies)
         self.tick += ticks
-        self._seen = None
+        self._observed = None
 
     def settle(self) -> None:
-        """After each of the walker's steps, pay the rewards and restart the episodes that have ended."""
-        self.failed[:] = self.done[:] = False
-        if not (acting := self._acting()):
+        """If one of the walker's steps has just ended, pay its rewards and restart the episodes that are over."""
+        self.failed[:] = False
+        self.done[:] = False
+        acting = self._acting()
+        if not acting:
             return
-        state, previous = State(self), self.previous
+        state = self.state()
         learners = {agent: buffer for agent, buffer in self._buffers.items() if agent not in self.policies}
         for buffer in learners.values():
             buffer.invalidate(~state.finite)
         if "walker" not in acting:
             return
-        with np.errstate(invalid="ignore", over="ignore"):
-            speed_error = state.velocity[:, 0] - state.target.velocity[:, 0]
-            self.command.note_speed_error(speed_error, self.task.period("walker"))
-            self.score(state)
-            previous.action[:], previous.command[:] = state.action, state.device_command
-            previous.support[:], previous.velocity[:] = state.support, state.velocity[:, 2]
-        time_up = self.episodes.timed_out(int(self.tick)) | self.command.finished()
-        self.done[:] = self.failed | time_up & (not self.endless)
+
+        self._judge_step(state)
         self.command.steer(self.task.period("walker"))
         if self.on_step is not None:
             self.on_step(self)
-        observed = (self.done if self.observe_falls else self.done & ~self.failed).any()
+
+        needs_final_observation = self.done if self.observe_falls else self.done & ~self.failed
         for agent, buffer in learners.items():
-            buffer.add(self.rewards[agent]["total"], self.done, self.failed, self.observe(agent) if observed else None)
+            observations = self.observe(agent) if needs_final_observation.any() else None
+            buffer.add(self.rewards[agent]["total"], self.done, self.failed, observations)
         if learners:
-            counts = {"falls": self.failed & state.finite, "diverged": ~state.finite}
-            for name, values in (prefixed("reward", self.rewards["walker"]) | counts).items():
-                self._log[name].append(values)
-        if len(ids := np.flatnonzero(self.done)):
-            self.episodes.note_failures(self.command.clock[self.failed])
-            self.episodes.demands.note_falls(self.failed)
-            if self.coverage:
-                self.coverage.end(self.done, self.done & ~self.failed & self.command.finished())
-            self.begin(ids, *self.episodes.draw(ids))
+            self._log.add(self.rewards["walker"], self.failed, state.finite)
+        if self.done.any():
+            self._restart_ended()
 
     def score(self, state: State | None = None) -> None:
-        """Find the terminations and rewards of the present state. A failure earns nothing."""
-        state = state or State(self)
+        """Set `terminations`, `failed` and `rewards` for the present state. A failure earns nothing."""
+        state = state or self.state()
         self.terminations = {term.name: term(state) for term in self.task.terminations}
         self.failed[:] = np.logical_or.reduce(list(self.terminations.values()))
-        rewards = {id(reward): reward for reward in self.task.rewards.values()}  # the agents usually share one
-        earned = {key: reward(state, self.bodies.curriculum.strictness) for key, reward in rewards.items()}
-        for terms in earned.values():
-            terms["total"] *= ~self.failed
-        self.rewards = {agent: earned[id(reward)] for agent, reward in self.task.rewards.items()}
+        self.rewards = {}
+        for agent, reward in self.task.rewards.items():
+            if agent != "walker" and reward is self.task.reward:  # a shared reward is found only once
+                self.rewards[agent] = self.rewards["walker"]
+            else:
+                self.rewards[agent] = reward(state, self.bodies.curriculum.strictness)
+                self.rewards[agent]["total"] *= ~self.failed
 
     def transition(self, agent: str) -> Transition:
+        """Return what came of a learner's last action, with what its teacher or mentor would have done in its place."""
         transition = self._buffers[agent].pop()
         if agent == "exo" and self.teacher:
-            if self.task.population.examined and self.task.device and not self.task.device.control.help_in_standing:
+            if self._rests_while_standing():
                 transition.resting[:] = (self.command.speed == 0) & ~transition.done
-            wanted = self.episodes.fitted * ~transition.resting[:, None]
-            transition.teacher_action[:] = self.teacher.action(self.task.periods[agent]) * wanted
+            is_helping = self.episodes.fitted * ~transition.resting[:, None]
+            transition.teacher_action[:] = self.teacher.action(self.task.periods[agent]) * is_helping
         elif agent == "walker" and self.mentor:
             transition.teacher_action[:] = self.mentor.advice()
         return transition
 
-    def set_progress(self, share: float) -> None:
-        self.bodies.follow(
-            Curriculum.at(max(share, self.adapted), self.task.curriculum, self.task.walker, self.from_scratch)
-        )
-        self.episodes.demands.freedom = self.bodies.curriculum.freedom
-        if self.mentor:
-            self.bodies.mechanism.ease(
-                np.where(self.mentor.new_frames, min(1.0, share / self.task.curriculum.torque_until), 1)
-            )
-        self._seen = None
+    # Training.
 
-    def statistics(self) -> dict[str, float]:
-        log = {name: np.array(rows) for name, rows in self._log.items()}
-        self._log.clear()
-        if not log:
-            return {}
-        each = log.pop("reward.total").mean(0)
-        bounds = {"reward_min": float(each.min()), "reward_mean": float(each.mean()), "reward_max": float(each.max())}
-        return bounds | {name: int(x.sum()) if x.dtype == bool else float(x.mean()) for name, x in log.items()}
+    @property
+    def coverage(self) -> Coverage | None:
+        """The range of the exo agent's readings so far, or None unless `guard_learner` has been called."""
+        return self._motor_commands.coverage if self._motor_commands else None
+
+    def guard_learner(self) -> None:
+        """Make the exo agent that learns here act through the whole guard, and keep the range of its readings."""
+        assert self._motor_commands
+        self._motor_commands.coverage = Coverage(self.count, self.spec("exo"))
+
+    def add_mentor(self, policy: Policy, delay_steps: int, new_frames: np.ndarray) -> None:
+        """Give the walker a mentor, whose advice its transitions then carry. The arguments are those of `Mentor`."""
+        self.mentor = Mentor(
+            policy,
+            delay_steps,
+            new_frames,
+            adapted=self.adapted,
+            spec=self.spec("walker"),
+            bodies=self.bodies,
+            command=self.command,
+            servo=self.control.packed,
+        )
+
+    def set_progress(self, share: float) -> None:
+        """Make the task as hard as the curriculum has it when this share of a stage has passed, from 0 to 1."""
+        task = self.task
+        progress = max(share, 1.0) if self.adapted else share
+        curriculum = Curriculum.at(progress, task.curriculum, task.walker, self.from_scratch)
+        self.bodies.follow(curriculum)
+        self.episodes.demands.freedom = curriculum.freedom
+        if self.mentor:
+            share_of_new_torque = min(1.0, share / task.curriculum.torque_until)
+            self.bodies.mechanism.ease(np.where(self.mentor.new_frames, share_of_new_torque, 1))
+        self._observed = None
 
     def state_dict(self) -> Arrays:
-        """Live arrays, under the names that checkpoints store."""
-        bodies = self.bodies.arrays() | self.command.arrays() | self.control.arrays()
-        parts = {"bodies": bodies, "bodies.senses": self.senses.line.arrays(), "judge": vars(self.previous)}
+        """Return the live arrays that the episodes need to go on exactly, under the names that checkpoints store."""
+        arrays = {"tick": self.tick}
+        if self.teacher and self._motor_commands:
+            arrays |= {"demand": self.teacher.demand, "stillness": self._motor_commands.stillness}
+        parts = {
+            "bodies": self.bodies.arrays() | self.command.arrays() | self.control.arrays(),
+            "bodies.senses": self.senses.line.arrays(),
+            "judge": vars(self.previous),
+            "episodes": self.episodes.arrays(),
+        }
         parts |= {f"ledger.{agent}": buffer.arrays() for agent, buffer in self._buffers.items()}
         parts |= {f"script.{agent}": policy.arrays() for agent, policy in self.policies.items()}
-        parts |= {name: own.arrays() for name, own in (("coverage", self.coverage), ("mentor", self.mentor)) if own}
-        own = {"tick": self.tick} | (
-            {"demand": self.teacher.demand, "stillness": self._stillness} if self.teacher else {}
-        )
-        return own | nested(parts | {"episodes": self.episodes.arrays()})
+        if self.coverage:
+            parts["coverage"] = self.coverage.arrays()
+        if self.mentor:
+            parts["mentor"] = self.mentor.arrays()
+        return arrays | nested(parts)
 
     def load_state_dict(self, state: Arrays) -> None:
-        self.episodes.fitted[:] = state.get("episodes.fitted", 1)
+        """Go on from the arrays of a `state_dict`. Raise an `ExoError`, and change nothing, if any is missing."""
+        live = self.state_dict()
+        if missing := [name for name in live if name not in state]:
+            raise ExoError(f"The checkpoint's episodes cannot go on, since it lacks {', '.join(missing)}.")
+        # The physics must first be set up for the stored patients and motors. Its own arrays are then overwritten.
+        self.episodes.fitted[:] = state["episodes.fitted"]
         self._admit(self.bodies.everyone, replace(self.bodies.patients, **under("bodies.patients", state)))
-        for name, array in self.state_dict().items():
-            array[...] = state.get(name, array) if name.split(".")[-1] in ADDED_SINCE_FORMAT_1 else state[name]
-        if not self.senses.delay:  # format 1 kept only senses that were late
-            self._stepper.forget(self.bodies.everyone, sensors=False)
-        self._seen = None
+        for name, array in live.items():
+            array[...] = state[name]
+        self._observed = None
 
-    def _command_motors(self, action: np.ndarray, observation: np.ndarray) -> None:
-        """Every controller's command passes through here, and so through the guard against a wearer who is still."""
-        motors, torques = self.bodies.mechanism.motors, action * self.task.agent.action_scale
-        readings = self._guard.readings(observation, motors.command)
-        if self.coverage:
-            self.coverage.note(observation)
-            torques = self._guard(readings, torques)
-        motors.request[:] = self._guard.unless_still(readings, torques, self._stillness) * self.episodes.fitted
-        motors.command[:] = np.clip(motors.request, motors.low, motors.high)
+    def _acting(self) -> list[str]:
+        """Return the agents whose turn it is at this tick, whether they learn or not."""
+        tick = int(self.tick)
+        return [agent for agent, period in self.task.periods.items() if tick % period == 0]
 
     def _admit(self, ids: np.ndarray, patients: Patient) -> None:
+        """Set up these walkers' physics, servos and motors for these patients."""
         self.bodies.admit(ids, patients)
         self.control.resize(self.bodies.patients)
         if self.task.motorised:
             self.bodies.fit_motors(ids, self.episodes.fitted[ids])
 
+    def _judge_step(self, state: State) -> None:
+        """Score the walker's step that has just ended, and find whose episodes are `done`."""
+        with np.errstate(invalid="ignore", over="ignore"):  # a walker that has diverged holds NaN
+            speed_error = state.velocity[:, 0] - state.target.velocity[:, 0]
+            self.command.note_speed_error(speed_error, self.task.period("walker"))
+            self.score(state)
+            self.previous.action[:] = state.action
+            self.previous.command[:] = state.device_command
+            self.previous.support[:] = state.support  # it is found from the previous velocity, so it comes first
+            self.previous.velocity[:] = state.velocity[:, 2]
+        self.done[:] = self.failed
+        if not self.endless:
+            self.done |= self.episodes.timed_out(int(self.tick)) | self.command.finished()
+
+    def _restart_ended(self) -> None:
+        """Note how the episodes that are `done` ended, and begin the next ones."""
+        self.episodes.note_failures(self.command.clock[self.failed])
+        self.episodes.demands.note_falls(self.failed)
+        if self.coverage:
+            self.coverage.end(self.done, completed=self.done & ~self.failed & self.command.finished())
+        ids = np.flatnonzero(self.done)
+        self.begin(ids, *self.episodes.draw(ids))
+
+    def _rests_while_standing(self) -> bool:
+        """Return whether the exo agent is taught to give nothing to a wearer who stands, as one for a clinic is."""
+        device = self.task.device
+        return self.task.population.examined and device is not None and not device.control.help_in_standing
+
     def _describe_agents(self) -> None:
-        task, state = self.task, State(self)
-        seen = filter(None, (task.walker_observations, task.critic_observations))
-        self._critic = [ObservationGroup(terms, state) for terms in seen]
-        self._specs = {"walker": self._critic[0].spec(task.body.coordinate_names, self._critic, task.period("walker"))}
-        if device := task.motorised:
-            motors = self.bodies.mechanism.motors
-            self._exo, period = ObservationGroup(task.exo_observations, state), task.period("exo")
-            spec, lead = self._exo.spec(motors.coordinates, self._critic, period), round(motors.lag / period)
-            self._specs["exo"] = replace(spec, lead_steps=lead, action_scale=task.agent.action_scale)
-            self._guard = Guard.of(device, task.body, self._specs["exo"], {})
-            self._stillness = np.zeros((self.count, self._guard.stillness.memory_size))
+        """Make each agent's observation group, its spec and its buffer of transitions."""
+        task = self.task
+        state = self.state()
+        self._walker_group = ObservationGroup(task.walker_observations, state)
+        privileged = task.critic_observations
+        self._critic_group = ObservationGroup(privileged, state) if privileged else None
+        seen_by_critics = [group for group in (self._walker_group, self._critic_group) if group]
+        self._specs = {
+            "walker": self._walker_group.spec(task.body.coordinate_names, seen_by_critics, task.period("walker"))
+        }
+        if motors := self.bodies.device:
+            period = task.period("exo")
+            self._exo_group = ObservationGroup(task.exo_observations, state)
+            self._specs["exo"] = replace(
+                self._exo_group.spec(motors.coordinates, seen_by_critics, period),
+                lead_steps=round(motors.lag / period),
+                action_scale=task.agent.action_scale,
+            )
+            self._motor_commands = MotorCommands(task, self._specs["exo"], motors, self.episodes.fitted)
         self._buffers = {agent: TransitionBuffer(self.count, spec) for agent, spec in self._specs.items()}
 
-    def _acting(self) -> list[str]:
-        tick = int(self.tick)
-        return [agent for agent, period in self.task.periods.items() if tick % period == 0]
+    def _state_maker(self) -> Callable[..., State]:
+        """Return a function that makes a `State` of the live arrays, given its `read_senses`."""
+        task = self.task
+        bodies = self.bodies
+        return partial(
+            State,
+            count=self.count,
+            body=task.body,
+            reference=task.reference,
+            settings=task.walker,
+            period=task.period("walker"),
+            patients=read_only(bodies.patients),
+            strength=read_only(bodies.strength),
+            slowing=read_only(bodies.slowing),
+            tone=read_only(bodies.tone),
+            findings=read_only(bodies.findings),
+            action=read_only(self.control.action),
+            earlier_action=read_only(self.control.earlier_action),
+            servo_gains=read_only(self.control.packed.gains),
+            previous=read_only(self.previous),
+            push=read_only(bodies.push),
+            metronome=read_only(self.episodes.demands.cadence),
+            age=read_only(self.episodes.age),
+            device_torques=read_only(bodies.device_torque),
+            device_command=read_only(bodies.device_command),
+            fitted_motors=read_only(self.episodes.fitted),
+            physics=bodies.physics,
+            command=self.command,
+            read_sensors=bodies.sensors.readings if bodies.device else list,
+        )

@@ -1,7 +1,11 @@
-"""A physics step, compiled: `actuate`, then the muscles and the skeleton, then `sense`.
+"""One physics step of a batch of walkers, compiled: `actuate`, then the muscles and the skeleton, then `sense`.
 
-Where the skeleton is our kernel, `run_blocks` takes a block of bodies through all the steps of an action in one call,
-while its arrays are in the processor's cache. Any other back end is called between `actuate_all` and `sense_all`.
+Where the skeleton is our own kernel, `run_blocks` takes a block of walkers through all the steps of an action in one
+call, while its arrays are in the processor's cache. Any other back end is called between `actuate_all` and `sense_all`.
+
+Compiled code cannot take ordinary objects, so the parts of the environment hand it their arrays in the named tuples
+below, and it changes them in place. `row` is a walker's index in the batch, and a tick is one physics step. Units are
+SI and radians unless a field says otherwise.
 """
 
 from typing import NamedTuple
@@ -14,185 +18,304 @@ from exo.motion.kernels import between, locate
 from exo.sim.kernels import coupling, muscles, skeleton
 from exo.sim.kernels.lanes import WIDTH, bodies_of, scratch_rows
 
+FIRST_ANGLE = 7
+"""The first joint's column in `qpos`. The pelvis's position and quaternion come before it."""
+FIRST_SPEED = 6
+"""The first joint's column in `qvel`. The pelvis's velocity and spin come before it."""
+SOLE_HEIGHT = 3
+"""The entry of a foot in `Loop.feet` that is its sole's height. The ankle's x, y and z come before it."""
+
+STIFFNESS_ROW = 0
+"""The row of `Servo.gains` that holds each joint's stiffness, in Nm/rad."""
+DAMPING_ROW = 1
+"""The row that holds its damping, in Nm s/rad."""
+REACH_ROW = 2
+"""The row that holds how far an action of 1 moves its target, in radians."""
+FOLLOWS_ROW = 3
+"""The row that is 1 if an action is an offset to the reference pose, and 0 if it is the target pose itself."""
+
+MOMENT_SCALE = 0
+"""The column of `Servo.sizes` that multiplies a walker's moments."""
+TIME_SCALE = 1
+"""The column that multiplies its times."""
+
+FELT_CLOCK = 0
+"""The column of a walker's senses that holds its time in the reference."""
+FELT_ANKLES = 1
+"""The first of the six columns that hold its ankles' places, relative to the pelvis."""
+FELT_FOOT_HEIGHTS = 7
+"""The first of the two columns that hold its soles' heights."""
+FELT_QPOS = 9
+"""The first column of its `qpos`. Then come `qvel` and, if they can be late, the torques and the pace error."""
+
 
 class Track(NamedTuple):
-    """The reference's joint angles, then its speeds, and where each body is in it."""
+    """The reference motion, and where each walker is in it."""
 
     table: np.ndarray
+    """(gait, frame, column): every joint's angle, and then every joint's speed."""
     duration: float
+    """The seconds that the motion, or one cycle of it, lasts."""
     cyclic: bool
+    """Whether the motion repeats."""
     clock: np.ndarray
+    """Each walker's time in the reference, in seconds."""
     rate: np.ndarray
+    """The seconds by which its clock advances in one simulated second."""
     gait: np.ndarray
+    """Its place along the table's first axis. A fraction blends two gaits."""
     pace_error: np.ndarray
+    """Its forward speed less the wanted one, smoothed, in m/s."""
 
 
 class Servo(NamedTuple):
+    """The PD control that turns a walker's action into joint moments. Arrays are (walker, joint) unless they say."""
+
     gains: np.ndarray
-    """Rows of stiffness, damping, reach, and whether the action offsets the reference."""
+    """(4, joint): the rows from `STIFFNESS_ROW` to `FOLLOWS_ROW`."""
     action: np.ndarray
+    """The action that is being carried out."""
     noise: np.ndarray
+    """The share by which each moment is wrong: it is multiplied by 1 plus this."""
     moments: np.ndarray
+    """The result: the moments that are asked of the muscles, in Nm."""
     tone: np.ndarray
     """The share of each joint's stiffness and damping that weakness has left."""
     sizes: np.ndarray
-    """What multiplies each body's moments, and its times."""
+    """(walker, 2): the columns `MOMENT_SCALE` and `TIME_SCALE`, for a patient whose size is not the body's."""
 
 
 class Pushes(NamedTuple):
+    """The push on the pelvis that is planned for each walker's episode."""
+
     first: np.ndarray
+    """The episode's age, in ticks, at which the push starts."""
     last: np.ndarray
-    """The ages, in steps, between which a body is pushed."""
+    """The age at which it has ended."""
     age: np.ndarray
+    """The ticks since the episode began."""
     drawn: np.ndarray
+    """(walker, 3): the push's force, in N."""
 
 
 class Line(NamedTuple):
-    """A `DelayLine`. Its owner moves `newest` on afterwards."""
+    """The arrays of a `DelayLine`: a ring that holds the last few ticks of some signals."""
 
     past: np.ndarray
+    """(slot, walker, signal)."""
     newest: np.ndarray
+    """The slot that was written last before this call. The line's owner moves it on afterwards."""
 
 
 class Loop(NamedTuple):
-    """All that surrounds the physics. Arrays have a row a body."""
+    """All that surrounds the physics in a tick. Arrays have a row for each walker."""
 
     step: float
+    """The length of a tick, in seconds."""
     qpos: np.ndarray
+    """The pelvis's position and quaternion, then the joints' angles."""
     qvel: np.ndarray
+    """The pelvis's velocity and spin, then the joints' speeds."""
     feet: np.ndarray
+    """(walker, side, 4): each ankle's x, y and z in the world, then the sole's height."""
     muscle_torque: np.ndarray
+    """What the muscles delivered at each joint in the last tick."""
     slope: np.ndarray
+    """The ground's, in degrees uphill."""
     track: Track
     servo: Servo
     pushes: Pushes
     push: np.ndarray
+    """(walker, 3): the push that acts now."""
     lift: np.ndarray
+    """(walker, 3): the harness's force."""
     pelvis_force: np.ndarray
+    """(walker, 3): the sum of those two, for the physics to apply."""
     frames: FrameArrays
+    """The moving parts of what is worn. A frame is the part of a device that spans one joint."""
     sensing: SensorArrays
+    """What the device's sensors measure."""
     device_torque: np.ndarray
+    """The torque that all the frames put on each joint."""
     device_damping: np.ndarray
+    """How much that torque falls for each rad/s that the joint gains within the tick."""
     demand: np.ndarray
+    """(walker, motor): the sum over the ticks of the moment that each motor's joint needs, for the teacher."""
     senses: Line
+    """The recent past of what the walker feels."""
     sensors: Line
+    """The recent past of what the device's sensors read."""
 
 
 @compiled
 def run_blocks(first: int, last: int, ticks: int, loop: Loop, twin: tuple, noise: np.ndarray, teaching: bool) -> None:
+    """Take some blocks of `WIDTH` walkers through several whole ticks.
+
+    Args:
+        first: The first block.
+        last: The block after the last one.
+        ticks: How many ticks to take.
+        loop: All that surrounds the physics.
+        twin: The arrays of the muscles, of their coupling to the joints, and of the skeletons.
+        noise: (tick, walker, sensor): what is added to the device's readings. It is empty if there is none.
+        teaching: Whether to add up `loop.demand`.
+    """
     fibres, joints, skeletons = twin
-    scratch, work = scratch_rows(muscles.scratch_size(fibres)), skeleton.workspace(skeletons.tree)
-    asked = loop.servo.moments, loop.device_torque, loop.pelvis_force
+    muscle_scratch = scratch_rows(muscles.scratch_size(fibres))
+    skeleton_scratch = skeleton.workspace(skeletons.tree)
+    loads = loop.servo.moments, loop.device_torque, loop.pelvis_force
     for block in range(first, last):
-        start, end = block * WIDTH, min((block + 1) * WIDTH, len(loop.qpos))
+        start = block * WIDTH
+        end = min((block + 1) * WIDTH, len(loop.qpos))
         for tick in range(ticks):
             actuate(loop, start, end, teaching)
-            coupling.pull(fibres, joints, block, asked, scratch)
-            skeleton.step(skeletons, block, work)
+            coupling.pull(fibres, joints, block, loads, muscle_scratch)
+            skeleton.step(skeletons, block, skeleton_scratch)
             coupling.deliver(fibres, joints, start, end)
             sense(loop, start, end, tick, ticks, noise)
 
 
 @compiled
 def actuate_all(loop: Loop, teaching: bool) -> None:
+    """Run `actuate` for every walker, before a back end that is not compiled takes its step."""
     actuate(loop, 0, len(loop.qpos), teaching)
 
 
 @compiled
 def sense_all(loop: Loop, tick: int, ticks: int, noise: np.ndarray) -> None:
+    """Run `sense` for every walker, after a back end that is not compiled has taken its step."""
     sense(loop, 0, len(loop.qpos), tick, ticks, noise)
-
-
-@inlined
-def actuate(loop: Loop, first: int, last: int, teaching: bool) -> None:
-    """Find the moments that the servo wants, the device's torques and the force on the pelvis."""
-    pushes, frames = loop.pushes, loop.frames
-    for body in bodies_of(first, last):
-        pushed = pushes.first[body] <= pushes.age[body] < pushes.last[body]
-        for axis in range(3):
-            loop.push[body, axis] = pushes.drawn[body, axis] if pushed else 0.0
-            loop.pelvis_force[body, axis] = loop.push[body, axis] + loop.lift[body, axis]
-        pd_moments(loop.servo, loop.track, loop.qpos, loop.qvel, body)
-        drive(frames, loop.qpos, loop.qvel, loop.feet, body, loop.step)
-        for joint in frames.joints:
-            loop.device_torque[body, joint] = loop.device_damping[body, joint] = 0
-        for f, joint in enumerate(frames.joints):
-            loop.device_torque[body, joint] += frames.state[body, f, TORQUE]
-            loop.device_damping[body, joint] += frames.state[body, f, DAMPING]
-            if teaching and f < loop.demand.shape[1]:  # what the walker asks of its muscles, and what the motor gives
-                loop.demand[body, f] += loop.servo.moments[body, joint] + frames.motors.torque[body, f]
-
-
-@inlined
-def pd_moments(servo: Servo, track: Track, qpos: np.ndarray, qvel: np.ndarray, body: int) -> None:
-    at = locate(track.table, track.clock[body] / track.duration, track.cyclic, track.gait[body])
-    count, gains = servo.action.shape[1], servo.gains
-    for j in range(count):
-        angle, speed = between(track.table, at, j), between(track.table, at, count + j)
-        gap = gains[3, j] * angle + gains[2, j] * servo.action[body, j] - qpos[body, 7 + j]
-        lag = (gains[3, j] * speed * track.rate[body] - qvel[body, 6 + j]) * servo.sizes[body, 1]
-        willed, tone = gains[0, j] * gains[2, j] * servo.action[body, j], servo.tone[body, j]
-        moment = tone * (gains[0, j] * gap + gains[1, j] * lag) + (1 - tone) * willed
-        servo.moments[body, j] = moment * servo.sizes[body, 0] * (1 + servo.noise[body, j])
-
-
-@inlined
-def sense(loop: Loop, first: int, last: int, tick: int, ticks: int, noise: np.ndarray) -> None:
-    """Move the clocks on, and note what the walker and the device sense. `noise` is (tick, body, sensor), or empty."""
-    senses, sensors = _slot(loop.senses, tick), _slot(loop.sensors, tick)
-    for body in bodies_of(first, last):
-        loop.pushes.age[body] += 1
-        loop.track.clock[body] += loop.track.rate[body] * loop.step
-        settle(loop.frames, loop.qvel, loop.device_torque, body, loop.step)
-        if ticks - tick <= len(loop.senses.past):  # or it would be overwritten unread
-            feel(loop, body, loop.senses.past[senses, body])
-        if loop.sensors.past.shape[2]:
-            row = loop.sensors.past[sensors, body]
-            read_sensors(loop, body, row)
-            for column in range(len(row) if len(noise) else 0):
-                row[column] += noise[tick, body, column] * loop.sensing.fitted[body, column]
-
-
-@inlined
-def read_sensors(loop: Loop, body: int, row: np.ndarray) -> None:
-    pose = loop.qpos[body], loop.qvel[body], loop.feet[body]
-    measure(loop.sensing, loop.frames.state[body], pose, loop.slope[body], row)
-    for column in range(loop.sensing.fitted.shape[1]):
-        row[column] *= loop.sensing.fitted[body, column]
-
-
-@inlined
-def feel(loop: Loop, body: int, row: np.ndarray) -> None:
-    """A body's proprioception, in the order of `Senses`."""
-    track, qpos, qvel, feet = loop.track, loop.qpos, loop.qvel, loop.feet
-    laps = track.clock[body] / track.duration
-    row[0] = track.duration * (laps % 1 if track.cyclic else min(max(laps, 0.0), 1.0))  # small, for float32
-    for side in range(2):
-        for axis in range(3):
-            row[1 + 3 * side + axis] = feet[body, side, axis] - qpos[body, axis]
-        row[7 + side] = feet[body, side, 3]
-    for k in range(qpos.shape[1]):
-        row[9 + k] = qpos[body, k]
-    for k in range(qvel.shape[1]):
-        row[9 + qpos.shape[1] + k] = qvel[body, k]
-    first = 9 + qpos.shape[1] + qvel.shape[1]
-    joints = (len(row) - first) // 2
-    for j in range(joints):
-        row[first + j], row[first + joints + j] = loop.muscle_torque[body, j], loop.device_torque[body, j]
-    if joints:
-        row[-1] = track.pace_error[body]
 
 
 @compiled
 def forget(loop: Loop, ids: np.ndarray, sensors: bool) -> None:
-    """Fill these bodies' delay lines, as if they had always sensed what they do now."""
-    for body in ids:
+    """Fill these walkers' senses with what they feel now, and if `sensors`, their devices' readings likewise."""
+    for row in ids:
         for past in loop.senses.past:
-            feel(loop, body, past[body])
-        for slot in range(len(loop.sensors.past) if sensors else 0):
-            read_sensors(loop, body, loop.sensors.past[slot, body])
+            feel(loop, row, past[row])
+        if sensors:
+            for slot in range(len(loop.sensors.past)):
+                read_sensors(loop, row, loop.sensors.past[slot, row])
+
+
+@inlined
+def actuate(loop: Loop, first: int, last: int, teaching: bool) -> None:
+    """Find the force on the pelvis, the servo's moments and the device's torques, from row `first` up to `last`."""
+    pushes = loop.pushes
+    frames = loop.frames
+    for row in bodies_of(first, last):
+        is_pushed = pushes.first[row] <= pushes.age[row] < pushes.last[row]
+        for axis in range(3):
+            loop.push[row, axis] = pushes.drawn[row, axis] if is_pushed else 0.0
+            loop.pelvis_force[row, axis] = loop.push[row, axis] + loop.lift[row, axis]
+
+        pd_moments(loop.servo, loop.track, loop.qpos, loop.qvel, row)
+
+        drive(frames, loop.qpos, loop.qvel, loop.feet, row, loop.step)
+        for joint in frames.joints:
+            loop.device_torque[row, joint] = 0
+            loop.device_damping[row, joint] = 0
+        for frame, joint in enumerate(frames.joints):  # a device and an orthosis may both span a joint
+            loop.device_torque[row, joint] += frames.state[row, frame, TORQUE]
+            loop.device_damping[row, joint] += frames.state[row, frame, DAMPING]
+            has_motor = frame < loop.demand.shape[1]  # those frames come first
+            if teaching and has_motor:
+                loop.demand[row, frame] += loop.servo.moments[row, joint] + frames.motors.torque[row, frame]
+
+
+@inlined
+def pd_moments(servo: Servo, track: Track, qpos: np.ndarray, qvel: np.ndarray, row: int) -> None:
+    """Write the moments that one walker asks of its muscles into `servo.moments`.
+
+    Weakness lowers a joint's tone, which softens its feedback. It leaves alone the voluntary moment, which is the one
+    that the action gives when the joint is on its reference.
+    """
+    place = locate(track.table, track.clock[row] / track.duration, track.cyclic, track.gait[row])
+    joints = servo.action.shape[1]
+    for joint in range(joints):
+        stiffness = servo.gains[STIFFNESS_ROW, joint]
+        damping = servo.gains[DAMPING_ROW, joint]
+        reach = servo.gains[REACH_ROW, joint]
+        follows = servo.gains[FOLLOWS_ROW, joint]
+        action = servo.action[row, joint]
+        tone = servo.tone[row, joint]
+
+        target_angle = follows * between(track.table, place, joint) + reach * action
+        target_speed = follows * between(track.table, place, joints + joint) * track.rate[row]
+        angle_error = target_angle - qpos[row, FIRST_ANGLE + joint]
+        speed_error = (target_speed - qvel[row, FIRST_SPEED + joint]) * servo.sizes[row, TIME_SCALE]
+
+        voluntary = stiffness * reach * action
+        moment = tone * (stiffness * angle_error + damping * speed_error) + (1 - tone) * voluntary
+        servo.moments[row, joint] = moment * servo.sizes[row, MOMENT_SCALE] * (1 + servo.noise[row, joint])
+
+
+@inlined
+def sense(loop: Loop, first: int, last: int, tick: int, ticks: int, noise: np.ndarray) -> None:
+    """Move the clocks on, and record what the walkers and their devices sense, from row `first` up to `last`.
+
+    `tick` counts from 0 within this call's `ticks`. `noise` is as in `run_blocks`.
+    """
+    senses_slot = _slot(loop.senses, tick)
+    sensors_slot = _slot(loop.sensors, tick)
+    will_be_read = ticks - tick <= len(loop.senses.past)  # or a later tick of this call overwrites it
+    has_sensors = loop.sensors.past.shape[2] > 0
+    for row in bodies_of(first, last):
+        loop.pushes.age[row] += 1
+        loop.track.clock[row] += loop.track.rate[row] * loop.step
+        settle(loop.frames, loop.qvel, loop.device_torque, row, loop.step)
+        if will_be_read:
+            feel(loop, row, loop.senses.past[senses_slot, row])
+        if has_sensors:
+            readings = loop.sensors.past[sensors_slot, row]
+            read_sensors(loop, row, readings)
+            if len(noise):
+                for sensor in range(len(readings)):
+                    readings[sensor] += noise[tick, row, sensor] * loop.sensing.fitted[row, sensor]
+
+
+@inlined
+def read_sensors(loop: Loop, row: int, readings: np.ndarray) -> None:
+    """Write the true value of each sensor of one walker's device into `readings`. One that is not fitted reads 0."""
+    pose = loop.qpos[row], loop.qvel[row], loop.feet[row]
+    measure(loop.sensing, loop.frames.state[row], pose, loop.slope[row], readings)
+    for sensor in range(loop.sensing.fitted.shape[1]):
+        readings[sensor] *= loop.sensing.fitted[row, sensor]
+
+
+@inlined
+def feel(loop: Loop, row: int, felt: np.ndarray) -> None:
+    """Write one walker's proprioception into `felt`, whose columns run from `FELT_CLOCK` on."""
+    track = loop.track
+    qpos = loop.qpos
+    qvel = loop.qvel
+
+    # The time is kept within one lap, since a float32 would lose the digits of a long one.
+    laps = track.clock[row] / track.duration
+    phase = laps % 1 if track.cyclic else min(max(laps, 0.0), 1.0)
+    felt[FELT_CLOCK] = track.duration * phase
+
+    for side in range(2):
+        for axis in range(3):
+            felt[FELT_ANKLES + 3 * side + axis] = loop.feet[row, side, axis] - qpos[row, axis]
+        felt[FELT_FOOT_HEIGHTS + side] = loop.feet[row, side, SOLE_HEIGHT]
+
+    for column in range(qpos.shape[1]):
+        felt[FELT_QPOS + column] = qpos[row, column]
+    first_qvel = FELT_QPOS + qpos.shape[1]
+    for column in range(qvel.shape[1]):
+        felt[first_qvel + column] = qvel[row, column]
+
+    first_torque = first_qvel + qvel.shape[1]
+    joints = (len(felt) - first_torque) // 2  # 0 if torques and pace are never late, and so have no columns
+    for joint in range(joints):
+        felt[first_torque + joint] = loop.muscle_torque[row, joint]
+        felt[first_torque + joints + joint] = loop.device_torque[row, joint]
+    if joints:
+        felt[-1] = track.pace_error[row]
 
 
 @inlined
 def _slot(line: Line, tick: int) -> int:
+    """Return the slot of the ring that this tick of the call writes."""
     return (line.newest[()] + 1 + tick) % len(line.past)

@@ -1,152 +1,124 @@
-"""The costs that rewards are made of, and how they make one. The goals are those of DeepMimic (Peng et al. 2018)."""
+"""How the costs of weighted terms make one reward, and how a recipe's weights choose among the built-in terms."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from exo.agents import Arrays
-from exo.body.body import LUMBAR_AXES
-from exo.body.quaternions import rotation_between
-from exo.envs.observations import touching
+from exo.config import RewardShape
+from exo.envs.reward_terms import REWARD_TERMS
 from exo.envs.state import State
 from exo.envs.terms import RewardTerm
 from exo.errors import ExoError, check_range, unknown
 
-AHEAD_S, TURN_RADIUS_M, FLIGHT_CLEARANCE_M = 0.2, 0.4, 0.02
-LIMIT_MARGIN_RAD, PELVIS_SHARE = 0.05, 0.3
-ENERGY_UNIT_W_KG = (4.5, 3.5, 50.0)
-"""Standing, for the speed squared, and for the speed times the slope."""
-METABOLIC_UNIT_W_KG, TORQUE_UNIT_NM = 10.0, 40.0
+MAX_WEIGHT = 1000
+"""The highest weight that a term may be given."""
+MAX_COST = 1e6
+"""A higher cost, or one that is not a number, counts as this, so that a diverged walker's reward stays finite."""
+TOLERANT_GOALS = ("pose", "end_effectors")
+"""The goals whose errors a reward's `tolerance` forgives."""
+
+
+class _Table(NamedTuple):
+    """The terms of a reward that have a weight, and arrays with an entry for each of them."""
+
+    terms: list[RewardTerm]
+    rates: np.ndarray
+    """What multiplies the cost: a goal's sharpness, or a penalty's weight."""
+    goal_shares: np.ndarray
+    """A goal's share of the mean of the goals, or 0 for a penalty."""
+    is_penalty: np.ndarray
+    """1.0 for a penalty, or 0.0 for a goal."""
 
 
 @dataclass(frozen=True)
 class Reward:
-    """A weighted mean of goals, times penalties. Each is exp(-cost), so all lie in [0, 1], and falling never pays."""
+    """A weighted mean of goals, multiplied by penalties.
+
+    Each goal and each penalty is exp(-rate × cost). So the reward lies between 0 and 1, and falling never pays.
+    """
 
     terms: tuple[RewardTerm, ...]
-    """Those of weight 0 are not computed."""
+    """All the terms that can be given a weight. Those of weight 0 are not computed."""
     free_timing: bool = False
-    """The reference's clock follows the walker."""
+    """Whether the reference's clock follows the walker, who can then limp."""
     floor: float = 0.0
     """The share that is paid for being upright. Without it, a walker that is charged for energy coasts and falls."""
 
     @property
     def weights(self) -> dict[str, float]:
+        """The weight of each term that has one, by name."""
         return {term.name: term.weight for term in self.terms if term.weight}
 
     def reweighted(self, changes: Mapping[str, float]) -> "Reward":
-        """Terms keep their order, and those that had no weight follow in the order given."""
+        """Return the reward with these weights, by name, in place of its own.
+
+        The terms that had a weight keep their order, and those that gain one follow in the order given.
+        """
         terms = {term.name: term for term in self.terms}
-        for name, weight in (weights := {**self.weights, **changes}).items():
+        weights = {**self.weights, **changes}
+        for name, weight in weights.items():
             if name not in terms:
                 raise unknown("reward term", name, terms)
-            check_range(f"The weight of {name}", weight, 0, 1000)
+            check_range(f"The weight of {name}", weight, 0, MAX_WEIGHT)
         goals = [name for name, term in terms.items() if term.sharpness]
-        if not any(map(weights.get, goals)):
+        if not any(weights.get(name) for name in goals):
             raise ExoError(f"A reward needs a weight above 0 on one of {', '.join(goals)}.")
-        return replace(self, terms=tuple(replace(terms[n], weight=weights.get(n, 0)) for n in {**weights, **terms}))
+        return replace(self, terms=_weighted(terms, weights))
 
     def __call__(self, state: State, strictness: float = 1.0) -> Arrays:
-        """`total`, and each term. `strictness` multiplies the penalties."""
-        terms, rates, shares, penalties = self._table
-        costs = np.fmin(np.array([term(state) for term in terms], float), 1e6)
-        exponents = costs * (-rates * np.where(penalties, strictness, 1))[:, None]
+        """Return each walker's reward as `total`, and the value of each term that has a weight, all from 0 to 1.
+
+        `strictness` multiplies the weights of the penalties.
+        """
+        terms, rates, goal_shares, is_penalty = self._table
+        costs = np.fmin(np.array([term(state) for term in terms], float), MAX_COST)
+        exponents = costs * (-rates * np.where(is_penalty, strictness, 1))[:, None]
         values = np.exp(exponents)
-        total = self.floor + (1 - self.floor) * (shares @ values) * np.exp(penalties @ exponents)
-        return {"total": np.minimum(total, 1.0)} | {term.name: row for term, row in zip(terms, values, strict=True)}
+        mean_of_goals = goal_shares @ values
+        product_of_penalties = np.exp(is_penalty @ exponents)
+        total = self.floor + (1 - self.floor) * mean_of_goals * product_of_penalties
+        by_term = {term.name: row for term, row in zip(terms, values, strict=True)}
+        return {"total": np.minimum(total, 1.0)} | by_term  # rounding can take the shares' sum past 1
 
     @cached_property
-    def _table(self) -> tuple[list[RewardTerm], np.ndarray, np.ndarray, np.ndarray]:
-        """The terms that count, what multiplies each one's cost, each goal's share, and 1 for each penalty."""
+    def _table(self) -> _Table:
         terms = [term for term in self.terms if term.weight]
-        goals = np.array([term.weight * bool(term.sharpness) for term in terms], float)
-        rates = np.array([term.sharpness or term.weight for term in terms])
-        return terms, rates, goals / goals.sum(), 1.0 * (goals == 0)
+        goal_weights = np.array([term.weight if term.sharpness else 0 for term in terms], float)
+        return _Table(
+            terms=terms,
+            rates=np.array([term.sharpness or term.weight for term in terms]),
+            goal_shares=goal_weights / goal_weights.sum(),
+            is_penalty=(goal_weights == 0).astype(float),
+        )
 
 
-def pose(state: State) -> np.ndarray:
-    return _squares(state.joint_angles - state.target.angles)
+def reward_of(weights: Mapping[str, float], shape: RewardShape) -> Reward:
+    """Return the reward of the built-in terms that has these weights, by name. Any other name is passed over."""
+    terms = {term.name: term for term in REWARD_TERMS}
+    for name in TOLERANT_GOALS:
+        sharpness = terms[name].sharpness
+        assert sharpness
+        terms[name] = replace(terms[name], sharpness=sharpness / shape.tolerance**2)  # the cost is a squared error
+    built_in_weights = {name: weight for name, weight in weights.items() if name in terms}
+    return Reward(_weighted(terms, built_in_weights), shape.free_timing, shape.floor)
 
 
-def joint_speed(state: State) -> np.ndarray:
-    return _squares(state.joint_speeds - state.target.speeds)
+def _weighted(terms: Mapping[str, RewardTerm], weights: Mapping[str, float]) -> tuple[RewardTerm, ...]:
+    """Return the terms with these weights, in the order of the weights, and then all the others with a weight of 0."""
+    named = [replace(terms[name], weight=weight) for name, weight in weights.items()]
+    others = [replace(term, weight=0) for name, term in terms.items() if name not in weights]
+    return (*named, *others)
 
 
-def end_effectors(state: State) -> np.ndarray:
-    return _squares(state.ankles - state.target.feet)
-
-
-def velocity(state: State) -> np.ndarray:
-    reference, error = state.task.reference, state.velocity - state.target.velocity
-    if reference.cyclic:  # speed that is read from a rigid pelvis's feet swings about twice as far as a person's
-        error[:, 0] += (state.target.velocity[:, 0] - state.wanted_speed) / 2
-    return error**2 @ [1, 0.5, 0 if reference.cyclic else 0.5]
-
-
-def contacts(state: State) -> np.ndarray:
-    return _squares(touching(state.foot_heights) - state.target.contacts)
-
-
-def flight(state: State) -> np.ndarray:
-    """While the reference is in the air, how near the floor the feet are. A loaded sole sinks, and costs more."""
-    in_air = state.target.contacts.max(1) < 0.5
-    return in_air * np.clip(1 - state.foot_heights / FLIGHT_CLEARANCE_M, 0, 2).sum(1)
-
-
-def trajectory(state: State) -> np.ndarray:
-    """Where the errors in height and turn are heading. A flight is decided by the speeds at take-off."""
-    target = state.target
-    height = state.position[:, 2] - target.position[:, 2] + AHEAD_S * (state.velocity[:, 2] - target.velocity[:, 2])
-    turn = rotation_between(target.orientation, state.orientation) + AHEAD_S * (state.angular_velocity - target.spin)
-    return height**2 + _squares(TURN_RADIUS_M * turn)
-
-
-def trunk(state: State) -> np.ndarray:
-    return _squares(rotation_between(state.target.orientation, state.orientation))
-
-
-def posture(state: State) -> np.ndarray:
-    """The trunk against gravity and the way ahead, and less strictly, the pelvis."""
-    pelvis = rotation_between(state.target.orientation, state.orientation) - np.outer(state.slope, [0, 1, 0])
-    axes = np.array([LUMBAR_AXES.get(name, (0, 0, 0)) for name in state.coordinates])
-    return _squares(pelvis + (state.joint_angles - state.target.angles) @ axes) + PELVIS_SHARE * _squares(pelvis)
-
-
-def stance(state: State) -> np.ndarray:
-    """While standing, the error in the feet's distance apart. On a soft floor they slowly slide if pressed outwards."""
-    apart = [np.hypot(*(feet[:, 3:5] - feet[:, :2]).T) for feet in (state.ankles, state.target.feet)]
-    return np.abs(apart[0] - apart[1]) * (state.wanted_speed == 0)
-
-
-def energy(state: State) -> np.ndarray:
-    """In units that grow with the speed and the climb, so that no task's episodes earn too little to learn from."""
-    (standing, walking, climbing), speed = ENERGY_UNIT_W_KG, state.wanted_speed
-    return state.spent / state.mass / (standing + speed * (walking * speed + climbing * np.maximum(state.slope, 0)))
-
-
-def metabolic(state: State) -> np.ndarray:
-    return state.metabolic_power / state.mass / METABOLIC_UNIT_W_KG
-
-
-def action_rate(state: State) -> np.ndarray:
-    return _squares(state.action - state.previous.action) / state.action.shape[1]
-
-
-def joint_limits(state: State) -> np.ndarray:
-    low, high = np.array([(coordinate.low, coordinate.high) for coordinate in state.task.body.coordinates]).T
-    room = np.minimum(state.joint_angles - low, high - state.joint_angles)
-    return _squares(np.maximum(1 - room / LIMIT_MARGIN_RAD, 0))
-
-
-def device_torque(state: State) -> np.ndarray:
-    return _squares(state.device_command) / (state.device_command.shape[1] * TORQUE_UNIT_NM**2)
-
-
-def device_rate(state: State) -> np.ndarray:
-    return _squares(state.device_command - state.previous.command) / (state.device_command.shape[1] * TORQUE_UNIT_NM**2)
-
-
-def _squares(values: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", values, values)
+_DEVICE_WEIGHTS = {"device_torque": 0.03, "device_rate": 0.05}
+_PLAIN_SHAPE = RewardShape(tolerance=1, free_timing=False, floor=0)
+EXO_REWARDS = {
+    "tracking": reward_of({"pose": 1.0} | _DEVICE_WEIGHTS, _PLAIN_SHAPE),
+    "effort": reward_of({"velocity": 1.0, "effort": 20.0} | _DEVICE_WEIGHTS, _PLAIN_SHAPE),
+    "metabolic": reward_of({"velocity": 1.0, "metabolic": 1.0} | _DEVICE_WEIGHTS, _PLAIN_SHAPE),
+}
+"""What `exo.reward` can give the exo agent in place of the walker's reward. With `velocity`, slowing does not pay."""

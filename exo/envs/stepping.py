@@ -1,4 +1,8 @@
-"""Step a batch's physics with all that surrounds it: servo, motors, pushes, clocks and senses."""
+"""Step a batch's physics together with all that surrounds it: the servos, motors, pushes, clocks and senses.
+
+Each part of the environment keeps its own arrays. This file hands them to the compiled code of `kernels.py`, which
+changes them in place.
+"""
 
 import numpy as np
 
@@ -15,10 +19,11 @@ from exo.sim.kernels.lanes import blocks_of
 from exo.sim.kernels.threads import BlockThreads
 
 NO_NOISE = np.zeros((0, 0, 0))
+"""What the compiled code takes for sensors that have no noise."""
 
 
 class Stepper:
-    """The parts keep their own arrays, and the compiled code works on those in place."""
+    """Runs the physics steps of one environment's parts, on up to `threads` cores."""
 
     def __init__(
         self,
@@ -30,34 +35,50 @@ class Stepper:
         teacher: Teacher | None,
         threads: int,
     ) -> None:
-        physics, count = bodies.physics, len(bodies.everyone)
-        self._bodies, self._threads = bodies, BlockThreads(blocks_of(count), threads)
-        self._lines = senses.line, bodies.sensors.line if bodies.device else DelayLine({"none": 0}, count, 0)
+        physics = bodies.physics
+        count = len(bodies.everyone)
+        # The compiled code takes the same fields with or without motors, so what is absent is an empty array.
+        sensor_line = bodies.sensors.line if bodies.device else DelayLine({"none": 0}, count, 0)
+        self._bodies = bodies
+        self._threads = BlockThreads(blocks_of(count), threads)
+        self._lines = (senses.line, sensor_line)
         self._loop = kernels.Loop(
-            bodies.task.walker.timestep,
-            physics.qpos,
-            physics.qvel,
-            physics.feet,
-            physics.muscle_torque,
-            bodies.patients.slope,
-            command.packed,
-            control.packed,
-            episodes.pushes,
-            bodies.push,
-            bodies.lift,
-            np.zeros((count, 3)),
-            bodies.mechanism.packed,
-            bodies.sensors.packed if bodies.device else NO_SENSORS,
-            bodies.device_torque,
-            physics.device_damping,
-            teacher.demand if teacher else np.zeros((count, 0)),
-            *(kernels.Line(**line.arrays()) for line in self._lines),
+            step=bodies.task.walker.timestep,
+            qpos=physics.qpos,
+            qvel=physics.qvel,
+            feet=physics.feet,
+            muscle_torque=physics.muscle_torque,
+            slope=bodies.patients.slope,
+            track=command.packed,
+            servo=control.packed,
+            pushes=episodes.pushes,
+            push=bodies.push,
+            lift=bodies.lift,
+            pelvis_force=np.zeros((count, 3)),
+            frames=bodies.mechanism.packed,
+            sensing=bodies.sensors.packed if bodies.device else NO_SENSORS,
+            device_torque=bodies.device_torque,
+            device_damping=physics.device_damping,
+            demand=teacher.demand if teacher else np.zeros((count, 0)),
+            senses=kernels.Line(**senses.line.arrays()),
+            sensors=kernels.Line(**sensor_line.arrays()),
         )
 
     def run(self, ticks: int, rng: np.random.Generator, teaching: bool) -> None:
-        loop, bodies, physics = self._loop, self._bodies, self._bodies.physics
-        noise = bodies.sensors.draw_noise(ticks, rng) if bodies.device and bodies.sensors.noise.any() else NO_NOISE
-        if physics.packed:
+        """Take every walker through some physics steps, under the present actions.
+
+        Args:
+            ticks: How many steps to take.
+            rng: Draws the noise of the device's sensors.
+            teaching: Whether to add up what the exo agent's teacher needs.
+        """
+        loop = self._loop
+        bodies = self._bodies
+        physics = bodies.physics
+        noise = NO_NOISE
+        if bodies.device and bodies.sensors.noise.any():
+            noise = bodies.sensors.draw_noise(ticks, rng)
+        if physics.packed:  # the physics is compiled too
             self._threads.run(kernels.run_blocks, ticks, loop, physics.packed, noise, teaching)
         else:
             for tick in range(ticks):
@@ -68,5 +89,5 @@ class Stepper:
             line.move_on(ticks)
 
     def forget(self, ids: np.ndarray, sensors: bool = True) -> None:
-        """These bodies, and their devices, sense as if they had always been as they are now."""
+        """Make these walkers sense as if they had always been as they are now, and if `sensors`, their devices too."""
         kernels.forget(self._loop, ids, sensors and self._bodies.device is not None)

@@ -1,233 +1,168 @@
-"""The task in one place: what each agent sees, what it earns, and what ends an episode."""
+"""The description of a task: who walks, what each agent sees, what it earns, and what ends an episode.
+
+A `Task` holds no simulation, and imports none of the code that runs one. `WalkingEnv` runs it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Literal
 
-import numpy as np
-
-from exo.body.body import GROUPS, SIDES, Body, sideless
+from exo.body.body import Body
 from exo.body.patients import Population
-from exo.body.quaternions import up_in_body
-from exo.config import CurriculumConfig, ExoConfig, RewardShape, TaskConfig, WalkerConfig
+from exo.config import CurriculumConfig, ExoConfig, TaskConfig, WalkerConfig
 from exo.device.device import Device
-from exo.device.sensors import channels
-from exo.envs import observations as sees
-from exo.envs import rewards as cost
-from exo.envs import terminations as fails
-from exo.envs.findings import FINDINGS
-from exo.envs.rewards import Reward
+from exo.envs.observation_terms import critic_terms, exo_terms, in_proportion, walker_terms
+from exo.envs.rewards import EXO_REWARDS, Reward
+from exo.envs.terminations import diverged, fell, tracking_error
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError
 from exo.motion.reference import Reference
 
-REWARD_TERMS = (
-    RewardTerm("pose", cost.pose, sharpness=6.0),
-    RewardTerm("joint_speed", cost.joint_speed, sharpness=0.03),
-    RewardTerm("end_effectors", cost.end_effectors, sharpness=20.0),
-    RewardTerm("velocity", cost.velocity, sharpness=5.0),
-    RewardTerm("contacts", cost.contacts, sharpness=1.0),
-    RewardTerm("trajectory", cost.trajectory, sharpness=4.0),
-    RewardTerm("trunk", cost.trunk),
-    RewardTerm("posture", cost.posture),
-    RewardTerm("stance", cost.stance),
-    RewardTerm("flight", cost.flight),
-    RewardTerm("pace", lambda s: s.pace_error**2),
-    RewardTerm("effort", lambda s: s.effort),
-    RewardTerm("metabolic", cost.metabolic),
-    RewardTerm("energy", cost.energy),
-    RewardTerm("action_rate", cost.action_rate),
-    RewardTerm("impact", lambda s: (s.support - s.previous.support) ** 2),
-    RewardTerm("joint_limits", cost.joint_limits),
-    RewardTerm("device_torque", cost.device_torque),
-    RewardTerm("device_rate", cost.device_rate),
-)
-
-
-def reward_of(weights: Mapping[str, float], shape: RewardShape) -> Reward:
-    """Return the reward with these weights, by the name of the term. Any that is of a user's own term is left out."""
-    terms = {term.name: replace(term, weight=0) for term in REWARD_TERMS}
-    for name in ("pose", "end_effectors"):
-        terms[name] = replace(terms[name], sharpness=(terms[name].sharpness or 0) / shape.tolerance**2)
-    weighted = {name: replace(terms[name], weight=weight) for name, weight in weights.items() if name in terms}
-    unweighted = [term for name, term in terms.items() if name not in weighted]
-    return Reward((*weighted.values(), *unweighted), shape.free_timing, shape.floor)
-
-
-_DEVICE = {"device_torque": 0.03, "device_rate": 0.05}
-_PLAIN = RewardShape(tolerance=1, free_timing=False, floor=0)
-EXO_REWARDS = {
-    "tracking": reward_of({"pose": 1.0} | _DEVICE, _PLAIN),
-    "effort": reward_of({"velocity": 1.0, "effort": 20.0} | _DEVICE, _PLAIN),
-    "metabolic": reward_of({"velocity": 1.0, "metabolic": 1.0} | _DEVICE, _PLAIN),
-}
-"""What the exo agent can be given in place of the walker's reward. Velocity keeps slowing down from paying."""
-XYZ, TURN = ("x", "y", "z"), ("roll", "pitch", "yaw")
-FEET, ANKLES = [f"foot_{side}" for side in SIDES], [f"{axis}_{side}" for side in SIDES for axis in XYZ]
+END_REASONS = ("diverged", "fell", "tracking_error", "time_out", "clip_end")
+"""The names of the built-in ways in which an episode can end."""
+LONGEST_EPISODE_S = 3600
+"""The most that `walker.episode_seconds` allows."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
+    """All that one condition of a run asks of the walker and of the exo agent."""
+
     body: Body
+    """The anatomy that every walker of a batch shares."""
     population: Population
+    """The patients that the episodes draw."""
     reference: Reference
+    """The motion that the walker follows."""
     walker: WalkerConfig
+    """How the walker senses and acts, and how it is simulated."""
     device: Device | None
-    """None if no device is worn."""
+    """The device that is worn, or None."""
     reward: Reward
-    own: tuple[Term, ...] = ()
-    """The user's terms. Those of the reward are in `reward` too."""
+    """The walker's reward. The exo agent shares it, unless its settings name another."""
+    user_terms: tuple[Term, ...] = ()
+    """The terms that `with_terms` has added. The reward terms among them are in `reward` too."""
     demands: TaskConfig
+    """The speeds, slope and cadence that are asked for."""
     curriculum: CurriculumConfig
+    """What is made easier at the start of a stage of training."""
     load: Mapping[str, float] = field(default_factory=dict)
+    """The kg that are carried on each segment."""
     orthosis: Device | None = None
-    """What the model wears in every condition."""
+    """A passive device that the patient wears, with or without `device`."""
     agent: ExoConfig
-    """For the exo agent's own settings. The device's are in `device`."""
+    """The exo agent's own settings. Those of its hardware are in `device`."""
     usual_speed: float | None = None
-    """A patient's own, in m/s. A free speed is practised about it."""
+    """The patient's usual speed in m/s, if it is known. A free speed is practised about it."""
     varied: bool = True
-    """As in training: motors may be left out, and a clinic's patient who fell may try again."""
+    """Whether episodes are drawn as in training: motors may be left out, and a patient who fell may try again."""
 
     @property
     def motorised(self) -> Device | None:
-        """The device, if it has motors, and so an agent."""
+        """The device if it has motors, and so an exo agent, and otherwise None."""
         return self.device if self.device and self.device.motors else None
 
     @property
     def walker_observations(self) -> list[ObservationTerm]:
-        """The body against the reference, in the heading's frame, and what the walker knows of itself.
-
-        All is in proportion to the body's size, so that a walker carries over to a taller or a shorter one.
-        """
-        length, time, moment = self.body.size.length, self.body.size.time, self.body.size.moment
-        joints, term, dormant = self.body.coordinate_names, ObservationTerm, partial(ObservationTerm, dormant=True)
-        sagittal = [name for name in joints if sideless(name) in fails.TRACKED]
-        columns = [joints.index(name) for name in sagittal]
-        terms = [
-            term("height_error", lambda s: (s.sensed.position - s.sensed.target.position)[:, 2:], 10 / length, ["z"]),
-            term("orientation_error", sees.orientation_error, 5, TURN),
-            term("spin_error", lambda s: s.sensed.angular_velocity - s.sensed.target.spin, time, TURN),
-            term("velocity_error", sees.velocity_error, 3 / time, XYZ),
-            term("pace_error", lambda s: s.sensed.pace_error, 10 / time, ["x"]),
-            term("angle", lambda s: s.sensed.joint_angles, 2, joints),
-            term("speed", lambda s: s.sensed.joint_speeds, 0.3 * time, joints),
-            term("angle_error", lambda s: s.sensed.joint_angles - s.sensed.target.angles, 6, joints),
-            term("ankle_error", sees.ankle_error, 5 / length, ANKLES),
-            term("contact", lambda s: sees.touching(s.sensed.foot_heights) - 0.5, 1, FEET),
-            term("reference_contact", lambda s: s.sensed.target.contacts - 0.5, 1, FEET),
-            term("reference_up", lambda s: up_in_body(s.sensed.target.orientation) - [0, 0, 1], 1, XYZ),
-            term("reference_velocity", sees.reference_velocity_above_usual, 0.5 / time, XYZ),
-            term("reference_in_0.1s", partial(sees.reference_ahead, 0.1, columns), 2, sagittal),
-            term("reference_in_0.3s", partial(sees.reference_ahead, 0.3, columns), 2, sagittal),
-            term("muscle_torque", lambda s: s.sensed.muscle_torques, 1 / 50 / moment, joints),
-            term("last_action", lambda s: s.action, 1, joints),
-            dormant("device", lambda s: s.sensed.device_torques[:, columns], 1 / 25 / moment, sagittal),
-            dormant("weakness", lambda s: 1 - np.minimum(s.strength, 2), 1, GROUPS),
-            dormant("patient", sees.mass_and_tempo, 5, ["mass", "tempo"]),
-            dormant("patient", lambda s: np.log(s.slowing[:, None]), 1, ["slowing"]),
-            *[dormant("earlier_action", lambda s: s.earlier_action, 1, joints)] * self.body.everyday,
-            *[dormant("task", sees.demands, 1, sees.DEMANDS)] * bool(self.reference.gaits),
-        ]
-        if self.walker.knows_exam:
-            terms += [
-                dormant("findings", lambda s: s.findings, 1, FINDINGS),
-                dormant("lost_stiffness", sees.lost_stiffness, 4, joints),
-                dormant("lost_damping", sees.lost_damping, 4, joints),
-                dormant("lost_action", lambda s: (1 - s.tone) * s.action, 2, joints),
-            ]
-        return [*map(self._in_proportion, terms), *self._own(ObservationTerm, "walker")]
+        """The terms that the walker sees."""
+        built_in = walker_terms(self.body, any_speed=bool(self.reference.gaits), knows_exam=self.walker.knows_exam)
+        return self._for_each_patient(built_in) + self._user_observations("walker")
 
     @property
     def critic_observations(self) -> list[ObservationTerm]:
-        """What both agents' critics see beside the walker's terms."""
-        term = partial(ObservationTerm, dormant=True, seen_by="critic")
-        present = [
-            term("spent", lambda s: 3 * cost.energy(s)[:, None] - 1, 1, ["power"]),
-            term("present_velocity", lambda s: s.velocity - s.target.velocity, 3, XYZ),
-            term("present_spin", lambda s: s.angular_velocity - s.target.spin, 1, TURN),
-            term("present_angle", lambda s: s.joint_angles - s.target.angles, 6, self.body.coordinate_names),
-            term("present_ankle", lambda s: s.ankles - s.target.feet, 5, ANKLES),
-            term("present_push", lambda s: s.push[:, :2], 0.01, XYZ[:2]),
-        ]
-        return [*map(self._in_proportion, present)] * self.body.everyday + self._own(ObservationTerm, "critic")
+        """The terms that both agents' critics see beside the walker's."""
+        return self._for_each_patient(critic_terms(self.body)) + self._user_observations("critic")
 
     @property
     def exo_observations(self) -> list[ObservationTerm]:
-        """Only what the device can know: its sensors and its own last command."""
+        """The terms that the exo agent sees. Only a task with a device has them."""
         assert self.device
-        term, motors = ObservationTerm, list(self.device.motors)
-        return [
-            *(
-                term(f"frame{frame}.{own.name}", partial(sees.device_reading, frame, own.key), own.scale, own.labels)
-                for frame in range(self.agent.frames)
-                for own in channels(self.device)
-            ),
-            ObservationTerm("last_command", lambda s: s.device_command, 0.5 / self.agent.action_scale, motors),
-            ObservationTerm("constant", lambda s: np.ones((s.count, 1)), 1, ["side"]),  # tells the two views apart
-            *[ObservationTerm("fitted", lambda s: s.fitted_motors, 1, motors)] * bool(self.agent.dropout),
-            *self._own(ObservationTerm, "exo"),
-        ]
+        return exo_terms(self.device, self.agent) + self._user_observations("exo")
 
     @cached_property
     def rewards(self) -> dict[str, Reward]:
-        exo = {"exo": EXO_REWARDS.get(self.agent.reward, self.reward)} if self.motorised else {}
-        return {"walker": self.reward} | exo
+        """The reward of each agent, by the agent's name."""
+        rewards = {"walker": self.reward}
+        if self.motorised:
+            rewards["exo"] = EXO_REWARDS.get(self.agent.reward, self.reward)
+        return rewards
 
     @cached_property
     def terminations(self) -> list[Termination]:
-        return [
-            Termination("diverged", lambda s: ~s.finite),
-            Termination("fell", fails.fell),
-            *[Termination("tracking_error", fails.tracking_error)] * bool(self.walker.max_error),
-            *self._own(Termination),
-        ]
+        """The ways in which an episode can fail."""
+        terminations = [Termination("diverged", diverged), Termination("fell", fell)]
+        if self.walker.max_error:
+            terminations.append(Termination("tracking_error", tracking_error))
+        return terminations + [term for term in self.user_terms if isinstance(term, Termination)]
 
     @cached_property
     def periods(self) -> dict[str, int]:
-        """The physics steps between each agent's actions."""
-        agents = {"walker": self.walker, "exo": self.motorised and self.motorised.control}
-        return {agent: self.ticks(1 / settings.frequency) for agent, settings in agents.items() if settings}
+        """The physics steps between each agent's actions, by the agent's name."""
+        periods = {"walker": self.ticks(1 / self.walker.frequency)}
+        if self.motorised:
+            periods["exo"] = self.ticks(1 / self.motorised.control.frequency)
+        return periods
 
     def period(self, agent: str) -> float:
+        """Return the seconds between an agent's actions."""
         return self.periods[agent] * self.walker.timestep
 
     def ticks(self, seconds: float) -> int:
-        """The nearest whole number of physics steps, and at least one."""
+        """Return the whole number of physics steps that is nearest to this time, and at least one."""
         return max(1, round(seconds / self.walker.timestep))
 
     def with_terms(self, terms: Sequence[Term]) -> "Task":
-        """With a user's own."""
-        seen = [*self.walker_observations, *self.critic_observations]
-        seen += self.exo_observations if self.motorised else []
-        mine = {term.name for term in terms} & {"posture", "stance", "energy", "flight"}  # names that were once free
-        earned = tuple(term for term in self.reward.terms if term.weight or term.name not in mine)
-        taken: dict[type, list[str]] = {
-            RewardTerm: ["total", *(term.name for term in earned)],
-            ObservationTerm: [term.name.rpartition(".")[2] for term in seen],
-            Termination: ["diverged", "fell", "tracking_error", "time_out", "clip_end"],
-        }
-        for term in (own := tuple(term.checked() for term in terms)):
-            if term.name in (names := next(taken[kind] for kind in taken if isinstance(term, kind))):
-                raise ExoError(f"There is already a {type(term).__name__} named {term.name}. Choose another name.")
-            names.append(term.name)
-        earned += tuple(term for term in own if isinstance(term, RewardTerm))
-        return replace(self, own=own, reward=replace(self.reward, terms=earned))
+        """Return the task with a user's own terms, each checked for mistakes.
+
+        No two terms of one kind that are in use may share a name. A built-in reward term that has no weight is not in
+        use, so a user's term may have its name, and then takes its place.
+        """
+        user_terms = tuple(term.checked() for term in terms)
+        self._check_names_are_free(user_terms)
+        user_rewards = {term.name: term for term in user_terms if isinstance(term, RewardTerm)}
+        built_in = [term for term in self.reward.terms if term.name not in user_rewards]
+        reward = replace(self.reward, terms=(*built_in, *user_rewards.values()))
+        return replace(self, user_terms=user_terms, reward=reward)
 
     def for_evaluation(self, seconds: float, varied: bool = False) -> "Task":
-        """Only a fall is a failure, so that `upright` means the same in every run."""
-        start: Any = "random" if self.reference.cyclic and self.walker.start_phase != "fixed" else "fixed"
-        walker = replace(self.walker, episode_seconds=min(seconds, 3600), max_error=0.0, start_phase=start)
-        own = tuple(term for term in self.own if not isinstance(term, Termination))
-        demands = replace(self.demands, variety=self.demands.variety * varied)
-        return replace(self, walker=walker, own=own, demands=demands, varied=varied)
+        """Return the task as it is judged. Only a fall is a failure, so that `upright` means the same in every run.
 
-    def _in_proportion(self, term: ObservationTerm) -> ObservationTerm:
-        """To each patient's size, where they have their own. A term's scale allows for the body's."""
-        if not (self.population.examined and term.name in sees.DIMENSIONS):
-            return term
-        return replace(term, function=partial(sees.in_proportion, term.function, *sees.DIMENSIONS[term.name]))
+        Args:
+            seconds: How long an episode lasts.
+            varied: Whether the episodes keep the variety that they have in training.
+        """
+        starts_anywhere = self.reference.cyclic and self.walker.start_phase != "fixed"
+        start_phase: Literal["random", "fixed"] = "random" if starts_anywhere else "fixed"
+        seconds = min(seconds, LONGEST_EPISODE_S)
+        return replace(
+            self,
+            walker=replace(self.walker, episode_seconds=seconds, max_error=0.0, start_phase=start_phase),
+            user_terms=tuple(term for term in self.user_terms if not isinstance(term, Termination)),
+            demands=self.demands if varied else replace(self.demands, variety=0.0),
+            varied=varied,
+        )
 
-    def _own(self, kind: type, seen_by: str = "") -> list[Any]:
-        return [term for term in self.own if isinstance(term, kind) and getattr(term, "seen_by", "") == seen_by]
+    def _check_names_are_free(self, user_terms: Sequence[Term]) -> None:
+        observations = self.walker_observations + self.critic_observations
+        if self.motorised:
+            observations += self.exo_observations
+        names_in_use: dict[type, set[str]] = {
+            RewardTerm: {"total", *self.reward.weights},
+            ObservationTerm: {term.name.rpartition(".")[2] for term in observations},  # without the frame's number
+            Termination: set(END_REASONS),
+        }
+        for term in user_terms:
+            names = next(names for kind, names in names_in_use.items() if isinstance(term, kind))
+            if term.name in names:
+                raise ExoError(f"There is already a {type(term).__name__} named {term.name}. Choose another name.")
+            names.add(term.name)
+
+    def _for_each_patient(self, terms: list[ObservationTerm]) -> list[ObservationTerm]:
+        """Return built-in terms in proportion to each patient's size, if the patients have sizes of their own."""
+        if not self.population.examined:
+            return terms
+        return [in_proportion(term) for term in terms]
+
+    def _user_observations(self, seen_by: str) -> list[ObservationTerm]:
+        return [term for term in self.user_terms if isinstance(term, ObservationTerm) and term.seen_by == seen_by]

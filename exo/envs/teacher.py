@@ -1,28 +1,46 @@
-"""What the exo agent is first taught: a share of the moment that the walker needs, and all that weakness has taken."""
+"""The rule that the exo agent copies early in training, before the reward alone guides it.
+
+At each motor, the rule gives all of the joint's moment that weakness has taken from the muscles, and the share
+`exo.teacher` of the rest.
+"""
 
 import numpy as np
 
-from exo.body.body import GROUP_ACTIONS, GROUPS
+from exo.body.body import GROUP_ACTIONS, GROUPS, sideless
 from exo.envs.bodies import Bodies
 
-_GROUP_OF = {action: group for group, action in GROUP_ACTIONS.items()}
+_GROUP_BY_ACTION = {action: group for group, action in GROUP_ACTIONS.items()}
 
 
 class Teacher:
+    """Works out what the exo agent should have commanded, from the moments that the walkers needed.
+
+    Attributes:
+        demand: (walker, motor): what the walker asked of its muscles plus what the motor already gave, in Nm. The
+            compiled code sums it over the physics steps.
+    """
+
     def __init__(self, bodies: Bodies) -> None:
         assert bodies.device
-        self._bodies, self._device = bodies, bodies.device
-        self._positive, self._negative = (
-            [GROUPS.index(_GROUP_OF[name[:-2], sign] + name[-2:]) for name in bodies.device.coordinates]
-            for sign in (1, -1)
-        )
-        self.demand = np.zeros_like(bodies.device.torque)
-        """Summed over the ticks: what the walker asks of its muscles, and what the device already gives."""
+        self._bodies = bodies
+        self._motors = bodies.device
+        self._positive_groups = [_group_that_moves(name, 1) for name in self._motors.coordinates]
+        self._negative_groups = [_group_that_moves(name, -1) for name in self._motors.coordinates]
+        self.demand = np.zeros_like(self._motors.torque)
 
     def action(self, ticks: int) -> np.ndarray:
-        """The command that it would have liked over the last ticks, as an action."""
-        strength, settings = np.minimum(self._bodies.strength, 1), self._bodies.task.agent
-        left = np.where(self.demand > 0, strength[:, self._positive], strength[:, self._negative])
-        wanted = self.demand / ticks * (1 - (1 - settings.teacher) * left)
+        """Return the action (walker, motor) that suited the last `ticks` physics steps, and begin a new sum."""
+        settings = self._bodies.task.agent
+        by_group = np.minimum(self._bodies.strength, 1)
+        strength = np.where(self.demand > 0, by_group[:, self._positive_groups], by_group[:, self._negative_groups])
+        left_to_muscles = (1 - settings.teacher) * strength
+        torques = self.demand / ticks * (1 - left_to_muscles)
         self.demand[:] = 0
-        return np.clip(np.nan_to_num(wanted), self._device.low, self._device.high) / settings.action_scale
+        return np.clip(np.nan_to_num(torques), self._motors.low, self._motors.high) / settings.action_scale
+
+
+def _group_that_moves(coordinate: str, sign: int) -> int:
+    """Return the index in `GROUPS` of the muscles that move a leg's coordinate in the direction of this sign."""
+    joint = sideless(coordinate)
+    side_suffix = coordinate.removeprefix(joint)
+    return GROUPS.index(_GROUP_BY_ACTION[joint, sign] + side_suffix)

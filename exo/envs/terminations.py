@@ -1,21 +1,36 @@
-"""When an episode has failed: early termination, as in DeepMimic (Peng et al. 2018)."""
+"""The built-in ways in which an episode fails, and so ends early, as in DeepMimic (Peng et al. 2018).
+
+Each function returns a boolean for each walker.
+"""
 
 import numpy as np
 
 from exo.body.quaternions import up_in_body
 from exo.envs.state import State
 
-FALL_DROP_M, FALL_TILT_COSINE = 0.23, 0.75
-TRACKED = ("hip_flexion", "knee_angle", "ankle_angle")
+FALL_DROP_M = 0.23
+"""A walker has fallen once its pelvis is this far below the reference's. It scales with the walker's height."""
+FALL_TILT_COSINE = 0.75
+"""It has also fallen once the cosine of its pelvis's tilt from the reference's is below this: about 41°."""
+SAGITTAL_JOINTS = ("hip_flexion", "knee_angle", "ankle_angle")
+"""The joints that bend a leg in the plane of walking."""
+
+
+def diverged(state: State) -> np.ndarray:
+    """Return whose simulation has blown up."""
+    return ~state.finite
 
 
 def fell(state: State) -> np.ndarray:
-    """Against the reference, which may itself crouch or turn upside down."""
-    tilt = (up_in_body(state.orientation) * up_in_body(state.target.orientation)).sum(1)
-    lowest = state.target.position[:, 2] - FALL_DROP_M * state.task.body.size.length * state.patients.stature
-    return ~((state.position[:, 2] > lowest) & (tilt > FALL_TILT_COSINE))
+    """Return who has fallen. That is judged against the reference, which may itself crouch or turn upside down."""
+    tilt_cosine = (up_in_body(state.orientation) * up_in_body(state.target.orientation)).sum(1)
+    lowest = state.target.position[:, 2] - FALL_DROP_M * state.body.size.length * state.patients.stature
+    is_upright = (state.position[:, 2] > lowest) & (tilt_cosine > FALL_TILT_COSINE)
+    return ~is_upright  # so that NaN counts as a fall
 
 
 def tracking_error(state: State) -> np.ndarray:
-    errors = (state.joint_angles - state.target.angles)[:, [name.startswith(TRACKED) for name in state.coordinates]]
-    return (errors**2).mean(1) > np.radians(state.task.walker.max_error) ** 2
+    """Return whose RMS error in the sagittal joints' angles is above the setting `walker.max_error`."""
+    is_sagittal = [name.startswith(SAGITTAL_JOINTS) for name in state.coordinates]
+    errors = (state.joint_angles - state.target.angles)[:, is_sagittal]
+    return (errors**2).mean(1) > np.radians(state.settings.max_error) ** 2

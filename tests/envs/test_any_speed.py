@@ -2,15 +2,12 @@
 
 import numpy as np
 import pytest
-from tiny import walking, world
+from tiny import RIGID, walking, world
 
 from exo.body.model import load_model
-from exo.envs.state import State
 from exo.motion.preparing.figure import Figure
 from exo.motion.prior import walking_prior
 from exo.motion.reference import Reference
-
-NATURAL = {"reward": "natural"}
 
 
 def upright_for(env, seconds):
@@ -36,8 +33,8 @@ def test_the_priors_legs_cover_each_stride_and_it_is_stored_whole(tmp_path):
     np.testing.assert_allclose(stored.position[:, 0], times / prior.duration * gaits * 0.25)
 
 
-def test_it_stands_sets_off_and_stops_on_mujoco_with_late_noisy_nerves():
-    env = walking(NATURAL | {"task.speed": (0, 0, 1.4, 1.4, 0, 0)}, count=4, seconds=12)
+def test_it_stands_sets_off_and_stops_on_mujoco_with_late_senses_and_motor_noise():
+    env = walking({"task.speed": (0, 0, 1.4, 1.4, 0, 0)}, count=4, seconds=12)
     assert (env.task.walker.delay, env.task.walker.motor_noise) == (0.05, 0.05)
     for seconds, speed in ((4, 0), (2, None), (2, 1.4), (3, None), (1, 0)):
         alive, went = upright_for(env, seconds)
@@ -48,7 +45,7 @@ def test_it_stands_sets_off_and_stops_on_mujoco_with_late_noisy_nerves():
 @pytest.mark.parametrize(("speed", "slope"), [(0.6, 0), (1.8, 0), (0.4, -6), (1.8, -6), (1.25, 6)])
 def test_it_walks_slowly_and_quickly_and_on_slopes(speed, slope):
     """It lags at 0.4 m/s but for downhill, and often falls uphill at 1.8, as docs/calibration.md says."""
-    env = walking(NATURAL | {"task.speed": speed, "task.slope": slope}, count=16, measured=False)
+    env = walking({"task.speed": speed, "task.slope": slope}, count=16, measured=False)
     alive, went = upright_for(env, 6)
     assert alive.sum() >= 14
     assert went[alive].mean() / 6 == pytest.approx(speed, rel=0.1, abs=0.05)
@@ -56,29 +53,42 @@ def test_it_walks_slowly_and_quickly_and_on_slopes(speed, slope):
 
 @pytest.mark.parametrize("cadence", [95, 125])
 def test_it_steps_to_a_metronome(cadence):
-    env = walking(NATURAL | {"task.cadence": cadence}, count=1, measured=False)
+    env = walking({"task.cadence": cadence}, count=1, measured=False)
     ahead = [env.advance() and np.diff(env.bodies.physics.feet[0, :, 0])[0] > 0 for _ in range(400)]
     passes = np.flatnonzero(np.diff(ahead))[2:]
     assert 60 * 40 / np.diff(passes).mean() == pytest.approx(cadence, rel=0.02)
 
 
 def test_only_training_varies_the_task():
-    env = world(NATURAL | {"task.variety": 0.5, "task.speed": 1.0, "task.slope": 2}, count=400)
-    varied = env.episodes.demands.gain != 1
+    env = world({"task.variety": 0.5, "task.speed": 1.0, "task.slope": 2}, count=400)
+    varied = env.episodes.demands.varied
+    assert (varied == (env.episodes.demands.gain != 1)).all()
     assert varied.mean() == pytest.approx(0.5, abs=0.08)
     speeds, slopes = env.episodes.demands.speeds, env.bodies.patients.slope
     assert (speeds[~varied] == 1).all() and (slopes[~varied] == 2).all()
     assert speeds.min() == 0 and speeds.max() > 1.75 and slopes.min() < -5.5
-    judged = walking(NATURAL | {"task.variety": 1}, count=16, measured=False)
+    judged = walking({"task.variety": 1}, count=16, measured=False)
     assert (judged.episodes.demands.speeds == judged.task.reference.speed).all()
     assert not judged.bodies.patients.slope.any() and not judged.episodes.pushes.drawn.any()
-    assert not world({"task.variety": 1}, count=16).bodies.patients.slope.any()  # imitation has none
+    assert not world(RIGID | {"task.variety": 1}, count=16).bodies.patients.slope.any()  # imitation has none
+
+
+def test_a_walker_who_fell_in_a_varied_episode_mostly_tries_its_speeds_again():
+    env = world({"task.variety": 1}, count=200)
+    demands = env.episodes.demands
+    before = demands.speeds.copy()
+    fell = np.arange(200) < 100
+    demands.gain[:] = 1  # what marks an episode as varied is not its gain
+    demands.note_falls(fell)
+    env.reset(env.bodies.everyone)
+    same = (demands.speeds == before).all(1)
+    assert same[fell].mean() == pytest.approx(0.75, abs=0.12) and same[~fell].mean() < 0.05
 
 
 def test_all_that_the_policy_senses_of_a_push_is_50_ms_late():
     seen = []
     for push in (0, 300):
-        env, frames = walking(NATURAL, count=1, measured=False, seconds=1, push=push), []
+        env, frames = walking(count=1, measured=False, seconds=1, push=push), []
         while env.tick < 120:
             env.step(), env.settle()
             frames.append(env.observe("walker")[0][0])
@@ -87,17 +97,17 @@ def test_all_that_the_policy_senses_of_a_push_is_50_ms_late():
 
 
 def test_energy_is_charged_at_every_physics_step_and_smoothed():
-    env, expected = walking(NATURAL, count=2, measured=False), 0
+    env, expected = walking(count=2, measured=False), 0
     for _ in range(60):
         env.step(), env.settle()
         expected += (env.bodies.physics.muscles.powers().sum(1) - expected) * 0.005 / 0.3
-    np.testing.assert_allclose(State(env).spent, expected, rtol=1e-4)
+    np.testing.assert_allclose(env.state().spent, expected, rtol=1e-4)
 
 
 def test_weakness_softens_the_servo_and_leaves_the_will():
     moments = []
     for f0, action in ((1, 0), (0.5, 0), (1, 0.5), (0.5, 0.5)):
-        env = world(NATURAL | {"f0": {"all": f0}, "walker.motor_noise": 0, "task.variety": 0}, "unassisted", 1)
+        env = world({"f0": {"all": f0}, "walker.motor_noise": 0, "task.variety": 0}, "unassisted", 1)
         env.bodies.physics.qpos[:, 10] += 0.1
         env.act("walker", np.full((1, 13), action))
         env.step()
@@ -110,12 +120,12 @@ def test_weakness_softens_the_servo_and_leaves_the_will():
 def test_the_imu_reads_gravity_and_not_the_floor(reward):
     env = world({"reward": reward, "exo.worn": "yes", "task.slope": 6, "task.variety": 0}, "assisted", 1)
     env.bodies.physics.qpos[0, 3:7] = np.cos(np.radians(3)), 0, np.sin(np.radians(3)), 0  # leant 6° into the hill
-    env._stepper.forget(np.array([0]))
-    np.testing.assert_allclose(State(env).device_readings[0]["up"], 0, atol=1e-6)
+    env.sense_afresh()
+    np.testing.assert_allclose(env.state().device_readings[0]["up"], 0, atol=1e-6)
 
 
 def test_a_load_is_carried_by_the_ground(tmp_path):
     (path := tmp_path / "pack.toml").write_text("[load]\ntorso = 6\nshank = 1\n")
-    env = walking(NATURAL | {"task.speed": 0}, str(path), count=1)
+    env = walking({"task.speed": 0}, str(path), count=1)
     weights = [env.advance() and env.bodies.physics.loads().ground_force[0, :, 2].sum() for _ in range(120)]
     assert np.mean(weights[40:]) / 9.81 == pytest.approx(env.bodies.physics.body_mass + 8, abs=0.2)

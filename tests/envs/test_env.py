@@ -1,20 +1,27 @@
+"""The environment: its rewards, episodes, servo and senses, and going on from a stored state."""
+
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny import walking, whole, world
+from tiny import RIGID, walking, whole, world
 
 from exo.body.body import GROUPS
 from exo.body.quaternions import rotation_between
 from exo.config.recipes import shipped_recipes
-from exo.envs.state import State
-from exo.envs.task import EXO_REWARDS, REWARD_TERMS, reward_of
+from exo.envs.reward_terms import REWARD_TERMS
+from exo.envs.rewards import EXO_REWARDS, reward_of
+from exo.errors import ExoError
 from exo.evaluation.recorder import Recorder
 from exo.sim.kernels import layout
 
 KNEE = {"model": "crippled_knee"}
+PLAIN = {"task.variety": 0}
+"""Every episode asks for the same walk."""
+EXACT = PLAIN | {"walker.motor_noise": 0}
+JOINTS = 13
 
 
 def drive(env, steps, seed=0):
@@ -72,7 +79,12 @@ def test_a_reset_leaves_nothing_of_the_last_episode(engine):
 
 
 @pytest.mark.parametrize(
-    "changes", [KNEE | {"walker.engine": "mujoco"}, {"model": "hard", "exo.frequency": 15, "reward": "relaxed"}]
+    "changes",
+    [
+        KNEE | {"walker.engine": "mujoco"},
+        KNEE | {"walker.delay": 0, "task.variety": 1},
+        {"model": "hard", "exo.frequency": 15, "reward": "relaxed"},
+    ],
 )
 def test_a_restored_world_goes_on_exactly(changes):
     first, second = (world(changes | {"walker.episode_seconds": 0.4}, "assisted") for _ in range(2))
@@ -80,6 +92,14 @@ def test_a_restored_world_goes_on_exactly(changes):
     second.load_state_dict({name: array.copy() for name, array in first.state_dict().items()})
     first.rng, second.rng = np.random.default_rng(1), np.random.default_rng(1)
     np.testing.assert_array_equal(drive(second, 30), drive(first, 30))
+
+
+def test_a_world_refuses_a_state_that_lacks_any_array():
+    env = world(KNEE, "assisted")
+    state = env.state_dict()
+    for lacking in state:
+        with pytest.raises(ExoError, match=rf"lacks {lacking}\.$"):
+            env.load_state_dict({name: array for name, array in state.items() if name != lacking})
 
 
 def test_a_world_restored_during_the_weakening_takes_the_full_weakness():
@@ -99,7 +119,7 @@ def test_observing_and_scoring_change_nothing():
     for step in range(4):
         np.testing.assert_array_equal(drive(watched, 2, step), drive(quiet, 2, step))
         np.testing.assert_array_equal(watched.transition("walker").reward, quiet.transition("walker").reward)
-        np.testing.assert_equal(*(watched.task.reward(State(watched)) for _ in range(2)))
+        np.testing.assert_equal(*(watched.task.reward(watched.state()) for _ in range(2)))
 
 
 def test_the_torque_limit_only_limits():
@@ -116,8 +136,8 @@ def test_the_torque_limit_only_limits():
     assert weak.rewards["walker"]["device_torque"][0] == pytest.approx(np.exp(-0.03 * (100 + 100 + 16) / 4 / 40**2))
 
 
-def test_the_walker_starts_on_the_ground_without_a_bounce():
-    env = walking(count=24)
+def test_an_imitating_walker_starts_on_the_ground_without_a_bounce():
+    env = walking(RIGID, count=24)
     assert (env.bodies.physics.feet[..., 3].min(1) < 0).all()
     recorder = Recorder(env, 200)
     rows = recorder.rows(40)[0]
@@ -133,13 +153,13 @@ def test_the_walker_starts_on_the_ground_without_a_bounce():
 
 
 def test_fixed_and_random_starts():
-    assert (world({"walker.start_phase": "fixed"}, count=32).command.clock == 0).all()
-    env = world(count=200)
+    assert (world(PLAIN | {"walker.start_phase": "fixed"}, count=32).command.clock == 0).all()
+    env = world(PLAIN, count=200)
     assert np.histogram(env.command.clock / env.task.reference.duration, 4, (0, 1))[0].min() > 30
 
 
 def test_adaptive_starts_gather_before_the_failures():
-    env = world({"walker.start_phase": "adaptive"}, count=200)
+    env = world(PLAIN | {"walker.start_phase": "adaptive"}, count=200)
     env.command.clock[:] = 0.9
     env.episodes.note_failures(env.command.clock)
     env.reset(env.bodies.everyone)
@@ -147,12 +167,13 @@ def test_adaptive_starts_gather_before_the_failures():
 
 
 def test_a_time_out_is_no_fall_and_keeps_its_final_observation():
-    timed, endless = world({"walker.episode_seconds": 0.1}), world()
+    timed, endless = world(PLAIN | {"walker.episode_seconds": 0.1}), world(PLAIN)
     seen = drive(endless, 4)
     drive(timed, 4)
     outcome = timed.transition("walker")
     assert outcome.done.all() and outcome.truncated.all() and (outcome.reward > 0).all()
-    np.testing.assert_array_equal(outcome.final_critic_observation, seen[-1])
+    np.testing.assert_array_equal(outcome.final_observation, seen[-1])
+    np.testing.assert_array_equal(outcome.final_critic_observation, endless.observe("walker")[1])
     assert (timed.episodes.age == 0).all()
 
 
@@ -190,15 +211,20 @@ def test_a_diverged_body_is_reset_counted_and_voided(engine, tmp_path, monkeypat
 
 def test_the_mirrored_view_is_what_a_mirrored_body_sees():
     """The default walk's second half mirrors its first."""
-    env = world({"walker.start_phase": "fixed"}, count=2)
+    env = world(EXACT | {"walker.start_phase": "fixed"}, count=2)
     bodies, spec = env.bodies, env.spec("walker")
-    jitter = np.random.default_rng(0).normal(size=16)
-    mirrored = np.concatenate([jitter[:6] * [1, -1, 1, -1, 1, -1], jitter[11:], jitter[6:11]])
+
+    def in_a_mirror(by_joint):
+        right, left, lumbar = np.split(by_joint, [5, 10])
+        return np.concatenate([left, right, lumbar * [1, -1, -1]])
+
+    jitter = np.random.default_rng(0).normal(size=6 + JOINTS)
+    mirrored = np.concatenate([jitter[:6] * [1, -1, 1, -1, 1, -1], in_a_mirror(jitter[6:])])
     clocks = np.array([0.1, 0.6]) * env.task.reference.duration
     env.begin(bodies.everyone, bodies.patients, clocks, 0.05 * np.array([jitter, mirrored]))
-    action = np.random.default_rng(1).normal(0, 0.3, 10)
+    action = np.random.default_rng(1).normal(0, 0.3, JOINTS)
     for _ in range(3):
-        env.act("walker", np.array([action, np.roll(action, 5)]))
+        env.act("walker", np.array([action, in_a_mirror(action)]))
         env.advance()
     seen = env.observe("walker")[0]
     assert np.abs(seen[0] - seen[1]).max() > 1
@@ -223,7 +249,8 @@ def test_curricula_end_at_the_patient_with_no_help():
     env = world(KNEE | {"walker.early_strength": 2, "walker.early_support": 0.5}, "unassisted")
     knee = GROUPS.index("knee_extensors_l")
     env.set_progress(0)
-    assert env.bodies.strength[0, knee] == pytest.approx(2 * (1 - 0.3 * 0.9))
+    first_severity = 1 - 0.7**2.5
+    assert env.bodies.strength[0, knee] == pytest.approx(2 * (1 - first_severity * 0.9))
     env.set_progress(0.5)
     np.testing.assert_allclose(drive(env, 3), drive(world(KNEE, "unassisted"), 3), atol=1e-6)
 
@@ -237,9 +264,9 @@ def test_the_walkers_senses_are_late_by_the_delay():
 
 
 def test_motor_noise_scales_the_wanted_moments():
-    noisy, exact = world({"walker.motor_noise": 0.2}, count=200), world(count=200)
+    noisy, exact = (world({"walker.motor_noise": noise}, count=200) for noise in (0.2, 0))
     for env in (noisy, exact):
-        env.act("walker", np.ones((200, 10)))
+        env.act("walker", np.ones((200, JOINTS)))
         env.step()
     assert (noisy.control.moments / exact.control.moments).std() == pytest.approx(0.2, rel=0.05)
 
@@ -256,7 +283,7 @@ def test_an_action_in_one_call_is_its_steps_in_turn_through_each_piece(threads):
     """The pieces are those that MuJoCo's engine takes, and that are tested against MuJoCo."""
     awkward = {"walker.delay": 0.015, "exo.sensor_noise": 1, "exo.friction": 1, "exo.max_speed": 300}
     changes = KNEE | awkward | {"exo.frequency": 15, "walker.episode_seconds": 0.3}
-    fused, apart = (world(changes, "assisted", count=37, push=50, threads=each) for each in (threads, 1))
+    fused, apart = (world(changes, "assisted", count=37, push=50, threads=cores) for cores in (threads, 1))
     apart.bodies.physics.packed, step = None, apart.step
     apart.step = lambda ticks: [step() for _ in range(ticks)]
     np.testing.assert_allclose(drive(fused, 14), drive(apart, 14), atol=0.02)
@@ -266,9 +293,9 @@ def test_an_action_in_one_call_is_its_steps_in_turn_through_each_piece(threads):
 
 
 def test_the_servo_on_paper():
-    env = world({"walker.stiffness": 2}, count=1)
+    env = world(EXACT | {"walker.stiffness": 2}, count=1)
     physics, target, knee = env.bodies.physics, env.command.target(), 3
     physics.qpos[:, 7:], physics.qvel[:, 6:] = target.angles - 0.1, target.speeds + 1
-    env.act("walker", np.full((1, 10), 0.5))
+    env.act("walker", np.full((1, JOINTS), 0.5))
     env.step()
-    assert env.control.moments[0, knee] == pytest.approx(2 * (120 * (0.1 + 0.4 * 0.5) - 5 * 1))
+    assert env.control.moments[0, knee] == pytest.approx(2 * (36 * (0.1 + 1.33 * 0.5) - 1.5 * 1))

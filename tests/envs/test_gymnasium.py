@@ -1,3 +1,5 @@
+"""The Gymnasium and Stable-Baselines3 faces of the environment."""
+
 import gymnasium
 import imageio_ffmpeg
 import numpy as np
@@ -9,9 +11,11 @@ from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 import exo
 
-BOTH = [("exo/Imitate-v0", "benjasim", 10), ("exo/ImitateAssist-v0", "crippled_knee", 4)]
+JOINTS = 13
+BOTH = [("exo/Walker-v1", "benjasim", JOINTS), ("exo/Assist-v1", "crippled_knee", 4)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "model", "actions"), BOTH)
 def test_they_pass_the_checkers_and_stable_baselines_trains_on_them(name, model, actions):
     env = gymnasium.make(name, model=model)
@@ -24,18 +28,25 @@ def test_they_pass_the_checkers_and_stable_baselines_trains_on_them(name, model,
     assert np.isfinite(after).all() and (after != before).any()
 
 
+@pytest.mark.parametrize(("name", "actions"), [("exo/Imitate-v0", 10), ("exo/ImitateAssist-v0", 4)])
+def test_the_imitating_tasks_have_the_rigid_body(name, actions):
+    env = gymnasium.make(name).unwrapped
+    assert env.action_space.shape == (actions,) and not env.batch.simulation.task.body.everyday
+    check_env(env, skip_render_check=True)
+
+
 def test_the_batch_is_one_simulator_that_restarts_a_body_in_the_next_step():
-    batch = gymnasium.make_vec("exo/Imitate-v0", num_envs=40, walker={"episode_seconds": 0.1})
+    batch = gymnasium.make_vec("exo/Walker-v1", num_envs=40, walker={"episode_seconds": 0.1})
     assert batch.unwrapped.simulation.count == 40
     batch.reset(seed=0)
-    steps = [batch.step(np.zeros((40, 10))) for _ in range(6)]
+    steps = [batch.step(np.zeros((40, JOINTS))) for _ in range(6)]
     assert [bool(truncated.all()) for *_, truncated, _ in steps] == [False, False, False, True, False, False]
     assert not any(terminated.any() for _, _, terminated, *_ in steps)
     assert not steps[4][1].any() and steps[5][1].all()
 
 
 def test_an_assist_step_lasts_the_exo_agents_period():
-    env = gymnasium.make("exo/ImitateAssist-v0", model="crippled_knee", exo={"frequency": 10, "lag": 0})
+    env = gymnasium.make("exo/Assist-v1", model="crippled_knee", exo={"frequency": 10, "lag": 0})
     env.reset(seed=0)
     env.step(np.array([1, 0, 0, -0.5]))
     world = env.unwrapped.batch.simulation
@@ -43,10 +54,10 @@ def test_an_assist_step_lasts_the_exo_agents_period():
 
 
 def test_a_bad_action_is_refused():
-    env = gymnasium.make("exo/Imitate-v0").unwrapped
+    env = gymnasium.make("exo/Walker-v1").unwrapped
     env.reset()
-    with pytest.raises(exo.ExoError, match="10 finite numbers"):
-        env.step(np.full(10, np.nan))
+    with pytest.raises(exo.ExoError, match="13 finite numbers"):
+        env.step(np.full(JOINTS, np.nan))
 
 
 @pytest.mark.parametrize("frequency", [10, 40, 200])
@@ -55,15 +66,13 @@ def test_no_reward_outlives_a_reset(frequency):
         env.reset(seed=3)
         return [env.step(np.full(4, 0.1))[1] for _ in range(steps)]
 
-    used, fresh = (gymnasium.make("exo/ImitateAssist-v0", exo={"frequency": frequency}) for _ in range(2))
+    used, fresh = (gymnasium.make("exo/Assist-v1", exo={"frequency": frequency}) for _ in range(2))
     rewards(used, 13)
     assert rewards(used, 7) == rewards(fresh, 7)
 
 
 def test_a_reset_mask_restarts_those_bodies_alone():
-    masked, untouched = (
-        gymnasium.make_vec("exo/ImitateAssist-v0", num_envs=3, exo={"frequency": 200}) for _ in range(2)
-    )
+    masked, untouched = (gymnasium.make_vec("exo/Assist-v1", num_envs=3, exo={"frequency": 200}) for _ in range(2))
     mask, actions = np.array([False, True, False]), np.zeros((3, 4))
     for batch in (masked, untouched):
         batch.reset(seed=0)
@@ -80,7 +89,7 @@ def test_a_reset_mask_restarts_those_bodies_alone():
 
 
 def test_an_action_is_a_share_of_any_torque_limit():
-    env = gymnasium.make("exo/ImitateAssist-v0", exo={"max_torque": 80})
+    env = gymnasium.make("exo/Assist-v1", exo={"max_torque": 80})
     env.reset(seed=0)
     env.step(np.array([1, 0, 0, -0.5]))
     assert env.unwrapped.batch.simulation.bodies.device.command.tolist() == [[80, 0, 0, -40]]
@@ -109,20 +118,20 @@ def test_info_holds_the_reward_s_terms_and_the_body_s_figures():
     ],
 )
 def test_info_says_why_an_episode_ended(settings, reason):
-    env = gymnasium.wrappers.vector.DictInfoToList(gymnasium.make_vec("exo/Imitate-v0", 2, **settings))
+    env = gymnasium.wrappers.vector.DictInfoToList(gymnasium.make_vec("exo/Walker-v1", 2, **settings))
     env.reset(seed=0)
-    steps = [env.step(np.zeros((2, 10))) for _ in range(40)]
+    steps = [env.step(np.zeros((2, JOINTS))) for _ in range(40)]
     for _, _, terminated, truncated, infos in steps:
-        assert [info["end_reason"] for info in infos] == [reason * bool(done) for done in terminated | truncated]
+        assert [info["end_reason"] for info in infos] == [reason if done else "" for done in terminated | truncated]
     assert any(step[2 + (reason == "time_out")].any() for step in steps)
 
 
 def test_the_last_frame_and_figures_are_of_the_fall_and_not_of_the_next_episode():
-    env = gymnasium.make("exo/Imitate-v0", f0=["all=0"], render_mode="rgb_array")
+    env = gymnasium.make("exo/Walker-v1", f0=["all=0"], render_mode="rgb_array")
     env.reset(seed=0)
     frames, terminated = [env.render()], False
     while not terminated:
-        *_, terminated, _, info = env.step(np.zeros(10))
+        *_, terminated, _, info = env.step(np.zeros(JOINTS))
         frames.append(env.render())
     tops = [np.flatnonzero((frame < 150).any((1, 2)))[0] for frame in frames]
     assert frames[0].shape == (480, 480, 3) and frames[0].dtype == np.uint8
@@ -139,8 +148,8 @@ def test_the_manual_s_example_records_a_video(tmp_path, monkeypatch):
 def test_the_vec_env_restarts_in_the_same_step_and_keeps_the_last_observation():
     settings = {"walker": {"episode_seconds": 0.1}}
     vec, batch = (
-        exo.make_sb3_env("exo/ImitateAssist-v0", 3, **settings),
-        gymnasium.make_vec("exo/ImitateAssist-v0", 3, **settings),
+        exo.make_sb3_env("exo/Assist-v1", 3, **settings),
+        gymnasium.make_vec("exo/Assist-v1", 3, **settings),
     )
     vec.seed(5)
     np.testing.assert_array_equal(vec.reset(), batch.reset(seed=5)[0])
@@ -156,7 +165,7 @@ def test_the_vec_env_restarts_in_the_same_step_and_keeps_the_last_observation():
 
 
 def test_gymnasium_can_gather_the_frames():
-    env = gymnasium.make("exo/Imitate-v0", render_mode="rgb_array_list")
+    env = gymnasium.make("exo/Walker-v1", render_mode="rgb_array_list")
     env.reset(seed=0)
-    env.step(np.zeros(10))
+    env.step(np.zeros(JOINTS))
     assert np.shape(env.render()) == (2, 480, 480, 3)

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 from manual import example
-from tiny import flags, tiny, walking, world
+from tiny import RIGID, flags, tiny, walking, world
 
 import exo
 from exo import evaluate, train
@@ -45,6 +45,14 @@ def test_a_penalty_multiplies_the_reward_and_a_goal_joins_its_mean():
         np.testing.assert_allclose(env.rewards["walker"]["total"], expected)
 
 
+@pytest.mark.parametrize(("changes", "name"), [(RIGID, "energy"), ({}, "contacts")])
+@pytest.mark.parametrize("weight", [None, 5])
+def test_a_term_may_take_the_name_of_a_built_in_one_that_has_no_weight(changes, name, weight):
+    weights = {name: weight} if weight else {}
+    env = world(changes | {"terms": [exo.RewardTerm(name, knee, weight=2)], "reward_weights": weights})
+    np.testing.assert_allclose(env.rewards["walker"][name], np.exp(-(weight or 2) * knee(env.state())))
+
+
 @pytest.mark.parametrize(
     ("seen_by", "readers"), [("walker", {"walker", "critic"}), ("critic", {"critic"}), ("exo", {"exo"})]
 )
@@ -53,7 +61,10 @@ def test_an_observation_reaches_those_who_see_it_and_no_others(seen_by, readers)
     plain, env = (world({"model": "crippled_knee", "terms": terms}, "assisted") for terms in ([], [term]))
     added = 3 * np.abs(np.degrees(env.bodies.physics.qpos[:, KNEE_L, None])) / 100
     for reader, (agent, part) in {"walker": ("walker", 0), "exo": ("exo", 0), "critic": ("exo", 1)}.items():
-        expected = np.hstack([plain.observe(agent)[part], *[added] * (reader in readers)])
+        expected = plain.observe(agent)[part]
+        if reader in readers:
+            column = len(plain.spec("walker").inputs) if seen_by == "walker" else expected.shape[1]
+            expected = np.insert(expected, [column], added, axis=1)
         np.testing.assert_allclose(env.observe(agent)[part], expected, rtol=1e-6)
 
 
@@ -73,9 +84,9 @@ def test_a_stored_policy_ignores_a_new_observation():
 
 def test_a_termination_ends_a_training_episode_and_no_evaluation():
     late = exo.Termination("late", lambda state: state.time > 0.06)
-    env = gymnasium.make("exo/Imitate-v0", terms=[late])
+    env = gymnasium.make("exo/Walker-v1", terms=[late])
     env.reset(seed=0)
-    steps = [env.step(np.zeros(10)) for _ in range(3)]
+    steps = [env.step(np.zeros(13)) for _ in range(3)]
     assert [(reward > 0, ended, info["end_reason"]) for _, reward, ended, _, info in steps] == [
         *[(True, False, "")] * 2,
         (False, True, "late"),
@@ -84,7 +95,15 @@ def test_a_termination_ends_a_training_episode_and_no_evaluation():
     assert run.summary["conditions"]["healthy"]["upright"] == 1
 
 
-WRITES = ["joint_angles", "sensed.joint_angles", "sensed.target.angles", "previous.action", "patients.mass"]
+WRITES = [
+    "joint_angles",
+    "sensed.joint_angles",
+    "sensed.target.angles",
+    "previous.action",
+    "patients.mass",
+    "action",
+    "tone",
+]
 
 
 def shift(array, state):
@@ -120,6 +139,7 @@ def test_a_mistake_is_one_message_before_any_work(term, message, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_the_manual_s_terms_train_alike_from_a_file_and_from_python_in_other_processes(monkeypatch):
     monkeypatch.setattr("exo.training.supervisor.WORTH_A_PROCESS_SAMPLES", 0)
     train.main([*flags({"threads": 2}), "--out", "by_file", "--terms", *(f"mine.py:{name}" for name in NAMES)])

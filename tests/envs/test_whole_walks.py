@@ -32,16 +32,17 @@ def test_a_patient_in_a_batch_walks_as_a_body_that_was_built_for_them(seed, meas
     clinic = setup_of(task__speed=1.0)
     slope = clinic.model.clinic.describe(seed)["slope"]
     alone = setup_of(f"patient:clinic:{seed}", task__speed=1.0, task__slope=slope, walker__knows_exam=True)
-    envs = [walking_env(own, "unassisted", WALKER, COUNT, (2, 0), 10, measured=measured) for own in (clinic, alone)]
+    envs = [walking_env(setup, "unassisted", WALKER, COUNT, (2, 0), 10, measured=measured) for setup in (clinic, alone)]
     assert alone.model.findings.spasticity and abs(alone.model.body.size.length - 1) > 0.03
     if measured:
         recorders = [Recorder(env, 100) for env in envs]
-        rows, wanted = (pd.DataFrame(own.rows(30)[0][:, seed], columns=own.columns) for own in recorders)
+        rows, wanted = (pd.DataFrame(one.rows(30)[0][:, seed], columns=one.columns) for one in recorders)
         pd.testing.assert_frame_equal(rows[wanted.columns], wanted, atol=0.05, rtol=2e-3)
         places = wanted.filter(regex=r"^(com|toe|heel|hip|foot)\.").columns
         pd.testing.assert_frame_equal(rows[places], wanted[places], atol=1e-4)
-    for env in envs * 12 * (not measured):
-        env.advance()
+    else:
+        for env in envs * 12:
+            env.advance()
     np.testing.assert_allclose(*(env.observe("walker")[0][seed] for env in envs), atol=2e-3)
 
 
@@ -51,7 +52,8 @@ def test_each_sets_off_from_rest_on_their_own_walk():
     assert not env.command.speed.any() and np.abs(env.bodies.physics.qvel[:, 0]).max() < 0.2
     asked = []
     for step in range(120):
-        asked += [env.command.asked_speed] * (step % 40 == 20)
+        if step % 40 == 20:
+            asked.append(env.command.asked_speed)
         env.advance()
     np.testing.assert_array_equal(np.transpose(asked), [setup.model.clinic.patient(n).walk for n in range(COUNT)])
 
@@ -103,7 +105,7 @@ def general():
 def test_a_device_with_fewer_motors_is_what_training_met_with_them_left_out(general, part, dropout):
     setup, policies = general
     smaller = setup.with_config(exo=replace(setup.config.exo, **part, dropout=dropout))
-    whole, some = (WalkingEnv(replace(own.task("assisted"), varied=False), 2, (0, 0)) for own in (setup, smaller))
+    whole, some = (WalkingEnv(replace(one.task("assisted"), varied=False), 2, (0, 0)) for one in (setup, smaller))
     kept = np.isin(whole.spec("exo").outputs, some.spec("exo").outputs)
     whole.episodes.fitted[:] = kept
     whole.restart(0)

@@ -1,0 +1,208 @@
+"""The built-in terms that rewards are made of. A recipe gives each its weight, and `rewards.py` combines them.
+
+Each function returns a cost for each walker: 0 at best, and never negative. The goals, which compare the walker with
+its reference motion, are those of DeepMimic (Peng et al. 2018).
+"""
+
+import numpy as np
+
+from exo.body.body import LUMBAR_AXES
+from exo.body.quaternions import rotation_between
+from exo.envs.state import State
+from exo.envs.terms import RewardTerm
+
+TOUCH_FADE_M = 0.02
+"""A foot counts as touching the floor less and less, up to this height."""
+FLIGHT_CLEARANCE_M = 0.02
+"""A foot that is this high costs nothing while the reference is in the air."""
+AHEAD_S = 0.2
+"""How far ahead `trajectory` carries the present errors."""
+TURN_RADIUS_M = 0.4
+"""The metres of height that count for as much as a radian of turn in `trajectory`."""
+PELVIS_SHARE = 0.3
+"""How much the pelvis's tilt counts in `posture`, beside the trunk's."""
+LIMIT_MARGIN_RAD = 0.05
+"""A joint is charged from this near the end of its range."""
+STANDING_W_KG = 4.5
+"""The power that costs 1 in `energy` when standing."""
+WALKING_W_KG = 3.5
+"""What that power gains for the square of the speed in m/s."""
+CLIMBING_W_KG = 50.0
+"""What it gains for the speed in m/s times the uphill slope in radians."""
+METABOLIC_UNIT_W_KG = 10.0
+"""The power that costs 1 in `metabolic`."""
+TORQUE_UNIT_NM = 40.0
+"""The torque on every motor, or the change in it, that costs 1."""
+
+
+def touching(foot_heights: np.ndarray) -> np.ndarray:
+    """Return how much each foot touches the floor, from 1 on it to 0 at `TOUCH_FADE_M` above it."""
+    return np.minimum(np.maximum(1 - foot_heights / TOUCH_FADE_M, 0), 1)
+
+
+def pose(state: State) -> np.ndarray:
+    """Return the summed squared error in the joints' angles, in rad²."""
+    return _sum_of_squares(state.joint_angles - state.target.angles)
+
+
+def joint_speed(state: State) -> np.ndarray:
+    """Return the summed squared error in the joints' speeds, in (rad/s)²."""
+    return _sum_of_squares(state.joint_speeds - state.target.speeds)
+
+
+def end_effectors(state: State) -> np.ndarray:
+    """Return the summed squared error in the ankles' places relative to the pelvis, in m²."""
+    return _sum_of_squares(state.ankles - state.target.feet)
+
+
+def velocity(state: State) -> np.ndarray:
+    """Return the squared error in the pelvis's velocity, in (m/s)².
+
+    The sideways error counts half. The vertical one counts half in a clip, and not at all in a cyclic motion.
+    """
+    error = state.velocity - state.target.velocity
+    if not state.reference.cyclic:
+        return error**2 @ [1, 0.5, 0.5]
+    # The reference's speed is read from the feet of a rigid pelvis, so it swings about twice as far as a person's.
+    error[:, 0] += (state.target.velocity[:, 0] - state.wanted_speed) / 2
+    return error**2 @ [1, 0.5, 0]
+
+
+def contacts(state: State) -> np.ndarray:
+    """Return about how many feet are on the floor while the reference's are off it, or the other way round."""
+    return _sum_of_squares(touching(state.foot_heights) - state.target.contacts)
+
+
+def trajectory(state: State) -> np.ndarray:
+    """Return the squared errors in the pelvis's height and turn, in m², as its speeds will make them in `AHEAD_S`.
+
+    It looks ahead because a flight is decided by the speeds at take-off.
+    """
+    target = state.target
+    height = state.position[:, 2] - target.position[:, 2] + AHEAD_S * (state.velocity[:, 2] - target.velocity[:, 2])
+    turn = rotation_between(target.orientation, state.orientation) + AHEAD_S * (state.angular_velocity - target.spin)
+    return height**2 + _sum_of_squares(TURN_RADIUS_M * turn)
+
+
+def trunk(state: State) -> np.ndarray:
+    """Return the squared error in the pelvis's orientation, in rad². With no lumbar joint, that is the trunk's."""
+    return _sum_of_squares(rotation_between(state.target.orientation, state.orientation))
+
+
+def posture(state: State) -> np.ndarray:
+    """Return the squared errors in the orientation of the trunk and, less strictly, of the pelvis, in rad².
+
+    Both are judged against gravity and the way ahead, so that the walker stays upright on a slope.
+    """
+    pelvis_error = rotation_between(state.target.orientation, state.orientation) - np.outer(state.slope, [0, 1, 0])
+    lumbar_axes = np.array([LUMBAR_AXES.get(name, (0, 0, 0)) for name in state.coordinates])
+    trunk_error = pelvis_error + (state.joint_angles - state.target.angles) @ lumbar_axes
+    return _sum_of_squares(trunk_error) + PELVIS_SHARE * _sum_of_squares(pelvis_error)
+
+
+def stance(state: State) -> np.ndarray:
+    """Return the error in the feet's distance apart while standing, in m, and 0 while walking.
+
+    On a soft floor, feet that are pressed outwards slowly slide.
+    """
+    is_standing = state.wanted_speed == 0
+    return np.abs(_distance_apart(state.ankles) - _distance_apart(state.target.feet)) * is_standing
+
+
+def flight(state: State) -> np.ndarray:
+    """Return how near the floor the feet are while the reference is in the air, and 0 at other times.
+
+    Each foot costs 1 on the floor. A loaded sole sinks into it, and costs up to 2.
+    """
+    is_in_air = state.target.contacts.max(1) < 0.5
+    return is_in_air * np.clip(1 - state.foot_heights / FLIGHT_CLEARANCE_M, 0, 2).sum(1)
+
+
+def pace(state: State) -> np.ndarray:
+    """Return the squared error in the mean forward speed over about the last stride, in (m/s)²."""
+    return state.pace_error**2
+
+
+def effort(state: State) -> np.ndarray:
+    """Return the muscles' mean squared activation."""
+    return state.effort
+
+
+def metabolic(state: State) -> np.ndarray:
+    """Return the gross metabolic power for each kg, in units of `METABOLIC_UNIT_W_KG`."""
+    return state.metabolic_power / state.mass / METABOLIC_UNIT_W_KG
+
+
+def energy(state: State) -> np.ndarray:
+    """Return the muscles' smoothed power for each kg, in a unit that grows with the wanted speed and the climb.
+
+    With a fixed unit, the episodes of a hard task would earn too little to learn from.
+    """
+    speed = state.wanted_speed
+    unit_w_kg = STANDING_W_KG + speed * (WALKING_W_KG * speed + CLIMBING_W_KG * np.maximum(state.slope, 0))
+    return state.spent / state.mass / unit_w_kg
+
+
+def action_rate(state: State) -> np.ndarray:
+    """Return the mean squared change in the walker's action since its last step."""
+    return _sum_of_squares(state.action - state.previous.action) / state.action.shape[1]
+
+
+def impact(state: State) -> np.ndarray:
+    """Return the squared change in the pelvis's vertical acceleration since the walker's last step, in g²."""
+    return (state.support - state.previous.support) ** 2
+
+
+def joint_limits(state: State) -> np.ndarray:
+    """Return how near the joints are to the ends of their ranges. Each costs 1 at an end, and more beyond it."""
+    low, high = np.array([(coordinate.low, coordinate.high) for coordinate in state.body.coordinates]).T
+    room = np.minimum(state.joint_angles - low, high - state.joint_angles)
+    return _sum_of_squares(np.maximum(1 - room / LIMIT_MARGIN_RAD, 0))
+
+
+def device_torque(state: State) -> np.ndarray:
+    """Return the motors' mean squared command, in units of `TORQUE_UNIT_NM`."""
+    return _mean_squared_torque(state.device_command)
+
+
+def device_rate(state: State) -> np.ndarray:
+    """Return the mean squared change in the motors' commands since the walker's last step, in the same units."""
+    return _mean_squared_torque(state.device_command - state.previous.command)
+
+
+REWARD_TERMS = (
+    RewardTerm("pose", pose, sharpness=6.0),
+    RewardTerm("joint_speed", joint_speed, sharpness=0.03),
+    RewardTerm("end_effectors", end_effectors, sharpness=20.0),
+    RewardTerm("velocity", velocity, sharpness=5.0),
+    RewardTerm("contacts", contacts, sharpness=1.0),
+    RewardTerm("trajectory", trajectory, sharpness=4.0),
+    RewardTerm("trunk", trunk),
+    RewardTerm("posture", posture),
+    RewardTerm("stance", stance),
+    RewardTerm("flight", flight),
+    RewardTerm("pace", pace),
+    RewardTerm("effort", effort),
+    RewardTerm("metabolic", metabolic),
+    RewardTerm("energy", energy),
+    RewardTerm("action_rate", action_rate),
+    RewardTerm("impact", impact),
+    RewardTerm("joint_limits", joint_limits),
+    RewardTerm("device_torque", device_torque),
+    RewardTerm("device_rate", device_rate),
+)
+"""Every term that `reward_weights` can name. Those with a sharpness are goals, and the others are penalties."""
+
+
+def _sum_of_squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def _mean_squared_torque(torques: np.ndarray) -> np.ndarray:
+    return _sum_of_squares(torques) / (torques.shape[1] * TORQUE_UNIT_NM**2)
+
+
+def _distance_apart(ankles: np.ndarray) -> np.ndarray:
+    """Return the distance along the floor between two ankles, from rows of the right's x, y, z and the left's."""
+    forward, sideways = (ankles[:, 3:5] - ankles[:, :2]).T
+    return np.hypot(forward, sideways)

@@ -19,7 +19,8 @@ from exo.config.recipes import KEYS, Recipe
 from exo.config.tables import DEVICE_FORMAT, device_table
 from exo.device.device import Device
 from exo.device.hardware import check_fits
-from exo.envs.task import Task, reward_of
+from exo.envs.rewards import reward_of
+from exo.envs.task import Task
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError, reworded
 from exo.files import write_file, write_toml

@@ -51,7 +51,11 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
         "population": bool(model.distribution),
     }
     settings |= {WEIGHTS + term: weight for term, weight in task.reward.weights.items()}
-    terms = [term.name for term in task.own if isinstance(term, RewardTerm) or getattr(term, "seen_by", "") == "walker"]
+    terms = [
+        term.name
+        for term in task.user_terms
+        if isinstance(term, RewardTerm) or getattr(term, "seen_by", "") == "walker"
+    ]
     if terms:
         settings["terms"] = terms
     settings |= traits_of(setup, model)

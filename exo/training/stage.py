@@ -11,10 +11,10 @@ import numpy as np
 from exo.agents import nested, prefixed, under
 from exo.config import Config, Schedule
 from exo.envs.env import WalkingEnv
-from exo.envs.mentor import Mentor
 from exo.evaluation.play.film import snapshot
 from exo.recording.checkpoints import best_in
 from exo.recording.migrations.checkpoints import upgraded
+from exo.recording.migrations.episodes import EPISODES_FORMAT, has_stale_senses, with_added_arrays
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.distributed import ALONE, Team
 from exo.rl.policy import MlpPolicy, Weights, fresh_weights
@@ -145,17 +145,21 @@ class Stage:
         arrays = present.arrays | nested({"trainer": self.runner.state_dict(), "best": best.arrays if best else {}})
         arrays |= prefixed("mentor", self._mentor)
         info = {"updates": self.updates, "best": best.info if best else None, "learners": self.runner.team.size}
-        return Checkpoint(deepcopy(arrays), present.info | info)  # the runner's arrays are live
+        return Checkpoint(deepcopy(arrays), present.info | info | EPISODES_FORMAT)  # the runner's arrays are live
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Go on from a checkpoint. Its episodes go on too, unless the learners or the orthosis have changed."""
+        must_sense_afresh = has_stale_senses(checkpoint, self.env.senses.delay)
         checkpoint = upgraded(checkpoint)
         other_learners = checkpoint.info["learners"] != self.runner.team.size
         if other_learners or orthosis_of(checkpoint.info.get("settings", {})) != orthosis_of(self._settings):
             checkpoint = checkpoint.without("trainer.source")
+        checkpoint = with_added_arrays(checkpoint, self.runner.team.rank, self.env.state_dict())
         self.updates = checkpoint.info["updates"]
         self.runner.start_from(Policies.from_checkpoint(checkpoint).weights)
         self.runner.load_state_dict(under("trainer", checkpoint.arrays))
+        if must_sense_afresh:
+            self.env.sense_afresh(sensors=False)
         if not self._mentor and (mentor := under("mentor", checkpoint.arrays)):
             self._follow(mentor, 0.0)
         if self.runner.team.rank == 0 and (best := best_in(checkpoint)):
@@ -165,7 +169,7 @@ class Stage:
         """Make an actor the walker's mentor. It senses as late as `delay_s`, which is what it was trained with."""
         self._mentor = actor
         delay_steps = round(delay_s / self.env.task.walker.timestep)
-        self.env.mentor = Mentor(self.env, MlpPolicy(self.env.spec("walker"), actor), delay_steps, self._new_torques)
+        self.env.add_mentor(MlpPolicy(self.env.spec("walker"), actor), delay_steps, self._new_torques)
 
     def _find_new_torques(self, start: Policies | None) -> np.ndarray:
         """Return whether each coordinate's torque is new to the walker: the device's, and then the orthosis's."""

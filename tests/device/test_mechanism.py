@@ -15,7 +15,6 @@ from exo.device.device import Device
 from exo.device.hardware import fit_hardware
 from exo.envs import kernels
 from exo.envs.env import WalkingEnv
-from exo.envs.state import State
 from exo.setup.resolve import resolve
 from exo.sim.twin import Twin
 
@@ -205,6 +204,6 @@ def test_a_controller_sees_the_devices_sensors_and_no_others(task):
         expected |= {
             f"{segment}_gyroscope.{a}{side}": x for a, x in zip(("roll", "pitch", "yaw"), spin @ axes, strict=True)
         }
-    expected |= dict(zip(("contact.foot_r", "contact.foot_l"), 1.0 * (State(env).foot_heights[0] < 0), strict=True))
+    expected |= dict(zip(("contact.foot_r", "contact.foot_l"), 1.0 * (env.state().foot_heights[0] < 0), strict=True))
     sensed = {name.removeprefix("frame0."): x for name, x in seen.items() if name.startswith("frame0.")}
     assert sensed == pytest.approx(expected, abs=1e-5) and len(seen) == len(sensed) + 5

@@ -9,7 +9,6 @@ from tiny import tiny, walking
 import exo
 from exo import calibrate
 from exo.config.settings import changed
-from exo.envs.mentor import Mentor
 from exo.evaluation.play.player import Player
 from exo.evaluation.trained import open_trained
 from exo.recording.config import read_run_config
@@ -95,7 +94,7 @@ def test_all_of_a_patients_conditions_learn_alike_and_allow_for_the_agents_torqu
 
 def test_a_mentor_advises_what_it_would_do_with_its_own_senses():
     prompt, late = (walking({"reward": "natural", "walker.delay": delay}, measured=False) for delay in (0, 0.05))
-    late.mentor = Mentor(late, late.policies.pop("walker"), 0, np.zeros(len(late.bodies.mechanism.packed.joints), bool))
+    late.add_mentor(late.policies.pop("walker"), 0, np.zeros(len(late.bodies.mechanism.packed.joints), bool))
     for env in (prompt, late):
         env.command.retime = lambda *_: None  # or their clocks would part
     for _ in range(4):

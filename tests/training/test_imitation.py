@@ -9,8 +9,7 @@ from tiny import flags, world
 import exo
 from exo import train
 from exo.config.settings import changed
-from exo.envs import rewards
-from exo.envs.state import State
+from exo.envs import reward_terms
 from exo.recording.config import read_settings, write_config
 from exo.setup.resolve import resolve
 from exo.training.plan import make_plan
@@ -63,10 +62,10 @@ def test_stored_settings_resolve_to_themselves(reward, recipe, shared_data, tmp_
 
 
 def test_a_foot_near_the_floor_costs_only_while_the_reference_flies():
-    state = State(world())
+    state = world().state()
     state.__dict__["target"] = replace(state.target, contacts=np.array([[0, 0], [0, 0], [0, 0], [1, 0]]))
     state.__dict__["foot_heights"] = np.array([[0.03, 0.2], [0.01, 0.2], [0, -0.01], [0, 0]])
-    np.testing.assert_allclose(rewards.flight(state), [0, 0.5, 2.5, 0])
+    np.testing.assert_allclose(reward_terms.flight(state), [0, 0.5, 2.5, 0])
 
 
 def test_flight_is_the_time_with_no_ground_force(shared_data, tmp_path, capsys):

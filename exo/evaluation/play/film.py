@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from exo.envs.env import WalkingEnv
-from exo.envs.state import State
 
 DECIMALS = 4
 """How many decimal places a snapshot keeps. More would only make the live page's messages longer."""
@@ -18,7 +17,7 @@ def snapshot(env: WalkingEnv) -> dict[str, Any]:
         The body's row of each entry of `State.pose`, and also `time`, the seconds since its episode began; `fell`,
         which is 1 if it has just fallen; and `reward`, which is its own and then the least and greatest in the batch.
     """
-    state = State(env)
+    state = env.state()
     rewards = env.rewards["walker"]["total"]
     values = {"time": state.time[0], "reward": [rewards[0], rewards.min(), rewards.max()], "fell": env.failed[0]}
     values |= {name: rows[0] for name, rows in state.pose().items()}

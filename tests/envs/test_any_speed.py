@@ -33,6 +33,7 @@ def test_the_priors_legs_cover_each_stride_and_it_is_stored_whole(tmp_path):
     np.testing.assert_allclose(stored.position[:, 0], times / prior.duration * gaits * 0.25)
 
 
+@pytest.mark.slow
 def test_it_stands_sets_off_and_stops_on_mujoco_with_late_senses_and_motor_noise():
     env = walking({"task.speed": (0, 0, 1.4, 1.4, 0, 0)}, count=4, seconds=12)
     assert (env.task.walker.delay, env.task.walker.motor_noise) == (0.05, 0.05)
@@ -43,6 +44,7 @@ def test_it_stands_sets_off_and_stops_on_mujoco_with_late_senses_and_motor_noise
 
 
 @pytest.mark.parametrize(("speed", "slope"), [(0.6, 0), (1.8, 0), (0.4, -6), (1.8, -6), (1.25, 6)])
+@pytest.mark.slow
 def test_it_walks_slowly_and_quickly_and_on_slopes(speed, slope):
     """It lags at 0.4 m/s but for downhill, and often falls uphill at 1.8, as docs/calibration.md says."""
     env = walking({"task.speed": speed, "task.slope": slope}, count=16, measured=False)
@@ -52,6 +54,7 @@ def test_it_walks_slowly_and_quickly_and_on_slopes(speed, slope):
 
 
 @pytest.mark.parametrize("cadence", [95, 125])
+@pytest.mark.slow
 def test_it_steps_to_a_metronome(cadence):
     env = walking({"task.cadence": cadence}, count=1, measured=False)
     ahead = [env.advance() and np.diff(env.bodies.physics.feet[0, :, 0])[0] > 0 for _ in range(400)]

@@ -1,6 +1,7 @@
 """The environment: its rewards, episodes, servo and senses, and going on from a stored state."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -35,6 +36,7 @@ def drive(env, steps, seed=0):
     return np.array(seen)
 
 
+@cache
 def reward_of_recipe(name):
     config = whole(recipe=name)
     return reward_of(config.weights, config.reward_shape)
@@ -177,6 +179,7 @@ def test_a_time_out_is_no_fall_and_keeps_its_final_observation():
     assert (timed.episodes.age == 0).all()
 
 
+@pytest.mark.filterwarnings("ignore:This lies outside")
 def test_with_no_muscles_the_walker_collapses_and_a_fall_pays_nothing():
     env = walking({"f0": ["all=0"]}, condition="unassisted", count=1)
     while not env.failed[0]:
@@ -279,6 +282,7 @@ def test_free_timing_waits_for_a_walker_that_lags():
 
 
 @pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.slow
 def test_an_action_in_one_call_is_its_steps_in_turn_through_each_piece(threads):
     """The pieces are those that MuJoCo's engine takes, and that are tested against MuJoCo."""
     awkward = {"walker.delay": 0.015, "exo.sensor_noise": 1, "exo.friction": 1, "exo.max_speed": 300}

@@ -88,6 +88,7 @@ def test_a_reset_mask_restarts_those_bodies_alone():
             masked.reset(options={"reset_mask": np.array(bad)})
 
 
+@pytest.mark.filterwarnings("ignore:The walkers have not practised")
 def test_an_action_is_a_share_of_any_torque_limit():
     env = gymnasium.make("exo/Assist-v1", exo={"max_torque": 80})
     env.reset(seed=0)
@@ -138,6 +139,7 @@ def test_the_last_frame_and_figures_are_of_the_fall_and_not_of_the_next_episode(
     assert tops[-1] >= tops[-2] > tops[0] + 20 and info["reward_terms"]["pose"] > 0
 
 
+@pytest.mark.slow
 def test_the_manual_s_example_records_a_video(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(example("extending.md", "RecordVideo"), {})

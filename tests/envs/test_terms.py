@@ -82,6 +82,8 @@ def test_a_stored_policy_ignores_a_new_observation():
     np.testing.assert_allclose(env.bodies.physics.qpos, plain.bodies.physics.qpos, atol=1e-5)
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:An episode of")
 def test_a_termination_ends_a_training_episode_and_no_evaluation():
     late = exo.Termination("late", lambda state: state.time > 0.06)
     env = gymnasium.make("exo/Walker-v1", terms=[late])
@@ -148,7 +150,8 @@ def test_the_manual_s_terms_train_alike_from_a_file_and_from_python_in_other_pro
     exec(example("extending.md", "def bend_under_load") + example("extending.md", "terms=[straight_knee"), scope)
     one, other = (Policies.load(run.paths.best("assisted")) for run in (by_file, scope["run"]))
     assert one.digest == other.digest and set(by_file.training.stage) == set(by_file.conditions)
-    assert one.inputs["exo"][-2:] == ["emg.soleus_r", "emg.soleus_l"] and one.privileged == ["drift.y"]
+    assert one.inputs["exo"][-2:] == ["emg.soleus_r", "emg.soleus_l"]
+    assert one.privileged == [*world().spec("walker").critic_inputs[len(one.inputs["walker"]) :], "drift.y"]
     assert one.weights["walker"]["critic.0.weight"][:, -1].any(), "the critic has begun to use it"
     assert by_file.training["reward.straight_knee"].between(0.5, 0.999).all()
 

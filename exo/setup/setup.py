@@ -219,18 +219,23 @@ class Setup:
         agent = config.exo
         if condition == "zero_torque" and self.model.clinic:
             agent = replace(agent, frames=1)  # nothing reads its long history, which would only cost time
+        terms = self.terms
+        # A weight that the user gives under the name of a term of their own is that term's, and no built-in one's.
+        names = {term.name for term in terms if isinstance(term, RewardTerm)}
+        reweighted = {name for name in names if f"reward_weights.{name}" in self.sources.given}
+        built_in_weights = {name: weight for name, weight in config.weights.items() if name not in reweighted}
         task = Task(
             body=self.model_of(condition).affected_body,
             population=self.population(condition, unseen),
             reference=self.reference,
             walker=config.walker,
             device={"zero_torque": self.device.switched_off(), "assisted": self.device}.get(condition),
-            reward=reward_of(config.weights, config.reward_shape),
+            reward=reward_of(built_in_weights, config.reward_shape),
             demands=config.task,
             agent=agent,
             curriculum=config.curriculum,
             load=self.model.load,
             orthosis=None if condition == "healthy" else self.orthosis,
             usual_speed=self.model.speed,
-        ).with_terms(self.terms)
+        ).with_terms(terms)
         return replace(task, reward=task.reward.reweighted(config.weights))  # the weights may name the user's terms

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny import flags, world
+from tiny import RIGID, flags, world
 
 import exo
 from exo import train
@@ -62,7 +62,7 @@ def test_stored_settings_resolve_to_themselves(reward, recipe, shared_data, tmp_
 
 
 def test_a_foot_near_the_floor_costs_only_while_the_reference_flies():
-    state = world().state()
+    state = world(RIGID).state()
     state.__dict__["target"] = replace(state.target, contacts=np.array([[0, 0], [0, 0], [0, 0], [1, 0]]))
     state.__dict__["foot_heights"] = np.array([[0.03, 0.2], [0.01, 0.2], [0, -0.01], [0, 0]])
     np.testing.assert_allclose(reward_terms.flight(state), [0, 0.5, 2.5, 0])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tiny import world
+from tiny import RIGID, world
 
 from exo.body.cohort import FIRST_TRAINING_SEED, Cohort
 from exo.body.model import load_model, presets, resolve_knobs
@@ -76,7 +76,7 @@ def test_a_saved_model_reads_back_the_same(name, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_users_model_can_slow_and_shorten_a_muscle(tmp_path, encoding):
     from_text(tmp_path, "[activation_time]\r\nSoleus_l = 3\r\n[shortening]\r\nsoleus_l = 0.3\r\n", encoding)
-    env = world({"model": str(tmp_path / "mine.toml")}, "unassisted")
+    env = world(RIGID | {"model": str(tmp_path / "mine.toml")}, "unassisted")
     muscles, names = env.bodies.physics.muscles, env.task.body.muscle_names
     pair = [names.index("soleus_r"), names.index("soleus_l")]
     muscles.measure(np.zeros(10), np.zeros(10))

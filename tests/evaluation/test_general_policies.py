@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from tiny import walking
+from tiny import RIGID, walking
 
 from exo.errors import ExoError
 from exo.evaluation.trained import open_trained
@@ -13,7 +13,7 @@ from exo.setup.policies import Policies, bundle_path
 
 def efforts(condition):
     """Each patient's mean after the first second, or NaN after a fall."""
-    env, rows = walking(model="easy", condition=condition, count=32, measured=False), []
+    env, rows = walking(RIGID, model="easy", condition=condition, count=32, measured=False), []
     for _ in range(160):
         for _ in range(env.task.periods["walker"]):
             env.step()
@@ -41,7 +41,7 @@ def test_they_serve_any_weakness_and_warn_outside_their_distribution():
 
 def test_a_presets_device_can_be_worn_by_another_walker():
     own, borrowed, general = (
-        walking(changes, model, "assisted", measured=False)
+        walking(RIGID | changes, model, "assisted", measured=False)
         for model, changes in (("frail", {}), ("frail", {"controller": "easy"}), ("easy", {}))
     )
     sensed = own.observe("exo")[0]

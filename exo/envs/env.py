@@ -355,7 +355,7 @@ class WalkingEnv:
 
     def state_dict(self) -> Arrays:
         """Return the live arrays that the episodes need to go on exactly, under the names that checkpoints store."""
-        arrays = {"tick": self.tick}
+        arrays: Arrays = {"tick": self.tick}
         if self.teacher and self._motor_commands:
             arrays |= {"demand": self.teacher.demand, "stillness": self._motor_commands.stillness}
         parts = {

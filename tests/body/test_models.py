@@ -137,7 +137,7 @@ def test_training_and_test_patients_never_meet():
 
 
 def test_each_body_is_its_own_patient_and_changes_with_the_episode():
-    env = world({"model": "hard"}, "assisted", count=6)
+    env = world(RIGID | {"model": "hard"}, "assisted", count=6)
     bodies = env.bodies
     before = bodies.physics.muscles.read(layout.STRENGTH)
     env.reset(np.array([2]))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from steady_torque import STEADY
-from tiny import walking, world
+from tiny import RIGID, walking, world
 
 from exo.device.controllers.readings import sensors_of
 from exo.device.stillness import Stillness
@@ -60,7 +60,7 @@ def watched(env, device, read, seconds):
 
 @pytest.fixture(scope="module")
 def belt():
-    return world({"exo.device": "hip_belt"}, "assisted", 1)
+    return world(RIGID | {"exo.device": "hip_belt"}, "assisted", 1)
 
 
 @pytest.mark.parametrize("noise", [0, 0.3, 2])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
-from tiny import walking, whole
+from tiny import RIGID, walking, whole
 
 from exo.body.model import load_model
 from exo.device.hardware import fit_hardware
@@ -75,7 +75,7 @@ def test_constraints_give_mujocos_accelerations(touching):
 
 
 def test_the_bundled_walker_earns_the_same_on_either_engine():
-    rewards = [mean_rewards(walking(count=16, measured=measured), 3.0).mean() for measured in (True, False)]
+    rewards = [mean_rewards(walking(RIGID, count=16, measured=measured), 3.0).mean() for measured in (True, False)]
     assert rewards[0] > 0.7
     assert rewards[1] == pytest.approx(rewards[0], rel=0.01)
 

@@ -13,11 +13,11 @@ import pandas as pd
 
 from exo.body.body import SIDES
 from exo.body.osim.library import TO_OPENSIM, load_opensim
-from exo.body.osim.write import ROOT_ANGLES, ROOT_PLACE, opensim_model
 from exo.device.device import Device
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError, reworded
 from exo.evaluation.episode import Episode
+from exo.export.osim_model import ROOT_ANGLES, ROOT_PLACE, opensim_model
 from exo.files import all_or_none, replacing, write_file
 from exo.recording.lock import new_folder
 from exo.sim.muscles import DECAY_S, RISE_S

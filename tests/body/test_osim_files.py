@@ -9,8 +9,8 @@ import pytest
 from exo.body.model import load_model
 from exo.body.osim import build
 from exo.body.osim.library import load_opensim
-from exo.body.osim.write import opensim_model
 from exo.errors import ExoError
+from exo.export.osim_model import opensim_model
 from exo.sim.muscles import Muscles
 
 opensim = load_opensim()

@@ -10,13 +10,13 @@ import pytest
 
 from exo import replay
 from exo.body.osim.library import load_opensim
-from exo.body.osim.write import opensim_model
 from exo.errors import ExoError
 from exo.evaluation.episode import load_episode
 from exo.evaluation.run import record
 from exo.evaluation.trained import open_trained
 from exo.evaluation.validation.myoleg_moments import replay_errors
 from exo.export import __main__ as export
+from exo.export.osim_model import opensim_model
 from exo.motion.reading.storage import read_storage
 from exo.recording.episodes import read_recording
 from exo.sim.kernels import layout

@@ -7,7 +7,7 @@ import pytest
 
 from exo.body.model import load_model
 from exo.body.osim.library import load_opensim
-from exo.body.osim.write import opensim_muscle
+from exo.export.osim_model import opensim_muscle
 from exo.sim.energy_prices import DENSITY_KG_M3, SPECIFIC_TENSION_PA
 from exo.sim.kernels import layout
 from exo.sim.metabolism import metabolic_power, muscle_power_per_kg

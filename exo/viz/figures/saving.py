@@ -21,6 +21,7 @@ from matplotlib.patches import Patch
 from exo.analysis.comparison import NET
 from exo.analysis.steady import SIDES
 from exo.analysis.verdict import CONTROLS
+from exo.viz.cells import Table, number
 from exo.viz.figures.panels import (
     GAIT_CYCLE,
     SEED_DOT,
@@ -33,7 +34,6 @@ from exo.viz.figures.panels import (
 )
 from exo.viz.gait import Gait
 from exo.viz.labels import muscle_title
-from exo.viz.report.tables import Table, number
 from exo.viz.style import COLOURS
 
 

@@ -14,11 +14,11 @@ from exo.analysis.outcomes import SCORE, by_condition, clinical_excerpt, over_se
 from exo.analysis.steady import SIDES
 from exo.recording.migrations.reports import clinical_outcomes_are_outdated
 from exo.recording.run import Run
+from exo.viz.cells import MISSING, Table
 from exo.viz.clinical import CLINICAL, RANGES, Outcome
 from exo.viz.gait import read_excerpt
 from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.report.page import Page
-from exo.viz.report.tables import MISSING, Table
 from exo.viz.style import COLOURS, LABELS
 
 MARKS = {1: "▲", -1: "▼", 0: ""}

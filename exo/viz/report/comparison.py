@@ -8,11 +8,12 @@ from typing import Any
 
 from exo.errors import ExoError
 from exo.recording.run import Run
+from exo.viz.cells import MISSING, Table
 from exo.viz.figures.outcome import Panel, outcome_figure
 from exo.viz.gait import Gait, read_gait
 from exo.viz.report.page import Page, page_at
 from exo.viz.report.simulated import what_was_simulated
-from exo.viz.report.tables import MISSING, Table, conditions_table, device_settings, flat_settings
+from exo.viz.report.tables import conditions_table, device_settings, flat_settings
 from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluation, verdict_card
 from exo.viz.style import COLOURS, LABELS
 

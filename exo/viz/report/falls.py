@@ -5,9 +5,9 @@ from typing import Any
 
 from exo.analysis.fall_summary import fall_figures
 from exo.recording.run import Run
+from exo.viz.cells import Table
 from exo.viz.labels import title
 from exo.viz.report.page import Page
-from exo.viz.report.tables import Table
 from exo.viz.style import COLOURS, LABELS
 
 MOST_GROUPS = 6

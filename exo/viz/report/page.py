@@ -20,10 +20,11 @@ from exo.config.machine import usual_cores
 from exo.errors import ExoError
 from exo.files import read_text, write_file
 from exo.parallel import side_by_side
+from exo.viz.cells import Table
 from exo.viz.figures.curves import LAYOUTS, gait_figure, has_curves
 from exo.viz.figures.panels import save
 from exo.viz.gait import Gait
-from exo.viz.report.tables import Table, gait_tables
+from exo.viz.report.tables import gait_tables
 from exo.viz.report.verdict import VerdictCard
 
 SIGNATURE = '<meta name="generator" content="exo'

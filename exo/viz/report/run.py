@@ -21,6 +21,7 @@ from exo.errors import ExoError, unknown
 from exo.files import replacing
 from exo.recording.provenance import noting
 from exo.recording.run import Run
+from exo.viz.cells import Table
 from exo.viz.figures.curves import LAYOUTS, gait_figure
 from exo.viz.figures.learning import reward_figure, terms_figure
 from exo.viz.figures.motors import motors_figure
@@ -34,7 +35,6 @@ from exo.viz.report.falls import add_falls
 from exo.viz.report.page import Page, page_at
 from exo.viz.report.simulated import what_was_simulated
 from exo.viz.report.tables import (
-    Table,
     conditions_table,
     device_settings,
     differences_table,

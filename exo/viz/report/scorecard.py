@@ -17,10 +17,10 @@ import pandas as pd
 
 from exo.analysis.validity import record_of
 from exo.recording.layout import Layout
+from exo.viz.cells import MISSING, Table, number
 from exo.viz.figures.scorecard import equality_figure, experiment_figure
 from exo.viz.labels import counted
 from exo.viz.report.page import Page
-from exo.viz.report.tables import MISSING, Table, number
 from exo.viz.report.verdict import VerdictCard
 
 ERROR_BAR_CAPTION = "A bar is one SD: between people where the paper gives it, and between training seeds."

@@ -24,11 +24,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from exo.analysis.comparison import MATCHED_SPEED, NET, PER_METRE
+from exo.viz.cells import MISSING, Table
 from exo.viz.figures.panels import SEED_DOT, panels_with_shared_rows, round_ticks, styled
 from exo.viz.gait import Gait
 from exo.viz.labels import OUTCOMES, Metric, counted, pair_title
 from exo.viz.report.page import page_at
-from exo.viz.report.tables import MISSING, Table
 from exo.viz.style import COLOURS, LABELS
 from exo.viz.terminal import align_columns
 

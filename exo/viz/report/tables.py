@@ -1,8 +1,7 @@
 """The tables of the reports. Each is plain text in rows and columns, which the page escapes and lays out."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,51 +10,15 @@ from exo.analysis.comparison import NET_BY_MODEL
 from exo.analysis.proportions import to_whole_percent
 from exo.analysis.sizing import BATTERY_WH_KG
 from exo.config.settings import dotted
+from exo.viz.cells import MISSING, Table, number
 from exo.viz.gait import Gait
 from exo.viz.labels import OUTCOMES, WORDING, pair_title, split_side, title
 
-MISSING = "–"
-"""The text of a cell whose value is not known."""
 ENERGY_MODEL_NAMES = {
     NET_BY_MODEL["work"]: "Net power by the work model",
     NET_BY_MODEL["umberger"]: "Net power by Umberger's",
 }
 """The heading for net metabolic power by each model of muscle energy, by its key in a summary."""
-
-
-@dataclass(frozen=True)
-class Table:
-    """A table of text, as a report shows it."""
-
-    heading: str
-    """The heading above the table. It may be empty."""
-    columns: Sequence[str]
-    """The heading of each column, apart from the first, which holds the rows' names. Empty means no row of headings."""
-    rows: Mapping[str, Sequence[str]]
-    """The cells of each row, by the row's name. A cell may hold line breaks."""
-    caption: str = ""
-    """The text beneath the table."""
-    colours: Sequence[str] = ()
-    """The colour that underlines each column's heading, where the columns stand for conditions or runs."""
-    marked: Collection[tuple[str, int]] = ()
-    """The cells to highlight, each as the name of its row and its index among that row's cells."""
-    prose: bool = False
-    """Whether the cells are sentences, which are aligned on the left, instead of numbers."""
-
-
-def number(value: float | None, decimals: int, scale: float = 1, sign: str = "") -> str:
-    """Return a number as text with a true minus sign, or `MISSING` if it is None or NaN.
-
-    Args:
-        value: The number.
-        decimals: How many digits to show after the decimal point.
-        scale: The factor to multiply it by first, such as 100 to show a share in per cent.
-        sign: "+" to show the sign of a positive number too.
-    """
-    if value is None or pd.isna(value):
-        return MISSING
-    rounded = round(scale * value, decimals) + 0  # Adding 0 turns -0.0 into 0.0.
-    return f"{rounded:{sign}.{decimals}f}".replace("-", "−")
 
 
 def percent_change(comparison: Mapping[str, Any], key: str) -> tuple[str, str]:

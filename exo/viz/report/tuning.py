@@ -14,10 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
+from exo.viz.cells import Table
 from exo.viz.figures.panels import Grid, in_rows, styled
 from exo.viz.report.comparison import RUN_COLOURS
 from exo.viz.report.page import page_at
-from exo.viz.report.tables import Table
 
 PROGRESS_COLUMNS = ("trial", "round", "score", "samples", "trained", "copied_from")
 """The columns of the log that are not settings. `samples` counts what a trial has spent itself, and `trained` counts

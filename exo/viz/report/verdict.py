@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from exo.analysis.comparison import NET, PER_METRE
 from exo.analysis.verdict import CONTROLS, FOR_A_VERDICT, has_free_speed
 from exo.recording.migrations.reports import verdict_is_by_effort
+from exo.viz.cells import MISSING, number
 from exo.viz.labels import OUTCOMES, counted
-from exo.viz.report.tables import MISSING, number, percent_change
+from exo.viz.report.tables import percent_change
 from exo.viz.style import LABELS
 
 MAIN_PAIR = "assisted_vs_unassisted"

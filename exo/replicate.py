@@ -26,12 +26,12 @@ class Arguments:
     """Shipped experiments, which --plan lists, or .toml files of your own. Unset, it is all that are shipped."""
     out: Path = Path("runs/replication")
     """A new folder, or one to go on in."""
-    seeds: int = 1
-    """Trainings of each condition. The simulation's spread is over these."""
+    seeds: int | None = None
+    """The trainings of each case, in place of 1. The simulation's standard deviation is over these."""
     samples: int | None = None
-    """Of practice at each condition, in place of the experiments'."""
+    """The samples of practice at each case, in place of the experiments'."""
     episodes: int | None = None
-    """Of each evaluation, in place of 16."""
+    """The episodes of each evaluation, in place of the experiments', which is usually 16."""
     plan: bool = False
     """Print what it would take, and stop."""
     controller: str = ""
@@ -46,31 +46,21 @@ class Arguments:
 
 @command
 def main(argv: list[str]) -> None:
+    """Run the command."""
     arguments = parse(Arguments, "replicate", argv)
-    given = {name: getattr(arguments, name) for name in ("seeds", "samples", "threads", "workers", "ray_address")}
-    machine, out = MachineConfig(**given), arguments.out.expanduser()
+    machine = MachineConfig(threads=arguments.threads, workers=arguments.workers, ray_address=arguments.ray_address)
 
-    from exo.studies.folder import check_usable
-    from exo.studies.replication.design import design
-    from exo.studies.replication.file import load_experiments
-    from exo.studies.replication.running import replicate
-    from exo.studies.workshop import work_left
-    from exo.viz.report.scorecard import scorecard_text
+    from exo.studies.design import Design
+    from exo.studies.file import load_experiments
+    from exo.studies.folder import StudyFolder
+    from exo.studies.running import run_study
+    from exo.studies.scorecard import write_replication
 
-    experiments = load_experiments(arguments.names)
-    check_usable(out)
-    flags = {"samples": arguments.samples, "evaluation.episodes": arguments.episodes}
-    changes = {name: value for name, value in flags.items() if value is not None}
-    trials = design(experiments, arguments.seeds, changes, arguments.controller)
-    for name, experiment in experiments.items():
-        print(f"{name} ({experiment.role}): {experiment.paper}")
-    print(work_left(list(trials.values()), out), flush=True)
-    if not arguments.plan:
-        try:
-            card, checks = replicate(experiments, trials, out, machine, lambda line: print(line, flush=True))
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt("Stopped. The same command goes on from the last checkpoints.") from None
-        print(f"\n{scorecard_text(card, checks)}\n\nReport: {out / 'report.html'}\nTable: {out / 'scorecard.csv'}")
+    study = load_experiments(arguments.names)
+    study = study.only(list(study.parts), measured=())
+    study = study.with_flags(arguments.seeds, arguments.samples, {"evaluation.episodes": arguments.episodes})
+    folder = StudyFolder.open(arguments.out)
+    run_study(Design.of(study, arguments.controller), folder, machine, arguments.plan, write_replication)
 
 
 if __name__ == "__main__":

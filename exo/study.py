@@ -1,6 +1,6 @@
-"""`python -m exo.study`: a grid of settings over seeds."""
+"""`python -m exo.study`: run a file of cases and targets over training seeds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import tyro
@@ -12,7 +12,7 @@ from exo.errors import ExoError
 
 @dataclass(frozen=True)
 class Arguments:
-    """Run a study's cases over seeds, and write a table, a figure and a page. Run it again to go on where it stopped.
+    """Run a study's cases over seeds, and write its estimates, its page and its checks. Run it again to go on.
 
     For example:
 
@@ -25,13 +25,18 @@ class Arguments:
 
     name: tyro.conf.Positional[str]
     """rewards, exo_rewards, frequency, learning, severity, device, sensitivity, generalisation, quick_answers,
-    made_to_measure, some_motors, choice, compensations, general_device, or a .toml file."""
+    made_to_measure, some_motors, choice, compensations, general_device, calibration, limps, noise, baselines, or a
+    .toml file."""
+    parts: tuple[str, ...] = ()
+    """Only these of the study's parts, if it has any."""
+    measured: tuple[str, ...] = ()
+    """NAME=PATH of people's measured gait: angles, trial or child. A part that needs one is left out without it."""
     seeds: int | None = None
     """Training seeds, in place of the study's."""
     samples: int | None = None
     """The budget of each walker, in place of the study's."""
     episodes: int | None = None
-    """Of each evaluation, in place of the study's."""
+    """The episodes of each evaluation, in place of the study's."""
     out: Path = Path("runs/studies")
     """Studies in one folder share the walkers that they have in common."""
     plan: bool = False
@@ -50,31 +55,28 @@ class Arguments:
 
 @command
 def main(argv: list[str]) -> None:
+    """Run the command."""
     arguments = parse(Arguments, "study", argv)
     machine = MachineConfig(threads=arguments.threads, workers=arguments.workers, ray_address=arguments.ray_address)
+    paths = {}
+    for entry in arguments.measured:
+        name, _, path = entry.partition("=")
+        if not path:
+            raise ExoError(f"measured has {entry!r}, but each must be NAME=PATH.")
+        paths[name] = Path(path)
 
     from exo.studies.design import Design
     from exo.studies.file import load_study
-    from exo.studies.folder import defaults_of
+    from exo.studies.folder import StudyFolder
+    from exo.studies.measured_gait import read_measured
     from exo.studies.running import run_study
-    from exo.viz.report.study import estimates_text
 
-    study, out = load_study(arguments.name), arguments.out.expanduser()
-    if not study.config.retrain and (arguments.seeds is not None or arguments.samples is not None):
-        raise ExoError(f"{study.name} trains nothing, so it takes neither --seeds nor --samples. It takes --episodes.")
-    flags = {"samples": arguments.samples, "evaluation.episodes": arguments.episodes}
-    study = replace(study, settings=study.settings | {name: flag for name, flag in flags.items() if flag is not None})
-    if arguments.seeds is not None:
-        study = replace(study, config=replace(study.config, seeds=arguments.seeds))
-    design = Design.of(study, arguments.controller, arguments.terms, defaults_of(out))
-    print(design.describe(out), flush=True)
-    if not arguments.plan:
-        try:
-            table = run_study(design, out, machine, lambda line: print(line, flush=True))
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt("Stopped. The same command goes on from the last checkpoints.") from None
-        estimates = f"{estimates_text(table)}\n{design.lack_of_practice}".rstrip()
-        print(f"\n{estimates}\n\nPage: {out / study.name}.html\nTable: {out / study.name}.csv")
+    measured = read_measured(paths)
+    study = load_study(arguments.name).only(arguments.parts, measured)
+    study = study.with_flags(arguments.seeds, arguments.samples, {"evaluation.episodes": arguments.episodes})
+    folder = StudyFolder.open(arguments.out)
+    design = Design.of(study, arguments.controller, arguments.terms, folder.defaults, measured)
+    run_study(design, folder, machine, arguments.plan)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def test_each_published_run_has_its_result_and_no_other_has():
 @pytest.mark.parametrize("body", PATHS)
 def test_the_noise_was_measured_on_this_body(body):
     digest = load_model(HEALTHY, rigid=body == "rigid").body.digest
-    assert summary(PATHS[body].stem)["body"] == digest, f"run python -m tools.noise --body {body}"
+    assert summary(PATHS[body].stem)["body"] == digest, f"run python -m exo.study noise --parts {body}"
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])
@@ -58,7 +58,7 @@ def test_a_device_that_cannot_help_did_not():
 
 def test_make_bundle_makes_every_table_and_picture():
     tables = {re.sub(r"(_seed1)?_patients$|_signs$|_trials$", "", path.stem) for path in RESULTS.glob("*.csv")}
-    others = {f"{name}.csv" for name in tables - ENTRIES.keys() - {"baselines"}}
+    others = {f"{name}.csv" for name in tables - ENTRIES.keys() - {"baselines", "limps"}}
     pictures = {path.name for path in (generate.ROOT / "docs" / "images").iterdir()}
     assert [name for name in others | pictures if name not in MAKEFILE] == []
     assert [name for name in pictures if f"images/{name}" not in "".join(PAGES.values())] == []

@@ -6,21 +6,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import tomli_w
 from tiny import tiny
 
 import exo
 from exo import report, study
+from exo.config.settings import as_table
 from exo.recording.migrations.checkpoints import upgraded
+from exo.recording.plan import Budget, Plan
 from exo.rl.checkpoint import Checkpoint
 from exo.setup.policies import Policies
 from exo.setup.setup import Setup
 from exo.sim.kernels import layout
 from exo.studies.design import Design
 from exo.studies.file import load_study
-from exo.studies.folder import defaults_of
+from exo.studies.folder import StudyFolder
 from exo.training.stage import Stage
 
 STORED = Path(__file__).with_name("stored_runs")
+STUDIES = STORED.with_name("stored_studies")
 CONDITIONS = ["healthy", "unassisted", "zero_torque", "assisted"]
 FORMAT_1 = pytest.mark.parametrize("stored", [STORED / "0.1.0", STORED / "468cf56"], indirect=True)
 
@@ -92,28 +96,59 @@ def test_every_body_of_format_1_keeps_its_place_in_the_narrower_blocks(workers):
             assert (joints[body // 16, :, field, body % 16] == old[body // 64, :, was * 64 + body % 64]).all()
 
 
+@pytest.fixture
+def stored_study(tmp_path):
+    return shutil.copytree(STUDIES / "ea99cfd", tmp_path / "out")
+
+
+def walkers_of(study_file, folder):
+    """The names of the folders in which a study looks for its walkers."""
+    design = Design.of(load_study(str(study_file)), defaults=folder.defaults)
+    return sorted(folder.of_walker(job.key).name for job in design.walkers)
+
+
+@pytest.mark.slow
 def test_a_released_folder_of_studies_finds_its_walkers_again(tmp_path):
-    """The keys are those that 468cf56 gives."""
-    (tmp_path / "studies.json").write_text('{"format": 1}')
-    cases = "[cases]\nusual = {}\nscratch = { from_scratch = true }"
-    (tmp_path / "s.toml").write_text(f'seeds = 1\nsettings.model = "crippled_knee"\n{cases}')
-    design = Design.of(load_study(str(tmp_path / "s.toml")), defaults=defaults_of(tmp_path))
-    assert sorted(job.key for job in design.walkers) == [
-        "assisted-1c754aadea53",
-        "assisted-ac3f931ef1ff",
-        "healthy-f3aae36bc418",
-        "unassisted-4fd409b033e4",
-        "unassisted-e38ead862025",
-    ]
+    """Format 1 had other defaults. The walkers' settings and first weights are those of a stored run of that time."""
+    out, run = tmp_path / "out", STORED / "468cf56"
+    for condition in ("assisted", "unassisted"):
+        walker = shutil.copytree(run, out / "walkers" / f"{condition}-earlier")
+        Plan({condition: Budget(2, 2)}, Plan.load(run).update_samples).save(walker)
+    (out / "studies.json").write_text('{"format": 1}')
+    config = Setup.load(run).config
+    settings = {"model": config.model, "start": str(run), "samples": 2 * config.ppo.update_samples}
+    settings |= {f"ppo.{name}": as_table(config.ppo)[name] for name in ("bodies", "horizon", "batch_size", "hidden")}
+    settings |= {"ppo.optimiser": config.ppo.optimiser, "walker.episode_seconds": config.walker.episode_seconds}
+    (tmp_path / "s.toml").write_text(tomli_w.dumps({"seeds": 1, "settings": settings, "cases": {"usual": {}}}))
+    for _ in ("as it was stored", "once it is marked anew"):
+        folder = StudyFolder.open(out)
+        assert folder.defaults["ppo.epochs"] == 3 and folder.defaults["reward"] == "default"
+        assert walkers_of(tmp_path / "s.toml", folder) == ["assisted-earlier", "unassisted-earlier"]
+        folder.mark()
 
 
-def test_a_stored_study_goes_on_with_the_walkers_that_it_has(tmp_path):
-    studies = STORED.with_name("stored_studies")
-    out = shutil.copytree(studies / "ea99cfd", tmp_path / "out")
+@pytest.mark.slow
+def test_a_stored_walker_of_other_settings_or_a_damaged_one_is_kept_but_not_used(stored_study):
+    names = sorted(path.name for path in (stored_study / "walkers").iterdir())
+    other, damaged = (stored_study / "walkers" / name for name in names[:2])
+    config = (other / "config.toml").read_text()
+    (other / "config.toml").write_text(config.replace("teacher = 0.7", "teacher = 0.5"))
+    (damaged / "checkpoints" / "plan.json").write_text("{")
+    with pytest.warns(UserWarning) as warned:
+        folder = StudyFolder.open(stored_study)
+    assert any(f"{damaged} stays there" in str(warning.message) for warning in warned)
+    assert sorted(set(walkers_of(STUDIES / "study.toml", folder)) & set(names)) == names[2:]
+    assert other.is_dir() and damaged.is_dir()
+
+
+@pytest.mark.slow
+def test_a_stored_study_goes_on_with_the_walkers_that_it_has(stored_study):
+    out = stored_study
     walkers, before = sorted((out / "walkers").iterdir()), pd.read_csv(out / "study.csv")
-    study.main([str(studies / "study.toml"), "--out", str(out), "--threads", "1"])
+    study.main([str(STUDIES / "study.toml"), "--out", str(out), "--threads", "1"])
     after = pd.read_csv(out / "study.csv")
     assert sorted((out / "walkers").iterdir()) == walkers
+    assert walkers_of(STUDIES / "study.toml", StudyFolder.open(out)) == [walker.name for walker in walkers]
     for metric in ("effort", "speed_m_s", "cost_of_transport"):
         then, now = (own.value[(own.metric == metric) & (own.measure == "assisted")] for own in (before, after))
         assert len(then) == 2 and list(now) == pytest.approx(list(then), rel=1e-3)

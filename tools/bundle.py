@@ -28,7 +28,7 @@ from exo.setup.policies import LIKE_MYOLEG, Policies, bundle_path
 from exo.setup.setup import Setup
 from exo.studies.design import Design
 from exo.studies.file import load_study
-from exo.studies.folder import defaults_of
+from exo.studies.folder import StudyFolder
 from exo.studies.running import run_study
 from exo.studies.tuning.running import run_search
 from exo.studies.tuning.search import Search
@@ -146,7 +146,8 @@ def publish_results(name: str, run: Run, entry: Entry) -> None:
 
 def publish_study(name: str, out: Path, threads: int) -> None:
     """Finish the shipped study of this name in the folder `out`, and save its tables as results."""
-    run_study(Design.of(load_study(name), "", (), defaults_of(out)), out, MachineConfig(threads=threads))
+    folder = StudyFolder.open(out)
+    run_study(Design.of(load_study(name), defaults=folder.defaults), folder, MachineConfig(threads=threads))
     for table in (out / f"{name}.csv", out / f"{name}_signs.csv"):
         if table.is_file():
             write_file(RESULTS / table.name, table.read_bytes())

@@ -20,7 +20,7 @@ PATHS = {
     "everyday": asset_folder("data") / "results" / "noise.json",
     "rigid": asset_folder("data") / "results" / "noise_rigid.json",
 }
-"""For each of benjaSIM's bodies, the file of repeated trainings that `python -m tools.noise` writes."""
+"""For each of benjaSIM's bodies, the file of repeated trainings from `python -m exo.study noise`."""
 
 
 class Noise(NamedTuple):

@@ -1,83 +1,121 @@
-"""Carry a study out, from wherever it stopped, and write its results.
+"""Carry out a study's jobs from wherever they stopped, on this machine's cores or with Ray, and write its results."""
 
-The CSV has a row an estimate. `measure` is a condition, a pair such as `assisted_vs_unassisted`, `against_first_case`,
-or `gap`: unseen less training `patients`. `metric` is a key of `summary.json`, and a `unit` of % is a change as a share
-of the control. `seed` is `all`, or one alone. `low` and `high` are the 95% interval of `value`, `over` `n` training
-seeds or episodes.
-"""
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
-import re
-from collections.abc import Callable
-from itertools import cycle
-from pathlib import Path
-
-import pandas as pd
-
-from exo.analysis.estimates import changes, gaps, levels
 from exo.config import MachineConfig
-from exo.files import write_file
-from exo.recording.run import Run
+from exo.parallel import side_by_side
+from exo.recording.lock import claimed
 from exo.studies.design import Design
-from exo.studies.workshop import carried_out
-from exo.viz.gait import read_gait
+from exo.studies.folder import StudyFolder
+from exo.studies.jobs import Evaluation, Job, Training, train_side_by_side
+from exo.studies.results import write_results
+from exo.training.cluster import check_shared, map_unordered, ray_cluster
 from exo.viz.labels import counted
-from exo.viz.report.comparison import RUN_COLOURS
-from exo.viz.report.study import FIRST_CASE, GAP, write_study
 
-COLUMNS = ["case", "measure", "patients", "metric", "unit", "seed", "value", "low", "high", "over", "n"]
-
-
-def run_study(design: Design, out: Path, machine: MachineConfig, say: Callable[[str], None] = print) -> pd.DataFrame:
-    """Write NAME.csv and NAME.html in `out`. Only the threads, workers and Ray address of `machine` are read."""
-    purposes = [(job, f"{cell.condition} of {cell.case}, seed {cell.seed}") for cell, job in design.cells.items()]
-    with carried_out(purposes, out, machine, say):
-        table = results(design, out)
-        _write(design, table, out)
-    return table
+EVALUATIONS_A_CORE = 4
+"""How many evaluations each core makes before those that are done are announced."""
+Writer = Callable[[Design, StudyFolder], str]
+"""Writes a finished study's results in its folder, and returns what to print of them."""
 
 
-def results(design: Design, out: Path) -> pd.DataFrame:
-    """A row an estimate."""
-    config, rows = design.study.config, []
-    treated, *controls = config.conditions
-    episodes: dict[tuple[str, str, bool], list[pd.DataFrame]] = {}
+def run_study(
+    design: Design, folder: StudyFolder, machine: MachineConfig, plan_only: bool = False, write: Writer = write_results
+) -> None:
+    """Print a study's plan, do the jobs that its folder lacks, and write and print its results.
+
+    Args:
+        design: The study's jobs.
+        folder: Where they and the results are kept.
+        machine: The cores and the Ray workers to use.
+        plan_only: Whether to stop after the plan, and write nothing.
+        write: What writes the results, while the folder is still ours.
+    """
+    print(f"{design.describe()}\n{work_left(design, folder)}", flush=True)
+    if plan_only:
+        return
+    waves = [[job for job in wave if not job.is_done(folder)] for wave in waves_of(design)]
+    workers = machine.workers if any(waves) else 0
+    activities = _activities(design)
+    try:
+        with ray_cluster(workers, machine.ray_address), claimed(folder.path):
+            folder.mark()
+            if workers:
+                check_shared(folder.path)
+            keys = (key for wave in waves if wave for key in _carry_out_wave(wave, folder, machine))
+            for count, key in enumerate(keys, 1):
+                activity = activities.get(key, "trained a healthy walker to start from")
+                print(f"{count}/{sum(map(len, waves))} {activity}", flush=True)
+            print(f"\n{write(design, folder)}")
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("Stopped. The same command goes on from the last checkpoints.") from None
+
+
+def waves_of(design: Design) -> list[Sequence[Job]]:
+    """Return each of a study's jobs once, in waves. A job needs only those of earlier waves."""
+    walkers = sorted(design.walkers, key=lambda job: job.setup.config.seed)
+    tunings = {job.tuning.key: job.tuning for job in walkers if job.tuning}
+    evaluations: dict[str, Evaluation] = {}
+    for job in design.cells.values():
+        if job.key not in evaluations or job.keeps_recording:
+            evaluations[job.key] = job
+    healthy = [job for job in walkers if job.condition == "healthy"]
+    others = [job for job in walkers if job.condition != "healthy"]
+    return [list(tunings.values()), healthy, others, list(evaluations.values())]
+
+
+def work_left(design: Design, folder: StudyFolder) -> str:
+    """Return lines that say how many jobs and samples a study takes, and how many of them the folder lacks."""
+    tunings, *_, evaluations = waves_of(design)
+    walkers = design.walkers
+    lines = []
+    if tunings:
+        untuned = sum(not job.is_done(folder) for job in tunings)
+        lines.append(f"{counted(len(tunings), 'controller')}; {untuned} still to tune.")
+    if walkers:
+        seeds = len({job.setup.config.seed for job in walkers})
+        untrained = [job for job in walkers if not job.is_done(folder)]
+        lines.append(
+            f"{counted(len(walkers), 'walker')} over {counted(seeds, 'seed')}, "
+            f"{sum(job.plan.samples for job in walkers):,} samples in all; "
+            f"{len(untrained)} still to train, in up to {sum(job.plan.samples for job in untrained):,} samples."
+        )
+    else:
+        lines.append("Nothing is trained: 0 samples.")
+    unmade = sum(not job.is_done(folder) for job in evaluations)
+    return "\n".join([*lines, f"{counted(len(evaluations), 'evaluation')}; {unmade} still to make."])
+
+
+def _activities(design: Design) -> dict[str, str]:
+    """Return what to print once a job is done, by its key. A shared job is named after the first case that needs it."""
+    activities: dict[str, str] = {}
     for cell, job in design.cells.items():
-        episodes.setdefault((cell.case, cell.condition, cell.unseen), []).append(job.episodes(out))
-    first = design.study.cases[0].name
-    for case in (case.name for case in design.study.cases):
-        for unseen in (True, False)[: 1 + config.training_patients]:
-            own = {condition: episodes[case, condition, unseen] for condition in config.conditions}
-            measures = {f"{treated}_vs_{control}": changes(own[treated], own[control]) for control in controls}
-            measures |= {condition: levels(tables) for condition, tables in own.items()}
-            if case != first and unseen:
-                measures[FIRST_CASE] = changes(own[treated], episodes[first, treated, True])
-            if not unseen:
-                measures[GAP] = gaps(episodes[case, treated, True], own[treated])
-            for measure, estimates in measures.items():
-                patients = "training" if not unseen and measure != GAP else "unseen"
-                rows += [{"case": case, "measure": measure, "patients": patients} | row for row in estimates]
-    return pd.DataFrame(rows, columns=COLUMNS)
+        case = f"{cell.part}, {cell.case}" if cell.part else cell.case
+        purpose = f"{cell.condition} of {case}, seed {job.setup.config.seed}"
+        activities.setdefault(job.key, f"evaluated {purpose}")
+        if isinstance(job.walker, Training):
+            activities.setdefault(job.walker.key, f"trained {purpose}")
+            if job.walker.tuning:
+                activities.setdefault(job.walker.tuning.key, f"tuned the controller for {purpose}")
+    return activities
 
 
-def _write(design: Design, table: pd.DataFrame, out: Path) -> None:
-    study, jobs = design.study, design.cells.values()
-    write_csv(out / f"{study.name}.csv", table)
-    sizes = {(job.setup.config.evaluation.episodes, job.setup.config.evaluation.seconds) for job in jobs}
-    budgets = sorted({job.plan.samples for job in design.walkers})
-    facts = [
-        ", ".join(dict.fromkeys(job.setup.model.name for job in jobs)),
-        f"{' or '.join(f'{budget:,}' for budget in budgets)} samples a walker" if budgets else "no retraining",
-        " or ".join(f"{counted(count, 'episode')} of {seconds:g} s" for count, seconds in sorted(sizes)),
-    ]
-    kept = [(cell, Run(job.folder(out))) for cell, job in design.cells.items() if job.kept]
-    gaits = [read_gait(run, cell.condition, cell.case, colour) for (cell, run), colour in zip(kept, cycle(RUN_COLOURS))]
-    if signs := {gait.label: gait.tables["clinical_signs"] for gait in gaits if "clinical_signs" in gait.tables}:
-        write_csv(out / f"{study.name}_signs.csv", pd.concat(signs, names=["case"]).reset_index())
-    about = f"{'; '.join(facts)}. {design.lack_of_practice}".rstrip()
-    write_study(out / f"{study.name}.html", table, study.config.question, about, gaits[: len(RUN_COLOURS)])
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    # A spreadsheet would run a name that begins like a formula.
-    inert = table.map(lambda cell: re.sub(r"^(?=[=+\-@\t\r])", "'", cell) if isinstance(cell, str) else cell)
-    write_file(path, inert.to_csv(index=False, float_format="%.5g", lineterminator="\n"))
+def _carry_out_wave(jobs: Sequence[Job], folder: StudyFolder, machine: MachineConfig) -> Iterator[str]:
+    """Yield each job's key once it is done. Cores go to different jobs first, since those exchange nothing."""
+    trainings = [job for job in jobs if isinstance(job, Training)]
+    if machine.workers:
+        arguments = [(job, folder, machine.threads or 1) for job in jobs]
+        yield from map_unordered(type(jobs[0]).carry_out, arguments, machine.workers)
+    elif trainings:
+        yield from train_side_by_side(trainings, folder, machine.cores)
+    else:
+        in_copies = []
+        for job in jobs:
+            # The first loads the kernels for all copies of this process.
+            if job is jobs[0] or job.setup.runs_users_code or not isinstance(job, Evaluation):
+                yield job.carry_out(folder, machine.cores)
+            else:
+                in_copies.append(partial(job.carry_out, folder, 1))
+        batch = EVALUATIONS_A_CORE * machine.cores
+        for first in range(0, len(in_copies), batch):
+            yield from side_by_side(in_copies[first : first + batch], machine.cores)

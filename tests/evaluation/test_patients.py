@@ -1,7 +1,6 @@
-"""Runs of a patient from an exam: their defaults, a free speed, and the table of limps."""
+"""Runs of a patient from an exam: their defaults, and a free speed."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from tiny import tiny
 
@@ -11,9 +10,6 @@ from exo.config.settings import changed
 from exo.evaluation.trained import open_trained
 from exo.setup.resolve import resolve
 from exo.viz.report.simulated import what_was_simulated
-from tools.limps import __main__ as limps
-from tools.limps.checks import checks
-from tools.limps.gaits import Gait
 
 SPEEDS = np.arange(0.3, 1.85, 0.1).round(2).tolist()
 
@@ -94,21 +90,3 @@ def test_the_healthy_control_is_the_same_person_at_the_same_speed_with_nothing_w
 def test_an_orthosis_alone_is_compared_with_a_control_that_wears_none():
     setup = resolve(exo.Config(model_changes=("wears=afo_l",)))
     assert [bool(setup.task(name).orthosis) for name in setup.conditions] == [False, True]
-
-
-def test_a_sign_is_met_only_by_as_much_as_it_asks_and_never_by_a_walker_that_fell():
-    def gait(flexion, moment):
-        figures = {"loading_knee_flexion_deg": flexion, "knee_extension_moment_nm": moment}
-        return Gait(1.0, pd.DataFrame({"left": figures, "right": 0.0}), np.zeros(0))
-
-    def met(patient):
-        return [own.met for own in checks(None)["crippled_knee"]({"patient": patient, "healthy": gait(20, 50)})]
-
-    assert (met(gait(10, 26)), met(gait(11, 25))) == ([True, False], [False, True])
-    assert met(Gait(0.0, pd.DataFrame(), np.zeros(0))) == [False, False]
-
-
-def test_the_bundled_amputee_pushes_off_less_than_the_healthy_walker(tmp_path):
-    limps.main(["amputee", "--seeds", "1", "--episodes", "2", "--threads", "1", "--out", str(tmp_path / "out")])
-    row = pd.read_csv(tmp_path / "out" / "limps.csv").set_index("sign").loc["prosthetic push-off"]
-    assert 0 < row.walker < row.control and row.met

@@ -1,5 +1,6 @@
 """`exo.replicate`: its arithmetic on made-up episodes, its files, and one tiny experiment from end to end."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -14,14 +15,16 @@ from exo.analysis.validity import measured_error, predictions, record_of
 from exo.errors import ExoError
 from exo.evaluation.run import evaluate_run
 from exo.replicate import main
-from exo.studies.replication.design import Trial, design
-from exo.studies.replication.file import load_experiments
-from exo.studies.replication.measures import OF_GAIT, Measure, Side, gait_figures
-from exo.studies.replication.scorecard import checks, scorecard
+from exo.studies.checks import checks_of
+from exo.studies.design import Cell, Design
+from exo.studies.file import load_experiments
+from exo.studies.measures import CLINICAL_SIGNS, MEASURES, STRIDE_FIGURES, Side, Walk
+from exo.studies.scorecard import overall_checks, scorecard, scores
 from exo.viz.report.scorecard import scorecard_text
 from tools.docs.published import rows
 
 ROOT = Path(__file__).parents[2]
+# In the form that experiments first had, with conditions, results and orders.
 SPRING = """
 paper = "<b>Our lab</b>"
 control = "none"
@@ -51,9 +54,13 @@ def walked(*net, given=0.0, taken=0.0):
 
 
 def scored(tmp_path, control, spring):
-    experiments, episodes = load(tmp_path), {"mine": {"none": control, "=spring": spring}}
-    card = scorecard(experiments, episodes)
-    return card.iloc[0], checks(experiments, episodes, card).met.tolist()
+    checks = checked(load(tmp_path), control, spring)
+    return scorecard(checks).iloc[0], overall_checks(checks).met.tolist()
+
+
+def checked(study, control, spring):
+    walks = {"none": {"unassisted": list(map(Walk, control))}, "=spring": {"assisted": list(map(Walk, spring))}}
+    return checks_of(study.parts, {"mine": walks})
 
 
 def test_a_change_is_paired_by_seed_and_over_the_episodes_that_both_finished(tmp_path):
@@ -90,43 +97,60 @@ def test_the_joules_saved_for_each_of_a_device_that_does_net_work(tmp_path, give
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('control = "none"', 'control = "nothing"', "Unknown condition 'nothing'"),
+        ('control = "none"', 'control = "nothing"', "Unknown case 'nothing'"),
         ('control = "none"', "", "needs a control"),
-        ("people = -10", "peeple = -10", "Nearest: results.people"),
+        ("people = -10", "peeple = -10", "must be a table with condition, people"),
+        ("sd = 2", "sdd = 2", "Nearest: targets.sd"),
         ('source = "own"', 'source = "hearsay"', "hearsay"),
-        ("sd = 2", 'measure = "limp"', "Unknown result.measure 'limp'"),
+        ("sd = 2", 'measure = "limp"', "Unknown target.measure 'limp'"),
         ("sd = 2", 'measure = "step_length_m", unit = "deg"', "Unknown unit of step_length_m"),
-        ("sd = 2", 'side = "left"', "energy is the whole body's"),
+        ("sd = 2", 'side = "left"', "net_power is the whole body's"),
         ("sd = 2", 'measure = "step_length_m"', "The fixed set is of changes in energy"),
-        ("orders = ", 'alike = [{ says = "", among = ["none", "x"], within = 1 }]#', "Unknown condition 'x'"),
-        ("stiffness = 1", "stifness = 1", "In the condition '=spring' of mine.*stifness"),
+        ("orders = ", 'alike = [{ says = "", among = ["none", "x"], within = 1 }]#', "Unknown case 'x'"),
+        ("stiffness = 1", "stifness = 1", "In the case '=spring' of mine.*stifness"),
         ("stiffness = 1", "stiffness = 1, samples = 5000", "as many samples"),
-        ("stiffness = 1", "stiffness = 1, seed = 2", "not an experiment's to set"),
+        ("stiffness = 1", "stiffness = 1, seed = 2", "not a study's to set"),
         ('"unassisted"', '"healthy"', "Unknown condition"),
         ("[settings]", "[settings]\ncontroller = 'mine.py:Mine'", "--controller"),
     ],
 )
 def test_a_bad_experiment_is_refused_before_any_work(tmp_path, old, new, message):
     with pytest.raises(ExoError, match=message):
-        design(load(tmp_path, SPRING.replace(old, new)), 1, {})
+        Design.of(load(tmp_path, SPRING.replace(old, new)))
 
 
 def test_the_manual_s_experiment_gives_its_walker_the_people_s_mass_and_the_profile(tmp_path):
-    trials = design(load(tmp_path, example("calibration.md", "paper =", "toml")), 2, {})
-    setup = trials[Trial("mine", "on", 1)].setup
+    trials = Design.of(load(tmp_path, example("calibration.md", "paper =", "toml")).with_flags(seeds=2)).cells
+    setup = trials[Cell("on", 1, "assisted", part="mine")].setup
     assert setup.model.traits["mass"] == approx(68 / 75, abs=0.005) and setup.config.seed == 1
     assert "plantarflexion.peak=0.5" in setup.config.controller_parameters
     assert len({job.walker.plan.samples for job in trials.values()}) == 1
 
 
+def test_the_first_form_of_a_file_is_read_as_cases_and_targets(tmp_path):
+    first_form = load(tmp_path, "samples = 9000" + SPRING)
+    targets = """targets = [
+        { case = "=spring", unit = "%", people = -10, sd = 2, source = "own", fixed = true, cause = "Too stiff." },
+        { name = "it helps", case = "=spring", against = "none", combine = "least", high = 0 },
+    ]
+    """
+    head, settings = SPRING[: SPRING.index("results")], SPRING[SPRING.index("[settings]") :]
+    assert (
+        load(tmp_path, "practice = 9000" + head + targets + settings.replace("[conditions]", "[cases]")) == first_form
+    )
+
+
+@pytest.mark.slow
 def test_the_published_scorecard_is_that_of_the_shipped_files():
     experiments, card = load_experiments(()), rows("scorecard").fillna({"cause": ""})
-    results = [(name, own, result) for name, own in experiments.items() for result in own.results]
+    results = [
+        (name, own, result) for name, own in experiments.parts.items() for result in own.targets if result.source
+    ]
     stated = [[name, own.role, result.people, result.fixed] for name, own, result in results]
     assert card[["experiment", "role", "people", "fixed"]].to_numpy().tolist() == stated
     assert (card.cause != "").tolist() == (~card.hit).tolist()
     assert card.seeds[card.fixed].tolist() == [3] * 6
-    assert len(design(experiments, 1, {})) == sum(len(own.conditions) for own in experiments.values())
+    assert len(Design.of(experiments).cells) == len(experiments.cases)
 
 
 def test_a_fall_counts_against_the_predictions_and_each_score_stands_beside_a_guess_s():
@@ -135,7 +159,7 @@ def test_a_fall_counts_against_the_predictions_and_each_score_stands_beside_a_gu
     card = pd.DataFrame({"people": people, "simulated": simulated, "hit": [True, True, False, True, False, False]})
     card = card.assign(role=["prediction"] * 5 + ["calibration"], unit="%", fixed=False, joules_saved_a_joule=np.nan)
     assert record_of(card) == (5, 1, 3, 3, 4, 6, 12.5)
-    found = checks({}, {}, card)
+    found = pd.DataFrame(scores(card), columns=["check", "found", "met"])
     assert found.met.tolist() == [False, True]
     card = card.assign(experiment="mine", condition="on", people_sd=np.nan, simulated_sd=np.nan)
     assert scorecard_text(card, found).endswith(
@@ -154,6 +178,7 @@ def test_every_verdict_and_the_manual_count_all_the_published_predictions():
     assert f"off by {record.error:.1f} points" in page and f"would be off by {record.error_of_median:.1f}" in page
 
 
+@pytest.mark.slow
 def test_it_writes_a_scorecard_and_goes_on_where_it_stopped(tmp_path, capsys):
     (tmp_path / "mine.toml").write_text(SPRING)
     out = tmp_path / "out"
@@ -183,33 +208,31 @@ alike = [{ says = "no matter", among = ["none", "=spring"], within = 0.3 }]
 
 
 @pytest.mark.parametrize(("net", "alike"), [(3.7, True), (3.6, False), (np.nan, False)])
-def test_rows_of_gait_are_told_apart_and_are_never_taken_for_energy(tmp_path, net, alike):
-    def with_gait(table, both, left):
-        return [
-            table.assign(**{"peak ankle power": both, "left peak ankle power": left, "net cost": table[NET] / 1.25})
-        ]
-
-    experiments = load(tmp_path, SPRING.replace("results = ", GAIT))
-    episodes = {"mine": {"none": with_gait(walked(4), 3, 2), "=spring": with_gait(walked(net, given=9), 2.5, 2.5)}}
-    card = scorecard(experiments, episodes)
-    assert checks(experiments, episodes, card).met.iloc[-1] == alike
+def test_rows_of_gait_are_told_apart_and_are_never_taken_for_energy(tmp_path, monkeypatch, net, alike):
+    made_up = replace(MEASURES["ankle_power_w_kg"], of=lambda walk: walk.episodes[["both", "left"]].mean())
+    monkeypatch.setitem(MEASURES, "ankle_power_w_kg", made_up)
+    study = load(tmp_path, SPRING.replace("results = ", GAIT))
+    checks = checked(study, [walked(4).assign(both=3, left=2)], [walked(net, given=9).assign(both=2.5, left=2.5)])
+    card = scorecard(checks)
+    assert overall_checks(checks).met.iloc[-1] == alike
     assert card.condition.is_unique and card.unit.tolist() == ["%", "%", "W/kg", "% of control"]
     if np.isfinite(net):
         assert card.simulated[2:].tolist() == approx([-0.5, 25]) and card.hit[2:].all()
         assert predictions(card).index.tolist() == card.joules_saved_a_joule.dropna().index.tolist() == [0, 1]
 
 
-def test_each_episode_has_its_own_figures_of_gait_by_side(tmp_path):
+@pytest.mark.slow
+def test_a_figure_of_gait_is_of_its_own_side_and_of_the_episodes_that_count(tmp_path):
     run = evaluate_run(model="benjasim", episodes=2, seconds=6, threads=1, out=tmp_path / "run", report=False)
-    recording = run.recording("healthy")
-    measures = [Measure(name, side) for name in OF_GAIT for side in get_args(Side)]
-    before = gait_figures(recording, measures)
-    assert before.shape == (2, len(measures)) and before.notna().all(axis=None)
-    assert before["cadence"].mean() == approx(109, abs=6)
-    recording.loc[recording.episode == 1, "angle.ankle_angle_l"] += 4
-    change = gait_figures(recording, measures) - before
-    sides = change[[f"{side}peak dorsiflexion" for side in ("left ", "right ", "")]]
-    assert sides.to_numpy() == approx(np.array([[0, 0, 0], [4, 0, 2]]), abs=1e-3)
-    left, right = before["left propulsion"], before["right propulsion"]
-    assert before["propulsion asymmetry"].tolist() == approx((200 * abs(left - right) / (left + right)).tolist())
-    assert gait_figures(recording.iloc[:-1], measures).index.tolist() == [0]  # the second now ends early, as in a fall
+    first, second = (Walk(pd.DataFrame(index=[episode]), run.folder, "healthy") for episode in (0, 1))
+    figures = pd.DataFrame({name: MEASURES[name].of(second) for name in STRIDE_FIGURES | CLINICAL_SIGNS})
+    assert set(figures.index) == set(get_args(Side)) and figures.notna().all(axis=None)
+    assert figures.cadence_steps_min["both"] == approx(109, abs=6)
+    left, right, _, asymmetry = figures.propulsive_impulse_n_s
+    assert asymmetry == approx(200 * abs(left - right) / (left + right))
+
+    dorsiflexion = MEASURES["stance_dorsiflexion_deg"]
+    assert dorsiflexion.of(first) != dorsiflexion.of(second) and set(first.recording.episode) == {0}
+    second.recording["angle.ankle_angle_l"] += 4
+    change = pd.Series(dorsiflexion.of(second)) - figures.stance_dorsiflexion_deg
+    assert change[["left", "right", "both"]].tolist() == approx([4, 0, 2], abs=1e-3)

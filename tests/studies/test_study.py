@@ -1,3 +1,5 @@
+"""`exo.study`: its estimates, which jobs its cases share, its one recipe, and how it resumes."""
+
 import re
 import subprocess
 import sys
@@ -14,13 +16,14 @@ from exo.analysis.estimates import changes, gaps, levels
 from exo.errors import ExoError
 from exo.studies.design import Cell, Design
 from exo.studies.file import load_study, shipped
+from exo.studies.folder import StudyFolder
+from exo.studies.running import work_left
 from exo.study import main
 from exo.viz.report.study import estimates_text
 
 TINY = """
 [settings]
 model = "crippled_knee"
-reward = "default"
 samples = 256
 ppo = { bodies = 16, horizon = 8 }
 evaluation = { episodes = 3, seconds = 0.5 }
@@ -72,6 +75,7 @@ def test_a_share_keeps_its_width_when_nobody_falls_and_one_training_shows_no_oth
     assert "one training" in printed and re.findall(r"\((\S+) to", printed) == ["-0.16"]
 
 
+@pytest.mark.slow
 def test_a_control_is_shared_only_where_a_case_means_nothing_to_it(tmp_path):
     cases = "[each]\nexo.frequency = [10]\nexo.joints = [['hip']]\nppo.lr = [1e-3]\nf0.soleus_l = [0.5]"
     head = 'conditions = ["assisted", "zero_torque", "unassisted"]\n'
@@ -84,10 +88,42 @@ def test_a_control_is_shared_only_where_a_case_means_nothing_to_it(tmp_path):
     assert own_walkers(made, "assisted") == ["exo.frequency", "exo.joints", "ppo.lr", "f0.soleus_l"]
     assert own_walkers(made, "zero_torque") == ["exo.joints", "ppo.lr", "f0.soleus_l"]
     assert own_walkers(made, "unassisted") == ["ppo.lr", "f0.soleus_l"]
-    assert f"24 walkers over 2 seeds, {24 * 256:,} samples" in made.describe(tmp_path)
+    assert f"24 walkers over 2 seeds, {24 * 256:,} samples" in work_left(made, StudyFolder.open(tmp_path / "out"))
     assert own_walkers(design(tmp_path, head + 'shared = ["ppo"]' + TINY + cases), "unassisted") == ["f0.soleus_l"]
 
 
+def test_every_case_has_the_one_recipe_unless_it_names_its_own(tmp_path):
+    made = design(tmp_path, "seeds = 1\n" + TINY + "[cases]\nweak = {}\nhealthy = { model = 'benjasim' }")
+    learning = ("recipe", "reward_weights", "ppo", "schedule", "curriculum", "selection", "budget", "walker")
+    configs = [job.setup.config for job in made.cells.values()]
+    assert len(configs) == 4 and all(len({getattr(config, name) for config in configs}) == 1 for name in learning)
+    assert made.describe().endswith("Recipe: walk.")
+    cases = "[cases]\nusual = {}\nrigid = { reward = 'default' }"
+    varied = design(tmp_path, "seeds = 1\nconditions = ['unassisted']\n" + TINY + "recipe = 'walk'\n" + cases)
+    assert varied.recipe_in_words() == "Recipes: walk for 'usual'; imitate for 'rigid'."
+
+
+@pytest.mark.slow
+def test_a_key_is_of_what_the_settings_come_to_and_not_of_how_they_are_put(tmp_path):
+    (tmp_path / "same.toml").write_text('base = "walk"\nwalker.gains.knee_angle = [36.0, 1.5, 1.33]')
+    cases = f"""[cases]
+    usual = {{}}
+    "a copy of the recipe" = {{ recipe = '{tmp_path / "same.toml"}' }}
+    "the same weight" = {{ reward_weights.effort = 6.0 }}
+    "the same device" = {{ exo = {{ device = "hip_knee", max_torque = 40, mass = 6 }} }}
+    "the same model" = {{ model = "benjasim", f0.knee_extensors_l = 0.1 }}
+    weight = {{ reward_weights.effort = 7 }}
+    gain = {{ walker.gains.knee_angle = [30, 1.5, 1.33] }}
+    schedule = {{ schedule.walker.kl_scale = 2 }}
+    flag = {{ exo.delay = 0.1 }}
+    "key of the device" = {{ device.sensors.delay = 0.1 }}
+    """
+    made = design(tmp_path, "seeds = 1\nconditions = ['assisted']\n" + TINY + cases)
+    keys = [job.walker.key for job in made.cells.values()]
+    assert [keys.index(key) for key in keys] == [0, 0, 0, 0, 0, 5, 6, 7, 8, 8]
+
+
+@pytest.mark.slow
 def test_a_study_goes_on_where_it_stopped(tmp_path, capsys):
     (tmp_path / "mine.toml").write_text(TINY + '[cases]\n"=slow <b>" = { exo.frequency = 10 }\nusual = {}')
     command, out = [str(tmp_path / "mine.toml"), "--threads", "1", "--out", str(tmp_path / "out")], tmp_path / "out"
@@ -102,9 +138,11 @@ def test_a_study_goes_on_where_it_stopped(tmp_path, capsys):
     assert set(both.over[both.seed == "all"]) == {"training seeds"} and set(first.over) == {"episodes"}
     np.testing.assert_array_equal(both.value[both.seed == "0"], first.value)
     assert not np.allclose(both.value[both.seed == "1"], first.value)
+    assert "Recipe: walk." in (out / "mine.html").read_text()
     assert set(both.case) == {"'=slow <b>", "usual"} and "slow <b>" not in (out / "mine.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_gap_is_unseen_less_training_patients(tmp_path):
     cases = 'training_patients = true\nseeds = 1\nconditions = ["unassisted"]\ncases.one.patients = 1\n'
     (tmp_path / "mine.toml").write_text(cases + TINY.replace("crippled_knee", "easy").replace("= 0.5 }", "= 0.2 }"))
@@ -138,6 +176,18 @@ def test_the_gap_is_unseen_less_training_patients(tmp_path):
         ("shared = ['ppo']\ngrid.exo.max_torque = [20, 40]", "no case of mine changes it"),
         ("training_patients = true\ncases.a.model = 'frail'", "is for a population"),
         ("retrain = false\nsettings.model = 'frail'\neach.evaluation.patients = ['validation']", "is for a population"),
+        ("grid.model = ['frail', 'easy']", "different recipes: walk for 'model frail'; imitate for 'model easy'"),
+        ("retrain = false\ngrid.model = ['frail', 'easy']", "different recipes"),
+        ("cases.a = { condition = 'healthy' }", "It needs targets"),
+        ("cases.a = { practice = 9000, samples = 9000 }\ntargets = [{}]", "samples can have no effect"),
+        ("cases.a = { tuning = 300_000 }\ntargets = [{}]", "needs practice"),
+        ("cases.a = { model = 'frail', tuning = 300_000, practice = 9000 }\ntargets = [{}]", "has parameters"),
+        ("parts.a.cases.b = {}\nparts.a.sedes = 2", "parts.a: Unknown key 'sedes'"),
+        ("cases.a = {}\ntargets = [{ case = 'b' }]", "Unknown case 'b'"),
+        ("cases.a = {}\ntargets = [{ low = 2, high = 1 }]", "must begin with its lower end"),
+        ("cases.a = {}\ntargets = [{ people = 2, high = 1 }]", "both people and high"),
+        ("cases.a = {}\ntargets = [{ people = 2 }]", "needs a source"),
+        ("cases.a = {}\ntargets = [{ unit = 'cm' }]", "not a length"),
         ("settings.controller = 'profile'\ngrid.exo.teacher = [0, 0.5]", "no case has an exo agent that learns"),
     ],
 )
@@ -146,6 +196,7 @@ def test_a_bad_study_is_refused_before_any_work(tmp_path, text, message):
         design(tmp_path, text)
 
 
+@pytest.mark.slow
 def test_a_study_of_a_run_changes_that_runs_own_device_and_walks_each_of_its_seeds(tmp_path, monkeypatch):
     monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
     device = {"exo.device": "ankle_spring", "exo.changes": ["spring.stiffness=1.25"]}
@@ -157,13 +208,16 @@ def test_a_study_of_a_run_changes_that_runs_own_device_and_walks_each_of_its_see
     assert made.lack_of_practice.startswith("Each of device.spring.rest 7 is a test with no practice")
 
 
+@pytest.mark.slow
 def test_the_shipped_studies_are_sound_and_fit_in_five_hours():
-    training = [study for study in map(load_study, shipped()) if study.config.retrain]
+    studies = [study for study in map(load_study, shipped()) if study.compares_conditions]
+    training = [study for study in studies if any(case.trains for case in study.cases)]
     walkers = {study.name: {job.key: job.plan.samples for job in Design.of(study).walkers} for study in training}
     assert len(walkers) == 11
     assert sum({key: x for own in walkers.values() for key, x in own.items()}.values()) < 5 * 3600 * 5000
 
 
+@pytest.mark.slow
 def test_ray_is_not_imported_without_workers():
     code = (
         "import sys, exo.study, exo.tune, exo.studies.running, exo.studies.tuning.running\n"

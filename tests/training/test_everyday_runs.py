@@ -2,12 +2,10 @@
 
 import gymnasium
 import numpy as np
-import pandas as pd
 import pytest
 from tiny import tiny, walking
 
 import exo
-from exo import calibrate
 from exo.config.settings import changed
 from exo.evaluation.play.player import Player
 from exo.evaluation.trained import open_trained
@@ -154,22 +152,6 @@ def test_v1_is_the_everyday_body():
         env = gymnasium.make(f"exo/{name}-v1")
         env.reset(seed=0)
         assert env.action_space.shape == (joints,) and 0 < env.step(np.zeros(joints, np.float32))[1] <= 1
-
-
-def test_calibration_writes_its_table_and_keeps_its_folder_to_one_walker(tmp_path, shared_data, capsys):
-    curves = shared_data / "people" / "schwartz2008" / "curves.csv"
-    flags = ["--out", str(tmp_path / "out"), "--parts", "--angles", str(curves)]
-    calibrate.main([*flags, "--episodes", "1"])
-    table = pd.read_csv(tmp_path / "out" / "calibration.csv")
-    assert len(table) == 9 and table.walker.between(1, 9).all() and (table.met == (table.walker <= 5)).all()
-    (tmp_path / "other.csv").write_text("a,b\n1,2\n")
-    for more, message in (
-        (["--seed", "1"], "other settings"),
-        (["--angles", str(tmp_path / "other.csv")], "not a table"),
-    ):
-        with pytest.raises(SystemExit, match="2"):
-            calibrate.main([*flags, "--episodes", "1", *more])
-        assert message in capsys.readouterr().err
 
 
 def test_the_resting_power_is_that_of_the_healthy_walker_standing(tmp_path):

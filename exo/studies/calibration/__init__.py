@@ -1,1 +1,0 @@
-"""The everyday walker against experiments on people who wear no device."""

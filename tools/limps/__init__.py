@@ -1,1 +1,0 @@
-"""Do the patients limp as people do? `python -m tools.limps` measures it."""

@@ -11,7 +11,6 @@ from tiny import tiny
 
 import exo
 from exo import report, study
-from exo.config.settings import as_table
 from exo.recording.migrations.checkpoints import upgraded
 from exo.recording.plan import Budget, Plan
 from exo.rl.checkpoint import Checkpoint
@@ -115,10 +114,9 @@ def test_a_released_folder_of_studies_finds_its_walkers_again(tmp_path):
         walker = shutil.copytree(run, out / "walkers" / f"{condition}-earlier")
         Plan({condition: Budget(2, 2)}, Plan.load(run).update_samples).save(walker)
     (out / "studies.json").write_text('{"format": 1}')
-    config = Setup.load(run).config
-    settings = {"model": config.model, "start": str(run), "samples": 2 * config.ppo.update_samples}
-    settings |= {f"ppo.{name}": as_table(config.ppo)[name] for name in ("bodies", "horizon", "batch_size", "hidden")}
-    settings |= {"ppo.optimiser": config.ppo.optimiser, "walker.episode_seconds": config.walker.episode_seconds}
+    settings = {"model": "crippled_knee", "start": str(run), "samples": 32, "walker.delay": 0.01}
+    settings["exo"] = {"frequency": 13, "max_torque": 30, "action_scale": 30, "sensor_noise": 0.5}
+    settings["ppo"] = {"bodies": 2, "horizon": 8, "hidden": [4]}
     (tmp_path / "s.toml").write_text(tomli_w.dumps({"seeds": 1, "settings": settings, "cases": {"usual": {}}}))
     for _ in ("as it was stored", "once it is marked anew"):
         folder = StudyFolder.open(out)

@@ -143,7 +143,7 @@ def _combined(target: Target, measure: Measure, cases: Sequence[str], side: str,
         return float(np.ptp(levels))
     if target.combine == "least" or np.isnan(levels).any():
         return float(levels.min())
-    setup = _walks_of(cases[levels.argmin()], walks)[0].setup
+    setup = _walks_of(cases[int(levels.argmin())], walks)[0].setup
     assert setup
     return float(np.mean(setup.config.task.speeds or setup.reference.speed))
 

@@ -81,7 +81,7 @@ class Design:
             defaults: The settings that the study's folder keeps from when it was begun.
             measured: What `measured_gait.read_measured` returns.
         """
-        cells = {}
+        cells: dict[Cell, Evaluation] = {}
         for part_name, part in study.parts.items():
             name = part_name or study.name
             check_effects(name, part)
@@ -234,7 +234,7 @@ def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list
     warn_of_misfit(start, setup, plan)
     if start and condition == "healthy" and condition not in plan.stages:
         warn_of_unmet_traits(setup, {condition: start})
-    evaluations = []
+    evaluations: list[Evaluation] = []
     for of_seed in _each_seed(part, case, setup):
         walker: Training | Policies | None = start
         for stage, budget in plan.stages.items():

@@ -69,9 +69,13 @@ class Measure:
     """Returns a word on what was found, which goes in brackets after the check's name."""
 
 
-def _of_episodes(words: str, unit: str, figure: Callable[[pd.DataFrame], pd.Series], **options: bool) -> Measure:
+def _of_episodes(
+    words: str, unit: str, figure: Callable[[pd.DataFrame], pd.Series], counts_falls: bool = False
+) -> Measure:
     """Return the measure that is the mean of a figure of each episode."""
-    return Measure(words, unit, lambda walk: figure(walk.episodes).mean(), needs_recording=False, **options)
+    return Measure(
+        words, unit, lambda walk: figure(walk.episodes).mean(), needs_recording=False, counts_falls=counts_falls
+    )
 
 
 def _by_side(left: float, right: float, both: float) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""`python -m exo.exam`: say what a patient's exam becomes in the body."""
+"""The command `python -m exo.exam`, which says what a patient's exam becomes in the body."""
 
 from dataclasses import dataclass
 
@@ -30,8 +30,10 @@ class Arguments:
 
 @command
 def main(argv: list[str]) -> None:
+    """Print the model that the arguments name, in words."""
     arguments = parse(Arguments, "exam", argv)
-    from exo.body.model import load_model
+    # The imports are here so that --help answers at once.
+    from exo.setup.models import load_model
     from exo.viz.exam import exam_lines
 
     model = load_model(arguments.model, changes=parse_changes("model_changes", arguments.model_changes))

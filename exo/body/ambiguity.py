@@ -1,37 +1,44 @@
-"""Entries of a model file that could mean two things. Each is refused, with what to write for either meaning."""
+"""Refuse the entries of a model file that are valid but could mean two things, and say what to write for each."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from exo.body.body import Body, sideless
-from exo.body.names import respelt
+from exo.body.names import normalised
 from exo.body.norms import NORMS
 from exo.body.scaling import height_of
 from exo.errors import ExoError
 
 MOST_F0 = 4
-"""Times the healthy force. The backflip needs 2, so a higher number is likelier a per cent or a grade."""
+"""The highest share of f0 that one entry may give. The backflip needs 2, so more is likelier a per cent or a grade."""
 PLAUSIBLE_BMI = (15, 45)
+"""Outside this body mass index, a mass that comes with no height is likelier that of a shorter or a taller person."""
 MOTIONS = {
     "ankle_angle": ("plantarflexion", "dorsiflexion"),
     "hip_adduction": ("abduction", "adduction"),
     "hip_rotation": ("external rotation", "internal rotation"),
 }
-"""The negative and the positive motion of the joints that a clinic records as two positive angles."""
+"""The negative and the positive motion of each joint whose range a clinic records as two positive angles."""
 FAR_FROM_NEUTRAL_DEG = 10
+"""A range of such a joint that starts at this angle or above has probably lost a minus sign."""
 
 
 def check_unambiguous(body: Body, tables: Mapping[str, Any]) -> None:
-    """Check the tables of a file whose values are each valid. `body` is not yet at the patient's size."""
-    _check_strength_is_given_once(respelt(tables.get("f0", {})), respelt(tables.get("grade", {})))
+    """Raise an `ExoError` if a model file's tables could mean two things.
+
+    Args:
+        body: The file's body, before it is scaled to the patient's size.
+        tables: The file's tables, whose values must each be valid.
+    """
+    _check_strength_is_given_once(normalised(tables.get("f0", {})), normalised(tables.get("grade", {})))
     _check_size(body, tables.get("patient", {}))
-    for name, ends in respelt(tables.get("range", {})).items():
+    for name, ends in normalised(tables.get("range", {})).items():
         if sideless(name) in MOTIONS:
             _check_signs(name, *ends)
 
 
 def check_fractions(f0: Mapping[str, float]) -> None:
-    """Refuse a share of f0 that looks like a per cent."""
+    """Raise an `ExoError` if a share of f0, by muscle or group, looks like a per cent."""
     for name, share in f0.items():
         if isinstance(share, int | float) and MOST_F0 < share <= 100:
             raise ExoError(
@@ -53,23 +60,28 @@ def _check_strength_is_given_once(f0: Mapping[str, Any], grades: Mapping[str, An
 def _check_size(body: Body, person: Mapping[str, float]) -> None:
     if "mass_kg" not in person or "height_m" in person:
         return
-    mass, height = person["mass_kg"], height_of(body)
-    if not PLAUSIBLE_BMI[0] <= (bmi := mass / height**2) <= PLAUSIBLE_BMI[1]:
+    mass_kg = person["mass_kg"]
+    height_m = height_of(body)
+    bmi = mass_kg / height_m**2
+    if not PLAUSIBLE_BMI[0] <= bmi <= PLAUSIBLE_BMI[1]:
         raise ExoError(
-            f"patient.mass_kg is {mass:g} with no height, so the patient would be {height:.2f} m tall, with a BMI of "
-            f"{bmi:.0f}. Give patient.height_m too."
+            f"patient.mass_kg is {mass_kg:g} with no height, so the patient would be {height_m:.2f} m tall, with a BMI "
+            f"of {bmi:.0f}. Give patient.height_m too."
         )
 
 
 def _check_signs(name: str, low: float, high: float) -> None:
+    """Refuse a range in degrees that looks like a clinic's two positive angles, or like its ends swapped."""
     joint = sideless(name)
-    (negative, positive), usual = MOTIONS[joint], NORMS[joint]["usual"]
+    negative, positive = MOTIONS[joint]
+    usual = NORMS[joint]["usual"]
     # Only in rotation do patients often have more of the positive motion than is usual, and less of the negative.
-    turned_round = joint != "hip_rotation" and high > max(usual[1], -low)
-    if low >= FAR_FROM_NEUTRAL_DEG or turned_round:
+    swapped = joint != "hip_rotation" and high > max(usual[1], -low)
+    if low >= FAR_FROM_NEUTRAL_DEG or swapped:
+        how_much = f"only {-low:g}° of" if low < 0 else "no"
         raise ExoError(
             f"range.{name} is {[low, high]}, which would mean up to {high:g}° of {positive} and "
-            f"{f'only {-low:g}° of' if low < 0 else 'no'} {negative}. Give [lowest, highest] with {negative} negative: "
+            f"{how_much} {negative}. Give [lowest, highest] with {negative} negative: "
             f"{high:g}° of {negative} and {abs(low):g}° of {positive} are {[-high, abs(low)]}, and the usual range is "
             f"{usual}. More than the usual changes nothing."
         )

@@ -1,10 +1,17 @@
-"""A walker's body: a MuJoCo skeleton and the muscles that move it."""
+"""A walker's body: a MuJoCo skeleton, the muscles that move it, and the passive tissue and reflexes at its joints.
+
+A coordinate is the angle of one hinge, such as `knee_angle_l`. A muscle group is all the muscles that turn one
+coordinate one way, such as `knee_extensors_l`. A name ends in `_r` or `_l` for its side.
+
+A body is stored as two files: `skeleton.xml`, and `anatomy.json`, whose keys are the fields of the classes here.
+"""
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,9 +22,13 @@ from exo.errors import ExoError, reworded
 from exo.files import read_json, read_text, write_file
 
 FORMAT = 2
+"""The format of `anatomy.json`."""
+MOTOR_CONTROL_KEY = "nerves"
+"""The key under which `anatomy.json` holds a body's `motor_control`. It counts in the digest, so it cannot change."""
 SIDES = ("r", "l")
+"""The two sides, in the order of every array that has both."""
 LUMBAR_AXES = {"lumbar_extension": (0, -1, 0), "lumbar_bending": (1, 0, 0), "lumbar_rotation": (0, 0, 1)}
-
+"""The axis of each hinge between the pelvis and the torso, as forward, left and up."""
 GROUP_ACTIONS = {
     "hip_flexors": ("hip_flexion", 1),
     "hip_extensors": ("hip_flexion", -1),
@@ -30,55 +41,75 @@ GROUP_ACTIONS = {
     "plantarflexors": ("ankle_angle", -1),
     "dorsiflexors": ("ankle_angle", 1),
 }
-"""The coordinate that each muscle group moves, and which way."""
+"""The coordinate that each muscle group moves, and whether it raises that angle, 1, or lowers it, -1."""
 GROUPS = tuple(f"{group}_{side}" for side in SIDES for group in GROUP_ACTIONS)
+"""Every muscle group with its side, the right ones first."""
 MID_STRIDE_DEG = {"hip_flexion": 15, "knee_angle": 25}
-"""The pose in which levers are compared. Every other angle is 0."""
+"""The pose in which muscles' moment arms are compared. Every other angle is 0."""
 
 
 def sideless(name: str) -> str:
+    """Return a name without its `_l` or `_r`, if it has one."""
     return name[:-2] if name.endswith(("_l", "_r")) else name
 
 
 def other_side(name: str) -> str:
+    """Return a name with `_l` and `_r` swapped. A name with no side stays as it is."""
     return sideless(name) + {"_l": "_r", "_r": "_l"}.get(name[-2:], "")
 
 
 @dataclass(frozen=True)
 class Coordinate:
+    """The angle of one hinge, with the range over which the muscles' paths were fitted."""
+
     name: str
     low: float
+    """The lower end of that range, in radians."""
     high: float
-    """The range, in radians, over which the muscle paths were fitted."""
+    """Its upper end, in radians."""
 
 
 @dataclass(frozen=True)
 class Muscle:
-    """A Hill-type muscle (Zajac 1989) with MuJoCo's curves. Lengths are in metres unless they say otherwise."""
+    """A Hill-type muscle (Zajac 1989) with MuJoCo's curves of force against length and speed."""
 
     name: str
     groups: tuple[str, ...]
+    """Those of `GROUPS` that it acts in."""
     path: MusclePath
+    """The length of muscle and tendon together, as a function of the coordinates that they cross."""
     max_force: float
-    """The maximum isometric force f0, in newtons."""
+    """The maximum isometric force, f0, in newtons."""
     optimal_length: float
+    """The length at which the fibre makes that force, in metres."""
     slack_length: float
-    """Tendon slack length: the path's length less the fibre's, when the tendon carries nothing."""
+    """The tendon's length when it carries nothing, in metres."""
     shortest: float
+    """The shortest length at which the fibre makes active force, in optimal lengths."""
     longest: float
-    """Between these, in optimal lengths, the fibre can make active force."""
+    """The longest such length, in optimal lengths."""
     max_speed: float
     """The maximum contraction velocity, in optimal lengths a second."""
     passive_force: float
-    """MuJoCo's `fpmax`, as a share of f0."""
+    """MuJoCo's `fpmax`, which scales the passive force of a stretched fibre, as a share of f0."""
     eccentric_force: float
-    """The most that lengthening multiplies the force by."""
+    """The most that lengthening multiplies the active force by."""
     tendon_stretch: float = 0.0
-    """How far f0 stretches the tendon; 0 is rigid."""
+    """How far a force of f0 stretches the tendon, in metres. At 0 the tendon is rigid."""
 
 
 def along_tendon(force: float, optimal: float, slack: float, pennation: float) -> dict[str, float]:
-    """A twin's fibres lie along the tendon. These match a pennate one's force and its slope at the optimal length."""
+    """Return the `max_force`, `optimal_length` and `slack_length` of the `Muscle` that stands for a pennate one.
+
+    Our fibres lie along their tendon. These figures match the pennate muscle's force, and the slope of that force, at
+    its optimal length.
+
+    Args:
+        force: The pennate fibres' maximum isometric force, in newtons.
+        optimal: Their optimal length, in metres.
+        slack: The tendon's slack length, in metres.
+        pennation: The angle between fibres and tendon at the optimal length, in radians.
+    """
     cosine = float(np.cos(pennation))
     return {
         "max_force": force * cosine,
@@ -89,102 +120,131 @@ def along_tendon(force: float, optimal: float, slack: float, pennation: float) -
 
 @dataclass(frozen=True)
 class Tissue:
-    """Ligaments, or a prosthesis: `moment` × exp(`rate` × angle) − `stiffness` × angle, in Nm and radians."""
+    """Something passive at a joint: ligaments, a contracture, or the spring of a prosthesis.
+
+    It puts a moment of `moment` × exp(`rate` × angle) − `stiffness` × angle on its coordinate.
+    """
 
     coordinate: str
     moment: float
+    """The exponential's moment where the angle is 0, in Nm."""
     rate: float
+    """How fast that moment grows with the angle, per radian."""
     stiffness: float = 0.0
+    """In Nm a radian."""
     impairment: bool = False
     """Whether it is a patient's own: a contracture or a prosthesis."""
     end: float = 0.0
-    """Of a contracture's range. The angle counts from there."""
+    """The end of a contracture's range, in radians. The angle counts from there."""
     coupled: str = ""
+    """A second coordinate that it spans, if any."""
     ratio: float = 0.0
-    """If it spans a second coordinate, this much of that one's angle adds to its own, and of its moment acts there."""
+    """This much of the second coordinate's angle adds to the angle, and this much of the moment acts there too."""
 
     @property
     def row(self) -> tuple[float, ...]:
+        """Its numbers, in the order in which the simulation holds them."""
         return self.moment, self.rate, self.stiffness, self.end, self.ratio
 
 
 @dataclass(frozen=True)
 class Reflex:
-    """Spasticity, as in `exo.body.scales.Spasticity`."""
+    """The stretch reflex of one spastic muscle. `exo.body.scales.Spasticity` explains its figures."""
 
     muscle: str
     threshold: float
+    """In optimal lengths a second."""
     gain: float
     delay: float
+    """In seconds."""
 
 
 @dataclass(frozen=True)
 class Size:
-    """As multiples of the body that it was scaled from."""
+    """A body's size, as multiples of the body that it was scaled from."""
 
     length: float = 1.0
+    """Multiplies lengths."""
     mass: float = 1.0
+    """Multiplies masses and forces."""
     of: str = ""
-    """That body's digest."""
+    """The digest of the body that it was scaled from. It is empty for a body that was not scaled."""
 
     @property
     def time(self) -> float:
-        """Speeds too go as the root of length, at one Froude number."""
+        """What multiplies times and speeds. At one Froude number, both go as the root of length."""
         return self.length**0.5
 
     @property
     def moment(self) -> float:
+        """What multiplies joint moments."""
         return self.mass * self.length
 
 
 @dataclass(frozen=True)
-class Nerves:
+class MotorControl:
     """What marks the everyday body, whose servo weakens with its muscles and whose senses can all be late.
 
-    The figures are those that it was first made with, and count only in its digest. Those in use are the recipe's.
+    The figures are those that the body was first made with, and count only in its digest. Those in use are the
+    recipe's.
     """
 
     delay: float
+    """How late the senses are, in seconds."""
     motor_noise: float
+    """The noise in the muscles' excitations, as a share of them."""
     gains: dict[str, list[float]]
+    """The servo's stiffness and damping at each joint."""
 
 
 @dataclass(frozen=True)
 class Body:
+    """A skeleton with its muscles, tissues and reflexes."""
+
     name: str
     credit: str
+    """Whose work it derives from, and under what licence."""
     skeleton: str
-    """MJCF, as `exo.body.skeleton` writes it: a free pelvis, then one hinge for each coordinate, in order."""
+    """MuJoCo's XML, as `exo.body.skeleton` writes it: a free pelvis, then one hinge for each coordinate, in order."""
     coordinates: tuple[Coordinate, ...]
     muscles: tuple[Muscle, ...]
     tissues: tuple[Tissue, ...] = ()
-    nerves: Nerves | None = None
-    """Without them, a stiff servo that weakness leaves alone holds the pose, and nothing is late or noisy."""
+    motor_control: MotorControl | None = None
+    """None for a rigid body. There a stiff servo that weakness leaves alone holds the pose, and nothing is noisy."""
     size: Size = Size()
     reflexes: tuple[Reflex, ...] = ()
 
     @property
     def everyday(self) -> bool:
-        return self.nerves is not None
+        """Whether it is the everyday body, which stands and walks at any speed, and not a rigid one."""
+        return self.motor_control is not None
 
     @cached_property
     def coordinate_names(self) -> list[str]:
+        """The name of each coordinate, in order."""
         return [coordinate.name for coordinate in self.coordinates]
 
     @cached_property
     def muscle_names(self) -> list[str]:
+        """The name of each muscle, in order."""
         return [muscle.name for muscle in self.muscles]
 
     @cached_property
     def group_shares(self) -> np.ndarray:
-        """Each muscle's share of each group's f0, a row for each of `GROUPS`. An empty group's row is 0."""
+        """Each muscle's share of the f0 of each of `GROUPS`: (groups, muscles). An empty group's row is 0."""
         return self._shares([[group in muscle.groups for muscle in self.muscles] for group in GROUPS])
 
     @cached_property
+    def coordinate_shares(self) -> np.ndarray:
+        """Each muscle's share of the f0 of all those that cross each coordinate: (coordinates, muscles)."""
+        crossing = [[name in muscle.path.coordinates for muscle in self.muscles] for name in self.coordinate_names]
+        return self._shares(crossing)
+
+    @cached_property
     def group_moments(self) -> np.ndarray:
-        """Each muscle's f0 times its lever in mid-stride, in Nm, with a row for each of `GROUPS` that it acts in."""
-        levers = [[own.get(group, 0.0) for own in self._levers] for group in GROUPS]
-        return self.parameter("max_force") * levers
+        """Each muscle's f0 times its moment arm in mid-stride in each of `GROUPS`, in Nm: (groups, muscles)."""
+        arms = [[of_muscle.get(group, 0.0) for of_muscle in self._moment_arms] for group in GROUPS]
+        return self.parameter("max_force") * arms
 
     @property
     def group_members(self) -> dict[str, list[str]]:
@@ -198,75 +258,101 @@ class Body:
 
     @cached_property
     def tested_groups(self) -> tuple[tuple[str, ...], ...]:
-        """For each muscle, the one group whose test it mainly serves, if any."""
-        return tuple(map(tested_group, self.muscle_names, self._levers))
-
-    @cached_property
-    def _levers(self) -> list[dict[str, float]]:
-        """For each muscle, its moment arm in mid-stride in each of its groups, in metres."""
-        ranges, levers = {own.name: (own.low, own.high) for own in self.coordinates}, []
-        for muscle in self.muscles:
-            spanned, arms = muscle.path.coordinates, {}
-            if muscle.groups:
-                angles = np.radians([MID_STRIDE_DEG.get(sideless(name), 0) for name in spanned])
-                lengths = muscle.path.arms(np.array([ranges[name] for name in spanned]), angles)
-                arms = dict(zip(map(sideless, spanned), lengths, strict=True))
-            actions = {group: GROUP_ACTIONS[sideless(group)] for group in muscle.groups}
-            levers.append({group: max(0.0, way * arms.get(joint, 0.0)) for group, (joint, way) in actions.items()})
-        return levers
-
-    @cached_property
-    def coordinate_shares(self) -> np.ndarray:
-        """The same among the muscles that cross each coordinate."""
-        crossing = [[name in muscle.path.coordinates for muscle in self.muscles] for name in self.coordinate_names]
-        return self._shares(crossing)
-
-    def _shares(self, members: list[list[bool]]) -> np.ndarray:
-        forces = self.parameter("max_force") * members
-        return forces / np.maximum(forces.sum(1, keepdims=True), 1e-9)
+        """For each muscle, the one group whose test in an exam it mainly serves, or none."""
+        return tuple(map(tested_group, self.muscle_names, self._moment_arms))
 
     @cached_property
     def digest(self) -> str:
+        """A short hash of its two files. Policies store it, to know the body that they were trained on."""
         return hashlib.sha256((self.skeleton + self._anatomy_json()).encode()).hexdigest()[:16]
 
     @property
     def unscaled_digest(self) -> str:
-        """A walker senses and acts in proportion to its size, so one policy serves a body at any."""
+        """The digest that it had before any scaling.
+
+        A walker senses and acts in proportion to its size, so one policy serves a body at any size.
+        """
         return self.size.of or self.digest
 
     def parameter(self, field: str) -> np.ndarray:
-        """One field of `Muscle`, for every muscle."""
+        """Return one field of `Muscle`, such as "max_force", for every muscle."""
         return np.array([getattr(muscle, field) for muscle in self.muscles])
 
     def save(self, folder: Path) -> None:
+        """Write `skeleton.xml` and `anatomy.json` into a folder."""
         write_file(folder / "skeleton.xml", self.skeleton)
         write_file(folder / "anatomy.json", self._anatomy_json())
 
     @classmethod
     def load(cls, folder: Path) -> "Body":
+        """Return the body that was saved in a folder. Raise an `ExoError` if either file is missing or damaged."""
         stored = read_json(folder / "anatomy.json", FORMAT)
+        skeleton = read_text(folder / "skeleton.xml")
+        with reworded(ElementTree.ParseError, f"{folder / 'skeleton.xml'} is damaged or cut short", "."):
+            ElementTree.fromstring(skeleton)
         try:
-            coordinates = tuple(Coordinate(**coordinate) for coordinate in stored["coordinates"])
-            muscles = tuple(
-                Muscle(**muscle | {"groups": tuple(muscle["groups"]), "path": MusclePath(**muscle["path"])})
-                for muscle in stored["muscles"]
+            return cls(
+                name=stored["name"],
+                credit=stored["credit"],
+                skeleton=skeleton,
+                coordinates=tuple(Coordinate(**coordinate) for coordinate in stored["coordinates"]),
+                muscles=tuple(
+                    Muscle(**muscle | {"groups": tuple(muscle["groups"]), "path": MusclePath(**muscle["path"])})
+                    for muscle in stored["muscles"]
+                ),
+                tissues=tuple(Tissue(**tissue) for tissue in stored.get("tissues", ())),
+                motor_control=MotorControl(**stored[MOTOR_CONTROL_KEY]) if MOTOR_CONTROL_KEY in stored else None,
+                size=Size(**stored.get("size", {})),
+                reflexes=tuple(Reflex(**reflex) for reflex in stored.get("reflexes", ())),
             )
-            tissues = tuple(Tissue(**tissue) for tissue in stored.get("tissues", ()))
-            nerves = Nerves(**stored["nerves"]) if "nerves" in stored else None
-            with reworded(ElementTree.ParseError, f"{folder / 'skeleton.xml'} is damaged or cut short", "."):
-                ElementTree.fromstring(skeleton := read_text(folder / "skeleton.xml"))
-            own = Size(**stored.get("size", {})), tuple(Reflex(**reflex) for reflex in stored.get("reflexes", ()))
-            return cls(stored["name"], stored["credit"], skeleton, coordinates, muscles, tissues, nerves, *own)
         except (KeyError, TypeError) as error:
             raise ExoError(f"{folder / 'anatomy.json'} is damaged: {error!r}.") from error
 
+    @cached_property
+    def _moment_arms(self) -> list[dict[str, float]]:
+        """For each muscle, its moment arm in mid-stride in each of its groups, in metres. None is below 0."""
+        ranges = {coordinate.name: (coordinate.low, coordinate.high) for coordinate in self.coordinates}
+        arms_of_muscles = []
+        for muscle in self.muscles:
+            by_group = {}
+            if muscle.groups:
+                crossed = muscle.path.coordinates
+                angles = np.radians([MID_STRIDE_DEG.get(sideless(name), 0) for name in crossed])
+                arms = muscle.path.arms(np.array([ranges[name] for name in crossed]), angles)
+                by_joint = dict(zip(map(sideless, crossed), arms, strict=True))
+                for group in muscle.groups:
+                    joint, direction = GROUP_ACTIONS[sideless(group)]
+                    by_group[group] = max(0.0, direction * by_joint.get(joint, 0.0))
+            arms_of_muscles.append(by_group)
+        return arms_of_muscles
+
+    def _shares(self, members: list[list[bool]]) -> np.ndarray:
+        """Return each muscle's share of the f0 of each row's members."""
+        forces = np.where(members, self.parameter("max_force"), 0.0)
+        return forces / np.maximum(forces.sum(1, keepdims=True), 1e-9)
+
     def _anatomy_json(self) -> str:
-        coordinates = [asdict(coordinate) for coordinate in self.coordinates]
-        tissues = [{key: x for key, x in asdict(own).items() if x != getattr(Tissue, key, ...)} for own in self.tissues]
-        added: dict = {"tissues": tissues, "nerves": self.nerves and asdict(self.nerves)}
-        added |= {"size": self.size.of and asdict(self.size), "reflexes": list(map(asdict, self.reflexes))}
-        added = {name: part for name, part in added.items() if part}  # a body without them keeps format 1's digest
-        about = {"format": FORMAT if added else 1, "name": self.name, "credit": self.credit, "coordinates": coordinates}
-        head = json.dumps(about | added)
+        """Return the text of `anatomy.json`. Every character of it counts in the digest."""
+        optional: dict[str, Any] = {}
+        if self.tissues:
+            optional["tissues"] = [_without_defaults(tissue) for tissue in self.tissues]
+        if self.motor_control:
+            optional[MOTOR_CONTROL_KEY] = asdict(self.motor_control)
+        if self.size.of:
+            optional["size"] = asdict(self.size)
+        if self.reflexes:
+            optional["reflexes"] = [asdict(reflex) for reflex in self.reflexes]
+        required = {
+            "format": FORMAT if optional else 1,  # the lowest that can hold it
+            "name": self.name,
+            "credit": self.credit,
+            "coordinates": [asdict(coordinate) for coordinate in self.coordinates],
+        }
+        head = json.dumps(required | optional).removesuffix("}")
         muscles = ",\n".join(json.dumps(asdict(muscle)) for muscle in self.muscles)  # a line each, for diffs
-        return f'{head[:-1]}, "muscles": [\n{muscles}\n]}}\n'
+        return f'{head}, "muscles": [\n{muscles}\n]}}\n'
+
+
+def _without_defaults(tissue: Tissue) -> dict[str, Any]:
+    defaults = {field.name: field.default for field in fields(Tissue) if field.default is not MISSING}
+    return {name: value for name, value in asdict(tissue).items() if name not in defaults or value != defaults[name]}

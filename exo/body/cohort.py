@@ -1,74 +1,103 @@
-"""A population's three sets of patients: for training, for choosing, and for the test."""
+"""A population's three cohorts: the patients for training, those for choosing settings, and those for the test.
+
+A patient is known by the seed that draws them. Each cohort has seeds of its own, so no two of them share a patient.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from exo.body.body import GROUP_ACTIONS, sideless
-from exo.body.clinic import Clinic
-from exo.body.distribution import Distribution
 from exo.body.patients import Patient
+from exo.body.population import Population
 
-FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED = 10**9, 5 * 10**18
-"""Test patients have the seeds below the first, and training's all lie between the two."""
+FIRST_TRAINING_SEED = 10**9
+"""Test patients have the seeds below this one."""
+FIRST_VALIDATION_SEED = 5 * 10**18
+"""Training's patients all have seeds below this one."""
 SEEDS_APART = 10**6
+"""How far each step in the seed of a training or an evaluation moves the first seed of its patients."""
+UNLIMITED_SIZE = 2**62
+"""The size of a cohort that stands for the whole population. It still fits between the two first seeds."""
+PATIENT_STREAM = 6
+"""Ends the seed of the random number that picks an episode's patient, to keep it apart from the episode's others."""
 CLEARLY_WEAK = 0.5
-"""Grade 4."""
+"""A group is clearly weak if it keeps no more than this share of its f0, which is grade 4."""
 
 
 def unreached(weak: Mapping[str, float], coordinates: Sequence[str]) -> str:
-    """The clearly weak groups of a patient, at whose joints a device of these coordinates does not act."""
-    joints = {
-        name: GROUP_ACTIONS[group][0] + name.removeprefix(group)
-        for name, left in weak.items()
-        if left <= CLEARLY_WEAK and (group := sideless(name)) in GROUP_ACTIONS
-    }
-    return ", ".join(name for name, joint in joints.items() if not any(x.startswith(joint) for x in coordinates))
+    """Return a patient's clearly weak groups at whose joints a device does not act, with commas between them.
+
+    Args:
+        weak: The share of f0 that each weak group or muscle keeps.
+        coordinates: Those at which the device acts, such as `knee_angle_l`.
+    """
+    groups = []
+    for name, share in weak.items():
+        group = sideless(name)
+        if share <= CLEARLY_WEAK and group in GROUP_ACTIONS:
+            joint, _ = GROUP_ACTIONS[group]
+            side = name.removeprefix(group)
+            if not any(coordinate.startswith(joint + side) for coordinate in coordinates):
+                groups.append(name)
+    return ", ".join(groups)
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """A `Population` drawn from a distribution."""
+    """The `PatientSource` that gives each episode one of a run of a population's seeds."""
 
-    distribution: Distribution | Clinic
+    population: Population
     f0: np.ndarray
-    """Multiplies each patient's own."""
+    """A share for each muscle, which multiplies each patient's own."""
     first_seed: int
     size: int | None = None
-    """How many patients, counted from the first seed; None is all of them."""
+    """How many patients it has, counted from the first seed. None is the whole population."""
     in_order: bool = False
-    nerves: bool = False
-    """Whether they are the cause of everyone's weakness."""
+    """Whether the episodes take the patients in turn, and not at random."""
+    keeps_muscle_mass: bool = False
+    """Whether every patient's weak muscles keep their mass, whatever the population says."""
 
     @classmethod
-    def for_testing(
-        cls, distribution: Distribution | Clinic, f0: np.ndarray, seed: int, validation: bool = False
-    ) -> "Cohort":
-        """With seed 0, episode N of the test is the patient of seed N."""
-        first = FIRST_VALIDATION_SEED * validation + seed * SEEDS_APART % FIRST_TRAINING_SEED
-        return cls(distribution, f0, first, SEEDS_APART, in_order=True)
+    def for_testing(cls, population: Population, f0: np.ndarray, seed: int, validation: bool = False) -> "Cohort":
+        """Return the test patients, or the validation ones. With seed 0, the test's episode N has patient N."""
+        first_seed = seed * SEEDS_APART % FIRST_TRAINING_SEED
+        if validation:
+            first_seed += FIRST_VALIDATION_SEED
+        return cls(population, f0, first_seed, SEEDS_APART, in_order=True)
 
     @classmethod
     def for_training(
-        cls, distribution: Distribution | Clinic, f0: np.ndarray, seed: int, size: int | None, in_order: bool
+        cls, population: Population, f0: np.ndarray, seed: int, size: int | None, in_order: bool
     ) -> "Cohort":
-        return cls(distribution, f0, FIRST_TRAINING_SEED + seed * SEEDS_APART, size, in_order)
+        """Return the patients of a training with this seed."""
+        return cls(population, f0, FIRST_TRAINING_SEED + seed * SEEDS_APART, size, in_order)
 
     @property
     def longest_extra_delay(self) -> float:
-        return self.distribution.ranges["extra_delay"][1]
+        """The highest `extra_delay_s` that any of its patients can have, in seconds."""
+        return self.population.trait_ranges["extra_delay_s"][1]
 
     @property
     def examined(self) -> bool:
-        return isinstance(self.distribution, Clinic)
+        """Whether each patient has an exam, a size and a walk of their own."""
+        return self.population.examined
 
     def seed(self, stream: tuple[int, ...], episode: int) -> int:
-        size = self.size or 2**62
+        """Return the seed of an episode's patient. `stream` is the seed of the environment's random numbers."""
+        size = self.size or UNLIMITED_SIZE
         if self.in_order:
             return self.first_seed + episode % size
-        return self.first_seed + int(np.random.default_rng([*stream, episode, 6]).integers(size))
+        return self.first_seed + int(np.random.default_rng([*stream, episode, PATIENT_STREAM]).integers(size))
 
     def draw(self, stream: tuple[int, ...], episode: int) -> Patient:
-        patient = self.distribution.patient(self.seed(stream, episode))
-        return replace(patient, f0=patient.f0 * self.f0, nerves=np.maximum(patient.nerves, self.nerves))
+        """Return the patient of an episode."""
+        patient = self.population.patient(self.seed(stream, episode))
+        keeps_muscle_mass = np.maximum(patient.keeps_muscle_mass, self.keeps_muscle_mass)
+        return replace(patient, f0=patient.f0 * self.f0, keeps_muscle_mass=keeps_muscle_mass)
+
+    def describe(self, stream: tuple[int, ...], episode: int) -> dict[str, Any]:
+        """Return the record of an episode's patient, as `Population.describe` gives it."""
+        return self.population.describe(self.seed(stream, episode))

@@ -1,95 +1,157 @@
-"""One family of a clinic's patients: an exam in which each finding is a range."""
+"""One family of a population's patients, such as those with a stroke: an exam in which each finding is a range.
 
-from collections.abc import Mapping
+An exam here is the tables `grade`, `spasticity` and `range` of a model file. See docs/patients.md.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from exo.body.body import Body, other_side, sideless
-from exo.body.distribution import ends_of
+from exo.body.bounds import Ends, read_ends
 from exo.body.exam import MEASURES, WEAKNESSES, Findings, strength_left
-from exo.body.names import respelt
-from exo.body.norms import POPLITEAL, STRAIGHT
-from exo.body.scales import GRADES, grade_of, score_of
+from exo.body.names import deciding_names, normalised
+from exo.body.norms import DORSIFLEXION_KNEE_STRAIGHT, POPLITEAL
+from exo.body.scales import GRADES, grade_of, score_of, spasticity_of, strength_of
 from exo.errors import ExoError, unknown
 
 LIMITS = {"grade": (0, 5), "spasticity": (0, 4), "range": (-50, 60)}
-POPLITEAL_LIMITS = (0, 90)
-SCORES = {0: 0, 1: 1, 1.5: "1+", 2: 2, 3: 3, 4: 4}
-"""Of the modified Ashworth scale."""
-TESTS = [STRAIGHT, POPLITEAL]
-"""Dorsiflexion with the knee bent follows that with it straight."""
-Ends = tuple[float, float]
+"""The tables of a family, each with the lowest and the highest value that it may hold. A range is in degrees."""
+POPLITEAL_LIMITS_DEG = (0, 90)
+"""The same for the popliteal angle."""
+ASHWORTH_SCORES: dict[float, int | str] = {0: 0, 1: 1, 1.5: "1+", 2: 2, 3: 3, 4: 4}
+"""How an exam writes each score of the modified Ashworth scale."""
+RANGE_TESTS = [DORSIFLEXION_KNEE_STRAIGHT, POPLITEAL]
+"""The passive ranges that a family may give. Dorsiflexion with the knee bent follows that with it straight."""
+DEFAULT_SPEED_M_S = 1.25
+"""The usual speed of the patients of a family that gives none."""
 
 
 @dataclass(frozen=True)
 class Family:
-    """It is written for one side, and drawn on either."""
+    """Patients who share a kind of impairment. It is written for the left side, and drawn on either."""
 
     findings: Mapping[str, Mapping[str, Ends]]
-    """For each of `LIMITS`."""
-    speeds: Ends
+    """For each table of `LIMITS`, the ends of the draw of each of its entries."""
+    usual_speed_m_s: Ends
+    """The ends of the draw of a patient's usual walking speed."""
     weakness: str
+    """The cause of their weakness: one of `WEAKNESSES`."""
+    table: Mapping[str, Any]
+    """The family's table as its file has it, but with its keys sorted, since their order means nothing."""
 
     @classmethod
     def from_table(cls, body: Body, name: str, table: Any) -> "Family":
+        """Return the family of a file's table. Raise an `ExoError` that names it as `name` for any bad entry."""
         if not isinstance(table, dict) or not all(isinstance(table.get(kind, {}), dict) for kind in LIMITS):
             raise ExoError(f"{name} must be a table, and so must its {', '.join(LIMITS)}.")
-        if strangers := table.keys() - (valid := [*LIMITS, "speed_m_s", "weakness"]):
-            raise unknown(f"key of [{name}]:", min(strangers), valid)
-        if strangers := {sideless(key) for key in respelt(table.get("range", {}))} - {*TESTS}:
-            raise unknown(f"key of {name}.range:", min(strangers), TESTS)
-        if (weakness := table.get("weakness", WEAKNESSES[0])) not in WEAKNESSES:
+        valid = [*LIMITS, "speed_m_s", "weakness"]
+        if unknown_keys := table.keys() - valid:
+            raise unknown(f"key of [{name}]:", min(unknown_keys), valid)
+        tests = {sideless(key) for key in normalised(table.get("range", {}))}
+        if unknown_tests := tests - set(RANGE_TESTS):
+            raise unknown(f"key of {name}.range:", min(unknown_tests), RANGE_TESTS)
+        weakness = table.get("weakness", "atrophy")
+        if weakness not in WEAKNESSES:
             raise unknown(f"weakness of {name}:", weakness, WEAKNESSES)
-        findings = {
-            kind: {key: _ends(f"{name}.{kind}.{key}", kind, x) for key, x in respelt(table.get(kind, {})).items()}
-            for kind in LIMITS
-        }
-        speeds = ends_of(f"{name}.speed_m_s", table.get("speed_m_s", 1.25), *MEASURES["speed_m_s"][:2])
-        family = cls(findings, speeds, weakness)
-        strength_left(body, family.worst("l")["grade"], Findings.of(body, family.worst("l")))  # checks the names
+
+        findings = {}
+        for kind in LIMITS:
+            entries = normalised(table.get(kind, {}))
+            findings[kind] = {key: _read_finding(f"{name}.{kind}.{key}", kind, entries[key]) for key in entries}
+        speeds = read_ends(f"{name}.speed_m_s", table.get("speed_m_s", DEFAULT_SPEED_M_S), *MEASURES["speed_m_s"][:2])
+        family = cls(findings, speeds, weakness, dict(sorted(table.items())))
+        worst = family.worst("l")
+        strength_left(body, worst["grade"], Findings.from_tables(body, worst))  # checks the names of the muscles
         return family
 
     @property
     def sided(self) -> bool:
-        return any(name != sideless(name) for own in self.findings.values() for name in own)
+        """Whether any finding is on one side only."""
+        return any(name != sideless(name) for entries in self.findings.values() for name in entries)
 
     def draw(self, side: str, rng: np.random.Generator) -> dict[str, Any]:
-        """The tables of an exam, with each finding drawn by itself."""
-        own = self._on(side)
+        """Return an exam on the side "l" or "r", in which each finding is drawn apart from the others."""
+        findings = self._findings_on(side)
         return {
-            "grade": {name: nearest_grade(rng.uniform(*ends)) for name, ends in own["grade"].items()},
-            "spasticity": {name: _nearest_score(rng.uniform(*ends)) for name, ends in own["spasticity"].items()},
-            "range": {name: round(rng.uniform(*ends)) for name, ends in own["range"].items()},
+            "grade": {name: nearest_grade(rng.uniform(*ends)) for name, ends in findings["grade"].items()},
+            "spasticity": {name: _nearest_score(rng.uniform(*ends)) for name, ends in findings["spasticity"].items()},
+            "range": {name: round(rng.uniform(*ends)) for name, ends in findings["range"].items()},
         }
 
     def worst(self, side: str) -> dict[str, Any]:
-        own = self._on(side)
+        """Return the exam on the side "l" or "r" in which every finding is at its worst."""
+        findings = self._findings_on(side)
+        tightest = {}
+        for name, (low, high) in findings["range"].items():
+            # The popliteal angle is what the knee lacks of straight, so there a higher reading is the tighter.
+            tightest[name] = high if sideless(name) == POPLITEAL else low
         return {
-            "grade": {name: nearest_grade(low) for name, (low, _) in own["grade"].items()},
-            "spasticity": {name: _nearest_score(high) for name, (_, high) in own["spasticity"].items()},
-            "range": {name: ends[sideless(name) == POPLITEAL] for name, ends in own["range"].items()},
+            "grade": {name: nearest_grade(low) for name, (low, _) in findings["grade"].items()},
+            "spasticity": {name: _nearest_score(high) for name, (_, high) in findings["spasticity"].items()},
+            "range": tightest,
         }
 
-    def _on(self, side: str) -> dict[str, dict[str, Ends]]:
-        turned = other_side if side == "r" else str
-        return {kind: {turned(name): ends for name, ends in own.items()} for kind, own in self.findings.items()}
-
-
-def _ends(name: str, kind: str, given: Any) -> Ends:
-    """Return the ends of a finding's draw. A grade or a score may be written as in an exam, such as "3+"."""
-    if kind == "range":
-        return ends_of(name, given, *(POPLITEAL_LIMITS if POPLITEAL in name else LIMITS[kind]))
-    read = grade_of if kind == "grade" else score_of
-    ends = given if isinstance(given, list) else [given, given]
-    return ends_of(name, [read(name, end) if isinstance(end, str) else end for end in ends], *LIMITS[kind])
+    def _findings_on(self, side: str) -> Mapping[str, Mapping[str, Ends]]:
+        if side == "l":
+            return self.findings
+        mirrored = {}
+        for kind, entries in self.findings.items():
+            mirrored[kind] = {other_side(name): ends for name, ends in entries.items()}
+        return mirrored
 
 
 def nearest_grade(value: float) -> str:
-    """With its plus or minus."""
-    return list(GRADES)[round(3 * value)]
+    """Return the grade of a manual muscle test that is nearest to a number, such as "3+" for 3.3."""
+    return list(GRADES)[round(3 * value)]  # there are three to each whole grade
+
+
+def add_weak_group(grades: dict[str, str], group: str, grade: str) -> None:
+    """Add a group to an exam's grades, unless they have it already, or have it as weak under a wider name."""
+    wider_names = (sideless(group), f"all{group[-2:]}", "all")
+    wider_grades = [grades[name] for name in wider_names if name in grades]
+    if all(strength_of(group, grade) < strength_of(group, wider) for wider in wider_grades):
+        grades.setdefault(group, grade)
+
+
+def with_worst_winning(body: Body, exam: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an exam in which each muscle has the worst grade and spasticity of any group that it acts in.
+
+    In an exam a muscle follows only the group that tests it. So this adds an entry for each muscle that a worse finding
+    reaches. A muscle that the exam names itself keeps its own finding.
+    """
+    grades = _with_worst_entries(body, exam["grade"], lambda grade: -strength_of("", grade))
+    scores = _with_worst_entries(body, exam["spasticity"], lambda score: spasticity_of("", score).gain)
+    return {**exam, "grade": grades, "spasticity": scores}
+
+
+def _with_worst_entries(body: Body, table: Mapping[str, Any], severity: Callable[[Any], float]) -> dict[str, Any]:
+    """Do the work of `with_worst_winning` for one table. `severity` gives a higher number for a worse finding."""
+    if not table:
+        return {}
+    severities = {name: severity(finding) for name, finding in table.items()}
+    added = {}
+    for muscle, followed in zip(body.muscles, deciding_names(body, table, body.tested_groups), strict=True):
+        sided_names = (f"all{muscle.name[-2:]}", *muscle.groups)
+        reaching = [name for sided in sided_names for name in (sided[:-2], sided) if name in table]
+        if reaching and set(followed) <= set(reaching):
+            worst = max(reaching, key=lambda name: severities[name])
+            if not followed or severities[worst] > severities[followed[0]]:
+                added[muscle.name] = table[worst]
+    return {**table, **added}
+
+
+def _read_finding(key: str, kind: str, value: Any) -> Ends:
+    """Return the ends of a finding's draw. A grade or a score may be written as in an exam, such as "3+"."""
+    if kind == "range":
+        limits = POPLITEAL_LIMITS_DEG if POPLITEAL in key else LIMITS[kind]
+        return read_ends(key, value, *limits)
+    as_number = grade_of if kind == "grade" else score_of
+    ends = value if isinstance(value, list) else [value, value]
+    return read_ends(key, [as_number(key, end) if isinstance(end, str) else end for end in ends], *LIMITS[kind])
 
 
 def _nearest_score(value: float) -> int | str:
-    return SCORES[min(SCORES, key=lambda score: abs(score - value))]  # type: ignore[return-value]
+    return ASHWORTH_SCORES[min(ASHWORTH_SCORES, key=lambda score: abs(score - value))]

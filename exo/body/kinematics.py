@@ -1,4 +1,4 @@
-"""Forward kinematics of a skeleton, and which of its parts are the feet."""
+"""Pose a skeleton in MuJoCo with no dynamics, and find which of its parts are the feet."""
 
 from collections.abc import Iterator
 
@@ -10,10 +10,11 @@ from exo.body.body import SIDES
 from exo.errors import ExoError
 
 UPRIGHT = (1.0, 0, 0, 0)
+"""The quaternion (w, x, y, z) of a pelvis that is not turned at all."""
 
 
 def sole_geoms(model: mujoco.MjModel) -> np.ndarray:
-    """The contact spheres' ids: a row a side, heel first."""
+    """Return MuJoCo's ids of the contact spheres under the feet. There is a row for each of `SIDES`, heel first."""
     soles = [geom for geom in map(model.geom, range(model.ngeom)) if geom.name.startswith("sole")]
     right, left = ([geom.id for geom in soles if geom.name.endswith(side)] for side in SIDES)
     if not right or len(right) != len(left):
@@ -22,13 +23,24 @@ def sole_geoms(model: mujoco.MjModel) -> np.ndarray:
 
 
 def foot_bodies(model: mujoco.MjModel) -> list[int]:
+    """Return MuJoCo's id of the foot on each of `SIDES`."""
     return [model.body(f"foot_{side}").id for side in SIDES]
 
 
 def forward_kinematics(model: mujoco.MjModel, orientation: ArrayLike, angles: np.ndarray) -> Iterator[mujoco.MjData]:
-    """The same data posed in each frame in turn, with the pelvis at the origin. One orientation may serve for all."""
+    """Yield the skeleton posed in each frame in turn, with the pelvis at the origin.
+
+    It yields the same object each time, so copy whatever must outlast a frame.
+
+    Args:
+        model: The skeleton.
+        orientation: The pelvis's quaternion (w, x, y, z) in each frame, or one for all of them.
+        angles: The hinges' angles in radians, with the shape (frames, coordinates).
+    """
     data = mujoco.MjData(model)
-    for pose in np.hstack([np.zeros((len(angles), 3)), np.broadcast_to(orientation, (len(angles), 4)), angles]):
+    positions = np.zeros((len(angles), 3))
+    orientations = np.broadcast_to(orientation, (len(angles), 4))
+    for pose in np.hstack([positions, orientations, angles]):
         data.qpos[:] = pose
         mujoco.mj_kinematics(model, data)
         mujoco.mj_comPos(model, data)

@@ -1,4 +1,4 @@
-"""The passive ranges of healthy joints, in degrees. docs/patients.md gives their sources."""
+"""The passive ranges of healthy joints, in degrees, by which an exam's are judged. docs/patients.md has the sources."""
 
 import math
 from collections.abc import Mapping
@@ -7,13 +7,27 @@ from typing import Any
 from exo.errors import ExoError, check_range, unknown
 
 Norms = Mapping[str, Mapping[str, Any]]
-STRAIGHT, BENT, POPLITEAL = "dorsiflexion_knee_straight", "dorsiflexion_knee_bent", "popliteal_angle"
-TESTS = (STRAIGHT, BENT, POPLITEAL)
-JOINTS = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
+"""Figures like those of `NORMS`, for each key of `[range]`."""
 
-# The hamstrings' term in the knee equation of Riener and Edrich (1999): exp(1.8 − 0.0352 knee + 0.0217 hip) Nm.
-HAMSTRINGS_CONSTANT, HAMSTRINGS_KNEE_RATE, HAMSTRINGS_HIP_RATE = 1.8, 0.0352, 0.0217
+DORSIFLEXION_KNEE_STRAIGHT = "dorsiflexion_knee_straight"
+"""The test of how far the ankle can be dorsiflexed while gastrocnemius is stretched at the knee."""
+DORSIFLEXION_KNEE_BENT = "dorsiflexion_knee_bent"
+"""The same test with the knee bent to 90°, where gastrocnemius is slack."""
+POPLITEAL = "popliteal_angle"
+"""The test of the hamstrings: how far short of straight the knee stops, with the hip bent to 90°."""
+TESTS = (DORSIFLEXION_KNEE_STRAIGHT, DORSIFLEXION_KNEE_BENT, POPLITEAL)
+"""The keys of `[range]` that hold one angle."""
+JOINTS = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
+"""The keys of `[range]` that hold a lowest and a highest angle."""
+
+HAMSTRINGS_CONSTANT = 1.8
+"""In Riener and Edrich (1999), the hamstrings' moment at the knee is exp(1.8 − 0.0352 knee + 0.0217 hip) Nm."""
+HAMSTRINGS_KNEE_RATE = 0.0352
+"""How fast that moment falls as the knee bends, per degree."""
+HAMSTRINGS_HIP_RATE = 0.0217
+"""How fast it rises as the hip bends, per degree."""
 USUAL_POPLITEAL_DEG = 26
+"""The popliteal angle of a healthy child, from Katz et al. (1992)."""
 
 NORMS: Norms = {
     "hip_flexion": {"usual": [-20, 120], "limit": [0, 90]},
@@ -21,8 +35,8 @@ NORMS: Norms = {
     "hip_rotation": {"usual": [-45, 45], "limit": [-20, 10]},
     "knee_angle": {"usual": [0, 135], "limit": [5, 110]},
     "ankle_angle": {"usual": [-50, 20], "limit": [-20, 10]},
-    STRAIGHT: {"usual": 15, "limit": 10},
-    BENT: {"usual": 25, "limit": 20},
+    DORSIFLEXION_KNEE_STRAIGHT: {"usual": 15, "limit": 10},
+    DORSIFLEXION_KNEE_BENT: {"usual": 25, "limit": 20},
     POPLITEAL: {
         "usual": USUAL_POPLITEAL_DEG,
         "limit": 50,
@@ -32,15 +46,17 @@ NORMS: Norms = {
         "hip_ratio": round(HAMSTRINGS_HIP_RATE / HAMSTRINGS_KNEE_RATE, 4),
     },
 }
-"""For each key of [range], the `usual` reading, and the `limit`, which is the tightest that is still normal.
+"""For each key of `[range]`, the `usual` reading, and the `limit`, which is the tightest that is still normal.
 
-The hamstrings also have the `moment` in Nm at which the angle is read, and their hip's lever over their knee's.
+The popliteal angle also has the `moment` in Nm at which it is read, and `hip_ratio`, which is the hamstrings' moment
+arm at the hip over that at the knee.
 """
 _BOUNDS = {"usual": (-90, 170), "limit": (-90, 170), "moment": (1, 50), "hip_ratio": (0, 3)}
+"""The lowest and the highest value that a file may give for each figure."""
 
 
 def resolve_norms(table: Mapping[str, Any]) -> Norms:
-    """Return `NORMS` with the changes of a model file's [norms]."""
+    """Return `NORMS` with the changes of a model file's `[norms]`. Raise an `ExoError` for any bad entry."""
     for name, changes in table.items():
         if name not in NORMS:
             raise unknown("key of [norms]:", name, NORMS)
@@ -57,15 +73,19 @@ def _check_figure(name: str, key: str, value: Any) -> None:
         raise unknown(f"key of norms.{name}:", key, NORMS[name])
     if name in JOINTS and not (isinstance(value, list) and len(value) == 2):
         raise ExoError(f"norms.{name}.{key} is {value!r}, but must be [lowest, highest], as in {NORMS[name][key]}.")
-    for number in value if name in JOINTS else [value]:
+    numbers = value if name in JOINTS else [value]
+    for number in numbers:
         check_range(f"norms.{name}.{key}", number, *_BOUNDS[key])
 
 
 def _check_limit(name: str, norm: Mapping[str, Any]) -> None:
+    """Refuse a normal limit that allows more motion than the usual reading does."""
     usual, limit = norm["usual"], norm["limit"]
     if name in JOINTS:
-        inside = usual[0] <= limit[0] < limit[1] <= usual[1]
+        within_usual = usual[0] <= limit[0] < limit[1] <= usual[1]
+    elif name == POPLITEAL:
+        within_usual = limit >= usual
     else:
-        inside = limit >= usual if name == POPLITEAL else limit <= usual
-    if not inside:
+        within_usual = limit <= usual
+    if not within_usual:
         raise ExoError(f"norms.{name}.limit is {limit}, but must allow no more motion than the usual, {usual}.")

@@ -1,4 +1,7 @@
-"""A body at a person's mass and height, by dynamic similarity (Hof 1996). See docs/patients.md."""
+"""Scale a body to a person's mass and height, by dynamic similarity (Hof 1996). See docs/patients.md.
+
+Lengths go with the height, and masses and forces with the mass. So a heavier person is as much stronger.
+"""
 
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -7,49 +10,74 @@ import numpy as np
 
 from exo.body.body import Body, Muscle, Size
 
-STATURE_PER_LEG = 1.70 / 0.8046
-"""Over hip to ankle, in the model of Rajagopal et al. (2016)."""
+HEIGHT_PER_LEG = 1.70 / 0.8046
+"""A person's height over their length from hip to ankle, in the model of Rajagopal et al. (2016)."""
 
 
 def mass_of(body: Body) -> float:
-    return sum(float(own.attrib["mass"]) for own in ElementTree.fromstring(body.skeleton).iter("inertial"))
+    """Return a body's mass in kilograms."""
+    return sum(float(inertial.attrib["mass"]) for inertial in ElementTree.fromstring(body.skeleton).iter("inertial"))
 
 
 def height_of(body: Body) -> float:
-    """Its stature, judged by its right leg."""
-    places = {own.get("name"): own.attrib["pos"] for own in ElementTree.fromstring(body.skeleton).iter("body")}
-    bones = np.array([places[name].split() for name in ("shank_r", "foot_r")], float)
-    return STATURE_PER_LEG * float(np.linalg.norm(bones, axis=1).sum())
+    """Return a body's height in metres. It has no head to measure, so this is judged by its right leg."""
+    segments = ElementTree.fromstring(body.skeleton).iter("body")
+    offsets_from_parent = {segment.get("name"): segment.attrib["pos"] for segment in segments}
+    thigh_and_shank = np.array([offsets_from_parent[name].split() for name in ("shank_r", "foot_r")], float)
+    return HEIGHT_PER_LEG * float(np.linalg.norm(thigh_and_shank, axis=1).sum())
 
 
 def scaled(body: Body, mass_kg: float | None, height_m: float | None) -> Body:
-    """Lengths go with height, and forces with mass. With no mass, it keeps its body mass index."""
-    length = (height_m or height_of(body)) / height_of(body)
-    by = Size(round(length, 6), round(mass_kg / mass_of(body) if mass_kg else length**2, 6))
-    if by == Size():
+    """Return the body at this mass and height. With no height it keeps its own, and with no mass its BMI."""
+    length_scale = height_m / height_of(body) if height_m else 1.0
+    mass_scale = mass_kg / mass_of(body) if mass_kg else length_scale**2
+    scale = Size(round(length_scale, 6), round(mass_scale, 6))
+    if scale == Size():
         return body
-    tissues = [replace(own, moment=own.moment * by.moment, stiffness=own.stiffness * by.moment) for own in body.tissues]
-    muscles = tuple(_muscle(own, by) for own in body.muscles)
-    size = Size(body.size.length * by.length, body.size.mass * by.mass, body.unscaled_digest)
-    return replace(body, skeleton=_skeleton(body.skeleton, by), muscles=muscles, tissues=tuple(tissues), size=size)
+    return replace(
+        body,
+        skeleton=_scaled_skeleton(body.skeleton, scale),
+        muscles=tuple(_scaled_muscle(muscle, scale) for muscle in body.muscles),
+        tissues=tuple(
+            replace(tissue, moment=tissue.moment * scale.moment, stiffness=tissue.stiffness * scale.moment)
+            for tissue in body.tissues
+        ),
+        size=Size(body.size.length * scale.length, body.size.mass * scale.mass, body.unscaled_digest),
+    )
 
 
-def multiply(element: ElementTree.Element, **factors: float | list[float]) -> None:
-    """Those of these attributes of an MJCF element that it has."""
+def multiply_attributes(element: ElementTree.Element, **factors: float | list[float]) -> None:
+    """Multiply the numbers in these attributes of an element of MuJoCo's XML, in place. Any that it lacks is skipped."""
     for name in factors.keys() & element.attrib.keys():
         values = np.array(element.attrib[name].split(), float) * factors[name]
-        element.set(name, " ".join(f"{x:.6g}" for x in values))
+        element.set(name, " ".join(f"{value:.6g}" for value in values))
 
 
-def _muscle(own: Muscle, by: Size) -> Muscle:
-    path = replace(own.path, coefficients=[by.length * weight for weight in own.path.coefficients])
-    lengths = {name: by.length * vars(own)[name] for name in ("optimal_length", "slack_length", "tendon_stretch")}
-    return replace(own, path=path, max_force=own.max_force * by.mass, **lengths)
+def _scaled_muscle(muscle: Muscle, scale: Size) -> Muscle:
+    coefficients = [scale.length * coefficient for coefficient in muscle.path.coefficients]
+    return replace(
+        muscle,
+        path=replace(muscle.path, coefficients=coefficients),
+        max_force=muscle.max_force * scale.mass,
+        optimal_length=scale.length * muscle.optimal_length,
+        slack_length=scale.length * muscle.slack_length,
+        tendon_stretch=scale.length * muscle.tendon_stretch,
+    )
 
 
-def _skeleton(skeleton: str, by: Size) -> str:
-    root, inertia = ElementTree.fromstring(skeleton), by.mass * by.length**2
+def _scaled_skeleton(skeleton: str, scale: Size) -> str:
+    root = ElementTree.fromstring(skeleton)
+    inertia_scale = scale.mass * scale.length**2
     for element in root.iter():
-        multiply(element, pos=by.length, size=by.length, fromto=by.length, mass=by.mass, fullinertia=inertia)
-        multiply(element, armature=inertia, damping=by.moment * by.time, solimp=[1, 1, by.length])
+        multiply_attributes(
+            element,
+            pos=scale.length,
+            size=scale.length,
+            fromto=scale.length,
+            mass=scale.mass,
+            fullinertia=inertia_scale,
+            armature=inertia_scale,
+            damping=scale.moment * scale.time,
+            solimp=[1, 1, scale.length],  # only its third number, the depth over which a contact stiffens, is a length
+        )
     return ElementTree.tostring(root, encoding="unicode") + "\n"

@@ -1,4 +1,8 @@
-"""Write the MuJoCo skeleton that every twin shares the shape of. Axes are forward, left, up."""
+"""Write a body's skeleton as MuJoCo's XML, in the one form that the rest of the package expects.
+
+That form is a free pelvis, segments that hang from it by hinges, and spheres under each foot that meet the floor. The
+axes are forward, left and up, and the units are metres, kilograms and radians.
+"""
 
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
@@ -8,46 +12,79 @@ import numpy as np
 from exo.body.body import SIDES
 
 ARMATURE = 0.01
+"""The inertia that is added at each hinge to keep the integration stable, in kg m²."""
 DAMPING = 0.3
+"""The usual damping of a hinge, in Nm s/rad."""
 LOCKED_ARMATURE = 1e7
-
-# Spheres under a right foot: x, y and lowest z from the heel's origin, then radius, for a foot 0.18 m to its toes.
-# They are large so that the foot rolls, as it does over a heel and toes.
+"""An inertia so large that a degree of freedom which has it does not move."""
 SOLE = np.array([[0.02, 0.0, -0.026, 0.06], [0.16, -0.035, -0.02, 0.06], [0.185, 0.025, -0.02, 0.06]])
-SOLE_LENGTH = 0.18
-SOLREF, SOLIMP = "0.04 0.75", "0.1 0.95 0.012"  # it stiffens as it sinks, like a heel's pad
+"""The spheres under a right foot of `SOLE_LENGTH_M`. They are large so that it rolls, as over a heel and toes.
+
+Each has the forward, left and up of its lowest point from the heel's origin, and then its radius.
+"""
+SOLE_LENGTH_M = 0.18
+"""The distance from the heel's origin to the toes, for which `SOLE` is given. It scales with the foot."""
+SOLREF = "0.04 0.75"
+"""MuJoCo's time constant in seconds, and damping ratio, for a sole's contact with the floor."""
+SOLIMP = "0.1 0.95 0.012"
+"""MuJoCo's impedance for that contact. It stiffens as it sinks by 12 mm, like a heel's pad."""
+SHOE_RADIUS_M = 0.035
+"""The radius of the capsule along each foot, which keeps the two feet from passing through each other."""
+SHOE_START_M = 0.02
+"""How far ahead of the heel's origin that capsule's axis starts."""
+SHOE_HEIGHT_M = 0.015
+"""How far above the heel's origin that axis lies."""
+DISABLED_FEATURES = ("actuation", "equality", "eulerdamp", "frictionloss", "island", "midphase", "autoreset")
+"""The parts of MuJoCo's step that these skeletons do not use."""
 
 
 @dataclass(frozen=True)
 class Hinge:
+    """A joint with one axis. Its angle is a coordinate of the body."""
+
     name: str
     axis: np.ndarray
     low: float
+    """The lowest angle, in radians."""
     high: float
+    """The highest angle, in radians."""
     damping: float | None = None
+    """In Nm s/rad. None is the skeleton's usual."""
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A rigid part at the zero pose, with every vector in the pelvis's frame."""
+    """A rigid part of the body, when all angles are 0. Every vector is in the pelvis's frame."""
 
     name: str
-    """`pelvis`, and `thigh`, `shank` and `foot` with `_r` and `_l`, must exist."""
+    """A skeleton must have `pelvis`, and `thigh`, `shank` and `foot` with each of `_r` and `_l`."""
     parent: str | None
+    """The segment that it hangs from. The pelvis has none."""
     origin: np.ndarray
     """Where its hinges are."""
     mass: float
     centre: np.ndarray
+    """Its centre of mass."""
     inertia: np.ndarray
-    """3 × 3, about the centre of mass."""
+    """Its 3 × 3 inertia about that centre, in kg m²."""
     hinges: list[Hinge] = field(default_factory=list)
+    """Those that join it to its parent, in the order in which they turn."""
 
 
 def weld(masses: np.ndarray, centres: np.ndarray, inertias: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """Mass, centre of mass and inertia of rigid parts welded together, by the parallel axis theorem."""
+    """Return the mass, centre of mass and inertia of rigid parts that are welded together.
+
+    Args:
+        masses: Each part's mass.
+        centres: Each part's centre of mass: (parts, 3).
+        inertias: Each part's inertia about its own centre: (parts, 3, 3).
+    """
     centre = masses @ centres / masses.sum()
-    shifts = [mass * (r @ r * np.eye(3) - np.outer(r, r)) for mass, r in zip(masses, centres - centre, strict=True)]
-    return float(masses.sum()), centre, inertias.sum(0) + np.sum(shifts, 0)
+    parallel_axis_terms = [
+        mass * (offset @ offset * np.eye(3) - np.outer(offset, offset))
+        for mass, offset in zip(masses, centres - centre, strict=True)
+    ]
+    return float(masses.sum()), centre, inertias.sum(0) + np.sum(parallel_axis_terms, 0)
 
 
 def write_skeleton(
@@ -58,15 +95,23 @@ def write_skeleton(
     damping: float = DAMPING,
     solimp: str = SOLIMP,
 ) -> str:
-    """MJCF for segments listed parents first. `heels` are the calcanei's origins; `foot_length` is to the toes."""
+    """Return MuJoCo's XML for a skeleton.
+
+    Args:
+        segments: Each after its parent.
+        heels: The origin of the heel bone on each of `SIDES`, in the pelvis's frame.
+        foot_length: The distance from there to the toes, in metres.
+        planar: Whether the body moves in the sagittal plane only. Its feet then never meet.
+        damping: That of each hinge which gives none, in Nm s/rad.
+        solimp: MuJoCo's impedance for the contacts.
+    """
     root = ElementTree.Element("mujoco")
     _add(root, "compiler", angle="radian")
     option = _add(root, "option", timestep=0.005, tolerance=1e-6)
-    unused = ("actuation", "equality", "eulerdamp", "frictionloss", "island", "midphase", "autoreset")
-    _add(option, "flag", **dict.fromkeys(unused, "disable"))
+    _add(option, "flag", **dict.fromkeys(DISABLED_FEATURES, "disable"))
     defaults = _add(root, "default")
     _add(defaults, "joint", armature=ARMATURE, damping=damping)
-    _add(defaults, "geom", contype=0, conaffinity=0)
+    _add(defaults, "geom", contype=0, conaffinity=0)  # only the pairs that are listed below can touch
     _add(defaults, "pair", solref=SOLREF, solimp=solimp)
     world = _add(root, "worldbody")
     _add(world, "geom", name="floor", type="plane", size=[0, 0, 1])
@@ -76,31 +121,36 @@ def write_skeleton(
     for segment in segments:
         body = _add(elements[segment.parent], "body", name=segment.name, pos=segment.origin - origins[segment.parent])
         elements[segment.name] = body
-        inertia = segment.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+        inertia = segment.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]  # xx, yy, zz, xy, xz, yz
         _add(body, "inertial", pos=segment.centre - segment.origin, mass=segment.mass, fullinertia=inertia)
         if segment.parent is None:
             _add(body, "freejoint", name="planar_root" if planar else "root")
         for hinge in segment.hinges:
-            own = {} if hinge.damping is None else {"damping": hinge.damping}
-            _add(body, "joint", name=hinge.name, axis=hinge.axis, range=[hinge.low, hinge.high], **own)
+            optional = {} if hinge.damping is None else {"damping": hinge.damping}
+            _add(body, "joint", name=hinge.name, axis=hinge.axis, range=[hinge.low, hinge.high], **optional)
 
     contact = _add(root, "contact")
-    for side, flip in zip(SIDES, (1, -1), strict=True):
-        foot, heel = elements[f"foot_{side}"], heels[side] - origins[f"foot_{side}"]
-        for index, (x, y, lowest, radius) in enumerate(SOLE * foot_length / SOLE_LENGTH):
-            name, centre = f"sole{index}_{side}", heel + np.array([x, y * flip, lowest + radius])
-            _add(foot, "geom", name=name, size=radius, pos=centre)
+    for side, mirror in zip(SIDES, (1, -1), strict=True):
+        foot = elements[f"foot_{side}"]
+        heel = heels[side] - origins[f"foot_{side}"]
+        for index, (x, y, lowest, radius) in enumerate(SOLE * foot_length / SOLE_LENGTH_M):
+            name = f"sole{index}_{side}"
+            _add(foot, "geom", name=name, size=radius, pos=heel + np.array([x, y * mirror, lowest + radius]))
             _add(contact, "pair", geom1="floor", geom2=name)
-        ends = [heel + np.array([x, 0, 0.015]) for x in (0.02, foot_length)]
-        _add(foot, "geom", name=f"shoe_{side}", type="capsule", size=0.035, fromto=ends)
+        ends = [heel + np.array([x, 0, SHOE_HEIGHT_M]) for x in (SHOE_START_M, foot_length)]
+        _add(foot, "geom", name=f"shoe_{side}", type="capsule", size=SHOE_RADIUS_M, fromto=ends)
     if not planar:
-        _add(contact, "pair", geom1="shoe_r", geom2="shoe_l", condim=1)
+        _add(contact, "pair", geom1="shoe_r", geom2="shoe_l", condim=1)  # with no friction
     ElementTree.indent(root)
     return ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
 def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:
+    """Add a child to an element and return it. An attribute is text, or numbers, which are written to six figures."""
+
     def text(value: object) -> str:
-        return value if isinstance(value, str) else " ".join(f"{x:.6g}" for x in np.ravel(np.asarray(value)))
+        if isinstance(value, str):
+            return value
+        return " ".join(f"{number:.6g}" for number in np.ravel(np.asarray(value)))
 
     return ElementTree.SubElement(parent, tag, {key: text(value) for key, value in attributes.items()})

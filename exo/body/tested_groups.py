@@ -1,9 +1,12 @@
-"""Which group's test a muscle mainly serves. In an exam, it has that group's grade and spasticity, and no other's."""
+"""Tell which group's test in an exam a muscle mainly serves.
+
+A muscle can act in several groups, but it takes the grade and the spasticity of only this one.
+"""
 
 import re
 from collections.abc import Mapping
 
-NAMES = {
+NAME_PATTERNS = {
     "hip_internal_rotators": "gl(ut)?min1",
     "hip_external_rotators": "p[ie]ri|gem|quadfem|obt",
     "hip_flexors": "ilia|iliop|psoas|sar",
@@ -16,18 +19,22 @@ NAMES = {
 }
 """How the names of each group's muscles begin in MyoLeg and in OpenSim's models, for those that act in several.
 
-The first that fits decides. A lever cannot: the hamstrings are tested at the knee, though theirs is longer at the hip.
+The first pattern that fits decides. Moment arms alone would not do: the hamstrings are tested at the knee, though their
+arm is longer at the hip.
 """
 
 
-def tested_group(muscle: str, levers: Mapping[str, float]) -> tuple[str, ...]:
-    """Return the muscle's one group, with its side, or nothing for a muscle of the trunk.
+def tested_group(muscle: str, moment_arms: Mapping[str, float]) -> tuple[str, ...]:
+    """Return a tuple of the muscle's one group, with its side. It is empty for a muscle of the trunk.
 
-    `levers` is its moment arm in each group that it acts in. Where its name is not known, the longest decides.
+    Args:
+        muscle: The muscle's name, with its side.
+        moment_arms: Its moment arm in each group that it acts in. If its name is not known, the longest decides.
     """
-    if not levers:
+    if not moment_arms:
         return ()
-    for group, beginning in NAMES.items():
-        if re.match(beginning, muscle.lower().replace("_", "")):
-            return (group + muscle[-2:],)
-    return (max(levers, key=lambda group: levers[group]),)
+    side = muscle[-2:]
+    for group, pattern in NAME_PATTERNS.items():
+        if re.match(pattern, muscle.lower().replace("_", "")):
+            return (group + side,)
+    return (max(moment_arms, key=lambda group: moment_arms[group]),)

@@ -1,0 +1,118 @@
+"""Say in words what each part of a patient's exam became in the body, so that a clinician can check it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from exo.body.body import Body, Tissue, sideless
+from exo.body.exam import Findings
+from exo.body.names import deciding_names, in_words, normalised
+from exo.body.scales import spasticity_of
+from exo.body.scaling import height_of, mass_of
+
+
+def exam_notes(body: Body, tables: Mapping[str, Any], findings: Findings, f0: np.ndarray) -> list[str]:
+    """Return a line for each part of an exam, with what it became.
+
+    Args:
+        body: The intact body, at the patient's size.
+        tables: Those of the patient's model file.
+        findings: What was read from those tables.
+        f0: Each muscle's share of its healthy force, from all causes.
+    """
+    return [
+        *_person_notes(body, tables.get("patient", {})),
+        *_grade_notes(body, normalised(tables.get("grade", {})), f0),
+        *_spasticity_notes(body, normalised(tables.get("spasticity", {})), findings, f0),
+        *_range_notes(body, findings),
+        *_prosthesis_notes(body, findings),
+    ]
+
+
+def _person_notes(body: Body, person: Mapping[str, float]) -> list[str]:
+    notes = []
+    if "mass_kg" in person or "height_m" in person:
+        size = body.size
+        scales = f"lengths ×{size.length:.2f}, masses and forces ×{size.mass:.2f}, cadence ×{1 / size.time:.2f}"
+        notes.append(f"Size: {mass_of(body):.1f} kg and {height_of(body):.2f} m, so {scales}.")
+    if "speed_m_s" in person:
+        notes.append(f"Usual speed: {person['speed_m_s']:g} m/s, unless task.speed is given.")
+    return notes
+
+
+def _grade_notes(body: Body, grades: Mapping[str, Any], f0: np.ndarray) -> list[str]:
+    if not grades:
+        return []
+    entries = []
+    for name, followers in _followers(body, grades).items():
+        entries.append(f"{_subject(body, name, followers)} {grades[name]} → {_span_of_shares(f0[followers])}")
+    return [f"Grades: {', '.join(entries)}."]
+
+
+def _spasticity_notes(body: Body, scores: Mapping[str, Any], findings: Findings, f0: np.ndarray) -> list[str]:
+    notes = []
+    for name, followers in _followers(body, scores).items():
+        reflex = spasticity_of(name, scores[name])
+        if reflex.gain and followers.any():
+            subject = _subject(body, name, followers)
+            if not isinstance(scores[name], dict):  # a table gives the reflex's own figures, and has no score
+                subject += f" {scores[name]}"
+            effect = f"{reflex.gain:.0%} of f0 for each fibre length a second of stretch above {reflex.threshold:g}"
+            notes.append(f"Spasticity: {subject} → {effect}, {1000 * reflex.delay:g} ms later.")
+    paralysed = [muscle for muscle in findings.spasticity if f0[body.muscle_names.index(muscle)] == 0]
+    if paralysed:
+        notes.append(f"Spasticity: none in {', '.join(paralysed)}, which have no strength left.")
+    return notes
+
+
+def _range_notes(body: Body, findings: Findings) -> list[str]:
+    contractures = findings.contractures(body.size.moment)
+    if findings.ranges and not contractures:
+        return ["Range: within normal limits, so no tissue is added."]
+    return [_contracture_in_words(tissue) for tissue in contractures]
+
+
+def _prosthesis_notes(body: Body, findings: Findings) -> list[str]:
+    prosthesis = findings.prosthesis
+    if not prosthesis:
+        return []
+    spring = f"a spring of {prosthesis.stiffness:g} Nm a degree for {prosthesis.lost_muscles(body).sum()} muscles"
+    return [f"Prosthesis, {prosthesis.side}: {spring}, and {prosthesis.mass:.0%} of the mass."]
+
+
+def _followers(body: Body, table: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Return, for each name in a table of the exam, whether each muscle takes its value from that name."""
+    deciding = deciding_names(body, table, body.tested_groups)
+    return {name: np.array([name in of_muscle for of_muscle in deciding]) for name in table}
+
+
+def _subject(body: Body, name: str, followers: np.ndarray) -> str:
+    """Return a name in words, which say so if some of its muscles follow a more specific name."""
+    followers_if_alone = _followers(body, {name: None})[name]
+    if (followers == followers_if_alone).all():
+        return in_words(name)
+    return f"{in_words(name)} not named otherwise"
+
+
+def _span_of_shares(shares: np.ndarray) -> str:
+    """Return the lowest and the highest share in words, such as "10% to 30%"."""
+    if not len(shares):
+        return "no muscle"
+    lowest, highest = f"{shares.min():.0%}", f"{shares.max():.0%}"
+    return lowest if lowest == highest else f"{lowest} to {highest}"
+
+
+def _contracture_in_words(tissue: Tissue) -> str:
+    def end_with(coupled_deg: float) -> str:
+        return f"{np.degrees(tissue.end) - tissue.ratio * coupled_deg:z.0f}°"
+
+    if sideless(tissue.coupled) == "knee_angle":
+        where = f"{end_with(0)} with the knee straight and {end_with(90)} with it bent"
+    elif sideless(tissue.coupled) == "hip_flexion":
+        where = f"{end_with(90)} with the hip at 90°"
+    else:
+        where = end_with(0)
+    doubling_deg = np.degrees(np.log(2) / abs(tissue.rate))
+    doubles = f"twice that {doubling_deg:.0f}° {'above' if tissue.rate > 0 else 'below'}"
+    return f"Range: {in_words(tissue.coordinate)} meets {abs(tissue.moment):.1f} Nm more at {where}, and {doubles}."

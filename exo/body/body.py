@@ -194,7 +194,7 @@ class MotorControl:
     motor_noise: float
     """The noise in the muscles' excitations, as a share of them."""
     gains: dict[str, list[float]]
-    """The servo's stiffness and damping at each joint."""
+    """The servo's three gains at each joint, as in the setting `walker.gains`."""
 
 
 @dataclass(frozen=True)

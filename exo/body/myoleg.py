@@ -24,7 +24,7 @@ CREDIT = (
 JOINTS = ["hip_flexion_r", "hip_adduction_r", "hip_rotation_r", "knee_angle_r", "ankle_angle_r"]
 """The joints of MyoLeg's right leg that the twin keeps."""
 DEEPEST_KNEE_RAD = np.radians(140)
-"""Enough for a tuck. Past 120°, MyoLeg's tendons slip off their wraps, so the twin's paths go straight on from there."""
+"""Enough for a tuck. Past 120°, MyoLeg's tendons slip off their wraps, so the paths go straight on from there."""
 LEG_MUSCLES = 40
 """How many muscles a leg has. The right leg's are MyoLeg's first actuators."""
 FITTED_POSES = 2500

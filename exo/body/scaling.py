@@ -47,7 +47,7 @@ def scaled(body: Body, mass_kg: float | None, height_m: float | None) -> Body:
 
 
 def multiply_attributes(element: ElementTree.Element, **factors: float | list[float]) -> None:
-    """Multiply the numbers in these attributes of an element of MuJoCo's XML, in place. Any that it lacks is skipped."""
+    """Multiply the numbers in these attributes of an element of MuJoCo's XML, in place, if it has them."""
     for name in factors.keys() & element.attrib.keys():
         values = np.array(element.attrib[name].split(), float) * factors[name]
         element.set(name, " ".join(f"{value:.6g}" for value in values))

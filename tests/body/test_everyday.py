@@ -19,7 +19,8 @@ BODY, RIGID = (load_model(name).body for name in ("benjasim", "benjasim_rigid"))
 
 def test_the_stored_body_is_what_its_figures_build(tmp_path):
     built = build_everyday()
-    assert (built.muscle_names, built.tissues, built.nerves) == (BODY.muscle_names, BODY.tissues, BODY.nerves)
+    assert (built.muscle_names, built.tissues) == (BODY.muscle_names, BODY.tissues)
+    assert built.motor_control == BODY.motor_control
     for name in ("max_force", "optimal_length", "slack_length", "tendon_stretch"):
         np.testing.assert_allclose(built.parameter(name), BODY.parameter(name))
     BODY.save(tmp_path)

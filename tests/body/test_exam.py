@@ -240,7 +240,7 @@ def test_a_stored_patient_is_the_same_and_their_control_is_their_size(name, tmp_
     (model := load_model(name)).save(tmp_path)
     stored, control = load_model(str(tmp_path / "model.toml")), model.unimpaired()
     assert (stored.digest, stored.affected_body) == (model.digest, model.affected_body)
-    assert (control.affected_body, control.speed, control.impaired) == (model.body, model.speed, False)
+    assert (control.affected_body, control.usual_speed_m_s, control.impaired) == (model.body, model.speed, False)
 
 
 @pytest.mark.parametrize(
@@ -270,7 +270,7 @@ def test_a_stored_patient_is_the_same_and_their_control_is_their_size(name, tmp_
         ("norms.popliteal_angle.limit = 20", "no more motion than the usual, 26"),
         ("norms.knee_angle.limit = 5", "lowest, highest"),
         ("norms.knee.limit = 5", "knee_angle"),
-        ("[distribution]\nweak_groups = [1, 2]\n[grade]\nsoleus = 3", "draws its own patients"),
+        ("[population]\nweak_groups = [1, 2]\n[grade]\nsoleus = 3", "draws its own patients"),
     ],
 )
 def test_a_bad_exam_is_refused(patient, text, message):

@@ -59,7 +59,7 @@ def test_a_description_does_not_outlast_the_strength_that_it_gives():
 
 
 def test_a_drawn_weak_group_is_described_no_stronger_than_it_is(tmp_path):
-    drawn = from_text(tmp_path, "[distribution]\nweak_groups = 1\ngroup_f0 = 0.6\nbody_f0 = 0.5").distribution
+    drawn = from_text(tmp_path, "[population]\nweak_groups = 1\ngroup_f0 = 0.6\nbody_f0 = 0.5").population
     assert set(drawn.describe(0)["weak"].values()) == set(drawn.patient(0).f0) == {0.5}
 
 
@@ -99,7 +99,7 @@ def test_a_users_model_can_slow_and_shorten_a_muscle(tmp_path, encoding):
         ("", "is empty"),
         ("format = 7", "Upgrade exo"),
         ("[patient]\nweight = 1", "Unknown key of"),
-        ("[distribution]\nmass = [1.2, 0.8]", r"\[lowest, highest\]"),
+        ("[population]\nmass = [1.2, 0.8]", r"\[lowest, highest\]"),
     ],
 )
 def test_a_bad_model_file_names_its_fault(tmp_path, text, message):
@@ -115,16 +115,16 @@ def test_a_seed_always_gives_the_same_patient():
 
 
 def test_easy_patients_are_as_described():
-    easy = load_model("easy").distribution
+    easy = load_model("easy").population
     drawn = [easy.describe(seed) for seed in range(300)]
     assert {len(each["weak"]) for each in drawn} == {1, 2, 3}
     assert all(0.1 <= left <= 0.7 for each in drawn for left in each["weak"].values())
     assert all(0.7 <= each["body_f0"] <= 1 and 0.85 <= each["tempo"] <= 1.15 and not each["slope"] for each in drawn)
-    assert all(easy.covers(easy.knobs(each)["f0"]) for each in drawn)
+    assert all(easy.covers(easy.patient(seed).f0) for seed in range(300))
 
 
 def test_training_and_test_patients_never_meet():
-    easy = load_model("easy").distribution
+    easy = load_model("easy").population
 
     def seeds(cohort):
         return [cohort.seed((0, 0), episode) for episode in range(200)]

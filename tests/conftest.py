@@ -22,7 +22,7 @@ def rigid_tendons():
     """benjaSIM with its Achilles tendons made rigid, as MuJoCo's muscles have them."""
     from dataclasses import replace
 
-    from exo.body.model import load_model
+    from exo.setup.models import load_model
 
     body = load_model("benjasim_rigid").body
     return replace(body, muscles=tuple(replace(muscle, tendon_stretch=0.0) for muscle in body.muscles))

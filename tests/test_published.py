@@ -9,8 +9,9 @@ from exo.analysis.comparison import NET
 from exo.analysis.noise import PATHS, noise_of
 from exo.analysis.validity import record_of
 from exo.analysis.verdict import verdict
-from exo.body.model import HEALTHY, load_model
+from exo.body.presets import HEALTHY
 from exo.files import read_toml
+from exo.setup.models import load_model
 from exo.studies.file import load_study
 from tools import bundle
 from tools.docs import generate

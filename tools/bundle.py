@@ -13,7 +13,7 @@ from typing import Any
 import tyro
 
 from exo.agents import prefixed, under
-from exo.body.model import CLINIC, HEALTHY, preset_files, presets
+from exo.body.presets import CLINIC, HEALTHY, preset_files, presets
 from exo.cli import command, parse
 from exo.config import Config, MachineConfig, TuneConfig
 from exo.config.settings import changed

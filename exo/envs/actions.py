@@ -57,8 +57,8 @@ class PDControl:
 
     def resize(self, patients: Patient) -> None:
         """Scale each walker's servos to its patient's size. `patients` has a row for every walker."""
-        self.packed.sizes[:, MOMENT_SCALE] = patients.build * patients.stature
-        self.packed.sizes[:, TIME_SCALE] = np.sqrt(patients.stature)
+        self.packed.sizes[:, MOMENT_SCALE] = patients.force_scale * patients.length_scale
+        self.packed.sizes[:, TIME_SCALE] = np.sqrt(patients.length_scale)
 
     def reset(self, ids: np.ndarray) -> None:
         """Forget these walkers' actions, for a new episode."""

@@ -97,7 +97,7 @@ class Bodies:
         self.device_torque[ids] = 0
         self.push[ids] = 0
         if self.task.reference.gaits:
-            qpos = self._upright_on_slope(qpos, np.radians(self.patients.slope[ids]))
+            qpos = self._upright_on_slope(qpos, np.radians(self.patients.slope_deg[ids]))
         self.physics.reset(ids, self._within_range(ids, qpos), qvel, grounded)
         self.mechanism.reset(ids)
 
@@ -108,7 +108,7 @@ class Bodies:
 
     def masses(self) -> np.ndarray:
         """Return each walker's mass in kg, without what it wears or carries."""
-        return self.physics.body_mass * self.patients.mass
+        return self.physics.body_mass * self.patients.mass_scale
 
     def follow(self, curriculum: Curriculum) -> None:
         """Make every walker's impairments as much easier as this curriculum says, from now on."""
@@ -123,7 +123,7 @@ class Bodies:
 
     def set_slope(self, degrees: np.ndarray) -> None:
         """Put every walker on this uphill slope, in mid-stride. It lasts until its next episode."""
-        self.patients.slope[:] = degrees
+        self.patients.slope_deg[:] = degrees
         self._configure(self.everyone)
 
     def arrays(self) -> Arrays:
@@ -164,16 +164,16 @@ class Bodies:
         patients = self.patients
         muscles = self.physics.muscles
         if self.task.population.examined:
-            self.physics.resize(ids, patients.stature[ids], patients.build[ids])
+            self.physics.resize(ids, patients.length_scale[ids], patients.force_scale[ids])
         muscles.fit(ids, patients)
         if self.task.walker.knows_exam:
             self.findings[ids] = felt_findings(self.task.body, muscles.tissues[ids], muscles.reflexes[ids])
-        self.physics.configure(ids, patients.mass[ids], np.radians(patients.slope[ids]))
+        self.physics.configure(ids, patients.mass_scale[ids], np.radians(patients.slope_deg[ids]))
         self._set_strength(ids)
         self.slowing[ids] = patients.activation_time[ids].mean(1)
         if device := self.task.motorised:
-            self.sensors.delay[ids] = device.sensors.delay + patients.extra_delay[ids]
-            self.sensors.noise[ids] = device.sensors.noise + patients.extra_noise[ids]
+            self.sensors.delay[ids] = device.sensors.delay + patients.extra_delay_s[ids]
+            self.sensors.noise[ids] = device.sensors.noise + patients.extra_noise_deg[ids]
 
     def _set_strength(self, ids: np.ndarray) -> None:
         """Set these walkers' muscles, tone and harness from their patients, as eased by the curriculum."""
@@ -193,4 +193,4 @@ class Bodies:
             self.tone[ids] = np.minimum(joint_strength, 1) * curriculum.tone
 
         support = min(self.task.walker.support + curriculum.support, MAX_SUPPORT)
-        self.lift[ids, 2] = support * GRAVITY * self.physics.body_mass * patients.mass[ids]
+        self.lift[ids, 2] = support * GRAVITY * self.physics.body_mass * patients.mass_scale[ids]

@@ -44,7 +44,7 @@ class MotionCommand:
 
     def __init__(self, reference: Reference, patients: Patient, demands: Demands, free_timing: bool) -> None:
         """Start every clock at 0. The command keeps `patients` and `demands`, and follows the changes in them."""
-        count = len(patients.tempo)
+        count = len(patients.playback_rate)
         self.reference = reference
         self._patients = patients
         self._demands = demands
@@ -70,21 +70,21 @@ class MotionCommand:
     @property
     def tempo(self) -> np.ndarray:
         """How many times faster than it was recorded the reference plays, before any free timing."""
-        return self._patients.tempo * self._cadence_ratio
+        return self._patients.playback_rate * self._cadence_ratio
 
     @property
     def speed(self) -> np.ndarray:
         """The mean forward speed that is wanted now, in m/s."""
-        return self._patients.tempo * (self._eased_speed if self.reference.gaits else self.reference.speed)
+        return self._patients.playback_rate * (self._eased_speed if self.reference.gaits else self.reference.speed)
 
     @property
     def asked_speed(self) -> np.ndarray:
         """The speed that the task asks for, and that `speed` is heading for, in m/s."""
-        return self._patients.tempo * self._demands.speed()
+        return self._patients.playback_rate * self._demands.speed()
 
     def target(self, ahead: np.ndarray | float = 0.0) -> Frames:
         """Return the reference at each walker's tempo and size, `ahead` of its clock by some seconds."""
-        return self.reference.at(self.clock + ahead, self.tempo, self.gait, self._patients.stature)
+        return self.reference.at(self.clock + ahead, self.tempo, self.gait, self._patients.length_scale)
 
     def angles_ahead(self, seconds: np.ndarray | float) -> np.ndarray:
         """Return the joint angles that the reference will have after this long at the present cadence, in radians."""
@@ -101,7 +101,7 @@ class MotionCommand:
         self._eased_speed[ids] = np.where(self._demands.from_rest, 0, self._demands.speed())[ids]
         self.steer(0.0)
         self.rate[ids] = self.tempo[ids]
-        start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids], self._patients.stature[ids])
+        start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids], self._patients.length_scale[ids])
         above_origin = start.position * [0, 0, 1]
         qpos = np.hstack([above_origin, start.orientation, start.angles])
         qvel = np.hstack([start.velocity, start.spin, start.speeds])
@@ -119,9 +119,9 @@ class MotionCommand:
         speed[:] = np.minimum(np.maximum(self._demands.speed(), speed - greatest_change), speed + greatest_change)
 
         duration = self.reference.duration
-        size = self.reference.size * self._patients.stature
+        size = self.reference.size * self._patients.length_scale
         metronome = self._demands.cadence
-        cadence = np.where(metronome > 0, metronome / self._patients.tempo, usual_cadence(speed, size))
+        cadence = np.where(metronome > 0, metronome / self._patients.playback_rate, usual_cadence(speed, size))
         stride_m = speed * CADENCE_OF_1_HZ / cadence
         self._cadence_ratio[:] = cadence * duration / CADENCE_OF_1_HZ
         self.gait[:] = stride_m / GAITS_APART_M / size
@@ -140,7 +140,8 @@ class MotionCommand:
         """
         if not self._free_timing:
             return
-        target = self.reference.at(clock, self._patients.stature**-0.5, self.gait)  # a taller patient steps more slowly
+        # A taller patient steps more slowly.
+        target = self.reference.at(clock, self._patients.length_scale**-0.5, self.gait)
         # The lead is the shift in time that best explains the errors. The 1 keeps it small where the joints are still.
         error_along_motion = ((joint_angles - target.angles) * target.speeds).sum(1)
         lead_s = np.nan_to_num(error_along_motion / ((target.speeds**2).sum(1) + 1))

@@ -379,7 +379,7 @@ class WalkingEnv:
             raise ExoError(f"The checkpoint's episodes cannot go on, since it lacks {', '.join(missing)}.")
         # The physics must first be set up for the stored patients and motors. Its own arrays are then overwritten.
         self.episodes.fitted[:] = state["episodes.fitted"]
-        self._admit(self.bodies.everyone, replace(self.bodies.patients, **under("bodies.patients", state)))
+        self._admit(self.bodies.everyone, Patient.from_arrays(under("bodies.patients", state)))
         for name, array in live.items():
             array[...] = state[name]
         self._observed = None

@@ -186,7 +186,7 @@ def reference_ahead(seconds: float, joints: list[int], state: State) -> np.ndarr
 
 def mass_and_tempo(state: State) -> np.ndarray:
     """Return the shares by which a patient is heavier than their build implies, and quicker than the reference."""
-    return np.array([state.patients.mass / state.patients.build, state.patients.tempo]).T - 1
+    return np.array([state.patients.mass_scale / state.patients.force_scale, state.patients.playback_rate]).T - 1
 
 
 def demands(state: State) -> np.ndarray:
@@ -226,5 +226,5 @@ def device_reading(frame: int, channel: str, state: State) -> np.ndarray:
 
 
 def _over_size(read: Callable[[State], np.ndarray], length_power: float, mass_power: int, state: State) -> np.ndarray:
-    size = state.patients.stature**length_power * state.patients.build**mass_power
+    size = state.patients.length_scale**length_power * state.patients.force_scale**mass_power
     return (read(state).T / size).T

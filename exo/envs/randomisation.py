@@ -104,14 +104,14 @@ class Episodes:
         start_draw, push_bearing = np.array([rng.random(2) for rng in rngs]).T
         speed_noise = np.array([rng.standard_normal(FIRST_SPEED + len(task.body.coordinates)) for rng in rngs])
         patients = self._draw_patients(ids, numbers, rngs)
-        slopes, pushes = self.demands.draw(ids, rngs, patients.walk)
-        patients.slope[:] += slopes
+        slopes, pushes = self.demands.draw(ids, rngs, patients.walk_speeds_m_s)
+        patients.slope_deg[:] += slopes
         self._noise_path[ids] = [rng.integers(1, NOISE_ROWS, 2) for rng in rngs]
         if task.motorised and task.varied and task.agent.dropout:
             self.fitted[ids] = [draw_motors(list(task.motorised.motors), task.agent.dropout, rng) for rng in rngs]
 
         self.age[ids] = 0
-        self._plan_push(ids, self._length // 2, self._push_n + patients.push + pushes, push_bearing)
+        self._plan_push(ids, self._length // 2, self._push_n + patients.push_n + pushes, push_bearing)
         return patients, self._start_phase(start_draw) * task.reference.duration, START_SPEED_NOISE * speed_noise
 
     def motor_noise(self, rng: np.random.Generator) -> np.ndarray:

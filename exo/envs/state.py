@@ -242,12 +242,12 @@ class State(Kinematics):
     @cached_property
     def mass(self) -> np.ndarray:
         """The walker's mass without what it wears or carries, in kg."""
-        return read_only(self.physics.body_mass * self.patients.mass)
+        return read_only(self.physics.body_mass * self.patients.mass_scale)
 
     @cached_property
     def time_scale(self) -> np.ndarray:
         """What multiplies the times and speeds of a patient who is taller or shorter than the body."""
-        return read_only(np.sqrt(self.patients.stature))
+        return read_only(np.sqrt(self.patients.length_scale))
 
     # The muscles.
 
@@ -260,7 +260,7 @@ class State(Kinematics):
     def muscle_forces(self) -> np.ndarray:
         """(walker, muscle): each muscle's force, in N."""
         # The simulation gives a taller patient the body's moment arms, and larger forces to make up for them.
-        return read_only(self.physics.muscles.read(layout.FORCE) / self.patients.stature[:, None])
+        return read_only(self.physics.muscles.read(layout.FORCE) / self.patients.length_scale[:, None])
 
     @cached_property
     def muscle_torques(self) -> np.ndarray:
@@ -326,7 +326,7 @@ class State(Kinematics):
     @cached_property
     def slope(self) -> np.ndarray:
         """The ground's slope, in radians uphill."""
-        return read_only(np.radians(self.patients.slope))
+        return read_only(np.radians(self.patients.slope_deg))
 
     @cached_property
     def time(self) -> np.ndarray:
@@ -349,7 +349,7 @@ class State(Kinematics):
         """Return the arrays that a picture of each walker needs. Every patient is drawn at the body's size."""
         target = self.target
         muscles = self.physics.muscles
-        stature = self.patients.stature[:, None]
+        stature = self.patients.length_scale[:, None]
         return {
             "qpos": np.hstack([self.position / stature, self.qpos[:, 3:]]),
             "reference": np.hstack([target.position / stature, target.orientation, target.angles]),

@@ -48,7 +48,7 @@ class Stepper:
             qvel=physics.qvel,
             feet=physics.feet,
             muscle_torque=physics.muscle_torque,
-            slope=bodies.patients.slope,
+            slope=bodies.patients.slope_deg,
             track=command.packed,
             servo=control.packed,
             pushes=episodes.pushes,

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from exo.body.body import Body
-from exo.body.patients import Population
+from exo.body.patients import PatientSource
 from exo.config import CurriculumConfig, ExoConfig, TaskConfig, WalkerConfig
 from exo.device.device import Device
 from exo.envs.observation_terms import critic_terms, exo_terms, in_proportion, walker_terms
@@ -31,7 +31,7 @@ class Task:
 
     body: Body
     """The anatomy that every walker of a batch shares."""
-    population: Population
+    population: PatientSource
     """The patients that the episodes draw."""
     reference: Reference
     """The motion that the walker follows."""

@@ -24,7 +24,7 @@ def diverged(state: State) -> np.ndarray:
 def fell(state: State) -> np.ndarray:
     """Return who has fallen. That is judged against the reference, which may itself crouch or turn upside down."""
     tilt_cosine = (up_in_body(state.orientation) * up_in_body(state.target.orientation)).sum(1)
-    lowest = state.target.position[:, 2] - FALL_DROP_M * state.body.size.length * state.patients.stature
+    lowest = state.target.position[:, 2] - FALL_DROP_M * state.body.size.length * state.patients.length_scale
     is_upright = (state.position[:, 2] > lowest) & (tilt_cosine > FALL_TILT_COSINE)
     return ~is_upright  # so that NaN counts as a fall
 

@@ -50,7 +50,7 @@ def command_to_practise(
     if "f0" in changes:
         changes["f0"] = _multiplied_onto(trained, parse_pairs("f0", Config(f0=changes["f0"]).f0))
     if any(lack.startswith(PUSHES) for lack in lacking):
-        if trained.model.distribution or trained.config.model.startswith("patient:"):
+        if trained.model.population or trained.config.model.startswith("patient:"):
             return ""
         push = changes.get("evaluation.push", trained.config.evaluation.push)
         of_model = Config(model_changes=changes.get("model_changes", ())).model_changes

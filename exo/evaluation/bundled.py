@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from exo.body.distribution import Distribution
-from exo.body.model import CLINIC, GENERAL, HEALTHY, Model, load_model, preset_files
+from exo.body.model import Model
+from exo.body.presets import CLINIC, GENERAL, HEALTHY, preset_files
 from exo.config import Config, parse_pairs
 from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.evaluation.advice import training_command
 from exo.evaluation.quick_answer import as_at_the_clinic, warn_if_outside
+from exo.setup.models import load_model
 from exo.setup.policies import Policies, bundle_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
@@ -79,9 +80,9 @@ def _nearest_preset(model: Model, external_walker: bool, advice: str) -> str:
         if external_walker:
             return ""
         raise ExoError(f"No bundled policy was trained on {model.body.name}. {advice}")
-    known = general.distribution
-    assert isinstance(known, Distribution)
-    if model.impaired and (model.distribution or not known.covers(model.knobs["f0"])):
+    known = general.population
+    assert known
+    if model.impaired and (model.population or not known.covers(model.knobs["f0"])):
         message = f"This goes beyond the {GENERAL} patients that the general policies were trained on."
         warnings.warn(message, stacklevel=1)
     return GENERAL

@@ -34,7 +34,7 @@ def describe(trained: Trained, condition: str, env: WalkingEnv, simulator: str) 
         "unreached": None,
     }
     if isinstance(population, Cohort):
-        drawn = [population.distribution.describe(population.seed(stream, episode)) for episode in episodes]
+        drawn = [population.describe(stream, episode) for episode in episodes]
         metadata["patients"] = drawn
         metadata["unreached"] = [unreached(patient["weak"], metadata["exo_coordinates"]) for patient in drawn]
     return metadata
@@ -61,7 +61,7 @@ def _of_policies(trained: Trained, condition: str, env: WalkingEnv) -> dict[str,
 def _of_person(trained: Trained, condition: str, env: WalkingEnv, patients: Patient) -> dict[str, Any]:
     setup, body, bodies = trained.setup, env.task.body, env.bodies
     model, energy_model = setup.model_of(condition), setup.config.walker.energy
-    mass_scales = patients.mass.tolist()
+    mass_scales = patients.mass_scale.tolist()
     mean_mass_kg = bodies.physics.body_mass * float(np.mean(mass_scales))
     masses_kg = [bodies.physics.body_mass * scale for scale in mass_scales]
     resting = {name: resting_w_kg(body, name) for name in MODELS}
@@ -108,7 +108,7 @@ def _of_worn(task: Task) -> dict[str, Any]:
 
 def _of_task(trained: Trained, env: WalkingEnv, patients: Patient) -> dict[str, Any]:
     config, reference = trained.setup.config, trained.setup.reference
-    usual_speeds = patients.walk if patients.walk.size else reference.speed
+    usual_speeds = patients.walk_speeds_m_s if patients.walk_speeds_m_s.size else reference.speed
     speed_m_s = float(np.mean(config.task.speeds or usual_speeds))
     steps_a_minute = config.task.cadence or float(usual_cadence(speed_m_s, env.task.body.size.length))
     metadata = {

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exo.body.model import Model
+from exo.body.model_file import one_patient
 from exo.errors import ExoError
 from exo.recording.episodes import CONDITIONS
 from exo.recording.run import load_run
@@ -63,6 +64,6 @@ def load_episode(folder: Path | str, condition: str | None = None, number: int |
         raise ExoError(f"episode is {number}, but {condition} has episodes {recorded}.")
 
     model = Setup.load(run.folder).model_of(condition)
-    if model.clinic:  # each episode is then another patient, who is drawn again from their seed
-        model = model.of_the_clinic(rows.attrs["patients"][number]["seed"])
+    if model.draws_exams:  # each episode is then another patient, who is drawn again from their seed
+        model = one_patient(model, rows.attrs["patients"][number]["seed"])
     return Episode(model, condition, number, rows[rows["episode"] == number].reset_index(drop=True))

@@ -38,7 +38,7 @@ def at_own_speed(trained: Trained, condition: str, threads: int) -> tuple[Traine
     if not setup.config.task.free:
         return trained, None
     size = setup.model.body.size
-    fastest_m_s = min(FASTEST_M_S, max(SPEEDS_M_S[1] * size.time, free_speeds(size, setup.model.speed)[1]))
+    fastest_m_s = min(FASTEST_M_S, max(SPEEDS_M_S[1] * size.time, free_speeds(size, setup.model.usual_speed_m_s)[1]))
     speeds = np.arange(FIRST_M_S, fastest_m_s + APART_M_S / 2, APART_M_S).round(2).tolist()
     search = cheapest(speeds, partial(_try_speeds, trained, condition, threads))
     chosen = search.chosen

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from exo.body.model import CLINIC, load_model
+from exo.body.presets import CLINIC
 from exo.config.recipes import load_recipe
 from exo.config.settings import changed
 from exo.config.tables import device_table
 from exo.device.device import Device
 from exo.evaluation.outside import outside
+from exo.setup.models import load_model
 from exo.setup.setup import Setup
 
 NOT_THEIR_LIMP = (
@@ -48,10 +49,11 @@ def as_at_the_clinic(setup: Setup, changes: Mapping[str, Any]) -> tuple[Setup, b
 
 def warn_if_outside(setup: Setup, changes: Mapping[str, Any]) -> None:
     """Warn of each way in which the patient lies outside the clinic that the general policies were trained on."""
-    clinic, population = load_model(CLINIC).clinic, setup.model.distribution
+    clinic, population = load_model(CLINIC).population, setup.model.population
     assert clinic
     if population:
-        reasons = [] if population.tables() == clinic.tables() else ["another population"]
+        same = population.table() == clinic.table() and population.norms == clinic.norms
+        reasons = [] if same else ["another population"]
     else:
         speed = {name: value for name, value in changes.items() if name == "task.speed"}
         reasons = outside(replace(setup, config=changed(setup.config, speed)), clinic)

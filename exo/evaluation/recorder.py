@@ -119,7 +119,7 @@ class Recorder:
             "clock": command.clock,
             "gait": command.gait,
             "asked_speed": command.asked_speed,
-            "stature": bodies.patients.stature,
+            "stature": bodies.patients.length_scale,
             # The share of healthy bulk that a weak muscle keeps, which costs energy to activate.
             "kept_bulk": bodies.physics.muscles.kept,
         }
@@ -134,8 +134,8 @@ class Recorder:
             "device_state": bodies.mechanism.state,
             "motor_request": bodies.mechanism.motors.request,
             "push": bodies.push,
-            "mass_scale": bodies.patients.mass,
-            "slope_deg": bodies.patients.slope,
+            "mass_scale": bodies.patients.mass_scale,
+            "slope_deg": bodies.patients.slope_deg,
             "sole_height": bodies.physics.feet[..., SOLE_HEIGHT],
         }
 

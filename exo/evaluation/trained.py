@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from exo.analysis.verdict import FOR_A_VERDICT, practice_in_words
-from exo.body.model import preset_files
+from exo.body.presets import preset_files
 from exo.config import Config
 from exo.config.changes import as_changes
 from exo.envs.env import WalkingEnv

@@ -13,6 +13,7 @@ import pandas as pd
 
 from exo.body.body import SIDES
 from exo.body.osim.library import TO_OPENSIM, load_opensim
+from exo.body.patients import by_key
 from exo.device.device import Device
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError, reworded
@@ -58,7 +59,7 @@ def _model(episode: Episode) -> Any:
     peaks = np.abs(episode.columns("exo_torque", device_coordinates)).max(0, initial=metadata["max_torque"])
     torque_limits = dict(zip(device_coordinates, peaks, strict=True))
 
-    patient = metadata["patients"][episode.number] if metadata["patients"] else model.traits
+    patient = metadata["patients"][episode.number] if metadata["patients"] else by_key(model.traits)
     slope = patient.get("slope", 0) + metadata.get("task", {}).get("slope", 0)
     angles = np.radians(episode.columns("angle", model.body.coordinate_names))
     return opensim_model(model, (RISE_S, DECAY_S), hardware.masses, torque_limits, slope, skeleton, angles)

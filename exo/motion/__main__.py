@@ -58,10 +58,10 @@ def main(argv: list[str]) -> None:
     arguments.check()
 
     # These are slow to load, and --help needs none of them.
-    from exo.body.model import load_model
     from exo.motion.export import motion_table
     from exo.motion.preparing.retarget import prepare_motion
     from exo.motion.reading.formats import read_motion
+    from exo.setup.models import load_model
 
     body = load_model(arguments.model, rigid=True).body
     motion = read_motion(arguments.file, arguments.motion)

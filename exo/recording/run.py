@@ -22,6 +22,7 @@ from exo.files import check_format, read_json, read_text, read_toml
 from exo.recording.episodes import CONDITIONS, read_metadata, read_recording
 from exo.recording.layout import Layout
 from exo.recording.manifest import check_inputs, check_result, check_results, how_to_remake, is_outdated
+from exo.recording.migrations.model import upgraded_model
 from exo.recording.provenance import read_provenance
 
 SUMMARY_FORMAT = 1
@@ -98,8 +99,8 @@ class Run:
 
     @property
     def model(self) -> dict[str, Any]:
-        """The tables of `model/model.toml`, which names every changed muscle. There are none if it is missing."""
-        return read_toml(self.paths.model) if self.paths.model.is_file() else {}
+        """The tables of `model/model.toml`, in today's words. There are none if it is missing."""
+        return upgraded_model(read_toml(self.paths.model)) if self.paths.model.is_file() else {}
 
     @property
     def provenance(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ The first of these that applies names it:
 
 1. `--recipe`, or a `--reward` other than `natural`.
 2. The `recipe` key of the model's file.
-3. The kind of model: a clinic has `clinic`, and a body that can only be rigid has `imitate`.
+3. The kind of model: a population with families has `clinic`, and a body that can only be rigid has `imitate`.
 4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
 5. Otherwise it is `walk`.
 
@@ -62,7 +62,7 @@ def choose(asked: Config, files: Files) -> Choice:
         named = name, reason = model.recipe, "which the model names"
         with warnings.catch_warnings(action="ignore"):  # it has just been read, perhaps on the other body
             model = files.model(layered(files.recipe(name), {}, asked))
-    elif not named and model.clinic:
+    elif not named and model.draws_exams:
         name, reason = "clinic", "for a clinic's patients"
     elif not named and config.body == "everyday" and not model.body.everyday:
         name, reason = "walk_rigid" if asked.reward else "imitate", "for this model's rigid body"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from exo.agents import Policy
-from exo.body.model import preset_files
+from exo.body.presets import preset_files
 from exo.config import Config, parse_pairs
 from exo.config.settings import changed
 from exo.device.controllers.baselines import Feedback, Spline

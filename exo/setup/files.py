@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from exo.body import like_myoleg
-from exo.body.model import Model, load_model
+from exo.body.model import Model
 from exo.config import Config, Hints, parse_pairs
 from exo.config.recipes import Recipe, load_recipe
 from exo.config.tables import device_table, parse_changes
 from exo.motion.reference import Reference
 from exo.setup.devices import check_new_device
+from exo.setup.models import load_model
 
 
 class Files:

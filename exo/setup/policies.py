@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from exo.agents import AgentSpec, nested, under
-from exo.body.model import EVERYDAY, HEALTHY, preset_files
+from exo.body.presets import EVERYDAY, HEALTHY, preset_files
 from exo.device.guard import Guard
 from exo.envs.coverage import assumed
 from exo.envs.env import WalkingEnv

@@ -59,7 +59,7 @@ def misfits(walker: Policies, setup: Setup) -> dict[str, str]:
             differences[name] = f"{name} {_shown(learnt.get(name))}, not {_shown(wanted.get(name))}"
     if "body" in differences:
         differences["body"] = "another body"
-    if setup.model.distribution:  # its conditions learn its traits, and one of them gives its healthy control
+    if setup.model.population:  # its conditions learn its traits, and one of them gives its healthy control
         return differences
     return differences | _unmet_traits(learnt, setup, setup.model)
 
@@ -160,7 +160,7 @@ def _unmet_traits(trained: Mapping[str, Any], setup: Setup, model: Model) -> dic
 def _walk_of(setup: Setup) -> dict[str, Any]:
     """Return the settings with the usual speed filled in. A clinic's patients each have their own."""
     settings = flattened(setup.config)
-    if not settings["task.speed"] and not setup.model.clinic:
+    if not settings["task.speed"] and not setup.model.draws_exams:
         settings["task.speed"] = (USUAL_M_S,)
     return settings
 

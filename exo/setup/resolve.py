@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from exo.body.model import GENERAL, HEALTHY, Model
+from exo.body.model import Model
+from exo.body.presets import GENERAL, HEALTHY
 from exo.config import Config
 from exo.config.layers import Sources, layered, open_settings
 from exo.config.settings import changed, flattened
@@ -38,7 +39,7 @@ def resolve(asked: Config, files: Files | None = None) -> Setup:
         asked = replace(asked, model=GENERAL)
     choice = choose(asked, files)
     model, reference = choice.model, choice.reference
-    if asked.patients != "all" and not model.distribution:
+    if asked.patients != "all" and not model.population:
         raise ExoError(f"patients is for a population, such as --model easy, and {model.name} is one patient.")
 
     of_model = settings_of_model(model, reference)
@@ -65,11 +66,11 @@ def settings_of_model(model: Model, reference: Reference) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if model.device:
         settings["exo.device"] = model.device
-    if model.speed:
+    if model.usual_speed_m_s:
         settings["task.variety"] = 0.0  # those episodes are a healthy person's day, at a healthy person's speeds
-    if model.speed and reference.gaits:
-        settings["task.speed"] = (model.speed,)
-    elif model.speed:
+    if model.usual_speed_m_s and reference.gaits:
+        settings["task.speed"] = (model.usual_speed_m_s,)
+    elif model.usual_speed_m_s:
         warnings.warn("This walker imitates a motion at that motion's speed, not the patient's.", stacklevel=1)
     return settings | dict(model.settings)
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from exo.body.cohort import Cohort
-from exo.body.model import Model, load_model
-from exo.body.patients import OnePatient, Patient, Population
+from exo.body.model import Model
+from exo.body.patients import OnePatient, Patient, PatientSource
 from exo.config import Config
 from exo.config.device import DEFAULT_DEVICE
 from exo.config.layers import OPEN_KEYS, Sources, layered, recipe_in_words, unlayered
@@ -32,6 +32,7 @@ from exo.recording.provenance import add_provenance
 from exo.setup.controllers import is_agent, with_kept_agent
 from exo.setup.devices import device_of
 from exo.setup.external import is_onnx, onnx_bytes
+from exo.setup.models import load_model
 from exo.user_code import is_code, load_code
 
 TRAINING, SELECTION, EVALUATION = range(3)
@@ -62,7 +63,7 @@ class Setup:
                 "--motion.speed."
             )
         task.check_strides(self.reference.speed)
-        if self.model.distribution and task.free:
+        if self.model.population and task.free:
             raise ExoError(f"task.speed is free, which is for one patient, and {self.model.name} is a population.")
 
     @classmethod
@@ -195,20 +196,20 @@ class Setup:
         """Return the model that walks in a condition. In `healthy` it is the same person with no impairment."""
         return self.model.unimpaired() if condition == "healthy" and self.differs_from_healthy else self.model
 
-    def population(self, condition: str, unseen: bool) -> Population:
+    def population(self, condition: str, unseen: bool) -> PatientSource:
         """Return the patients that a condition's episodes draw. `unseen` ones are those of an evaluation."""
         model, config = self.model_of(condition), self.config
-        nerves = model.weakness == "nerves"
-        if not model.distribution:
-            return OnePatient(Patient.with_knobs(model.knobs, **model.traits, nerves=nerves))
+        keeps_muscle_mass = model.weakness == "nerves"
+        if not model.population:
+            return OnePatient(Patient.with_knobs(model.knobs, **model.traits, keeps_muscle_mass=keeps_muscle_mass))
         if unseen:
             validation = config.evaluation.patients == "validation"
-            cohort = Cohort.for_testing(model.distribution, model.knobs["f0"], config.evaluation.seed, validation)
+            cohort = Cohort.for_testing(model.population, model.knobs["f0"], config.evaluation.seed, validation)
         else:
             size = None if config.patients == "all" else int(config.patients)
             in_turn = config.patient_order == "fixed"
-            cohort = Cohort.for_training(model.distribution, model.knobs["f0"], config.seed, size, in_turn)
-        return replace(cohort, nerves=nerves)
+            cohort = Cohort.for_training(model.population, model.knobs["f0"], config.seed, size, in_turn)
+        return replace(cohort, keeps_muscle_mass=keeps_muscle_mass)
 
     def task(self, condition: str, unseen: bool = False) -> Task:
         """Return what a condition's walker and exo agent must do.
@@ -217,7 +218,7 @@ class Setup:
         """
         config = self.config
         agent = config.exo
-        if condition == "zero_torque" and self.model.clinic:
+        if condition == "zero_torque" and self.model.draws_exams:
             agent = replace(agent, frames=1)  # nothing reads its long history, which would only cost time
         terms = self.terms
         # A weight that the user gives under the name of a term of their own is that term's, and no built-in one's.
@@ -236,6 +237,6 @@ class Setup:
             curriculum=config.curriculum,
             load=self.model.load,
             orthosis=None if condition == "healthy" else self.orthosis,
-            usual_speed=self.model.speed,
+            usual_speed=self.model.usual_speed_m_s,
         ).with_terms(terms)
         return replace(task, reward=task.reward.reweighted(config.weights))  # the weights may name the user's terms

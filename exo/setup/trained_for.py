@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from exo.body.model import Model
-from exo.body.patients import TRAITS
+from exo.body.patients import KEYS
 from exo.config.settings import as_table, dotted
 from exo.device.shorthand import as_flags
 from exo.envs.demands import HARDEST_PUSH_N, SPEEDS_M_S, STEEPEST_DEG, free_speeds
@@ -22,7 +22,7 @@ from exo.setup.setup import Setup
 
 WEIGHTS = "reward_weights."
 """How the name of a reward term's weight begins."""
-FELT_TRAITS = ("mass", "tempo", "slope", "push")
+FELT_TRAITS = ("mass_scale", "playback_rate", "slope_deg", "push_n")
 """The traits of a patient that change the walker's task. The others concern the device."""
 VARIED = {
     "patient.slope": [-STEEPEST_DEG, STEEPEST_DEG],
@@ -48,7 +48,7 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
         "reference": Path(config.reference).name,
         "seed": config.seed,
         "reward": config.reward,
-        "population": bool(model.distribution),
+        "population": bool(model.population),
     }
     settings |= {WEIGHTS + term: weight for term, weight in task.reward.weights.items()}
     terms = [
@@ -62,7 +62,7 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
     settings |= dotted({"load": model.load, "wears": model.wears})
     if setup.reference.gaits and config.task.variety:
         for name, ends in VARIED.items():
-            if name == "patient.push" or not model.clinic:  # a clinic's patients keep their own speeds and slopes
+            if name == "patient.push" or not model.draws_exams:  # examined patients keep their speeds and slopes
                 settings[name] = [min(*settings[name], *ends), max(*settings[name], *ends)]
     return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}
 
@@ -72,11 +72,11 @@ def traits_of(setup: Setup, model: Model) -> dict[str, list[float]]:
     task = setup.config.task
     traits = {}
     for name in FELT_TRAITS:
-        ends = model.distribution.ranges[name] if model.distribution else [model.traits.get(name, TRAITS[name][2])] * 2
-        traits[f"patient.{name}"] = [end + task.slope for end in ends] if name == "slope" else list(ends)
+        ends = model.trait_range(name)
+        traits[f"patient.{KEYS[name]}"] = [end + task.slope for end in ends] if name == "slope_deg" else list(ends)
     if setup.reference.gaits:
-        usual = [0, model.clinic.fastest] if model.clinic else [USUAL_M_S]
-        speeds = free_speeds(setup.model.body.size, setup.model.speed) if task.free else task.speeds or usual
+        usual = [0, model.population.fastest_m_s] if model.population and model.draws_exams else [USUAL_M_S]
+        speeds = free_speeds(setup.model.body.size, setup.model.usual_speed_m_s) if task.free else task.speeds or usual
         traits["task.speed"] = [min(speeds), max(speeds)]
     return traits
 

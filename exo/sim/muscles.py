@@ -125,8 +125,8 @@ class Muscles:
                 of the anatomy.
         """
         block, lane = np.divmod(ids, WIDTH)
-        self.scale[ids] = patients.build[ids] * patients.stature[ids]
-        self.kept[block, lane] = self.scale[ids] * patients.nerves[ids]
+        self.scale[ids] = patients.force_scale[ids] * patients.length_scale[ids]
+        self.kept[block, lane] = self.scale[ids] * patients.keeps_muscle_mass[ids]
         first_contracture = self.tissues.shape[1] - patients.contractures.shape[1]
         self.tissues[ids, first_contracture:] = patients.contractures[ids]
         first_reflex = self.reflexes.shape[1] - patients.reflexes.shape[1]

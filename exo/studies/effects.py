@@ -47,7 +47,7 @@ def check_resolved_effects(name: str, part: Part, setups: Collection[Setup]) -> 
     keys = {key for case in part.cases for key in case.changes}
     if part.training_patients:
         keys.add("training_patients")
-    if keys & OF_A_POPULATION and not any(setup.model.distribution for setup in setups):
+    if keys & OF_A_POPULATION and not any(setup.model.population for setup in setups):
         raise ExoError(f"{min(keys & OF_A_POPULATION)} of {name} is for a population, and no case has one.")
     learns = any(setup.config.controller == "learned" and setup.device.motors for setup in setups)
     if keys & OF_A_LEARNING_AGENT and not learns:

@@ -41,7 +41,7 @@ def scoring_env(setup: Setup, name: str, policies: Policies, count: int, stream:
     A clinic's patients are those of its validation set. The arguments are those of `walking_env`.
     """
     setup = setup.with_config(evaluation=EvaluationConfig(patients="validation"))
-    unseen = bool(setup.model.clinic)
+    unseen = setup.model.draws_exams
     return walking_env(setup, name, policies, count, stream, seconds, measured=False, unseen=unseen, varied=True)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from exo.body.model import preset_files
+from exo.body.presets import preset_files
 from exo.config import Config
 from exo.recording.layout import Layout
 from exo.recording.plan import Plan

@@ -15,7 +15,8 @@ import numpy as np
 
 from exo.body.body import SIDES
 from exo.body.load import LIMBS
-from exo.body.model import HEALTHY, Model, resolve_knobs
+from exo.body.model import Model, resolve_knobs
+from exo.body.presets import HEALTHY
 from exo.body.scaling import height_of, mass_of
 from exo.config import Config, parse_pairs
 from exo.config.tables import as_change, parse_changes

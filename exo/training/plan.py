@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 
 from exo.agents import under
-from exo.body.model import CLINIC
+from exo.body.presets import CLINIC
 from exo.config import Config
 from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, load_recipe
 from exo.config.settings import changed
@@ -41,7 +41,7 @@ def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
         healthy_samples = budget.healthy
     condition_samples = 0
     if compared:
-        condition_samples = budget.population if setup.model.distribution else budget.condition
+        condition_samples = budget.population if setup.model.population else budget.condition
 
     usual_samples, update_samples = healthy_samples + condition_samples, config.ppo.update_samples
     updates = (config.samples or usual_samples) // update_samples

@@ -17,7 +17,7 @@ def exam_lines(model: Model) -> list[str]:
     }
     if model.wears:
         facts["Wears"] = f"{model.wears.get('description', 'an orthosis')}."
-    if model.distribution:
+    if model.population:
         facts["Population"] = "each episode has its own patient. For one of them, give patient:POPULATION:SEED."
         facts["Strength, times each patient's own"] = _describe_impairment(model, "f0")
     else:

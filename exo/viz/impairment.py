@@ -12,8 +12,8 @@ from exo.analysis.steady import SIDES
 from exo.body import strength
 from exo.body.body import Body
 from exo.body.exam import Findings
-from exo.body.migrations import upgraded
-from exo.body.model import HEALTHY, IMPAIRMENTS, load_model
+from exo.body.model import IMPAIRMENTS
+from exo.body.presets import benjasim_body
 from exo.errors import ExoError
 from exo.recording.run import Run
 from exo.viz.labels import muscle_title, split_side, title
@@ -60,7 +60,7 @@ def walked_body(run: Run, condition: str) -> tuple[Body, np.ndarray]:
     """
     changed_f0 = changed_muscles(run, condition)["f0"]
     has_body = (run.paths.body / "anatomy.json").is_file()
-    body = Body.load(run.paths.body) if has_body else load_model(HEALTHY).body
+    body = Body.load(run.paths.body) if has_body else benjasim_body()
     unknown_muscles = changed_f0.keys() - set(body.muscle_names)
     if unknown_muscles:
         raise ExoError(f"{run.paths.body} does not hold the body that was recorded, which has {min(unknown_muscles)}.")
@@ -84,7 +84,7 @@ def weak_sides(run: Run, condition: str) -> dict[str, str]:
     affected_names = [muscle for kind in OTHER_MUSCLE_IMPAIRMENTS for muscle in changes[kind]]
     if changes["range"]:
         # A range within normal limits gives no contracture, and so affects neither side.
-        findings = Findings.of(body, upgraded(run.model, run.model["format"]))
+        findings = Findings.from_tables(body, run.model)
         affected_names += [tissue.coordinate for tissue in findings.contractures()]
     affected_sides = {split_side(name)[1] for name in affected_names}
     return {side: "affected" for side in SIDES if side in affected_sides}

@@ -14,7 +14,7 @@ from exo.analysis.noise import Noise, measured_noise, noise_of
 from exo.analysis.proportions import share_difference, share_of
 from exo.analysis.summary import condition_figures
 from exo.analysis.verdict import verdict
-from exo.body.model import load_model
+from exo.setup.models import load_model
 from exo.viz.report.tables import conditions_table
 from exo.viz.terminal import summary_table
 

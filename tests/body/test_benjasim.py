@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from exo.body.body import other_side
-from exo.body.model import load_model
 from exo.body.myoleg import JOINTS, LEG_MUSCLES, TO_FORWARD_LEFT_UP, MyoLeg, build_skeleton
+from exo.setup.models import load_model
 from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 

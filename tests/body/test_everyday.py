@@ -7,10 +7,11 @@ from tiny import whole
 
 from exo.body.body import Body
 from exo.body.everyday import build_everyday
-from exo.body.model import load_model, preset_files
+from exo.body.presets import preset_files
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.files import read_toml
+from exo.setup.models import load_model
 from exo.sim.muscles import Muscles
 from exo.sim.twin import Twin
 

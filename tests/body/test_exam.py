@@ -9,9 +9,9 @@ from tiny import whole
 
 from exo import exam
 from exo.body.body import GROUPS
-from exo.body.model import load_model
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
+from exo.setup.models import load_model
 from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 from exo.sim.twin import Twin
@@ -240,7 +240,11 @@ def test_a_stored_patient_is_the_same_and_their_control_is_their_size(name, tmp_
     (model := load_model(name)).save(tmp_path)
     stored, control = load_model(str(tmp_path / "model.toml")), model.unimpaired()
     assert (stored.digest, stored.affected_body) == (model.digest, model.affected_body)
-    assert (control.affected_body, control.usual_speed_m_s, control.impaired) == (model.body, model.speed, False)
+    assert (control.affected_body, control.usual_speed_m_s, control.impaired) == (
+        model.body,
+        model.usual_speed_m_s,
+        False,
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@ import pytest
 from tiny import RIGID, world
 
 from exo.body.cohort import FIRST_TRAINING_SEED, Cohort
-from exo.body.model import load_model, presets, resolve_knobs
+from exo.body.model import resolve_knobs
+from exo.body.presets import presets
 from exo.errors import ExoError
 from exo.evaluation.trained import open_trained
+from exo.setup.models import load_model
 from exo.sim.kernels import layout
 
 
@@ -144,7 +146,7 @@ def test_each_body_is_its_own_patient_and_changes_with_the_episode():
     after = bodies.physics.muscles.read(layout.STRENGTH)
     assert (before != after).any(1).tolist() == [False, False, True, False, False, False]
     np.testing.assert_allclose(after, bodies.patients.f0 * env.task.body.parameter("max_force"), rtol=1e-5)
-    np.testing.assert_allclose(bodies.sensors.delay, 0.025 + bodies.patients.extra_delay)
+    np.testing.assert_allclose(bodies.sensors.delay, 0.025 + bodies.patients.extra_delay_s)
     assert len(set(env.command.rate)) == 6
 
 
@@ -152,5 +154,5 @@ def test_each_body_is_its_own_patient_and_changes_with_the_episode():
     ("f0", "warned"), [("knee_extensors_r=0.3", False), ("knee_extensors_r=0.02", True), ("all=0.4", True)]
 )
 def test_the_general_policies_warn_outside_their_patients(f0, warned, recwarn):
-    trained = open_trained(None, "benjasim", {"f0": [f0]})
+    trained = open_trained(None, "benjasim", {"f0": [f0], "recipe": "imitate"})
     assert "assisted" in trained.conditions and any("beyond" in str(each.message) for each in recwarn) == warned

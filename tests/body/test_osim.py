@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from exo.body.body import GROUPS, sideless
-from exo.body.model import load_model
 from exo.body.osim.library import TO_OPENSIM, load_opensim
 from exo.motion.reading.storage import read_storage
+from exo.setup.models import load_model
 from exo.sim.kernels import layout
 from exo.sim.muscles import Muscles
 

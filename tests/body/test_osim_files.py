@@ -6,11 +6,11 @@ import mujoco
 import numpy as np
 import pytest
 
-from exo.body.model import load_model
 from exo.body.osim import build
 from exo.body.osim.library import load_opensim
 from exo.errors import ExoError
 from exo.export.osim_model import opensim_model
+from exo.setup.models import load_model
 from exo.sim.muscles import Muscles
 
 opensim = load_opensim()

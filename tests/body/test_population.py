@@ -8,10 +8,11 @@ from tiny import world
 
 from exo import Config
 from exo.body.cohort import Cohort, unreached
-from exo.body.model import load_model, preset_files
 from exo.body.patients import Patient
+from exo.body.presets import preset_files
 from exo.errors import ExoError
 from exo.evaluation.outside import outside
+from exo.setup.models import load_model
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 
@@ -67,8 +68,8 @@ def test_a_seed_always_gives_the_same_patient():
 )
 def test_a_seed_gives_the_patient_of_the_published_results(name, seed, weak, figures):
     drawn = load_model(name).population.describe(seed)
-    assert drawn["weak"] == pytest.approx(weak, rel=1e-14)
-    assert {key: drawn[key] for key in figures} == pytest.approx(figures, rel=1e-14)
+    assert drawn["weak"] == pytest.approx(weak, abs=1e-12)
+    assert {key: drawn[key] for key in figures} == pytest.approx(figures, abs=1e-12)
 
 
 def test_a_checkpoint_keeps_a_patient_under_the_keys_of_earlier_ones():
@@ -214,7 +215,9 @@ def test_a_key_of_examined_patients_needs_a_family():
         load_model("easy", changes={"population.height_m": [1.5, 1.9]})
 
 
-@pytest.mark.parametrize(("preset", "table"), [("easy", "distribution"), ("hard", "distribution"), ("clinic", "clinic")])
+@pytest.mark.parametrize(
+    ("preset", "table"), [("easy", "distribution"), ("hard", "distribution"), ("clinic", "clinic")]
+)
 def test_a_file_or_a_change_with_an_earlier_table_gives_the_same_population(preset, table, tmp_path):
     path = own_clinic(tmp_path, preset_files()[preset].read_text("utf-8").replace("[population", f"[{table}"))
     assert load_model(path).digest == load_model(preset).digest

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from exo.body.model import load_model, presets
+from exo.body.presets import presets
 from exo.files import asset_folder, read_toml, write_toml
+from exo.setup.models import load_model
 
 RUNS = Path(__file__).parents[1] / "stored_runs"
 THEN = tomllib.loads(Path(__file__).with_name("released_bodies.toml").read_text("utf-8"))
@@ -32,8 +33,8 @@ def fingerprint(model):
     body = model.affected_body
     arrays = [*model.knobs.values(), [own.row for own in body.tissues]]
     arrays += [[(body.muscle_names.index(own.muscle), own.threshold, own.gain, own.delay) for own in body.reflexes]]
-    for seed in range(200 if model.distribution else 0):
-        arrays += model.distribution.patient(seed).arrays().values()
+    for seed in range(200 if model.population else 0):
+        arrays += model.population.patient(seed).arrays().values()
     rounded = b"".join((np.round(np.asarray(own, float), 6) + 0.0).tobytes() for own in arrays)
     return [model.digest, hashlib.sha256(rounded).hexdigest()[:16]]
 
@@ -63,6 +64,14 @@ def test_an_experiment_that_changes_a_preset_has_the_body_of_its_published_resul
 def test_a_stored_run_has_the_body_that_it_had_and_keeps_it_when_saved_again(run, tmp_path):
     (model := load_model(str(RUNS / run / "model" / "model.toml"))).save(tmp_path)
     assert fingerprint(model) == fingerprint(load_model(str(tmp_path / "model.toml"))) == THEN[run]
+
+
+@pytest.mark.parametrize("name", ["stroke", "cerebral_palsy"])
+def test_a_preset_that_was_saved_in_format_2_has_the_presets_digest(name, tmp_path):
+    load_model(name).save(tmp_path)
+    tables = {key: value for key, value in read_toml(tmp_path / "model.toml").items() if key != "norms"}
+    write_toml(tmp_path / "model.toml", tables | {"format": 2})
+    assert load_model(str(tmp_path / "model.toml")).digest == load_model(name).digest
 
 
 @pytest.mark.parametrize(("name", "tables"), [("overlapping", {"clinic": OVERLAPPING}), ("ranges", {"range": RANGES})])

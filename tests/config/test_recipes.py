@@ -85,7 +85,7 @@ def test_only_a_name_is_chosen_and_the_settings_are_that_recipe_s(settings, reci
     differing = {
         key for key, value in of_the_recipe(setup.config).items() if value != load_recipe(recipe).settings[key]
     }
-    assert differing == ({"task.variety"} if setup.model.speed else set())
+    assert differing == ({"task.variety"} if setup.model.usual_speed_m_s else set())
 
 
 @pytest.mark.parametrize("controller", ["learned", "spline"])

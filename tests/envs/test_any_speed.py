@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from tiny import RIGID, walking, world
 
-from exo.body.model import load_model
 from exo.motion.preparing.figure import Figure
 from exo.motion.prior import walking_prior
 from exo.motion.reference import Reference
+from exo.setup.models import load_model
 
 
 def upright_for(env, seconds):
@@ -67,13 +67,13 @@ def test_only_training_varies_the_task():
     varied = env.episodes.demands.varied
     assert (varied == (env.episodes.demands.gain != 1)).all()
     assert varied.mean() == pytest.approx(0.5, abs=0.08)
-    speeds, slopes = env.episodes.demands.speeds, env.bodies.patients.slope
+    speeds, slopes = env.episodes.demands.speeds, env.bodies.patients.slope_deg
     assert (speeds[~varied] == 1).all() and (slopes[~varied] == 2).all()
     assert speeds.min() == 0 and speeds.max() > 1.75 and slopes.min() < -5.5
     judged = walking({"task.variety": 1}, count=16, measured=False)
     assert (judged.episodes.demands.speeds == judged.task.reference.speed).all()
-    assert not judged.bodies.patients.slope.any() and not judged.episodes.pushes.drawn.any()
-    assert not world(RIGID | {"task.variety": 1}, count=16).bodies.patients.slope.any()  # imitation has none
+    assert not judged.bodies.patients.slope_deg.any() and not judged.episodes.pushes.drawn.any()
+    assert not world(RIGID | {"task.variety": 1}, count=16).bodies.patients.slope_deg.any()  # imitation has none
 
 
 def test_a_walker_who_fell_in_a_varied_episode_mostly_tries_its_speeds_again():

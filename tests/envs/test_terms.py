@@ -102,7 +102,7 @@ WRITES = [
     "sensed.joint_angles",
     "sensed.target.angles",
     "previous.action",
-    "patients.mass",
+    "patients.mass_scale",
     "action",
     "tone",
 ]

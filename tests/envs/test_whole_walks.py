@@ -30,7 +30,7 @@ def setup_of(model="clinic", **changes):
 def test_a_patient_in_a_batch_walks_as_a_body_that_was_built_for_them(seed, measured):
     """One has had a stroke, and one has cerebral palsy. The other body is scaled in its MJCF and its muscles."""
     clinic = setup_of(task__speed=1.0)
-    slope = clinic.model.clinic.describe(seed)["slope"]
+    slope = clinic.model.population.describe(seed)["slope"]
     alone = setup_of(f"patient:clinic:{seed}", task__speed=1.0, task__slope=slope, walker__knows_exam=True)
     envs = [walking_env(setup, "unassisted", WALKER, COUNT, (2, 0), 10, measured=measured) for setup in (clinic, alone)]
     assert alone.model.findings.spasticity and abs(alone.model.body.size.length - 1) > 0.03
@@ -55,16 +55,18 @@ def test_each_sets_off_from_rest_on_their_own_walk():
         if step % 40 == 20:
             asked.append(env.command.asked_speed)
         env.advance()
-    np.testing.assert_array_equal(np.transpose(asked), [setup.model.clinic.patient(n).walk for n in range(COUNT)])
+    np.testing.assert_array_equal(
+        np.transpose(asked), [setup.model.population.patient(n).walk_speeds_m_s for n in range(COUNT)]
+    )
 
 
 @pytest.mark.parametrize("varied", [False, True])
 def test_only_in_training_does_a_patient_who_fell_try_again(varied):
     env = WalkingEnv(replace(setup_of().task("unassisted"), varied=varied), 64, (0, 0))
-    before = env.bodies.patients.mass.copy()
+    before = env.bodies.patients.mass_scale.copy()
     env.episodes.demands.note_falls(fell := np.arange(64) < 48)
     env.reset(env.bodies.everyone)
-    again = env.bodies.patients.mass == before
+    again = env.bodies.patients.mass_scale == before
     assert not again[~fell].any() and again[fell].mean() == pytest.approx(0.75 * varied, abs=0.15)
 
 

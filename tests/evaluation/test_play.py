@@ -7,7 +7,7 @@ from PIL import Image
 from steady_torque import STEADY
 
 from exo import play
-from exo.body.model import load_model, resolve_knobs
+from exo.body.model import resolve_knobs
 from exo.config import PlayConfig
 from exo.errors import ExoError
 from exo.evaluation.play import session
@@ -16,6 +16,7 @@ from exo.evaluation.play.strengths import Strengths
 from exo.evaluation.run import record
 from exo.evaluation.trained import open_trained
 from exo.recording.run import Run
+from exo.setup.models import load_model
 from exo.viz.figures import filmstrip
 from exo.viz.scene.video import video_writer
 

@@ -8,7 +8,7 @@ from scipy.ndimage import binary_erosion
 from scipy.spatial.transform import Rotation
 
 from exo.body.kinematics import sole_geoms
-from exo.body.model import load_model
+from exo.setup.models import load_model
 
 
 def made_up_walk(seconds=2.5, stride=1.2, rate=50):

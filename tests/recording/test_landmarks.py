@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 from scipy.spatial.transform import Rotation
 
-from exo.body.model import load_model
 from exo.device.hardware import Hardware
 from exo.evaluation.landmarks import Landmarks
+from exo.setup.models import load_model
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["rigid", "everyday"])

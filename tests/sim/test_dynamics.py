@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from tiny import RIGID, walking, whole
 
-from exo.body.model import load_model
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
+from exo.setup.models import load_model
 from exo.sim.skeletons import KernelSkeletons, MujocoSkeletons
 from exo.sim.twin import Twin
 from exo.training.envs import mean_rewards

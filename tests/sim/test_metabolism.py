@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from exo.body.model import load_model
 from exo.body.osim.library import load_opensim
 from exo.export.osim_model import opensim_muscle
+from exo.setup.models import load_model
 from exo.sim.energy_prices import DENSITY_KG_M3, SPECIFIC_TENSION_PA
 from exo.sim.kernels import layout
 from exo.sim.metabolism import metabolic_power, muscle_power_per_kg

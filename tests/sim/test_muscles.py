@@ -10,8 +10,8 @@ import pytest
 from scipy.optimize import brentq, lsq_linear
 
 from exo.body.body import Body, Coordinate, Muscle
-from exo.body.model import load_model
 from exo.body.paths import MusclePath
+from exo.setup.models import load_model
 from exo.sim.kernels import layout
 from exo.sim.kernels.recruitment import MOMENT_ERROR_PER_EFFORT
 from exo.sim.muscles import Muscles
@@ -182,7 +182,7 @@ def test_a_kernel_rounds_alike_when_just_compiled_and_from_the_cache(tmp_path):
     """Or a first run could not be repeated, nor resumed exactly."""
     script = """
 import numpy as np
-from exo.body.model import load_model
+from exo.setup.models import load_model
 from exo.sim.muscles import Muscles
 muscles, rng = Muscles(load_model("benjasim_rigid").body, 64, 0.005), np.random.default_rng(0)
 for _ in range(5):

@@ -7,11 +7,11 @@ import pytest
 from tiny import whole, worn
 
 from exo.body.like_myoleg import like_myoleg
-from exo.body.model import load_model
 from exo.config import ExoConfig
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError
 from exo.motion.rotation import from_pelvis_angles
+from exo.setup.models import load_model
 from exo.sim.kernels import layout
 from exo.sim.myosuite import MyoSuite
 from exo.sim.twin import Twin

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from exo.body.model import load_model
+from exo.setup.models import load_model
 from exo.sim import energy_prices as prices
 from exo.sim.kernels import layout
 from exo.sim.metabolism import muscle_powers

@@ -122,7 +122,7 @@ def test_a_bad_experiment_is_refused_before_any_work(tmp_path, old, new, message
 def test_the_manual_s_experiment_gives_its_walker_the_people_s_mass_and_the_profile(tmp_path):
     trials = Design.of(load(tmp_path, example("calibration.md", "paper =", "toml")).with_flags(seeds=2)).cells
     setup = trials[Cell("on", 1, "assisted", part="mine")].setup
-    assert setup.model.traits["mass"] == approx(68 / 75, abs=0.005) and setup.config.seed == 1
+    assert setup.model.traits["mass_scale"] == approx(68 / 75, abs=0.005) and setup.config.seed == 1
     assert "plantarflexion.peak=0.5" in setup.config.controller_parameters
     assert len({job.walker.plan.samples for job in trials.values()}) == 1
 

@@ -159,7 +159,7 @@ def test_a_motion_a_walker_and_an_agent_that_are_gone_are_the_run_s_copies():
 def test_presets_that_have_changed_since_do_not_reach_it(tmp_path, monkeypatch):
     first = laid_out("--model crippled_knee --out run")
     (tmp_path / "later.toml").write_text("[f0]\nknee_extensors_l = 0.9\n")
-    monkeypatch.setattr("exo.body.model.preset_files", lambda: {"crippled_knee": tmp_path / "later.toml"})
+    monkeypatch.setattr("exo.setup.models.preset_files", lambda: {"crippled_knee": tmp_path / "later.toml"})
     monkeypatch.setattr("exo.config.tables.device_presets", lambda: {"hip_knee": tmp_path / "knee.toml"})
     other_walker = Policies.load(bundle_path("stroke", "unassisted", everyday=True))
     monkeypatch.setattr("exo.training.plan.bundled_walker", lambda everyday: other_walker)

@@ -45,10 +45,14 @@ def run(tmp_path_factory):
     return load_run(folder)
 
 
+def felt_traits(person):
+    return person.mass_scale, person.playback_rate, person.slope_deg
+
+
 def test_the_healthy_control_is_the_same_person_at_the_same_task(tmp_path):
     setup = resolve(tiny({"model": patient(tmp_path, "mass = 1.1\ntempo = 0.9\nslope = 2")}))
     healthy, weak = (setup.task(name).population.draw((0,), 0) for name in ("healthy", "unassisted"))
-    assert (healthy.mass, healthy.tempo, healthy.slope) == (weak.mass, weak.tempo, weak.slope) == (1.1, 0.9, 2)
+    assert felt_traits(healthy) == felt_traits(weak) == (1.1, 0.9, 2)
     assert healthy.f0.min() == 1 and weak.f0.min() == 0.5
     assert "healthy" in make_plan(setup).stages
 
@@ -57,7 +61,7 @@ def test_a_populations_healthy_control_is_each_patient_without_their_weakness():
     setup = resolve(tiny({"model": "hard"}))
     for episode in range(5):
         healthy, weak = (setup.task(name, True).population.draw((2, 0), episode) for name in ("healthy", "unassisted"))
-        assert (healthy.mass, healthy.tempo, healthy.slope) == (weak.mass, weak.tempo, weak.slope)
+        assert felt_traits(healthy) == felt_traits(weak)
         assert (healthy.f0 == 1).all() and (healthy.activation_time == 1).all() and weak.f0.min() < 1
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from exo.body.body import GROUP_ACTIONS, sideless
-from exo.body.model import load_model, resolve_knobs
+from exo.body.model import resolve_knobs
+from exo.setup.models import load_model
 from exo.viz.scene import picture
 from exo.viz.scene.picture import Instant, Scene, weaker_side_view
 from exo.viz.scene.raster import paint

@@ -5,10 +5,11 @@ import html
 import pytest
 
 from exo.body.body import GROUPS
-from exo.body.model import load_model, resolve_knobs
+from exo.body.model import resolve_knobs
 from exo.body.strength import weak_sides
 from exo.evaluation.run import evaluate
 from exo.evaluation.trained import open_trained
+from exo.setup.models import load_model
 from exo.viz.impairment import in_groups
 from exo.viz.report import page
 from exo.viz.report.run import write_report

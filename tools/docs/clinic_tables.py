@@ -7,8 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from exo.analysis.patients import by_family, population_figures
-from exo.body.model import CLINIC, load_model
 from exo.body.names import in_words
+from exo.body.presets import CLINIC
+from exo.setup.models import load_model
 from tools.docs.published import bold_unless, number, rows, table
 from tools.docs.study_tables import COST, ENERGY, UPRIGHT, UPRIGHT_WITHOUT, cell, study
 
@@ -60,7 +61,7 @@ def families() -> str:
 
 def quick_answers() -> str:
     """Return the table of a few patients, as "the clinic's policies with no practice / policies trained for them"."""
-    clinic = load_model(CLINIC).clinic
+    clinic = load_model(CLINIC).population
     assert clinic
     quick = rows("quick_answers")
     trained = rows("made_to_measure")

@@ -7,8 +7,8 @@ from typing import Any
 
 from exo.analysis.comparison import NET
 from exo.analysis.shortfall import overheats
-from exo.body.model import load_model
 from exo.config.device import DEFAULT_DEVICE
+from exo.setup.models import load_model
 from tools.docs.published import MISSING, number, rows, summary, table
 
 Summary = Mapping[str, Any]

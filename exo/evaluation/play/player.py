@@ -75,7 +75,7 @@ class Player:
         """
         config = trained.setup.config
         # A clinic's patient takes a whole walk, from setting off to stopping, so that walk must have a length.
-        seconds = config.evaluation.seconds if trained.setup.model.clinic else np.inf
+        seconds = config.evaluation.seconds if trained.setup.model.draws_exams else np.inf
         env = trained.make_env(
             condition, bodies, (EVALUATION, seed), seconds=seconds, threads=min(bodies, config.cores)
         )
@@ -118,7 +118,7 @@ class Player:
         env = self.env
         slope = self._target_slope
         if slope is None:
-            slope = float(env.bodies.patients.slope[0])
+            slope = float(env.bodies.patients.slope_deg[0])
         return {
             "strength": self._strengths.sliders,
             "motors": self._switch.on if self._switch else None,
@@ -201,7 +201,7 @@ class Player:
         task = self.env.task
         if self._target_slope is None or self.env.tick % task.periods["walker"] != 0:
             return
-        slopes = self.env.bodies.patients.slope
+        slopes = self.env.bodies.patients.slope_deg
         max_change = TILT_DEG_S * task.period("walker")
         change = np.clip(self._target_slope - slopes, -max_change, max_change)
         if change.any():

@@ -96,7 +96,7 @@ def _legs_of(body: Body) -> Body:
     """Return a body without its lumbar joint, which MyoLeg lacks, and the trunk's muscles, which come last."""
     coordinates = tuple(coordinate for coordinate in body.coordinates if coordinate.name not in LUMBAR_AXES)
     muscles = tuple(muscle for muscle in body.muscles if LUMBAR_AXES.keys().isdisjoint(muscle.path.coordinates))
-    return replace(body, coordinates=coordinates, muscles=muscles, nerves=None)
+    return replace(body, coordinates=coordinates, muscles=muscles, motor_control=None)
 
 
 def _myoleg_with_fibres_of(body: Body, strength: np.ndarray, shortening: np.ndarray) -> mujoco.MjModel:

@@ -70,7 +70,7 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
     if impaired:
         add_outcomes(page, run, summary)
     add_falls(page, run, summary)
-    if "clinic" in run.model and "assisted" in run.conditions:
+    if "family" in run.model.get("population", {}) and "assisted" in run.conditions:
         section = page.add_section("How each family fared", *seed_notes)
         section.parts.append(families_table(by_family(by_patient(run))))
     _add_comparison(page, run, summary)
@@ -205,7 +205,7 @@ def _add_settings(page: Page, run: Run) -> None:
     model_hash = {"model_hash": metadata["model_hash"]} if "model_hash" in metadata else {}
     settings_by_heading = {
         "Muscles whose strength is changed (fraction of f0)": changed_f0,
-        "What each patient is drawn from": run.model.get("distribution") or run.model.get("clinic", {}),
+        "What each patient is drawn from": run.model.get("population", {}),
         "Every setting": run.settings,
         "The device's file": device_settings(metadata),
         "Versions": model_hash | metadata.get("versions", {}),

@@ -1,7 +1,7 @@
 """Say what a run simulated, in a clinician's words, for the top of its report.
 
 A run simulates either one person or a population. In a population, each episode has a different patient, who is drawn
-from ranges, or from a clinic's families of diagnoses.
+from ranges, from families of diagnoses, or from both.
 
 The functions here share three arguments:
 
@@ -17,7 +17,10 @@ from pathlib import PurePath
 from typing import Any
 
 from exo.analysis.steady import SIDES
+from exo.body.bounds import read_ends
 from exo.body.names import in_words
+from exo.body.patients import TRAITS, by_key
+from exo.body.population import STRENGTH_RANGES
 from exo.body.strength import groups_in_words, sides_in_words
 from exo.recording.migrations.reports import healthy_is_at_the_usual_task
 from exo.recording.run import Run
@@ -44,8 +47,12 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
     settings = run.settings
     ranges = _trait_ranges(run, metadata)
     facts = {"Person": _person(metadata, settings)}
-    if "clinic" in run.model:
+    population = run.model.get("population", {})
+    if "family" in population:
         facts |= _clinic_impairments(metadata)
+        if population.keys() & STRENGTH_RANGES:
+            shares = _population_impairments(ranges)
+            facts["Besides the exam"] = f"{shares['Strength']} {shares.get('Activation', '')}".strip()
     elif metadata.get("patients"):
         facts |= _population_impairments(ranges)
     else:
@@ -68,10 +75,13 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
 def _trait_ranges(run: Run, metadata: Mapping[str, Any]) -> dict[str, Any]:
     """Return the lowest and the highest value of each trait that the run's model gives its patients."""
     model = run.model
-    ranges = model.get("distribution")
-    if not ranges:
-        ranges = {trait: [value, value] for trait, value in model.get("patient", {}).items()}
-    if "clinic" in model:
+    if "population" not in model:
+        return {trait: [value, value] for trait, value in model.get("patient", {}).items()}
+    population = model["population"]
+    ranges: dict[str, Any] = {}
+    for key, bounds in (STRENGTH_RANGES | by_key(TRAITS)).items():
+        ranges[key] = read_ends(key, population.get(key, bounds.usual), bounds.lowest, bounds.highest)
+    if "family" in population:
         ranges["slope"] = _range_over_patients(metadata, "slope")
     return ranges
 

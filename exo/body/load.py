@@ -37,7 +37,7 @@ def by_segment(table: Mapping[str, float], kind: str, most: float, unit: str) ->
         if name not in stands_for:
             raise unknown(f"segment of [{kind}]:", name, stands_for)
         check_range(f"{kind}.{name}", value, 0, most, unit)
-    values = {}
+    values: dict[str, float] = {}
     for name, segments in stands_for.items():
         if name in table:
             values |= dict.fromkeys(segments, float(table[name]))

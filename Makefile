@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 # For `make bundle`: the folder of public files. Without it, the results that need them are left out.
 DATA ?=
 PEOPLE ?= $(if $(DATA),--angles $(DATA)/people/schwartz2008/curves.csv --trial $(DATA)/overground_walk)
-CHILD ?= $(if $(DATA),--child $(DATA)/people/leuven_cp1)
+CHILD ?= $(if $(DATA),--measured child=$(DATA)/people/leuven_cp1)
 BUNDLE = $(BIN)/python -m tools.bundle $(if $(DATA),--data $(DATA))
 INSTALL = $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 
@@ -31,12 +31,13 @@ bundle: $(VENV)/.all
 	cp runs/replication/scorecard.csv data/results/
 	cp runs/replication/checks.csv data/results/scorecard_checks.csv
 	cp runs/replication/figures/scorecard.png docs/images/
-	$(BIN)/python -m tools.noise
-	$(BIN)/python -m tools.noise --body rigid
+	$(BIN)/python -m exo.study noise
+	$(BIN)/python -m tools.checks noise
 	$(BUNDLE)
-	$(BIN)/python -m tools.limps $(CHILD)
-	cp runs/limps/limps.csv data/results/
-	$(BIN)/python -m tools.baselines
+	$(BIN)/python -m exo.study limps $(CHILD)
+	$(BIN)/python -m tools.checks limps
+	$(BIN)/python -m exo.study baselines
+	$(BIN)/python -m tools.checks baselines
 	$(BIN)/python -m exo.calibrate --out runs/calibration $(PEOPLE)
 	cp runs/calibration/calibration.csv data/results/
 	cp runs/bundle/crippled_knee/figures/device_torques.png docs/images/crippled_knee_torques.png

@@ -47,7 +47,7 @@ def resolve_range(body: Body, table: Mapping[str, Any]) -> dict[str, Any]:
         if name not in stands_for:
             raise unknown("key of [range]:", name, stands_for)
         readings[name] = _checked(name, value)
-    ranges: dict[str, tuple[float, float]] = {}
+    ranges: dict[str, Any] = {}
     for name, sided_names in stands_for.items():
         if name in readings:
             ranges |= dict.fromkeys(sided_names, readings[name])

@@ -171,7 +171,8 @@ class Population:
 
         All the patients of a batch must share one body. Each `Patient` fills in these places with their own figures.
         """
-        reflexes, tissues = {}, {}
+        reflexes: dict[str, Spasticity] = {}
+        tissues: dict[tuple[str, str, bool], Tissue] = {}
         for family in self.families.values():
             for side in "lr":
                 worst = Findings.from_tables(self.body, self.worst_exam(family, side))
@@ -228,7 +229,7 @@ class Population:
             force_scale=force_scale,
             length_scale=exam["patient"]["height_m"] / self._body_height_m,
             keeps_muscle_mass=exam["weakness"] == "nerves",
-            contractures=np.reshape(contractures, (-1, CONTRACTURE_COLUMNS)),
+            contractures=np.array(contractures).reshape(-1, CONTRACTURE_COLUMNS),
             reflexes=np.reshape([(reflex.threshold, reflex.gain) for reflex in reflexes], (-1, REFLEX_COLUMNS)),
             walk_speeds_m_s=draw.examined.walk_speeds_m_s,
         )

@@ -28,7 +28,6 @@ def before_and_after(condition):
     before = walk(stage)
     for _ in range(UPDATES):
         stage.update()
-    print(before, walk(stage))
     return before, walk(stage)
 
 

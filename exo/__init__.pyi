@@ -1,6 +1,5 @@
 from . import analysis as analysis
 from . import config as config
-from .body.model import load_model as load_model
 from .config import Config as Config
 from .config import EvaluationConfig as EvaluationConfig
 from .config import ExoConfig as ExoConfig
@@ -26,6 +25,7 @@ from .motion.reading.formats import read_motion as read_motion
 from .motion.reading.storage import read_storage as read_storage
 from .recording.run import Run as Run
 from .recording.run import load_run as load_run
+from .setup.models import load_model as load_model
 from .training.progress import Watcher as Watcher
 from .training.run import resume_run as resume_run
 from .training.run import train_run as train_run

@@ -24,6 +24,9 @@ _register("Walker-v1", "make_walker")
 _register("Assist-v1", "make_assist")
 _register("Imitate-v0", "make_walker", recipe="imitate")
 _register("ImitateAssist-v0", "make_assist", recipe="imitate")
+# Of these two, Gymnasium itself would say to use v1, which is another body.
+gymnasium.register("exo/Walker-v0", "exo.environments:refuse_renamed", kwargs={"new_name": "exo/Imitate-v0"})
+gymnasium.register("exo/Assist-v0", "exo.environments:refuse_renamed", kwargs={"new_name": "exo/ImitateAssist-v0"})
 
 # OpenMP reads this when torch loads. Without it, torch's idle threads spin, and take the cores from the physics.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

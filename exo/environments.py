@@ -7,7 +7,7 @@ with the recipe `imitate`.
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import gymnasium
 import numpy as np
@@ -75,6 +75,11 @@ def make_assist(**settings: Any) -> SingleEnv:
 
 for _make in (make_walker, make_assist):
     vars(_make)["metadata"] = {"render_modes": ["rgb_array"]}  # from it, Gymnasium offers rgb_array_list and human
+
+
+def refuse_renamed(new_name: str, **_: Any) -> NoReturn:
+    """Raise an `ExoError` that gives an environment's present name."""
+    raise ExoError(f"This environment is now named {new_name}.")
 
 
 def make_sb3_env(name: str, num_envs: int = 256, **settings: Any) -> "SB3VecEnv":

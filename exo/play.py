@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import PlayConfig, WalkerConfig
+from exo.config.layers import defaults_to_show
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Arguments(TrainedArguments):
     """
 
     play: Unprefixed[PlayConfig] = field(default_factory=PlayConfig)
-    walker: WalkerConfig = field(default_factory=WalkerConfig)
+    walker: WalkerConfig = field(default_factory=lambda: defaults_to_show().walker)
 
 
 @command

@@ -45,7 +45,7 @@ PUBLIC_FILES = "{data}"
 """In an entry's `model` or `reference`, what stands for the folder of `--data`."""
 NOT_SETTINGS = ("evaluate_on", "search", "publish")
 """The keys of a run's entry that say how it is made. The others are its settings."""
-OF_AN_EVALUATION = ("like_myoleg", "threads", "evaluation", "recipe", "reward", "model_changes", "controller")
+EVALUATION_SETTINGS = ("like_myoleg", "threads", "evaluation", "recipe", "reward", "model_changes", "controller")
 """The settings of an entry that still apply when it is only evaluated."""
 FIRST_WALKERS = {HEALTHY: "healthy", CLINIC: "start"}
 """The presets whose walker other trainings start from, with the name that its file has in the bundle."""
@@ -97,7 +97,7 @@ def evaluated(folder: Path, config: Config, simulator: str) -> Run:
     if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
-    trained = open_trained(None, config.model, {name: getattr(config, name) for name in OF_AN_EVALUATION})
+    trained = open_trained(None, config.model, {name: getattr(config, name) for name in EVALUATION_SETTINGS})
     if config.start:
         of_start = open_trained(config.start)
         trained = replace(trained, policies=of_start.policies, later_seeds=of_start.later_seeds)

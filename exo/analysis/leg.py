@@ -32,7 +32,10 @@ class LegCycles:
         return np.linspace(self.cycles[first_event].to_numpy(), self.cycles[last_event].to_numpy(), points, axis=1)
 
     def curves(self, times: np.ndarray, *columns: str) -> list[np.ndarray]:
-        """Return each column's values at these times, with forward along each stride. One not recorded is NaN."""
+        """Return each column's values at these times, as an array of the same shape.
+
+        A vector is turned so that its x points the way that the stride goes. A column that was not recorded is NaN.
+        """
         recorded = [column for column in columns if column in self.recording]
         curves = {column: np.full(times.shape, np.nan) for column in columns if column not in recorded}
         if recorded:

@@ -34,7 +34,7 @@ TABLE_KEYS = (*IMPAIRMENTS, *EXAM_TABLES, "patient", "population", "load", "wear
 """The keys of a model file that hold a table."""
 SIDED_TABLES = (*IMPAIRMENTS, "grade", "spasticity", "range", "load")
 """The tables whose own keys can end in a side."""
-OF_ONE_PATIENT = ("patient", "activation_time", "shortening", *EXAM_TABLES)
+ONE_PATIENT_TABLES = ("patient", "activation_time", "shortening", *EXAM_TABLES)
 """The tables that a file with a `[population]` cannot have."""
 
 
@@ -205,7 +205,7 @@ def _load_body(name: str, folder: Path, rigid: bool) -> tuple[Body, tuple[str, .
 def _read_population(body: Body, tables: Mapping[str, Any], source: str) -> Population | None:
     if "population" not in tables:
         return None
-    if any(tables.get(name) for name in OF_ONE_PATIENT):
+    if any(tables.get(name) for name in ONE_PATIENT_TABLES):
         raise ExoError(f"{source} has a [population], which draws its own patients. Only [f0] can go with it.")
     if "family" in tables["population"]:
         if tables.get("weakness"):

@@ -13,7 +13,7 @@ from exo.config.tables import as_change
 
 PAIRED = ("f0", "reward_weights", "controller_parameters")
 """The settings that hold NAME=NUMBER entries."""
-OF_FILES = {"device": "exo.changes", "model": "model_changes", "walker.gains": "walker.gains"}
+ENTRY_PREFIXES = {"device": "exo.changes", "model": "model_changes", "walker.gains": "walker.gains"}
 """How the name of a NAME=VALUE entry begins, and the setting that holds it."""
 LISTS_OF_CHANGES = ("f0", "model_changes", "reward_weights", "exo.changes", "motion.joints", "walker.gains")
 """The settings whose entries join those of an earlier layer. `controller_parameters` and `terms` are joined where their
@@ -83,7 +83,7 @@ def shown(value: Any) -> str:
 
 def _setting_and_entry(name: str) -> tuple[str, str]:
     """Return the setting that a dotted name is of, and the entry that it names. That is empty for a whole setting."""
-    for start, setting in (OF_FILES | {paired: paired for paired in PAIRED}).items():
+    for start, setting in (ENTRY_PREFIXES | {paired: paired for paired in PAIRED}).items():
         if name.startswith(f"{start}."):
             return setting, name.removeprefix(f"{start}.")
     return name, ""

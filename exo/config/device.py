@@ -14,9 +14,9 @@ FRAME_GAP_S = 0.05
 FRAME_GAP_GROWTH = 2.5
 """With a long history, a reading's age grows as its number to this power."""
 Joint = Literal["hip", "hip_adduction", "knee", "ankle"]
-OF_MOTORS = ("joints", "max_torque", "max_speed", "lag", "friction", "inertia")
+MOTOR_SETTINGS = ("joints", "max_torque", "max_speed", "lag", "friction", "inertia")
 """The settings that change the device's motors."""
-SHORTHAND = (*OF_MOTORS, "side", "frequency", "delay", "sensor_noise", "mass")
+SHORTHAND = (*MOTOR_SETTINGS, "side", "frequency", "delay", "sensor_noise", "mass")
 """The settings that are shorthand for a change to the device's file: see `exo.device.shorthand`."""
 
 

@@ -7,14 +7,14 @@ nothing. `--exo.changes`, which can set any key, comes last.
 from dataclasses import replace
 from typing import Any
 
-from exo.config.device import OF_MOTORS, ExoConfig
+from exo.config.device import MOTOR_SETTINGS, ExoConfig
 from exo.config.settings import as_table
 from exo.config.tables import edited, parse_changes
 from exo.device.device import Device
 from exo.device.parts import Motor
 from exo.errors import ExoError
 
-OF_EACH_MOTOR = ("max_speed", "lag", "friction", "inertia")
+PER_MOTOR_FLAGS = ("max_speed", "lag", "friction", "inertia")
 """The flags that set the key of the same name in every `[[motor]]`."""
 
 
@@ -36,13 +36,13 @@ def as_flags(device: Device) -> dict[str, Any]:
     if device.motor:
         flags["joints"] = sorted({motor.joint for motor in device.motor})
         flags["max_torque"] = round(device.max_torque, 6)
-        flags |= {name: max(getattr(motor, name) for motor in device.motor) for name in OF_EACH_MOTOR}
+        flags |= {name: max(getattr(motor, name) for motor in device.motor) for name in PER_MOTOR_FLAGS}
     return flags
 
 
 def _with_shorthand(device: Device, flags: ExoConfig) -> Device:
     motors = device.motor
-    if not motors and (of_motors := flags.given(*OF_MOTORS)):
+    if not motors and (of_motors := flags.given(*MOTOR_SETTINGS)):
         raise ExoError(f"exo.{next(iter(of_motors))} sets its motors, and it has none.")
     if flags.joints:
         motors = _at_joints(motors, flags.joints)
@@ -56,7 +56,7 @@ def _with_shorthand(device: Device, flags: ExoConfig) -> Device:
     acting_joints = {part.joint for part in (*motors, *device.spring, *device.damper)}
     device = replace(
         device,
-        motor=tuple(replace(motor, **flags.given(*OF_EACH_MOTOR)) for motor in motors),
+        motor=tuple(replace(motor, **flags.given(*PER_MOTOR_FLAGS)) for motor in motors),
         strap=tuple(strap for strap in device.strap if strap.joint in acting_joints),
         sensors=sensors,
         control=replace(device.control, **flags.given("frequency")),

@@ -6,15 +6,17 @@ The first of these that applies names it:
 2. The `recipe` key of the model's file.
 3. The kind of model: a population with families has `clinic`, and a body that can only be rigid has `imitate`.
 4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
-5. Otherwise it is `walk`.
+5. Otherwise it is `walk`, or with `--body rigid`, `walk_rigid`.
 
 In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. `--reward natural` takes the form
 of each that has the natural reward.
 """
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from exo.body.model import Model
 from exo.config import Config, Hints
 from exo.config.layers import layered
 from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, Recipe
+from exo.config.settings import flattened
 from exo.errors import ExoError, unknown
 from exo.motion.reference import Reference
 from exo.recording.config import read_run_config
@@ -54,7 +57,7 @@ class Choice:
 def choose(asked: Config, files: Files) -> Choice:
     """Return the recipe for what the user asked, by the rules at the top of this file."""
     named = recipe_asked_for(asked.recipe, asked.reward, files)
-    name, reason = named or _for_imitation(asked) or (DEFAULT_RECIPE, "the default")
+    name, reason = named or _for_the_rigid_body(asked) or (DEFAULT_RECIPE, "the default")
     config = layered(files.recipe(name), {}, asked)
     model = files.model(config)
 
@@ -66,6 +69,11 @@ def choose(asked: Config, files: Files) -> Choice:
         name, reason = "clinic", "for a clinic's patients"
     elif not named and config.body == "everyday" and not model.body.everyday:
         name, reason = "walk_rigid" if asked.reward else "imitate", "for this model's rigid body"
+    if not model.body.everyday and layered(files.recipe(name), {}, asked).body == "everyday":
+        raise ExoError(
+            f"The recipe {name} is for the everyday body, and that of {model.name} can only be rigid. Use walk_rigid "
+            "or imitate, or a recipe whose base is one of them."
+        )
 
     reference, notes = files.reference(layered(files.recipe(name), {}, asked), model)
     if not named and name in (DEFAULT_RECIPE, "imitate") and (kind := kind_of_motion(reference, model.body)):
@@ -111,21 +119,22 @@ def kind_of_motion(reference: Reference, body: Body) -> str | None:
     return "crouch" if straightest_deg.max() > CROUCH_DEG else None
 
 
-def _for_imitation(asked: Config) -> tuple[str, str] | None:
-    """Return the recipe `imitate` and the reason, if something that the user gave calls for it."""
-    if asked.reward == "natural" and not asked.like_myoleg:
-        return None
+def settings_of_walker(start: str) -> Mapping[str, Any]:
+    """Return the settings, by dotted name, that the walker of a run or of a .safetensors file was trained with."""
+    if start.endswith(".safetensors"):
+        return Policies.load(Path(start).expanduser()).settings
+    return flattened(read_run_config(load_run(start).folder)[0])
+
+
+def _for_the_rigid_body(asked: Config) -> tuple[str, str] | None:
+    """Return a recipe of the rigid body and the reason, if something that the user gave calls for one."""
     if asked.like_myoleg:
         return "walk_rigid" if asked.reward else "imitate", "for a body like MyoLeg"
-    if asked.reference or asked.motion != Hints():
-        return "imitate", "for a recorded motion"
-    if asked.start and _reward_of_walker(asked.start) != "natural":
-        return "imitate", "since the first walker imitates"
+    if asked.reward != "natural":
+        if asked.reference or asked.motion != Hints():
+            return "imitate", "for a recorded motion"
+        if asked.start and settings_of_walker(asked.start).get("reward") != "natural":
+            return "imitate", "since the first walker imitates"
+    if asked.body == "rigid":
+        return "walk_rigid", "for the rigid body"
     return None
-
-
-def _reward_of_walker(start: str) -> str | None:
-    """Return the name of the reward that the walker of a run, or of a .safetensors file, was trained with."""
-    if start.endswith(".safetensors"):
-        return Policies.load(Path(start).expanduser()).settings.get("reward")
-    return read_run_config(load_run(start).folder)[0].reward

@@ -30,9 +30,9 @@ THIS_DEVICE = "this device"
 PUSHES = "pushes"
 UNITS = {"patient.mass": "×", "patient.tempo": "×", "patient.slope": "°", "patient.push": " N", "task.speed": " m/s"}
 """What follows the figure of each trait."""
-OF_THE_TASK = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.", "wears.")
+TASK_PREFIXES = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.", "wears.")
 """How the names of the settings begin that make a healthy walker's task."""
-NOT_THE_TASK = (
+IGNORED_PREFIXES = (
     f"{WEIGHTS}device_",
     "walker.engine",
     "walker.start_phase",
@@ -43,11 +43,11 @@ NOT_THE_TASK = (
     "walker.knows_exam",
 )
 """The same of those among them that only shape a training, or that a healthy walker cannot feel."""
-OF_THE_WALK = ("reward", "task.speed", "task.slope", "task.cadence")
-OF_THE_WALKER = tuple(
-    f"walker.{name}" for name in vars(WalkerConfig()) if not f"walker.{name}".startswith(NOT_THE_TASK)
+WALK_SETTINGS = ("reward", "task.speed", "task.slope", "task.cadence")
+WALKER_SETTINGS = tuple(
+    f"walker.{name}" for name in vars(WalkerConfig()) if not f"walker.{name}".startswith(IGNORED_PREFIXES)
 )
-OF_THE_DEVICE = tuple(f"exo.{name}" for name in SHORTHAND)
+DEVICE_SETTINGS = tuple(f"exo.{name}" for name in SHORTHAND)
 
 
 def misfits(walker: Policies, setup: Setup) -> dict[str, str]:
@@ -55,7 +55,11 @@ def misfits(walker: Policies, setup: Setup) -> dict[str, str]:
     learnt, wanted = _comparable(walker.settings), _comparable(settings_of(setup, "healthy"))
     differences = {}
     for name in learnt | wanted:
-        if name.startswith(OF_THE_TASK) and not name.startswith(NOT_THE_TASK) and learnt.get(name) != wanted.get(name):
+        if (
+            name.startswith(TASK_PREFIXES)
+            and not name.startswith(IGNORED_PREFIXES)
+            and learnt.get(name) != wanted.get(name)
+        ):
             differences[name] = f"{name} {_shown(learnt.get(name))}, not {_shown(wanted.get(name))}"
     if "body" in differences:
         differences["body"] = "another body"
@@ -107,8 +111,8 @@ def lacking_practice(trained: Setup, asked: Setup, condition: str, policies: Pol
     lacking = []
     if trained.model.digest != asked.model.digest:
         lacking.append(THIS_PATIENT)
-    lacking += _differences(_walk_of(trained), _walk_of(asked), OF_THE_WALK)
-    lacking += _differences(then, now, [name for name in now if name.startswith(OF_THE_WALKER)])
+    lacking += _differences(_walk_of(trained), _walk_of(asked), WALK_SETTINGS)
+    lacking += _differences(then, now, [name for name in now if name.startswith(WALKER_SETTINGS)])
     push_n = asked.config.evaluation.push
     if push_n > then["patient.push"][1]:
         lacking.append(f"{PUSHES} of {push_n:g} N")
@@ -117,7 +121,7 @@ def lacking_practice(trained: Setup, asked: Setup, condition: str, policies: Pol
 
     if condition not in trained.conditions:
         return [*lacking, THIS_DEVICE]
-    other_flags = _differences(then, now, OF_THE_DEVICE)
+    other_flags = _differences(then, now, DEVICE_SETTINGS)
     if other_flags and trained.device_file == asked.device_file:
         lacking += other_flags
     elif other_flags or _tables_of_device(trained) != _tables_of_device(asked):
@@ -134,7 +138,7 @@ def edited_files(run: Path) -> list[str]:
         if paths.original(path).is_file() and read_toml(paths.original(path)) != read_toml(path):
             lacking.append(phrase)
     then, now = flattened(read_run_config(run, unedited=True)[0]), flattened(read_run_config(run)[0])
-    return lacking + _differences(then, now, (*OF_THE_WALK, "exo.changes", "controller", "controller_parameters"))
+    return lacking + _differences(then, now, (*WALK_SETTINGS, "exo.changes", "controller", "controller_parameters"))
 
 
 def _comparable(settings: Mapping[str, Any]) -> dict[str, Any]:

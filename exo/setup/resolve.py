@@ -10,17 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from exo.body.model import Model
-from exo.body.presets import GENERAL, HEALTHY
+from exo.body.presets import CLINIC, GENERAL, HEALTHY
 from exo.config import Config
 from exo.config.layers import Sources, layered, open_settings
 from exo.config.settings import changed, flattened
 from exo.config.tables import is_device_file
 from exo.errors import ExoError, reworded
 from exo.motion.reference import Reference
-from exo.setup.choices import choose
+from exo.setup.choices import choose, settings_of_walker
 from exo.setup.controllers import with_controller
 from exo.setup.files import Files
-from exo.setup.policies import Policies
 from exo.setup.setup import Setup
 
 
@@ -46,7 +45,7 @@ def resolve(asked: Config, files: Files | None = None) -> Setup:
     config = layered(choice.recipe, of_model, asked)
     sources = Sources(choice.reason, tuple(open_settings(of_model))).with_given(open_settings(flattened(asked)))
     device_file = files.device(config)
-    config = with_controller(_reading_as_its_start(config), device_file)
+    config = with_controller(_reading_as_its_first_walker(config, asked), device_file)
     if config.exo.worn is None:
         wanted = model.impaired or config.frozen_walker or config.controller != "learned" or config.exo.names_a_device
         config = changed(config, {"exo.worn": "yes" if wanted else "no"})
@@ -86,10 +85,16 @@ def with_whole_paths(config: Config) -> Config:
     return changed(config, {name: str(file.absolute()) for name, file in files.items() if file.exists()})
 
 
-def _reading_as_its_start(config: Config) -> Config:
-    """Return the settings under which a first walker from a file reads all that its network was trained to read."""
-    if config.start.endswith(".safetensors"):
-        trained_with = Policies.load(Path(config.start).expanduser()).settings
-        if trained_with.get("walker.knows_exam"):
-            return changed(config, {"walker.knows_exam": True})
-    return config
+def _reading_as_its_first_walker(config: Config, asked: Config) -> Config:
+    """Return the settings under which the first walker reads its exam, if its network was trained to."""
+    if config.from_scratch:
+        return config
+    if config.start:
+        reads_exam = settings_of_walker(config.start).get("walker.knows_exam")
+    else:
+        reads_exam = config.bundled_start == CLINIC
+    if not reads_exam:
+        return config
+    if asked.walker.knows_exam is False:
+        raise ExoError("walker.knows_exam is False, but the first walker was trained to read its exam. Leave it out.")
+    return changed(config, {"walker.knows_exam": True})

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +29,7 @@ from exo.motion.reference import Reference
 from exo.recording.config import read_run_config, write_config
 from exo.recording.layout import Layout
 from exo.recording.manifest import check_inputs, list_inputs
+from exo.recording.migrations.device import DEVICE_OF_FORMAT_1
 from exo.recording.provenance import add_provenance
 from exo.setup.controllers import is_agent, with_kept_agent
 from exo.setup.devices import device_of
@@ -76,7 +78,7 @@ class Setup:
         if paths.device.is_file():
             device_file = device_table(str(paths.device))
         elif config.exo.device_name == DEFAULT_DEVICE:
-            device_file = device_table(DEFAULT_DEVICE)
+            device_file = deepcopy(DEVICE_OF_FORMAT_1)
         else:
             raise ExoError(f"{paths.device} is missing. Copy the device's file, {config.exo.device}, there.")
         return cls(with_kept_agent(config, folder), model, reference, device_file, sources)

@@ -26,7 +26,7 @@ from exo.analysis import NothingToAnalyse
 from exo.studies.design import Design
 from exo.studies.file import Part
 from exo.studies.folder import StudyFolder
-from exo.studies.measures import BY_UMBERGER, CADENCE, MEASURES, NET_POWER, OF_ENERGY, Measure, Walk
+from exo.studies.measures import BY_UMBERGER, CADENCE, ENERGY_MEASURES, MEASURES, NET_POWER, Measure, Walk
 from exo.studies.targets import Target
 
 LEAST_FINISHED = 0.5
@@ -171,7 +171,7 @@ def _check(part: Part, target: Target, walks: Walks) -> dict[str, Any]:
     met = target.is_met_by(figure.value)
     unit = target.level_unit
     if target.unit == "%":
-        unit = "%" if name in OF_ENERGY else RELATIVE
+        unit = "%" if name in ENERGY_MEASURES else RELATIVE
     cause = target.cause or part.cause
     if np.isnan(figure.value):
         cause = f"It fell in over half of the episodes. {target.cause}".strip()
@@ -203,7 +203,7 @@ def _check(part: Part, target: Target, walks: Walks) -> dict[str, Any]:
         "upright": min(pd.concat(walk.episodes.upright for walk in seeds).mean() for seeds in everyone),
         "speed_m_s": episodes.speed_m_s.mean(),
         "device_positive_w": episodes.positive_power_w.mean() or np.nan,
-        "joules_saved_a_joule": _joules_saved_a_joule(target, walks, episodes) if name in OF_ENERGY else np.nan,
+        "joules_saved_a_joule": _joules_saved_a_joule(target, walks, episodes) if name in ENERGY_MEASURES else np.nan,
         "role": part.role if part.paper else "",
         "people": target.people,
         "people_sd": target.sd,
@@ -221,7 +221,7 @@ def _name_of(part: Part, target: Target) -> str:
         return target.name.replace("{case}", name)
     if target.controls not in ((), (part.control,)):
         name += f" against {', '.join(target.controls)}"
-    is_told_by_its_unit = set(target.measure) <= {*OF_ENERGY, CADENCE} and target.side == "both"
+    is_told_by_its_unit = set(target.measure) <= {*ENERGY_MEASURES, CADENCE} and target.side == "both"
     return name if part.paper and is_told_by_its_unit else f"{name}: {target.words}"
 
 

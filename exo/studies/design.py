@@ -11,10 +11,11 @@ import mujoco
 
 from exo.config import Config
 from exo.config.changes import setting_of, varied
+from exo.config.layers import open_settings
+from exo.config.recipes import KEYS
 from exo.config.settings import changed, flattened
 from exo.errors import ExoError, reworded, unknown
 from exo.evaluation.trained import Trained, open_trained
-from exo.recording.config import read_run_config
 from exo.recording.plan import Plan
 from exo.recording.run import load_run
 from exo.setup.controllers import declared_parameters, overridden, same
@@ -26,6 +27,7 @@ from exo.studies.effects import check_effects, check_resolved_effects, why_unuse
 from exo.studies.file import NAMES_OF_A_RECIPE, USUAL_SEEDS, Case, Part, Study, overlaid
 from exo.studies.jobs import Evaluation, Training, Tuning
 from exo.studies.keys import within
+from exo.training.config_file import inputs_from_file
 from exo.training.envs import training_env
 from exo.training.plan import make_plan, starting_walker, warn_of_misfit
 from exo.user_code import check_named, is_code, short_name
@@ -94,6 +96,7 @@ class Design:
             assisted = [job.setup for cell, job in of_part.items() if cell.condition == "assisted"]
             check_resolved_effects(name, part, assisted or [job.setup for job in of_part.values()])
             _check_one_recipe(name, part, of_part)
+            _check_same_training(name, part, of_part)
             cells |= {cell._replace(part=part_name): job for cell, job in of_part.items()}
         return cls(study, cells, measured or {})
 
@@ -149,6 +152,25 @@ def _check_one_recipe(name: str, part: Part, cells: Mapping[Cell, Evaluation]) -
         )
 
 
+def _check_same_training(name: str, part: Part, cells: Mapping[Cell, Evaluation]) -> None:
+    """Refuse cases whose models' files give one recipe different values, unless the study itself varies them."""
+    first_by_recipe: dict[str | None, tuple[Case, dict[str, Any]]] = {}
+    for case in part.cases:
+        config = next(job.setup.config for cell, job in cells.items() if cell.case == case.name)
+        if not case.retrain:
+            continue
+        settings = open_settings(flattened(config))
+        first, of_first = first_by_recipe.setdefault(config.recipe, (case, settings))
+        varied_by_study = [*case.changes, *first.changes]
+        for key in sorted(settings.keys() | of_first.keys()):
+            differs = within(key, KEYS) and settings.get(key) != of_first.get(key)
+            if differs and not within(key, varied_by_study):
+                raise ExoError(
+                    f"The cases {first.name!r} and {case.name!r} of {name} would train with different values of {key}, "
+                    "which one of their models sets. Give it under [settings], or to compare them, in those cases."
+                )
+
+
 def _cases_by_recipe(cells: Iterable[tuple[Cell, Evaluation]]) -> dict[str, list[str]]:
     cases: dict[str, list[str]] = {}
     for cell, job in cells:
@@ -197,24 +219,40 @@ def _cells_of(part: Part, case: Case, code: NamedCode, defaults: Mapping[str, An
 
 def _to_train(part: Part, changes: Mapping[str, Any], code: NamedCode) -> Config:
     """Return the settings that a case asks a training for."""
-    if part.run:
-        recipe = read_run_config(load_run(part.run).folder)[0].recipe
-        changes = overlaid({"start": part.run, "recipe": recipe}, changes)
-    config = varied(Config(), changes)
+    config = (
+        varied(_settings_of_run(part.run), {"start": part.run, **changes}) if part.run else varied(Config(), changes)
+    )
     named: dict[str, Any] = {"terms": code.terms}
     if code.controller and same(code.controller, config.controller):
         named["controller"] = code.controller
     return overridden(config, named)
 
 
+def _settings_of_run(run: str) -> Config:
+    """Return a run's settings, without its budget and its first walker."""
+    return replace(Setup.load(load_run(run).folder).config, samples=None, start="")
+
+
+def _setup_of(part: Part, config: Config) -> Setup:
+    """Return the setup of these settings. In the study of a run, it has that run's own model, device and recipe."""
+    if not part.run:
+        return resolve(config)
+    of_run = flattened(_settings_of_run(part.run))
+    flags = {name: value for name, value in flattened(config).items() if value != of_run[name]}
+    flags["terms"] = config.terms  # the user has named any code among these and the controller
+    if is_code(config.controller):
+        flags["controller"] = config.controller
+    return inputs_from_file(load_run(part.run).paths.config, flags).setup
+
+
 def _resolved(part: Part, config: Config) -> Setup:
     """Return the setup of these settings. If the study gives its people's mass, the walker has that mass."""
-    setup = resolve(config)
+    setup = _setup_of(part, config)
     if not part.people.mass_kg:
         return setup
     usual_kg = mujoco.MjModel.from_xml_string(setup.model.body.skeleton).body_mass.sum()
     share = round(part.people.mass_kg / usual_kg, 3)
-    return resolve(varied(config, {"model.patient.mass": share, "exo.worn": setup.config.exo.worn}))
+    return _setup_of(part, varied(config, {"model.patient.mass": share, "exo.worn": setup.config.exo.worn}))
 
 
 def _each_seed(part: Part, case: Case, setup: Setup) -> list[Setup]:
@@ -230,6 +268,9 @@ def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list
     if conditions & set(WITH_A_DEVICE) or (config.exo.worn is None and conditions != {"healthy"}):
         config = changed(config, {"exo.worn": "yes"})
     setup = _resolved(part, config)
+    if part.run and conditions == {"healthy"}:  # with nothing to compare, the healthy walker has the whole budget
+        no_device = replace(setup.config.exo, worn="no")
+        setup = replace(setup, model=setup.model_of("healthy")).with_config(exo=no_device)
     plan, start = make_plan(setup), starting_walker(setup)
     warn_of_misfit(start, setup, plan)
     if start and condition == "healthy" and condition not in plan.stages:

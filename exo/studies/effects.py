@@ -9,14 +9,14 @@ from exo.setup.setup import Setup
 from exo.studies.file import Case, Part
 from exo.studies.keys import IGNORED, within
 
-OF_A_POPULATION = {"training_patients", "patient_order", "evaluation.patients"}
+POPULATION_KEYS = {"training_patients", "patient_order", "evaluation.patients"}
 """The keys that act only where the model is a population."""
-OF_A_LEARNING_AGENT = {f"exo.{name}" for name in ("teacher", "reward", "dropout", "action_scale")}
+AGENT_LEARNING_SETTINGS = {f"exo.{name}" for name in ("teacher", "reward", "dropout", "action_scale")}
 """The settings that act only where an exo agent learns."""
-OF_TRAINING = (
+TRAINING_SETTINGS = (
     "reward_weights",
     "task.variety",
-    *OF_A_LEARNING_AGENT,
+    *AGENT_LEARNING_SETTINGS,
     *(f"walker.{name}" for name in ("engine", "episode_seconds", "max_error", "early_support", "early_strength")),
 )
 """The settings that an evaluation accepts, but that act only while a policy learns."""
@@ -47,11 +47,11 @@ def check_resolved_effects(name: str, part: Part, setups: Collection[Setup]) -> 
     keys = {key for case in part.cases for key in case.changes}
     if part.training_patients:
         keys.add("training_patients")
-    if keys & OF_A_POPULATION and not any(setup.model.population for setup in setups):
-        raise ExoError(f"{min(keys & OF_A_POPULATION)} of {name} is for a population, and no case has one.")
+    if keys & POPULATION_KEYS and not any(setup.model.population for setup in setups):
+        raise ExoError(f"{min(keys & POPULATION_KEYS)} of {name} is for a population, and no case has one.")
     learns = any(setup.config.controller == "learned" and setup.device.motors for setup in setups)
-    if keys & OF_A_LEARNING_AGENT and not learns:
-        key = min(keys & OF_A_LEARNING_AGENT)
+    if keys & AGENT_LEARNING_SETTINGS and not learns:
+        key = min(keys & AGENT_LEARNING_SETTINGS)
         raise ExoError(f"{key} can have no effect in {name}: no case has an exo agent that learns.")
 
 
@@ -62,6 +62,6 @@ def why_unused(part: Part, case: Case, key: str) -> str:
         return "practice is its walkers' budget." if setting == "samples" and case.practice is not None else ""
     if part.run and setting in ("model", "model_changes"):
         return "the run keeps its own patient. Leave out run to walk each model with its bundled policies."
-    if setting in OF_TRAINING or not within(setting, ("model", *CHANGEABLE)):
+    if setting in TRAINING_SETTINGS or not within(setting, ("model", *CHANGEABLE)):
         return "it acts in training, and retrain is false."
     return ""

@@ -27,7 +27,7 @@ USUAL_SEEDS = 2
 USUAL_CONDITIONS = ("assisted", "unassisted")
 NOT_A_SETTING = ("seed", "seeds", "out", *MACHINE)
 """A run's settings that a study's keys or its command decide."""
-OF_WALKERS = ("retrain", "practice", "tuning", "bundled_seed")
+WALKER_KEYS = ("retrain", "practice", "tuning", "bundled_seed")
 """The keys of a `Case` that the file may also give once, for all its cases."""
 NAMES_OF_A_RECIPE = ("recipe", "reward")
 """The two settings that can name a recipe."""
@@ -311,18 +311,18 @@ def _merged(base: Mapping[str, Any], table: Mapping[str, Any]) -> dict[str, Any]
 
 def _part(table: Mapping[str, Any]) -> Part:
     table = dict(table)
-    valid = [*(spec.name for spec in fields(Part)), *OF_WALKERS, "grid", "each", "parts"]
+    valid = [*(spec.name for spec in fields(Part)), *WALKER_KEYS, "grid", "each", "parts"]
     for key in table:
         if key not in valid:
             raise unknown("key", key, valid)
     if table.get("run") and table.get("retrain", True):
         raise ExoError("run goes with retrain = false. To train on from a run, set start under [settings].")
-    of_all_cases = {key: table.pop(key) for key in OF_WALKERS if key in table}
+    of_all_cases = {key: table.pop(key) for key in WALKER_KEYS if key in table}
     settings, grid, each = (as_changes(_table(key, table.pop(key, {}))) for key in ("settings", "grid", "each"))
     cases = _swept_cases(grid, each)
     for name, case_table in _table("cases", table.pop("cases", {})).items():
         changes = as_changes(_table(f"cases.{name}", case_table))
-        keys = {key: changes.pop(key) for key in ("condition", "seeds", *OF_WALKERS) if key in changes}
+        keys = {key: changes.pop(key) for key in ("condition", "seeds", *WALKER_KEYS) if key in changes}
         cases.append({"name": name, "changes": changes} | keys)
     return built(Part, table | {"settings": settings, "cases": [of_all_cases | case for case in cases]})
 

@@ -18,7 +18,7 @@ from exo.setup.external import is_onnx, onnx_bytes
 from exo.setup.setup import Setup
 from exo.user_code import is_code, short_name
 
-MACHINE = ("threads", "learners", "workers", "ray_address")
+MACHINE = ("threads", "learners", "ray_address")
 """The settings that say where a job runs."""
 COUNTED_OTHERWISE = (
     *("recipe", "reward"),  # by the settings that they bring
@@ -28,7 +28,7 @@ COUNTED_OTHERWISE = (
     *(f"exo.{name}" for name in ("worn", "device", "changes", *SHORTHAND)),  # by the device
 )
 """The settings, and sections of them, that count only through what they come to."""
-OF_THE_AGENT = (
+CONTROLLER_SETTINGS = (
     "controller",
     "controller_parameters",
     "frozen_walker",
@@ -39,12 +39,12 @@ OF_THE_AGENT = (
 """The settings that matter only while something commands the motors."""
 IGNORED = {
     "assisted": (),
-    "zero_torque": OF_THE_AGENT,
-    "unassisted": (*OF_THE_AGENT, "exo"),
-    "healthy": (*OF_THE_AGENT, "exo", "schedule.walker"),
+    "zero_torque": CONTROLLER_SETTINGS,
+    "unassisted": (*CONTROLLER_SETTINGS, "exo"),
+    "healthy": (*CONTROLLER_SETTINGS, "exo", "schedule.walker"),
 }
 """The settings, and sections of them, that mean nothing to each condition."""
-OF_THE_HEALTHY_STAGE = ("schedule.healthy", "schedule.scratch")
+HEALTHY_STAGE_SECTIONS = ("schedule.healthy", "schedule.scratch")
 """The sections that reach any other condition only through the walker that it starts from."""
 DECIMALS = 9
 """Numbers count to this many decimals, so that two ways of working one out give the same key."""
@@ -78,7 +78,7 @@ def job_key(setup: Setup, condition: str, *more: object, ignored: Iterable[str] 
     }
     ignored = [*ignored, "out", *MACHINE, *COUNTED_OTHERWISE, *IGNORED[condition]]
     if condition != "healthy":
-        ignored += OF_THE_HEALTHY_STAGE
+        ignored += HEALTHY_STAGE_SECTIONS
     settings = {name: value for name, value in settings.items() if not within(name, ignored)}
     described = json.dumps([settings, setup.model_of(condition).digest, _device_of(setup, condition), *more])
     by_value = json.loads(described, parse_int=float, parse_float=lambda text: round(float(text), DECIMALS) + 0.0)

@@ -24,7 +24,7 @@ Side = Literal["both", "left", "right", "asymmetry"]
 NET_POWER = "net_power"
 NET_COST = "net_cost"
 CADENCE = "cadence_steps_min"
-OF_ENERGY = (NET_POWER, NET_COST)
+ENERGY_MEASURES = (NET_POWER, NET_COST)
 """The measures whose changes the scorecard counts as changes in energy."""
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from exo.config.settings import Settings, number
 from exo.errors import ExoError, unknown
-from exo.studies.measures import MEASURES, NET_POWER, OF_ENERGY, Measure, Side
+from exo.studies.measures import ENERGY_MEASURES, MEASURES, NET_POWER, Measure, Side
 
 LIMIT = 1e6
 """The largest size of any figure in a target."""
@@ -70,7 +70,7 @@ class Target(Settings):
                 raise ExoError(f"A target names a side, but {name} is the whole body's. Name a measure of gait.")
             if self.unit == "cm" and (MEASURES[name].unit != "m" or self.side == "asymmetry"):
                 raise ExoError(f"target.unit is cm, but {self.words} is not a length.")
-            if self.fixed and name not in OF_ENERGY:
+            if self.fixed and name not in ENERGY_MEASURES:
                 raise ExoError(f"The fixed set is of changes in energy, so {self.words} cannot be in it.")
         if len({measure.unit for measure in self.measures}) > 1:
             raise ExoError(f"target.measure is {list(self.measure)}, but its measures must have one unit.")

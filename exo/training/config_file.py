@@ -23,12 +23,12 @@ from exo.setup.controllers import overridden, with_kept_agent
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training.inputs import Inputs, kept_start
-from exo.training.kept_files import OF_THE_MODEL, KeptFiles
+from exo.training.kept_files import MODEL_SETTINGS, KeptFiles
 from exo.training.plan import starting_walker
 
 CHOOSE_THE_RECIPE = ("recipe", "reward", "model", "like_myoleg", "reference", "motion")
 """The settings, and the groups of them, after a change to which the recipe is chosen afresh."""
-DECIDE_THE_BUDGET = (*CHOOSE_THE_RECIPE, *OF_THE_MODEL, "budget", "from_scratch", "start", "frozen_walker")
+DECIDE_THE_BUDGET = (*CHOOSE_THE_RECIPE, *MODEL_SETTINGS, "budget", "from_scratch", "start", "frozen_walker")
 """Those after a change to which a budget that was not given is worked out afresh."""
 
 

@@ -20,7 +20,7 @@ from exo.setup.files import Files
 from exo.setup.setup import Setup
 from exo.training.kept_model import KeptModel
 
-OF_THE_MODEL = ("model", "model_changes", "f0", "like_myoleg", "body")
+MODEL_SETTINGS = ("model", "model_changes", "f0", "like_myoleg", "body")
 """The settings that decide the model."""
 
 
@@ -101,7 +101,7 @@ class KeptFiles(Files):
 
     @property
     def _names_the_model(self) -> bool:
-        return not self.named.isdisjoint(OF_THE_MODEL)
+        return not self.named.isdisjoint(MODEL_SETTINGS)
 
     def _changes_device_key(self, config: Config) -> bool:
         """Return whether the settings' `model_changes` give the model another `device` than the run's did."""

@@ -25,7 +25,7 @@ from exo.setup.setup import SELECTION, TRAINING, Setup
 from exo.setup.trained_for import orthosis_of, settings_of
 from exo.training.envs import mean_rewards, scoring_env, training_env
 
-OF_A_CLINIC = ("population", "walker.knows_exam", "healthy_walker")
+SIGNS_OF_CLINIC_TRAINING = ("population", "walker.knows_exam", "healthy_walker")
 """A walker whose settings have all of these was trained on a clinic's patients, past the healthy stage."""
 SELECTIONS = 4
 """How often a checkpoint is scored in the second half of a stage."""
@@ -62,7 +62,7 @@ class Stage:
         seed = (TRAINING, config.seed, name != "healthy")
         self.env = training_env(setup, name, start, team.own_stream(seed), team.share_of(config.ppo.bodies), threads)
         if start and config.curriculum.skip_if_adapted:
-            self.env.adapted = all(start.settings.get(setting) for setting in OF_A_CLINIC)
+            self.env.adapted = all(start.settings.get(setting) for setting in SIGNS_OF_CLINIC_TRAINING)
         self._first_weights = _first_weights(self.env, config, start, np.random.default_rng([*seed, 0, 4]))
         schedules = schedules_of(config, name, start)
 

@@ -11,8 +11,10 @@ import exo
 from exo import evaluate, train
 from exo.config.recipes import KEYS, load_recipe, shipped_recipes
 from exo.config.settings import changed, dotted, flattened
+from exo.errors import ExoError
 from exo.evaluation.trained import open_trained
 from exo.recording.config import read_settings
+from exo.setup.policies import bundle_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training.config_file import inputs_from_file
@@ -206,3 +208,19 @@ def test_a_stored_healthy_body_keeps_its_own_schedule_until_it_is_weakened():
 def test_a_file_that_a_user_wrote_for_the_release_still_reads():
     Path("mine.toml").write_text('reward = "auto"\nworkers = 2\nwalker.energy = "auto"\nexo.worn = "auto"')
     assert read_settings(Path("mine.toml")) == (exo.Config(learners=2), None)
+
+
+def test_the_recipe_is_one_for_the_body_that_walks():
+    assert resolve(exo.Config(model="crippled_knee", body="rigid")).config.recipe == "walk_rigid"
+    with pytest.raises(ExoError, match="walk is for the everyday body, and that of easy can only be rigid"):
+        resolve(exo.Config(model="easy", recipe="walk"))
+
+
+def test_a_first_walker_that_reads_its_exam_goes_on_reading_it():
+    clinic_run = STORED / "ea99cfd_clinic"
+    clinic_file = bundle_path("clinic", "start", everyday=True)
+    assert not resolve(exo.Config(model="crippled_knee")).config.walker.knows_exam
+    for start in ({"bundled_start": "clinic"}, {"start": str(clinic_run)}, {"start": str(clinic_file)}):
+        assert resolve(exo.Config(model="crippled_knee", **start)).config.walker.knows_exam
+        with pytest.raises(ExoError, match="first walker was trained to read its exam"):
+            resolve(exo.Config(model="crippled_knee", walker=exo.WalkerConfig(knows_exam=False), **start))

@@ -171,3 +171,11 @@ def test_gymnasium_can_gather_the_frames():
     env.reset(seed=0)
     env.step(np.zeros(JOINTS))
     assert np.shape(env.render()) == (2, 480, 480, 3)
+
+
+@pytest.mark.filterwarnings("ignore:.*out of date")
+@pytest.mark.parametrize(("old", "new"), [("Walker-v0", "Imitate-v0"), ("Assist-v0", "ImitateAssist-v0")])
+def test_a_former_name_leads_to_the_same_body(old, new):
+    for make in (gymnasium.make, gymnasium.make_vec, exo.make_sb3_env):
+        with pytest.raises(exo.ExoError, match=f"now named exo/{new}"):
+            make(f"exo/{old}")

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from tiny import tiny
 import exo
 from exo.analysis.comparison import METRICS
 from exo.analysis.estimates import changes, gaps, levels
+from exo.body.scaling import mass_of
 from exo.errors import ExoError
 from exo.studies.design import Cell, Design
 from exo.studies.file import load_study, shipped
@@ -101,6 +103,32 @@ def test_every_case_has_the_one_recipe_unless_it_names_its_own(tmp_path):
     cases = "[cases]\nusual = {}\nrigid = { reward = 'default' }"
     varied = design(tmp_path, "seeds = 1\nconditions = ['unassisted']\n" + TINY + "recipe = 'walk'\n" + cases)
     assert varied.recipe_in_words() == "Recipes: walk for 'usual'; imitate for 'rigid'."
+
+
+def test_a_model_cannot_change_the_training_of_its_case_alone(tmp_path):
+    (tmp_path / "noisy.toml").write_text("f0.soleus_l = 0.5\nsettings.schedule.walker.std = [0.3, 0.3]")
+    cases = f"[cases]\nusual = {{}}\nnoisy = {{ model = '{tmp_path / 'noisy.toml'}' }}"
+    head = "seeds = 1\nconditions = ['unassisted']\n" + TINY
+    with pytest.raises(ExoError, match=r"'usual' and 'noisy' .* different values of schedule.walker.std"):
+        design(tmp_path, head + cases)
+    made = design(tmp_path, head + "schedule.walker.std = [0.1, 0.1]\n" + cases)
+    assert {job.setup.config.schedule.walker.std for job in made.cells.values()} == {(0.1, 0.1)}
+
+
+def test_calibrating_a_run_practises_with_that_runs_own_body_and_settings(tmp_path):
+    (tmp_path / "small.toml").write_text("f0.soleus_l = 0.5\npatient = { mass_kg = 50, height_m = 1.6 }")
+    changes = {"model": str(tmp_path / "small.toml"), "walker.delay": 0.1, "reward_weights": {"effort": 1}}
+    run = exo.train_run(tiny(changes | {"exo.worn": "no", "out": str(tmp_path / "run")}))
+    (tmp_path / "small.toml").unlink()
+    study = load_study("calibration").only(["slopes", "loads"], {})
+    study = replace(study, parts={name: replace(part, run=str(run.folder)) for name, part in study.parts.items()})
+    jobs = Design.of(study).cells.values()
+    assert len({job.walker.key for job in jobs}) > 3
+    for job in jobs:
+        config = job.setup.config
+        assert mass_of(job.setup.model.body) == pytest.approx(50, abs=0.1)
+        assert (config.walker.delay, config.weights["effort"]) == (0.1, 1)
+        assert job.walker.condition == "healthy" and job.samples == 400_000
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 
 class Site(NamedTuple):
-    """Two regular expressions for an electrode's site. Each must match a whole name, as `split_side` gives it."""
+    """Two regular expressions for an electrode's site. Each must match a whole name, as `channel_and_side` gives it."""
 
     labels: str
     """The labels that laboratories give the site."""
@@ -62,7 +62,7 @@ _IGNORED_WORDS = (
 """Words in a label that say nothing of which muscle it is."""
 
 
-def split_side(label: str) -> tuple[str, str | None]:
+def channel_and_side(label: str) -> tuple[str, str | None]:
     """Return a label's bare name and its side, which is None if it has none: `Tib_Ant_R` gives `tibant` and `r`.
 
     The bare name is in lower case, without the side, separators, or words such as `emg`.
@@ -75,7 +75,7 @@ def split_side(label: str) -> tuple[str, str | None]:
 
 def site_of(label: str) -> str | None:
     """Return the name of the site that a laboratory's label stands for, or None if it is not known."""
-    name, _ = split_side(label)
+    name, _ = channel_and_side(label)
     for site, patterns in SITES.items():
         if re.fullmatch(patterns.labels, name):
             return site
@@ -85,4 +85,4 @@ def site_of(label: str) -> str | None:
 def muscles_under(site: str, side: str, muscles: Iterable[str]) -> list[str]:
     """Return those of a body's muscles that lie under a site on one side, `l` or `r`."""
     on_side = [muscle for muscle in muscles if muscle.endswith(f"_{side}")]
-    return [muscle for muscle in on_side if re.fullmatch(SITES[site].muscles, split_side(muscle)[0])]
+    return [muscle for muscle in on_side if re.fullmatch(SITES[site].muscles, channel_and_side(muscle)[0])]

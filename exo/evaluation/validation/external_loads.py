@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from exo.errors import ExoError
-from exo.evaluation.validation.emg import split_side
+from exo.evaluation.validation.emg import channel_and_side
 from exo.files import read_text
 
 _NOT_A_FOOT = re.compile("hand|radius|ulna|humerus|femur|thigh|crutch|cane", re.IGNORECASE)
@@ -80,7 +80,7 @@ def _foot_of(force: str) -> str | None:
     body = _tag_text(force, "applied_to_body")
     if _NOT_A_FOOT.search(body):
         return None
-    _, side = split_side(body)
+    _, side = channel_and_side(body)
     return side
 
 

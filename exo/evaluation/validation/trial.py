@@ -18,7 +18,7 @@ from exo.analysis.kinematics import LEG_COORDINATES
 from exo.analysis.steady import SIDES
 from exo.analysis.strides import cadence_of
 from exo.errors import ExoError
-from exo.evaluation.validation.emg import site_of, split_side
+from exo.evaluation.validation.emg import channel_and_side, site_of
 from exo.evaluation.validation.trial_files import (
     KNEE_ANGLE_PATTERN,
     Measurement,
@@ -237,7 +237,7 @@ def _electrodes(emg: Measurement, side: str, notes: list[str]) -> dict[str, tupl
 
     One on the leg `side` is preferred to one on the other leg. A label with no side is taken to be of the leg `side`.
     """
-    leg_by_label = {label: split_side(label)[1] or side for label in emg.table.columns}
+    leg_by_label = {label: channel_and_side(label)[1] or side for label in emg.table.columns}
     preferred_first = sorted(leg_by_label, key=lambda label: leg_by_label[label] != side)
     electrodes: dict[str, tuple[str, str]] = {}
     for label in preferred_first:

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from exo.errors import ExoError
-from exo.evaluation.validation.emg import site_of, split_side
+from exo.evaluation.validation.emg import channel_and_side, site_of
 from exo.evaluation.validation.external_loads import ExternalLoads, read_external_loads
 from exo.files import read_text
 from exo.motion.reading.storage import read_storage
@@ -123,7 +123,7 @@ def _loads_for(forces: Measurement, all_loads: list[ExternalLoads], notes: list[
     prefixes = [column[:-1] for column in forces.table.columns if _is_vertical_force(column)]
     sides_by_label = {}
     for prefix in prefixes:
-        _, side = split_side(prefix)
+        _, side = channel_and_side(prefix)
         if side:
             sides_by_label[prefix] = side
 

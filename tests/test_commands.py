@@ -21,7 +21,8 @@ ROOT = Path(__file__).parents[1]
 def test_every_command_has_help_with_examples(name, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([name, "--help"])
-    assert f"python -m exo.{name}" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert f"python -m exo.{name}" in printed.out and not printed.err
 
 
 def test_help_and_reading_a_run_load_neither_torch_nor_mujoco():

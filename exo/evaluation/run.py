@@ -78,8 +78,7 @@ def evaluate_run(
     trained = open_with(run, options, like_myoleg=copies)
     if copies:
         print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
-    say(trained.setup.recipe_in_words)
-    return evaluate(trained, out, simulator, report, announce)
+    return evaluate(trained, out, simulator, report, announce, say)
 
 
 def evaluate(
@@ -88,6 +87,7 @@ def evaluate(
     simulator: str = "twin",
     report: bool = True,
     announce: Callable[[str], Any] = str,
+    say: Callable[[str], Any] = str,
 ) -> Run:
     """Evaluate policies that are already opened into a new folder, and return it. See `evaluate_run`."""
     backend = load_backend(simulator)
@@ -101,6 +101,7 @@ def evaluate(
             message = "These walkers were not trained with --like-myoleg, so they may fall on MyoLeg."
             warnings.warn(message, stacklevel=1)
     with claimed(folder, new=True):
+        say(setup.recipe_in_words)
         setup.with_config(seeds=len(replicates)).with_notes(warned).save(folder)
         for replicate, run in zip(replicates[1:], Run(folder).replicates[1:], strict=True):
             replicate.setup.save(run.folder)

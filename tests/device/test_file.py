@@ -198,7 +198,7 @@ def test_a_joint_that_the_body_lacks_is_refused():
     body = setup.model.body
     planar = replace(body, coordinates=tuple(own for own in body.coordinates if "adduction" not in own.name))
     with pytest.raises(ExoError, match="needs hip_adduction_r, hip_adduction_l"):
-        replace(setup, model=replace(setup.model, body=planar)).spelt_out()
+        replace(setup, model=replace(setup.model, body=planar)).check_worn()
 
 
 def test_a_run_keeps_its_device_when_the_file_changes_or_goes(cable):

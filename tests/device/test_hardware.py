@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tiny import worn
 
-from exo.config import Config, ExoConfig, WalkerConfig
+from exo.config import Config
 from exo.device.hardware import fit_hardware
 from exo.envs import kernels
 from exo.envs.env import WalkingEnv
@@ -52,8 +52,8 @@ def hanging(task):
     """A body with no muscle, at rest far above the floor."""
 
     def make(engine="mujoco", push=0.0, measured=False, **settings):
-        walker = WalkerConfig(engine=engine, episode_seconds=1)
-        wearing = replace(task, device=worn(**settings), agent=ExoConfig(**settings), walker=walker)
+        walker = replace(task.walker, engine=engine, episode_seconds=1)
+        wearing = replace(task, device=worn(**settings), agent=replace(task.agent, **settings), walker=walker)
         world = WalkingEnv(wearing, 1, (0,), push=push, measured=measured)
         qpos = [0, 0, 50, 1, 0, 0, 0, *[0.2, 0, 0, 0.7, 0] * 2]
         world.bodies.physics.reset(np.array([0]), np.array([qpos], float), np.zeros((1, 16)), np.array([False]))

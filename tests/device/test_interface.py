@@ -10,6 +10,7 @@ import pytest
 from exo import Config, ExoError
 from exo.evaluation.trained import open_trained
 from exo.setup.controllers import overridden
+from exo.setup.resolve import resolve
 
 
 def world_of(controller, count=2, **changes):
@@ -126,7 +127,7 @@ def test_parameters_go_on_top_of_a_hand_written_config_and_its_file(tmp_path):
     stored = Config(
         controller=str(tmp_path / "a.toml"), controller_parameters=("knee_angle_l.10=2", "knee_angle_l.20=2")
     )
-    pairs = overridden(stored, {"controller_parameters": ["knee_angle_l.20=3"]}).controller_parameters
+    pairs = resolve(overridden(stored, {"controller_parameters": ["knee_angle_l.20=3"]})).config.controller_parameters
     assert {"knee_angle_l.0=1.0", "knee_angle_l.10=2.0", "knee_angle_l.20=3.0"} <= set(pairs)
 
 

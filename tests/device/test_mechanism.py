@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from tiny import worn
 
-from exo import Config, Drive, ExoConfig, analysis
+from exo import Config, Drive, analysis
 from exo.analysis.sizing import envelope
 from exo.config.settings import as_table
 from exo.device import kernels as frame
@@ -189,7 +189,7 @@ def test_a_placed_mass_adds_its_own_moment_of_inertia(task, engine, share):
 
 def test_a_controller_sees_the_devices_sensors_and_no_others(task):
     sensors = ["sensors.encoders=ankle_l", 'sensors.imus=["torso", "foot_l"]', "sensors.foot_switches=true"]
-    flags = ExoConfig(changes=sensors, delay=0, frames=1)
+    flags = replace(task.agent, changes=sensors, delay=0, frames=1)
     env = WalkingEnv(replace(task, device=worn(flags), agent=flags), 1, (0,))
     env.advance()
     spec, physics = env.spec("exo"), env.bodies.physics

@@ -54,7 +54,7 @@ def test_it_moves_the_body_as_in_gymnasium(form, name, setting, condition, setti
     batch = gymnasium.make_vec(name, 3, **settings)
     observations, theirs = batch.reset(seed=0)[0], batch.unwrapped.simulation
     changes = {"exo": settings.get("exo", {}), setting: policy if form == "function" else "policy.onnx"}
-    changes |= {"reward": "default"} if setting == "controller" else {}  # a walker's policy implies it
+    changes["recipe"] = "imitate"
     ours = open_trained(None, settings["model"], changes).make_env(condition, 3, theirs.episodes.stream, measured=False)
     ours.policies |= theirs.policies  # on Assist-v0, the same walker
     for _ in range(6):
@@ -66,7 +66,7 @@ def test_it_moves_the_body_as_in_gymnasium(form, name, setting, condition, setti
 
 
 def test_the_commands_take_one_and_the_report_says_so(tmp_path):
-    linear("exo/Imitate-v0", "walker.onnx")
+    linear("exo/Walker-v1", "walker.onnx")
     (tmp_path / "mine.py").write_text(
         "def assist(observations):\n    return 0 * observations[:, :4] + [0.25, 0, 0, 2]\n"
     )
@@ -99,7 +99,7 @@ def test_an_exported_agent_comes_back_as_the_controller_and_a_run_keeps_it(tmp_p
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"walker_policy": lambda seen: seen[:, :3]}, r"of shape \(1, 10\)"),
+        ({"walker_policy": lambda seen: seen[:, :3]}, r"of shape \(1, 13\)"),
         ({"walker_policy": lambda seen: (seen[:, :10], None)}, "one array"),
         ({"controller": lambda seen: seen[:, :4] * np.nan}, "finite"),
         ({"walker_policy": "assist.onnx"}, r"given observations of shape \(1, \d+\)"),

@@ -32,11 +32,11 @@ def test_the_general_device_helps_most_unseen_patients():
 def test_they_serve_any_weakness_and_warn_outside_their_distribution():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        inside = open_trained(None, "benjasim", {"f0": ["knee_extensors_r=0.3"]})
+        inside = open_trained(None, "benjasim", {"f0": ["knee_extensors_r=0.3"], "recipe": "imitate"})
     general = Policies.load(bundle_path("easy", "assisted"))
     np.testing.assert_equal(inside.policies["assisted"].weights, general.weights)
     with pytest.warns(UserWarning, match="beyond the easy patients"):
-        open_trained(None, "benjasim", {"f0": ["knee_extensors_r=0.05"]})
+        open_trained(None, "benjasim", {"f0": ["knee_extensors_r=0.05"], "recipe": "imitate"})
 
 
 def test_a_presets_device_can_be_worn_by_another_walker():

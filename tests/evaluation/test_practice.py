@@ -176,7 +176,7 @@ def test_a_frozen_walker_has_no_verdict(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "before", "after"),
     [
-        ("config.toml", "max_torque = 40.0", "max_torque = 9.0"),
+        ("config.toml", "[exo]\n", "[exo]\nmax_torque = 9.0\n"),
         ("config.toml", "slope = 0.0", "slope = 3.0"),
         ("model/model.toml", "soleus_r = 0.5", "soleus_r = 0.2"),
     ],

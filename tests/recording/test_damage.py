@@ -96,8 +96,8 @@ def test_a_cut_setting_is_refused_and_can_be_put_back(run, finished, refused, na
 
 
 def test_an_edit_is_named_and_then_used(run):
-    (run / "config.toml").write_text((run / "config.toml").read_text().replace("max_torque = 40.0", "max_torque = 9.0"))
-    with pytest.warns(UserWarning, match=r"config\.toml was changed .*exo\.max_torque from 40\.0 to 9\.0"):
+    (run / "config.toml").write_text((run / "config.toml").read_text().replace("[exo]\n", "[exo]\nmax_torque = 9.0\n"))
+    with pytest.warns(UserWarning, match=r"config\.toml was changed .*exo\.max_torque .*to 9\.0"):
         assert exo.evaluate_run(run).metadata("assisted")["max_torque"] == 9
 
 

@@ -40,7 +40,7 @@ def test_the_reward_and_the_body_go_together(changes, reward, everyday):
     ("options", "message"),
     [
         ({"model": "easy", "task": {"speed": 1.0}}, "imitate one walk.*--reward natural"),
-        ({"model": "benjasim", "reward": "default", "task": {"cadence": 100}}, "task.cadence is for the built-in walk"),
+        ({"model": "benjasim", "reward": "default", "task": {"cadence": 100}}, "imitate one walk.*--task.cadence 100"),
         ({"model": "benjasim", "task": {"speed": [1, 3]}}, "task.speed is 3.*2.2"),
         ({"model": "benjasim", "task": {"speed": 1.8, "cadence": 50}}, "strides of 4.3 m"),
         ({"model": "benjasim", "reward": "natural", "simulator": "myosuite"}, "no lumbar joint"),
@@ -63,13 +63,13 @@ def test_what_the_walker_never_met_is_warned_of_or_learnt_first(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "stage", "mentored"),
     [
-        ({"model": "benjasim", "exo.worn": "yes"}, "assisted", [False] * 6),
+        ({"model": "benjasim", "exo.worn": "yes"}, "assisted", [True] * 6),
         ({}, "assisted", [True] * 6),
         ({"walker.delay": 0.08}, "healthy", [True] * 6),
         ({"from_scratch": True}, "healthy", [False] * 4 + [True] * 2),
     ],
 )
-def test_weakness_or_later_senses_bring_a_mentor_and_a_varied_stage_resumes_exactly(changes, stage, mentored):
+def test_the_recipe_says_when_there_is_a_mentor_and_a_varied_stage_resumes_exactly(changes, stage, mentored):
     setup = resolve(tiny({"task.variety": 1} | changes))
     one, other = (Stage(setup, stage, starting_walker(setup), 7) for _ in range(2))
     assert [one.update() and one.env.mentor is not None for _ in range(6)] == mentored
@@ -77,17 +77,13 @@ def test_weakness_or_later_senses_bring_a_mentor_and_a_varied_stage_resumes_exac
     assert [one.update() for _ in range(2)] == [other.update() for _ in range(2)]
 
 
-@pytest.mark.parametrize(
-    ("change", "patient"),
-    [("f0.soleus=0.5", True), ("spasticity.plantarflexors_l=2", True), ("patient.mass=1.1", False)],
-)
-def test_all_of_a_patients_conditions_learn_alike_and_allow_for_the_agents_torque(change, patient):
+@pytest.mark.parametrize("change", ["f0.soleus=0.5", "spasticity.plantarflexors_l=2", "patient.mass=1.1"])
+def test_all_of_a_runs_conditions_learn_alike_and_allow_for_the_agents_torque(change):
     setup = resolve(tiny({"model": "benjasim", "model_changes": [change], "exo.worn": "yes"}))
     *controls, assisted = stages = [Stage(setup, name, starting_walker(setup), 7) for name in setup.conditions[1:]]
     assert len({stage.runner.schedules["walker"] for stage in stages}) == 1
-    assert [stage.env.mentor is not None for stage in stages] == [patient] * 3
-    if patient:
-        assert assisted.env.mentor.new_frames.all() and not any(own.env.mentor.new_frames.any() for own in controls)
+    assert assisted.env.mentor.new_frames.all()
+    assert not any(control.env.mentor.new_frames.any() for control in controls)
 
 
 def test_a_mentor_advises_what_it_would_do_with_its_own_senses():

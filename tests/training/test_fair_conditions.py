@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tiny import flags, tiny
+from tiny import RIGID, flags, tiny
 
 from exo import train
 from exo.config import TuneConfig
@@ -18,11 +18,11 @@ from exo.evaluation.trained import open_trained
 from exo.files import asset_folder
 from exo.recording.layout import Layout
 from exo.recording.run import load_run
-from exo.setup.policies import Policies, bundle_path
+from exo.setup.policies import Policies, bundle_path, bundled_walker
 from exo.setup.resolve import resolve
 from exo.studies.tuning.search import Search
 from exo.studies.tuning.space import DEFAULT_SPACE
-from exo.training.plan import make_plan, starting_walker
+from exo.training.plan import make_plan, starting_walker, warn_of_misfit
 
 SHORT = {"evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
 
@@ -88,7 +88,7 @@ def test_a_mass_that_was_given_stays_and_a_stored_config_follows_its_motors(run,
 
 def test_a_mass_that_was_given_is_not_that_of_other_motors(run, tmp_path):
     config = shutil.copytree(run.folder, tmp_path / "run") / "config.toml"
-    config.write_text(config.read_text().replace("mass = 6.0", "mass = 10.0"))
+    config.write_text(config.read_text().replace("[exo]\n", "[exo]\nmass = 10.0\n"))
     changes = [{"exo.max_torque": 120}, {"exo.side": "left", "controller": "zero"}]
     assert [worn_kg(open_trained(config.parent, None, own).setup) for own in changes] == pytest.approx([10, 3.5])
 
@@ -101,16 +101,22 @@ def test_every_policy_holds_the_settings_that_it_was_trained_with(run):
     assert len(bundled) > 20 and all("patient.slope" in settings for settings in bundled)
 
 
-def test_the_main_job_starts_from_the_bundled_walker_and_says_that_it_differs(run):
+def test_the_main_job_starts_from_the_bundled_walker_of_its_own_task(run):
     assert "healthy" not in set(run.training.stage)
-    short, note = run.provenance["notes"]
-    assert "0.5 s says little" in short and "impact 10, not 2.5" in note and "no healthy stage" in note
+    [note] = run.provenance["notes"]
+    assert "0.5 s says little" in note
+
+
+def test_a_bundled_walker_that_learnt_other_weights_says_so():
+    setup = resolve(tiny(RIGID))
+    with pytest.warns(UserWarning, match=r"impact 10, not 2\.5.*no healthy stage"):
+        warn_of_misfit(starting_walker(setup), setup, make_plan(setup))
 
 
 def test_a_run_stored_without_settings_is_still_known_to_hold_the_bundled_walker(run, tmp_path):
     path = Layout(shutil.copytree(run.folder, tmp_path / "old")).best("healthy")
-    replace(Policies.load(path), settings={}).to_checkpoint().save(path)
-    assert starting_walker(resolve(tiny({"start": tmp_path / "old"}))).settings["reward_weights.impact"] == 10
+    replace(bundled_walker(), settings={}).to_checkpoint().save(path)
+    assert starting_walker(resolve(tiny({"start": tmp_path / "old"}))).settings == bundled_walker().settings
 
 
 def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_never_met_them(tmp_path):
@@ -120,14 +126,14 @@ def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_n
     assert search.stage == "assisted" and "not 1.1×" in search.setup.notes[-1]
 
 
-@pytest.mark.parametrize(("weights", "relearnt"), [(["impact=10"], False), (["impact=2.5"], True), (["pose=1"], True)])
+@pytest.mark.parametrize(("weights", "relearnt"), [(["impact=10"], True), (["impact=2.5"], False), (["pose=1"], True)])
 def test_the_bundled_walkers_fit_is_judged_from_its_own_settings(weights, relearnt):
     assert ("healthy" in make_plan(resolve(tiny({"reward_weights": weights}))).stages) == relearnt
 
 
 @pytest.mark.parametrize(
     ("traits", "words"),
-    [("slope = 5", "slope of 0°, not 5°"), ("mass = 1.5", "mass of 0.85 to 1.15×, not 1.5×"), ("tempo = 0.6", "tempo")],
+    [("slope = 5", "slope of -4.8 to 4.8°, not 5°"), ("mass = 1.5", "mass of 1×, not 1.5×"), ("tempo = 0.6", "tempo")],
 )
 def test_evaluation_warns_of_a_trait_that_the_policies_never_met(tmp_path, traits, words):
     with pytest.warns(UserWarning, match=words):
@@ -138,7 +144,7 @@ def test_evaluation_warns_of_a_trait_that_the_policies_never_met(tmp_path, trait
 def test_it_does_not_warn_of_those_that_they_did(tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert not open_trained(None, patient(tmp_path, "mass = 1.1\ntempo = 0.9")).setup.notes
+        assert not open_trained(None, patient(tmp_path, "mass = 1.1\ntempo = 0.9"), RIGID).setup.notes
 
 
 def test_a_run_keeps_its_commit_and_package_versions(run):

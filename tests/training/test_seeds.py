@@ -4,20 +4,16 @@ import filecmp
 import shutil
 import signal
 
-import numpy as np
 import pytest
 from forked import Training
 from tiny import flags, tiny
 
 import exo
 from exo.analysis.comparison import NET
-from exo.analysis.noise import noise_of
 from exo.analysis.saving import saving_by_muscle
 from exo.evaluation import run as evaluation
 from exo.evaluation.trained import open_trained
-from exo.files import read_json
 from exo.viz.report.run import plot
-from tools import noise
 
 LEARNT = ["training.csv", *(f"checkpoints/{arm}/best.safetensors" for arm in ("unassisted", "assisted"))]
 
@@ -92,17 +88,3 @@ def test_evaluating_again_takes_every_seed(two, tmp_path):
 def test_seeds_with_a_healthy_stage_do_not_share_a_walker(tmp_path):
     run = exo.train_run(tiny({"out": tmp_path, "seeds": 2, "reward": "relaxed", "exo.worn": "no"}))
     assert run.summary["shared_healthy_walker"] is False and "its own healthy walker" in run.summary["verdict"]
-
-
-def test_the_noise_is_measured_from_trainings_of_one_condition(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        noise,
-        "Config",
-        lambda **given: tiny({name: given[name] for name in given.keys() & {"seed", "seeds"}}),
-    )
-    noise.main(["--models", "frail", "--seeds", "2", "--work", str(tmp_path), "--out", str(tmp_path / "noise.json")])
-    runs = exo.load_run(tmp_path / "everyday" / "frail").replicates
-    walks = [run.recording("unassisted") for run in runs]
-    nets = [walk.metabolic_power.mean() / 75 - walk.attrs["resting_w_kg"] for walk in walks]
-    found = noise_of(read_json(tmp_path / "noise.json", 1)["models"].values())
-    assert found.net_metabolic_percent == pytest.approx(1271 * np.ptp(nets) / np.mean(nets), rel=0.01)

@@ -3,10 +3,9 @@
 import os
 
 import pytest
-from tiny import tiny
+from tiny import tiny, whole
 
 import exo
-from exo.config.settings import changed
 from exo.training import supervisor
 
 
@@ -28,7 +27,7 @@ from exo.training import supervisor
     ],
 )
 def test_cores_go_to_stages_then_learners_then_threads(changes, cores, jobs, expected):
-    assert supervisor.placing(changed(exo.Config(), changes), cores, jobs, 10**6)[:4] == (*expected, False)
+    assert supervisor.placing(whole(changes), cores, jobs, 10**6)[:4] == (*expected, False)
 
 
 def test_a_short_stage_stays_in_this_process_unless_learners_are_asked_for():

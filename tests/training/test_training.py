@@ -59,7 +59,7 @@ def test_the_folder_holds_all_that_was_promised(run):
 
 
 def test_arms_train_equally_from_the_bundled_walker(run):
-    bundled = Policies.load(bundle_path("benjasim", "healthy"))
+    bundled = Policies.load(bundle_path("benjasim", "healthy", everyday=True))
     assert [figures["samples"] - bundled.samples for figures in run.summary["conditions"].values()] == [
         0,
         384,
@@ -96,7 +96,8 @@ def test_another_seed_differs(run, quick):
 
 
 def test_from_scratch_shares_the_budget_and_takes_the_networks_size(quick):
-    run = quick({"from_scratch": True, "ppo.hidden": [24, 12, 8], "samples": 512, "exo.frequency": 3})
+    changes = {"from_scratch": True, "ppo.hidden": [24, 12, 8], "exo.frequency": 3}
+    run = quick(changes | {"samples": 512, "budget.scratch": 800_000})  # as much as a condition's
     assert run.training.stage.tolist() == np.repeat(["healthy", *ARMS], 2).tolist()
     assert [figures["samples"] for figures in run.summary["conditions"].values()] == [256, 512, 512, 512]
     assert hidden_sizes(weights(run, "assisted")) == hidden_sizes(weights(run, "assisted", "exo")) == (24, 12, 8)
@@ -117,7 +118,7 @@ def test_a_frozen_walker_does_not_change(quick):
         ({"model": "benjasim", "patients": 8}, ARMS),
         ({"reward": "relaxed"}, ["healthy", *ARMS]),
         ({"like_myoleg": True}, ["healthy", *ARMS]),
-        ({"walker.delay": 0.05, "exo.worn": "no"}, ["healthy", "unassisted"]),
+        ({"walker.delay": 0.08, "exo.worn": "no"}, ["healthy", "unassisted"]),
     ],
 )
 def test_which_stages_are_trained(changes, stages):

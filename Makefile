@@ -8,6 +8,8 @@ PEOPLE ?= $(if $(DATA),--angles $(DATA)/people/schwartz2008/curves.csv --trial $
 CHILD ?= $(if $(DATA),--measured child=$(DATA)/people/leuven_cp1)
 BUNDLE = $(BIN)/python -m tools.bundle $(if $(DATA),--data $(DATA))
 INSTALL = $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Installing compiles nothing, so Python must keep what it compiles on import. Containers often forbid that.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: train test lint bundle
 

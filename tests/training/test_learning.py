@@ -11,7 +11,7 @@ from exo.training.plan import starting_walker
 from exo.training.stage import Stage
 
 pytestmark = pytest.mark.slow
-EPISODES, SECONDS, UPDATES = 32, 4, 24
+EPISODES, SECONDS, UPDATES = 32, 4, 48
 
 
 def walk(stage):
@@ -22,7 +22,7 @@ def walk(stage):
 
 
 def before_and_after(condition):
-    """How a condition of the main job walks at first, and after an eighth of its usual training."""
+    """How a condition of the main job walks at first, and after a quarter of its usual training."""
     setup = resolve(exo.Config(model="crippled_knee", threads=1))
     stage = Stage(setup, condition, starting_walker(setup), UPDATES)
     before = walk(stage)
@@ -38,11 +38,11 @@ def motors_off():
 
 def test_the_walker_learns_to_walk_on_a_weak_knee(motors_off):
     before, after = motors_off
-    assert after["reward"] > 1.3 * before["reward"]
+    assert after["reward"] > 1.5 * before["reward"]
 
 
 def test_the_exo_agent_learns_to_help(motors_off):
     """Its walker has had as much training as the one whose motors are off."""
     before, after = before_and_after("assisted")
     assert before["effort"] == pytest.approx(motors_off[0]["effort"], rel=0.2), "at first it does nothing"
-    assert after["effort"] < 0.8 * motors_off[1]["effort"] and after["reward"] > motors_off[1]["reward"]
+    assert after["effort"] < 0.6 * motors_off[1]["effort"] and after["reward"] > motors_off[1]["reward"]

@@ -67,15 +67,21 @@ def _copied_from_a_run(config: Config, sources: Sources, flags: Mapping[str, Any
 
 
 def _of_a_run(paths: Layout, flags: Mapping[str, Any]) -> Inputs:
+    """Return what to train for a run's own config.toml, under these flags.
+
+    The settings are resolved afresh, from what the user gave that run, has since edited in its file, or gives now. All
+    else follows from the run's own copies of its recipe and its model.
+    """
     run = Setup.load(paths.folder)
     stored = run.config
     trained_with, sources = read_run_config(paths.folder, unedited=True)
     run = replace(run, config=with_kept_agent(trained_with, paths.folder), sources=sources)
     edited = _differing(flattened(run.config), flattened(stored))
     edited |= _differing(open_settings(flattened(run.config)), open_settings(flattened(stored)))
-    named = edited | flags.keys()
+    named = edited | flags.keys()  # the settings that the user has touched since the run was trained
 
     given = {*sources.given, *edited}
+    # A recipe and a reward name each other, so the one that was edited takes the place of both.
     if "reward" in edited and "recipe" not in edited:
         given.discard("recipe")
     if "recipe" in edited and "reward" not in edited:
@@ -92,6 +98,7 @@ def _of_a_run(paths: Layout, flags: Mapping[str, Any]) -> Inputs:
 
     emptied = frozenset(name for name, value in flags.items() if value == ())
     setup = resolve(_under_flags(asked, flags), KeptFiles(run, stored, paths, emptied, frozenset(named)))
+    # The run's recipe and budget were passed on as if given. The new run must not record them as the user's.
     only_carried_over = {"recipe", "samples"} - given - named
     really_given = tuple(name for name in setup.sources.given if name not in only_carried_over)
     reason = sources.recipe if keeps_recipe else setup.sources.recipe

@@ -47,10 +47,11 @@ class KeptFiles(Files):
         # Where the model or the user changed a setting, the run does not hold the recipe's own value. That is read from
         # the recipe's file if a list is emptied, or if the model may no longer change the setting.
         needed = [key for key in LISTS if key in self.emptied]
-        if self.named & {"model", "model_changes"} or (self._names_the_model and name in shipped_recipes()):
-            needed += [
-                key for key in KEYS for of_model in self.run.sources.model if f"{of_model}.".startswith(f"{key}.")
-            ]
+        rereads_model_file = not self.named.isdisjoint({"model", "model_changes"})
+        file_is_sure_to_exist = name in shipped_recipes()
+        if rereads_model_file or (self._names_the_model and file_is_sure_to_exist):
+            for set_by_model in self.run.sources.model:  # a setting, or an entry of a list
+                needed += [key for key in KEYS if f"{set_by_model}.".startswith(f"{key}.")]
         if needed:
             of_file = super().recipe(name).settings
             settings |= {key: of_file[key] for key in needed}

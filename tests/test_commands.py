@@ -25,6 +25,7 @@ def test_every_command_has_help_with_examples(name, capsys):
     assert f"python -m exo.{name}" in printed.out and not printed.err
 
 
+@pytest.mark.slow
 def test_help_and_reading_a_run_load_neither_torch_nor_mujoco():
     script = f"""
 import contextlib, sys, exo, exo.__main__
@@ -81,6 +82,7 @@ def test_bad_input_gets_one_message_before_any_work(words, message, tmp_path, mo
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_main_job_from_any_folder(tmp_path):
     source = copytree(
         ROOT, tmp_path / "source", ignore=ignore_patterns(".*", "runs", "build", "tests", "*.egg-info", "__pycache__")
@@ -169,6 +171,7 @@ def test_no_example_imports_from_the_inside():
     assert [page.name for page in pages if re.search(r"(from|import) exo\.", page.read_text("utf-8"))] == []
 
 
+@pytest.mark.slow
 def test_a_change_to_any_kernel_s_file_gives_them_all_a_new_cache(tmp_path):
     package = copytree(ROOT / "exo", tmp_path / "exo", ignore=ignore_patterns("__pycache__"))
     script = "from exo.body.quaternions import up_in_body as kernel; print(kernel.stats.cache_path)"
@@ -179,6 +182,7 @@ def test_a_change_to_any_kernel_s_file_gives_them_all_a_new_cache(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) != before
 
 
+@pytest.mark.slow
 def test_a_process_that_only_trains_loads_nothing_that_draws():
     script = "import sys, exo.training.stage; assert 'matplotlib' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)

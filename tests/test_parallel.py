@@ -85,6 +85,7 @@ with contextlib.redirect_stderr(io.StringIO()):  # as in a notebook
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_a_parent_that_is_interrupted_or_killed(stop):
     with psutil.Popen([sys.executable, "-c", SLOW_JOBS], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
@@ -96,6 +97,7 @@ def test_no_worker_outlives_a_parent_that_is_interrupted_or_killed(stop):
     assert len(workers) == 2 and all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
 
 
+@pytest.mark.slow
 def test_an_evaluation_and_its_report_are_the_same_on_any_cores(tmp_path):
     options = {"model": "crippled_knee", "episodes": 3, "seconds": 0.5}
     one, two = (exo.evaluate_run(out=tmp_path / str(cores), threads=cores, **options) for cores in (1, 2))

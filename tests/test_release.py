@@ -22,6 +22,7 @@ from exo.studies.file import load_study
 from exo.studies.folder import StudyFolder
 from exo.training.stage import Stage
 
+pytestmark = pytest.mark.slow
 STORED = Path(__file__).with_name("stored_runs")
 STUDIES = STORED.with_name("stored_studies")
 CONDITIONS = ["healthy", "unassisted", "zero_torque", "assisted"]
@@ -106,7 +107,6 @@ def walkers_of(study_file, folder):
     return sorted(folder.of_walker(job.key).name for job in design.walkers)
 
 
-@pytest.mark.slow
 def test_a_released_folder_of_studies_finds_its_walkers_again(tmp_path):
     """Format 1 had other defaults. The walkers' settings and first weights are those of a stored run of that time."""
     out, run = tmp_path / "out", STORED / "468cf56"
@@ -125,7 +125,6 @@ def test_a_released_folder_of_studies_finds_its_walkers_again(tmp_path):
         folder.mark()
 
 
-@pytest.mark.slow
 def test_a_stored_walker_of_other_settings_or_a_damaged_one_is_kept_but_not_used(stored_study):
     names = sorted(path.name for path in (stored_study / "walkers").iterdir())
     other, damaged = (stored_study / "walkers" / name for name in names[:2])
@@ -139,7 +138,6 @@ def test_a_stored_walker_of_other_settings_or_a_damaged_one_is_kept_but_not_used
     assert other.is_dir() and damaged.is_dir()
 
 
-@pytest.mark.slow
 def test_a_stored_study_goes_on_with_the_walkers_that_it_has(stored_study):
     out = stored_study
     walkers, before = sorted((out / "walkers").iterdir()), pd.read_csv(out / "study.csv")

@@ -137,12 +137,14 @@ def test_dead_weight_never_helps_even_where_its_trainings_were_lucky(seeds):
         assert verdict(found, NOISE)[0] is False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [1, 5])
 def test_a_placebo_is_called_help_less_than_once_in_twenty(seeds):
     draws = np.random.default_rng(0).normal(1, NOISE.net_metabolic_percent / 100 / 1.96 / np.sqrt(2), (40, 3, seeds))
     assert sum(judged(*(nets(*condition) for condition in conditions))["helped"] is True for conditions in draws) < 2
 
 
+@pytest.mark.slow
 def test_a_device_that_saves_energy_and_causes_no_falls_is_seldom_failed_for_those_that_come_by_chance():
     falls = np.random.default_rng(0).binomial(EPISODES, 0.03, (30, 3, 5))
     found = [

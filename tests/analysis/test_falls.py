@@ -132,6 +132,7 @@ def test_the_advice_fits_the_cause_and_the_run(tmp_path):
     assert "--push 200" in advice(tmp_path / "pushed", fall(when(0.1), {"push.y": lambda t: 400.0}, push=400.0))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:This lies outside the clinic")
 @pytest.mark.parametrize(
     ("group", "cause", "words"),

@@ -78,6 +78,7 @@ def turned(recording, degrees):
     return recording.assign(**columns, **dict(zip(PELVIS, angles, strict=True)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("degrees", [10, -90, 178])
 @pytest.mark.parametrize("recorded", [with_markers, lambda earlier: earlier], ids=["now", "earlier"])
 def test_no_measure_changes_when_the_same_walk_is_turned(recorded, degrees):

@@ -32,6 +32,7 @@ def rms(values):
     return np.sqrt((values**2).mean(0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leg", [0, 1], ids=["right", "left"])
 def test_paths_match_over_the_whole_range(body, unseen, leg):
     poses, lengths, arms = unseen

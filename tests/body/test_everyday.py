@@ -61,6 +61,7 @@ def test_the_trunks_muscles_are_straight_lines_between_mujocos_segments():
             assert lengths[BODY.muscle_names.index(f"intobl_{side}")] == pytest.approx(straight, abs=1.5e-3)
 
 
+@pytest.mark.slow
 def test_the_tissues_give_riener_and_edrichs_moments():
     twin, qpos = Twin(BODY, 1, whole().walker, fit_hardware(BODY), 1, True), np.zeros((1, 20))
     qpos[0, [2, 3, 7, 10, 15]] = 9, 1, *np.radians([-20, 60, 2])

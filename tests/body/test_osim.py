@@ -59,6 +59,7 @@ def pair(request, shared_data):
     return Pair(shared_data, request.param)
 
 
+@pytest.mark.slow
 def test_paths_match_opensim_through_a_measured_stride(pair):
     kernel = Muscles(pair.body, len(pair.walk), 0.005)
     kernel.measure(pair.walk, 0 * pair.walk)

@@ -54,6 +54,7 @@ def part(model, name, mass):
     return model.getBodySet().get(name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "kilograms", "words"),
     [
@@ -104,6 +105,7 @@ def test_any_kind_of_spring_is_measured(models, tmp_path):
     assert [spring.stiffness, spring.moment, skeleton.joint("ankle_angle_r").damping[0]] == approx([250, 25, 2])
 
 
+@pytest.mark.slow
 def test_a_prosthesis_is_a_spring_in_the_simulator(models, tmp_path):
     settings = {"model": str(models / "prosthetic_ankle.osim"), "out": str(tmp_path / "run")}
     walk = exo.train_run(tiny(settings)).recording("healthy")

@@ -236,6 +236,7 @@ def test_a_file_has_one_population(tmp_path):
         load_model(own_clinic(tmp_path, "[distribution]\nmass = 1.1\n[population]\ntempo = 1.1"))
 
 
+@pytest.mark.slow
 def test_its_own_patients_lie_inside():
     setup = resolve(Config(model="patient:clinic:0"))
     for seed in range(40):

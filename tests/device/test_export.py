@@ -85,6 +85,7 @@ def bundled(make_run, tmp_path_factory):
     return run, Exported(run, run.parent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", [None, ONE_LEG, ONE_WAY])
 def test_both_give_the_simulators_torques(bundled, make_run, tmp_path, device):
     run = make_run(tmp_path / "run", delay=0, **device) if device else bundled[0]
@@ -227,6 +228,7 @@ def test_only_readings_that_a_walker_stayed_up_after_count_as_met():
     assert coverage.met()["contact.a"] == pytest.approx([-0.5, 5.5], abs=0.002)
 
 
+@pytest.mark.slow
 def test_training_keeps_the_ranges_and_the_guard_uses_them(tmp_path, monkeypatch):
     monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
     run = exo.train_run(tiny({"out": tmp_path, "samples": 1536, "walker.episode_seconds": 6, "frozen_walker": True}))

@@ -99,6 +99,7 @@ def test_a_key_is_changed_in_every_entry_or_in_those_that_are_picked():
     assert sum(device.masses.values()) == pytest.approx(8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -201,6 +202,7 @@ def test_a_joint_that_the_body_lacks_is_refused():
         replace(setup, model=replace(setup.model, body=planar)).check_worn()
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_device_when_the_file_changes_or_goes(cable):
     train.main([*flags({"exo.device": "cable.toml", "exo.lag": 0.01}), "--out", "run"])
     run = exo.load_run("run")
@@ -223,6 +225,7 @@ def test_a_run_keeps_its_device_when_the_file_changes_or_goes(cable):
     assert Setup.load(cable.parent / "again").device == Setup.load(run.folder).device
 
 
+@pytest.mark.slow
 def test_a_device_with_no_motor_trains_and_what_is_always_worn_is_in_all_but_the_healthy_control(cable):
     (cable.parent / "patient.toml").write_text('wears = "afo_l"\n[f0]\ndorsiflexors_l = 0.5\n')
     changes = {"model": "patient.toml", "exo.device": "ankle_spring", "reward": "natural", "samples": 512}

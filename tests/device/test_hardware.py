@@ -88,6 +88,7 @@ def test_only_the_fitted_motors_turn_their_joints_and_none_passes_the_limit(hang
         assert world.bodies.device_torque[0].tolist() == [torque * (name in driven) for name in names]
 
 
+@pytest.mark.slow
 def test_torque_follows_a_step_with_its_time_constant(bench):
     device, *_ = bench(lag=0.05, **KNEE)
     device.command[:] = 10
@@ -144,6 +145,7 @@ def test_the_recorded_torque_is_what_is_left_after_turning_the_rotor(hanging):
     assert row["exo_torque.knee_angle_l"] == pytest.approx(10 - 0.2 * world.bodies.physics.qvel[0, 14] / DT, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("delay", "ages"), [(0, [0, 50, 100]), (0.04, [40, 90, 140])])
 def test_readings_are_as_old_as_the_delay(bench, delay, ages):
     device, qpos, _ = bench(delay=delay, **KNEE)

@@ -161,6 +161,7 @@ def test_electrical_power_is_mechanical_power_plus_losses():
     assert (sized["electrical_power_w"], sized["battery_kg_an_hour"]) == pytest.approx((50, 50 / 150))
 
 
+@pytest.mark.slow
 @engines
 @pytest.mark.parametrize("share", [0.1, 0.9])
 def test_a_placed_mass_adds_its_own_moment_of_inertia(task, engine, share):

@@ -67,6 +67,7 @@ def one_update(setup):
         return learner.ask("update")[0]
 
 
+@pytest.mark.slow
 def test_a_stage_s_own_process_runs_it_once_it_is_named(strangers_run, spring):
     setup = open_trained(strangers_run, changes={"controller": f"{spring}:Spring"}).setup
     spring.with_suffix(".ran").unlink()
@@ -76,6 +77,7 @@ def test_a_stage_s_own_process_runs_it_once_it_is_named(strangers_run, spring):
     assert "exo.kl" not in row
 
 
+@pytest.mark.slow
 def test_a_stage_s_own_process_hands_its_warnings_to_the_run(strangers_run, spring):
     spring.write_text(spring.read_text() + "import os, warnings\nwarnings.warn(f'Loaded by {os.getppid()}.')\n")
     with pytest.warns(UserWarning, match=f"Loaded by {os.getppid()}"):

@@ -58,6 +58,7 @@ def test_it_needs_foot_switches_and_says_how_to_have_them():
     open_trained(None, "benjasim", advised).make_env("assisted", 1, (0,))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The walkers have not adapted")
 def test_a_walker_gets_the_peak_when_it_was_asked_for_and_the_motor_is_sized(tmp_path):
     peaks = ["hip_extension.peak=0", "hip_flexion.peak=0.06", "hip_flexion.peak_time=60"]

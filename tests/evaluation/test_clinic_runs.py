@@ -40,6 +40,7 @@ def walked(tmp_path_factory):
         return exo.evaluate_run(model="clinic", patients="validation", episodes=8, rate=50, out=out, report=False)
 
 
+@pytest.mark.slow
 def test_the_general_controller_saves_energy_and_rests_in_standing(walked):
     table, figures = by_patient(walked), walked.summary["patients"]
     assert table.seed.min() == 5 * 10**18 and table.upright_assisted.sum() >= 7

@@ -41,6 +41,7 @@ def linear(name, path, rows="batch", **settings):
     return lambda observations: observations @ weights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["function", "onnx", "onnx of one row"])
 @pytest.mark.parametrize(
     ("name", "setting", "condition", "settings"),
@@ -81,6 +82,7 @@ def test_the_commands_take_one_and_the_report_says_so(tmp_path):
     assert (tmp_path / "a.mp4").stat().st_size
 
 
+@pytest.mark.slow
 def test_an_exported_agent_comes_back_as_the_controller_and_a_run_keeps_it(tmp_path, monkeypatch):
     monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
     first = exo.train_run(tiny({"out": "first", "exo.max_torque": 25}))
@@ -116,6 +118,7 @@ def test_a_mistake_is_one_message_before_any_work(changes, message, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_stable_baselines_learns_on_the_batch_and_its_walker_is_evaluated_as_the_manual_shows(tmp_path, monkeypatch):
     monkeypatch.setattr(exo, "evaluate_run", partial(exo.evaluate_run, evaluation=SHORT, report=False))
     monkeypatch.setattr(exo, "play_run", partial(exo.play_run, seconds=0.2, height=120))
@@ -132,6 +135,7 @@ def test_stable_baselines_learns_on_the_batch_and_its_walker_is_evaluated_as_the
     )
 
 
+@pytest.mark.slow
 def test_the_verdict_of_an_external_walker_still_counts_the_patients():
     linear("exo/Imitate-v0", "walker.onnx", model="easy")
     run = exo.evaluate_run(model="easy", walker_policy="walker.onnx", out="run", **SHORT)

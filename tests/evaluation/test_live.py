@@ -32,6 +32,7 @@ from exo.viz.live.server import LiveServer
 from exo.viz.report.run import write_report
 from exo.viz.scene.picture import Instant
 
+pytestmark = pytest.mark.slow
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --window-size=1400,1000"

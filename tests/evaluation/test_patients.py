@@ -25,6 +25,7 @@ def test_the_free_speed_is_the_cheapest_at_which_it_stays_up(falls_from, speed, 
     assert chosen.speed_m_s == pytest.approx(speed, abs=0.02) and chosen.walks == walks
 
 
+@pytest.mark.slow
 def test_a_free_speed_is_walked_and_the_verdict_gives_it(tmp_path):
     options = {"episodes": 2, "seconds": 5, "threads": 1, "report": False}
     summary = exo.evaluate_run(model="benjasim", task={"speed": "free"}, out=tmp_path / "run", **options).summary
@@ -55,6 +56,7 @@ def test_a_patients_speed_and_device_are_defaults_only():
     assert resolved({"task.speed": 0.9, "task.variety": 0.2, "exo.device": "hip_knee"}) == ((0.9,), 0.2, "hip_knee")
 
 
+@pytest.mark.slow
 def test_a_run_with_no_device_is_not_judged_in_the_models_orthosis(tmp_path):
     config = tiny({"model": "foot_drop", "reward": "natural", "exo.worn": "no", "out": str(tmp_path / "run")})
     assert list(exo.train_run(config).summary["conditions"]) == ["healthy", "unassisted"]

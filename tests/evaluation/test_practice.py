@@ -60,6 +60,7 @@ def setup_of(command, monkeypatch):
     return stopped.value.args[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [
@@ -94,6 +95,7 @@ CHANGES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("of_the_run", [True, False])
 @pytest.mark.parametrize(("changes", "conditions", "words"), CHANGES)
 def test_a_change_is_unpractised_and_the_command_trains_just_that(
@@ -145,6 +147,7 @@ def test_a_refusal_gives_a_command_for_the_same_patient(model, changes, monkeypa
     assert np.array_equal(found.model.knobs["f0"], weaker.model.knobs["f0"]) and not found.model.body.everyday
 
 
+@pytest.mark.slow
 def test_a_test_with_no_practice_has_no_verdict_until_its_command_has_run(run, tmp_path):
     with pytest.warns(UserWarning, match="have not practised with .* exo.max_torque 10"):
         tested = exo.evaluate_run(run, exo={"max_torque": 10}, push=300, out=tmp_path / "test", **BRIEF).summary
@@ -166,6 +169,7 @@ def test_a_stopped_run_has_no_verdict_and_is_told_to_go_on(run, tmp_path):
     assert arguments(summary["practice"]["command"]) == ["--resume", str(stopped.folder)]
 
 
+@pytest.mark.slow
 def test_a_frozen_walker_has_no_verdict(tmp_path, monkeypatch):
     train.main([*flags({"samples": 128}), "--frozen-walker", "--out", str(tmp_path / "frozen")])
     summary = exo.load_run(tmp_path / "frozen").summary

@@ -58,6 +58,7 @@ def feet_touch(episode):
     return np.convolve(touching, np.ones(3), "same") > 0
 
 
+@pytest.mark.slow
 def test_opensims_inverse_dynamics_gives_our_moments(run, exported):
     with contextlib.chdir(exported):
         assert opensim.InverseDynamicsTool("inverse_dynamics.xml").run()
@@ -121,6 +122,7 @@ def test_the_model_has_our_paths_strengths_and_motors(run, exported):
     assert np.sqrt((errors**2).mean()) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["0.1.0", "ea99cfd_clinic"])
 def test_a_stored_runs_paths_have_its_moment_arms_and_stay_by_the_bones(name, tmp_path):
     """One is of the rigid body, and the other of a patient with a size of their own."""
@@ -179,6 +181,7 @@ def test_a_bad_export_is_refused(run, exported, capsys, flags, message):
     assert before == {path: path.stat().st_mtime_ns for path in exported.iterdir()}
 
 
+@pytest.mark.slow
 def test_myolegs_muscles_give_the_recorded_moments(run, capsys):
     episode = load_episode(run)
     errors = replay_errors(episode)
@@ -199,6 +202,7 @@ def test_the_copies_for_the_full_model_wear_the_same_device():
         open_trained(None, "frail", {"like_myoleg": True})
 
 
+@pytest.mark.slow
 def test_the_assisted_walker_finishes_nine_episodes_in_ten_on_the_full_model(tmp_path):
     trained = open_trained(
         None, "crippled_knee", {"like_myoleg": True, "evaluation.episodes": 20, "evaluation.seconds": 8.0}

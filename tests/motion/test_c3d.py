@@ -52,6 +52,7 @@ def test_a_file_cut_short(kept, walk, tmp_path):
         read_motion(path)
 
 
+@pytest.mark.slow
 def test_a_damaged_header_is_read_or_refused(walk, tmp_path):
     path = write_c3d(tmp_path / "walk.c3d", walk[:20])
     whole, random, refused = np.frombuffer(path.read_bytes(), np.uint8), np.random.default_rng(0), 0

@@ -53,6 +53,7 @@ edits = st.lists(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("kind", ["csv", "sto", "vicon", "bvh"])
 @seeded

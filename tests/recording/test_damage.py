@@ -60,6 +60,7 @@ def zeroed(path):
         file.write(bytes(64))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "spoil"),
     [
@@ -101,6 +102,7 @@ def test_an_edit_is_named_and_then_used(run):
         assert exo.evaluate_run(run).metadata("assisted")["max_torque"] == 9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listed", [True, False])
 def test_a_stop_while_it_evaluates_mixes_nothing(run, refused, monkeypatch, listed):
     def once(trained, condition, *arguments, record=evaluation.record, **options):
@@ -158,6 +160,7 @@ def test_an_evaluation_that_cannot_fit_is_refused_at_once(run, refused, monkeypa
     exo.evaluate_run(run)
 
 
+@pytest.mark.slow
 def test_an_export_that_fills_the_disk_leaves_nothing_and_any_name_exports(run, refused, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
@@ -169,6 +172,7 @@ def test_an_export_that_fills_the_disk_leaves_nothing_and_any_name_exports(run, 
     assert '<Model name="Subject_3_L_R_AFO">' in Path("out/model.osim").read_text()
 
 
+@pytest.mark.slow
 def test_the_kernels_compile_with_nowhere_to_keep_them(tmp_path):
     package = shutil.copytree(Path(exo.__file__).parent, tmp_path / "exo", ignore=shutil.ignore_patterns("__pycache__"))
     for folder in (package, package / "body"):  # a file in a folder's place stops even root

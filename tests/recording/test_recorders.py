@@ -54,6 +54,7 @@ def recorded(path, changes, model="benjasim", condition="healthy"):
     return read_recording(path / "recording.parquet")
 
 
+@pytest.mark.slow
 def test_columns_times_and_metadata(rows):
     assert {*CENTRAL, *(f"{name}_{side}" for name in SIDED for side in "rl")} <= set(rows)
     assert rows.filter(like="activation.").shape[1] == 80 and np.isfinite(rows.to_numpy()).all()
@@ -165,6 +166,7 @@ def test_a_finer_physics_step_gives_the_same_gait(tmp_path, run):
         assert fine[name] == pytest.approx(usual[name], rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_populations_episodes_are_the_patients_of_their_seeds(tmp_path):
     changes = SHORT | {"evaluation.seconds": 1.0}
     run = evaluate(open_trained(None, "easy", changes), tmp_path / "all", report=False)

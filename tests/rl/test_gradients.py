@@ -45,6 +45,7 @@ def made_up_batch(weights):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("teacher_weight", [0.0, 3.0])
 @pytest.mark.parametrize("as_on_a_gpu", [False, True])
 def test_the_gradients_and_figures_are_autograds(weights, teacher_weight, as_on_a_gpu, monkeypatch):
@@ -84,6 +85,7 @@ def test_the_compiled_elu_is_the_true_one_everywhere():
     np.testing.assert_allclose(found, np.where(x < 0, np.expm1(np.minimum(x, 0)), x), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimiser", ppo.OPTIMISERS)
 def test_a_gradient_that_is_not_a_number_changes_nothing_and_the_moments_come_back(weights, optimiser):
     settings, batch = replace(SETTINGS, optimiser=optimiser), made_up_batch(weights)

@@ -178,6 +178,7 @@ def test_a_body_is_unaffected_by_its_batch_and_its_past():
     np.testing.assert_allclose(batch.torque[140], alone.torque[0], atol=0.01)
 
 
+@pytest.mark.slow
 def test_a_kernel_rounds_alike_when_just_compiled_and_from_the_cache(tmp_path):
     """Or a first run could not be repeated, nor resumed exactly."""
     script = """

@@ -116,6 +116,7 @@ def test_an_edit_of_the_config_itself_counts(anna):
     assert (strength(new, "soleus_l"), strength(new, "vasint_l")) == approx((0.6, 0.25))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("old", ["crippled_knee", "clinic", "easy", "benjasim", "anna.toml"])
 def test_another_model_is_trained_as_if_the_old_one_had_never_been(old):
     laid_out(f"--model {old} --seed 7 --out run")
@@ -168,6 +169,7 @@ def test_presets_that_have_changed_since_do_not_reach_it(tmp_path, monkeypatch):
     assert Policies.load(kept_start(Path("new"))).digest == Policies.load(kept_start(Path("run"))).digest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", sorted(STORED.glob("*/")), ids=lambda path: path.name)
 def test_a_stored_run_s_config_gives_that_run(folder):
     shutil.copytree(folder, "run")

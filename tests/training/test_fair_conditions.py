@@ -65,6 +65,7 @@ def test_a_populations_healthy_control_is_each_patient_without_their_weakness():
         assert (healthy.f0 == 1).all() and (healthy.activation_time == 1).all() and weak.f0.min() < 1
 
 
+@pytest.mark.slow
 def test_the_recorded_healthy_walker_has_the_patients_mass_and_speed(tmp_path):
     model = patient(tmp_path, "mass = 1.1\ntempo = 0.9")
     trained = open_trained(None, model, SHORT | {"evaluation.seconds": 5})
@@ -72,6 +73,7 @@ def test_the_recorded_healthy_walker_has_the_patients_mass_and_speed(tmp_path):
     assert found["mass_kg"] == pytest.approx(82.5, abs=0.1) and found["speed_m_s"] == pytest.approx(1.1, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("torque", "kg"), [(20, 6), (40, 6), (120, 16)])
 def test_a_device_weighs_the_same_in_training_and_evaluation(run, torque, kg):
     change = {"exo.max_torque": torque}
@@ -79,6 +81,7 @@ def test_a_device_weighs_the_same_in_training_and_evaluation(run, torque, kg):
     assert [worn_kg(setup) for setup in [resolve(tiny(change)), *setups]] == pytest.approx([kg] * 3)
 
 
+@pytest.mark.slow
 def test_a_mass_that_was_given_stays_and_a_stored_config_follows_its_motors(run, tmp_path, monkeypatch):
     assert worn_kg(open_trained(run.folder, None, {"exo.max_torque": 120, "exo.mass": 2}).setup) == pytest.approx(2)
     monkeypatch.setattr(evaluation, "write_report", lambda run: None)

@@ -68,6 +68,7 @@ def test_a_foot_near_the_floor_costs_only_while_the_reference_flies():
     np.testing.assert_allclose(reward_terms.flight(state), [0, 0.5, 2.5, 0])
 
 
+@pytest.mark.slow
 def test_flight_is_the_time_with_no_ground_force(shared_data, tmp_path, capsys):
     changes = {"model": "benjasim", "reference": shared_data / RUN, "evaluation.seconds": 0.3}
     train.main([*flags(changes | {"evaluation.episodes": 6}), "--out", str(tmp_path)])
@@ -79,6 +80,7 @@ def test_flight_is_the_time_with_no_ground_force(shared_data, tmp_path, capsys):
     assert "the motion is a run" in printed.out + printed.err and "in flight" in printed.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "advice"), [(RUN, "(--recipe run)"), ("bvh/mass_backflip.bvh", "stronger muscles (--f0 all=2)")]
 )

@@ -25,7 +25,7 @@ from exo.studies.tuning.trial import train_round
 from exo.training import run as training
 from exo.training.inputs import Inputs
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 OUT, ANATOMIES = Path("out"), {}
 
 

@@ -16,6 +16,7 @@ import exo
 from exo.evaluation.trained import open_trained
 from exo.recording.lock import claimed
 
+pytestmark = pytest.mark.slow
 STAGES = ["healthy", "unassisted", "zero_torque", "assisted"]
 # The exo agent's steps straddle the rollouts, and every source of noise is on.
 AWKWARD = flags(

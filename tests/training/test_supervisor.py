@@ -49,6 +49,7 @@ def test_what_cannot_be_placed_is_refused_before_any_work(changes, message, tmp_
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_learner_that_keeps_dying_ends_the_run_with_advice(tmp_path, monkeypatch):
     monkeypatch.setattr(supervisor, "placing", lambda *_: supervisor.Placing(at_once=2))
     monkeypatch.setattr(supervisor, "MOST_DEATHS", 2)

@@ -42,6 +42,7 @@ def same(one, other):
     return all(np.array_equal(one[name], other[name]) for name in one)
 
 
+@pytest.mark.slow
 def test_the_folder_holds_all_that_was_promised(run):
     kept = [f"checkpoints/{arm}/{which}.safetensors" for arm in ARMS for which in ("best", "last")]
     kept += [f"recordings/{name}.parquet" for name in ["healthy", *ARMS]]
@@ -75,6 +76,7 @@ def test_tensorboard_reads_the_log(run):
     np.testing.assert_allclose([event.value for event in events], run.training.reward_mean[6:], rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_its_config_repeats_a_run_exactly_and_prints_the_table(run, quick, tmp_path, capsys):
     train.main(["--config", str(run.folder / "config.toml"), "--out", str(tmp_path / "again")])
     for name in ("training.csv", "summary.json", "config.toml", "checkpoints/assisted/last.safetensors"):
@@ -83,6 +85,7 @@ def test_its_config_repeats_a_run_exactly_and_prints_the_table(run, quick, tmp_p
     assert "zero_torque" in printed and run.summary["verdict"][:20] in printed
 
 
+@pytest.mark.slow
 def test_arms_in_processes_of_their_own_learn_the_same(run, quick, monkeypatch):
     monkeypatch.setattr("exo.training.supervisor.WORTH_A_PROCESS_SAMPLES", 0)
     assert filecmp.cmp(quick({"threads": 2}).folder / "training.csv", run.folder / "training.csv", shallow=False)
@@ -95,6 +98,7 @@ def test_another_seed_differs(run, quick):
     )
 
 
+@pytest.mark.slow
 def test_from_scratch_shares_the_budget_and_takes_the_networks_size(quick):
     changes = {"from_scratch": True, "ppo.hidden": [24, 12, 8], "exo.frequency": 3}
     run = quick(changes | {"samples": 512, "budget.scratch": 800_000})  # as much as a condition's
@@ -103,6 +107,7 @@ def test_from_scratch_shares_the_budget_and_takes_the_networks_size(quick):
     assert hidden_sizes(weights(run, "assisted")) == hidden_sizes(weights(run, "assisted", "exo")) == (24, 12, 8)
 
 
+@pytest.mark.slow
 def test_a_frozen_walker_does_not_change(quick):
     run = quick({"frozen_walker": True, "exo.frequency": 200})
     assert set(run.training.stage) == {"assisted"} and "walker.kl" not in run.training
@@ -133,6 +138,7 @@ def test_a_late_collapse_does_not_cost_the_best_policy():
     assert one.select() < score / 2 and same(one.best.weights["walker"], good.weights["walker"])
 
 
+@pytest.mark.slow
 def test_the_real_walkers_reward_rises_with_training():
     """From random weights, scored without noise. The log's reward would not show it, since its penalties fade in."""
     one = stage.Stage(resolve(exo.Config(from_scratch=True, reward="default", threads=1)), "healthy", None, 366)
@@ -153,6 +159,7 @@ def test_a_run_is_never_overwritten(run, capsys):
     )
 
 
+@pytest.mark.slow
 def test_short_runs_and_long_ones_do_not_leak(quick):
     def grown(work, times):
         sizes = []

@@ -51,6 +51,7 @@ def pictures(html):
     return [base64.b64decode(data).decode() for data in re.findall(r'src="data:image/svg\+xml;base64,([^"]*)"', html)]
 
 
+@pytest.mark.slow
 def test_the_report_is_one_offline_file_with_the_verdict_before_any_figure(run, monkeypatch):
     replace_filmstrip(monkeypatch, lambda run: np.zeros((4, 9, 3), np.uint8))
     html = write_report(run).read_text(encoding="utf-8")
@@ -68,6 +69,7 @@ def test_the_report_is_one_offline_file_with_the_verdict_before_any_figure(run, 
     assert "exo.max_torque" in html and "vaslat_l" in html
 
 
+@pytest.mark.slow
 def test_a_patients_report_leads_with_the_clinical_outcomes_against_their_ranges(tmp_path, few_figures):
     """The summary has none, as an earlier version's, so they come from the recordings."""
     recordings = {"healthy": made_up_recording(f0={}), "unassisted": with_markers(made_up_recording(falls=[1]))}

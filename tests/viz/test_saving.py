@@ -53,6 +53,7 @@ def test_the_saving_is_placed_in_each_legs_own_cycle(run):
     assert right.argmax() == approx(45, abs=1) and right.max() == approx(1, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["crippled_knee", "easy"])
 def test_the_muscles_add_up_to_the_verdicts_saving(tmp_path, model):
     short = {"evaluation.episodes": 3, "evaluation.seconds": 3, "threads": 1}

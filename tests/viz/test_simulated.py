@@ -41,6 +41,7 @@ def test_the_report_opens_with_what_was_simulated_and_every_warning(tmp_path, mo
     assert len(warned) > 1 and all(str(words) in top for words in [*facts.values(), *(each.message for each in warned)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "changes", "side"),
     [

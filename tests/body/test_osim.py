@@ -79,6 +79,7 @@ def test_paths_match_opensim_through_a_measured_stride(pair):
     assert arm_errors.max() < 0.002
 
 
+@pytest.mark.slow
 def test_the_skeleton_moves_its_mass_as_the_source_does(pair):
     assert [len(pair.body.coordinates), len(pair.body.muscles)] == pair.sizes
     model = mujoco.MjModel.from_xml_string(pair.body.skeleton)

@@ -90,6 +90,7 @@ def looped(model, body):
     model.addJoint(opensim.WeldJoint("sole", body("plate"), body("calcn_l")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("edit", "segment"), [(strapped, "thigh_l"), (bushed, "shank_l"), (looped, "foot_l")])
 def test_a_brace_counts_however_it_is_attached(models, tmp_path, edit, segment):
     assert added(edited(models / "plain.osim", edit, tmp_path)[0], models) == {segment: 0.5}

@@ -25,6 +25,7 @@ def setup_of(model="clinic", **changes):
     return resolve(changed(Config(model=model), {name.replace("__", "."): x for name, x in changes.items()}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measured", [False, True])
 @pytest.mark.parametrize("seed", [0, 7])
 def test_a_patient_in_a_batch_walks_as_a_body_that_was_built_for_them(seed, measured):

@@ -49,6 +49,7 @@ def test_the_general_controller_saves_energy_and_rests_in_standing(walked):
     assert pd.read_csv(walked.paths.patients).seed.tolist() == table.seed.tolist()
 
 
+@pytest.mark.slow
 def test_the_standing_torque_is_that_of_the_end_of_the_stop(walked):
     walks, rows = by_patient(walked).walk_m_s.str.split(), walked.recording("assisted")
     for episode, found in standing_torque(walked).items():
@@ -98,6 +99,7 @@ def test_a_new_patient_has_the_general_policies_with_no_warning(tmp_path):
         open_trained(None, str(path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("head", "changes", "motors"),
     [("", {"exo.joints": ("knee",)}, 2), ("", {"exo.side": "right"}, 2), ('device = "hip_belt"\n', {}, 2)],
@@ -119,6 +121,7 @@ def test_a_device_that_it_cannot_drive_is_named(tmp_path):
         assert len(open_trained(None, str(path)).setup.device.motors) == 4
 
 
+@pytest.mark.slow
 def test_a_stage_chooses_on_validation_patients_and_resumes_exactly():
     setup = resolve(tiny(CLINIC | {"walker.episode_seconds": 0.3}))
     one, other = (Stage(setup, "assisted", starting_walker(setup), 6) for _ in range(2))

@@ -66,6 +66,7 @@ def test_it_moves_the_body_as_in_gymnasium(form, name, setting, condition, setti
     assert np.abs(ours.control.action).max() > 0.1 and (condition == "healthy" or ours.bodies.device_torque.any())
 
 
+@pytest.mark.slow
 def test_the_commands_take_one_and_the_report_says_so(tmp_path):
     linear("exo/Walker-v1", "walker.onnx")
     (tmp_path / "mine.py").write_text(
@@ -98,6 +99,7 @@ def test_an_exported_agent_comes_back_as_the_controller_and_a_run_keeps_it(tmp_p
     assert exo.evaluate_run(adapted).summary["conditions"] == adapted.summary["conditions"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

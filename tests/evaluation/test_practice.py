@@ -110,6 +110,7 @@ def test_a_change_is_unpractised_and_the_command_trains_just_that(
         assert getattr(found.config, name) == getattr(asked.config, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "changes"),
     [
@@ -160,6 +161,7 @@ def test_a_test_with_no_practice_has_no_verdict_until_its_command_has_run(run, t
     assert fair.summary["practice"] == {"lacking": [], "command": ""} and "no practice" not in fair.summary["verdict"]
 
 
+@pytest.mark.slow
 def test_a_stopped_run_has_no_verdict_and_is_told_to_go_on(run, tmp_path):
     stopped = exo.load_run(shutil.copytree(run.folder, tmp_path / "stopped"))
     ahead = Policies.load(path := stopped.paths.best("unassisted"))
@@ -191,6 +193,7 @@ def test_a_run_whose_files_were_edited_has_not_practised_what_they_now_say(run, 
     assert open_trained(tmp_path / "edited").unpractised["assisted"]
 
 
+@pytest.mark.slow
 def test_the_advice_after_a_fall_trains_that_run_further(tmp_path):
     weak = {"f0": ["all=0.01"], "exo.worn": "no", "samples": 128, "evaluation.seconds": 2, "out": tmp_path / "a run"}
     run = exo.train_run(tiny(weak))

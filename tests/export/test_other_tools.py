@@ -72,6 +72,7 @@ def test_opensims_inverse_dynamics_gives_our_moments(run, exported):
     assert abs(theirs["pelvis_ty_force"].mean()) < 0.02 * 9.81 * episode.rows.attrs["mass_kg"]  # the device is carried
 
 
+@pytest.mark.slow
 def test_opensims_joint_reaction_has_the_muscles_compression(run, exported):
     with contextlib.chdir(exported):
         tool = opensim.AnalyzeTool("joint_reaction.xml")
@@ -162,6 +163,7 @@ def test_opensim_reads_the_activations_as_states(run, exported):
     assert model.getStateVariableValue(state, "/forceset/soleus_r/activation") == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_the_healthy_condition_is_written_healthy_and_a_lost_muscle_is_off(run):
     assert not load_episode(run, "healthy").model.impaired
     model = opensim_model(load_episode(run).model.weakened({"soleus_l": 0}), (0.01, 0.04), {}, {})

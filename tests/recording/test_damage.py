@@ -80,6 +80,7 @@ def test_no_report_is_made_of_damaged_results_and_the_advice_makes_them_again(ru
     assert exo.load_run(run).summary == exo.load_run(finished).summary
 
 
+@pytest.mark.slow
 def test_zeroed_bytes_are_not_read_as_angles(run):
     exo.load_run(run).recording("assisted")
     zeroed(run / "recordings/assisted.parquet")

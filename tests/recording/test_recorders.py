@@ -62,6 +62,7 @@ def test_columns_times_and_metadata(rows):
     assert rows.attrs["format"] == 1 and rows.attrs["units"]["angle"] == "deg" and "mujoco" in rows.attrs["versions"]
 
 
+@pytest.mark.slow
 def test_units_and_bounds(rows):
     shares = rows.filter(regex=r"^(activation\.|group\.|reward\.|phase)").to_numpy()
     assert shares.min() >= 0 and shares.max() <= 1

@@ -115,6 +115,7 @@ def test_a_model_cannot_change_the_training_of_its_case_alone(tmp_path):
     assert {job.setup.config.schedule.walker.std for job in made.cells.values()} == {(0.1, 0.1)}
 
 
+@pytest.mark.slow
 def test_calibrating_a_run_practises_with_that_runs_own_body_and_settings(tmp_path):
     (tmp_path / "small.toml").write_text("f0.soleus_l = 0.5\npatient = { mass_kg = 50, height_m = 1.6 }")
     changes = {"model": str(tmp_path / "small.toml"), "walker.delay": 0.1, "reward_weights": {"effort": 1}}

@@ -92,6 +92,7 @@ def test_changes_join_the_run_s_own_and_replace_those_of_their_name(anna):
     assert (strength(emptied, "soleus_l"), strength(emptied, "vasint_l")) == (1, 0.5)
 
 
+@pytest.mark.slow
 def test_another_reward_takes_the_same_patient_to_the_other_body(anna):
     new = laid_out("--config run/config.toml --reward default --out new")
     assert not new.model.body.everyday and (strength(new, "vasint_l"), new.device.max_torque) == (0.25, 15)

@@ -60,6 +60,7 @@ def test_what_the_walker_never_met_is_warned_of_or_learnt_first(tmp_path):
         assert ("healthy" in make_plan(resolve(tiny(changes))).stages) == learnt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "stage", "mentored"),
     [
@@ -104,6 +105,7 @@ def knee(tmp_path_factory):
     return exo.evaluate_run(model="crippled_knee", out=tmp_path_factory.mktemp("knee"), **options)
 
 
+@pytest.mark.slow
 def test_net_power_is_less_quiet_standing_by_both_models(knee):
     resting = [knee.metadata(name)["resting_by_model"] for name in knee.conditions]
     assert resting == [STANDING_W_KG] * 4

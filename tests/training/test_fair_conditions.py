@@ -89,6 +89,7 @@ def test_a_mass_that_was_given_stays_and_a_stored_config_follows_its_motors(run,
     assert load_run(tmp_path).summary["conditions"]["assisted"]["mass_kg"] == pytest.approx(75 + 16, abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_mass_that_was_given_is_not_that_of_other_motors(run, tmp_path):
     config = shutil.copytree(run.folder, tmp_path / "run") / "config.toml"
     config.write_text(config.read_text().replace("[exo]\n", "[exo]\nmass = 10.0\n"))

@@ -21,6 +21,7 @@ def resolved(file, changes=None):
     return resolve(changed(exo.Config(reference=str(file)), changes or {}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "recipe", "kind", "millions"),
     [
@@ -53,6 +54,7 @@ def test_what_is_given_is_kept_even_if_it_is_the_usual_value(shared_data):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reward", "recipe"), [(None, "run"), ("natural", "run_everyday"), ("default", "imitate")])
 def test_stored_settings_resolve_to_themselves(reward, recipe, shared_data, tmp_path):
     first = resolved(shared_data / RUN, {"reward": reward})

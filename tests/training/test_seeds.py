@@ -15,6 +15,7 @@ from exo.evaluation import run as evaluation
 from exo.evaluation.trained import open_trained
 from exo.viz.report.run import plot
 
+pytestmark = pytest.mark.slow
 LEARNT = ["training.csv", *(f"checkpoints/{arm}/best.safetensors" for arm in ("unassisted", "assisted"))]
 
 

@@ -84,6 +84,7 @@ def test_a_patients_report_leads_with_the_clinical_outcomes_against_their_ranges
     assert re.findall(r"<h2[^>]*>([^<]*)", html)[:2] == ["Outcome", "Clinical outcomes"]
 
 
+@pytest.mark.slow
 def test_curves_show_each_condition_in_its_colour_and_unit(run):
     def lines(layout, heading):
         axes = next(axes for axes in plot(run, layout).axes if axes.get_title() == heading)
@@ -117,6 +118,7 @@ def test_a_long_training_log_keeps_its_bounds():
     assert len(outline) < 1000 and (outline.min(), outline.max()) == (0.1, 0.9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("recording", "message"),
     [

@@ -23,6 +23,7 @@ patient = { mass = 0.8, tempo = 0.9, slope = -3 }
 """
 
 
+@pytest.mark.slow
 def test_the_report_opens_with_what_was_simulated_and_every_warning(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "LAYOUTS", {})
     (tmp_path / "s3.toml").write_text(PATIENT)

@@ -12,9 +12,8 @@ from exo.analysis.heading import PELVIS, direction_of, pelvis_angles_along, wrap
 from exo.analysis.leg import LegCycles
 from exo.analysis.steady import SIDES, leg_of, names_under, steady_mask
 from exo.analysis.strides import symmetry_index
+from exo.config.motion import LEG_ANGLES
 
-LEG_COORDINATES = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
-"""The coordinates of a leg that a gait laboratory reports, without their side."""
 SHORTEST_WALK_M = 0.5
 """An episode that ends no further than this from where it began has no direction of its own."""
 PROFILE_POINTS = 51
@@ -131,7 +130,7 @@ def _profile_curves(leg: LegCycles, of_reference: bool = False) -> dict[str, np.
     prefix = "reference" if of_reference else "angle"
     foot = "reference_foot" if of_reference else "foot"
     columns = {name: f"{prefix}.{name}" for name in PELVIS}
-    columns |= {name: f"{prefix}.{name}_{leg.side}" for name in LEG_COORDINATES}
+    columns |= {name: f"{prefix}.{name}_{leg.side}" for name in LEG_ANGLES}
     columns["foot_progression"] = f"heading.{foot}_{leg.side}"
     recorded = {name: column for name, column in columns.items() if column in leg.recording}
 

@@ -16,12 +16,12 @@ from exo.body.norms import (
     DORSIFLEXION_KNEE_BENT,
     DORSIFLEXION_KNEE_STRAIGHT,
     HAMSTRINGS_KNEE_RATE,
-    JOINTS,
     NORMS,
     POPLITEAL,
     TESTS,
     Norms,
 )
+from exo.config.motion import LEG_ANGLES
 from exo.errors import ExoError, check_range, unknown
 
 EXAMINER_NM = 15.0
@@ -38,7 +38,7 @@ def resolve_range(body: Body, table: Mapping[str, Any]) -> dict[str, Any]:
     A name with no side stands for both, unless a side has its own entry. The popliteal angle is what the knee lacks of
     straight, whichever its sign.
     """
-    joints = [name for name in JOINTS if f"{name}_r" in body.coordinate_names]
+    joints = [name for name in LEG_ANGLES if f"{name}_r" in body.coordinate_names]
     # The names with no side come first, so that those with one overwrite them.
     stands_for = {name: [f"{name}_{side}" for side in SIDES] for name in (*joints, *TESTS)}
     stands_for |= {sided: [sided] for both in stands_for.values() for sided in both}
@@ -66,7 +66,7 @@ def contractures(ranges: Mapping[str, Any], norms: Norms, moment_scale: float) -
     for side in SIDES:
         readings = {sideless(name): value for name, value in ranges.items() if name.endswith(f"_{side}")}
         calf_tested = DORSIFLEXION_KNEE_STRAIGHT in readings or DORSIFLEXION_KNEE_BENT in readings
-        for joint in JOINTS:
+        for joint in LEG_ANGLES:
             if joint in readings:
                 lower, upper = _joint_tissues(f"{joint}_{side}", readings[joint], norms[joint], moment_scale)
                 tissues.append(lower)

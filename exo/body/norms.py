@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from exo.config.motion import LEG_ANGLES
 from exo.errors import ExoError, check_range, unknown
 
 Norms = Mapping[str, Mapping[str, Any]]
@@ -17,8 +18,6 @@ POPLITEAL = "popliteal_angle"
 """The test of the hamstrings: how far short of straight the knee stops, with the hip bent to 90°."""
 TESTS = (DORSIFLEXION_KNEE_STRAIGHT, DORSIFLEXION_KNEE_BENT, POPLITEAL)
 """The keys of `[range]` that hold one angle."""
-JOINTS = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
-"""The keys of `[range]` that hold a lowest and a highest angle."""
 
 HAMSTRINGS_CONSTANT = 1.8
 """In Riener and Edrich (1999), the hamstrings' moment at the knee is exp(1.8 − 0.0352 knee + 0.0217 hip) Nm."""
@@ -71,9 +70,9 @@ def resolve_norms(table: Mapping[str, Any]) -> Norms:
 def _check_figure(name: str, key: str, value: Any) -> None:
     if key not in NORMS[name]:
         raise unknown(f"key of norms.{name}:", key, NORMS[name])
-    if name in JOINTS and not (isinstance(value, list) and len(value) == 2):
+    if name in LEG_ANGLES and not (isinstance(value, list) and len(value) == 2):
         raise ExoError(f"norms.{name}.{key} is {value!r}, but must be [lowest, highest], as in {NORMS[name][key]}.")
-    numbers = value if name in JOINTS else [value]
+    numbers = value if name in LEG_ANGLES else [value]
     for number in numbers:
         check_range(f"norms.{name}.{key}", number, *_BOUNDS[key])
 
@@ -81,7 +80,7 @@ def _check_figure(name: str, key: str, value: Any) -> None:
 def _check_limit(name: str, norm: Mapping[str, Any]) -> None:
     """Refuse a normal limit that allows more motion than the usual reading does."""
     usual, limit = norm["usual"], norm["limit"]
-    if name in JOINTS:
+    if name in LEG_ANGLES:
         within_usual = usual[0] <= limit[0] < limit[1] <= usual[1]
     elif name == POPLITEAL:
         within_usual = limit >= usual

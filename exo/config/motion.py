@@ -13,8 +13,11 @@ from exo.errors import ExoError, unknown
 
 SIDES = ("r", "l")
 PELVIS_ANGLES = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
+"""The coordinates that turn the pelvis relative to the ground, in the order of their turns."""
 PELVIS_POSITION = ("pelvis_tx", "pelvis_ty", "pelvis_tz")
+"""The coordinates that move the pelvis forward, up and to the right."""
 LEG_ANGLES = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
+"""The coordinates of a leg that a gait laboratory reports, without their side."""
 LUMBAR_ANGLES = ("lumbar_extension", "lumbar_bending", "lumbar_rotation")
 ANGLES = (*PELVIS_ANGLES, *(f"{name}_{side}" for side in SIDES for name in LEG_ANGLES), *LUMBAR_ANGLES)
 BONES = tuple(f"{name}_{side}" for side in SIDES for name in ("thigh", "shank", "foot"))

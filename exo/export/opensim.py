@@ -14,11 +14,12 @@ import pandas as pd
 from exo.body.body import SIDES
 from exo.body.osim.library import TO_OPENSIM, load_opensim
 from exo.body.patients import by_key
+from exo.config.motion import PELVIS_ANGLES, PELVIS_POSITION
 from exo.device.device import Device
 from exo.device.hardware import fit_hardware
 from exo.errors import ExoError, reworded
 from exo.evaluation.episode import Episode
-from exo.export.osim_model import ROOT_ANGLES, ROOT_PLACE, opensim_model
+from exo.export.osim_model import opensim_model
 from exo.files import all_or_none, replacing, write_file
 from exo.recording.lock import new_folder
 from exo.sim.muscles import DECAY_S, RISE_S
@@ -100,12 +101,12 @@ def _tables(episode: Episode) -> dict[str, Columns]:
 
 def _kinematics(episode: Episode) -> Columns:
     """Return the pelvis's position in m, and its angles and the joints' in degrees."""
-    angle_names = [*ROOT_ANGLES, *episode.model.body.coordinate_names]
+    angle_names = [*PELVIS_ANGLES, *episode.model.body.coordinate_names]
     angles = episode.columns("angle", angle_names)
-    pelvis = slice(len(ROOT_ANGLES))
+    pelvis = slice(len(PELVIS_ANGLES))
     angles[:, pelvis] = np.unwrap(angles[:, pelvis], period=360, axis=0)  # a jump would read as a huge acceleration
     position = episode.columns("pelvis", ["x", "y", "z"]) @ TO_OPENSIM.T
-    return _name_columns("{}", [*ROOT_PLACE, *angle_names], np.hstack([position, angles]))
+    return _name_columns("{}", [*PELVIS_POSITION, *angle_names], np.hstack([position, angles]))
 
 
 def _ground_forces(episode: Episode) -> Columns:

@@ -20,15 +20,12 @@ from exo.body.kinematics import sole_geoms
 from exo.body.model import IMPAIRMENTS, Model
 from exo.body.osim.geometry import PELVIS, PathFitter, PathPoint
 from exo.body.osim.library import TO_OPENSIM, load_opensim
+from exo.config.motion import PELVIS_ANGLES, PELVIS_POSITION
 
-ROOT_ANGLES = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
-"""The coordinates that turn the pelvis relative to the ground, in the order of their turns."""
 ROOT_AXES = ((0, -1, 0), (1, 0, 0), (0, 0, 1))
-"""The axis of each of those: forward, left, up."""
-ROOT_PLACE = ("pelvis_tx", "pelvis_ty", "pelvis_tz")
-"""The coordinates that move the pelvis forward, up and to the right."""
+"""The axis of each of `PELVIS_ANGLES`: forward, left, up."""
 ROOT_LIMIT = 1e4
-"""The range of those six to either side of 0, in radians or metres: in effect, no limit."""
+"""The range of the pelvis's six coordinates to either side of 0, in radians or metres: in effect, no limit."""
 SHORTEST_TENDON_M = 0.005
 """MuJoCo allows a negative slack length, and OpenSim does not. A tendon is lengthened to this, and its path alike."""
 FIBRE_DAMPING = 0.01
@@ -235,7 +232,7 @@ def _add_skeleton(osim_model: Any, skeleton: mujoco.MjModel, added_masses: Mappi
 
 def _root_joint(skeleton: mujoco.MjModel, ground: Any, pelvis: Any) -> Any:
     """Return the free joint between the ground and the pelvis. By default it stands the feet on the ground."""
-    ranges = dict.fromkeys((*ROOT_ANGLES, *ROOT_PLACE), (-ROOT_LIMIT, ROOT_LIMIT))
+    ranges = dict.fromkeys((*PELVIS_ANGLES, *PELVIS_POSITION), (-ROOT_LIMIT, ROOT_LIMIT))
     joint = _custom_joint("ground_pelvis", ground, pelvis, skeleton.body(PELVIS).pos, list(ROOT_AXES), ranges)
     standing = mujoco.MjData(skeleton)
     mujoco.mj_kinematics(skeleton, standing)

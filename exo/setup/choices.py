@@ -69,13 +69,14 @@ def choose(asked: Config, files: Files) -> Choice:
         name, reason = "clinic", "for a clinic's patients"
     elif not named and config.body == "everyday" and not model.body.everyday:
         name, reason = "walk_rigid" if asked.reward else "imitate", "for this model's rigid body"
-    if not model.body.everyday and layered(files.recipe(name), {}, asked).body == "everyday":
+    config = layered(files.recipe(name), {}, asked)
+    if config.body == "everyday" and not model.body.everyday:
         raise ExoError(
             f"The recipe {name} is for the everyday body, and that of {model.name} can only be rigid. Use walk_rigid "
             "or imitate, or a recipe whose base is one of them."
         )
 
-    reference, notes = files.reference(layered(files.recipe(name), {}, asked), model)
+    reference, notes = files.reference(config, model)
     if not named and name in (DEFAULT_RECIPE, "imitate") and (kind := kind_of_motion(reference, model.body)):
         name = kind if name == "imitate" else f"{kind}_everyday"
         reason = f"since the motion is {MOTIONS_IN_WORDS[kind]}"

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import mujoco
-
+from exo.body.scaling import mass_of
 from exo.config import Config
 from exo.config.changes import setting_of, varied
 from exo.config.layers import open_settings
@@ -156,9 +155,9 @@ def _check_same_training(name: str, part: Part, cells: Mapping[Cell, Evaluation]
     """Refuse cases whose models' files give one recipe different values, unless the study itself varies them."""
     first_by_recipe: dict[str | None, tuple[Case, dict[str, Any]]] = {}
     for case in part.cases:
-        config = next(job.setup.config for cell, job in cells.items() if cell.case == case.name)
         if not case.retrain:
             continue
+        config = next(job.setup.config for cell, job in cells.items() if cell.case == case.name)
         settings = open_settings(flattened(config))
         first, of_first = first_by_recipe.setdefault(config.recipe, (case, settings))
         varied_by_study = [*case.changes, *first.changes]
@@ -250,8 +249,7 @@ def _resolved(part: Part, config: Config) -> Setup:
     setup = _setup_of(part, config)
     if not part.people.mass_kg:
         return setup
-    usual_kg = mujoco.MjModel.from_xml_string(setup.model.body.skeleton).body_mass.sum()
-    share = round(part.people.mass_kg / usual_kg, 3)
+    share = round(part.people.mass_kg / mass_of(setup.model.body), 3)
     return _setup_of(part, varied(config, {"model.patient.mass": share, "exo.worn": setup.config.exo.worn}))
 
 

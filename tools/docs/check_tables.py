@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from exo.analysis import validity
 from exo.analysis.comparison import NET
 from exo.analysis.noise import PATHS, noise_of
 from tools.docs.published import MISSING, bold_unless, number, rows, summary, table
@@ -97,7 +98,7 @@ def limps() -> str:
 def predictions() -> str:
     """Return the table of each published experiment's change in energy, beside the simulation's. A miss is bold."""
     body = []
-    for row in rows("scorecard").query("role == 'prediction' and unit == '%'").itertuples():
+    for row in validity.predictions(rows("scorecard")).itertuples():
         people = _with_sd(row.people, row.people_sd)
         simulated = bold_unless(row.hit, _with_sd(row.simulated, row.simulated_sd))
         body.append([f"`{row.experiment}`, {row.condition}", people, simulated])

@@ -14,9 +14,9 @@ import pandas as pd
 
 from exo.analysis.cycles import PERCENT
 from exo.analysis.events import GRAVITY, find_stances
-from exo.analysis.kinematics import LEG_COORDINATES
 from exo.analysis.steady import SIDES
 from exo.analysis.strides import cadence_of
+from exo.config.motion import LEG_ANGLES
 from exo.errors import ExoError
 from exo.evaluation.validation.emg import channel_and_side, site_of
 from exo.evaluation.validation.trial_files import (
@@ -62,7 +62,7 @@ def coordinates_of_leg(side: str) -> dict[str, tuple[str, float]]:
     """
     mirror = 1 if side == "r" else -1
     trunk_signs = {"pelvis_list": mirror, "lumbar_extension": 1, "lumbar_bending": mirror, "lumbar_rotation": mirror}
-    coordinates: dict[str, tuple[str, float]] = {joint: (f"{joint}_{side}", 1) for joint in LEG_COORDINATES}
+    coordinates: dict[str, tuple[str, float]] = {joint: (f"{joint}_{side}", 1) for joint in LEG_ANGLES}
     return coordinates | {name: (name, sign) for name, sign in trunk_signs.items()}
 
 

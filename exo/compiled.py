@@ -23,7 +23,14 @@ from platformdirs import user_cache_path
 
 from exo.files import PACKAGE
 
-SHARED = ("sim/kernels/*.py", "envs/kernels.py", "device/kernels.py", "motion/kernels.py", "body/quaternions.py")
+SHARED = (
+    "sim/kernels/*.py",
+    "envs/kernels.py",
+    "device/kernels.py",
+    "motion/kernels.py",
+    "body/quaternions.py",
+    "rl/bfloat16.py",
+)
 """The files whose kernels call one another's, as patterns within the package. Add any new such file here."""
 _numba_config: Any = numba.config
 """Numba's global settings, whose attributes a type checker cannot see."""

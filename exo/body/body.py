@@ -225,6 +225,16 @@ class Body:
         return [coordinate.name for coordinate in self.coordinates]
 
     @cached_property
+    def coordinate_ranges(self) -> np.ndarray:
+        """Each coordinate's lowest and highest angle, in radians: (2, coordinates)."""
+        return np.array([(coordinate.low, coordinate.high) for coordinate in self.coordinates]).T
+
+    @cached_property
+    def trunk_axes(self) -> np.ndarray:
+        """The axis about which each coordinate turns the trunk on the pelvis, or zeros: (coordinates, 3)."""
+        return np.array([LUMBAR_AXES.get(name, (0, 0, 0)) for name in self.coordinate_names], float)
+
+    @cached_property
     def muscle_names(self) -> list[str]:
         """The name of each muscle, in order."""
         return [muscle.name for muscle in self.muscles]

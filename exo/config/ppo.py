@@ -41,7 +41,10 @@ class PPOConfig(Settings):
     exploration: float = from_recipe(0.05, 5)
     """Multiplies the standard deviation of the actions."""
     device: Literal["cpu", "cuda"] = "cpu"
-    """Where the updates run. Simulation is always on the CPU."""
+    """Where the networks run while they learn. Simulation is always on the CPU."""
+    precision: Literal["auto", "bfloat16", "float32"] = "auto"
+    """The numbers that hidden layers multiply while they learn. auto is bfloat16 on a processor that has it, which is
+    quicker, and otherwise float32. Weights, last layers and values are always float32, as is every evaluation."""
 
     @property
     def update_samples(self) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from exo.agents import Arrays
+from exo.compiled import compiled
 
 
 class DelayLine:
@@ -25,7 +26,6 @@ class DelayLine:
         for name, width in widths.items():
             self._columns[name] = slice(total_width, total_width + width)
             total_width += width
-        self._bodies = np.arange(count)
         self._past = np.zeros((longest + 1, count, total_width), np.float32)
         self._newest = np.zeros((), int)  # an array, so that compiled code and checkpoints can share it
 
@@ -42,11 +42,21 @@ class DelayLine:
         Returns:
             A read-only array of shape (body, width) for each signal, by name.
         """
-        slots = (int(self._newest) - steps) % len(self._past)
-        rows = np.asfortranarray(self._past[slots, self._bodies], float)  # numpy is far quicker on whole columns
+        slots = np.full(self._past.shape[1], (int(self._newest) - steps) % len(self._past))
+        rows = _by_column(self._past, slots).T  # numpy is far quicker on whole columns
         rows.setflags(write=False)
         return {name: rows[:, columns] for name, columns in self._columns.items()}
 
     def arrays(self) -> Arrays:
         """Return the live arrays: `past`, of shape (slot, body, column), and `newest`, the last slot written."""
         return {"past": self._past, "newest": self._newest}
+
+
+@compiled
+def _by_column(past: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """Return each body's values in its own slot of `past`, as float64 of shape (column, body)."""
+    values = np.empty((past.shape[2], past.shape[1]))
+    for column in range(len(values)):
+        for body in range(len(slots)):
+            values[column, body] = past[np.uint64(slots[body]), body, column]
+    return values

@@ -131,6 +131,8 @@ class Guard:
             memory: The state of `stillness`, of shape (body, stillness.memory_size). It is updated in place.
         """
         is_still = self.stillness.update(readings, memory)
+        if not is_still.any():
+            return torques
         last_command = self._last_command(readings)
         faded = last_command - last_command.clip(-self.fade_step, self.fade_step)
         return np.where(is_still, faded, torques)

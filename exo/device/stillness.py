@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exo.agents import AgentSpec
+from exo.compiled import compiled
 from exo.device.controllers.readings import DEGREE, sensors_of
 from exo.device.device import Device
 from exo.device.sensors import channels
@@ -116,29 +117,46 @@ class Stillness:
         Returns:
             True for each wearer who is still, of shape (body, 1).
         """
-        signals = memory[:, : self.signal_count]
-        anchors = memory[:, self.signal_count : -2]
-        quiet_count = memory[:, -2:-1]
-        in_use = memory[:, -1:]
-
         unsmoothed = np.where(np.abs(readings) <= LARGEST_READING, readings, 0) @ self.weights
-        signals += (unsmoothed - signals) * np.where(in_use, self.smoothing, 1)
+        _update(unsmoothed, memory, self.smoothing, self.drift, self.still_count, self.settled_count)
+        return memory[:, -2:-1] >= self.still_count
 
-        gaps = signals - anchors
-        as_read = gaps[:, : self.signal_count // 2]
-        minus_stretch = gaps[:, self.signal_count // 2 :]
-        both_above = np.minimum(as_read, minus_stretch)
-        both_below = -np.maximum(as_read, minus_stretch)
-        furthest = np.maximum(both_above, both_below).max(1, keepdims=True)
 
-        was_still = quiet_count >= self.still_count
-        moved = (furthest > np.where(was_still, WAKING_FACTOR, 1)) | (in_use == 0)
-        settling = was_still & (quiet_count < self.settled_count)
-        anchor_rate = np.where(settling, self.smoothing, self.drift)
-        anchors += gaps * np.where(moved, 1, anchor_rate)
-        quiet_count[:] = np.where(moved, 0, np.minimum(quiet_count + 1, self.settled_count))
-        in_use[:] = 1
-        return quiet_count >= self.still_count
+@compiled
+def _update(
+    unsmoothed: np.ndarray, memory: np.ndarray, smoothing: float, drift: float, still_count: float, settled_count: float
+) -> None:
+    """Take each wearer's unsmoothed signals into its row of `memory`. The other arguments are as in `Stillness`."""
+    signals = unsmoothed.shape[1]
+    first_anchor, count_column, flag_column = signals, 2 * signals, 2 * signals + 1
+    for row in range(len(memory)):
+        is_first = memory[row, flag_column] == 0
+        for signal in range(signals):
+            memory[row, signal] += (unsmoothed[row, signal] - memory[row, signal]) * (1.0 if is_first else smoothing)
+
+        furthest = 0.0
+        for signal in range(signals // 2):
+            copy = signals // 2 + signal
+            as_read = memory[row, signal] - memory[row, first_anchor + signal]
+            minus_stretch = memory[row, copy] - memory[row, first_anchor + copy]
+            both_above = min(as_read, minus_stretch)
+            both_below = -max(as_read, minus_stretch)
+            furthest = max(furthest, max(both_above, both_below))
+
+        quiet_count = memory[row, count_column]
+        was_still = quiet_count >= still_count
+        moved = is_first or furthest > (WAKING_FACTOR if was_still else 1.0)
+        if moved:
+            anchor_rate = 1.0
+        elif was_still and quiet_count < settled_count:
+            anchor_rate = smoothing
+        else:
+            anchor_rate = drift
+        for signal in range(signals):
+            anchor = first_anchor + signal
+            memory[row, anchor] += (memory[row, signal] - memory[row, anchor]) * anchor_rate
+        memory[row, count_column] = 0.0 if moved else min(quiet_count + 1, settled_count)
+        memory[row, flag_column] = 1
 
 
 def _signal_weights(

@@ -68,7 +68,7 @@ class PDControl:
     def act(self, action: np.ndarray, draw_noise: Callable[[], np.ndarray]) -> None:
         """Begin to carry out an action. `draw_noise` gives a standard normal number for each moment."""
         self.earlier_action[:] = self.action
-        self.action[:] = np.clip(action, -ACTION_LIMIT, ACTION_LIMIT)
+        self.action[:] = action.clip(-ACTION_LIMIT, ACTION_LIMIT)
         noise = self._noise_std * draw_noise() if self._noise_std else 0
         gain = self._gain[:, None]
         self._noise[:] = gain * noise + (gain - 1)  # so that 1 + this is gain × (1 + noise)

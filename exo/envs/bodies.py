@@ -4,7 +4,6 @@ Every copy has the same anatomy. Each episode gives it a patient, who sets its s
 """
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from exo.agents import Arrays, nested, prefixed
 from exo.body.patients import Patient
@@ -139,11 +138,14 @@ class Bodies:
 
         The simulated floor stays level and gravity tilts, so that is what standing upright on a slope looks like.
         """
-        lean = Rotation.from_rotvec(np.outer(slope, [0, 1, 0]))
-        orientation = lean * Rotation.from_quat(qpos[:, 3:FIRST_ANGLE], scalar_first=True)
+        # This is the quaternion (cos, 0, sin, 0) of the lean, times the pelvis's own.
+        cos, sin = np.cos(slope / 2), np.sin(slope / 2)
+        w, x, y, z = qpos[:, 3:FIRST_ANGLE].T
+        orientation = np.array([cos * w - sin * y, cos * x + sin * z, cos * y + sin * w, cos * z - sin * x]).T
+        orientation /= np.linalg.norm(orientation, axis=1, keepdims=True)  # it was interpolated between two frames
         is_ankle = [name.startswith("ankle_angle") for name in self.task.body.coordinate_names]
         angles = qpos[:, FIRST_ANGLE:] + np.outer(slope, is_ankle)
-        return np.hstack([qpos[:, :3], orientation.as_quat(scalar_first=True), angles])
+        return np.hstack([qpos[:, :3], orientation, angles])
 
     def _within_range(self, ids: np.ndarray, qpos: np.ndarray) -> np.ndarray:
         """Return the poses with each joint moved back far enough that no contracture is stretched past its end."""

@@ -10,8 +10,10 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.patients import Patient
+from exo.compiled import compiled
 from exo.envs.demands import Demands
 from exo.envs.kernels import Track
+from exo.motion.kernels import between, locate
 from exo.motion.reference import GAITS_APART_M, Frames, Reference
 from exo.motion.stepping import usual_cadence
 
@@ -140,15 +142,14 @@ class MotionCommand:
         """
         if not self._free_timing:
             return
-        # A taller patient steps more slowly.
-        target = self.reference.at(clock, self._patients.length_scale**-0.5, self.gait)
-        # The lead is the shift in time that best explains the errors. The 1 keeps it small where the joints are still.
-        error_along_motion = ((joint_angles - target.angles) * target.speeds).sum(1)
-        lead_s = np.nan_to_num(error_along_motion / ((target.speeds**2).sum(1) + 1))
+        laps = clock / self.reference.duration
+        tempo = self._patients.length_scale**-0.5  # a taller patient steps more slowly
+        angles = np.asfortranarray(joint_angles)
+        lead_s = _leads(self.packed.table, laps, self.packed.cyclic, self.gait, tempo, angles)
         lead_s[self._demands.cadence != 0] = 0  # a metronome does not wait
         limit = ANY_SPEED_TIMING_LIMIT if self.reference.gaits else RECORDED_TIMING_LIMIT
         limit *= self._demands.freedom
-        self.rate[:] = self.tempo * (1 + np.clip(TIMING_GAIN * lead_s, -limit, limit))
+        self.rate[:] = self.tempo * (1 + (TIMING_GAIN * lead_s).clip(-limit, limit))
 
     def note_speed_error(self, error: np.ndarray, seconds: float) -> None:
         """Blend into `pace_error` the error in forward speed, in m/s, of a step that lasted this long."""
@@ -170,3 +171,26 @@ class MotionCommand:
             "eased": self._eased_speed,
             "stepping": self._cadence_ratio,
         }
+
+
+@compiled
+def _leads(
+    table: np.ndarray, laps: np.ndarray, cyclic: bool, gaits: np.ndarray, tempo: np.ndarray, angles: np.ndarray
+) -> np.ndarray:
+    """Return the seconds by which each walker leads the reference: the shift that best explains its angles' errors.
+
+    `table` is `Track.table`, and `angles` is (walker, coordinate). The others have an entry for each walker, as in
+    `exo.motion.kernels.locate`. A walker that has diverged has no lead.
+    """
+    joints = angles.shape[1]
+    leads = np.empty(len(laps))
+    for row in range(len(laps)):
+        at = locate(table, laps[row], cyclic, gaits[row])
+        error_along_motion = 0.0
+        squared_speed = 1.0  # not 0, so that the lead stays small where the joints are still
+        for joint in range(joints):
+            speed = between(table, at, joints + joint) * tempo[row]
+            error_along_motion += (angles[row, joint] - between(table, at, joint)) * speed
+            squared_speed += speed * speed
+        leads[row] = 0.0 if np.isnan(error_along_motion) else error_along_motion / squared_speed
+    return leads

@@ -131,8 +131,8 @@ class WalkingEnv:
         self.terminations: Arrays = {}
         self.rewards: dict[str, Arrays] = {}
         self._log = StepLog()
-        self._observed: tuple[np.ndarray, np.ndarray] | None = None
-        """What the walker and the critics see, kept until anything moves."""
+        self._observed: Arrays = {}
+        """What the `walker`, the `exo` agent and the `critic` see, each kept from its first use until anything moves."""
 
         # The agents are described by calling their terms, which need walkers in an episode to read.
         self._buffers: dict[str, TransitionBuffer] = {}
@@ -153,15 +153,7 @@ class WalkingEnv:
 
     def observe(self, agent: str) -> tuple[np.ndarray, np.ndarray]:
         """Return what an agent's actor sees and what its critic sees, each as (walker, input)."""
-        state = self.state()
-        if self._observed is None:
-            of_walker = self._walker_group(state)
-            of_critic = np.hstack([of_walker, self._critic_group(state)]) if self._critic_group else of_walker
-            self._observed = (of_walker, of_critic)
-        if agent == "walker":
-            return self._observed
-        _, of_critic = self._observed
-        return self._exo_group(state), of_critic
+        return self._observation(agent), self._observation("critic")
 
     def statistics(self) -> dict[str, float]:
         """Return the figures for the training log, over the steps since the last call."""
@@ -207,7 +199,7 @@ class WalkingEnv:
         self.previous.command[ids] = 0
         self.previous.support[ids] = 0
         self.previous.velocity[ids] = self.bodies.physics.qvel[ids, 2]
-        self._observed = None
+        self._observed.clear()
 
     def sense_afresh(self, sensors: bool = True) -> None:
         """Make the walkers sense as if they had always been as they are now, and if `sensors`, their devices too.
@@ -215,7 +207,7 @@ class WalkingEnv:
         Call it after posing them by hand.
         """
         self._stepper.forget(self.bodies.everyone, sensors)
-        self._observed = None
+        self._observed.clear()
 
     # Acting and stepping.
 
@@ -229,9 +221,10 @@ class WalkingEnv:
         The walker's action is a target pose for its servos. The exo agent's is a torque, in units of `action_scale` Nm.
         """
         if agent == "exo" and self._motor_commands:
-            self._motor_commands.send(action, self._exo_group(self.state()))
+            self._motor_commands.send(action, self._observation("exo"))
+            del self._observed["exo"]  # it holds the last command
             return
-        if self.mentor:
+        if self.mentor and self.mentor.is_heeded:
             self.mentor.watch(self._walker_group(self.state(self.mentor.delay_steps)), self.episodes.age == 0)
         self.control.act(action, lambda: self.episodes.motor_noise(self.rng))
         self.command.retime(*self.senses.pose())
@@ -250,18 +243,11 @@ class WalkingEnv:
     def step(self, ticks: int = 1) -> None:
         """Let the policies whose turn it is act, and run at most `ticks_left` ticks. Call `settle` next."""
         for agent in self._acting():
-            policy = self.policies.get(agent)
-            if not policy:
-                continue
-            if agent == "exo" and self._motor_commands:  # it needs no critic's observation, which would cost time
-                observation = self._exo_group(self.state())
-                self._motor_commands.send(policy.act(observation), observation)
-            else:
-                observation, _ = self.observe(agent)
-                self.act(agent, policy.act(observation))
+            if policy := self.policies.get(agent):
+                self.act(agent, policy.act(self._observation(agent)))
         self._stepper.run(ticks, self.rng, teaching="exo" not in self.policies)
         self.tick += ticks
-        self._observed = None
+        self._observed.clear()
 
     def settle(self) -> None:
         """If one of the walker's steps has just ended, pay its rewards and restart the episodes that are over."""
@@ -312,7 +298,7 @@ class WalkingEnv:
                 transition.resting[:] = (self.command.speed == 0) & ~transition.done
             is_helping = self.episodes.fitted * ~transition.resting[:, None]
             transition.teacher_action[:] = self.teacher.action(self.task.periods[agent]) * is_helping
-        elif agent == "walker" and self.mentor:
+        elif agent == "walker" and self.mentor and self.mentor.is_heeded:
             transition.teacher_action[:] = self.mentor.advice()
         return transition
 
@@ -351,7 +337,7 @@ class WalkingEnv:
         if self.mentor:
             share_of_new_torque = min(1.0, share / task.curriculum.torque_until)
             self.bodies.mechanism.ease(np.where(self.mentor.new_frames, share_of_new_torque, 1))
-        self._observed = None
+        self._observed.clear()
 
     def state_dict(self) -> Arrays:
         """Return the live arrays that the episodes need to go on exactly, under the names that checkpoints store."""
@@ -382,12 +368,23 @@ class WalkingEnv:
         self._admit(self.bodies.everyone, Patient.from_arrays(under("bodies.patients", state)))
         for name, array in live.items():
             array[...] = state[name]
-        self._observed = None
+        self._observed.clear()
 
     def _acting(self) -> list[str]:
         """Return the agents whose turn it is at this tick, whether they learn or not."""
         tick = int(self.tick)
         return [agent for agent, period in self.task.periods.items() if tick % period == 0]
+
+    def _observation(self, observer: str) -> np.ndarray:
+        """Return what `walker`, `exo` or `critic` sees, as (walker, input)."""
+        if observer not in self._observed:
+            if observer == "critic":
+                privileged = [self._critic_group(self.state())] if self._critic_group else []
+                self._observed[observer] = np.hstack([self._observation("walker"), *privileged])
+            else:
+                group = self._walker_group if observer == "walker" else self._exo_group
+                self._observed[observer] = group(self.state())
+        return self._observed[observer]
 
     def _admit(self, ids: np.ndarray, patients: Patient) -> None:
         """Set up these walkers' physics, servos and motors for these patients."""

@@ -17,6 +17,9 @@ from exo.envs.kernels import FIRST_ANGLE, FIRST_SPEED, MOMENT_SCALE, TIME_SCALE,
 class Mentor:
     """Watches a batch of walkers, and says after each action what it would have done in its place."""
 
+    is_heeded = True
+    """Whether the learner still copies it. Once that has ended, it need not watch."""
+
     def __init__(
         self,
         policy: Policy,

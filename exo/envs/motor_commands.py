@@ -40,4 +40,4 @@ class MotorCommands:
             self.coverage.note(observation)
             torques = self._guard(readings, torques)
         motors.request[:] = self._guard.unless_still(readings, torques, self.stillness) * self._fitted
-        motors.command[:] = np.clip(motors.request, motors.low, motors.high)
+        motors.command[:] = motors.request.clip(motors.low, motors.high)

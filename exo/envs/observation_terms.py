@@ -194,7 +194,7 @@ def demands(state: State) -> np.ndarray:
     speed = state.wanted_speed / state.body.size.time / state.time_scale
     columns = {
         "speed": 2 * (speed - 1),
-        "coming_speed": np.clip(2 * (state.asked_speed - state.wanted_speed), -1, 1),
+        "coming_speed": (2 * (state.asked_speed - state.wanted_speed)).clip(-1, 1),
         "standing": np.exp(-5 * speed),
         "slope": 10 * state.slope,
         "tempo": 4 * (state.tempo * state.time_scale - 1),

@@ -43,7 +43,7 @@ class ObservationGroup:
 
     def __call__(self, state: State) -> np.ndarray:
         """Return the observation, as float32 of shape (walker, input)."""
-        by_input = np.concatenate([term(state).T for term in self._terms], dtype=np.float32)
+        by_input = np.concatenate([term.function(state).T for term in self._terms], dtype=np.float32)
         return _scaled(np.ascontiguousarray(by_input), self.scales)
 
     def spec(self, outputs: Sequence[str], critic: Sequence["ObservationGroup"], period: float) -> AgentSpec:
@@ -98,9 +98,9 @@ def _scaled(by_input: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Return an array of (input, walker) as (walker, input), scaled and clipped. NaN becomes `LIMIT`."""
     observation = np.empty(by_input.shape[::-1], np.float32)
     limit = np.float32(LIMIT)
-    for row in range(len(observation)):
-        for column, scale in enumerate(scales):
-            value = by_input[column, row] * scale
+    for column in range(len(scales)):
+        for row in range(len(observation)):
+            value = by_input[column, row] * scales[column]
             observation[row, column] = max(value, -limit) if value < limit else limit
     return observation
 

@@ -6,7 +6,6 @@ its reference motion, are those of DeepMimic (Peng et al. 2018).
 
 import numpy as np
 
-from exo.body.body import LUMBAR_AXES
 from exo.body.quaternions import rotation_between
 from exo.envs.state import State
 from exo.envs.terms import RewardTerm
@@ -94,9 +93,9 @@ def posture(state: State) -> np.ndarray:
 
     Both are judged against gravity and the way ahead, so that the walker stays upright on a slope.
     """
-    pelvis_error = rotation_between(state.target.orientation, state.orientation) - np.outer(state.slope, [0, 1, 0])
-    lumbar_axes = np.array([LUMBAR_AXES.get(name, (0, 0, 0)) for name in state.coordinates])
-    trunk_error = pelvis_error + (state.joint_angles - state.target.angles) @ lumbar_axes
+    pelvis_error = rotation_between(state.target.orientation, state.orientation)
+    pelvis_error[:, 1] -= state.slope
+    trunk_error = pelvis_error + (state.joint_angles - state.target.angles) @ state.body.trunk_axes
     return _sum_of_squares(trunk_error) + PELVIS_SHARE * _sum_of_squares(pelvis_error)
 
 
@@ -155,7 +154,7 @@ def impact(state: State) -> np.ndarray:
 
 def joint_limits(state: State) -> np.ndarray:
     """Return how near the joints are to the ends of their ranges. Each costs 1 at an end, and more beyond it."""
-    low, high = np.array([(coordinate.low, coordinate.high) for coordinate in state.body.coordinates]).T
+    low, high = state.body.coordinate_ranges
     room = np.minimum(state.joint_angles - low, high - state.joint_angles)
     return _sum_of_squares(np.maximum(1 - room / LIMIT_MARGIN_RAD, 0))
 

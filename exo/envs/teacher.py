@@ -36,7 +36,7 @@ class Teacher:
         left_to_muscles = (1 - settings.teacher) * strength
         torques = self.demand / ticks * (1 - left_to_muscles)
         self.demand[:] = 0
-        return np.clip(np.nan_to_num(torques), self._motors.low, self._motors.high) / settings.action_scale
+        return np.where(np.isnan(torques), 0, torques).clip(self._motors.low, self._motors.high) / settings.action_scale
 
 
 def _group_that_moves(coordinate: str, sign: int) -> int:

@@ -74,13 +74,20 @@ def interpolate(
         gaits: A fractional index among the gaits, for each time.
         position_columns: How many of the first columns are a position. Each whole lap adds its travel to these.
     """
-    rows = np.empty((table.shape[2], len(laps))).T  # numpy is several times quicker on whole columns
-    for index in range(len(laps)):
+    count, columns = len(laps), table.shape[2]
+    rows = np.empty((count, columns))
+    for index in range(count):
         at = locate(table, laps[index], cyclic, gaits[index])
-        for column in range(table.shape[2]):
+        for column in range(columns):
             rows[index, column] = between(table, at, column)
+        start = TablePosition(at.gait, at.gait_fraction, 0, 0.0, 0.0)
+        end = TablePosition(at.gait, at.gait_fraction, table.shape[1] - 2, 1.0, 0.0)
         for axis in range(position_columns):
-            start = locate(table, 0.0, False, gaits[index])
-            end = locate(table, 1.0, False, gaits[index])
             rows[index, axis] += at.whole_laps * (between(table, end, axis) - between(table, start, axis))
-    return rows
+
+    # Numpy is several times quicker on whole columns. Writing them in the loop above would be slower than this pass.
+    by_column = np.empty((columns, count))
+    for column in range(columns):
+        for index in range(count):
+            by_column[column, index] = rows[index, column]
+    return by_column.T

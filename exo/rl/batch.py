@@ -3,63 +3,51 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from exo.agents import AgentSpec
-from exo.compiled import compiled
 from exo.rl.rollout import Rollout
 
 
 class Batch(NamedTuple):
-    """Samples to learn from, as float32 tensors. A sample is one valid step of one body."""
+    """What the actor did in some samples, and how it went, as float32 arrays. A sample is a valid step of one body."""
 
-    views: torch.Tensor
-    """What the actor read, of shape (samples, views, inputs). The views are the body and its mirror image."""
-    critic_observation: torch.Tensor
-    """What the critic read, of shape (samples, critic's inputs)."""
-    old_mean: torch.Tensor
+    old_mean: np.ndarray
     """The actor's mean action when the sample was collected, of shape (samples, outputs)."""
-    action: torch.Tensor
+    action: np.ndarray
     """That mean plus exploration noise, of shape (samples, outputs)."""
-    precision: torch.Tensor
+    precision: np.ndarray
     """One over the variance of that noise, of shape (samples,)."""
-    teacher_action: torch.Tensor
+    teacher_action: np.ndarray
     """What the agent's teacher would have done, of shape (samples, outputs)."""
-    returns: torch.Tensor
-    """The value that the critic should have given, of shape (samples,)."""
-    advantage: torch.Tensor
+    advantage: np.ndarray
     """How much better than expected the action turned out, in standard deviations, of shape (samples,)."""
-    resting: torch.Tensor
+    resting: np.ndarray
     """1 where the agent should have done nothing and 0 elsewhere, of shape (samples,)."""
 
 
-def make_batch(rollout: Rollout, spec: AgentSpec, returns: np.ndarray, advantage: np.ndarray, device: str) -> Batch:
+def make_batch(rollout: Rollout, advantage: np.ndarray, lead_steps: int) -> Batch:
     """Return the valid steps of a rollout as a batch.
 
     Args:
-        rollout: The experience of the agent that `spec` describes.
-        spec: Gives the actor's views, and how far its teacher looks ahead.
-        returns: The critic's target for each valid step, of shape (samples,).
+        rollout: One agent's experience.
         advantage: The normalised advantage of each valid step, of shape (samples,).
-        device: The torch device to put the batch on.
+        lead_steps: How far the agent's teacher looks ahead.
     """
     valid = rollout["valid"]
-    teacher_action = mean_ahead(rollout["teacher_action"], rollout["done"] | ~valid, spec.lead_steps)
-
-    def tensor(array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(np.ascontiguousarray(array, np.float32)).to(device)
-
+    teacher_action = mean_ahead(rollout["teacher_action"], rollout["done"] | ~valid, lead_steps)
     return Batch(
-        views=tensor(_views(rollout["observation"], valid, spec.views, spec.signs)),
-        critic_observation=tensor(rollout["critic_observation"][:-1][valid]),
-        old_mean=tensor(rollout["mean"][valid]),
-        action=tensor(rollout["action"][valid]),
-        precision=tensor(rollout["std"][valid] ** -2),
-        teacher_action=tensor(teacher_action[valid]),
-        returns=tensor(returns),
-        advantage=tensor(advantage),
-        resting=tensor(rollout["resting"][valid]),
+        old_mean=samples_of(rollout["mean"], valid),
+        action=samples_of(rollout["action"], valid),
+        precision=samples_of(rollout["std"], valid) ** -2,
+        teacher_action=samples_of(teacher_action, valid),
+        advantage=advantage.astype(np.float32),
+        resting=samples_of(rollout["resting"], valid),
     )
+
+
+def samples_of(steps: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Return the valid steps of an array of shape (steps, bodies, ...) as float32 of shape (samples, ...)."""
+    samples = steps.reshape(-1, *steps.shape[2:]) if valid.all() else steps[valid]  # the first makes no copy
+    return np.ascontiguousarray(samples, np.float32)
 
 
 def mean_ahead(values: np.ndarray, done: np.ndarray, steps: int) -> np.ndarray:
@@ -78,14 +66,3 @@ def mean_ahead(values: np.ndarray, done: np.ndarray, steps: int) -> np.ndarray:
         total[:-ahead] += values[ahead:] * same_episode[..., None]
         count[:-ahead] += same_episode
     return (total / count[..., None]).astype(np.float32)
-
-
-@compiled
-def _views(observations: np.ndarray, valid: np.ndarray, views: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """Return each view of each valid step's observation, as (samples, views, inputs). Numpy's `take` is slower."""
-    result = np.empty((valid.sum(), len(views), views.shape[1]), np.float32)
-    for sample, (step, body) in enumerate(np.argwhere(valid)):
-        for view in range(len(views)):
-            for column in range(views.shape[1]):
-                result[sample, view, column] = observations[step, body, views[view, column]] * signs[view, column]
-    return result

@@ -1,22 +1,28 @@
 """The multilayer perceptron that serves as actor or critic while it learns, in torch.
 
-`exo.rl.policy` runs the same network in numpy, for acting. The backward pass is written out, because autograd's many
-small operations and fresh arrays take as long as the matrix products do.
+`exo.rl.policy` runs the same network in numpy, once it is trained. The backward pass is written out, because
+autograd's many small operations and fresh arrays take as long as the matrix products do.
 """
 
 import math
 
+import numpy as np
 import torch
 from torch.nn import functional
 
 from exo.rl import elu
 from exo.rl.policy import Weights, layers_of
+from exo.rl.precision import product
 
 
 class Mlp:
     """A network of linear layers with an ELU between them, which finds its own gradients.
 
+    The hidden layers work in the inputs' kind of number, which is float32 or bfloat16. The weights, their gradients and
+    the last layer are always float32, since bfloat16 would lose a small step, or a small difference between outputs.
+
     Attributes:
+        device: Where the tensors are.
         tensors: Each weight and bias, named as in `Weights`. `backward` fills their `grad`.
         layers: The same tensors, as a (weight, bias) pair for each layer in order.
     """
@@ -29,6 +35,7 @@ class Mlp:
             flat_weights: The vector in which the tensors are laid end to end, in the order of their names.
             flat_gradient: A vector of the same length, for their gradients.
         """
+        self.device = flat_weights.device
         self._flat_gradient = flat_gradient
         names = sorted(weights)
         sizes = [weights[name].size for name in names]
@@ -40,29 +47,41 @@ class Mlp:
         self.layers = layers_of(self.tensors)
         self._layer_inputs: list[torch.Tensor] = []
 
-    def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
-        """Map (samples, inputs) to (samples, outputs), and keep each layer's inputs for `backward`."""
-        self._layer_inputs = [inputs]
-        for weight, bias in self.layers[:-1]:
-            weighted = self._layer_inputs[-1] @ weight.T.contiguous()
-            self._layer_inputs.append(_activate(weighted, bias))
-        return functional.linear(self._layer_inputs[-1], *self.layers[-1])
+    @classmethod
+    def on_the_cpu(cls, weights: Weights) -> "Mlp":
+        """Return a network with a copy of these weights, in vectors of its own."""
+        size = sum(array.size for array in weights.values())
+        return cls(weights, torch.zeros(size), torch.zeros(size))
 
-    def backward(self, gradient: torch.Tensor) -> None:
+    def __call__(self, inputs: torch.Tensor) -> np.ndarray:
+        """Map (samples, inputs) to (samples, outputs), and keep each layer's inputs for `backward`."""
+        self._layer_inputs = []
+        signal = inputs
+        for weight, bias in self.layers[:-1]:
+            self._layer_inputs.append(signal)
+            signal = _activate(product(signal, weight.to(signal.dtype).T), bias)
+        self._layer_inputs.append(signal)
+        weight, bias = self.layers[-1]
+        return (product(signal.float(), weight.T) + bias).cpu().numpy()
+
+    def backward(self, output_gradient: np.ndarray) -> None:
         """Set each tensor's `grad` by backpropagation.
 
         Args:
-            gradient: The loss's gradient with respect to the last call's outputs, of shape (samples, outputs).
+            output_gradient: The loss's gradient with respect to the last call's outputs, of shape (samples, outputs).
         """
+        gradient = torch.from_numpy(output_gradient).to(self.device)
         _, last_bias = self.layers[-1]
         torch.sum(gradient, 0, out=last_bias.grad)
         for layer in reversed(range(len(self.layers))):
             weight, _ = self.layers[layer]
+            assert weight.grad is not None
             inputs = self._layer_inputs.pop()
-            torch.mm(gradient.T, inputs, out=weight.grad)
+            weight.grad.copy_(product(gradient.T, inputs.to(gradient.dtype)))
             if layer > 0:
                 _, earlier_bias = self.layers[layer - 1]
-                gradient = _pass_back(gradient @ weight, inputs, earlier_bias.grad)
+                gradient = product(gradient, weight.to(gradient.dtype)).to(inputs.dtype)
+                gradient = _pass_back(gradient, inputs, earlier_bias.grad)
 
     def clip_gradient(self, max_norm: float) -> bool:
         """Scale the whole gradient down to a norm of at most `max_norm`, and return whether it is finite."""
@@ -75,11 +94,16 @@ class Mlp:
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.tensors.items()}
 
 
+def as_array(tensor: torch.Tensor) -> np.ndarray:
+    """Return a view of a tensor on the CPU for a compiled loop, as `exo.rl.bfloat16` describes."""
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
 def _activate(signal: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     """Do what `elu.activate` does, on any device, and return `signal`."""
     if not signal.is_cpu:
         return functional.elu_(signal.add_(bias))
-    elu.activate(signal.numpy(), bias.numpy())
+    elu.activate(as_array(signal), bias.numpy())
     return signal
 
 
@@ -87,8 +111,8 @@ def _pass_back(gradient: torch.Tensor, activated: torch.Tensor, bias_gradient: t
     """Do what `elu.pass_back` does, on any device, and return `gradient`."""
     assert bias_gradient is not None
     if gradient.is_cpu:
-        elu.pass_back(gradient.numpy(), activated.numpy(), bias_gradient.numpy())
+        elu.pass_back(as_array(gradient), as_array(activated), bias_gradient.numpy())
     else:
         gradient.mul_(activated.clamp(max=0) + 1)
-        torch.sum(gradient, 0, out=bias_gradient)
+        torch.sum(gradient.float(), 0, out=bias_gradient)
     return gradient

@@ -15,6 +15,7 @@ import torch
 from numpy import float32 as f32
 
 from exo.compiled import compiled
+from exo.rl.precision import product
 
 DECAY = 0.99
 """The share of the running covariances and variances that is kept from one step to the next."""
@@ -24,12 +25,12 @@ STEP_SIZE = 3.0
 """A gradient of the usual size moves the weights by this many learning rates, as a root mean square."""
 WARM_UP_STEPS = 12
 """Over this many first steps, the step grows to its full size, and every gradient goes into the covariances."""
-STEPS_BETWEEN_COVARIANCES = 2
+STEPS_BETWEEN_COVARIANCES = 4
 """After the warm-up, one gradient in this many goes into the covariances."""
-STEPS_BETWEEN_BASES = 48
-"""The bases are found again at the end of the warm-up, and then once in this many steps."""
-WARM_UP_BASIS_STEPS = (1, 2, 4, 8)
-"""The steps of the warm-up at which the bases are found again, since the covariances still change quickly."""
+STEPS_BETWEEN_BASES = 96
+"""The bases are found again once in this many steps."""
+EARLY_BASIS_STEPS = (1, 2, 4, 8, 12, 24, 48)
+"""They are also found again at these steps, while the covariances still change quickly."""
 LEAST_VARIANCE = 1e-24
 """Keeps the variance of an input that is always 0 from decaying into denormal numbers, which are slow."""
 LEAST_BASIS_ELEMENT = 1e-7
@@ -47,25 +48,49 @@ class NaturalGradient:
     It does not derive from `torch.optim.Optimizer`, which would load torch's compiler into every process.
     """
 
-    def __init__(self, tensors: list[torch.Tensor], lr: float, momentum: float) -> None:
+    def __init__(self, tensors: list[torch.Tensor], lr: float, momentum: float, dtype: torch.dtype) -> None:
         """Begin with no knowledge of the gradients.
 
         Args:
             tensors: The layer's bias, of shape (outputs,), and then its weight, of shape (outputs, inputs).
             lr: The learning rate. It may be changed later in `param_groups[0]["lr"]`.
             momentum: The share of the gradient's running mean that is kept from one step to the next.
+            dtype: The kind of number for the matrix products. The state is float32 whatever it is. Rounding to
+                bfloat16 adds far less variance than `DAMPING` does.
         """
         self.param_groups: list[dict[str, Any]] = [{"params": tensors, "lr": lr, "momentum": momentum}]
+        self._dtype = dtype
         self._state = _first_state(torch.column_stack(tensors))
+        self._round_bases()
 
     def step(self) -> None:
         """Move the bias and the weight against their `grad`, in place."""
         [group] = self.param_groups
         bias, weight = group["params"]
-        gradient = torch.cat([weight.grad, bias.grad[:, None]], 1)  # the bias is the weight of one more input
-        change = _find_change(self._state, gradient, group["momentum"], group["lr"])
-        weight.sub_(change[:, :-1])
-        bias.sub_(change[:, -1])
+        momentum = group["momentum"]
+        state = self._state
+        step = int(state["step"].add_(1))
+        gradient = torch.cat([weight.grad, bias.grad[:, None]], 1).to(self._dtype)  # a bias is one more input's weight
+
+        if step <= WARM_UP_STEPS or step % STEPS_BETWEEN_COVARIANCES == 0:
+            kept_share = DECAY**STEPS_BETWEEN_COVARIANCES
+            state["row_covariance"].mul_(kept_share).add_(product(gradient, gradient.T))
+            state["column_covariance"].mul_(kept_share).add_(product(gradient.T, gradient))
+        if step % STEPS_BETWEEN_BASES == 0 or step in EARLY_BASIS_STEPS:
+            _update_bases(state)
+            self._round_bases()
+
+        rotated = product(product(self._row_basis.T, gradient), self._column_basis).to("cpu", torch.float32)
+        usual_size = _precondition(
+            rotated.numpy().ravel(), state["mean"].numpy().ravel(), state["variance"].numpy().ravel(), momentum
+        )
+        change = product(product(self._row_basis, rotated.to(gradient)), self._column_basis.T).float()
+
+        warm_up_share = min(1, step / WARM_UP_STEPS)
+        # The last two factors are Adam's correction for running averages that start at 0.
+        scale = group["lr"] * STEP_SIZE * warm_up_share * math.sqrt(1 - DECAY**step) / (1 - momentum**step)
+        weight.sub_(change[:, :-1], alpha=scale / usual_size)
+        bias.sub_(change[:, -1], alpha=scale / usual_size)
 
     def state_dict(self) -> dict[str, Any]:
         """Return the optimiser's `State`, nested as torch nests that of a first tensor. It is not a copy."""
@@ -76,6 +101,12 @@ class NaturalGradient:
         self._state = {
             name: tensor.to(self._state[name].device).contiguous() for name, tensor in stored["state"][0].items()
         }
+        self._round_bases()
+
+    def _round_bases(self) -> None:
+        """Keep the state's bases in the kind of number that they are multiplied in."""
+        self._row_basis = self._state["row_basis"].to(self._dtype)
+        self._column_basis = self._state["column_basis"].to(self._dtype)
 
 
 def _first_state(like: torch.Tensor) -> State:
@@ -87,28 +118,6 @@ def _first_state(like: torch.Tensor) -> State:
     state["mean"] = torch.zeros(like.shape)
     state["variance"] = torch.zeros(like.shape)
     return state
-
-
-def _find_change(state: State, gradient: torch.Tensor, momentum: float, lr: float) -> torch.Tensor:
-    """Take a gradient into the state, and return what to subtract from the weights."""
-    step = int(state["step"].add_(1))
-    if step <= WARM_UP_STEPS or step % STEPS_BETWEEN_COVARIANCES == 0:
-        kept_share = DECAY**STEPS_BETWEEN_COVARIANCES
-        state["row_covariance"].addmm_(gradient, gradient.T, beta=kept_share)
-        state["column_covariance"].addmm_(gradient.T, gradient, beta=kept_share)
-    if step % STEPS_BETWEEN_BASES == WARM_UP_STEPS or step in WARM_UP_BASIS_STEPS:
-        _update_bases(state)
-
-    row_basis = state["row_basis"]
-    column_basis = state["column_basis"]
-    rotated = (row_basis.T @ gradient @ column_basis).cpu()
-    usual_size = _precondition(
-        rotated.numpy().ravel(), state["mean"].numpy().ravel(), state["variance"].numpy().ravel(), momentum
-    )
-    warm_up_share = min(1, step / WARM_UP_STEPS)
-    # The last two factors are Adam's correction for running averages that start at 0.
-    scale = lr * STEP_SIZE * warm_up_share * math.sqrt(1 - DECAY**step) / (1 - momentum**step)
-    return (row_basis @ rotated.to(gradient.device) @ column_basis.T).mul_(scale / usual_size)
 
 
 @partial(compiled, fastmath={"reassoc", "contract"})
@@ -138,7 +147,8 @@ def _update_bases(state: State) -> None:
     for side in ("row", "column"):
         basis = torch.linalg.eigh(state[f"{side}_covariance"].double()).eigenvectors.float().contiguous()
         basis[basis.abs() < LEAST_BASIS_ELEMENT] = 0
-        old_to_new[side] = (basis.T @ state[f"{side}_basis"]).cpu()
+        old_to_new[side] = product(basis.T, state[f"{side}_basis"]).cpu()
         state[f"{side}_basis"] = basis
-    state["mean"] = old_to_new["row"] @ state["mean"] @ old_to_new["column"].T
-    state["variance"] = old_to_new["row"].square() @ state["variance"] @ old_to_new["column"].square().T
+    rows, columns = old_to_new["row"], old_to_new["column"]
+    state["mean"] = product(product(rows, state["mean"]), columns.T)
+    state["variance"] = product(product(rows.square(), state["variance"]), columns.square().T)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exo.agents import Arrays, Environment, nested, under
-from exo.rl.policy import MlpPolicy, Weights
+from exo.agents import Arrays, Environment, Policy, nested, under
 
 Rollout = Arrays
 """One agent's experience, as arrays whose first two axes are (steps, bodies).
 
 It has `observation`, `critic_observation`, the actor's `mean`, the noise's `std`, the `action` that was taken, and the
 fields of `Transition` but `final_observation`. `critic_observation` has one more step, for the value of what follows.
+`final_critic_observation` has just a row for each step that is `truncated`, in their order.
 """
 CHECKPOINT_NAMES = {"critic_observation": "state", "std": "spread"}
 """The arrays of a step that have another name in a checkpoint."""
@@ -24,7 +24,7 @@ TIME_TOLERANCE_S = 1e-9
 class Request:
     """What to collect one set of rollouts with."""
 
-    actors: Mapping[str, Weights]
+    actors: Mapping[str, Policy]
     """The actor of each agent that learns."""
     stds: Mapping[str, float]
     """The standard deviation of the Gaussian noise on each of those agents' actions."""
@@ -63,18 +63,15 @@ class Collector:
         rng = np.random.default_rng(request.seed)
         env.rng = rng
         env.set_progress(request.progress)
-        policies = {agent: MlpPolicy(env.spec(agent), weights) for agent, weights in request.actors.items()}
-        steps: dict[str, list[Arrays]] = {agent: [] for agent in policies}
-        last_critic_observations = {}
+        steps: dict[str, list[Arrays]] = {agent: [] for agent in request.actors}
         elapsed = 0.0
         while elapsed < request.seconds - TIME_TOLERANCE_S:
             for agent in env.due():
-                self._begin_step(agent, policies[agent], request.stds[agent], rng)
+                self._begin_step(agent, request.actors[agent], request.stds[agent], rng)
             elapsed += env.advance()
             for agent in env.due():
                 steps[agent].append(self._finish_step(agent))
-                _, last_critic_observations[agent] = env.observe(agent)
-        rollouts = {agent: _stack(steps[agent], last_critic_observations[agent]) for agent in steps if steps[agent]}
+        rollouts = {agent: self._rollout(agent, steps[agent]) for agent in steps if steps[agent]}
         return Samples(rollouts, env.statistics())
 
     def state_dict(self) -> Arrays:
@@ -93,7 +90,7 @@ class Collector:
             agent, stored = key.split(".")
             self._unfinished_steps.setdefault(agent, {})[rollout_names.get(stored, stored)] = array
 
-    def _begin_step(self, agent: str, policy: MlpPolicy, noise_std: float, rng: np.random.Generator) -> None:
+    def _begin_step(self, agent: str, policy: Policy, noise_std: float, rng: np.random.Generator) -> None:
         """Let an agent act, and keep what it saw and did until the outcome is known."""
         observation, critic_observation = self.env.observe(agent)
         mean = policy.act(observation)
@@ -112,10 +109,16 @@ class Collector:
         """Return an agent's last step together with its outcome."""
         step = self._unfinished_steps.pop(agent) | vars(self.env.transition(agent))
         del step["final_observation"]  # only the critic looks past the end of an episode
+        step["final_critic_observation"] = step["final_critic_observation"][step["truncated"]]
         return step
 
-
-def _stack(steps: list[Arrays], last_critic_observation: np.ndarray) -> Rollout:
-    rows = {name: [step[name] for step in steps] for name in steps[0]}
-    rows["critic_observation"].append(last_critic_observation)
-    return {name: np.stack(arrays) for name, arrays in rows.items()}
+    def _rollout(self, agent: str, steps: list[Arrays]) -> Rollout:
+        """Return an agent's finished steps as one rollout, with what its critic saw after the last of them."""
+        rows = {name: [step[name] for step in steps] for name in steps[0]}
+        if agent in self._unfinished_steps:
+            rows["critic_observation"].append(self._unfinished_steps[agent]["critic_observation"])
+        else:
+            rows["critic_observation"].append(self.env.observe(agent)[1])
+        final_observations = np.concatenate(rows.pop("final_critic_observation"))
+        rollout = {name: np.stack(arrays) for name, arrays in rows.items()}
+        return rollout | {"final_critic_observation": final_observations}

@@ -15,9 +15,12 @@ from exo.evaluation.play.film import snapshot
 from exo.recording.checkpoints import best_in
 from exo.recording.migrations.checkpoints import upgraded
 from exo.recording.migrations.episodes import EPISODES_FORMAT, has_stale_senses, with_added_arrays
+from exo.rl.actor import Actor
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.distributed import ALONE, Team
-from exo.rl.policy import MlpPolicy, Weights, fresh_weights
+from exo.rl.networks import Mlp
+from exo.rl.policy import Weights, fresh_weights
+from exo.rl.precision import dtype_of
 from exo.rl.rollout import Collector
 from exo.rl.runner import Runner
 from exo.setup.policies import Policies
@@ -77,7 +80,10 @@ class Stage:
         curriculum_speed = 1.0
         if start and config.curriculum.samples:
             curriculum_speed = max(1.0, scheduled * self.update_samples / config.curriculum.samples)
-        self.runner = Runner(Collector(self.env), specs, learning, config.ppo, seed, rollout_s, team, curriculum_speed)
+        shared_critics = {"exo": "walker"} if _share_a_critic(self.env) else {}
+        self.runner = Runner(
+            Collector(self.env), specs, learning, config.ppo, seed, rollout_s, team, curriculum_speed, shared_critics
+        )
         self.runner.start_from(self._first_weights)
 
     @property
@@ -95,6 +101,8 @@ class Stage:
         if schedule and schedule.teacher_weight and progress >= schedule.teaching[0] and not self._mentor:
             # From random weights, the walker has so far learnt with prompt senses. That self becomes its mentor.
             self._follow(deepcopy(under("actor", self.runner.weights()["walker"])), 0.0)
+        if schedule and self.env.mentor:
+            self.env.mentor.is_heeded = self.runner.teacher_weight("walker", progress) > 0
         row = self.runner.update(number, progress)
         self.updates += 1
         return {"samples": self.samples} | row
@@ -169,7 +177,9 @@ class Stage:
         """Make an actor the walker's mentor. It senses as late as `delay_s`, which is what it was trained with."""
         self._mentor = actor
         delay_steps = round(delay_s / self.env.task.walker.timestep)
-        self.env.add_mentor(MlpPolicy(self.env.spec("walker"), actor), delay_steps, self._new_torques)
+        ppo = self.setup.config.ppo
+        policy = Actor(self.env.spec("walker"), Mlp.on_the_cpu(actor), dtype_of(ppo))
+        self.env.add_mentor(policy, delay_steps, self._new_torques)
 
     def _find_new_torques(self, start: Policies | None) -> np.ndarray:
         """Return whether each coordinate's torque is new to the walker: the device's, and then the orthosis's."""
@@ -198,6 +208,14 @@ def schedules_of(config: Config, stage: str, start: Policies | None) -> dict[str
     if config.walker.delay <= known_delay_s:  # a healthy walker's mentor would know no more than it does
         walker = replace(walker, teacher_weight=0.0)
     return {"walker": walker, "exo": exo}
+
+
+def _share_a_critic(env: WalkingEnv) -> bool:
+    """Return whether both agents learn, at the same instants and for the same reward, so that their values are equal."""
+    task = env.task
+    if "exo" not in task.periods or env.policies:
+        return False
+    return task.periods["exo"] == task.periods["walker"] and task.rewards["exo"] is task.reward
 
 
 def _first_weights(

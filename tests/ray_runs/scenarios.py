@@ -72,13 +72,14 @@ def shares_of_one_gradient(stage):
     rollout |= dict.fromkeys(["done", "truncated", "resting"], np.zeros((5, 12), bool))
     own = np.array_split(range(12), team.size)[team.rank]
     rollout = {name: x[: 4 + (name == "critic_observation"), own] for name, x in rollout.items()}
+    rollout["final_critic_observation"] = rollout["final_critic_observation"][rollout["truncated"]]
     before = learner.weights()
-    figures = learner.update(rollout, rng, 1.0, 0.0)
+    figures = learner.update(rollout, learner.judge(rollout), rng, 1.0, 0.0)
     return figures, np.concatenate([(x - before[name]).ravel() for name, x in learner.weights().items()])
 
 
 def one_machine():
-    setup = resolve(changed(Config(), TINY | {"ppo.optimiser": "sgd", "ppo.lr": 0.1}))
+    setup = resolve(changed(Config(), TINY | {"ppo.optimiser": "sgd", "ppo.lr": 0.1, "ppo.precision": "float32"}))
     order = Order(setup, "healthy", starting_walker(setup), 4, 1)
     with in_this_process(order) as one, in_processes(order, 3) as three:
         assert_on_loopback()

@@ -13,6 +13,7 @@ from exo.rl.rollout import Collector, Request
 from exo.rl.runner import Runner
 
 SPEC = AgentSpec(("cue",), np.ones(1), ("guess",), np.array([[0]]), *np.ones((2, 1, 1), "f"), ("cue",), (), 0.1)
+SETTINGS = replace(whole().ppo, hidden=(16,), batch_size=128, discount=0.01, lr=2e-3)
 
 
 class Guessing:
@@ -59,8 +60,7 @@ class Guessing:
         return {}
 
 
-def trained(updates, settings=None, schedule=None, environment=None):
-    settings = settings or replace(whole().ppo, hidden=(16,), batch_size=128, discount=0.01, lr=2e-3)
+def trained(updates, settings=SETTINGS, schedule=None, environment=None):
     weights = {"agent": fresh_weights(SPEC, settings.hidden, np.random.default_rng(0))}
     schedules = {"agent": schedule or steady_schedule()}
     runner = Runner(Collector(environment or Guessing()), {"agent": SPEC}, schedules, settings, (0,), 0.8)
@@ -89,8 +89,36 @@ def test_the_teacher_looks_ahead_within_an_episode():
     np.testing.assert_allclose(mean_ahead(wanted, ended & False, 2).ravel(), [3, 17 / 3, 7, 9], rtol=1e-6)
 
 
-def test_it_learns_a_known_optimum():
-    np.testing.assert_allclose(guesses(trained(25)), [-0.4, 0, 0.4], atol=0.08)
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_it_learns_a_known_optimum(precision):
+    np.testing.assert_allclose(guesses(trained(25, replace(SETTINGS, precision=precision))), [-0.4, 0, 0.4], atol=0.08)
+
+
+class GuessingTogether(Guessing):
+    """Both agents earn one reward, which is best when the second also guesses minus half the cue."""
+
+    def due(self):
+        return ["agent", "second"]
+
+    def act(self, agent, action):
+        if agent == "agent":
+            super().act(agent, action)
+        else:
+            self.reward *= np.exp(-4 * (action + self.cue / 2)[:, 0] ** 2)
+
+
+def test_an_agent_learns_its_own_part_from_the_critic_of_another():
+    agents, rng = ("agent", "second"), np.random.default_rng(0)
+    specs, schedules = dict.fromkeys(agents, SPEC), dict.fromkeys(agents, steady_schedule())
+    collector = Collector(GuessingTogether())
+    runner = Runner(collector, specs, schedules, SETTINGS, (0,), 0.8, shared_critics={"second": "agent"})
+    runner.start_from({agent: fresh_weights(SPEC, SETTINGS.hidden, rng) for agent in agents})
+    for number in range(40):
+        runner.update(number, 0.0)
+    first, second = runner.weights().values()
+    np.testing.assert_allclose(guesses(under("actor", first)), [-0.4, 0, 0.4], atol=0.1)
+    np.testing.assert_allclose(guesses(under("actor", second)), [0.4, 0, -0.4], atol=0.1)
+    np.testing.assert_equal(under("critic", second), under("critic", first))
 
 
 def test_a_teacher_outweighs_the_reward():
@@ -115,11 +143,12 @@ def test_a_diverged_body_never_reaches_a_gradient():
         {"clip": 0.01},
         {"target_kl": 0.0},
         {"exploration": 2.0},
+        {"precision": "bfloat16"},
     ],
     ids=str,
 )
 def test_every_setting_changes_what_is_learnt(change):
-    settings = replace(whole().ppo, hidden=(16,), batch_size=128)
+    settings = replace(whole().ppo, hidden=(16,), batch_size=128, precision="float32")
     usual = guesses(trained(2, settings))
     np.testing.assert_array_equal(guesses(trained(2, settings)), usual)
     assert np.abs(guesses(trained(2, replace(settings, **change))) - usual).max() > 1e-5
@@ -127,7 +156,7 @@ def test_every_setting_changes_what_is_learnt(change):
 
 def test_the_horizon_only_cuts_the_rollout():
     collector = Collector(Guessing())
-    actor = under("actor", fresh_weights(SPEC, (4,), np.random.default_rng(0)))
+    actor = MlpPolicy(SPEC, under("actor", fresh_weights(SPEC, (4,), np.random.default_rng(0))))
     first, second = (
         collector.collect(Request({"agent": actor}, {"agent": 0.1}, 0.3, 0, (n,))).rollouts["agent"] for n in (0, 1)
     )

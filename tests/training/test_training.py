@@ -135,7 +135,7 @@ def test_a_late_collapse_does_not_cost_the_best_policy():
     setup = resolve(tiny({"model": "benjasim", "walker.episode_seconds": 2}))
     one = stage.Stage(setup, "healthy", starting_walker(setup), 2)
     good, score = one.policies(), one.select()
-    one.runner.learners["walker"].actor.tensors["2.bias"] += 2
+    one.runner.learners["walker"].actor.network.tensors["2.bias"] += 2
     assert one.select() < score / 2 and same(one.best.weights["walker"], good.weights["walker"])
 
 

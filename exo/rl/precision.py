@@ -1,0 +1,37 @@
+"""The kind of number in which the learner multiplies matrices, and the quickest way that torch has to do so.
+
+Matrix products are most of a learner's work. bfloat16 is the upper half of a float32, so it has the same range, and two
+to three decimal digits. A processor with instructions for it multiplies twice as fast, and still adds up in float32.
+"""
+
+import torch
+from llvmlite.binding import get_host_cpu_features
+
+from exo.config import PPOConfig
+
+HAS_ONEDNN = torch.backends.mkldnn.is_available()
+"""Whether torch was built with the library oneDNN, as it is for x86 processors."""
+NARROW = 16
+"""A float32 product that has a side this short takes less time than a call to oneDNN does."""
+
+
+def has_fast_bfloat16() -> bool:
+    """Return whether this processor has instructions that multiply bfloat16. Without them it is slower than float32."""
+    return get_host_cpu_features().get("avx512bf16", False)
+
+
+def dtype_of(settings: PPOConfig) -> torch.dtype:
+    """Return the kind of number that `ppo.precision` comes to on this machine."""
+    if settings.precision == "auto":
+        return torch.bfloat16 if settings.device == "cpu" and has_fast_bfloat16() else torch.float32
+    return getattr(torch, settings.precision)
+
+
+def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """Return the matrix product `left @ right`.
+
+    Torch gives bfloat16 to oneDNN by itself. It gives float32 to MKL, which on AMD's processors is half as fast.
+    """
+    if left.dtype == torch.float32 and left.is_cpu and HAS_ONEDNN and min(*left.shape, right.shape[1]) > NARROW:
+        return torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")  # with no bias or activation
+    return torch.mm(left, right)

@@ -15,10 +15,16 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.extending import lower_builtin, type_callable
 from platformdirs import user_cache_path
 
 from exo.files import PACKAGE
@@ -86,17 +92,55 @@ def compiled(function: Callable[..., Any], signature: tuple | None = None, **opt
     usual_folder = _numba_config.CACHE_DIR
     _numba_config.CACHE_DIR = str(CACHE)
     try:
-        return numba.njit(signature, cache=True, nogil=True, error_model="numpy", **options)(function)
+        return numba.njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options)(
+            function
+        )
     finally:
         _numba_config.CACHE_DIR = usual_folder
 
 
+class _Piece(JITCodeLibrary):
+    """The LLVM code of an `inlined` function, which is only ever copied into its callers.
+
+    Numba would optimise it and make machine code of it, and do both again in each caller, however deeply they nest.
+    """
+
+    def _optimize_final_module(self) -> None:
+        """Leave that to the `compiled` function that the code ends up in."""
+
+    def _finalize_final_module(self) -> None:
+        """Make no machine code."""
+        self._finalized = True
+
+
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a function into the body of each kernel that calls it. Python cannot call it.
+    """Compile a function into the body of each kernel that calls it. Python itself still runs it uncompiled.
 
     It cannot allocate an array, because it does without Numba's counting of references, which would take longer than
     its arithmetic. And as it has no copy of its own to be linked to, it rounds alike whether its caller was just
     compiled or came from the cache.
     """
-    options: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
+
+    @cache
+    def translate(*argument_types: Any) -> Any:
+        flags = compiler.Flags()
+        flags.nrt = False
+        flags.forceinline = True
+        flags.error_model = "numpy"
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        piece = _Piece(target.codegen(), function.__qualname__)
+        return compiler.compile_extra(typing, target, function, argument_types, None, flags, {}, piece)
+
+    @wraps(function)
+    def signature_for(*argument_types: Any) -> Any:
+        return translate(*argument_types).signature
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        translated = translate(*signature.args)
+        context.add_linking_libs([translated.library])
+        return context.call_internal(builder, translated.fndesc, signature, values)
+
+    type_callable(function)(lambda _: signature_for)
+    return function

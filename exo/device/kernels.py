@@ -11,12 +11,13 @@ over 0.3 rad/s, and over more where one physics step of it would reverse the joi
 the knee and 18 at the hip, or in proportion more with a shorter step.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from exo.body.quaternions import forward_of, up_of
 from exo.compiled import inlined
+from exo.structs import Struct
 
 FIRST_JOINT_ANGLE = 7
 """Where the joints start in `qpos`, after the pelvis's position and quaternion."""
@@ -71,7 +72,8 @@ STRAP_COLUMNS = 3
 ) = range(STRAP_COLUMNS)
 
 
-class MotorArrays(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class MotorArrays(Struct):
     """The constants and the state of a device's motors. A motor has the same index as its frame."""
 
     table: np.ndarray
@@ -84,7 +86,8 @@ class MotorArrays(NamedTuple):
     """The torque that is left after the limit at speed and the friction, of shape (body, motor)."""
 
 
-class SpringArrays(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class SpringArrays(Struct):
     """The constants and the state of all springs and dampers. A damper is a spring with no stiffness."""
 
     frames: np.ndarray
@@ -95,7 +98,8 @@ class SpringArrays(NamedTuple):
     """The angle at which a clutched spring is slack, or infinity while its clutch is open, of shape (body, spring)."""
 
 
-class FrameArrays(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class FrameArrays(Struct):
     """The constants and the state of all the frames that a batch of bodies wears."""
 
     joints: np.ndarray
@@ -114,7 +118,8 @@ class FrameArrays(NamedTuple):
     springs: SpringArrays
 
 
-class SensorArrays(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class SensorArrays(Struct):
     """Where a device's encoders, inertial measurement units (IMUs) and foot switches are."""
 
     encoders: np.ndarray

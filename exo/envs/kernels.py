@@ -3,12 +3,12 @@
 Where the skeleton is our own kernel, `run_blocks` takes a block of walkers through all the steps of an action in one
 call, while its arrays are in the processor's cache. Any other back end is called between `actuate_all` and `sense_all`.
 
-Compiled code cannot take ordinary objects, so the parts of the environment hand it their arrays in the named tuples
+Compiled code cannot take ordinary objects, so the parts of the environment hand it their arrays in the structs
 below, and it changes them in place. `row` is a walker's index in the batch, and a tick is one physics step. Units are
 SI and radians unless a field says otherwise.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from exo.compiled import compiled, inlined
 from exo.device.kernels import DAMPING, TORQUE, FrameArrays, SensorArrays, drive, measure, settle
 from exo.motion.kernels import between, locate
 from exo.sim.kernels import coupling, muscles, skeleton
-from exo.sim.kernels.lanes import WIDTH, bodies_of, scratch_rows
+from exo.sim.kernels.coupling import TwinArrays
+from exo.sim.kernels.lanes import WIDTH, bodies_of
+from exo.structs import Strided, Struct
 
 FIRST_ANGLE = 7
 """The first joint's column in `qpos`. The pelvis's position and quaternion come before it."""
@@ -49,7 +51,8 @@ FELT_QPOS = 9
 """The first column of its `qpos`. Then come `qvel` and, if they can be late, the torques and the pace error."""
 
 
-class Track(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Track(Struct):
     """The reference motion, and where each walker is in it."""
 
     table: np.ndarray
@@ -68,7 +71,8 @@ class Track(NamedTuple):
     """Its forward speed less the wanted one, smoothed, in m/s."""
 
 
-class Servo(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Servo(Struct):
     """The PD control that turns a walker's action into joint moments. Arrays are (walker, joint) unless they say."""
 
     gains: np.ndarray
@@ -85,7 +89,8 @@ class Servo(NamedTuple):
     """(walker, 2): the columns `MOMENT_SCALE` and `TIME_SCALE`, for a patient whose size is not the body's."""
 
 
-class Pushes(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Pushes(Struct):
     """The push on the pelvis that is planned for each walker's episode."""
 
     first: np.ndarray
@@ -98,7 +103,8 @@ class Pushes(NamedTuple):
     """(walker, 3): the push's force, in N."""
 
 
-class Line(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Line(Struct):
     """The arrays of a `DelayLine`: a ring that holds the last few ticks of some signals."""
 
     past: np.ndarray
@@ -107,14 +113,15 @@ class Line(NamedTuple):
     """The slot that was written last before this call. The line's owner moves it on afterwards."""
 
 
-class Loop(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Loop(Struct):
     """All that surrounds the physics in a tick. Arrays have a row for each walker."""
 
     step: float
     """The length of a tick, in seconds."""
-    qpos: np.ndarray
+    qpos: Strided
     """The pelvis's position and quaternion, then the joints' angles."""
-    qvel: np.ndarray
+    qvel: Strided
     """The pelvis's velocity and spin, then the joints' speeds."""
     feet: np.ndarray
     """(walker, side, 4): each ankle's x, y and z in the world, then the sole's height."""
@@ -147,31 +154,44 @@ class Loop(NamedTuple):
     """The recent past of what the device's sensors read."""
 
 
+@dataclass(frozen=True, eq=False)
+class Scratch(Struct):
+    """The scratch space of one thread that calls `run_blocks`."""
+
+    muscles: np.ndarray
+    skeletons: skeleton.Workspace
+
+
+def scratch_for(twin: TwinArrays) -> Scratch:
+    """Return new scratch space for stepping these bodies."""
+    return Scratch(muscles.workspace(twin.muscles), skeleton.workspace(twin.skeletons.tree))
+
+
 @compiled
-def run_blocks(first: int, last: int, ticks: int, loop: Loop, twin: tuple, noise: np.ndarray, teaching: bool) -> None:
+def run_blocks(
+    first: int, last: int, scratch: Scratch, ticks: int, loop: Loop, twin: TwinArrays, noise: np.ndarray, teaching: bool
+) -> None:
     """Take some blocks of `WIDTH` walkers through several whole ticks.
 
     Args:
         first: The first block.
         last: The block after the last one.
+        scratch: It is overwritten.
         ticks: How many ticks to take.
         loop: All that surrounds the physics.
-        twin: The arrays of the muscles, of their coupling to the joints, and of the skeletons.
+        twin: The physics.
         noise: (tick, walker, sensor): what is added to the device's readings. It is empty if there is none.
         teaching: Whether to add up `loop.demand`.
     """
-    fibres, joints, skeletons = twin
-    muscle_scratch = scratch_rows(muscles.scratch_size(fibres))
-    skeleton_scratch = skeleton.workspace(skeletons.tree)
     loads = loop.servo.moments, loop.device_torque, loop.pelvis_force
     for block in range(first, last):
         start = block * WIDTH
         end = min((block + 1) * WIDTH, len(loop.qpos))
         for tick in range(ticks):
             actuate(loop, start, end, teaching)
-            coupling.pull(fibres, joints, block, loads, muscle_scratch)
-            skeleton.step(skeletons, block, skeleton_scratch)
-            coupling.deliver(fibres, joints, start, end)
+            coupling.pull(twin.muscles, twin.coupling, block, loads, scratch.muscles)
+            skeleton.step(twin.skeletons, block, scratch.skeletons)
+            coupling.deliver(twin.muscles, twin.coupling, start, end)
             sense(loop, start, end, tick, ticks, noise)
 
 

@@ -4,6 +4,8 @@ Each part of the environment keeps its own arrays. This file hands them to the c
 changes them in place.
 """
 
+from functools import partial
+
 import numpy as np
 
 from exo.device.delay import DelayLine
@@ -40,7 +42,8 @@ class Stepper:
         # The compiled code takes the same fields with or without motors, so what is absent is an empty array.
         sensor_line = bodies.sensors.line if bodies.device else DelayLine({"none": 0}, count, 0)
         self._bodies = bodies
-        self._threads = BlockThreads(blocks_of(count), threads)
+        if physics.packed:
+            self._threads = BlockThreads(blocks_of(count), threads, partial(kernels.scratch_for, physics.packed))
         self._lines = (senses.line, sensor_line)
         self._loop = kernels.Loop(
             step=bodies.task.walker.timestep,

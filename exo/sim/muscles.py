@@ -95,6 +95,8 @@ class Muscles:
             tissues=self.tissues.copy(),
         )
         """All the arrays on which the kernels work, in place."""
+        self.scratch = kernel.workspace(self.packed)
+        """Scratch space for those kernels, on one thread."""
         # The kernel's inputs are copied into these, so that it is compiled for one type of array alone.
         self._angles = np.zeros((count, joint_count))
         self._speeds = np.zeros((count, joint_count))
@@ -262,4 +264,4 @@ class Muscles:
         return by_moment[:, : self.count].reshape(-1, columns)
 
     def _run(self, stages: int) -> None:
-        kernel.run_stages(stages, self.packed, self._angles, self._speeds, self._wanted)
+        kernel.run_stages(stages, self.packed, self._angles, self._speeds, self._wanted, self.scratch)

@@ -13,6 +13,7 @@ import numpy as np
 from exo.body.body import Body
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
+from exo.sim.kernels.coupling import TwinArrays
 from exo.sim.muscles import Muscles
 
 GRAVITY = 9.81
@@ -73,8 +74,8 @@ class Physics(Protocol):
     """(body, joint), for the caller to write: how many Nm the device's torque falls for each rad/s gained in a step."""
     body_mass: float
     """The mass of one body in kg, before any scaling and without the device."""
-    packed: tuple | None
-    """The `MuscleArrays`, `Coupling` and `SkeletonArrays` by which compiled code can step it, or None if it cannot."""
+    packed: TwinArrays | None
+    """The arrays by which compiled code can step it, or None if it cannot."""
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
         """Set these bodies' masses, and the slope on which they walk.

@@ -164,6 +164,7 @@ class KernelSkeletons:
             sizes=np.ones((count, 2)),
         )
         """All the arrays on which the kernel works, in place."""
+        self._scratch = skeleton.workspace(tree)
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, gravity: np.ndarray) -> None:
         """Set these bodies' masses and gravity, with the same arguments as `MujocoBatch.configure`."""
@@ -186,11 +187,11 @@ class KernelSkeletons:
         self.packed.constraint_forces[block, :, lane] = 0
         self.qpos[ids] = qpos
         self.qvel[ids] = qvel
-        skeleton.find_feet(self.packed, ids)
+        skeleton.find_feet(self.packed, ids, self._scratch)
 
     def step(self) -> None:
         """Advance every body by one physics step."""
-        skeleton.step_blocks(self.packed)
+        skeleton.step_blocks(self.packed, self._scratch)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""

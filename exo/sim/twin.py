@@ -13,7 +13,7 @@ from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
 from exo.sim.kernels import layout
 from exo.sim.kernels.columns import ROOT_DOFS, ROOT_QPOS, SOLE_HEIGHT
-from exo.sim.kernels.coupling import Coupling, deliver_all, pull_all
+from exo.sim.kernels.coupling import Coupling, TwinArrays, deliver_all, pull_all
 from exo.sim.load_sensors import add_load_sensors, limit_torque
 from exo.sim.muscles import Muscles
 from exo.sim.physics import Loads, drop_to_floor, gravity_on
@@ -77,9 +77,9 @@ class Twin:
             tissue_torque=np.zeros((count, len(body.tissues))),
             device_damping=self.device_damping,
         )
-        self.packed: tuple | None = None
+        self.packed: TwinArrays | None = None
         if isinstance(skeletons, KernelSkeletons):
-            self.packed = (self.muscles.packed, self._coupling, skeletons.packed)
+            self.packed = TwinArrays(self.muscles.packed, self._coupling, skeletons.packed)
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
         """Scale these bodies' own masses, add the hardware's, and tilt gravity as an uphill slope in rad would."""
@@ -108,7 +108,7 @@ class Twin:
 
     def step(self, wanted: np.ndarray, device_torque: np.ndarray, pelvis_force: np.ndarray) -> None:
         """Recruit the muscles for the wanted moments, and advance every body by one physics step."""
-        pull_all(self.muscles.packed, self._coupling, (wanted, device_torque, pelvis_force))
+        pull_all(self.muscles.packed, self._coupling, (wanted, device_torque, pelvis_force), self.muscles.scratch)
         self._skeletons.step()
         deliver_all(self.muscles.packed, self._coupling)
 

@@ -11,11 +11,12 @@ Lists of unequal length are laid end to end, as in a compressed sparse row matri
 `start[i]` up to `start[i + 1]`, where `start` is a field whose name ends in `_start`.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from exo.body.body import Body
+from exo.structs import Struct
 
 UNROLL = 4
 """Each polynomial is padded with zeros to a multiple of this many entries, so that its loop can be unrolled."""
@@ -57,7 +58,8 @@ Polynomial = list[tuple[int, float]]
 """A polynomial, as the index and the coefficient of each of its terms."""
 
 
-class Anatomy(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Anatomy(Struct):
     """All that the muscle kernels know of a body that does not vary within a batch."""
 
     range_centre: np.ndarray

@@ -15,7 +15,7 @@ by the joint's angle. The solver works in the whitened coordinates of `mass_matr
 `links` explains `link_state`, with its frames and units, and `lanes` explains blocks and rows.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,6 +45,7 @@ from exo.sim.kernels.tree import (
     STIFFNESS,
     Tree,
 )
+from exo.structs import Struct
 
 SWEEPS = 12
 """How many sweeps the solver makes in a step. Few are enough, because it starts from the last step's forces."""
@@ -66,7 +67,8 @@ CONSTRAINT_ROWS = 9
 """How many rows a constraint has."""
 
 
-class Contacts(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Contacts(Struct):
     """The solver's scratch space, for one block of bodies."""
 
     touching: np.ndarray

@@ -9,7 +9,7 @@ as `torque` would if the joint had `timestep × damping` more inertia. That iner
 which is MuJoCo's word for inertia on the mass matrix's diagonal. There the contact solver sees it too.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,28 +17,31 @@ from exo.compiled import compiled, inlined
 from exo.sim.kernels import layout
 from exo.sim.kernels.columns import ROOT_DOFS, ROOT_QPOS
 from exo.sim.kernels.energy import smooth_power
-from exo.sim.kernels.lanes import WIDTH, bodies_of, scratch_rows
+from exo.sim.kernels.lanes import WIDTH, bodies_of
 from exo.sim.kernels.layout import MuscleArrays
-from exo.sim.kernels.muscles import contract, measure, scratch_size
+from exo.sim.kernels.muscles import contract, measure
 from exo.sim.kernels.recruitment import recruit
+from exo.sim.kernels.tree import SkeletonArrays
+from exo.structs import Strided, Struct
 
 MAX_TISSUE_EXPONENT = 4.0
 """The cap on a tissue's exponent. It is reached only past the joint's stop, and keeps the step stable there."""
 
 
-class Coupling(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Coupling(Struct):
     """The arrays through which muscles act on skeletons, whichever engine steps those.
 
     A degree of freedom (dof) is one of the pelvis's six, or a joint.
     """
 
-    qpos: np.ndarray
+    qpos: Strided
     """(body, 7 + joint): the skeletons' positions, as in MuJoCo."""
-    qvel: np.ndarray
+    qvel: Strided
     """(body, dof): their velocities."""
-    applied: np.ndarray
+    applied: Strided
     """(body, dof): the forces for the skeletons' next step, in N on the pelvis and in Nm at the joints."""
-    armature: np.ndarray
+    armature: Strided
     """(body, dof): the armature for that step, with the implicit damping in it, in kg m²."""
     rigid_armature: np.ndarray
     """(body, dof): the armature without that damping, in kg m²."""
@@ -52,6 +55,15 @@ class Coupling(NamedTuple):
     """(body, joint): how much the device's torque falls for each rad/s that a joint gains, in Nm s/rad."""
 
 
+@dataclass(frozen=True, eq=False)
+class TwinArrays(Struct):
+    """All that compiled code needs to step muscles and skeletons together."""
+
+    muscles: MuscleArrays
+    coupling: Coupling
+    skeletons: SkeletonArrays
+
+
 @inlined
 def pull(muscles: MuscleArrays, coupling: Coupling, block: int, inputs: tuple, scratch: np.ndarray) -> None:
     """Advance a block's muscles by a step, and set the forces and armatures for its skeletons' step.
@@ -62,7 +74,7 @@ def pull(muscles: MuscleArrays, coupling: Coupling, block: int, inputs: tuple, s
         block: Which block of `lanes.WIDTH` bodies to work on.
         inputs: Three arrays for the whole batch: the moments wanted of the muscles, (body, joint) in Nm; the device's
             torques, (body, joint) in Nm; and the outside force on the pelvis, (body, 3) in N in the world's axes.
-        scratch: (row, lane), with `muscles.scratch_size` rows. It is overwritten.
+        scratch: From `muscles.workspace`. It is overwritten.
     """
     wanted, device_torque, pelvis_force = inputs
     measure(muscles, block, coupling.qpos[:, ROOT_QPOS:], coupling.qvel[:, ROOT_DOFS:], scratch)
@@ -111,9 +123,8 @@ def deliver(muscles: MuscleArrays, coupling: Coupling, first: int, last: int) ->
 
 
 @compiled
-def pull_all(muscles: MuscleArrays, coupling: Coupling, inputs: tuple) -> None:
+def pull_all(muscles: MuscleArrays, coupling: Coupling, inputs: tuple, scratch: np.ndarray) -> None:
     """Run `pull` for every block, from Python."""
-    scratch = scratch_rows(scratch_size(muscles))
     for block in range(len(muscles.state)):
         pull(muscles, coupling, block, inputs, scratch)
 

@@ -15,6 +15,7 @@ The functions marked `@intrinsic` write LLVM instructions. Their first parameter
 callers leave out. The others are the *types* of the caller's arguments. Only compiled code can call them.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +25,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import models, overload, register_jitable, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from exo.compiled import inlined
 
@@ -52,21 +53,13 @@ def blocks_of(count: int) -> int:
     return (count + WIDTH - 1) // WIDTH
 
 
-@register_jitable
-def scratch_rows(rows: int) -> np.ndarray:
-    """Return float32 zeros of shape (rows, `WIDTH`), aligned so that no row lies across two cache lines.
-
-    Python and compiled code can both call it.
-    """
-    oversized = np.zeros((rows + 1) * WIDTH, np.float32)
-    misalignment = np.int64(oversized.ctypes.data) // _FLOAT_BYTES % WIDTH
-    skip = (WIDTH - misalignment) % WIDTH
-    return oversized[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
-
-
 def lane_zeros(*shape: int) -> np.ndarray:
-    """Return aligned float32 zeros of shape (*shape, `WIDTH`)."""
-    return scratch_rows(int(np.prod(shape))).reshape(*shape, WIDTH)
+    """Return float32 zeros of shape (*shape, `WIDTH`), aligned so that no row lies across two cache lines."""
+    size = math.prod(shape) * WIDTH
+    oversized = np.zeros(size + WIDTH, np.float32)
+    misalignment = oversized.ctypes.data // _FLOAT_BYTES % WIDTH
+    skip = (WIDTH - misalignment) % WIDTH
+    return oversized[skip : skip + size].reshape(*shape, WIDTH)
 
 
 class _LanesType(types.Type):
@@ -116,31 +109,31 @@ def _operation(emit: Callable[..., list[Any]], size: int | None, *argument_types
     return _LanesType(size or widest)(*argument_types), generate
 
 
-def _binary(emit: Callable[[Any, Any, Any], Any], *operators: Any) -> Any:
-    """Return an intrinsic that works component by component, and make these Python operators call it for `Lanes`.
+def _binary(emit: Callable[[Any, Any, Any], Any], *functions: Any) -> None:
+    """Make these Python functions or operators work on `Lanes`, component by component.
 
-    `emit` takes LLVM's builder and two registers, and returns one.
+    `emit` takes LLVM's builder and two registers, and returns one. Numba's `overload` would be shorter, but it compiles
+    a function of its own for each pair of types.
     """
 
     def emit_components(builder: Any, left: list[Any], right: list[Any]) -> list[Any]:
         return [emit(builder, a, b) for a, b in zip(left, right, strict=True)]
 
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        return _operation(emit_components, None, a, b)
-
-    def implement(a: Any, b: Any) -> Any:
+    def signature_for(a: Any, b: Any) -> Any:
         if not isinstance(a, _LanesType) and not isinstance(b, _LanesType):
             return None  # Numba's usual operator applies
+        signature, _ = _operation(emit_components, None, a, b)
+        return signature
 
-        def call(a: Any, b: Any) -> Any:
-            return apply(a, b)
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, generate = _operation(emit_components, None, *signature.args)
+        return generate(context, builder, signature, values)
 
-        return call
-
-    for python_operator in operators:
-        overload(python_operator)(implement)
-    return apply
+    for function in functions:
+        type_callable(function)(lambda _: signature_for)
+        lower_builtin(function, _LanesType, _LanesType)(lower)
+        lower_builtin(function, _LanesType, types.Number)(lower)
+        lower_builtin(function, types.Number, _LanesType)(lower)
 
 
 _binary(lambda builder, a, b: builder.fadd(a, b, flags=_FAST_MATH), operator.add, operator.iadd)
@@ -149,8 +142,16 @@ _binary(lambda builder, a, b: builder.fmul(a, b, flags=_FAST_MATH), operator.mul
 _binary(lambda builder, a, b: builder.fdiv(a, b), operator.truediv)
 _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), max)
 _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), min)
-is_below = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), _REGISTER))
-"""`is_below(a, b)` is 1 in the lanes where a < b, and 0 in the others."""
+
+
+@intrinsic
+def is_below(_: Any, a: Any, b: Any) -> Any:
+    """Return 1 in the lanes where a < b, and 0 in the others. Both are scalars."""
+
+    def emit(builder: Any, left: list[Any], right: list[Any]) -> list[Any]:
+        return [builder.uitofp(builder.fcmp_ordered("<", left[0], right[0]), _REGISTER)]
+
+    return _operation(emit, 1, a, b)
 
 
 @intrinsic

@@ -8,11 +8,12 @@ f0 is a muscle's maximum isometric force. A body of another height keeps the sam
 its forces instead. So a force "in N" here is the true force times the body's stature, which is 1 unless it is resized.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from exo.sim.kernels.anatomy import Anatomy
+from exo.structs import Struct
 
 # A muscle's fields. Those before `ACTIVATION` are settings, which a reset keeps.
 STRENGTH = 0
@@ -92,7 +93,8 @@ REFLEX_FIELDS = 2
 """How many fields a reflex has."""
 
 
-class MuscleArrays(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class MuscleArrays(Struct):
     """All that the muscle kernels read and write. Arrays with a lane axis are float32."""
 
     anatomy: Anatomy

@@ -39,8 +39,8 @@ from exo.sim.kernels.lanes import (
     get,
     if_negative,
     is_below,
+    lane_zeros,
     put,
-    scratch_rows,
     sqrt,
     zero_like,
 )
@@ -57,8 +57,17 @@ LEAST_ACTIVATION = 1e-12
 """An activation that decays below this is set to 0, because arithmetic on denormal numbers is slow."""
 
 
+def workspace(muscles: MuscleArrays) -> np.ndarray:
+    """Return new scratch space, of shape (row, lane), that is enough both for `measure` and for `recruit`."""
+    for_measuring = len(muscles.anatomy.term_joint)
+    for_recruiting = muscles.joints.shape[1] ** 2 + 2 * muscles.state.shape[1]
+    return lane_zeros(max(for_measuring, for_recruiting))
+
+
 @compiled
-def run_stages(stages: int, muscles: MuscleArrays, angles: np.ndarray, speeds: np.ndarray, wanted: np.ndarray) -> None:
+def run_stages(
+    stages: int, muscles: MuscleArrays, angles: np.ndarray, speeds: np.ndarray, wanted: np.ndarray, scratch: np.ndarray
+) -> None:
     """Run some of a step's three stages, for every body.
 
     Args:
@@ -67,8 +76,8 @@ def run_stages(stages: int, muscles: MuscleArrays, angles: np.ndarray, speeds: n
         angles: (body, joint), in rad. Only measuring reads it.
         speeds: (body, joint), in rad/s. Only measuring reads it.
         wanted: (body, joint), the wanted moments in Nm. Only recruiting reads it.
+        scratch: From `workspace`. It is overwritten.
     """
-    scratch = scratch_rows(scratch_size(muscles))
     for block in range(len(muscles.state)):
         if stages & MEASURE:
             measure(muscles, block, angles, speeds, scratch)
@@ -76,14 +85,6 @@ def run_stages(stages: int, muscles: MuscleArrays, angles: np.ndarray, speeds: n
             recruit(muscles, block, wanted, scratch)
         if stages & CONTRACT:
             contract(muscles, block)
-
-
-@inlined
-def scratch_size(muscles: MuscleArrays) -> int:
-    """Return how many rows of scratch space are enough both for `measure` and for `recruit`."""
-    for_measuring = len(muscles.anatomy.term_joint)
-    for_recruiting = muscles.joints.shape[1] ** 2 + 2 * muscles.state.shape[1]
-    return max(for_measuring, for_recruiting)
 
 
 @inlined

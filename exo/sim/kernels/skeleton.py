@@ -9,16 +9,15 @@ any height share one tree. `tree` describes the arrays and the links, `links` ex
 explains blocks and rows.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-from numba.extending import register_jitable
 
 from exo.compiled import compiled, inlined
 from exo.sim.kernels.columns import FOOT_COLUMNS, SOLE_HEIGHT
 from exo.sim.kernels.contacts import CONSTRAINT_ROWS, Contacts, find_contacts, solve_contacts
 from exo.sim.kernels.dynamics import pass_inwards, pass_outwards
-from exo.sim.kernels.lanes import WIDTH, Lanes, dot, gather, get, get_vector, put, scratch_rows, vector
+from exo.sim.kernels.lanes import WIDTH, Lanes, dot, gather, get, get_vector, lane_zeros, put, vector
 from exo.sim.kernels.links import (
     ANGLE,
     APPLIED_FORCE,
@@ -32,6 +31,7 @@ from exo.sim.kernels.links import (
 )
 from exo.sim.kernels.mass_matrix import factorise, unwhiten, whiten
 from exo.sim.kernels.tree import DAMPING_SCALE, LIGHTNESS, PELVIS, RADIUS, STATURE, SkeletonArrays, Tree
+from exo.structs import Struct
 
 SLIDING_LINKS = 3
 """The first so many links slide the pelvis. All the others turn."""
@@ -39,7 +39,8 @@ OUT_OF_REACH_M = 10
 """No sole is this far above the pelvis, so the search for a sole's lowest point can start there."""
 
 
-class Workspace(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Workspace(Struct):
     """The scratch space of `step`. One serves any number of blocks in turn, but only one thread."""
 
     link_state: np.ndarray
@@ -54,48 +55,49 @@ class Workspace(NamedTuple):
     """The contact solver's scratch space."""
 
 
-@compiled
-def step_blocks(skeletons: SkeletonArrays) -> None:
-    """Advance every body by a step, from Python."""
-    scratch = workspace(skeletons.tree)
-    for block in range(len(skeletons.constants)):
-        step(skeletons, block, scratch)
-
-
-@compiled
-def find_feet(skeletons: SkeletonArrays, ids: np.ndarray) -> None:
-    """Set `skeletons.feet` from the present pose, for the bodies with these indices."""
-    tree = skeletons.tree
-    qpos = skeletons.qpos[ids]
-    sizes = skeletons.sizes[ids]
-    link_state = scratch_rows(len(tree.parent) * LINK_ROWS)
-    feet = scratch_rows(2 * FOOT_COLUMNS)
-    for first in range(0, len(ids), WIDTH):
-        _load_pose(qpos, first, gather(sizes, first, STATURE), link_state)
-        for link in range(PELVIS + 1, len(tree.parent)):
-            place_link(tree, link_state, link)
-        _place_feet(tree, link_state, feet)
-        for lane, body in enumerate(ids[first : first + WIDTH]):
-            _store_feet(skeletons, body, feet, lane)
-
-
-@register_jitable
 def workspace(tree: Tree) -> Workspace:
     """Return new scratch space for stepping skeletons of this tree."""
     link_count = len(tree.parent)
     contacts = Contacts(
-        touching=np.zeros(len(tree.moved_start) - 1, np.bool_),
-        jacobian=scratch_rows(3 * link_count),
-        whitened_jacobian=scratch_rows(3 * len(tree.moved_link)),
-        constraints=scratch_rows(len(tree.inverse_inertia) * CONSTRAINT_ROWS),
+        touching=np.zeros(len(tree.moved_start) - 1, bool),
+        jacobian=lane_zeros(3 * link_count),
+        whitened_jacobian=lane_zeros(3 * len(tree.moved_link)),
+        constraints=lane_zeros(len(tree.inverse_inertia) * CONSTRAINT_ROWS),
     )
     return Workspace(
-        link_state=scratch_rows(link_count * LINK_ROWS),
-        mass_matrix=scratch_rows(link_count * link_count),
-        acceleration=scratch_rows(link_count),
-        feet=scratch_rows(2 * FOOT_COLUMNS),
+        link_state=lane_zeros(link_count * LINK_ROWS),
+        mass_matrix=lane_zeros(link_count * link_count),
+        acceleration=lane_zeros(link_count),
+        feet=lane_zeros(2 * FOOT_COLUMNS),
         contacts=contacts,
     )
+
+
+@compiled
+def step_blocks(skeletons: SkeletonArrays, scratch: Workspace) -> None:
+    """Advance every body by a step, from Python."""
+    for block in range(len(skeletons.constants)):
+        step(skeletons, block, scratch)
+
+
+def find_feet(skeletons: SkeletonArrays, ids: np.ndarray, scratch: Workspace) -> None:
+    """Set `skeletons.feet` from the present pose, for the bodies with these indices."""
+    _find_feet(skeletons, ids, skeletons.qpos[ids], skeletons.sizes[ids], scratch)
+
+
+@compiled
+def _find_feet(
+    skeletons: SkeletonArrays, ids: np.ndarray, qpos: np.ndarray, sizes: np.ndarray, scratch: Workspace
+) -> None:
+    """Do `find_feet`, given those bodies' rows of `qpos` and `sizes`, which are put into blocks of their own."""
+    tree = skeletons.tree
+    for first in range(0, len(ids), WIDTH):
+        _load_pose(qpos, first, gather(sizes, first, STATURE), scratch.link_state)
+        for link in range(PELVIS + 1, len(tree.parent)):
+            place_link(tree, scratch.link_state, link)
+        _place_feet(tree, scratch.link_state, scratch.feet)
+        for lane in range(min(WIDTH, len(ids) - first)):
+            _store_feet(skeletons, ids[first + lane], scratch.feet, lane)
 
 
 @inlined
@@ -108,7 +110,11 @@ def step(skeletons: SkeletonArrays, block: int, scratch: Workspace) -> None:
     qpos = skeletons.qpos
     qvel = skeletons.qvel
     constants = skeletons.constants[block]
-    link_state, mass_matrix, acceleration, feet, contacts = scratch
+    link_state = scratch.link_state
+    mass_matrix = scratch.mass_matrix
+    acceleration = scratch.acceleration
+    feet = scratch.feet
+    contacts = scratch.contacts
     link_count = len(tree.parent)
     first_body = block * WIDTH
 

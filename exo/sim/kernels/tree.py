@@ -13,7 +13,7 @@ Lists of unequal length are laid end to end. List `i` then runs from `start[i]` 
 a field whose name ends in `_start`.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
@@ -21,6 +21,7 @@ import numpy as np
 from exo.body.body import SIDES
 from exo.sim.kernels.anatomy import list_starts
 from exo.sim.kernels.unsupported import FRICTIONLESS, check_supported
+from exo.structs import Struct
 
 PELVIS = 5
 """The link that carries the pelvis's mass and orientation. Every later link is a hinge."""
@@ -56,7 +57,8 @@ DAMPING_SCALE = 1
 """What multiplies the damping of its joints."""
 
 
-class Tree(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tree(Struct):
     """All that the skeletons of a batch share. Lengths are those of the model, before any resizing."""
 
     parent: np.ndarray
@@ -96,7 +98,8 @@ class Tree(NamedTuple):
     """(constraint,): MuJoCo's fixed estimate of the acceleration that a unit of each constraint's force gives."""
 
 
-class SkeletonArrays(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class SkeletonArrays(Struct):
     """All that the skeleton kernel reads and writes. `lanes` explains blocks and lanes."""
 
     tree: Tree

@@ -128,7 +128,7 @@ def _read_field(context: Any, builder: Any, struct_type: _StructType, table: Any
         return builder.gep(table, [_WORD(start)])
     if isinstance(field_type, types.Array):
         address, *sizes = (read(offset) for offset in range(1 + 2 * field_type.ndim))
-        array = context.make_array(field_type)(context, builder)
+        array = context.make_helper(builder, field_type)
         context.populate_array(
             array,
             data=builder.inttoptr(address, array.data.type),

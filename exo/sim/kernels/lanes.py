@@ -219,7 +219,7 @@ def any_negative(_: Any, scalar: Any) -> Any:
 
 def _row_pointers(context: Any, builder: Any, signature: Any, values: Any, count: int) -> list[Any]:
     """Return pointers to `count` successive rows, for an intrinsic whose first arguments are an array and a row."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    data = context.data_model_manager[signature.args[0]].get(builder, values[0], "data")
     row = context.cast(builder, values[1], signature.args[1], types.intp)
     first = builder.gep(builder.bitcast(data, _REGISTER.as_pointer()), [row])
     return [builder.gep(first, [_INT32(index)]) for index in range(count)]

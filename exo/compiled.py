@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba import types
+from numba import extending, types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
@@ -97,6 +97,19 @@ def compiled(function: Callable[..., Any], signature: tuple | None = None, **opt
         )
     finally:
         _numba_config.CACHE_DIR = usual_folder
+
+
+@extending.intrinsic
+def optimise_for_size(_: Any) -> Any:
+    """Keep LLVM from unrolling and vectorising the loops of the `compiled` function that calls this, and of its pieces.
+
+    It suits a kernel whose loops are short, or work on `Lanes` already. That compiles sooner, and runs no slower.
+    """
+
+    def generate(context: Any, builder: Any, *_: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.void(), generate
 
 
 class _Piece(JITCodeLibrary):

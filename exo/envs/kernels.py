@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exo.compiled import compiled, inlined
+from exo.compiled import compiled, inlined, optimise_for_size
 from exo.device.kernels import DAMPING, TORQUE, FrameArrays, SensorArrays, drive, measure, settle
 from exo.motion.kernels import between, locate
 from exo.sim.kernels import coupling, muscles, skeleton
@@ -183,6 +183,7 @@ def run_blocks(
         noise: (tick, walker, sensor): what is added to the device's readings. It is empty if there is none.
         teaching: Whether to add up `loop.demand`.
     """
+    optimise_for_size()
     loads = loop.servo.moments, loop.device_torque, loop.pelvis_force
     for block in range(first, last):
         start = block * WIDTH
@@ -198,18 +199,21 @@ def run_blocks(
 @compiled
 def actuate_all(loop: Loop, teaching: bool) -> None:
     """Run `actuate` for every walker, before a back end that is not compiled takes its step."""
+    optimise_for_size()
     actuate(loop, 0, len(loop.qpos), teaching)
 
 
 @compiled
 def sense_all(loop: Loop, tick: int, ticks: int, noise: np.ndarray) -> None:
     """Run `sense` for every walker, after a back end that is not compiled has taken its step."""
+    optimise_for_size()
     sense(loop, 0, len(loop.qpos), tick, ticks, noise)
 
 
 @compiled
 def forget(loop: Loop, ids: np.ndarray, sensors: bool) -> None:
     """Fill these walkers' senses with what they feel now, and if `sensors`, their devices' readings likewise."""
+    optimise_for_size()
     for row in ids:
         for past in loop.senses.past:
             feel(loop, row, past[row])

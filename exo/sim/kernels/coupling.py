@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exo.compiled import compiled, inlined
+from exo.compiled import compiled, inlined, optimise_for_size
 from exo.sim.kernels import layout
 from exo.sim.kernels.columns import ROOT_DOFS, ROOT_QPOS
 from exo.sim.kernels.energy import smooth_power
@@ -125,6 +125,7 @@ def deliver(muscles: MuscleArrays, coupling: Coupling, first: int, last: int) ->
 @compiled
 def pull_all(muscles: MuscleArrays, coupling: Coupling, inputs: tuple, scratch: np.ndarray) -> None:
     """Run `pull` for every block, from Python."""
+    optimise_for_size()
     for block in range(len(muscles.state)):
         pull(muscles, coupling, block, inputs, scratch)
 

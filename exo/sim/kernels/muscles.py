@@ -17,7 +17,7 @@ A physics step has three stages:
 
 import numpy as np
 
-from exo.compiled import compiled, inlined
+from exo.compiled import compiled, inlined, optimise_for_size
 from exo.sim.kernels import layout
 from exo.sim.kernels.anatomy import (
     ECCENTRIC_FORCE,
@@ -78,6 +78,7 @@ def run_stages(
         wanted: (body, joint), the wanted moments in Nm. Only recruiting reads it.
         scratch: From `workspace`. It is overwritten.
     """
+    optimise_for_size()
     for block in range(len(muscles.state)):
         if stages & MEASURE:
             measure(muscles, block, angles, speeds, scratch)

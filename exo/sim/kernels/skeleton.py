@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exo.compiled import compiled, inlined
+from exo.compiled import compiled, inlined, optimise_for_size
 from exo.sim.kernels.columns import FOOT_COLUMNS, SOLE_HEIGHT
 from exo.sim.kernels.contacts import CONSTRAINT_ROWS, Contacts, find_contacts, solve_contacts
 from exo.sim.kernels.dynamics import pass_inwards, pass_outwards
@@ -76,6 +76,7 @@ def workspace(tree: Tree) -> Workspace:
 @compiled
 def step_blocks(skeletons: SkeletonArrays, scratch: Workspace) -> None:
     """Advance every body by a step, from Python."""
+    optimise_for_size()
     for block in range(len(skeletons.constants)):
         step(skeletons, block, scratch)
 

@@ -1,7 +1,10 @@
 """The two decorators by which this package compiles functions with Numba, and the cache that they share.
 
 A function that Python calls is `@compiled`, and a piece that only compiled code calls is `@inlined`. Either is called
-a kernel. Compiling them all takes a minute or more, so the machine code is kept on disk.
+a kernel. Compiling them all takes many seconds, so the machine code is kept on disk.
+
+A kernel is quick to compile if it is made of plain loops, is always called with the same types, and takes many arrays
+as one `exo.structs.Struct`. Each of numpy's functions that it calls is compiled too, even `np.zeros`.
 
 Numba compiles a function again only when that function's own file changes, and would miss a change to a piece that it
 calls in another file. So the cache's folder is named after a hash of all the files that such pieces are in.
@@ -9,6 +12,7 @@ calls in another file. So the cache's folder is named after a hash of all the fi
 
 import atexit
 import hashlib
+import inspect
 import os
 import shutil
 import tempfile
@@ -30,6 +34,8 @@ from platformdirs import user_cache_path
 from exo.files import PACKAGE
 
 SHARED = (
+    "compiled.py",
+    "structs.py",
     "sim/kernels/*.py",
     "envs/kernels.py",
     "device/kernels.py",
@@ -37,9 +43,10 @@ SHARED = (
     "body/quaternions.py",
     "rl/bfloat16.py",
 )
-"""The files whose kernels call one another's, as patterns within the package. Add any new such file here."""
+"""The files whose code goes into other files' kernels, as patterns within the package. Add any new such file here."""
 _numba_config: Any = numba.config
 """Numba's global settings, whose attributes a type checker cannot see."""
+intrinsic: Callable[..., Any] = extending.intrinsic  # its own annotation counts the typing context as an argument
 
 
 def _hash_of_shared_files() -> str:
@@ -92,14 +99,13 @@ def compiled(function: Callable[..., Any], signature: tuple | None = None, **opt
     usual_folder = _numba_config.CACHE_DIR
     _numba_config.CACHE_DIR = str(CACHE)
     try:
-        return numba.njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy", **options)(
-            function
-        )
+        options |= {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return numba.njit(signature, **options)(function)
     finally:
         _numba_config.CACHE_DIR = usual_folder
 
 
-@extending.intrinsic
+@intrinsic
 def optimise_for_size(_: Any) -> Any:
     """Keep LLVM from unrolling and vectorising the loops of the `compiled` function that calls this, and of its pieces.
 
@@ -112,10 +118,10 @@ def optimise_for_size(_: Any) -> Any:
     return types.void(), generate
 
 
-class _Piece(JITCodeLibrary):
+class _PieceLibrary(JITCodeLibrary):
     """The LLVM code of an `inlined` function, which is only ever copied into its callers.
 
-    Numba would optimise it and make machine code of it, and do both again in each caller, however deeply they nest.
+    `numba.njit` would optimise it and make machine code of it, and then do both again at each level of its callers.
     """
 
     def _optimize_final_module(self) -> None:
@@ -127,33 +133,35 @@ class _Piece(JITCodeLibrary):
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a function into the body of each kernel that calls it. Python itself still runs it uncompiled.
+    """Compile a function into the body of each kernel that calls it. Its parameters can have no defaults.
 
     It cannot allocate an array, because it does without Numba's counting of references, which would take longer than
     its arithmetic. And as it has no copy of its own to be linked to, it rounds alike whether its caller was just
     compiled or came from the cache.
     """
+    parameters = inspect.signature(function)
 
     @cache
-    def translate(*argument_types: Any) -> Any:
-        flags = compiler.Flags()
+    def piece_for(*argument_types: Any) -> Any:
+        """Return the function as LLVM code, for arguments of these types."""
+        flags: Any = compiler.Flags()
         flags.nrt = False
         flags.forceinline = True
         flags.error_model = "numpy"
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         typing, target = cpu_target.typing_context, cpu_target.target_context
-        piece = _Piece(target.codegen(), function.__qualname__)
-        return compiler.compile_extra(typing, target, function, argument_types, None, flags, {}, piece)
+        library = _PieceLibrary(target.codegen(), function.__qualname__)
+        return compiler.compile_extra(typing, target, function, argument_types, None, flags, {}, library)
 
     @wraps(function)
-    def signature_for(*argument_types: Any) -> Any:
-        return translate(*argument_types).signature
+    def signature_for(*by_position: Any, **by_name: Any) -> Any:
+        return piece_for(*parameters.bind(*by_position, **by_name).args).signature
 
-    @lower_builtin(function, types.VarArg(types.Any))
-    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        translated = translate(*signature.args)
-        context.add_linking_libs([translated.library])
-        return context.call_internal(builder, translated.fndesc, signature, values)
+    def write_call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        piece = piece_for(*signature.args)
+        context.add_linking_libs([piece.library])
+        return context.call_internal(builder, piece.fndesc, signature, values)
 
     type_callable(function)(lambda _: signature_for)
+    lower_builtin(function, types.VarArg(types.Any))(write_call)
     return function

@@ -1,16 +1,14 @@
 """`Struct`, the base of the dataclasses in which kernels take many arrays at once.
 
 Numba can take a named tuple of arrays, but it passes each array's address, shape and strides as arguments of their
-own. A hundred arrays make nearly a thousand arguments at every call, which are slow to compile and to hand over from
+own. A hundred arrays make many hundreds of arguments at every call, which are slow to compile and to hand over from
 Python. A struct is passed as one address: that of a table of those numbers, which Python fills in once.
 
 The table has the fields in their order. An array takes its address, its shape and then its strides, a number takes
 its own bits, and a struct within the struct takes its whole table. Each entry is a 64-bit **word**.
 """
 
-import operator
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Annotated, Any
 
 import numba
@@ -34,37 +32,33 @@ class Struct:
     Kernels can write into its arrays. They cannot make a struct, and must not return one or any of its arrays.
     """
 
-    @cached_property
-    def _numba_type_(self) -> "_StructType":
-        """The type that Numba compiles for. It looks for an attribute of this name."""
+    def __post_init__(self) -> None:
         field_types = {}
-        for field in fields(self):
-            field_type = numba.typeof(getattr(self, field.name))
-            field_types[field.name] = field_type.copy(layout="A") if field.type is Strided else field_type
-        return _StructType(type(self).__name__, field_types)
-
-    @cached_property
-    def _table(self) -> np.ndarray:
         words: list[int] = []
         for field in fields(self):
             value = getattr(self, field.name)
-            if isinstance(value, Struct):
-                words += value._table.tolist()
-            elif isinstance(value, np.ndarray):
-                words += [value.ctypes.data, *value.shape, *value.strides]
-            elif isinstance(value, float):
-                words.append(int(np.float64(value).view(np.int64)))
-            else:
-                words.append(operator.index(value))
-        return np.array(words, np.int64)
-
-    @cached_property
-    def _address(self) -> int:
-        return self._table.ctypes.data
+            field_type = numba.typeof(value)
+            field_types[field.name] = field_type.copy(layout="A") if field.type is Strided else field_type
+            words += _words_of(value)
+        table = np.array(words, np.int64)
+        # Numba looks for an object's type under this name. A frozen dataclass refuses a plain assignment.
+        vars(self).update(_numba_type_=_StructType(type(self).__name__, field_types))
+        vars(self).update(_table=table, _address=table.ctypes.data)
 
     def __reduce__(self) -> tuple:
         """Copy and pickle the fields alone, because the table points at this struct's own arrays."""
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+def _words_of(value: Any) -> list[int]:
+    """Return the entries that a field with this value takes in a table."""
+    if isinstance(value, Struct):
+        return vars(value)["_table"].tolist()
+    if isinstance(value, np.ndarray):
+        return [value.ctypes.data, *value.shape, *value.strides]
+    if isinstance(value, float | np.floating):
+        return [int(np.float64(value).view(np.int64))]
+    return [int(value)]
 
 
 class _StructType(types.Type):
@@ -109,7 +103,7 @@ class _StructFields(AttributeTemplate):
 
     key = _StructType
 
-    def generic_resolve(self, struct_type: _StructType, field: str) -> Any:
+    def generic_resolve(self, struct_type: _StructType, field: str) -> Any:  # type: ignore[override]
         return struct_type.field_types.get(field)
 
 
@@ -138,6 +132,6 @@ def _read_field(context: Any, builder: Any, struct_type: _StructType, table: Any
             meminfo=None,  # the struct keeps the array alive, so there are no references to count
         )
         return array._getvalue()
-    if field_type == types.float64:
-        return builder.bitcast(read(0), ir.DoubleType())
+    if isinstance(field_type, types.Float):
+        return context.cast(builder, builder.bitcast(read(0), ir.DoubleType()), types.float64, field_type)
     return context.cast(builder, read(0), types.int64, field_type)

@@ -180,7 +180,7 @@ def test_the_kernels_compile_with_nowhere_to_keep_them(tmp_path):
         (folder / "__pycache__").touch()
     homeless = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), os.devnull) | {"NUMBA_CACHE_DIR": "", "PYTHONPATH": ""}
     script = "from exo.body.quaternions import up_of; from exo.compiled import compiled"
-    script += "; print(compiled(up_of.py_func)(1.0, 0.0, 0.0, 0.0))"
+    script += "; print(compiled(up_of)(1.0, 0.0, 0.0, 0.0))"
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | homeless, capture_output=True, text=True
     )

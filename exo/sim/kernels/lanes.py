@@ -23,11 +23,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from exo.compiled import inlined
+from exo.compiled import inlined, intrinsic
 
 WIDTH = 16
 """How many bodies a block holds. So many float32 numbers fill a cache line of 64 bytes."""
@@ -44,8 +44,6 @@ _INT32 = ir.IntType(32)
 """LLVM's type for the index of a lane."""
 _FAST_MATH = ("contract", "nsz")
 """LLVM may fuse a multiplication with an addition, and ignore the sign of a zero. It may not regroup a sum."""
-
-intrinsic: Callable[..., Any] = extending.intrinsic  # its own annotation counts the typing context as an argument
 
 
 def blocks_of(count: int) -> int:

@@ -95,18 +95,20 @@ def values_at(recording: pd.DataFrame, columns: Sequence[str], episodes: np.ndar
     fractional_row = np.interp(episodes * episode_span + times, clock, np.arange(len(clock)))
     row_before = np.minimum(np.nan_to_num(fractional_row).astype(int), len(clock) - 2)
     weight = fractional_row - row_before
-    interpolated = []
-    for column in columns:
+    row_after, weight_before = row_before + 1, 1 - weight
+    interpolated = np.empty((len(columns), *weight.shape))
+    for index, column in enumerate(columns):
         values = _continuous(recording, column)
-        interpolated.append((1 - weight) * values[row_before] + weight * values[row_before + 1])
-    return np.stack(interpolated, axis=-1)
+        interpolated[index] = weight_before * values.take(row_before) + weight * values.take(row_after)
+    return np.moveaxis(interpolated, 0, -1)
 
 
 def _continuous(recording: pd.DataFrame, column: str) -> np.ndarray:
     """Return a column's values. A direction goes on past ±180°, or interpolation would sweep it through 0."""
-    if column in (*HEADINGS, "angle.pelvis_rotation"):
-        return np.unwrap(recording[column].to_numpy(float), period=360)
-    return recording[column].to_numpy()
+    values = recording[column].to_numpy(float)
+    if column in (*HEADINGS, "angle.pelvis_rotation") and np.ptp(values) > 180:
+        return np.unwrap(values, period=360)
+    return values
 
 
 def stride_directions(recording: pd.DataFrame, cycles: pd.DataFrame) -> np.ndarray:
@@ -138,19 +140,20 @@ def values_along(
     axis. It is broadcast against them.
     """
     values = values_at(recording, columns, episodes, times)
-    curves = {name: values[..., index] for index, name in enumerate(columns)}
-    for name in HEADINGS:
-        if name in curves:
-            curves[name] = wrapped(curves[name] - directions)
-
+    turned = {}
     # A turn mixes the columns of each of these groups, so all of a group are read even if only one is asked for.
     horizontal_forces = [([f"grf.forward_{side}", f"grf.lateral_{side}"], vectors_along) for side in SIDES]
     for group, turn in [(PELVIS_ANGLES, pelvis_angles_along), *horizontal_forces]:
         if set(group).intersection(columns) and set(group).issubset(recording):
-            turned = turn(directions, values_at(recording, group, episodes, times))
-            for index, name in enumerate(group):
-                curves[name] = turned[..., index]
-    return np.stack([curves[name] for name in columns], axis=-1)
+            of_group = turn(directions, values_at(recording, group, episodes, times))
+            turned |= {name: of_group[..., index] for index, name in enumerate(group)}
+
+    for index, name in enumerate(columns):
+        if name in HEADINGS:
+            values[..., index] = wrapped(values[..., index] - directions)
+        elif name in turned:
+            values[..., index] = turned[name]
+    return values
 
 
 def stack_cycles(recording: pd.DataFrame, columns: Sequence[str], cycles: pd.DataFrame) -> np.ndarray:

@@ -29,6 +29,8 @@ DEVICE_FIGURES = (
 """The figures that describe the device. They are NaN where none is worn."""
 RMS_FIGURES = ["tracking_rmse_deg", "rms_torque_nm", "torque_rate_nm_s"]
 """The figures that are a root mean square, and so are averaged as squares."""
+COLUMN_PATTERN = r"^(?!(force|metabolic|group|reward|speed)\.)"
+"""A regular expression for the columns that are read. It leaves out about half, which no part of a summary uses."""
 
 
 def episode_figures(path: Path, *collectors: Collector) -> pd.DataFrame:
@@ -36,7 +38,8 @@ def episode_figures(path: Path, *collectors: Collector) -> pd.DataFrame:
 
     Args:
         path: The recording's file.
-        *collectors: Functions that are also given each chunk of rows, so that they need not read the file again.
+        *collectors: Functions that are also given each chunk of rows, so that they need not read the file again. It
+            has the columns of `COLUMN_PATTERN`.
 
     Returns:
         A table indexed by `episode`. `upright` is whether it ended without a fall, and if not, the rest are NaN.
@@ -51,7 +54,7 @@ def episode_figures(path: Path, *collectors: Collector) -> pd.DataFrame:
     """
     metadata = read_metadata(path)
     statistics = EpisodeStatistics(metadata, lambda rows: _quantities(rows, metadata))
-    scan_recording(path, *collectors, statistics.add)
+    scan_recording(path, *collectors, statistics.add, pattern=COLUMN_PATTERN)
 
     figures = statistics.unless_fallen("mean").drop(columns=["time", "pelvis.x"])
     figures[RMS_FIGURES] = np.sqrt(figures[RMS_FIGURES])

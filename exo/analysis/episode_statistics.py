@@ -4,7 +4,7 @@ A recording is read in chunks of rows, and an episode may span several. The stat
 settling time, the first seconds in which the walker gets into its stride.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,12 @@ COMBINED_BY = {"sum": "sum", "count": "sum", "max": "max", "first": "first", "la
 """For each statistic of an episode, the aggregation that gives it from the same statistic of the episode's chunks."""
 
 
-def scan_recording(path: Path, *collectors: Collector) -> None:
-    """Read a recording's file once, and give each chunk of its rows to every collector."""
-    for chunk in read_chunks(path):
+def scan_recording(path: Path, *collectors: Collector, pattern: str = "") -> None:
+    """Read a recording's file once, and give each chunk of its rows to every collector.
+
+    Only the columns that `read_chunks` finds by `pattern` are read.
+    """
+    for chunk in read_chunks(path, pattern):
         for collect in collectors:
             collect(chunk)
 
@@ -34,18 +37,24 @@ class EpisodeStatistics:
         metadata: The recording's metadata.
     """
 
-    def __init__(self, metadata: Mapping[str, Any], measure: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
+    def __init__(
+        self,
+        metadata: Mapping[str, Any],
+        measure: Callable[[pd.DataFrame], pd.DataFrame],
+        statistics: Iterable[str] = COMBINED_BY,
+    ) -> None:
         """Start with no rows.
 
         Args:
             metadata: The recording's metadata.
             measure: A function from rows of the recording to a table with the same index and a column for each
                 quantity. A value of NaN is left out of the statistics.
+            statistics: Those that will be asked for. A `mean` needs the `sum` and the `count`.
         """
         self.metadata = metadata
         self._measure = measure
         self._row_counts: list[pd.Series] = []
-        self._by_chunk: dict[str, list[pd.DataFrame]] = {statistic: [] for statistic in COMBINED_BY}
+        self._by_chunk: dict[str, list[pd.DataFrame]] = {statistic: [] for statistic in statistics}
 
     def add(self, chunk: pd.DataFrame) -> None:
         """Take a chunk of the recording's rows into the statistics."""

@@ -1,9 +1,12 @@
 """Collect the first episodes and seconds of a recording, so that gait analysis takes bounded memory."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+
+from exo.recording.episodes import read_chunks
 
 MOST_ROWS = 200_000
 """The most rows in an excerpt, unless its first episode alone has more."""
@@ -16,7 +19,7 @@ KEPT_METADATA = ("cyclic", "settling_s", "body_mass_kg", "motors")
 class Excerpt:
     """The start of a recording, collected from the chunks of rows in which the recording is read.
 
-    Give each chunk to `add`, and then call `recording`.
+    Call `read`, or give each chunk to `add` and then call `recording`.
 
     Attributes:
         episodes: How many episodes it holds.
@@ -52,5 +55,14 @@ class Excerpt:
     def recording(self) -> pd.DataFrame:
         """Return the rows kept so far, by episode and then time, with the metadata that gait analysis needs."""
         recording = pd.concat(self._chunks).sort_values(["episode", "time"], ignore_index=True)
+        self._chunks = [recording]  # so that the rows are not held twice
         recording.attrs = self._metadata
         return recording
+
+    def read(self, path: Path, pattern: str) -> pd.DataFrame:
+        """Add every chunk of a recording's file, with the columns that `pattern` finds, and return the rows kept."""
+        for chunk in read_chunks(path, pattern):
+            self.add(chunk)
+            if chunk["episode"].min() >= self.episodes:  # later chunks are of the same episodes, or of later ones
+                break
+        return self.recording()

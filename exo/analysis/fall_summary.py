@@ -79,8 +79,7 @@ def read_falls(path: Path) -> pd.DataFrame:
 def _episode_endings(path: Path, row_count: int) -> Iterator[pd.DataFrame]:
     """Yield the last `row_count` rows of a recording's episodes, a few episodes at a time, as each comes to its end."""
     latest_rows = None
-    for chunk in read_chunks(path):
-        rows = chunk.filter(regex=COLUMN_PATTERN)
+    for rows in read_chunks(path, COLUMN_PATTERN):
         if latest_rows is not None:
             goes_on = latest_rows["episode"].isin(rows["episode"].unique())
             yield latest_rows[~goes_on]

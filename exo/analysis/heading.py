@@ -5,14 +5,9 @@ whichever that is. A direction is in degrees, anticlockwise from the floor's for
 """
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 PELVIS = ("pelvis_tilt", "pelvis_list", "pelvis_rotation")
 """The names of the three angles that give the pelvis's orientation."""
-_PELVIS_AXES = "YXZ"
-"""OpenSim's sequence of rotations for the pelvis, which is about the right, forward and up axes."""
-_PELVIS_SIGNS = np.array([-1, 1, 1])
-"""The sign of each of those rotations. Tilt changes sign, since a recording's Y points left and not right."""
 
 
 def pelvis_angles_along(direction: np.ndarray, angles: np.ndarray) -> np.ndarray:
@@ -24,10 +19,25 @@ def pelvis_angles_along(direction: np.ndarray, angles: np.ndarray) -> np.ndarray
         direction: In degrees anticlockwise from the floor's forward axis. It is broadcast over the poses.
         angles: The recorded angles, in degrees, with shape (..., 3).
     """
-    directions = np.broadcast_to(direction, angles.shape[:-1]).reshape(-1, 1)
-    poses = Rotation.from_euler(_PELVIS_AXES, angles.reshape(-1, 3) * _PELVIS_SIGNS, degrees=True)
-    turned = Rotation.from_euler("Z", -directions, degrees=True) * poses
-    return (turned.as_euler(_PELVIS_AXES, degrees=True) * _PELVIS_SIGNS).reshape(angles.shape)
+    # SciPy's `Rotation` gives the same, many times more slowly. OpenSim turns the pelvis about the right, forward and
+    # up axes, in that order. The names below are the rows and columns of that rotation's matrix.
+    radians = np.radians(np.moveaxis(angles, -1, 0), order="C")
+    sin_tilt, sin_list, sin_rotation = np.sin(radians)
+    cos_tilt, cos_list, cos_rotation = np.cos(radians)
+    xx = cos_tilt * cos_rotation - sin_tilt * sin_list * sin_rotation
+    xy = -cos_tilt * sin_rotation - sin_tilt * sin_list * cos_rotation
+    xz = -sin_tilt * cos_list
+    yx = cos_list * sin_rotation
+    yy = cos_list * cos_rotation
+    yz = -sin_list
+    zz = cos_tilt * cos_list
+
+    # A turn about the vertical mixes the rows x and y.
+    sin, cos = np.sin(np.radians(direction)), np.cos(np.radians(direction))
+    tilt = np.arctan2(-(cos * xz + sin * yz), zz)
+    pelvis_list = np.arcsin(np.clip(sin * xz - cos * yz, -1, 1))
+    rotation = np.arctan2(cos * yx - sin * xx, cos * yy - sin * xy)
+    return np.degrees(np.stack([tilt, pelvis_list, rotation], axis=-1))
 
 
 def vectors_along(direction: np.ndarray, vectors: np.ndarray) -> np.ndarray:

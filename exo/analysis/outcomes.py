@@ -4,19 +4,20 @@
 seed of a run, as `summary.json` holds them under `clinical`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from exo.analysis.arithmetic import finite_or_none
-from exo.analysis.cycles import find_cycles
+from exo.analysis.cycles import find_cycles, side_cycles
 from exo.analysis.excerpt import Excerpt
 from exo.analysis.kinematics import gait_profile
 from exo.analysis.signs import clinical_signs
 from exo.analysis.steady import SIDES, NothingToAnalyse
 from exo.analysis.strides import spatiotemporal, symmetry_index
+from exo.recording.run import Run
 
 STRIDE_OUTCOMES = ["speed_m_s", "step_length_m"]
 """The outcomes that come from `spatiotemporal`."""
@@ -93,24 +94,28 @@ def clinical_excerpt(metadata: Mapping[str, Any]) -> Excerpt:
     return Excerpt(metadata, lambda rows: rows.filter(regex=COLUMN_PATTERN))
 
 
-def by_condition(conditions: Sequence[str], read: Callable[[str], pd.DataFrame]) -> dict[str, pd.DataFrame | None]:
-    """Return `clinical_figures` for each condition of one training seed.
+def read_clinical_excerpt(run: Run, condition: str) -> pd.DataFrame:
+    """Return the part of a condition's recording that the clinical outcomes are measured on."""
+    return clinical_excerpt(run.metadata(condition)).read(run.recording_path(condition), COLUMN_PATTERN)
 
-    Args:
-        conditions: Their names, with `healthy` first if it is there. If it walked, it is the norm of them all.
-        read: A function that returns a condition's recording, or an excerpt of it.
+
+def read_norm(run: Run) -> pd.DataFrame | None:
+    """Return the healthy walker's excerpt, which is the norm of all of one training seed's conditions.
+
+    It is None if there is no healthy walker, or if either of its legs has no gait cycle.
     """
-    figures = {}
-    norm = None
-    for condition in conditions:
-        recording = read(condition)
-        if condition == "healthy":
-            figures[condition] = clinical_figures(recording, norm=recording)
-            if figures[condition] is not None:
-                norm = recording
-        else:
-            figures[condition] = clinical_figures(recording, norm)
-    return figures
+    if "healthy" not in run.conditions:
+        return None
+    norm = read_clinical_excerpt(run, "healthy")
+    if not REQUIRED_COLUMNS.issubset(norm):
+        return None
+    try:
+        cycles = find_cycles(norm)
+        for side in SIDES:
+            side_cycles(cycles, side)
+    except NothingToAnalyse:
+        return None
+    return norm
 
 
 def clinical_figures(recording: pd.DataFrame, norm: pd.DataFrame | None) -> pd.DataFrame | None:

@@ -14,6 +14,9 @@ from exo.analysis.steady import SIDES, names_under
 from exo.recording.episodes import read_metadata
 from exo.recording.run import Run
 
+COLUMN_PATTERN = r"^(metabolic|activation)\."
+"""A regular expression for the columns of a recording that the costs are worked out from."""
+
 
 def saving_by_muscle(run: Run, control: str = "unassisted") -> pd.DataFrame:
     """Return what the device saves each muscle: the control's cost less the assisted, over episodes both finished.
@@ -45,8 +48,8 @@ def with_leg_costs(rows: pd.DataFrame) -> pd.DataFrame:
     for kind, costs in _muscle_costs(rows).items():
         for side in SIDES:
             of_side = costs.columns.str.endswith(f"_{side}")
-            leg_costs[f"cost.{kind}_{side}"] = costs.loc[:, of_side].sum(axis=1)
-    return pd.concat([rows, pd.DataFrame(leg_costs)], axis=1)
+            leg_costs[f"cost.{kind}_{side}"] = costs.to_numpy().sum(axis=1, where=of_side)
+    return pd.concat([rows, pd.DataFrame(leg_costs, rows.index)], axis=1)
 
 
 def _muscle_costs(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -67,14 +70,14 @@ def _muscle_costs(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _by_muscle(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
     """Return the columns `kind.MUSCLE`, each named by its muscle alone."""
     muscles = names_under(rows, kind)
-    return pd.DataFrame(rows[[f"{kind}.{muscle}" for muscle in muscles]].to_numpy(float), rows.index, muscles)
+    return rows[[f"{kind}.{muscle}" for muscle in muscles]].set_axis(muscles, axis=1).astype(float)
 
 
 def _episode_costs(path: Path) -> pd.DataFrame:
     """Return each episode's mean costs after its settling time, or NaN if it fell. The columns are (cost, muscle)."""
     metadata = read_metadata(path)
-    statistics = EpisodeStatistics(metadata, lambda rows: pd.concat(_muscle_costs(rows), axis=1))
-    scan_recording(path, statistics.add)
+    statistics = EpisodeStatistics(metadata, lambda rows: pd.concat(_muscle_costs(rows), axis=1), ["sum", "count"])
+    scan_recording(path, statistics.add, pattern=COLUMN_PATTERN)
     means = statistics.unless_fallen("mean").rename(columns={"metabolic": NET}, level=0)
     masses = np.broadcast_to(metadata.get("episode_mass_kg") or metadata["body_mass_kg"], len(means))
     is_power = means.columns.get_level_values(0) == NET

@@ -5,6 +5,7 @@ limits. A motor that turns fast may give less than its command. Its drive is its
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,16 +30,16 @@ def motor_statistics(metadata: Mapping[str, Any]) -> EpisodeStatistics:
 
     Give every chunk of the recording to their `add`.
     """
-    motors = recorded_motors(metadata)
+    return EpisodeStatistics(metadata, partial(_quantities, motors=recorded_motors(metadata)))
 
-    def measure(rows: pd.DataFrame) -> pd.DataFrame:
-        quantities = {}
-        for name, motor in motors.items():
-            for quantity, values in _motor_quantities(rows, name, motor).items():
-                quantities[f"{name}.{quantity}"] = values
-        return pd.DataFrame(quantities, index=rows.index, dtype=float)
 
-    return EpisodeStatistics(metadata, measure)
+def _quantities(rows: pd.DataFrame, motors: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+    """Return a column MOTOR.QUANTITY for each of the `_motor_quantities` of each motor."""
+    quantities = {}
+    for name, motor in motors.items():
+        for quantity, values in _motor_quantities(rows, name, motor).items():
+            quantities[f"{name}.{quantity}"] = values
+    return pd.DataFrame(quantities, index=rows.index, dtype=float)
 
 
 def shortfall_figures(seeds: Sequence[EpisodeStatistics]) -> dict[str, dict[str, float | None]]:

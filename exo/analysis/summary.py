@@ -5,6 +5,8 @@ and `assisted`. It may repeat its training with several seeds. Each condition of
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +18,13 @@ from exo.analysis.episode_figures import DEVICE_FIGURES, RMS_FIGURES, episode_fi
 from exo.analysis.episode_statistics import EpisodeStatistics
 from exo.analysis.fall_summary import fall_figures
 from exo.analysis.noise import measured_noise
-from exo.analysis.outcomes import by_condition, clinical_excerpt, over_seeds
+from exo.analysis.outcomes import clinical_excerpt, clinical_figures, over_seeds, read_norm
 from exo.analysis.proportions import share_of
 from exo.analysis.shortfall import motor_statistics, shortfall_figures
 from exo.analysis.validity import measured_error
 from exo.analysis.verdict import verdict
+from exo.parallel import side_by_side
+from exo.recording.episodes import read_metadata
 from exo.recording.migrations.recordings import recorded_resting_w_kg
 from exo.recording.run import SUMMARY_FORMAT, Run
 
@@ -30,19 +34,19 @@ OPTIONAL_EVALUATION_KEYS = ("task", "load", "energy_model", "reference_flight")
 """The metadata that it also copies where the recording has it."""
 
 
-class _SeedResults(NamedTuple):
-    """What is read from one training seed's recordings, each by the name of its condition."""
+class _Results(NamedTuple):
+    """What is read from one recording."""
 
-    episodes: dict[str, pd.DataFrame]
+    episodes: pd.DataFrame
     """The table of `episode_figures`."""
-    clinical: dict[str, pd.DataFrame | None]
+    clinical: pd.DataFrame | None
     """The table of `clinical_figures`."""
-    motors: dict[str, EpisodeStatistics]
-    """The filled `motor_statistics`. Only the assisted condition has them."""
+    motors: EpisodeStatistics
+    """Its `motor_statistics`, which are filled only for the assisted condition."""
 
 
-def summarise(run: Run) -> dict[str, Any]:
-    """Return a run's summary, over all of its training seeds.
+def summarise(run: Run, cores: int = 1) -> dict[str, Any]:
+    """Return a run's summary, over all of its training seeds. So many `cores` may read its recordings at once.
 
     Returns:
         - `format`, `model`, `description`, `seeds`, `shared_healthy_walker`, `evaluation`: what was run.
@@ -52,7 +56,7 @@ def summarise(run: Run) -> dict[str, Any]:
         - `practice`: what the walkers were evaluated with but never trained with.
         - `motors`: whether each motor kept up, if there is an assisted condition.
     """
-    findings = _findings(run)
+    findings = _findings(run, cores)
     metadata = run.metadata(run.conditions[-1])
     noise = measured_noise(metadata)
     helped, explanation = verdict(findings, noise, external_walker="walker_policy" in metadata)
@@ -69,19 +73,19 @@ def summarise(run: Run) -> dict[str, Any]:
     }
 
 
-def _findings(run: Run) -> dict[str, Any]:
+def _findings(run: Run, cores: int) -> dict[str, Any]:
     """Return the parts of the summary that the verdict is drawn from."""
     conditions = run.conditions
     replicates = run.replicates
-    seeds = [_read_seed(replicate, conditions) for replicate in replicates]
+    seeds = [_read_seed(replicate, conditions, cores) for replicate in replicates]
     # For each condition, each of these holds a list with an entry for every training seed.
     episodes = {}
     metadata = {}
     clinical = {}
     for name in conditions:
-        episodes[name] = [seed.episodes[name] for seed in seeds]
+        episodes[name] = [seed[name].episodes for seed in seeds]
         metadata[name] = [replicate.metadata(name) for replicate in replicates]
-        clinical[name] = [seed.clinical[name] for seed in seeds]
+        clinical[name] = [seed[name].clinical for seed in seeds]
 
     figures = {name: condition_figures(episodes[name], metadata[name]) for name in conditions}
     healthy_walkers = {seed_metadata.get("healthy_walker") for seed_metadata in metadata.get("healthy", [])}
@@ -102,28 +106,25 @@ def _findings(run: Run) -> dict[str, Any]:
         "practice": _practice([metadata[name][0] for name in conditions if name != "healthy"]),
     }
     if "assisted" in conditions:
-        findings["motors"] = shortfall_figures([seed.motors["assisted"] for seed in seeds])
+        findings["motors"] = shortfall_figures([seed["assisted"].motors for seed in seeds])
     return findings
 
 
-def _read_seed(run: Run, conditions: Sequence[str]) -> _SeedResults:
-    """Read one training seed's results, in a single pass over each of its recordings."""
-    episodes = {}
-    motors = {}
+def _read_seed(run: Run, conditions: Sequence[str], cores: int) -> dict[str, _Results]:
+    """Return the results of each of one training seed's conditions."""
+    norm = read_norm(run)
+    jobs = [partial(_read_recording, run.recording_path(condition), condition, norm) for condition in conditions]
+    return dict(zip(conditions, side_by_side(jobs, cores), strict=True))
 
-    def read(condition: str) -> pd.DataFrame:
-        """Return a condition's clinical excerpt, and keep its other results on the way."""
-        metadata = run.metadata(condition)
-        excerpt = clinical_excerpt(metadata)
-        collectors = [excerpt.add]
-        if condition == "assisted":
-            motors[condition] = motor_statistics(metadata)
-            collectors.append(motors[condition].add)
-        episodes[condition] = episode_figures(run.recording_path(condition), *collectors)
-        return excerpt.recording()
 
-    clinical = by_condition(conditions, read)
-    return _SeedResults(episodes, clinical, motors)
+def _read_recording(path: Path, condition: str, norm: pd.DataFrame | None) -> _Results:
+    """Return a recording's results, from a single pass over it."""
+    metadata = read_metadata(path)
+    excerpt = clinical_excerpt(metadata)
+    motors = motor_statistics(metadata)
+    collectors = [excerpt.add, motors.add] if condition == "assisted" else [excerpt.add]
+    episodes = episode_figures(path, *collectors)
+    return _Results(episodes, clinical_figures(excerpt.recording(), norm), motors)
 
 
 def _evaluation_settings(metadata: Mapping[str, Any]) -> dict[str, Any]:

@@ -134,7 +134,7 @@ def write_results(
         for replicate, run in seeds:
             written = [*map(run.paths.recording, replicate.conditions), run.paths.training]
             list_results(run.folder, written)
-            _write_summary(run)
+            _write_summary(run, cores)
             list_results(run.folder, [*written, run.paths.patients, run.paths.summary])
         if report:
             announce("writing the report")
@@ -224,9 +224,9 @@ def _walk_chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> 
     return index | dict(zip(recorder.columns, columns, strict=True))
 
 
-def _write_summary(run: Run) -> None:
+def _write_summary(run: Run, cores: int) -> None:
     """Write a run's summary.json, and for a population its patients.csv."""
-    summary = summarise(run)
+    summary = summarise(run, cores)
     if has_free_speed(summary):
         _add_free_speeds(summary, run)
     if "assisted" in run.conditions and run.metadata("assisted")["patients"]:

@@ -5,6 +5,7 @@ memory, so it is written a chunk of rows at a time, and can be read so too. Its 
 """
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -25,6 +26,8 @@ FORMAT = 1
 CONDITIONS = ("healthy", "unassisted", "zero_torque", "assisted")
 """The conditions that a run may compare, in the order in which they are shown: the walker with no impairment; the
 run's own model with no device; wearing the device with its motors commanded to give nothing; and helped by it."""
+INDEX_COLUMNS = ["episode", "time"]
+"""The columns that say which instant a row is of. They are always read."""
 UNITS = {
     "episode": "",
     "time": "s",
@@ -101,22 +104,22 @@ def read_recording(path: Path, columns: Sequence[str] | None = None) -> pd.DataF
         columns: The columns to read beside `episode` and `time`, or None for all.
     """
     if columns is not None:
-        columns = list(dict.fromkeys(["episode", "time", *columns]))  # in order, and each only once
+        columns = list(dict.fromkeys([*INDEX_COLUMNS, *columns]))  # in order, and each only once
     with _open_recording(path) as (file, metadata):
-        rows = file.read(columns).to_pandas().sort_values(["episode", "time"], ignore_index=True)
+        rows = file.read(columns).to_pandas().sort_values(INDEX_COLUMNS, ignore_index=True)
     rows.attrs = metadata
     return rows
 
 
-def read_chunks(path: Path, prefixes: tuple[str, ...] = ("",)) -> Iterator[pd.DataFrame]:
+def read_chunks(path: Path, pattern: str = "") -> Iterator[pd.DataFrame]:
     """Yield a recording's rows in the chunks in which they were appended. An episode may span several chunks.
 
-    Only the columns whose names begin with one of the `prefixes` are read.
+    Only `episode`, `time` and the columns whose names the regular expression `pattern` finds are read.
     """
     with _open_recording(path) as (file, _):
-        columns = [name for name in file.schema_arrow.names if name.startswith(prefixes)]
+        columns = [name for name in file.schema_arrow.names if name in INDEX_COLUMNS or re.search(pattern, name)]
         for index in range(file.num_row_groups):
-            yield file.read_row_group(index, columns).to_pandas()
+            yield file.read_row_group(index, columns, use_threads=False).to_pandas(use_threads=False)
 
 
 @contextmanager

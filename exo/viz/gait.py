@@ -18,7 +18,6 @@ from exo.analysis.events import GRAVITY
 from exo.analysis.excerpt import Excerpt
 from exo.analysis.steady import SIDES, NothingToAnalyse, leg_of
 from exo.parallel import side_by_side
-from exo.recording.episodes import read_chunks
 from exo.recording.run import Run
 from exo.viz.impairment import weak_sides
 from exo.viz.labels import counted
@@ -40,8 +39,8 @@ CURVE_PREFIXES = (
     "grf.",
 )
 """A recording's column becomes a curve if its name starts with one of these."""
-UNUSED_PREFIXES = ("activation.", "force.", "reward.", "exo_command.", "exo_request.", "push.", "metabolic.")
-"""The columns that start with these are dropped as a recording is read, to save memory."""
+COLUMN_PATTERN = r"^(?!(force|reward|speed|exo_command|exo_request|push)\.)"
+"""A regular expression for the columns that are read. No figure or table uses the others."""
 RECORDING_ANALYSES = (analysis.tracking_errors, analysis.group_activity, analysis.co_contraction)
 """The analyses that make a table from a recording alone."""
 CYCLE_ANALYSES = (analysis.spatiotemporal, analysis.range_of_motion, analysis.gait_profile, analysis.clinical_signs)
@@ -129,7 +128,7 @@ def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool =
             f"The curves and gait tables are of the first {excerpt.seconds:g} s of the first "
             f"{counted(excerpt.episodes, 'episode')}. The verdict and the outcome are of everything."
         )
-    recording = analysis.with_powers(read_excerpt(run, condition, excerpt))
+    recording = analysis.with_powers(excerpt.read(run.recording_path(condition), COLUMN_PATTERN))
     columns = [column for column in recording if column.startswith(CURVE_PREFIXES)]
     gait.over_time = _longest_episode_curves(recording, columns)
     try:
@@ -151,17 +150,10 @@ def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool =
     return gait
 
 
-def read_excerpt(run: Run, condition: str, excerpt: Excerpt) -> pd.DataFrame:
-    """Read a condition's recording a chunk at a time into an empty `excerpt`, and return the rows that it keeps."""
-    for chunk in read_chunks(run.recording_path(condition)):
-        excerpt.add(chunk)
-    return excerpt.recording()
-
-
 def _needed_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows with each leg's total cost added, and without the columns that no figure or table uses."""
+    """Return the rows with each leg's total cost in place of its muscles' costs, to save memory."""
     rows = analysis.with_leg_costs(rows)
-    return rows.loc[:, ~rows.columns.str.startswith(UNUSED_PREFIXES)]
+    return rows.loc[:, ~rows.columns.str.startswith(("activation.", "metabolic."))]
 
 
 def _longest_episode_curves(recording: pd.DataFrame, columns: list[str]) -> dict[str, Curve]:

@@ -4,19 +4,22 @@ A clinical outcome is a measure that a gait laboratory would report, such as ste
 """
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from exo.analysis.excerpt import LONGEST_S, MOST_ROWS
-from exo.analysis.outcomes import SCORE, by_condition, clinical_excerpt, over_seeds
+from exo.analysis.outcomes import (
+    SCORE,
+    clinical_excerpt,
+    clinical_figures,
+    over_seeds,
+    read_clinical_excerpt,
+    read_norm,
+)
 from exo.analysis.steady import SIDES
 from exo.recording.migrations.reports import clinical_outcomes_are_outdated
 from exo.recording.run import Run
 from exo.viz.cells import MISSING, Table
 from exo.viz.clinical import CLINICAL, RANGES, Outcome
-from exo.viz.gait import read_excerpt
 from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.report.page import Page
 from exo.viz.style import COLOURS, LABELS
@@ -81,13 +84,13 @@ def _clinical_outcomes(run: Run, stored: Mapping[str, Any]) -> dict[str, dict[st
 
     if all(is_usable(condition) for condition in run.conditions):
         return {condition: stored[condition] for condition in run.conditions}
-    by_seed = [by_condition(run.conditions, partial(_read_rows, replicate)) for replicate in run.replicates]
+    by_seed = []
+    for replicate in run.replicates:
+        norm = read_norm(replicate)
+        by_seed.append(
+            {name: clinical_figures(read_clinical_excerpt(replicate, name), norm) for name in run.conditions}
+        )
     return {condition: over_seeds([outcomes[condition] for outcomes in by_seed]) for condition in run.conditions}
-
-
-def _read_rows(run: Run, condition: str) -> pd.DataFrame:
-    """Return the part of a condition's recording that the clinical outcomes are measured on."""
-    return read_excerpt(run, condition, clinical_excerpt(run.metadata(condition)))
 
 
 def _normal_range(outcome: Outcome) -> str:

@@ -48,7 +48,7 @@ def with_leg_costs(rows: pd.DataFrame) -> pd.DataFrame:
     for kind, costs in _muscle_costs(rows).items():
         for side in SIDES:
             of_side = costs.columns.str.endswith(f"_{side}")
-            leg_costs[f"cost.{kind}_{side}"] = costs.to_numpy().sum(axis=1, where=of_side)
+            leg_costs[f"cost.{kind}_{side}"] = costs.loc[:, of_side].to_numpy().sum(axis=1, dtype=float)
     return pd.concat([rows, pd.DataFrame(leg_costs, rows.index)], axis=1)
 
 
@@ -70,7 +70,7 @@ def _muscle_costs(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _by_muscle(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
     """Return the columns `kind.MUSCLE`, each named by its muscle alone."""
     muscles = names_under(rows, kind)
-    return rows[[f"{kind}.{muscle}" for muscle in muscles]].set_axis(muscles, axis=1).astype(float)
+    return rows[[f"{kind}.{muscle}" for muscle in muscles]].set_axis(muscles, axis=1)
 
 
 def _episode_costs(path: Path) -> pd.DataFrame:

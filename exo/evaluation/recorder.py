@@ -38,6 +38,33 @@ class Columns(NamedTuple):
     """An array whose first axis is over the samples, and whose other axes, flattened, are over the labels."""
 
 
+class _History:
+    """Copies of some arrays at each of a few rows.
+
+    Attributes:
+        rows: How many rows are whole.
+    """
+
+    def __init__(self, most_rows: int) -> None:
+        self.rows = 0
+        self._most_rows = most_rows
+        self._copies: Arrays = {}
+
+    def keep(self, arrays: Arrays) -> None:
+        """Copy these arrays into the row after the last whole one."""
+        for name, array in arrays.items():
+            if name not in self._copies:
+                self._copies[name] = np.empty((self._most_rows, *array.shape), array.dtype)
+            self._copies[name][self.rows] = array
+
+    def samples(self) -> Arrays:
+        """Return each array's copies end to end, so that its first axis has a sample for every body in every row."""
+        return {
+            name: copies[: self.rows].reshape(self.rows * copies.shape[1], *copies.shape[2:])
+            for name, copies in self._copies.items()
+        }
+
+
 class Recorder:
     """Steps an environment and gives rows of a recording for each of its bodies.
 
@@ -73,26 +100,27 @@ class Recorder:
             row, with shape (rows, bodies).
         """
         # A step only copies its arrays. The columns are worked out for all the rows together, which is far quicker.
-        snapshots = [self._step()]
-        while len(snapshots) < count and self.alive.any():
-            snapshots.append(self._step())
-        # Each of these arrays has a sample for every body in every row along its first axis.
-        samples = {name: np.concatenate([snapshot[name] for snapshot in snapshots]) for name in snapshots[0]}
+        history = _History(count)
+        self._step(history)
+        while history.rows < count and self.alive.any():
+            self._step(history)
+        samples = history.samples()
 
         groups = self._pose_columns(samples) + self._force_columns(samples)
         self.columns = [group.prefix + label for group in groups for label in group.labels]
-        shape = (len(snapshots), self.env.count)
+        shape = (history.rows, self.env.count)
         values = np.concatenate([group.values.reshape(*shape, -1) for group in groups], axis=2, dtype=np.float32)
         return values, samples["alive"].reshape(shape)
 
-    def _step(self) -> Arrays:
-        """Return copies of the arrays that one row is made from, and advance the environment to the next row."""
+    def _step(self, history: _History) -> None:
+        """Add the arrays that one row is made from to a history, and advance the environment to the next row."""
         env = self.env
-        snapshot = _copies(self._state())
+        history.keep(self._state())
         env.step()
-        snapshot |= _copies(self._results_of_step())
-        snapshot |= prefixed("loads", vars(env.bodies.physics.loads()))
-        snapshot |= prefixed("reward", env.rewards["walker"])
+        history.keep(self._results_of_step())
+        history.keep(prefixed("loads", vars(env.bodies.physics.loads())))
+        history.keep(prefixed("reward", env.rewards["walker"]))
+        history.rows += 1
         self._note_falls()
 
         ticks_to_next_row = self.ticks - 1
@@ -101,7 +129,6 @@ class Recorder:
             env.step(ticks)
             self._note_falls()
             ticks_to_next_row -= ticks
-        return snapshot
 
     def _note_falls(self) -> None:
         """Let the environment finish its step, and mark the bodies that fell in it."""
@@ -284,7 +311,3 @@ class Recorder:
 def _both_sides(*names: str) -> list[str]:
     """Return the names with `_r`, and then with `_l`."""
     return [f"{name}_{side}" for side in SIDES for name in names]
-
-
-def _copies(arrays: Arrays) -> Arrays:
-    return {name: array.copy() for name, array in arrays.items()}

@@ -211,15 +211,18 @@ def record(
 def _walk_chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> dict[str, np.ndarray]:
     """Walk on through these times, in s, and return the columns of each episode's rows until its fall, end to end."""
     rows_together = max(1, BODY_ROWS_IN_CACHE // len(episodes))
-    values, is_kept = [], []  # pieces of shape (columns, bodies, rows) and (bodies, rows)
+    kept = np.zeros((len(episodes), len(times)), bool)
     for first_row in range(0, len(times), rows_together):
-        if recorder.alive.any():
-            rows, alive = recorder.rows(min(rows_together, len(times) - first_row))
-            values.append(rows.transpose(2, 1, 0).copy())
-            is_kept.append((alive & np.isfinite(rows).all(2)).T)
-    kept = np.hstack(is_kept)
+        rows, alive = recorder.rows(min(rows_together, len(times) - first_row))
+        if first_row == 0:  # only now does the recorder know its columns
+            values = np.empty((len(recorder.columns), *kept.shape), np.float32)
+        walked = slice(first_row, first_row + len(rows))
+        values[:, :, walked] = rows.T
+        kept[:, walked] = (alive & np.isfinite(rows).all(2)).T
+        if not recorder.alive.any():
+            break
     body, row = np.nonzero(kept)
-    columns = np.concatenate(values, axis=2).reshape(len(recorder.columns), -1).compress(kept.ravel(), 1)
+    columns = [column.ravel() if len(row) == kept.size else column[kept] for column in values]
     index = {"episode": episodes[body].astype(np.int32), "time": times[row].round(9)}
     return index | dict(zip(recorder.columns, columns, strict=True))
 

@@ -81,11 +81,13 @@ def recording_writer(path: Path, metadata: dict[str, Any]) -> Iterator[Callable[
 
         def append(columns: dict[str, np.ndarray]) -> None:
             nonlocal writer
-            table = pa.table(columns, metadata={"exo": header})
             if writer is None:  # it needs the columns, which the first chunk brings
-                writer = pq.ParquetWriter(scratch, table.schema, use_dictionary=False, write_statistics=False)
+                # A column that can hold no null is quicker to write. It can still hold NaN.
+                fields = [field.with_nullable(False) for field in pa.table(columns).schema]
+                schema = pa.schema(fields, {"exo": header})
+                writer = pq.ParquetWriter(scratch, schema, use_dictionary=False, write_statistics=False)
                 stack.enter_context(writer)
-            writer.write_table(table)
+            writer.write_table(pa.table(columns, writer.schema))
 
         yield append
 
@@ -126,7 +128,7 @@ def read_chunks(path: Path, pattern: str = "") -> Iterator[pd.DataFrame]:
 def _open_recording(path: Path) -> Iterator[tuple[pq.ParquetFile, dict[str, Any]]]:
     """Yield the open file and its metadata. Any failure to read it in the block becomes an `ExoError`."""
     read_errors = (OSError, pa.ArrowException, json.JSONDecodeError)
-    with reworded(read_errors, f"Cannot read the recording {path}"), pq.ParquetFile(path) as file:
+    with reworded(read_errors, f"Cannot read the recording {path}"), pq.ParquetFile(path, pre_buffer=False) as file:
         schema_metadata = file.schema_arrow.metadata or {}
         metadata = json.loads(schema_metadata.get(b"exo", "{}"))
         check_format(path, metadata.get("format"), FORMAT)

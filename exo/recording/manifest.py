@@ -10,6 +10,7 @@ import shlex
 import tomllib
 import warnings
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -165,7 +166,10 @@ def _update_manifest(folder: Path, **entries: Any) -> None:
 
 
 def _checksums(folder: Path, files: Iterable[Path]) -> dict[str, str]:
-    return {_relative_name(folder, path): _checksum(path) for path in files if path.is_file()}
+    paths = [path for path in files if path.is_file()]
+    with ThreadPoolExecutor() as threads:  # hashlib lets other threads run while it works
+        checksums = threads.map(_checksum, paths)
+    return {_relative_name(folder, path): checksum for path, checksum in zip(paths, checksums, strict=True)}
 
 
 def _relative_name(folder: Path, path: Path) -> str:

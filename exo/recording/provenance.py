@@ -66,8 +66,9 @@ def software() -> dict[str, Any]:
     """Return a description of this installation: exo's version and commit, Python, the platform and every package."""
     packages: dict[str, str] = {}
     for package in distributions():
-        if package.name:
-            packages.setdefault(package.name.lower(), package.version)  # of two copies, Python imports the first
+        metadata = package.metadata  # it is read again each time that it is asked for
+        if metadata["Name"]:
+            packages.setdefault(metadata["Name"].lower(), metadata["Version"])  # of two copies, Python imports the first
     return {
         "exo": __version__,
         "commit": _commit(),

@@ -8,6 +8,7 @@ from typing import Literal
 from exo.cli import TrainedArguments, Unprefixed, command, given, parse
 from exo.config import EvaluationConfig, WalkerConfig
 from exo.config.layers import defaults_to_show
+from exo.parallel import importing
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,9 @@ class Arguments(TrainedArguments):
 @command
 def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "evaluate", argv)
-    from exo.evaluation.run import evaluate_run
-    from exo.viz.terminal import summary_table
+    with importing():
+        from exo.evaluation.run import evaluate_run
+        from exo.viz.terminal import summary_table
 
     def announce(activity: str) -> None:
         print(f"{activity.capitalize()}...", file=sys.stderr, flush=True)

@@ -15,9 +15,9 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, as_completed
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
@@ -132,7 +132,9 @@ def at_once(jobs: int, cores: int) -> int:
     return processes if processes > 1 and _can_fork() else 1
 
 
-def side_by_side(jobs: Sequence[Callable[[], Any]], cores: int) -> list[Any]:
+def side_by_side(
+    jobs: Sequence[Callable[[], Any]], cores: int, meanwhile: Callable[[], Any] | None = None
+) -> list[Any]:
     """Do jobs of a few seconds each at the same time, and return their results in order.
 
     They run in forked copies of this process, since a fresh one would take as long to start as a job does. So what a
@@ -141,6 +143,8 @@ def side_by_side(jobs: Sequence[Callable[[], Any]], cores: int) -> list[Any]:
     Args:
         jobs: Functions of no arguments, whose results can be pickled. They start in order, so put the longest first.
         cores: The most processes to use.
+        meanwhile: What this process can prepare while it waits for them, such as a slow import. If it does the
+            jobs itself, this is not called.
     """
     processes = at_once(len(jobs), cores)
     if processes == 1:
@@ -153,7 +157,10 @@ def side_by_side(jobs: Sequence[Callable[[], Any]], cores: int) -> list[Any]:
 
     try:
         with ProcessPool(processes, fork=True, prepare=inherit_jobs) as pool:
-            return gather(pool.submit(_do_inherited_job, number) for number in range(len(jobs)))
+            calls = [pool.submit(_do_inherited_job, number) for number in range(len(jobs))]
+            if meanwhile:
+                meanwhile()
+            return gather(calls)
     except BrokenExecutor:
         raise ExoError("One of exo's processes was killed, perhaps for lack of memory. Use fewer cores.") from None
 
@@ -162,6 +169,20 @@ def collect_seldom() -> None:
     """Make Python look for garbage less often. Call it only in a process that is exo's own, and not a user's."""
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # the last look, at exit, would only delay it
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Spare a block of imports, and all that exists by its end, from every search for garbage.
+
+    What an import makes is needed to the end anyway. Use it only in a process that is exo's own, and not a user's.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _can_fork() -> bool:

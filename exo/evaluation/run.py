@@ -32,8 +32,6 @@ from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.setup.setup import EVALUATION
 from exo.sim.physics import Backend
-from exo.viz.report.page import Page
-from exo.viz.report.run import write_report
 
 BACKENDS = {"twin": "exo.sim.twin:Twin", "myosuite": "exo.sim.myosuite:MyoSuite"}
 """Where each simulator's class is, so that one is imported only when it is asked for."""
@@ -128,8 +126,11 @@ def write_results(
             Recorder(env, 1 / env.task.period("walker")).rows(1)
         for _, run in seeds:
             list_results(run.folder, [])
-        side_by_side([partial(record, *job, threads=cores // processes, aloud=True) for job in jobs], processes)
+        walks = [partial(record, *job, threads=cores // processes, aloud=True) for job in jobs]
+        side_by_side(walks, processes, meanwhile=_import_report_writer if report else None)
         if root.paths.report.is_file():  # an earlier evaluation's. Page refuses a file that is not ours
+            from exo.viz.report.page import Page
+
             Page(root.paths.report, root.paths.figures).path.unlink()
         for replicate, run in seeds:
             written = [*map(run.paths.recording, replicate.conditions), run.paths.training]
@@ -140,6 +141,18 @@ def write_results(
             announce("writing the report")
             write_report(root)
     return root
+
+
+def write_report(run: Run) -> None:
+    """Write a run's report in its folder."""
+    _import_report_writer()(run)
+
+
+def _import_report_writer() -> Callable[[Run], Path]:
+    """Return the function that writes a report. It needs matplotlib, whose slow import should not delay the walking."""
+    from exo.viz.report import run
+
+    return run.write_report
 
 
 def load_backend(simulator: str) -> Backend:

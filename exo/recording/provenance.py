@@ -68,7 +68,9 @@ def software() -> dict[str, Any]:
     for package in distributions():
         metadata = package.metadata  # it is read again each time that it is asked for
         if metadata["Name"]:
-            packages.setdefault(metadata["Name"].lower(), metadata["Version"])  # of two copies, Python imports the first
+            packages.setdefault(
+                metadata["Name"].lower(), metadata["Version"]
+            )  # of two copies, Python imports the first
     return {
         "exo": __version__,
         "commit": _commit(),

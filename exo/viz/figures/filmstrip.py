@@ -1,10 +1,9 @@
 """Draw a filmstrip of a run: a row for each condition, with pictures of the walker through one stride."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageDraw
 
 from exo.body.body import Body
@@ -26,8 +25,10 @@ HEIGHT = 400
 """The height of one picture, in pixels."""
 HEADING = 56
 """The height of the strip above each row, which holds the condition's name and the times, in pixels."""
-PELVIS_POSITION = ["pelvis.x", "pelvis.y", "pelvis.z"]
-"""The columns of a recording that hold the position of the pelvis, in metres."""
+COLUMN_PATTERN = r"^(phase$|(pelvis|angle|reference|activation|exo_torque)\.)"
+"""A regular expression for the columns of a recording that a picture is drawn from."""
+Sample = Mapping[Hashable, float]
+"""One row of a recording, by the names of its columns."""
 
 
 def filmstrip(run: Run) -> np.ndarray:
@@ -38,7 +39,9 @@ def filmstrip(run: Run) -> np.ndarray:
     body = Body.load(run.paths.body)
     reference = Reference.load(run.paths.reference)
     metadata = {condition: run.metadata(condition) for condition in run.conditions}
-    scenes = {name: Scene(body, metadata[name]["exo_coordinates"], metadata[name]["max_torque"]) for name in metadata}
+    devices = {name: (tuple(metadata[name]["exo_coordinates"]), metadata[name]["max_torque"]) for name in metadata}
+    scenes_by_device = {device: Scene(body, *device) for device in set(devices.values())}  # one takes long to make
+    scenes = {name: scenes_by_device[device] for name, device in devices.items()}
     view = weaker_side_view(body, _recorded_f0(metadata[run.conditions[-1]], body))
     body_height = height_of(body)
 
@@ -49,7 +52,7 @@ def filmstrip(run: Run) -> np.ndarray:
     for row, (condition, scene) in enumerate(scenes.items()):
         top = row * (HEADING + HEIGHT)
         draw.text((10, top + 6), LABELS[condition], COLOURS[condition], font(24, bold=True))
-        for column, (_, sample) in enumerate(_stride_samples(run, condition, reference.cyclic).iterrows()):
+        for column, sample in enumerate(_stride_samples(run, condition, reference.cyclic)):
             instant = _instant(sample, metadata[condition], body, body_height, reference)
             image.paste(scene.draw(instant, WIDTH, HEIGHT, view), (column * WIDTH, top + HEADING))
             time_position = ((column + 0.5) * WIDTH, top + HEADING)
@@ -57,12 +60,12 @@ def filmstrip(run: Run) -> np.ndarray:
     return np.asarray(image)
 
 
-def _stride_samples(run: Run, condition: str, cyclic: bool) -> pd.DataFrame:
+def _stride_samples(run: Run, condition: str, cyclic: bool) -> list[Sample]:
     """Return `FRAMES` rows of a recording, evenly spaced over a stride, or over the episode if it has no whole stride.
 
     They are from the episode that lasts longest in the recording's first chunk.
     """
-    chunk = next(read_chunks(run.recording_path(condition)))
+    chunk = next(read_chunks(run.recording_path(condition), COLUMN_PATTERN))
     episode = chunk[chunk["episode"] == chunk.groupby("episode").size().idxmax()]
     # A stride starts where the phase wraps round from 1 to 0.
     stride_starts = np.flatnonzero(np.diff(episode["phase"]) < -0.5) + 1
@@ -70,17 +73,17 @@ def _stride_samples(run: Run, condition: str, cyclic: bool) -> pd.DataFrame:
         rows = np.linspace(stride_starts[-2], stride_starts[-1], FRAMES, endpoint=False)
     else:
         rows = np.linspace(0, len(episode) - 1, FRAMES)
-    return episode.iloc[rows.round().astype(int)]
+    return episode.iloc[rows.round().astype(int)].to_dict("records")
 
 
 def _instant(
-    sample: pd.Series, metadata: Mapping[str, Any], body: Body, body_height: float, reference: Reference
+    sample: Sample, metadata: Mapping[str, Any], body: Body, body_height: float, reference: Reference
 ) -> Instant:
     """Return one row of a recording in the form that a scene draws. `body_height` is in metres."""
     patient = metadata["patients"][int(sample["episode"])] if metadata.get("patients") else {}
     # Every patient is drawn at the size of the run's body, so the pelvis moves to where it would be at that size.
     size_ratio = body_height / patient.get("height_m", body_height)
-    position = (sample[PELVIS_POSITION] * size_ratio).to_numpy(float)
+    position = _values(sample, "pelvis", ["x", "y", "z"]) * size_ratio
     reference_position = reference.at(np.array([sample["phase"] * reference.duration])).position[0]
     slope_deg = metadata.get("task", {}).get("slope", 0)
     if reference.gaits:
@@ -95,14 +98,14 @@ def _instant(
     )
 
 
-def _qpos(sample: pd.Series, kind: str, position: np.ndarray, body: Body) -> np.ndarray:
+def _qpos(sample: Sample, kind: str, position: np.ndarray, body: Body) -> np.ndarray:
     """Return a MuJoCo pose with the pelvis at `position`, and the angles of the columns of this kind."""
     pelvis_angles = np.radians(_values(sample, kind, PELVIS_ANGLES))
     joint_angles = np.radians(_values(sample, kind, body.coordinate_names))
     return np.r_[position, from_pelvis_angles(pelvis_angles), joint_angles]
 
 
-def _values(sample: pd.Series, kind: str, names: Sequence[str]) -> np.ndarray:
+def _values(sample: Sample, kind: str, names: Sequence[str]) -> np.ndarray:
     """Return the value in the column KIND.NAME for each name, or 0 if there is no such column."""
     return np.array([sample.get(f"{kind}.{name}", 0.0) for name in names], float)
 

@@ -12,11 +12,14 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon
 from matplotlib.ticker import MaxNLocator, NullFormatter
+from PIL import Image
 
 from exo.files import replacing
+from exo.viz.figures.png import write_png
 
 STYLE = {
     "font.size": 8,
@@ -243,8 +246,9 @@ def save(figure: Figure, stem: Path) -> list[Path]:
     """Save a figure as STEM.png and STEM.svg, and return the two paths in that order."""
     png = stem.with_name(f"{stem.name}.png")
     svg = stem.with_name(f"{stem.name}.svg")
-    with replacing(png) as scratch:
-        figure.savefig(scratch, dpi=DPI, pil_kwargs={"compress_level": 1})
+    figure.set_dpi(DPI)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    write_png(png, Image.frombuffer("RGBA", size, pixels), DPI)
     with replacing(svg) as scratch:
         figure.savefig(scratch, metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return [png, svg]

@@ -113,13 +113,14 @@ def _continuous(recording: pd.DataFrame, column: str) -> np.ndarray:
 
 def stride_directions(recording: pd.DataFrame, cycles: pd.DataFrame) -> np.ndarray:
     """Return the direction of each cycle's stride, in degrees anticlockwise from the floor's forward axis."""
-    episodes = cycles[["episode"]].to_numpy()
-    strike_times = cycles[["start", "end"]].to_numpy()
+    episodes = cycles["episode"].to_numpy()[:, None]
+    strike_times = np.column_stack([cycles["start"].to_numpy(), cycles["end"].to_numpy()])
+    sides = cycles["side"].to_numpy()
     strides = np.zeros((len(cycles), 2))
     for side, label in SIDES.items():
         ankle_columns = [f"foot.x_{side}", f"foot.y_{side}"]
-        if set(ankle_columns).issubset(recording):
-            of_side = (cycles["side"] == label).to_numpy()
+        of_side = sides == label
+        if of_side.any() and all(column in recording for column in ankle_columns):
             ankle = values_at(recording, ankle_columns, episodes[of_side], strike_times[of_side])
             strides[of_side] = ankle[:, 1] - ankle[:, 0]
 
@@ -144,7 +145,7 @@ def values_along(
     # A turn mixes the columns of each of these groups, so all of a group are read even if only one is asked for.
     horizontal_forces = [([f"grf.forward_{side}", f"grf.lateral_{side}"], vectors_along) for side in SIDES]
     for group, turn in [(PELVIS_ANGLES, pelvis_angles_along), *horizontal_forces]:
-        if set(group).intersection(columns) and set(group).issubset(recording):
+        if set(group).intersection(columns) and all(column in recording for column in group):
             of_group = turn(directions, values_at(recording, group, episodes, times))
             turned |= {name: of_group[..., index] for index, name in enumerate(group)}
 
@@ -161,9 +162,7 @@ def stack_cycles(recording: pd.DataFrame, columns: Sequence[str], cycles: pd.Dat
 
     Forward is along each cycle's own stride.
     """
-    episode = cycles[["episode"]].to_numpy()
-    start = cycles[["start"]].to_numpy()
-    end = cycles[["end"]].to_numpy()
+    episode, start, end = (cycles[column].to_numpy()[:, None] for column in ("episode", "start", "end"))
     directions = stride_directions(recording, cycles)[:, None]
     return values_along(recording, columns, episode, start + (end - start) * PERCENT / 100, directions)
 

@@ -134,7 +134,7 @@ def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool =
     try:
         gait.tables |= {analyse.__name__: analyse(recording) for analyse in RECORDING_ANALYSES}
         if gait.metadata.get("motors"):
-            gait.tables["motor_sizing"] = analysis.motor_sizing(recording)
+            gait.tables["motor_sizing"] = _motor_sizing(recording, gait.metadata["motors"])
         cycles = analysis.find_cycles(recording)
         gait.tables |= {analyse.__name__: analyse(recording, cycles) for analyse in CYCLE_ANALYSES}
     except NothingToAnalyse as reason:
@@ -154,6 +154,13 @@ def _needed_columns(rows: pd.DataFrame) -> pd.DataFrame:
     """Return the rows with each leg's total cost in place of its muscles' costs, to save memory."""
     rows = analysis.with_leg_costs(rows)
     return rows.loc[:, ~rows.columns.str.startswith(("activation.", "metabolic."))]
+
+
+def _motor_sizing(excerpt: pd.DataFrame, motors: dict[str, Any]) -> pd.DataFrame:
+    """Return the table of `motor_sizing` for an excerpt, whose own metadata does not describe the motors."""
+    rows = excerpt.filter(regex=r"^(episode|time)$|^(motor_torque|motor_speed|strap_power)\.")
+    rows.attrs["motors"] = motors
+    return analysis.motor_sizing(rows)
 
 
 def _longest_episode_curves(recording: pd.DataFrame, columns: list[str]) -> dict[str, Curve]:

@@ -17,7 +17,7 @@ def _train(arguments, side_by_side, log):
 
     os.dup2(os.open(log, os.O_WRONLY), 2)
     supervisor.CHECKPOINT_S = 0.0
-    evaluation.write_report = lambda run: None
+    evaluation.write_report = lambda run, gaits: None
     supervisor.WORTH_A_PROCESS_SAMPLES = 0 if side_by_side else 10**9
     train.main(arguments)
 

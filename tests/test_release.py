@@ -61,7 +61,7 @@ def test_it_resumes(stored):
 
 @FORMAT_1
 def test_it_serves_as_a_start(stored, tmp_path, monkeypatch):
-    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run, gaits: None)
     with pytest.warns(UserWarning, match="The walker to start from"):
         run = exo.train_run(tiny({"start": stored.folder, "out": tmp_path / "next", "samples": 128, "recipe": "ee"}))
     first, kept, trained = (

@@ -43,6 +43,8 @@ COLUMN_PATTERN = (
     r"|^(muscle|passive|exo)_torque\.(knee|ankle)"
 )
 """A regular expression for all of a recording's columns that the outcomes use."""
+NORM_PATTERN = r"^(pelvis|angle|foot|heading)\.|^grf\.vertical"
+"""The same for the columns of the recording that the Gait Profile Score is measured against."""
 REQUIRED_COLUMNS = {
     "pelvis.x",
     "pelvis.y",
@@ -94,11 +96,6 @@ def clinical_excerpt(metadata: Mapping[str, Any]) -> Excerpt:
     return Excerpt(metadata, lambda rows: rows.filter(regex=COLUMN_PATTERN))
 
 
-def read_clinical_excerpt(run: Run, condition: str) -> pd.DataFrame:
-    """Return the part of a condition's recording that the clinical outcomes are measured on."""
-    return clinical_excerpt(run.metadata(condition)).read(run.recording_path(condition), COLUMN_PATTERN)
-
-
 def read_norm(run: Run) -> pd.DataFrame | None:
     """Return the healthy walker's excerpt, which is the norm of all of one training seed's conditions.
 
@@ -106,7 +103,7 @@ def read_norm(run: Run) -> pd.DataFrame | None:
     """
     if "healthy" not in run.conditions:
         return None
-    norm = read_clinical_excerpt(run, "healthy")
+    norm = clinical_excerpt(run.metadata("healthy")).read(run.recording_path("healthy"), NORM_PATTERN)
     if not REQUIRED_COLUMNS.issubset(norm):
         return None
     try:

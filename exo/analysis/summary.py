@@ -4,9 +4,7 @@ A run walks in several conditions: `healthy`, `unassisted`, `zero_torque`, which
 and `assisted`. It may repeat its training with several seeds. Each condition of each seed has one recording.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +21,6 @@ from exo.analysis.proportions import share_of
 from exo.analysis.shortfall import motor_statistics, shortfall_figures
 from exo.analysis.validity import measured_error
 from exo.analysis.verdict import verdict
-from exo.parallel import side_by_side
-from exo.recording.episodes import read_metadata
 from exo.recording.migrations.recordings import recorded_resting_w_kg
 from exo.recording.run import SUMMARY_FORMAT, Run
 
@@ -34,8 +30,8 @@ OPTIONAL_EVALUATION_KEYS = ("task", "load", "energy_model", "reference_flight")
 """The metadata that it also copies where the recording has it."""
 
 
-class _Results(NamedTuple):
-    """What is read from one recording."""
+class Results(NamedTuple):
+    """What a summary needs of one recording."""
 
     episodes: pd.DataFrame
     """The table of `episode_figures`."""
@@ -45,8 +41,22 @@ class _Results(NamedTuple):
     """Its `motor_statistics`, which are filled only for the assisted condition."""
 
 
-def summarise(run: Run, cores: int = 1) -> dict[str, Any]:
-    """Return a run's summary, over all of its training seeds. So many `cores` may read its recordings at once.
+def read_results(run: Run, condition: str) -> Results:
+    """Return the results of one training seed in one condition, from a single pass over its recording."""
+    metadata = run.metadata(condition)
+    excerpt = clinical_excerpt(metadata)
+    motors = motor_statistics(metadata)
+    collectors = [excerpt.add, motors.add] if condition == "assisted" else [excerpt.add]
+    episodes = episode_figures(run.recording_path(condition), *collectors)
+    return Results(episodes, clinical_figures(excerpt.recording(), read_norm(run)), motors)
+
+
+def summarise(run: Run, results_of: Callable[[Run, str], Results] = read_results) -> dict[str, Any]:
+    """Return a run's summary, over all of its training seeds.
+
+    Args:
+        run: A run whose recordings are written.
+        results_of: Gives what `read_results` does. It lets a caller use results that it has read already.
 
     Returns:
         - `format`, `model`, `description`, `seeds`, `shared_healthy_walker`, `evaluation`: what was run.
@@ -56,7 +66,7 @@ def summarise(run: Run, cores: int = 1) -> dict[str, Any]:
         - `practice`: what the walkers were evaluated with but never trained with.
         - `motors`: whether each motor kept up, if there is an assisted condition.
     """
-    findings = _findings(run, cores)
+    findings = _findings(run, results_of)
     metadata = run.metadata(run.conditions[-1])
     noise = measured_noise(metadata)
     helped, explanation = verdict(findings, noise, external_walker="walker_policy" in metadata)
@@ -73,11 +83,11 @@ def summarise(run: Run, cores: int = 1) -> dict[str, Any]:
     }
 
 
-def _findings(run: Run, cores: int) -> dict[str, Any]:
+def _findings(run: Run, results_of: Callable[[Run, str], Results]) -> dict[str, Any]:
     """Return the parts of the summary that the verdict is drawn from."""
     conditions = run.conditions
     replicates = run.replicates
-    seeds = [_read_seed(replicate, conditions, cores) for replicate in replicates]
+    seeds = [{name: results_of(replicate, name) for name in conditions} for replicate in replicates]
     # For each condition, each of these holds a list with an entry for every training seed.
     episodes = {}
     metadata = {}
@@ -108,23 +118,6 @@ def _findings(run: Run, cores: int) -> dict[str, Any]:
     if "assisted" in conditions:
         findings["motors"] = shortfall_figures([seed["assisted"].motors for seed in seeds])
     return findings
-
-
-def _read_seed(run: Run, conditions: Sequence[str], cores: int) -> dict[str, _Results]:
-    """Return the results of each of one training seed's conditions."""
-    norm = read_norm(run)
-    jobs = [partial(_read_recording, run.recording_path(condition), condition, norm) for condition in conditions]
-    return dict(zip(conditions, side_by_side(jobs, cores), strict=True))
-
-
-def _read_recording(path: Path, condition: str, norm: pd.DataFrame | None) -> _Results:
-    """Return a recording's results, from a single pass over it."""
-    metadata = read_metadata(path)
-    excerpt = clinical_excerpt(metadata)
-    motors = motor_statistics(metadata)
-    collectors = [excerpt.add, motors.add] if condition == "assisted" else [excerpt.add]
-    episodes = episode_figures(path, *collectors)
-    return _Results(episodes, clinical_figures(excerpt.recording(), norm), motors)
 
 
 def _evaluation_settings(metadata: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from exo.analysis.patients import by_patient, patients_in_words, population_figures
-from exo.analysis.summary import summarise
+from exo.analysis.summary import Results, read_results, summarise
 from exo.analysis.verdict import has_free_speed
 from exo.config import EvaluationConfig
 from exo.errors import unknown
@@ -32,6 +32,7 @@ from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.setup.setup import EVALUATION
 from exo.sim.physics import Backend
+from exo.viz.gait import Gait, gait_readers
 
 BACKENDS = {"twin": "exo.sim.twin:Twin", "myosuite": "exo.sim.myosuite:MyoSuite"}
 """Where each simulator's class is, so that one is imported only when it is asked for."""
@@ -42,6 +43,8 @@ ROWS_AT_ONCE = 500
 """The most rows of each episode that are held before they are written."""
 BODY_ROWS_IN_CACHE = 640
 """The rows, over all bodies, that are worked out together. More would not fit in the processor's cache."""
+ResultsByRecording = dict[tuple[Run, str], Results]
+"""The results of each recording, by its training seed's run and its condition."""
 
 
 def evaluate_run(
@@ -132,23 +135,40 @@ def write_results(
             from exo.viz.report.page import Page
 
             Page(root.paths.report, root.paths.figures).path.unlink()
-        for replicate, run in seeds:
-            written = [*map(run.paths.recording, replicate.conditions), run.paths.training]
-            list_results(run.folder, written)
-            _write_summary(run, cores)
-            list_results(run.folder, [*written, run.paths.patients, run.paths.summary])
+        written = {
+            run: [*map(run.paths.recording, replicate.conditions), run.paths.training] for replicate, run in seeds
+        }
+        for run, files in written.items():
+            list_results(run.folder, files)
+        results, gaits = _read_recordings(root, cores, with_gaits=report)
+        for run, files in written.items():
+            _write_summary(run, results)
+            list_results(run.folder, [*files, run.paths.patients, run.paths.summary])
         if report:
             announce("writing the report")
-            write_report(root)
+            write_report(root, gaits)
     return root
 
 
-def write_report(run: Run) -> None:
-    """Write a run's report in its folder."""
-    _import_report_writer()(run)
+def _read_recordings(root: Run, cores: int, with_gaits: bool) -> tuple[ResultsByRecording, dict[str, Gait]]:
+    """Return what the summaries need of every seed's recordings, and what the report needs of the first seed's.
+
+    They are read together, since to start other processes for each would cost much of what those processes save.
+    """
+    recordings = [(run, condition) for run in root.replicates for condition in run.conditions]
+    readers = gait_readers(root, root.conditions if with_gaits else [])
+    jobs = [*readers.values(), *(partial(read_results, *recording) for recording in recordings)]
+    read = side_by_side(jobs, cores)
+    gaits, results = read[: len(readers)], read[len(readers) :]
+    return dict(zip(recordings, results, strict=True)), dict(zip(readers, gaits, strict=True))
 
 
-def _import_report_writer() -> Callable[[Run], Path]:
+def write_report(run: Run, gaits: dict[str, Gait]) -> None:
+    """Write a run's report in its folder, given its conditions' gaits."""
+    _import_report_writer()(run, gaits=gaits)
+
+
+def _import_report_writer() -> Callable[..., Path]:
     """Return the function that writes a report. It needs matplotlib, whose slow import should not delay the walking."""
     from exo.viz.report import run
 
@@ -240,9 +260,9 @@ def _walk_chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> 
     return index | dict(zip(recorder.columns, columns, strict=True))
 
 
-def _write_summary(run: Run, cores: int) -> None:
+def _write_summary(run: Run, results: ResultsByRecording) -> None:
     """Write a run's summary.json, and for a population its patients.csv."""
-    summary = summarise(run, cores)
+    summary = summarise(run, lambda replicate, condition: results[replicate, condition])
     if has_free_speed(summary):
         _add_free_speeds(summary, run)
     if "assisted" in run.conditions and run.metadata("assisted")["patients"]:

@@ -4,7 +4,7 @@ A gait cycle runs from one heel strike of a foot to its next. A curve "over the 
 each stretched to run from 0 to 100%.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -107,13 +107,18 @@ def read_gaits(run: Run, conditions: Sequence[str] | None = None, cores: int = 1
         conditions: The conditions to read, or None for all. If there are several, `healthy` is drawn as a band.
         cores: How many processes may read at once.
     """
-    conditions = conditions or run.conditions
-    jobs = []
+    readers = gait_readers(run, conditions or run.conditions)
+    return dict(zip(readers, side_by_side(list(readers.values()), cores), strict=True))
+
+
+def gait_readers(run: Run, conditions: Sequence[str]) -> dict[str, Callable[[], Gait]]:
+    """Return, for each condition, a function that reads its gait as `read_gaits` gives it."""
+    readers: dict[str, Callable[[], Gait]] = {}
     for condition in conditions:
         run.recording_path(condition)  # Raises an error if the run lacks this condition.
         as_band = condition == "healthy" and len(conditions) > 1
-        jobs.append(partial(read_gait, run, condition, LABELS[condition], COLOURS[condition], as_band))
-    return dict(zip(conditions, side_by_side(jobs, cores), strict=True))
+        readers[condition] = partial(read_gait, run, condition, LABELS[condition], COLOURS[condition], as_band)
+    return readers
 
 
 def read_gait(run: Run, condition: str, label: str, colour: str, as_band: bool = False) -> Gait:

@@ -127,7 +127,7 @@ def test_a_patient_s_mass_changes_neither_body_nor_energy_model():
 
 @pytest.mark.slow
 def test_a_run_prints_its_recipe_and_keeps_it_whole_when_the_file_is_gone(capsys, monkeypatch):
-    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run, gaits: None)
     Path("mine.toml").write_text("schedule.walker.std = [0.06, 0.03]\nwalker.gains.knee_angle = [40, 2, 1]")
     train.main([*flags({"model": "benjasim", "samples": 128}), "--recipe", "mine.toml", "--out", "run"])
     assert "mine.toml, as given. You set " in capsys.readouterr().err

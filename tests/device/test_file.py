@@ -51,7 +51,7 @@ continuous_current = 8
 @pytest.fixture
 def cable(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(evaluation, "write_report", lambda run: None)
+    monkeypatch.setattr(evaluation, "write_report", lambda run, gaits: None)
     (tmp_path / "cable.toml").write_text(CABLE)
     return tmp_path / "cable.toml"
 

@@ -25,7 +25,7 @@ KNEE_L = 7 + 8
 def scratch(tmp_path, monkeypatch):
     NAMED.clear()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run, gaits: None)
     (tmp_path / "mine.py").write_text(example("extending.md", "def bend_under_load"))
 
 

@@ -85,7 +85,7 @@ def test_the_commands_take_one_and_the_report_says_so(tmp_path):
 
 @pytest.mark.slow
 def test_an_exported_agent_comes_back_as_the_controller_and_a_run_keeps_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run, gaits: None)
     first = exo.train_run(tiny({"out": "first", "exo.max_torque": 25}))
     export.main(["first", "--onnx", "out/agent.onnx"])
     again = exo.evaluate_run(first, controller="out/agent.onnx")

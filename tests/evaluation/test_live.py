@@ -299,7 +299,7 @@ def test_on_a_phone_the_report_shows_the_assisted_column_and_plots_at_a_size_to_
 
 
 def test_training_is_shown_and_is_the_same_despite_a_busy_port_and_a_closed_tab(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluation, "write_report", lambda run: None)
+    monkeypatch.setattr(evaluation, "write_report", lambda run, gaits: None)
 
     class Visitor(Watcher):
         def update(self, progress):

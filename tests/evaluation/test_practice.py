@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.fixture(scope="module", autouse=True)
 def no_reports():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(evaluation, "write_report", lambda run: None)
+        patch.setattr(evaluation, "write_report", lambda run, gaits: None)
         yield
 
 

@@ -23,13 +23,13 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     (folder / "mine.toml").write_text('name = "Subject 3 L/R + AFO"\n[f0]\nknee_extensors_l = 0.5\nsoleus_l = 0.5\n')
     with pytest.MonkeyPatch.context() as patch, pytest.warns(UserWarning, match="An episode of 0.5 s says little"):
-        patch.setattr(evaluation, "write_report", lambda run: None)
+        patch.setattr(evaluation, "write_report", lambda run, gaits: None)
         return exo.train_run(tiny({"model": str(folder / "mine.toml"), "out": str(folder / "run")})).folder
 
 
 @pytest.fixture
 def run(finished, tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluation, "write_report", lambda run: None)
+    monkeypatch.setattr(evaluation, "write_report", lambda run, gaits: None)
     monkeypatch.chdir(tmp_path)
     return shutil.copytree(finished, tmp_path / "my run")
 

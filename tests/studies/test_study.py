@@ -227,7 +227,7 @@ def test_a_bad_study_is_refused_before_any_work(tmp_path, text, message):
 
 @pytest.mark.slow
 def test_a_study_of_a_run_changes_that_runs_own_device_and_walks_each_of_its_seeds(tmp_path, monkeypatch):
-    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run: None)
+    monkeypatch.setattr("exo.evaluation.run.write_report", lambda run, gaits: None)
     device = {"exo.device": "ankle_spring", "exo.changes": ["spring.stiffness=1.25"]}
     run = exo.train_run(tiny(device | {"seeds": 2, "samples": 128, "out": tmp_path / "run"}))
     made = design(tmp_path, f"retrain = false\nrun = '{run.folder}'\neach.device.spring.rest = [7]")

@@ -40,7 +40,7 @@ def worn_kg(setup):
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fair") / "run"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(evaluation, "write_report", lambda run: None)
+        patch.setattr(evaluation, "write_report", lambda run, gaits: None)
         train.main([*flags(), "--out", str(folder)])
     return load_run(folder)
 
@@ -84,7 +84,7 @@ def test_a_device_weighs_the_same_in_training_and_evaluation(run, torque, kg):
 @pytest.mark.slow
 def test_a_mass_that_was_given_stays_and_a_stored_config_follows_its_motors(run, tmp_path, monkeypatch):
     assert worn_kg(open_trained(run.folder, None, {"exo.max_torque": 120, "exo.mass": 2}).setup) == pytest.approx(2)
-    monkeypatch.setattr(evaluation, "write_report", lambda run: None)
+    monkeypatch.setattr(evaluation, "write_report", lambda run, gaits: None)
     train.main(["--config", str(run.folder / "config.toml"), "--exo.max-torque", "120", "--out", str(tmp_path)])
     assert load_run(tmp_path).summary["conditions"]["assisted"]["mass_kg"] == pytest.approx(75 + 16, abs=0.1)
 

@@ -26,7 +26,7 @@ def two(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def no_report(two, monkeypatch):
-    monkeypatch.setattr(evaluation, "write_report", lambda run: (run.folder / "report.html").touch())
+    monkeypatch.setattr(evaluation, "write_report", lambda run, gaits: (run.folder / "report.html").touch())
 
 
 def assert_learnt_the_same(one, other):

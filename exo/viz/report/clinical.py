@@ -6,15 +6,10 @@ A clinical outcome is a measure that a gait laboratory would report, such as ste
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from exo.analysis.excerpt import LONGEST_S, MOST_ROWS
-from exo.analysis.outcomes import (
-    SCORE,
-    clinical_excerpt,
-    clinical_figures,
-    over_seeds,
-    read_clinical_excerpt,
-    read_norm,
-)
+from exo.analysis.outcomes import COLUMN_PATTERN, SCORE, clinical_excerpt, clinical_figures, over_seeds, read_norm
 from exo.analysis.steady import SIDES
 from exo.recording.migrations.reports import clinical_outcomes_are_outdated
 from exo.recording.run import Run
@@ -87,10 +82,13 @@ def _clinical_outcomes(run: Run, stored: Mapping[str, Any]) -> dict[str, dict[st
     by_seed = []
     for replicate in run.replicates:
         norm = read_norm(replicate)
-        by_seed.append(
-            {name: clinical_figures(read_clinical_excerpt(replicate, name), norm) for name in run.conditions}
-        )
+        by_seed.append({name: clinical_figures(_read_rows(replicate, name), norm) for name in run.conditions})
     return {condition: over_seeds([outcomes[condition] for outcomes in by_seed]) for condition in run.conditions}
+
+
+def _read_rows(run: Run, condition: str) -> pd.DataFrame:
+    """Return the part of a condition's recording that the clinical outcomes are measured on."""
+    return clinical_excerpt(run.metadata(condition)).read(run.recording_path(condition), COLUMN_PATTERN)
 
 
 def _normal_range(outcome: Outcome) -> str:

@@ -46,7 +46,9 @@ from exo.viz.report.verdict import MAIN_PAIR, basis_of_changes, describe_evaluat
 from exo.viz.style import COLOURS, LABELS
 
 
-def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip: bool = True) -> Path:
+def write_report(
+    run: Run, out: str | os.PathLike[str] | None = None, filmstrip: bool = True, gaits: dict[str, Gait] | None = None
+) -> Path:
     """Write a run's report and its figures, and return the path of the report.
 
     Args:
@@ -54,6 +56,7 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
         out: The page to write, as NAME.html. Its figures go in the folder NAME_figures beside it. If this is None, they
             are `report.html` and `figures/` in the run's folder.
         filmstrip: Whether to include pictures of the walker, which need MuJoCo and take the longest to draw.
+        gaits: What `read_gaits` returns for the run, if the caller has read it already.
     """
     with noting() as edit_warnings:
         run.check_whole()
@@ -61,7 +64,7 @@ def write_report(run: Run, out: str | os.PathLike[str] | None = None, filmstrip:
     cores = min(run.settings.get("threads") or usual_cores(), usual_cores())
     summary = run.summary
     training = run.training
-    gaits = read_gaits(run, cores=cores)
+    gaits = gaits or read_gaits(run, cores=cores)
     # The summary covers every training seed, but the recordings and the log in the run's own folder are of the first.
     seed_notes = ["This is of the first training seed."] if seed_count(summary) > 1 else []
 

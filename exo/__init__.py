@@ -30,3 +30,5 @@ gymnasium.register("exo/Assist-v0", "exo.environments:refuse_renamed", kwargs={"
 
 # OpenMP reads this when torch loads. Without it, torch's idle threads spin, and take the cores from the physics.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# Arrow reads this when it loads. With its own allocator, numpy could not reuse the memory that Arrow has freed.
+os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

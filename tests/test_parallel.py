@@ -26,6 +26,16 @@ def test_results_in_order_and_warnings_come_back_from_other_processes():
     assert side_by_side([os.getpid] * 2, 1) == [os.getpid()] * 2
 
 
+def test_the_caller_prepares_while_the_jobs_run(tmp_path):
+    def wait_for_the_caller():
+        deadline = time.monotonic() + 30
+        while not (tmp_path / "prepared").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return (tmp_path / "prepared").exists()
+
+    assert side_by_side([wait_for_the_caller] * 2, 2, meanwhile=(tmp_path / "prepared").touch) == [True, True]
+
+
 def refuse():
     raise exo.ExoError("No room on the disk.")
 

@@ -20,7 +20,7 @@ def pelvis_angles_along(direction: np.ndarray, angles: np.ndarray) -> np.ndarray
         angles: The recorded angles, in degrees, with shape (..., 3).
     """
     # SciPy's `Rotation` gives the same, many times more slowly. OpenSim turns the pelvis about the right, forward and
-    # up axes, in that order. The names below are the rows and columns of that rotation's matrix.
+    # up axes, in that order. `xy` is the entry in row x and column y of that rotation's matrix, and so on.
     radians = np.radians(np.moveaxis(angles, -1, 0), order="C")
     sin_tilt, sin_list, sin_rotation = np.sin(radians)
     cos_tilt, cos_list, cos_rotation = np.cos(radians)

@@ -41,8 +41,8 @@ BODIES_AT_ONCE = 64
 """The most episodes that walk side by side."""
 ROWS_AT_ONCE = 500
 """The most rows of each episode that are held before they are written."""
-BODY_ROWS_IN_CACHE = 640
-"""The rows, over all bodies, that are worked out together. More would not fit in the processor's cache."""
+BODY_ROWS_TOGETHER = 2560
+"""The rows, over all bodies, whose columns are worked out together. More would take more memory, and no less time."""
 ResultsByRecording = dict[tuple[Run, str], Results]
 """The results of each recording, by its training seed's run and its condition."""
 
@@ -243,7 +243,7 @@ def record(
 
 def _walk_chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> dict[str, np.ndarray]:
     """Walk on through these times, in s, and return the columns of each episode's rows until its fall, end to end."""
-    rows_together = max(1, BODY_ROWS_IN_CACHE // len(episodes))
+    rows_together = max(1, BODY_ROWS_TOGETHER // len(episodes))
     kept = np.zeros((len(episodes), len(times)), bool)
     for first_row in range(0, len(times), rows_together):
         rows, alive = recorder.rows(min(rows_together, len(times) - first_row))

@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from made_up_gait import made_up_recording
 from pytest import approx
+from scipy.spatial.transform import Rotation
 
 from exo import analysis
 from exo.analysis.events import find_stances
+from exo.analysis.heading import pelvis_angles_along
 from exo.errors import ExoError
 
 
@@ -164,3 +166,13 @@ def test_clinical_signs(walk):
 
 def mean_sine(start, end):
     return (np.cos(2 * np.pi * start) - np.cos(2 * np.pi * end)) / (2 * np.pi * (end - start))
+
+
+def test_the_pelvis_turns_to_a_new_forward_as_scipy_turns_it():
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(-1, 1, (200, 3)) * [180, 89, 180]
+    directions = rng.uniform(-180, 180, 200)
+    signs = [-1, 1, 1]  # tilt is about the right, and the recording's Y points left
+    turn = Rotation.from_euler("Z", -directions[:, None], degrees=True)
+    turned = turn * Rotation.from_euler("YXZ", angles * signs, degrees=True)
+    assert pelvis_angles_along(directions, angles) == approx(turned.as_euler("YXZ", degrees=True) * signs)

@@ -16,7 +16,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon
 from matplotlib.ticker import MaxNLocator, NullFormatter
-from PIL import Image
 
 from exo.files import replacing
 from exo.viz.figures.png import write_png
@@ -247,8 +246,9 @@ def save(figure: Figure, stem: Path) -> list[Path]:
     png = stem.with_name(f"{stem.name}.png")
     svg = stem.with_name(f"{stem.name}.svg")
     figure.set_dpi(DPI)
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    write_png(png, Image.frombuffer("RGBA", size, pixels), DPI)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    write_png(png, np.asarray(canvas.buffer_rgba()), DPI)
     with replacing(svg) as scratch:
         figure.savefig(scratch, metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return [png, svg]

@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
-from PIL import Image
 
 from exo.analysis.patients import by_family, by_patient
 from exo.analysis.saving import saving_by_muscle
@@ -191,7 +190,7 @@ def _add_filmstrip(page: Page, run: Run) -> None:
         from exo.viz.figures.filmstrip import filmstrip  # Nothing else in a report needs MuJoCo.
 
         path = page.figures / "filmstrip.png"
-        write_png(path, Image.fromarray(filmstrip(run)))
+        write_png(path, filmstrip(run))
         return [path]
 
     page.add_section("Filmstrip")

@@ -6,19 +6,23 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from exo.benchmark.figure import Figure
 from exo.cli import command, parse
-from exo.config import MachineConfig
+from exo.config.machine import usual_cores
 from exo.errors import ExoError, check_range
 
+if TYPE_CHECKING:
+    from exo.benchmark.main_job import MainJob
+
 Part = Literal[
-    "throughput", "peer", "learners", "commands", "scaling", "main_job", "scratch", "scorecard", "short_runs", "leak"
-]
-"""What can be measured. The first three are files of `exo.benchmark`, and the rest are functions of its `jobs`."""
-TIMED_FROM_THE_COMMAND_LINE = {"commands", "main_job", "scratch", "scorecard", "leak"}
-"""The parts that time a new process, for which the kernels must already have been compiled."""
+    "main_job", "throughput", "peer", "learners", "commands", "compiling", "scaling", "scratch", "scorecard",
+    "short_runs", "leak",
+]  # fmt: skip
+"""What can be measured. Each is a file of `exo.benchmark`, or a function of its `jobs`."""
+TIMED_FROM_THE_COMMAND_LINE = {"main_job", "peer", "commands", "compiling", "scratch", "scorecard", "leak"}
+"""The parts that time a new process, which must find its files and its kernels compiled."""
 
 
 @dataclass(frozen=True)
@@ -29,16 +33,20 @@ class Arguments:
 
         python -m exo.bench
 
-        python -m exo.bench --parts commands main_job scratch --keep runs/bench
+        python -m exo.bench --parts commands compiling leak --keep runs/bench
     """
 
-    parts: tuple[Part, ...] = ("throughput", "peer")
-    """What to measure. The default two take about three minutes; main_job takes 7, scratch 25, scorecard 30 and
-    leak 33."""
+    parts: tuple[Part, ...] = ("main_job", "throughput", "peer")
+    """What to measure. The default three take several minutes together. Each seed of scratch takes longer than
+    that, and scorecard and leak up to half an hour."""
     seconds: float = 5.0
     """How long each rate is measured for."""
     threads: int = 0
-    """Cores for the rates; 0 is all of them, up to 8."""
+    """Cores to use; 0 is two, which the targets are set for."""
+    samples: int = 0
+    """The budget of each stage in main_job and scratch; 0 is the recipe's."""
+    precision: Literal["auto", "bfloat16", "float32"] = "auto"
+    """The trainings' ppo.precision. The target against the peer is lower without bfloat16."""
     keep: str = ""
     """A new folder to keep the runs in. Unset, they are thrown away."""
     repeats: int = 3
@@ -51,51 +59,62 @@ def main(argv: list[str]) -> None:
     arguments = parse(Arguments, "bench", argv)
     check_range("seconds", arguments.seconds, 0.01, 3600)
     check_range("repeats", arguments.repeats, 1, 100)
-    cores = MachineConfig(threads=arguments.threads).cores
+    check_range("threads", arguments.threads, 0, 1024)
+    cores = arguments.threads or min(2, usual_cores())
 
+    from exo.benchmark.installation import Installation, held_to_cores
+    from exo.benchmark.main_job import MainJob
     from exo.recording.lock import new_folder
 
-    with tempfile.TemporaryDirectory() as scratch:
+    job = MainJob(Installation(), cores, arguments.samples, arguments.precision)
+    with tempfile.TemporaryDirectory() as scratch, held_to_cores(cores):
         folder = new_folder(arguments.keep, "").absolute() if arguments.keep else Path(scratch)
         print(f"{platform.platform()}, {cores} cores, Python {platform.python_version()}")
-        for figures in (_rates(arguments, cores), _jobs(arguments, folder)):
+        if TIMED_FROM_THE_COMMAND_LINE.intersection(arguments.parts):
+            job.run_briefly()
+        for figures in (_rates(arguments, job, folder), _other_parts(arguments, job, folder)):
             for figure in figures:
                 print(figure, flush=True)
 
 
-def _rates(arguments: Arguments, cores: int) -> Iterator[Figure]:
-    """Yield the figures of the parts that measure a rate. The peer's are set beside ours, so it measures those too."""
-    from exo.benchmark import learners, peer, throughput
+def _rates(arguments: Arguments, job: "MainJob", folder: Path) -> Iterator[Figure]:
+    """Yield the figures of main_job, throughput and peer. The peer's are set beside ours, so it needs the other two."""
+    parts = set(arguments.parts)
+    if parts & {"main_job", "peer"}:
+        # This comes before the simulator is loaded here: the pages of a library count in part to each of its users.
+        training = job.train(folder / "main_job")
 
-    our_rates = {}
-    if "throughput" in arguments.parts or "peer" in arguments.parts:
-        for figure in throughput.measure(arguments.seconds, cores):
-            our_rates[figure.name] = figure.value
-            yield figure
-    if "peer" in arguments.parts:
+        from exo.benchmark import jobs
+
+        yield from jobs.main_job(training)
+
+    from exo.benchmark import peer, throughput
+
+    if parts & {"throughput", "peer"}:
+        stepping = throughput.stepping(job, arguments.seconds)
+        yield stepping
+        yield from throughput.details(job, arguments.seconds)
+    if "peer" in parts:
+        ours = peer.Rates(stepping.value, training.simulated_seconds_a_second())
         try:
-            yield from peer.measure(arguments.seconds, cores, our_rates)
+            yield from peer.measure(ours, arguments.seconds, job.cores, job.uses_bfloat16)
         except ExoError as error:
             print(f"The peer is left out. {error}", file=sys.stderr)
-    if "learners" in arguments.parts:
-        yield from learners.measure(arguments.seconds)
 
 
-def _jobs(arguments: Arguments, folder: Path) -> Iterator[Figure]:
-    """Yield the figures of the parts that run whole jobs in this folder, in the order that they were asked for."""
-    from exo.benchmark import jobs
-    from exo.benchmark.installation import Installation
+def _other_parts(arguments: Arguments, job: "MainJob", folder: Path) -> Iterator[Figure]:
+    """Yield the figures of the remaining parts, in the order that they were asked for."""
+    from exo.benchmark import jobs, learners
 
-    if TIMED_FROM_THE_COMMAND_LINE.intersection(arguments.parts):
-        Installation().warm_up()
     figures_by_part = {  # each is a generator, which does nothing until it is read
-        "commands": jobs.commands(folder, arguments.repeats),
+        "learners": learners.measure(job, arguments.seconds),
+        "commands": jobs.commands(job, folder, arguments.repeats),
+        "compiling": jobs.compiling(job),
         "scaling": jobs.scaling(folder),
-        "main_job": jobs.main_job(folder),
-        "scratch": jobs.scratch(folder, arguments.repeats),
-        "scorecard": jobs.scorecard(folder),
+        "scratch": jobs.scratch(job, folder, arguments.repeats),
+        "scorecard": jobs.scorecard(job.cores, folder),
         "short_runs": jobs.short_runs(folder),
-        "leak": jobs.leak(folder),
+        "leak": jobs.leak(job, folder),
     }
     for part in arguments.parts:
         yield from figures_by_part.pop(part, ())

@@ -1,10 +1,10 @@
 """Measure the speed and the memory of this installation on this machine, for `python -m exo.bench`.
 
-- `throughput`: the rates of simulating and of learning.
-- `peer`: the same rates for MyoSuite with Stable-Baselines3.
+- `main_job`: running the main job, and reading its rate and its walkers' quality.
+- `throughput`: the rate of simulating alone, and where a stage's time goes.
+- `peer`: the rates of MyoSuite with Stable-Baselines3.
 - `learners`: what it costs to share one training among processes.
 - `jobs`: the time and the memory of whole jobs.
-- `training`: a timed training, with the quality of its walkers.
 - `installation`: running a command in a new process.
 - `figure`: one line of the results.
 """

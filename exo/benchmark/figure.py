@@ -6,10 +6,6 @@ from dataclasses import dataclass
 
 SIMULATION_RATE = "simulated s/s"
 """The unit of a simulator's speed: the seconds that all its bodies together walk for in one second of real time."""
-STEPPING = "stepping alone"
-"""The name of that figure where nothing learns."""
-LEARNING = "with learning"
-"""Its name in a training."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +19,11 @@ class Figure:
     """The target, if a higher value is better."""
     at_most: float | None = None
     """The target, if a lower value is better."""
-    as_good: bool = True
-    """Whether the faster training's walkers are as good. If time was gained by learning less, no target is met."""
 
     def __str__(self) -> str:
         line = f"{self.name:<72} {self.value:>9,.{_decimals(self.value)}f} {self.unit:<14}"
-        if not self.as_good:
-            return f"{line} MISSED: the walkers are worse"
         if self.at_least is not None:
-            return f"{line} target >= {self.at_least:g}: {'met' if self.value >= self.at_least else 'MISSED'}"
+            return f"{line} target >= {self.at_least:.4g}: {'met' if self.value >= self.at_least else 'MISSED'}"
         if self.at_most is not None:
             return f"{line} target <= {self.at_most:.3g}: {'met' if self.value <= self.at_most else 'MISSED'}"
         return line.rstrip()

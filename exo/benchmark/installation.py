@@ -59,24 +59,26 @@ class Installation:
     """What the results call it."""
     folder: Path = PACKAGE.parent
     """The folder that holds its package `exo`. Its commands run there."""
-    imitation_flags: tuple[str, ...] = ("--recipe", "imitate")
-    """The flags with which it trains the rigid body to imitate a walk."""
+    kernel_cache: Path | None = None
+    """The folder in which its commands keep their compiled kernels, if not the usual one."""
 
-    def run(self, command: str, *arguments: object, cores: int = 0, stop_after_s: float | None = None) -> Usage:
+    def run(self, command: str, *arguments: object, stop_after_s: float | None = None) -> Usage:
         """Run a command to its end, with its output thrown away, and return what it took.
 
         Args:
             command: Its name, such as `train`.
             arguments: The words after that. Any path among them must be absolute.
-            cores: Unless it is 0, the command is held to this many cores, where the system can do that.
             stop_after_s: If given, the command is asked to stop after this long, which then counts as no failure.
         """
         words = [sys.executable, "-m", f"exo.{command}", *map(str, arguments)]
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # or a new checkout would never be warm
+        if self.kernel_cache:
+            environment["NUMBA_CACHE_DIR"] = str(self.kernel_cache)
         memory = []
         was_stopped = False
-        with tempfile.TemporaryFile("w+") as errors, _held_to_cores(cores):
+        with tempfile.TemporaryFile("w+") as errors:
             began = time.time()
-            process = psutil.Popen(words, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=errors)
+            process = psutil.Popen(words, cwd=self.folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
             while _outlasts(process, SAMPLING_INTERVAL_S):
                 memory.append(_memory_of(process, time.time() - began))
                 if stop_after_s and time.time() - began > stop_after_s:
@@ -88,12 +90,6 @@ class Installation:
                 errors.seek(0)
                 raise ExoError(f"exo.{command} of {self.name} failed: {errors.read().strip()[-QUOTED_CHARACTERS:]}")
         return Usage(began, time.time() - began, memory)
-
-    def warm_up(self) -> None:
-        """Train and evaluate very briefly, so that no later command spends its time on compiling the kernels."""
-        briefly = ("--samples", 4096, "--evaluation.episodes", 2, "--evaluation.seconds", 0.1)
-        with tempfile.TemporaryDirectory() as folder:
-            self.run("train", "--model", "crippled_knee", *briefly, "--out", Path(folder, "run"))
 
 
 def _outlasts(process: psutil.Process, seconds: float) -> bool:
@@ -116,9 +112,12 @@ def _memory_of(process: psutil.Process, time_s: float) -> Memory:
 
 
 @contextlib.contextmanager
-def _held_to_cores(cores: int) -> Iterator[None]:
-    """Within this context, hold this process, and so any that it starts, to this many cores. 0 is no limit."""
-    if not (cores and hasattr(os, "sched_getaffinity")):
+def held_to_cores(cores: int) -> Iterator[None]:
+    """Within this context, hold this process, and so any that it starts, to this many cores.
+
+    Only some systems can do that, among them Linux.
+    """
+    if not hasattr(os, "sched_getaffinity"):
         yield
         return
     all_cores = os.sched_getaffinity(0)

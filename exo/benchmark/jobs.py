@@ -1,7 +1,7 @@
 """Measure the time and the memory of whole jobs, such as a training or an evaluation.
 
-Each public function is the part of `exo.bench` of the same name. It takes a `folder` in which to make its runs, which
-must be absolute, and yields each figure as soon as it has been measured.
+Each public function is the part of `exo.bench` of the same name, and yields each figure as soon as it has been
+measured. A `folder` is where it makes its runs, and must be absolute.
 """
 
 import gc
@@ -13,11 +13,10 @@ from statistics import mean, median
 
 import psutil
 
-from exo.benchmark.figure import Figure, seconds_a_call
+from exo.benchmark.figure import SIMULATION_RATE, Figure, seconds_a_call
 from exo.benchmark.installation import Installation, Memory
-from exo.benchmark.training import MAIN_JOB, RigidJob, ScratchTrainings
+from exo.benchmark.main_job import MainJob, Quality, Training
 from exo.config import Config, EvaluationConfig, PPOConfig
-from exo.config.machine import usual_cores
 from exo.evaluation.run import record
 from exo.evaluation.trained import open_trained
 from exo.recording.run import load_run
@@ -38,44 +37,46 @@ WINDOW_S = 60
 """The time over which it averages the memory, at each end."""
 
 
-def commands(folder: Path, repeats: int) -> Iterator[Figure]:
+def main_job(training: Training) -> Iterator[Figure]:
+    """Yield the rate, the time and the memory of a run of the main job, and the quality of its walkers."""
+    yield Figure("the main job's stages together", training.samples_a_second(), "samples/s")
+    yield Figure("  in simulated time", training.simulated_seconds_a_second(), SIMULATION_RATE)
+    yield Figure("the whole main job, with start-up and the report", training.usage.seconds / 60, "minutes", at_most=8)
+    yield Figure("its peak memory", training.usage.peak_gb, "GB")
+    for condition in training.stages:
+        quality = Quality.of(training.run, condition)
+        yield Figure(f"  {condition}: {quality.describe()}", quality.reward, "reward")
+
+
+def commands(job: MainJob, folder: Path, repeats: int) -> Iterator[Figure]:
     """Time the printing of help, and the median of `repeats` evaluations of a bundled model."""
-    exo = Installation()
-    yield Figure("exo.train --help", min(exo.run("train", "--help").seconds for _ in range(3)), "s", at_most=0.5)
-    times = [exo.run("evaluate", *MAIN_JOB, "--out", folder / f"knee-{repeat}").seconds for repeat in range(repeats)]
+    help_s = min(job.installation.run("train", "--help").seconds for _ in range(3))
+    yield Figure("exo.train --help", help_s, "s", at_most=0.5)
+    times = [job.evaluation_seconds(folder / f"evaluation-{repeat}") for repeat in range(repeats)]
     yield Figure("a warm evaluate --model crippled_knee", median(times), "s", at_most=20)
 
 
-def main_job(folder: Path) -> Iterator[Figure]:
-    """Time the training and judging of a device for a weak knee, on the rigid body and then on the everyday one."""
-    exo = Installation()
-    rigid = RigidJob.run(exo, folder / "rigid")
-    yield Figure("the main job", rigid.usage.seconds / 60, "minutes", at_most=8)
-    yield Figure("its peak memory", rigid.usage.peak_gb, "GB", at_most=1.5)
-    yield from rigid.quality_figures()
-    everyday = exo.run("train", *MAIN_JOB, "--out", folder / "everyday")
-    yield Figure("the main job, everyday body", everyday.seconds / 60, "minutes", at_most=8)
+def compiling(job: MainJob) -> Iterator[Figure]:
+    """Time the compiling of the kernels, which the first run after installing has to do."""
+    yield Figure("the first run's compiling", job.compiling_seconds(), "s")
 
 
-def scratch(folder: Path, seeds: int) -> Iterator[Figure]:
-    """Time the training of a walker from random weights, at each seed on one core and, if there are two, on two."""
-    one_core = ScratchTrainings(Installation(), cores=1)
-    two_cores = ScratchTrainings(Installation(), cores=2) if usual_cores() > 1 else None
+def scratch(job: MainJob, folder: Path, seeds: int) -> Iterator[Figure]:
+    """Time the training of a healthy walker from random weights at each seed, from the command until it is saved."""
     for seed in range(seeds):
-        yield one_core.train(seed, folder / f"walker-{seed}-one-core")
-        if two_cores:
-            yield two_cores.train(seed, folder / f"walker-{seed}-two-cores")
-    yield Figure("time to a walker on one core", one_core.seconds / 60, "minutes", at_most=3)
-    if two_cores:
-        speedup = one_core.seconds / two_cores.seconds
-        as_good = two_cores.quality.is_as_good_as(one_core.quality)
-        yield Figure("  two cores against one", speedup, "times as fast", at_least=1.7, as_good=as_good)
+        out = folder / f"walker-{seed}"
+        usage = job.installation.run("train", "--from-scratch", *job.flags, "--seed", seed, "--out", out)
+        run = load_run(out)
+        seconds = run.paths.best("healthy").stat().st_mtime - usage.began
+        quality = Quality.of(run, "healthy")
+        name = f"a new walker, seed {seed}: {quality.describe()}, reward {quality.reward:.3f}"
+        yield Figure(name, seconds / 60, "minutes")
 
 
-def scorecard(folder: Path) -> Iterator[Figure]:
+def scorecard(cores: int, folder: Path) -> Iterator[Figure]:
     """Time the replication of every published experiment."""
-    usage = Installation().run("replicate", "--threads", 2, "--out", folder / "scorecard", cores=2)
-    yield Figure("every experiment on people, at one seed on two cores", usage.seconds / 60, "minutes", at_most=30)
+    usage = Installation().run("replicate", "--threads", cores, "--out", folder / "scorecard")
+    yield Figure("every experiment on people, at one seed", usage.seconds / 60, "minutes", at_most=30)
 
 
 def scaling(folder: Path) -> Iterator[Figure]:
@@ -111,14 +112,13 @@ def short_runs(folder: Path) -> Iterator[Figure]:
     yield Figure(f"memory growth over {SHORT_RUNS} short runs", 100 * growth, "%", at_most=5)
 
 
-def leak(folder: Path) -> Iterator[Figure]:
-    """Measure how much the memory of all a training's processes grows, when its budget has no end."""
-    out = folder / "long"
+def leak(job: MainJob, folder: Path) -> Iterator[Figure]:
+    """Measure how much the memory of all the main job's processes grows, when its budget has no end."""
     end_s = WARM_UP_S + LONG_RUN_S
-    memory = Installation().run("train", *MAIN_JOB, "--samples", 10**10, "--out", out, stop_after_s=end_s).memory
-    first_gb = _mean_resident_gb(memory, until_s=WARM_UP_S)
-    last_gb = _mean_resident_gb(memory, until_s=end_s)
-    samples = load_run(out).training.groupby("stage").samples.max().sum()
+    training = replace(job, samples=10**10).train(folder / "long", stop_after_s=end_s)
+    first_gb = _mean_resident_gb(training.usage.memory, until_s=WARM_UP_S)
+    last_gb = _mean_resident_gb(training.usage.memory, until_s=end_s)
+    samples = training.run.training.groupby("stage").samples.max().sum()
     yield Figure(f"resident memory after {WARM_UP_S} s of training", first_gb, "GB")
     yield Figure(f"its growth over {LONG_RUN_S / 60:g} more minutes", 100 * (last_gb / first_gb - 1), "%", at_most=5)
     yield Figure("  trained in all", samples / 1e6, "M samples")

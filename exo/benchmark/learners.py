@@ -12,8 +12,8 @@ from dataclasses import replace
 import torch
 
 from exo.benchmark.figure import Figure, seconds_a_call
-from exo.config import Config
-from exo.setup.resolve import resolve
+from exo.benchmark.main_job import MainJob
+from exo.benchmark.throughput import setup_of
 from exo.setup.setup import Setup
 from exo.training.learners import Learners, Order, in_processes
 from exo.training.plan import starting_walker
@@ -31,9 +31,9 @@ SMALLEST_BATCH = 8
 """The least that `ppo.batch_size` may be."""
 
 
-def measure(seconds: float) -> Iterator[Figure]:
+def measure(job: MainJob, seconds: float) -> Iterator[Figure]:
     """Yield the measured times and the estimates. Each kind of update is timed for at most this long."""
-    setup = resolve(Config(recipe="imitate"))
+    setup = setup_of(job, "benjasim")
     ppo = setup.config.ppo
     with in_processes(_order(setup, ppo.bodies), 2) as pair:
         exchange_s = pair.ask(_time_an_exchange)[0]

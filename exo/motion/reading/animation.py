@@ -107,7 +107,8 @@ def motion_from_bvh(bvh: Bvh, hints: Hints) -> Motion:
 
 def _starts_in_calibration_pose(bvh: Bvh, rig: Rig) -> bool:
     """Return whether the legs jump between the first frame and the second, as they do from a T-pose."""
-    bones = [bvh.pose(joint).orientation[:5] for leg in rig.legs.values() for joint in leg]
+    opening = replace(bvh, values=bvh.values[:5], lines=bvh.lines[:5])
+    bones = [opening.pose(joint).orientation for leg in rig.legs.values() for joint in leg]
     turns = np.max([(bone[:-1].inv() * bone[1:]).magnitude() for bone in bones], axis=0)
     return bool(turns[0] > CALIBRATION_JUMP_RAD and turns[0] > CALIBRATION_JUMP_RATIO * turns[1:].max())
 

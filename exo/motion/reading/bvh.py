@@ -233,7 +233,8 @@ def _parse_values(path: Path, line_number: int, cells: list[str], count: int) ->
         fault = f"only {len(cells)} numbers, as in a file cut short," if len(cells) < count else "too many numbers"
         raise ExoError(f"{path}, line {line_number}: {fault} where {count} belong.")
     values = parse_numbers(cells)
-    invalid = np.flatnonzero(~(np.abs(values) < MAX_VALUE))  # NaN too
-    if invalid.size:
-        raise ExoError(f"{path}, line {line_number}: {cells[invalid[0]][:40]!r} is not a number that a pose can hold.")
+    is_valid = np.abs(values) < MAX_VALUE  # which NaN is not
+    if not is_valid.all():
+        cell = cells[is_valid.argmin()]
+        raise ExoError(f"{path}, line {line_number}: {cell[:40]!r} is not a number that a pose can hold.")
     return values

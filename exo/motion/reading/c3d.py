@@ -21,6 +21,8 @@ from exo.motion.reading.table import MAX_RATE_HZ, Table
 
 MAX_BYTES = 2**30
 """The largest file that is read."""
+MOST_COUNTED_FRAMES = 2**16 - 1
+"""The header counts frames in 16 bits. In some files, ezc3d reads no further."""
 BASE_TIMEOUT_S = 30
 """The time allowed for reading even the smallest file."""
 SLOWEST_BYTES_PER_S = 2**19
@@ -51,9 +53,23 @@ def c3d_table(path: Path) -> Table:
         )
     check_size(path, cells=frame_count * len(columns))
     point_indices, axes = np.array(list(columns.values())).T
-    frames = enumerate(points[axes, point_indices].T.tolist(), header["first_frame"] + 1)
-    rows = [Row(frame, [str(frame), *map(str, values)]) for frame, values in frames]
-    return Table(path, ["frame", *columns], rows, row_word="frame", rate=rate, up_axis="z")
+    frames = header["first_frame"] + 1 + np.arange(frame_count)
+    notes: tuple[str, ...] = ()
+    if frame_count == MOST_COUNTED_FRAMES:
+        notes = (
+            f"Warning: read {frame_count:,} frames, the most that a C3D header can count. If the trial is longer, the "
+            "rest is left out: export it as CSV.",
+        )
+    return Table(
+        path,
+        ["frame", *columns],
+        [Row(frame, ()) for frame in frames.tolist()],
+        row_word="frame",
+        notes=notes,
+        rate=rate,
+        up_axis="z",
+        numbers=np.column_stack([frames, *points[axes, point_indices]]),
+    )
 
 
 def _read_in_subprocess(path: Path) -> tuple[dict[str, Any], dict[str, Any], np.ndarray]:

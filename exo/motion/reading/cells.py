@@ -30,6 +30,8 @@ _MISSING = re.compile(
     r"[-+]?(nan(\(ind\))?|1\.#(ind|qnan)0*)|#?n/?a|#(div/0|value|ref|num)!|null|none|[-.?]?", re.IGNORECASE
 )
 """The ways in which programs write that there is no value, such as `NaN`, `-1.#IND`, `#N/A` or nothing at all."""
+_USUAL = re.compile(r"-?[0-9]+([.,][0-9]+)?")
+"""A number as nearly every cell has it, with nothing to clean off."""
 _PLAIN = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 """A number as Python writes it."""
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?P<mark>[,. '’])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
@@ -43,16 +45,19 @@ class Row(NamedTuple):
 
     line: int
     """Its number in the file, for messages."""
-    cells: list[str]
-    """The text of each cell, without the spaces around it."""
+    cells: tuple[str, ...]
+    """The text of each cell, without the spaces around it. As lists, a long file's would all be searched for garbage
+    again and again."""
 
     def padded(self, width: int) -> "Row":
         """Return the row with empty cells added, until it has at least `width`."""
-        return Row(self.line, self.cells + [""] * (width - len(self.cells)))
+        return Row(self.line, self.cells + ("",) * (width - len(self.cells)))
 
 
 def parse_number(cell: str) -> float | None:
     """Return a cell's value: NaN if it is missing, or None if it is no number. A lone comma is a decimal mark."""
+    if len(cell) <= MAX_NUMBER_LENGTH and _USUAL.fullmatch(cell):
+        return float(cell.replace(",", "."))
     text = unicodedata.normalize("NFKC", cell.translate(_PLAIN_CHARACTERS))
     text = text.strip().lstrip("'").removesuffix("deg").rstrip()
     if text.startswith("(") and text.endswith(")") and len(text) > 2:  # a spreadsheet's way with negative numbers
@@ -128,13 +133,13 @@ def _best_separator(lines: list[str]) -> str:
     return max(_SEPARATORS + " ", key=score)
 
 
-def _split_line(line: str, separator: str) -> list[str]:
+def _split_line(line: str, separator: str) -> tuple[str, ...]:
     if '"' in line:
         if separator == " ":
             line = line.replace("\t", " ").strip()
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     elif separator == " ":
-        return line.split()
+        return tuple(line.split())
     else:
         cells = line.split(separator)
-    return [cell.strip() for cell in cells]
+    return tuple(map(str.strip, cells))

@@ -130,9 +130,9 @@ def _clock_kind(label: str) -> str:
 
 def _read_ticks(table: Table, index: int) -> np.ndarray:
     """Return the clock's column in its own unit. It must have no empty cell, must advance, and must never go back."""
-    cells = [row.cells[index] for row in table.rows]
+    cells = table.cells(index)
     if _TIME_OF_DAY.fullmatch(cells[0]):
-        rows = [Row(row.line, [_time_of_day_in_seconds(row.cells[index])]) for row in table.rows]
+        rows = [Row(row.line, (_time_of_day_in_seconds(row.cells[index]),)) for row in table.rows]
         ticks = replace(table, names=[table.names[index]], rows=rows).column(0)
         ticks -= ticks[0]
     else:

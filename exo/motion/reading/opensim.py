@@ -28,7 +28,7 @@ def storage_table(path: Path, rows: list[Row], header_end: int) -> tuple[Table, 
         raise ExoError(f"{path} is cut short: nothing follows 'endheader' on line {rows[header_end].line}.")
     label_line, labels = rows[header_end + 1]
     if len(labels) == 1:  # labels parted by spaces, over numbers parted by tabs
-        labels = labels[0].split()
+        labels = tuple(labels[0].split())
     table = table_under_header(path, [Row(label_line, labels), *rows[header_end + 2 :]], 0)
     declared_rows = _header_value(header, "nrows", "datarows")
     # A difference of one passes, since files in OpenSim's own examples count the row of labels too.

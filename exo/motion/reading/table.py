@@ -1,7 +1,7 @@
 """A table: named columns over rows of text cells, which the readers of most formats produce.
 
 Cells stay as text until their column is asked for. So a column that is not needed may hold anything, and a fault can be
-traced to its line in the file.
+traced to its line in the file. Only a binary file's cells are numbers from the start.
 """
 
 import re
@@ -48,11 +48,13 @@ class Table:
     """The vertical axis, such as "z", or empty if the format does not fix it."""
     visual3d: bool = False
     """Whether Visual3D wrote the file, which says what its X, Y and Z mean."""
+    numbers: np.ndarray | None = None
+    """A binary file's values, of shape (row, column). Its `rows` then have no cells."""
 
     def __post_init__(self) -> None:
         if not self.rows:
             raise ExoError(f"{self.path} has no rows of numbers under a header: it is no table, or is cut short.")
-        width = len(self.names)
+        width = len(self.names) if self.numbers is None else 0
         for index, row in enumerate(self.rows):
             if len(row.cells) < width:
                 cause = "The file is cut short" if row is self.rows[-1] else "Cells are missing"
@@ -66,22 +68,34 @@ class Table:
         """Return the file and the line of the row with this index, for a message."""
         return f"{self.path}, {self.row_word} {self.rows[row].line}"
 
+    def cells(self, index: int) -> list[str]:
+        """Return a column's text."""
+        if self.numbers is not None:
+            return [str(value) for value in self.numbers[:, index].tolist()]
+        return [row.cells[index] for row in self.rows]
+
     def column(self, index: int) -> np.ndarray:
         """Return a column's numbers, with NaN where a cell is empty. Any other text raises an `ExoError`."""
-        cells = [row.cells[index] for row in self.rows]
-        values = parse_numbers(cells)
+        if self.numbers is not None:
+            return self._checked(index, self.numbers[:, index].copy())
+        cells = self.cells(index)
+        return _resolve_thousands(self._checked(index, parse_numbers(cells)), cells)
+
+    def _checked(self, index: int, values: np.ndarray) -> np.ndarray:
+        """Return a column's values, or raise an `ExoError` at the first that is no number."""
         invalid_rows = np.flatnonzero(np.abs(values) > MAX_VALUE)
         if invalid_rows.size:
             row = invalid_rows[0]
-            raise ExoError(f"{self.place(row)}: {self.names[index]!r} is {cells[row][:40]!r}, not a number.")
-        return _resolve_thousands(values, cells)
+            cell = self.cells(index)[row]
+            raise ExoError(f"{self.place(row)}: {self.names[index]!r} is {cell[:40]!r}, not a number.")
+        return values
 
 
 def table_under_header(path: Path, rows: list[Row], header_row: int) -> Table:
     """Return the table that starts at `rows[header_row]`, less comments, repeats of its header and text at its foot."""
     names, first_data_row = read_header(rows, header_row)
-    header_cells = {tuple(row.cells) for row in rows[header_row:first_data_row]}
-    data = [row for row in rows[first_data_row:] if tuple(row.cells) not in header_cells and not is_comment(row)]
+    header_cells = [row.cells for row in rows[header_row:first_data_row]]
+    data = [row for row in rows[first_data_row:] if row.cells not in header_cells and not is_comment(row)]
     notes: tuple[str, ...] = ()
     if data and is_number(data[0].cells[0]):
         while _is_word(data[-1].cells[0]):
@@ -112,7 +126,7 @@ def read_header(rows: list[Row], header_row: int) -> tuple[list[str], int]:
     return names, next_row
 
 
-def _join_header_row(names: list[str], cells: list[str]) -> list[str]:
+def _join_header_row(names: list[str], cells: tuple[str, ...]) -> list[str]:
     """Return `names`, each followed by the cell under it. A cell under no name follows the last name to its left."""
     joined = names + [""] * (len(cells) - len(names))
     name_above = ""

@@ -46,9 +46,9 @@ def visual3d_table(path: Path, rows: list[Row], hints: Hints) -> Table:
         notes.append("Warning: its signals come more than once, as for several cycles, and the first of each is read.")
 
     labels = ["time" if name.upper().startswith("TIME ") else name for name in first_column_by_name]
-    table_rows = [Row(rows[1].line, labels)]
+    table_rows = [Row(rows[1].line, tuple(labels))]
     for row in rows[first_data_row:]:
         cells = [row.cells[index] for index in columns if index < len(row.cells)]
         if any(cells[1:]):  # a longer trial leaves this one's cells empty
-            table_rows.append(Row(row.line, cells))
+            table_rows.append(Row(row.line, tuple(cells)))
     return replace(table_under_header(path, table_rows, 0), visual3d=True, notes=tuple(notes))

@@ -63,7 +63,7 @@ def _sheet_rows(path: Path, sheet: Any, max_rows: int) -> list[Row]:
     rows = []
     width = 0
     for line, values in enumerate(islice(sheet.values, max_rows), start=1):
-        cells = [_cell_text(value) for value in values]
+        cells = tuple(map(_cell_text, values))
         if any(cells):
             rows.append(Row(line, cells))
             width = max(width, len(cells))

@@ -152,6 +152,7 @@ def test_a_long_history_of_rewards_is_thinned_but_keeps_its_bounds(server):
     points = np.array(ask(server.port, "/rewards")["assisted"])
     assert len(points) == 400
     assert [points[-1, 0], points[:, 2].min(), points[:, 3].max()] == [4999, 0, 0.6]
+    assert points[:, 1] == pytest.approx(0.5)
 
 
 def test_the_browser_draws_the_walker_as_a_video_does(browser, server, player):

@@ -5,6 +5,7 @@ Adding is cheap, so that training is not slowed: a frame is prepared for drawing
 
 import threading
 import uuid
+from array import array
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -67,7 +68,8 @@ class Feed:
         self._frames: dict[str, deque[dict[str, Any]]] = {name: deque(maxlen=kept_frames) for name in scenes}
         self._frame_counts = dict.fromkeys(scenes, 0)
         self._states: dict[str, dict[str, Any]] = {name: {"status": "waiting", "controls": None} for name in scenes}
-        self._rewards: dict[str, list[list[float]]] = {}
+        self._rewards: dict[str, array[float]] = {}
+        """Each stage's points, one after another. As plain doubles, they reach numpy in one copy."""
 
     def add_frames(self, condition: str, frames: Sequence[dict[str, Any]]) -> None:
         """Add a condition's next frames, and drop those that are more than `KEPT_S` old."""
@@ -77,11 +79,9 @@ class Feed:
 
     def add_updates(self, stage: str, rows: Sequence[Mapping[str, float]]) -> None:
         """Add rows of `training.csv`, one for each PPO update, to the learning curve of a stage of training."""
-        points = []
-        for row in rows:
-            points.append([row.get(column, np.nan) for column in REWARD_COLUMNS])
+        numbers = [row.get(column, np.nan) for row in rows for column in REWARD_COLUMNS]
         with self._lock:
-            self._rewards.setdefault(stage, []).extend(points)
+            self._rewards.setdefault(stage, array("d")).extend(numbers)
 
     def show(self, condition: str, **state: Any) -> None:
         """Change what the page says about a condition.
@@ -128,8 +128,8 @@ class Feed:
     def rewards(self) -> dict[str, list[list[float]]]:
         """Return the learning curve of each stage of training, as points whose numbers are the `REWARD_COLUMNS`."""
         with self._lock:
-            curves = {stage: list(points) for stage, points in self._rewards.items()}
-        return {stage: _thinned(points) for stage, points in curves.items()}
+            curves = {stage: np.array(numbers) for stage, numbers in self._rewards.items()}
+        return {stage: _thinned(numbers.reshape(-1, len(REWARD_COLUMNS))) for stage, numbers in curves.items()}
 
     def _describe_strength(self, f0: np.ndarray) -> str:
         """Return sentences on the weak side and the changed muscle groups of a body with these shares of its force."""
@@ -190,17 +190,22 @@ def _drawing_constants() -> dict[str, Any]:
     return {name: value for name, value in names.items() if name.isupper() and isinstance(value, int | float | tuple)}
 
 
-def _thinned(points: list[list[float]]) -> list[list[float]]:
+def _thinned(points: np.ndarray) -> list[list[float]]:
     """Return a learning curve without its incomplete points, averaged down if it is long but keeping its extremes."""
-    rows = np.reshape(points, (-1, len(REWARD_COLUMNS)))
-    rows = rows[np.isfinite(rows).all(axis=1)]
-    if len(rows) == 0:
+    points = points[np.isfinite(points).all(axis=1)]
+    if len(points) == 0:
         return []
-    thinned = []
-    for neighbours in np.array_split(rows, min(len(rows), MOST_REWARD_POINTS)):
-        samples, means, lowest, highest = neighbours.T
-        thinned.append([samples[-1], means.mean(), lowest.min(), highest.max()])
-    return thinned
+    samples, means, lowest, highest = points.T
+    groups = min(len(points), MOST_REWARD_POINTS)
+    edges = np.arange(groups + 1) * len(points) // groups
+    starts, ends = edges[:-1], edges[1:]
+    thinned = [
+        samples[ends - 1],
+        np.add.reduceat(means, starts) / (ends - starts),
+        np.minimum.reduceat(lowest, starts),
+        np.maximum.reduceat(highest, starts),
+    ]
+    return np.column_stack(thinned).tolist()
 
 
 def _json_lists(arrays: Mapping[str, Any]) -> dict[str, Any]:

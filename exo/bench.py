@@ -18,10 +18,19 @@ if TYPE_CHECKING:
 
 Part = Literal[
     "main_job", "throughput", "peer", "learners", "commands", "compiling", "scaling", "scratch", "scorecard",
-    "short_runs", "leak",
+    "short_runs", "leak", "interfaces",
 ]  # fmt: skip
 """What can be measured. Each is a file of `exo.benchmark`, or a function of its `jobs`."""
-TIMED_FROM_THE_COMMAND_LINE = {"main_job", "peer", "commands", "compiling", "scratch", "scorecard", "leak"}
+TIMED_FROM_THE_COMMAND_LINE = {
+    "main_job",
+    "peer",
+    "commands",
+    "compiling",
+    "scratch",
+    "scorecard",
+    "leak",
+    "interfaces",
+}
 """The parts that time a new process, which must find its files and its kernels compiled."""
 
 
@@ -33,12 +42,12 @@ class Arguments:
 
         python -m exo.bench
 
-        python -m exo.bench --parts commands compiling leak --keep runs/bench
+        python -m exo.bench --parts commands compiling interfaces --keep runs/bench
     """
 
     parts: tuple[Part, ...] = ("main_job", "throughput", "peer")
-    """What to measure. The default three take several minutes together. Each seed of scratch takes longer than
-    that, and scorecard and leak up to half an hour."""
+    """What to measure. The default three take several minutes together, as does interfaces. Each seed of scratch
+    takes longer than that, and scorecard and leak about half an hour."""
     seconds: float = 5.0
     """How long each rate is measured for."""
     threads: int = 0
@@ -104,7 +113,7 @@ def _rates(arguments: Arguments, job: "MainJob", folder: Path) -> Iterator[Figur
 
 def _other_parts(arguments: Arguments, job: "MainJob", folder: Path) -> Iterator[Figure]:
     """Yield the figures of the remaining parts, in the order that they were asked for."""
-    from exo.benchmark import jobs, learners
+    from exo.benchmark import interfaces, jobs, learners
 
     figures_by_part = {  # each is a generator, which does nothing until it is read
         "learners": learners.measure(job, arguments.seconds),
@@ -115,6 +124,7 @@ def _other_parts(arguments: Arguments, job: "MainJob", folder: Path) -> Iterator
         "scorecard": jobs.scorecard(job.cores, folder),
         "short_runs": jobs.short_runs(folder),
         "leak": jobs.leak(job, folder),
+        "interfaces": interfaces.measure(job, folder, arguments.seconds),
     }
     for part in arguments.parts:
         yield from figures_by_part.pop(part, ())

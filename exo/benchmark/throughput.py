@@ -2,7 +2,7 @@
 
 import cProfile
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +20,11 @@ from exo.training.envs import training_env
 from exo.training.learners import Order, in_this_process
 from exo.training.plan import make_plan, starting_walker
 
-PROFILED_FUNCTIONS = {"physics": Stepper.run, "the policies' actions": MlpPolicy.act, "PPO's updates": PPO.update}
+PROFILED_FUNCTIONS: dict[str, Callable[..., object]] = {
+    "physics": Stepper.run,
+    "the policies' actions": MlpPolicy.act,
+    "PPO's updates": PPO.update,
+}
 """For each part of a stage whose share of the time is shown, the function that does it."""
 
 
@@ -63,20 +67,20 @@ def _stepping_rate(engine: str, threads: int, seconds: float) -> float:
         return calls_a_second(walk_for_a_second, seconds) * env.count
 
 
-def _assisted_stage(setup: Setup) -> Order:
+def assisted_stage(setup: Setup) -> Order:
     """Return what a learner needs to start a run's assisted stage on one thread."""
     return Order(setup, "assisted", starting_walker(setup), make_plan(setup).stages["assisted"].scheduled, threads=1)
 
 
 def _samples_a_second(setup: Setup, seconds: float) -> float:
-    with in_this_process(_assisted_stage(setup)) as learner:
+    with in_this_process(assisted_stage(setup)) as learner:
         return calls_a_second(lambda: learner.ask("update"), seconds) * setup.config.ppo.update_samples
 
 
 def _shares_of_time(setup: Setup, seconds: float) -> Iterator[Figure]:
     """Profile an assisted stage, and yield the per cent of its time that each part takes."""
     profile = cProfile.Profile()
-    with in_this_process(_assisted_stage(setup)) as learner:
+    with in_this_process(assisted_stage(setup)) as learner:
         learner.ask("update")  # the first loads the kernels
         profile.runcall(calls_a_second, lambda: learner.ask("update"), seconds)
     seconds_by_code = {entry.code: entry.totaltime for entry in profile.getstats()}

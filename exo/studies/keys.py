@@ -6,7 +6,7 @@ of them was named or put does not count. Nor does exo's own code.
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -85,9 +85,10 @@ def job_key(setup: Setup, condition: str, *more: object, ignored: Iterable[str] 
     return f"{condition}-{_digest(json.dumps(by_value, sort_keys=True).encode())[:KEY_LETTERS]}"
 
 
-def within(name: str, sections: Iterable[str]) -> bool:
+def within(name: str, sections: Container[str]) -> bool:
     """Return whether a setting's dotted name is one of these, or lies in a section that is."""
-    return any(name == section or name.startswith(f"{section}.") for section in sections)
+    parent, _, _ = name.rpartition(".")
+    return name in sections or (bool(parent) and within(parent, sections))
 
 
 def code_files(config: Config) -> list[Path]:

@@ -131,3 +131,9 @@ def test_a_command_is_measured_until_it_is_stopped_and_a_failure_is_quoted(tmp_p
     assert usage.seconds < 60 and 0 < usage.peak_gb <= usage.memory[0].resident_gb
     with pytest.raises(ExoError, match="fail of another failed: no good"):
         Installation("another", tmp_path).run("fail")
+
+
+@pytest.mark.slow
+def test_a_command_keeps_its_kernels_in_the_folder_that_it_is_given(tmp_path):
+    Installation(kernel_cache=tmp_path).run("compiled")
+    assert len(list(tmp_path.iterdir())) == 1

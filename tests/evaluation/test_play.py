@@ -1,3 +1,5 @@
+import io
+import time
 from dataclasses import replace
 
 import imageio_ffmpeg
@@ -18,7 +20,7 @@ from exo.evaluation.trained import open_trained
 from exo.recording.run import Run
 from exo.setup.models import load_model
 from exo.viz.figures import filmstrip
-from exo.viz.scene.video import video_writer
+from exo.viz.scene.video import frame_painter, video_writer
 
 BODY = load_model("benjasim").body
 SMALL = ["--model", "benjasim", "--seconds", "0.2", "--height", "120"]
@@ -172,3 +174,15 @@ def test_an_interrupted_video_leaves_the_earlier_one(tmp_path):
         stream.write(bytes(16 * 16 * 3))
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_frames_that_are_drawn_on_several_threads_are_all_written_in_order():
+    def compose(shade):
+        time.sleep(0.01 * (shade % 3 == 0))  # so that later frames overtake this one
+        return Image.new("L", (1, 1), shade)
+
+    stream = io.BytesIO()
+    with frame_painter(SimpleNamespace(compose=compose), stream, threads=3) as add_frame:
+        for shade in range(10):
+            add_frame(shade)
+    assert list(stream.getvalue()) == list(range(10))

@@ -22,7 +22,7 @@ from exo.recording.run import Run
 from exo.viz.live.feed import Feed
 from exo.viz.live.server import LiveServer
 from exo.viz.scene.picture import weaker_side_view
-from exo.viz.scene.video import Layout, check_video_path, video_writer
+from exo.viz.scene.video import Layout, check_video_path, frame_painter, video_writer
 
 DEFAULT_VIDEO_S = 10.0
 """How many simulated seconds a video shows, unless a length is asked for."""
@@ -96,6 +96,7 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
         if video:
             layout = Layout(scenes, settings.height, view)
             stream = stack.enter_context(video_writer(video, layout.size, settings.fps, frame_count or 0))
+            add_frame = stack.enter_context(frame_painter(layout, stream, trained.setup.config.cores))
         page = None
         if settings.live:
             feed = Feed(model.name, model.body, scenes, view, interval, settings.speed)
@@ -110,8 +111,7 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
                 if page and index % FRAMES_PER_CONTROLS_UPDATE == 0:
                     page.show_controls()
             if video:
-                shots = {condition: player.shot() for condition, player in players.items()}
-                stream.write(layout.compose(shots).tobytes())
+                add_frame({condition: player.shot() for condition, player in players.items()})
             if page:
                 page.show_frames()
                 page.wait_for_next_frame()

@@ -2,7 +2,9 @@
 
 import math
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,6 +83,28 @@ class Layout:
             draw.text((text_left, 2 * unit), LABELS[condition], COLOURS[condition], font(round(4.2 * unit), bold=True))
             draw.text((text_left, 7.5 * unit), shot.caption, TEXT_COLOUR, font(round(3 * unit)))
         return frame
+
+
+@contextmanager
+def frame_painter(layout: Layout, stream: IO[bytes], threads: int) -> Iterator[Callable[[Mapping[str, Shot]], None]]:
+    """Yield a function that takes the next frame's shots, and has that frame drawn and written to the stream.
+
+    Drawing takes longer than simulating, so it is done on this many other threads. The frames are written in order.
+    """
+    unwritten: deque[Future[Image.Image]] = deque()
+
+    def write_oldest() -> None:
+        stream.write(unwritten.popleft().result().tobytes())
+
+    def add_frame(shots: Mapping[str, Shot]) -> None:
+        unwritten.append(pool.submit(layout.compose, shots))
+        if len(unwritten) > threads:
+            write_oldest()
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield add_frame
+        while unwritten:
+            write_oldest()
 
 
 def check_video_path(path: Path, overwrite: bool) -> None:

@@ -141,7 +141,7 @@ def values_along(
     axis. It is broadcast against them.
     """
     values = values_at(recording, columns, episodes, times)
-    turned = {}
+    turned: dict[str, np.ndarray] = {}
     # A turn mixes the columns of each of these groups, so all of a group are read even if only one is asked for.
     horizontal_forces = [([f"grf.forward_{side}", f"grf.lateral_{side}"], vectors_along) for side in SIDES]
     for group, turn in [(PELVIS_ANGLES, pelvis_angles_along), *horizontal_forces]:

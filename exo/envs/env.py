@@ -132,7 +132,7 @@ class WalkingEnv:
         self.rewards: dict[str, Arrays] = {}
         self._log = StepLog()
         self._observed: Arrays = {}
-        """What the `walker`, the `exo` agent and the `critic` see, each kept from its first use until anything moves."""
+        """What the `walker`, the `exo` agent and the `critic` see, kept from its first use until anything moves."""
 
         # The agents are described by calling their terms, which need walkers in an episode to read.
         self._buffers: dict[str, TransitionBuffer] = {}

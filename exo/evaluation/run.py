@@ -157,7 +157,8 @@ def _read_recordings(root: Run, cores: int, with_gaits: bool) -> tuple[ResultsBy
     """
     recordings = [(run, condition) for run in root.replicates for condition in run.conditions]
     readers = gait_readers(root, root.conditions if with_gaits else [])
-    jobs = [*readers.values(), *(partial(read_results, *recording) for recording in recordings)]
+    jobs: list[Callable[[], Any]] = list(readers.values())
+    jobs += [partial(read_results, *recording) for recording in recordings]
     read = side_by_side(jobs, cores)
     gaits, results = read[: len(readers)], read[len(readers) :]
     return dict(zip(recordings, results, strict=True)), dict(zip(readers, gaits, strict=True))

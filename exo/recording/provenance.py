@@ -67,10 +67,8 @@ def software() -> dict[str, Any]:
     packages: dict[str, str] = {}
     for package in distributions():
         metadata = package.metadata  # it is read again each time that it is asked for
-        if metadata["Name"]:
-            packages.setdefault(
-                metadata["Name"].lower(), metadata["Version"]
-            )  # of two copies, Python imports the first
+        if name := metadata["Name"]:
+            packages.setdefault(name.lower(), metadata["Version"])  # of two copies, Python imports the first
     return {
         "exo": __version__,
         "commit": _commit(),

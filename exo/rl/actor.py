@@ -6,7 +6,8 @@ import torch
 from exo.agents import AgentSpec, Policy
 from exo.compiled import compiled
 from exo.rl.bfloat16 import narrowed
-from exo.rl.networks import Mlp, as_array
+from exo.rl.networks import Mlp
+from exo.rl.precision import as_array
 
 
 class Actor(Policy):

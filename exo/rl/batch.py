@@ -1,13 +1,15 @@
 """Turn a rollout into the batch of samples that PPO learns from."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from exo.rl.rollout import Rollout
+from exo.structs import Struct
 
 
-class Batch(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Batch(Struct):
     """What the actor did in some samples, and how it went, as float32 arrays. A sample is a valid step of one body."""
 
     old_mean: np.ndarray

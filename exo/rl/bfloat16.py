@@ -4,13 +4,13 @@ Neither numpy nor Numba knows bfloat16, so such an array is handed over as its b
 element through `widened`, works in float32, and writes it through `narrowed`. Only compiled code can call those two.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 
-intrinsic: Callable[..., Any] = extending.intrinsic  # its own annotation counts the typing context as an argument
+from exo.compiled import intrinsic
+
 _BITS = ir.IntType(32)
 """LLVM's type for the bits of a float32."""
 

@@ -5,6 +5,7 @@ action (kickstarting; Schmitt et al. 2018); and the squared action where the age
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ class Loss(NamedTuple):
     """The weight of the term for resting."""
 
 
-@compiled
+@partial(compiled, fastmath={"reassoc", "contract", "arcp"})
 def find_gradient(
     loss: Loss, batch: Batch, rows: np.ndarray, mean: np.ndarray, gradient: np.ndarray
 ) -> tuple[float, float, float]:

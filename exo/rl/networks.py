@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from exo.rl import elu
 from exo.rl.policy import Weights, layers_of
-from exo.rl.precision import product
+from exo.rl.precision import as_array, product
 
 
 class Mlp:
@@ -80,7 +80,7 @@ class Mlp:
             weight.grad.copy_(product(gradient.T, inputs.to(gradient.dtype)))
             if layer > 0:
                 _, earlier_bias = self.layers[layer - 1]
-                gradient = product(gradient, weight.to(gradient.dtype)).to(inputs.dtype)
+                gradient = product(gradient.to(inputs.dtype), weight.to(inputs.dtype))
                 gradient = _pass_back(gradient, inputs, earlier_bias.grad)
 
     def clip_gradient(self, max_norm: float) -> bool:
@@ -92,11 +92,6 @@ class Mlp:
     def weights(self) -> Weights:
         """Return a copy of the weights, as numpy arrays."""
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.tensors.items()}
-
-
-def as_array(tensor: torch.Tensor) -> np.ndarray:
-    """Return a view of a tensor on the CPU for a compiled loop, as `exo.rl.bfloat16` describes."""
-    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
 def _activate(signal: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:

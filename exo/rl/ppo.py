@@ -153,6 +153,7 @@ class PPO:
                 critic_inputs = self._tensor(critic_observations).to(self._dtype)
             for _ in range(settings.epochs):
                 for rows in np.array_split(rng.permutation(len(views)), minibatch_count):
+                    rows.sort()  # memory is quicker to read in order
                     if self.critic:
                         self.find_critic_gradient(critic_inputs, advantages.returns, rows, sample_weight)
                     self.find_actor_gradient(views, batch, rows, loss)

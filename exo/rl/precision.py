@@ -4,6 +4,7 @@ Matrix products are most of a learner's work. bfloat16 is the upper half of a fl
 to three decimal digits. A processor with instructions for it multiplies twice as fast, and still adds up in float32.
 """
 
+import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
 
@@ -35,3 +36,8 @@ def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     if left.dtype == torch.float32 and left.is_cpu and HAS_ONEDNN and min(*left.shape, right.shape[1]) > NARROW:
         return torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")  # with no bias or activation
     return torch.mm(left, right)
+
+
+def as_array(tensor: torch.Tensor) -> np.ndarray:
+    """Return a view of a tensor on the CPU for a compiled loop, as `exo.rl.bfloat16` describes."""
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()

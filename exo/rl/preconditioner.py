@@ -15,7 +15,8 @@ import torch
 from numpy import float32 as f32
 
 from exo.compiled import compiled
-from exo.rl.precision import product
+from exo.rl.bfloat16 import narrowed, widened
+from exo.rl.precision import as_array, product
 
 DECAY = 0.99
 """The share of the running covariances and variances that is kept from one step to the next."""
@@ -80,11 +81,11 @@ class NaturalGradient:
             _update_bases(state)
             self._round_bases()
 
-        rotated = product(product(self._row_basis.T, gradient), self._column_basis).to("cpu", torch.float32)
+        rotated = product(product(self._row_basis.T, gradient), self._column_basis).cpu()
         usual_size = _precondition(
-            rotated.numpy().ravel(), state["mean"].numpy().ravel(), state["variance"].numpy().ravel(), momentum
+            as_array(rotated).ravel(), state["mean"].numpy().ravel(), state["variance"].numpy().ravel(), momentum
         )
-        change = product(product(self._row_basis, rotated.to(gradient)), self._column_basis.T).float()
+        change = product(product(self._row_basis, rotated.to(weight.device)), self._column_basis.T).float()
 
         warm_up_share = min(1, step / WARM_UP_STEPS)
         # The last two factors are Adam's correction for running averages that start at 0.
@@ -129,14 +130,15 @@ def _precondition(rotated: np.ndarray, mean: np.ndarray, variance: np.ndarray, m
     """
     variance_sum = 0.0
     for i in range(len(rotated)):
-        mean[i] += (rotated[i] - mean[i]) * f32(1 - momentum)
-        variance[i] += (rotated[i] * rotated[i] + f32(LEAST_VARIANCE) - variance[i]) * f32(1 - DECAY)
+        element = widened(rotated[i])
+        mean[i] += (element - mean[i]) * f32(1 - momentum)
+        variance[i] += (element * element + f32(LEAST_VARIANCE) - variance[i]) * f32(1 - DECAY)
         variance_sum += variance[i]
     damping = f32(DAMPING * variance_sum / len(rotated))
     square_sum = 0.0
     for i in range(len(rotated)):
         inverse = f32(1) / (variance[i] + damping)
-        rotated[i] = mean[i] * inverse
+        rotated[i] = narrowed(mean[i] * inverse, rotated)
         square_sum += variance[i] * inverse * inverse
     return math.sqrt(square_sum / len(rotated))
 

@@ -211,7 +211,7 @@ def schedules_of(config: Config, stage: str, start: Policies | None) -> dict[str
 
 
 def _share_a_critic(env: WalkingEnv) -> bool:
-    """Return whether both agents learn, at the same instants and for the same reward, so that their values are equal."""
+    """Return whether both agents learn, at the same instants and for the same reward, so that their values agree."""
     task = env.task
     if "exo" not in task.periods or env.policies:
         return False

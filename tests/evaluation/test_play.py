@@ -1,6 +1,7 @@
 import io
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import imageio_ffmpeg
 import numpy as np

@@ -40,10 +40,10 @@ def test_two_people_need_a_choice(walk, tmp_path, assert_reads_as):
 
 
 @pytest.mark.slow
-def test_a_trial_that_is_longer_than_its_header_can_count_is_read_whole_or_warned_of(walk, tmp_path):
+def test_a_trial_that_is_longer_than_its_header_can_count_is_refused_and_not_cut_short(walk, tmp_path):
     long_walk = walk.iloc[np.arange(70_000) % 2].reset_index(drop=True)
-    motion = read_motion(write_c3d(tmp_path / "long.c3d", long_walk), Hints(units="degrees"))
-    assert len(motion.time) == 70_000 or any("Warning: read 65,535 frames" in note for note in motion.notes)
+    with pytest.raises(ExoError, match="only as far as frame 65,535"):
+        read_motion(write_c3d(tmp_path / "long.c3d", long_walk), Hints(units="degrees"))
 
 
 def test_markers_alone_are_no_motion(walk, tmp_path):

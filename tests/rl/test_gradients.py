@@ -13,9 +13,8 @@ from exo.rl import elu, ppo
 from exo.rl.batch import Batch
 from exo.rl.distributed import ALONE
 from exo.rl.loss import MAX_LOG_RATIO, Loss
-from exo.rl.networks import as_array
 from exo.rl.policy import MlpPolicy, fresh_weights
-from exo.rl.precision import product
+from exo.rl.precision import as_array, product
 
 NAMES, SIGNS = ("a_r", "a_l", "y"), np.array([[1, 1, 1], [1, 1, -1]], "f")
 MIX = np.array([[1, 0, 0], [0, 0, 0.5], [0, 1, 0], [0, 0, -0.5]], "f")

@@ -8,7 +8,6 @@ from torch.nn import functional
 from exo.rl.ppo import OPTIMISERS
 from exo.rl.preconditioner import NaturalGradient
 
-
 each_precision = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 
 

@@ -131,6 +131,19 @@ def test_which_stages_are_trained(changes, stages):
     assert list(make_plan(resolve(tiny(changes))).stages) == stages
 
 
+@pytest.mark.parametrize(
+    ("changes", "is_shared"),
+    [({}, True), ({"exo.frequency": 20}, False), ({"exo.reward": "effort"}, False), ({"frozen_walker": True}, False)],
+    ids=str,
+)
+def test_the_agents_share_a_critic_only_where_their_values_agree(changes, is_shared):
+    setup = resolve(tiny(changes))
+    assisted = stage.Stage(setup, "assisted", starting_walker(setup), 2)
+    assisted.update()
+    weights = assisted.policies().weights
+    assert same(under("critic", weights["exo"]), under("critic", weights["walker"])) == is_shared
+
+
 def test_a_late_collapse_does_not_cost_the_best_policy():
     setup = resolve(tiny({"model": "benjasim", "walker.episode_seconds": 2}))
     one = stage.Stage(setup, "healthy", starting_walker(setup), 2)

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up_gait import MASS, made_up_recording, made_up_run, with_markers
-from PIL import Image
 from pytest import approx
 
 from exo.analysis import excerpt
@@ -20,7 +19,6 @@ from exo.viz import gait
 from exo.viz.figures import curves
 from exo.viz.figures.curves import LAYOUTS
 from exo.viz.figures.learning import reward_figure
-from exo.viz.figures.png import write_png
 from exo.viz.report import page
 from exo.viz.report.run import plot, write_report
 from exo.viz.style import COLOURS
@@ -201,14 +199,3 @@ def test_bad_input_is_refused_before_anything_is_written(run, tmp_path, monkeypa
         main([str(run.folder) if word == "RUN" else word for word in arguments.split()])
     assert message in capsys.readouterr().err
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("thesis.html", "mine")]
-
-
-@pytest.mark.parametrize("channels", [3, 4])
-def test_pillow_reads_a_png_as_it_was_written(tmp_path, channels):
-    pixels = np.random.default_rng(0).integers(256, size=(5, 7, channels), dtype=np.uint8)
-    write_png(tmp_path / "noise.png", pixels, dpi=200)
-    with Image.open(tmp_path / "noise.png") as image:
-        image.verify()  # the checksums
-    with Image.open(tmp_path / "noise.png") as image:
-        assert np.array_equal(image, pixels)
-        assert image.info["dpi"] == approx((200, 200), abs=0.02)

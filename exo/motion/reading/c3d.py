@@ -45,6 +45,11 @@ def c3d_table(path: Path) -> Table:
     if frame_count < last_frame - first_frame:
         declared = last_frame - first_frame + 1
         raise ExoError(f"{path} is cut short: it ends at frame {frame_count} of the {declared} that it declares.")
+    if frame_count == MOST_COUNTED_FRAMES:
+        raise ExoError(
+            f"{path} can be read only as far as frame {frame_count:,}, the most that its header can count. "
+            "Crop the trial, or export it as CSV."
+        )
     columns = _choose_columns(parameters, point_count)
     if not any(meaning and meaning.joint == "knee" for meaning in map(parse_label, columns)):
         raise ExoError(
@@ -54,18 +59,11 @@ def c3d_table(path: Path) -> Table:
     check_size(path, cells=frame_count * len(columns))
     point_indices, axes = np.array(list(columns.values())).T
     frames = header["first_frame"] + 1 + np.arange(frame_count)
-    notes: tuple[str, ...] = ()
-    if frame_count == MOST_COUNTED_FRAMES:
-        notes = (
-            f"Warning: read {frame_count:,} frames, the most that a C3D header can count. If the trial is longer, the "
-            "rest is left out: export it as CSV.",
-        )
     return Table(
         path,
         ["frame", *columns],
         [Row(frame, ()) for frame in frames.tolist()],
         row_word="frame",
-        notes=notes,
         rate=rate,
         up_axis="z",
         numbers=np.column_stack([frames, *points[axes, point_indices]]),

@@ -12,13 +12,11 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from exo.files import replacing
-from exo.viz.figures.png import write_png
 
 STYLE = {
     "font.size": 8,
@@ -245,10 +243,8 @@ def save(figure: Figure, stem: Path) -> list[Path]:
     """Save a figure as STEM.png and STEM.svg, and return the two paths in that order."""
     png = stem.with_name(f"{stem.name}.png")
     svg = stem.with_name(f"{stem.name}.svg")
-    figure.set_dpi(DPI)
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    write_png(png, np.asarray(canvas.buffer_rgba()), DPI)
+    with replacing(png) as scratch:
+        figure.savefig(scratch, dpi=DPI, pil_kwargs={"compress_level": 1})
     with replacing(svg) as scratch:
         figure.savefig(scratch, metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return [png, svg]

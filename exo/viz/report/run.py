@@ -12,11 +12,13 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from PIL import Image
 
 from exo.analysis.patients import by_family, by_patient
 from exo.analysis.saving import saving_by_muscle
 from exo.config.machine import usual_cores
 from exo.errors import ExoError, unknown
+from exo.files import replacing
 from exo.recording.provenance import noting
 from exo.recording.run import Run
 from exo.viz.cells import Table
@@ -24,7 +26,6 @@ from exo.viz.figures.curves import LAYOUTS, gait_figure
 from exo.viz.figures.learning import reward_figure, terms_figure
 from exo.viz.figures.motors import motors_figure
 from exo.viz.figures.outcome import Panel, outcome_figure
-from exo.viz.figures.png import write_png
 from exo.viz.figures.saving import cycle_figure, largest_shares, muscles_figure, muscles_table
 from exo.viz.gait import Gait, read_gaits
 from exo.viz.impairment import changed_muscles, weak_sides
@@ -190,7 +191,9 @@ def _add_filmstrip(page: Page, run: Run) -> None:
         from exo.viz.figures.filmstrip import filmstrip  # Nothing else in a report needs MuJoCo.
 
         path = page.figures / "filmstrip.png"
-        write_png(path, filmstrip(run))
+        image = Image.fromarray(filmstrip(run))
+        with replacing(path) as scratch:
+            image.save(scratch, compress_level=1)
         return [path]
 
     page.add_section("Filmstrip")

@@ -7,7 +7,6 @@ Cores go first to stages that can run at the same time, since those exchange not
 learners, and then further threads for each learner.
 """
 
-import math
 import multiprocessing
 import sys
 import threading
@@ -38,9 +37,7 @@ WORTH_A_PROCESS_SAMPLES = 100_000
 LEAST_BODIES = 32
 """The fewest bodies for a learner that the user did not ask for. With fewer, it would spend its time in Python."""
 MOST_STAGES_ON_FEWER_CORES = 3
-"""Up to this many stages all run at once, even on two cores. In turns, the last would run beside an idle core."""
-LEAD_UPDATES = 4
-"""Where stages outnumber the cores, none may get more than this many updates ahead of the slowest."""
+"""Up to this many stages all start at once, even on two cores, and take turns. Otherwise the last would run alone."""
 MOST_DEATHS = 3
 """A stage gives up when its learners have died this many times with no new checkpoint in between."""
 
@@ -145,8 +142,7 @@ def train_stages(
             yield from _train_stage(job, places, stopping, advice)
         return
 
-    outnumber_cores = places.at_once * places.learners > cores
-    pacer = _Pacer(LEAD_UPDATES * plan.update_samples if outnumber_cores else math.inf)
+    turns = _Turns(max(1, cores // places.learners))
     messages = SimpleQueue[Progress | Future]()  # each update of each stage, and then that stage's finished future
     caller_has_left = threading.Event()
 
@@ -154,9 +150,9 @@ def train_stages(
         try:
             for progress in _train_stage(job, places, lambda: caller_has_left.is_set() or stopping(), advice):
                 messages.put(progress)
-                pacer.wait_for_slowest(job, progress.row["samples"])
+                turns.wait(job, progress.row["samples"])
         finally:
-            pacer.remove(job)
+            turns.leave(job)
 
     with ThreadPoolExecutor(places.at_once) as threads:  # a thread does little but wait for its stage's learners
         try:
@@ -174,25 +170,37 @@ def train_stages(
             caller_has_left.set()
 
 
-class _Pacer:
-    """Keeps stages that share cores abreast. Otherwise the slowest would end alone, beside an idle core."""
+class _Turns:
+    """Lets only so many stages make an update at once, and gives the next turn to the one that is furthest behind.
 
-    def __init__(self, lead_samples: float) -> None:
-        self._lead_samples = lead_samples
-        self._samples_done: dict[Job, float] = {}
+    So stages that outnumber the cores keep them all busy, and none ends alone beside an idle core.
+    """
+
+    def __init__(self, at_once: int) -> None:
+        self._at_once = at_once
+        self._updating: set[Job] = set()
+        self._samples_of_waiting: dict[Job, float] = {}
         self._changed = threading.Condition()
 
-    def wait_for_slowest(self, job: Job, samples_done: float) -> None:
-        """Note how far a stage has come, and block until it is no more than the allowed lead ahead of any other."""
-        with self._changed:
-            self._samples_done[job] = samples_done
-            self._changed.notify_all()
-            self._changed.wait_for(lambda: samples_done - min(self._samples_done.values()) <= self._lead_samples)
+    def wait(self, job: Job, samples_done: float) -> None:
+        """End a stage's turn, if it has one, and block until its next."""
+        waiting = self._samples_of_waiting
 
-    def remove(self, job: Job) -> None:
-        """Let the others stop waiting for a stage that has ended."""
+        def is_its_turn() -> bool:
+            return len(self._updating) < self._at_once and samples_done == min(waiting.values())
+
         with self._changed:
-            self._samples_done.pop(job, None)
+            waiting[job] = samples_done
+            self.leave(job)
+            self._changed.wait_for(is_its_turn)
+            del waiting[job]
+            self._updating.add(job)
+            self._changed.notify_all()  # there may be room for the next in line too
+
+    def leave(self, job: Job) -> None:
+        """End a stage's turn, if it has one."""
+        with self._changed:
+            self._updating.discard(job)
             self._changed.notify_all()
 
 

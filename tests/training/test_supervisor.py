@@ -1,6 +1,8 @@
 """How cores are shared out, and what becomes of a stage whose process dies. Teams are tried in ray_runs/."""
 
 import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from tiny import tiny, whole
@@ -28,6 +30,22 @@ from exo.training import supervisor
 )
 def test_cores_go_to_stages_then_learners_then_threads(changes, cores, jobs, expected):
     assert supervisor.placing(whole(changes), cores, jobs, 10**6)[:4] == (*expected, False)
+
+
+def test_a_free_core_goes_to_the_stage_that_is_furthest_behind():
+    turns = supervisor._Turns(2)
+    turns.wait("ahead", 30)
+    turns.wait("behind", 10)
+    third_has_begun = threading.Event()
+    with ThreadPoolExecutor(2) as threads:
+        threads.submit(turns.wait, "third", 20).add_done_callback(lambda _: third_has_begun.set())
+        assert not third_has_begun.wait(0.2)  # both cores are taken
+        turns.wait("behind", 11)
+        assert not third_has_begun.is_set()
+        ahead = threads.submit(turns.wait, "ahead", 31)
+        assert third_has_begun.wait(10) and not ahead.done()
+        turns.leave("behind")
+        ahead.result(10)
 
 
 def test_a_short_stage_stays_in_this_process_unless_learners_are_asked_for():

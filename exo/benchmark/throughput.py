@@ -12,7 +12,7 @@ from exo.config import Config
 from exo.config.settings import changed
 from exo.envs.stepping import Stepper
 from exo.evaluation.trained import open_trained
-from exo.rl.policy import MlpPolicy
+from exo.rl.actor import Actor
 from exo.rl.ppo import PPO
 from exo.setup.resolve import resolve
 from exo.setup.setup import TRAINING, Setup
@@ -22,7 +22,7 @@ from exo.training.plan import make_plan, starting_walker
 
 PROFILED_FUNCTIONS: dict[str, Callable[..., object]] = {
     "physics": Stepper.run,
-    "the policies' actions": MlpPolicy.act,
+    "the policies' actions": Actor.act,
     "PPO's updates": PPO.update,
 }
 """For each part of a stage whose share of the time is shown, the function that does it."""

@@ -10,8 +10,11 @@ from llvmlite.binding import get_host_cpu_features
 
 from exo.config import PPOConfig
 
-HAS_ONEDNN = torch.backends.mkldnn.is_available()
-"""Whether torch was built with the library oneDNN, as it is for x86 processors."""
+ONEDNN_IS_QUICKER = torch.backends.mkldnn.is_available() and get_host_cpu_features().get("avx512f", False)
+"""Whether float32 products should go to the library oneDNN, and not to MKL as torch would have it.
+
+On AMD's processors only oneDNN uses AVX-512, and is then twice as fast. Without AVX-512 it is a tenth slower than MKL.
+"""
 NARROW = 16
 """A float32 product that has a side this short takes less time than a call to oneDNN does."""
 
@@ -29,11 +32,8 @@ def dtype_of(settings: PPOConfig) -> torch.dtype:
 
 
 def product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    """Return the matrix product `left @ right`.
-
-    Torch gives bfloat16 to oneDNN by itself. It gives float32 to MKL, which on AMD's processors is half as fast.
-    """
-    if left.dtype == torch.float32 and left.is_cpu and HAS_ONEDNN and min(*left.shape, right.shape[1]) > NARROW:
+    """Return the matrix product `left @ right`. Torch gives bfloat16 to oneDNN by itself."""
+    if ONEDNN_IS_QUICKER and left.dtype == torch.float32 and left.is_cpu and min(*left.shape, right.shape[1]) > NARROW:
         return torch.ops.mkldnn._linear_pointwise(left, right.T, None, "none", [], "")  # with no bias or activation
     return torch.mm(left, right)
 

@@ -103,7 +103,9 @@ def test_acting_runs_the_same_network(weights):
 
 
 @pytest.mark.parametrize("shape", [(40, 30, 20), (3, 30, 20), (0, 30, 20), (40, 0, 20)], ids=str)
-def test_a_product_is_numpys_however_its_factors_lie_in_memory(shape):
+@pytest.mark.parametrize("onednn", {False, torch.backends.mkldnn.is_available()})
+def test_a_product_is_numpys_however_its_factors_lie_in_memory(shape, onednn, monkeypatch):
+    monkeypatch.setattr("exo.rl.precision.ONEDNN_IS_QUICKER", onednn)
     rows, inner, columns = shape
     rng = np.random.default_rng(0)
     left, right = rng.normal(size=(rows, inner)).astype("f"), rng.normal(size=(inner, columns)).astype("f")

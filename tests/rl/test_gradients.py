@@ -1,6 +1,7 @@
 """The written-out gradients against autograd, on the loss as the papers give it."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -61,7 +62,7 @@ def find_gradients(learner, seen, returns, batch, teacher_weight=0.0):
 @pytest.mark.parametrize("as_on_a_gpu", [False, True])
 def test_the_gradients_and_figures_are_autograds(weights, teacher_weight, as_on_a_gpu, monkeypatch):
     seen, returns, arrays = made_up_samples(weights)
-    batch = Batch(*map(torch.tensor, arrays))
+    batch = SimpleNamespace(**{name: torch.tensor(array) for name, array in asdict(arrays).items()})
     own = {name: torch.tensor(x, requires_grad=True) for name, x in weights.items()}
     mean = network(under("actor", own), torch.tensor(seen[:, SPEC.views] * SIGNS)).flatten(1) @ torch.tensor(MIX)
     new, old = (torch.distributions.Normal(centre, 0.2) for centre in (mean, batch.old_mean))
@@ -141,7 +142,7 @@ def test_a_gradient_that_is_not_a_number_changes_nothing_and_the_moments_come_ba
 
     first = ppo.PPO(SPEC, settings, weights, STEADY, ALONE)
     seen, returns, arrays = batch
-    spoilt = seen, returns * np.nan, arrays._replace(advantage=arrays.advantage * np.nan)
+    spoilt = seen, returns * np.nan, replace(arrays, advantage=arrays.advantage * np.nan)
     np.testing.assert_equal(step(first, spoilt), weights)
     second, fresh = (ppo.PPO(SPEC, settings, moved, STEADY, ALONE) for moved in [step(first, batch)] * 2)
     second.load_state_dict(first.state_dict())

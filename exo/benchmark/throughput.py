@@ -10,6 +10,8 @@ from exo.benchmark.figure import SIMULATION_RATE, Figure, calls_a_second
 from exo.benchmark.main_job import MODEL, MainJob
 from exo.config import Config
 from exo.config.settings import changed
+from exo.envs.bodies import Bodies
+from exo.envs.randomisation import Episodes
 from exo.envs.stepping import Stepper
 from exo.evaluation.trained import open_trained
 from exo.rl.actor import Actor
@@ -20,12 +22,15 @@ from exo.training.envs import training_env
 from exo.training.learners import Order, in_this_process
 from exo.training.plan import make_plan, starting_walker
 
-PROFILED_FUNCTIONS: dict[str, Callable[..., object]] = {
+FunctionsByPart = dict[str, Callable[..., object]]
+PROFILED_FUNCTIONS: FunctionsByPart = {
     "physics": Stepper.run,
     "the policies' actions": Actor.act,
     "PPO's updates": PPO.update,
 }
 """For each part of a stage whose share of the time is shown, the function that does it."""
+NEW_PATIENT_FUNCTIONS: FunctionsByPart = {"drawing": Episodes.draw, "setting up": Bodies.admit}
+"""What an episode's new patient takes. The drawing is that of the whole episode, so this errs on the high side."""
 
 
 def setup_of(job: MainJob, model: str = MODEL) -> Setup:
@@ -44,10 +49,12 @@ def details(job: MainJob, seconds: float) -> Iterator[Figure]:
     on_mujoco = _stepping_rate("mujoco", job.cores, seconds)
     yield Figure("stepping alone on MuJoCo, as evaluation does", on_mujoco, SIMULATION_RATE)
     yield Figure("an assisted stage on one core", _samples_a_second(setup_of(job), seconds), "samples/s")
-    yield from _shares_of_time(setup_of(job), seconds)
-    one_patient = _samples_a_second(setup_of(job, "frail"), seconds)
-    population = _samples_a_second(setup_of(job, "easy"), seconds)
-    yield Figure("cost of a new patient each episode", 100 * (1 - population / one_patient), "%", at_most=10)
+    percents = _percents_of_time(setup_of(job), seconds, PROFILED_FUNCTIONS)
+    percents["observations, rewards and the rest"] = 100 - sum(percents.values())
+    for part, percent in percents.items():
+        yield Figure(f"  time on {part}", percent, "%")
+    on_patients = _percents_of_time(setup_of(job, "easy"), seconds, NEW_PATIENT_FUNCTIONS)
+    yield Figure("a population's time on a new patient each episode", sum(on_patients.values()), "%", at_most=10)
 
 
 def _stepping_rate(engine: str, threads: int, seconds: float) -> float:
@@ -77,17 +84,14 @@ def _samples_a_second(setup: Setup, seconds: float) -> float:
         return calls_a_second(lambda: learner.ask("update"), seconds) * setup.config.ppo.update_samples
 
 
-def _shares_of_time(setup: Setup, seconds: float) -> Iterator[Figure]:
-    """Profile an assisted stage, and yield the per cent of its time that each part takes."""
+def _percents_of_time(setup: Setup, seconds: float, functions: FunctionsByPart) -> dict[str, float]:
+    """Profile an assisted stage, and return the per cent of its time that each of these parts takes."""
     profile = cProfile.Profile()
     with in_this_process(assisted_stage(setup)) as learner:
         learner.ask("update")  # the first loads the kernels
         profile.runcall(calls_a_second, lambda: learner.ask("update"), seconds)
     seconds_by_code = {entry.code: entry.totaltime for entry in profile.getstats()}
     total_s = seconds_by_code[calls_a_second.__code__]
-    percents = {}
-    for part, function in PROFILED_FUNCTIONS.items():
-        percents[part] = 100 * seconds_by_code[inspect.unwrap(function).__code__] / total_s
-    percents["observations, rewards and the rest"] = 100 - sum(percents.values())
-    for part, percent in percents.items():
-        yield Figure(f"  time on {part}", percent, "%")
+    return {
+        part: 100 * seconds_by_code[inspect.unwrap(function).__code__] / total_s for part, function in functions.items()
+    }

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, redirect_stderr
 from functools import partial
 from http.client import HTTPConnection
+from importlib.util import find_spec
 from io import StringIO
 from pathlib import Path
 
@@ -132,6 +133,9 @@ def motions(folder: Path) -> Iterator[Figure]:
     """Time the reading of a short walk and of a long one, in each format."""
     for name, write in WRITERS.items():
         path = folder / name
+        if path.suffix == ".c3d" and not find_spec("ezc3d"):  # PyPI has no wheel of it for Linux on ARM
+            print("C3D is left out, since ezc3d is not installed.", file=sys.stderr)
+            continue
         for seconds in (SHORT_MOTION_S, LONG_MOTION_S_BY_SUFFIX.get(path.suffix, LONG_MOTION_S)):
             write(long_walk(seconds), path)
             if seconds == SHORT_MOTION_S:

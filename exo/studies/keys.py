@@ -79,6 +79,8 @@ def job_key(setup: Setup, condition: str, *more: object, ignored: Iterable[str] 
     ignored = [*ignored, "out", *MACHINE, *COUNTED_OTHERWISE, *IGNORED[condition]]
     if condition != "healthy":
         ignored += HEALTHY_STAGE_SECTIONS
+    if config.ppo.precision == "auto":  # it is then the processor's choice, and where a job runs does not count
+        ignored.append("ppo.precision")
     settings = {name: value for name, value in settings.items() if not within(name, ignored)}
     described = json.dumps([settings, setup.model_of(condition).digest, _device_of(setup, condition), *more])
     by_value = json.loads(described, parse_int=float, parse_float=lambda text: round(float(text), DECIMALS) + 0.0)

@@ -80,7 +80,7 @@ class Stage:
         curriculum_speed = 1.0
         if start and config.curriculum.samples:
             curriculum_speed = max(1.0, scheduled * self.update_samples / config.curriculum.samples)
-        shared_critics = {"exo": "walker"} if _share_a_critic(self.env) else {}
+        shared_critics = {"exo": "walker"} if _share_a_critic(self.env, schedules) else {}
         self.runner = Runner(
             Collector(self.env), specs, learning, config.ppo, seed, rollout_s, team, curriculum_speed, shared_critics
         )
@@ -210,12 +210,13 @@ def schedules_of(config: Config, stage: str, start: Policies | None) -> dict[str
     return {"walker": walker, "exo": exo}
 
 
-def _share_a_critic(env: WalkingEnv) -> bool:
-    """Return whether both agents learn, at the same instants and for the same reward, so that their values agree."""
+def _share_a_critic(env: WalkingEnv, schedules: dict[str, Schedule]) -> bool:
+    """Return whether both agents learn, and their critics would learn the same values at the same rate."""
     task = env.task
     if "exo" not in task.periods or env.policies:
         return False
-    return task.periods["exo"] == task.periods["walker"] and task.rewards["exo"] is task.reward
+    values_agree = task.periods["exo"] == task.periods["walker"] and task.rewards["exo"] is task.reward
+    return values_agree and schedules["exo"].critic_speedup == schedules["walker"].critic_speedup
 
 
 def _first_weights(

@@ -133,7 +133,13 @@ def test_which_stages_are_trained(changes, stages):
 
 @pytest.mark.parametrize(
     ("changes", "is_shared"),
-    [({}, True), ({"exo.frequency": 20}, False), ({"exo.reward": "effort"}, False), ({"frozen_walker": True}, False)],
+    [
+        ({}, True),
+        ({"exo.frequency": 20}, False),
+        ({"exo.reward": "effort"}, False),
+        ({"frozen_walker": True}, False),
+        ({"schedule.exo.critic_speedup": 5}, False),
+    ],
     ids=str,
 )
 def test_the_agents_share_a_critic_only_where_their_values_agree(changes, is_shared):

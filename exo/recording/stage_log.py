@@ -1,6 +1,5 @@
 """Keep all that one stage produces as it trains: a row of figures for each update, checkpoints and best policies."""
 
-import sys
 from pathlib import Path
 
 from exo.recording.checkpoints import best_in, load_latest, save_latest
@@ -39,21 +38,19 @@ class StageLog:
         self.updates = self.saved.info["updates"] if self.saved else 0
         self._rows_reached = len(history_of(self.saved))
 
-    def add(self, row: dict[str, float]) -> dict[str, float] | None:
+    def add(self, row: dict[str, float]) -> bool:
         """Count one more update, and log its row of figures.
 
         Returns:
-            The row as it is kept, or None if this update was already logged before a `rewind`.
+            Whether the update is new. It is not if it was already logged before a `rewind`.
         """
         self.updates += 1
         self._rows_reached += 1
         if self._rows_reached <= len(self._history):
-            return None
-        # A row from another process has its own copy of each name, which would add up over a long training.
-        kept_row = {sys.intern(name): value for name, value in row.items()}
-        self._history.append(kept_row)
+            return False
+        self._history.append(row)
         self._tensorboard.add(int(row["samples"]), row)
-        return kept_row
+        return True
 
     def save(self, parts: list[Checkpoint]) -> None:
         """Save the stage's checkpoint, with its history, and the best policies so far in a file of their own.
@@ -65,7 +62,7 @@ class StageLog:
         arrays = {}
         for part in parts:
             arrays.update(part.arrays)
-        self.saved = with_history(Checkpoint(arrays, parts[0].info), self._history[: self._rows_reached])
+        self.saved = with_history(Checkpoint(arrays, parts[0].info), self._history, self._rows_reached)
         save_latest(self.saved, self._folder)
         self._save_best()
 

@@ -40,7 +40,7 @@ class Checkpoint:
 
     def to_bytes(self) -> bytes:
         """Return the contents of the checkpoint's file."""
-        arrays = {name: np.array(array, order="C") for name, array in self.arrays.items()}
+        arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
         header = {"format": FORMAT, "checksum": _checksum(arrays, self.info), "info": self.info}
         return safetensors.numpy.save(arrays, {"exo": json.dumps(header)})
 

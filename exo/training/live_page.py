@@ -75,7 +75,7 @@ class LivePage(Watcher):
         if self.server:
             self.server.close()
 
-    def _add_rows(self, stage: str, rows: History) -> None:
+    def _add_rows(self, stage: str, rows: History | list[dict[str, float]]) -> None:
         """Extend a stage's learning curve, and show how far it has come."""
         self._feed.add_updates(stage, rows)
         if rows:

@@ -240,9 +240,8 @@ def _run_updates(
     while not ending:
         is_last = log.updates + 1 == total_updates
         row, frames = learners.ask("step", is_last, job.watched)[0]  # the first learner speaks for the team
-        new_row = log.add(row)
-        if new_row:
-            yield Progress(job.stage, new_row, frames, seed, job.run)
+        if log.add(row):
+            yield Progress(job.stage, row, frames, seed, job.run)
         ending = is_last or stopping()
         if ending or time.monotonic() - saved_at > CHECKPOINT_S:
             log.save(learners.ask("to_checkpoint"))

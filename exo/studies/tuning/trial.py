@@ -123,7 +123,7 @@ def train_round(search: Search, number: int, point: Point, donor: Checkpoint | N
     with threadpool_limits(1):
         spent = trial.train(number, spent, until=search.samples * round_number // search.tune.rounds)
         score = trial.score()
-    trial.history[-1]["selection_reward"] = score
+    trial.history.amend({"selection_reward": score})
     trial.best = replace(trial.policies(), extra={"score": score, "chosen_at": trial.samples})
 
     row = {

@@ -7,7 +7,7 @@ import threading
 import uuid
 from array import array
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -77,7 +77,7 @@ class Feed:
             self._frames[condition].extend(frames)
             self._frame_counts[condition] += len(frames)
 
-    def add_updates(self, stage: str, rows: Sequence[Mapping[str, float]]) -> None:
+    def add_updates(self, stage: str, rows: Iterable[Mapping[str, float]]) -> None:
         """Add rows of `training.csv`, one for each PPO update, to the learning curve of a stage of training."""
         numbers = [row.get(column, np.nan) for row in rows for column in REWARD_COLUMNS]
         with self._lock:

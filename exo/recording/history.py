@@ -22,8 +22,8 @@ from exo.rl.checkpoint import Checkpoint
 class History:
     """A row for each update, of figures by name. Not every row has every figure.
 
-    The numbers are kept in columns, with NaN for what is absent. As dictionaries they would take ten times the memory,
-    which a long training would feel.
+    The numbers are kept in columns, with NaN for what is absent. As dictionaries they would take several times the
+    memory, which a long training would feel.
     """
 
     def __init__(self) -> None:

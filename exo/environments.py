@@ -51,6 +51,9 @@ def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **setti
         raise ExoError(f"The device {config.exo.device} has no motor for an action to command.")
     of_patient = {"recipe": config.recipe, "f0": config.f0, "model_changes": config.model_changes}
     trained = open_trained(None, config.model, of_patient | {"controller": "zero"})
+    if trained.setup.config.body != config.body:  # the walker knows no other
+        setup = _resolve({"model": "crippled_knee"} | settings | {"recipe": trained.setup.config.recipe})
+        config = setup.config
     _warn_if_unpractised(trained, setup)
     policies = trained.policies["zero_torque"]
     task = replace(

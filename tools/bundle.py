@@ -110,15 +110,15 @@ def publish_policies(name: str, run: Run) -> None:
     Only a walker that other trainings start from keeps its critic.
     """
     preset = _preset_of(name)
-    everyday = Setup.load(run.folder).model.body.everyday
+    body = Setup.load(run.folder).model.body
     if preset in FIRST_WALKERS:
-        path = bundle_path(preset, FIRST_WALKERS[preset], everyday=everyday)
+        path = bundle_path(preset, FIRST_WALKERS[preset], body.kind)
         Policies.load(run.paths.best("healthy")).to_checkpoint().save(path)
     if preset not in preset_files():
         return
 
     like_myoleg = name.endswith(LIKE_MYOLEG)
-    has_own_healthy_walker = everyday and "healthy" in Plan.load(run.folder).stages
+    has_own_healthy_walker = body.everyday and "healthy" in Plan.load(run.folder).stages
     for condition in run.conditions:
         if condition == "healthy" and not (like_myoleg or has_own_healthy_walker):
             continue  # benjaSIM's serves
@@ -126,9 +126,9 @@ def publish_policies(name: str, run: Run) -> None:
         if condition == "assisted" and run.paths.controller().is_file():  # the exo agent was held frozen
             policies = policies.with_exo_agent(Policies.load(run.paths.controller()))
         if has_own_healthy_walker:  # until that file exists, `bundle_path` would give benjaSIM's in its place
-            path = bundle_path(preset, "unassisted", like_myoleg, everyday).with_stem(condition)
+            path = bundle_path(preset, "unassisted", body.kind, like_myoleg).with_stem(condition)
         else:
-            path = bundle_path(preset, condition, like_myoleg, everyday)
+            path = bundle_path(preset, condition, body.kind, like_myoleg)
         actors = {agent: prefixed("actor", under("actor", weights)) for agent, weights in policies.weights.items()}
         replace(policies, weights=actors).to_checkpoint().save(path)
 
@@ -182,7 +182,7 @@ def _config_of(name: str, entry: Entry, arguments: Arguments) -> Config:
 
 def _preset_of(name: str) -> str:
     """Return an entry's name without the ending that says which of a preset's bodies it is for."""
-    return name.removesuffix(LIKE_MYOLEG).removesuffix("_rigid")
+    return name.removesuffix(LIKE_MYOLEG).removesuffix("_rigid").removesuffix("_former")
 
 
 def _keys_of_public_files(entry: Entry) -> list[str]:

@@ -21,7 +21,7 @@ from exo.body.tested_groups import tested_group
 from exo.errors import ExoError, reworded
 from exo.files import read_json, read_text, write_file
 
-FORMAT = 2
+FORMAT = 3
 """The format of `anatomy.json`."""
 MOTOR_CONTROL_KEY = "nerves"
 """The key under which `anatomy.json` holds a body's `motor_control`. It counts in the digest, so it cannot change."""
@@ -29,6 +29,8 @@ SIDES = ("r", "l")
 """The two sides, in the order of every array that has both."""
 LUMBAR_AXES = {"lumbar_extension": (0, -1, 0), "lumbar_bending": (1, 0, 0), "lumbar_rotation": (0, 0, 1)}
 """The axis of each hinge between the pelvis and the torso, as forward, left and up."""
+PASSIVE_JOINTS = ("mtp_angle", "arm_flexion")
+"""The joints that no muscle crosses, and that the walker therefore does not control."""
 GROUP_ACTIONS = {
     "hip_flexors": ("hip_flexion", 1),
     "hip_extensors": ("hip_flexion", -1),
@@ -183,18 +185,35 @@ class Size:
 
 @dataclass(frozen=True)
 class MotorControl:
-    """What marks the everyday body, whose servo weakens with its muscles and whose senses can all be late.
+    """What marks an everyday body, which stands, walks at any speed, and feels everything late."""
 
-    The figures are those that the body was first made with, and count only in its digest. Those in use are the
-    recipe's.
-    """
+    servo_weakens: bool = False
+    """Whether each joint's servo loses its stiffness and damping as the muscles there lose their strength."""
+    of_format_2: dict[str, Any] | None = None
+    """What a file of format 2 held in place of this. Nothing reads it, but it counts in that body's digest."""
 
-    delay: float
-    """How late the senses are, in seconds."""
-    motor_noise: float
-    """The noise in the muscles' excitations, as a share of them."""
-    gains: dict[str, list[float]]
-    """The servo's three gains at each joint, as in the setting `walker.gains`."""
+    @classmethod
+    def from_table(cls, table: dict[str, Any]) -> "MotorControl":
+        """Return what `anatomy.json` holds. Every servo of format 2 weakened, and its file does not say so."""
+        return cls(**table) if "servo_weakens" in table else cls(servo_weakens=True, of_format_2=table)
+
+    def table(self) -> dict[str, Any]:
+        """Return it as `anatomy.json` holds it."""
+        return self.of_format_2 or {"servo_weakens": self.servo_weakens}
+
+
+@dataclass(frozen=True)
+class EnergyPrices:
+    """The four coefficients of the `work` energy model. The defaults are those of a body whose file gives none."""
+
+    slow_heat: float = 25.0
+    """The heat of holding a force in the slow fibres that are recruited first, in W for each kg of active muscle."""
+    full_heat: float = 89.0
+    """The heat of holding a force at full activation, in W for each kg of muscle."""
+    efficiency: float = 0.4
+    """The joules of work that shortening fibres do for each joule that they spend beyond that heat."""
+    lengthening: float = 0.1
+    """The joules that lengthening fibres spend for each joule that they absorb."""
 
 
 @dataclass(frozen=True)
@@ -210,19 +229,42 @@ class Body:
     muscles: tuple[Muscle, ...]
     tissues: tuple[Tissue, ...] = ()
     motor_control: MotorControl | None = None
-    """None for a rigid body. There a stiff servo that weakness leaves alone holds the pose, and nothing is noisy."""
+    """None for a rigid body, which only imitates."""
     size: Size = Size()
     reflexes: tuple[Reflex, ...] = ()
+    energy: EnergyPrices = EnergyPrices()
 
     @property
     def everyday(self) -> bool:
-        """Whether it is the everyday body, which stands and walks at any speed, and not a rigid one."""
+        """Whether it stands and walks at any speed, as the everyday body and the former one do, and is not rigid."""
         return self.motor_control is not None
 
     @cached_property
     def coordinate_names(self) -> list[str]:
         """The name of each coordinate, in order."""
         return [coordinate.name for coordinate in self.coordinates]
+
+    @property
+    def kind(self) -> str:
+        """Which of benjaSIM's bodies it is, or is most like, as the setting `body` names them."""
+        if not self.everyday:
+            return "rigid"
+        return "former" if self.servo_weakens else "everyday"
+
+    @property
+    def servo_weakens(self) -> bool:
+        """Whether each joint's servo loses its stiffness and damping as the muscles there lose their strength."""
+        return self.motor_control is not None and self.motor_control.servo_weakens
+
+    @cached_property
+    def driven(self) -> np.ndarray:
+        """The indices of the coordinates that the walker controls, which are all but those of `PASSIVE_JOINTS`."""
+        return np.flatnonzero([sideless(name) not in PASSIVE_JOINTS for name in self.coordinate_names])
+
+    @cached_property
+    def driven_names(self) -> list[str]:
+        """The names of those coordinates, in the order of the walker's actions."""
+        return [self.coordinate_names[index] for index in self.driven]
 
     @cached_property
     def coordinate_ranges(self) -> np.ndarray:
@@ -311,9 +353,10 @@ class Body:
                     for muscle in stored["muscles"]
                 ),
                 tissues=tuple(Tissue(**tissue) for tissue in stored.get("tissues", ())),
-                motor_control=MotorControl(**stored[MOTOR_CONTROL_KEY]) if MOTOR_CONTROL_KEY in stored else None,
+                motor_control=MotorControl.from_table(control) if (control := stored.get(MOTOR_CONTROL_KEY)) else None,
                 size=Size(**stored.get("size", {})),
                 reflexes=tuple(Reflex(**reflex) for reflex in stored.get("reflexes", ())),
+                energy=EnergyPrices(**stored.get("energy", {})),
             )
         except (KeyError, TypeError) as error:
             raise ExoError(f"{folder / 'anatomy.json'} is damaged: {error!r}.") from error
@@ -347,13 +390,18 @@ class Body:
         if self.tissues:
             optional["tissues"] = [_without_defaults(tissue) for tissue in self.tissues]
         if self.motor_control:
-            optional[MOTOR_CONTROL_KEY] = asdict(self.motor_control)
+            optional[MOTOR_CONTROL_KEY] = self.motor_control.table()
         if self.size.of:
             optional["size"] = asdict(self.size)
         if self.reflexes:
             optional["reflexes"] = [asdict(reflex) for reflex in self.reflexes]
+        if self.energy != EnergyPrices():
+            optional["energy"] = asdict(self.energy)
+        lowest_format = 2 if optional else 1
+        if "energy" in optional or (self.motor_control and not self.motor_control.of_format_2):
+            lowest_format = FORMAT
         required = {
-            "format": FORMAT if optional else 1,  # the lowest that can hold it
+            "format": lowest_format,
             "name": self.name,
             "credit": self.credit,
             "coordinates": [asdict(coordinate) for coordinate in self.coordinates],

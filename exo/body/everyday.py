@@ -1,7 +1,7 @@
 """Build benjaSIM's everyday body from its rigid one and `models/benjasim/everyday.toml`. See docs/model.md.
 
-The everyday body adds a lumbar joint with its muscles, passive tissue, and better figures for fibres and tendons. The
-package ships the result, and `python -m exo.body.everyday` rebuilds it.
+The everyday body adds a lumbar joint with its muscles, toes, passive tissue, and better figures for the trunk, the
+fibres and the tendons. The package ships the result, and `python -m exo.body.everyday` rebuilds it.
 """
 
 from dataclasses import replace
@@ -10,44 +10,87 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from exo.body.body import LUMBAR_AXES, SIDES, Body, Coordinate, MotorControl, Muscle, Tissue, along_tendon, sideless
+from exo.body.body import LUMBAR_AXES, SIDES, Body, Coordinate, EnergyPrices, MotorControl, Muscle, Tissue, along_tendon, sideless
 from exo.body.myoleg import CREDIT, MyoLeg, build_segments
 from exo.body.paths import NUDGE_RAD, fit_path, random_poses
-from exo.body.presets import EVERYDAY, HEALTHY, benjasim_body
-from exo.body.skeleton import Hinge, write_skeleton
+from exo.body.presets import HEALTHY, benjasim_body, benjasim_folder
+from exo.body.skeleton import Hinge, Segment, weld, write_skeleton
 from exo.files import asset_folder, read_toml
 
 SOURCES = (
-    " Muscle parameters from Rajagopal et al. (2016). Trunk muscles and the lumbar joint's place from OpenSim's "
-    "gait2392 (Delp, Thelen, Seth, Anderson and others), CC BY 3.0."
+    " Muscle parameters and the trunk's masses from Rajagopal et al. (2016). Trunk muscles and the lumbar joint's "
+    "place from OpenSim's gait2392 (Delp, Thelen, Seth, Anderson and others), CC BY 3.0."
 )
 """What the everyday body adds to the rigid one's credit."""
 TRUNK_POSES = 600
 """How many random poses of the lumbar joint a trunk muscle's path is fitted to."""
 
 
-def build_everyday() -> Body:
-    """Return the everyday body, built anew. This needs MyoSuite's model files."""
-    figures = read_toml(asset_folder("models") / HEALTHY / "everyday.toml")
-    rigid = benjasim_body(rigid=True)
+def build_everyday(figures: dict[str, Any]) -> Body:
+    """Return the everyday body, built anew from the tables of `everyday.toml`. This needs MyoSuite's model files."""
+    rigid = benjasim_body("rigid")
+    segments, heels, foot_length = build_segments(MyoLeg(), np.radians(figures["knee"]["stop"]), in_parts=True)
+    *below_the_waist, torso = segments
+    segments = [*(_with_toe_joint(segment, figures["toes"]) for segment in below_the_waist), *_trunk(torso, figures)]
+    skeleton = write_skeleton(segments, heels, foot_length, sole=figures["sole"], **figures["skeleton"])
 
-    lumbar_range = np.radians(figures["lumbar"]["range"])
-    lumbar = [Hinge(name, np.array(axis, float), -lumbar_range, lumbar_range) for name, axis in LUMBAR_AXES.items()]
-    knee_stop = np.radians(figures["skeleton"].pop("knee_stop"))
-    segments, heels, foot_length = build_segments(MyoLeg(), knee_stop, (np.array(figures["lumbar"]["place"]), lumbar))
-    skeleton = write_skeleton(segments, heels, foot_length, **figures["skeleton"])
-    coordinates = (*rigid.coordinates, *(Coordinate(hinge.name, hinge.low, hinge.high) for hinge in lumbar))
+    fitted = {coordinate.name: coordinate for coordinate in rigid.coordinates}  # the ranges of the muscles' paths
+    hinges = [hinge for segment in segments for hinge in segment.hinges]
+    coordinates = tuple(fitted.get(hinge.name, Coordinate(hinge.name, hinge.low, hinge.high)) for hinge in hinges)
 
     legs = [replace(muscle, **_fibres(figures, *figures["legs"][sideless(muscle.name)])) for muscle in rigid.muscles]
     trunk = [_trunk_muscle(figures, name, side) for side in SIDES for name in figures["trunk"]]
     muscles = (*_with_achilles(legs, figures["tendons"]), *trunk)
+    tissues = tuple(
+        _tissue(entry, coordinate.name)
+        for coordinate in coordinates
+        for entry in figures["tissues"].get(sideless(coordinate.name), [])
+    )
+    prices = EnergyPrices(**figures["energy"])
+    return Body(HEALTHY, CREDIT + SOURCES, skeleton, coordinates, muscles, tissues, MotorControl(), energy=prices)
 
-    tissues = []
-    for side in SIDES:
-        for joint, (sign, log_moment, rate_per_deg) in figures["tissues"].items():
-            tissues.append(Tissue(f"{joint}_{side}", float(sign * np.exp(log_moment)), float(np.degrees(rate_per_deg))))
-    motor_control = MotorControl(**figures["motor_control"])
-    return Body(HEALTHY, CREDIT + SOURCES, skeleton, coordinates, muscles, tuple(tissues), motor_control)
+
+def _with_toe_joint(segment: Segment, figures: dict) -> Segment:
+    """Return the toes with their hinge, whose angle rises as they bend upwards. Any other segment stays as it is."""
+    if sideless(segment.name) != "toes":
+        return segment
+    low, high = np.radians(figures["range"])
+    hinge = Hinge(segment.name.replace("toes", "mtp_angle"), np.array([0, -1.0, 0]), low, high, figures["damping"])
+    return replace(segment, hinges=[hinge])
+
+
+def _trunk(torso: Segment, figures: dict) -> list[Segment]:
+    """Return the torso on its lumbar joint. Its mass stays, and is shared out as that of a trunk with hanging arms."""
+    place = np.array(figures["lumbar"]["place"])
+    reach = np.radians(figures["lumbar"]["range"])
+    hinges = [Hinge(name, np.array(axis, float), -reach, reach) for name, axis in LUMBAR_AXES.items()]
+    right_arm = np.array(figures["masses"]["arm"])
+    left_arm = right_arm * [1, 1, -1, 1, 1, 1, 1]
+    chest = np.array([figures["masses"]["torso"]])
+    share = torso.mass / np.vstack([chest, right_arm, left_arm])[:, 0].sum()
+
+    def welded(parts):
+        inertias = np.array([np.diag(moments) for moments in parts[:, 4:]])
+        return weld(share * parts[:, 0], place + parts[:, 1:4], share * inertias)
+
+    if "arms" not in figures:
+        return [Segment("torso", "pelvis", place, *welded(np.vstack([chest, right_arm, left_arm])), hinges)]
+    out = [Segment("torso", "pelvis", place, *welded(chest), hinges)]
+    for side, arm, y in (("r", right_arm, -0.17), ("l", left_arm, 0.17)):
+        hinge = Hinge(f"arm_flexion_{side}", np.array([0, -1.0, 0]), -1.5, 1.5, figures["arms"]["damping"])
+        out.append(Segment(f"arm_{side}", "torso", place + [0, y, 0.3715], *welded(arm), [hinge]))
+    return out
+
+
+def _tissue(entry: dict, coordinate: str) -> Tissue:
+    """Return the tissue that an entry of the table `tissues` puts at a coordinate."""
+    if "stiffness" in entry:
+        return Tissue(coordinate, 0.0, 0.0, entry["stiffness"], end=float(np.radians(entry.get("rest", 0))))
+    tissue = Tissue(coordinate, entry["moment"], float(np.degrees(entry["rate"])))
+    if "coupled" not in entry:
+        return tissue
+    side_suffix = coordinate.removeprefix(sideless(coordinate))
+    return replace(tissue, coupled=entry["coupled"] + side_suffix, ratio=entry["ratio"])
 
 
 def _fibres(figures: dict, force: float, optimal: float, slack: float, pennation: float) -> dict[str, Any]:
@@ -87,4 +130,4 @@ def _trunk_muscle(figures: dict, name: str, side: str) -> Muscle:
 
 
 if __name__ == "__main__":
-    build_everyday().save(asset_folder("models") / HEALTHY / EVERYDAY)
+    build_everyday(read_toml(asset_folder("models") / HEALTHY / "everyday.toml")).save(benjasim_folder("everyday"))

@@ -38,13 +38,13 @@ ONE_PATIENT_TABLES = ("patient", "activation_time", "shortening", *EXAM_TABLES)
 """The tables that a file with a `[population]` cannot have."""
 
 
-def read_model(tables: Mapping[str, Any], file: Path | None, rigid: bool, changes: Mapping[str, Any]) -> Model:
+def read_model(tables: Mapping[str, Any], file: Path | None, kind: str, changes: Mapping[str, Any]) -> Model:
     """Return the model that a file's tables describe.
 
     Args:
         tables: What the file holds, without its `format`.
         file: The file's path, which messages name and its own relative paths start from. None if there is no file.
-        rigid: Whether the body named `benjasim` is the rigid one.
+        kind: The `Body.kind` of the body that is named `benjasim`.
         changes: New values for keys of the file, by dotted name.
 
     Raises:
@@ -54,7 +54,7 @@ def read_model(tables: Mapping[str, Any], file: Path | None, rigid: bool, change
     folder = file.parent if file else Path()
     tables = _with_changes(tables, changes, folder, source)
     _check_keys(tables, source)
-    unscaled_body, twin_notes = _load_body(tables.get("body", HEALTHY), folder, rigid)
+    unscaled_body, twin_notes = _load_body(tables.get("body", HEALTHY), folder, kind)
     person = tables.get("patient", {})
     _check_person(person, source)
     body = scaled(unscaled_body, person.get("mass_kg"), person.get("height_m"))
@@ -62,7 +62,7 @@ def read_model(tables: Mapping[str, Any], file: Path | None, rigid: bool, change
     written_by_hand = tables.get("body") != SAVED_BODY
     if written_by_hand:
         check_fractions(tables.get("f0", {}))
-    knobs = {kind: resolve_knobs(body, kind, tables.get(kind, {})) for kind in IMPAIRMENTS}
+    knobs = {name: resolve_knobs(body, name, tables.get(name, {})) for name in IMPAIRMENTS}
     with reworded(ExoError, source):
         load = resolve_load(tables.get("load", {}))
         findings = Findings.from_tables(body, tables)
@@ -109,7 +109,7 @@ def one_patient(model: Model, seed: int) -> Model:
     knobs = population.knobs(draw)
     if draw.examined:
         # The population's recipe and settings are left behind too: what trains a whole clinic does not suit one.
-        patient = read_model(draw.examined.exam | {"body": HEALTHY}, None, rigid=False, changes={})
+        patient = read_model(draw.examined.exam | {"body": HEALTHY}, None, kind=model.body.kind, changes={})
         traits = {name: draw.traits[name] for name in population.unusual_traits if name != "slope_deg"}
         description = patient.description
         if (knobs["f0"] < 1).any():
@@ -189,10 +189,10 @@ def _check_person(person: Mapping[str, Any], source: str) -> None:
         check_range(f"patient.{key}", value, *limits[key])
 
 
-def _load_body(name: str, folder: Path, rigid: bool) -> tuple[Body, tuple[str, ...]]:
+def _load_body(name: str, folder: Path, kind: str) -> tuple[Body, tuple[str, ...]]:
     """Return the body that a file's `body` names, and any notes on how it was built from an OpenSim model."""
     if name in (HEALTHY, RIGID):
-        return benjasim_body(rigid or name == RIGID), ()
+        return benjasim_body("rigid" if name == RIGID else kind), ()
     if (folder / name / "anatomy.json").is_file():
         return Body.load(folder / name), ()
     if Path(name).suffix.lower() == ".osim":
@@ -210,7 +210,7 @@ def _read_population(body: Body, tables: Mapping[str, Any], source: str) -> Popu
     if "family" in tables["population"]:
         if tables.get("weakness"):
             raise ExoError(f"{source} has families of patients, so give the weakness in each family's own table.")
-        if body.digest != benjasim_body().digest:
+        if not body.everyday or body.digest != benjasim_body(body.kind).digest:
             raise ExoError(
                 f"{source} has families of patients, who have benjaSIM's everyday body and the natural reward."
             )

@@ -107,14 +107,15 @@ def build_skeleton(source: MyoLeg) -> str:
 
 
 def build_segments(
-    source: MyoLeg, knee_stop: float = 0.0, lumbar: tuple[np.ndarray, list[Hinge]] | None = None
+    source: MyoLeg, knee_stop: float = 0.0, in_parts: bool = False
 ) -> tuple[list[Segment], dict[str, np.ndarray], float]:
     """Return the segments, the heels and the foot's length, as `write_skeleton` takes them.
 
     Args:
         source: The model to measure.
         knee_stop: The knee's lowest angle, in radians.
-        lumbar: The place and the hinges of a lumbar joint. Without one, the torso is welded to the pelvis.
+        in_parts: Whether the torso and the toes are segments of their own, to which the caller must give hinges.
+            Otherwise they are welded to the pelvis and the feet.
     """
     model, data = source.model, source.data
     source.lengths(np.zeros(len(JOINTS)))  # puts it in the zero pose
@@ -136,20 +137,22 @@ def build_segments(
         return Segment(name, parent, origin, mass, centre, inertia, hinges)
 
     trunk_parts = [model.body(index).name for index in range(1, model.body("femur_r").id)]
-    segments = [segment("pelvis", None, ["pelvis"] if lumbar else trunk_parts, [], TO_FORWARD_LEFT_UP)]
+    segments = [segment("pelvis", None, ["pelvis"] if in_parts else trunk_parts, [], TO_FORWARD_LEFT_UP)]
+    foot_parts = ["talus_r", "calcn_r"] if in_parts else ["talus_r", "calcn_r", "toes_r"]
     heels = {}
     for side, to_ours in (("r", TO_FORWARD_LEFT_UP), ("l", np.diag([1, -1, 1]) @ TO_FORWARD_LEFT_UP)):
         segments += [
             segment(f"thigh_{side}", "pelvis", ["femur_r", "patella_r"], JOINTS[:3], to_ours),
             segment(f"shank_{side}", f"thigh_{side}", ["tibia_r"], JOINTS[3:4], to_ours),
-            segment(f"foot_{side}", f"shank_{side}", ["talus_r", "calcn_r", "toes_r"], JOINTS[4:], to_ours),
+            segment(f"foot_{side}", f"shank_{side}", foot_parts, JOINTS[4:], to_ours),
         ]
+        if in_parts:
+            toes = segment(f"toes_{side}", f"foot_{side}", ["toes_r"], [], to_ours)
+            segments.append(replace(toes, origin=to_ours @ (data.body("toes_r").xpos - pelvis)))
         heels[side] = to_ours @ (data.body("calcn_r").xpos - pelvis)
-    if lumbar:
-        place, hinges = lumbar
+    if in_parts:
         torso_parts = [name for name in trunk_parts if name != "pelvis"]
-        torso = segment("torso", "pelvis", torso_parts, [], TO_FORWARD_LEFT_UP)
-        segments.append(replace(torso, origin=place, hinges=hinges))
+        segments.append(segment("torso", "pelvis", torso_parts, [], TO_FORWARD_LEFT_UP))
     return segments, heels, float(model.body("toes_r").pos[0])
 
 

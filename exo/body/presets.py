@@ -6,21 +6,25 @@ from exo.body.body import Body
 from exo.files import asset_folder
 
 HEALTHY = "benjasim"
-"""The name of the healthy model. It has benjaSIM's everyday body, unless the recipe asks for the rigid one."""
+"""The name of the healthy model. It has benjaSIM's everyday body, unless the recipe asks for another."""
 RIGID = "benjasim_rigid"
 """The name of benjaSIM's rigid body, which imitates motions. It has no lumbar joint and no passive tissue."""
-EVERYDAY = "everyday"
-"""The name of the folder that holds the everyday body, and of the one that holds a preset's policies for it."""
+FOLDERS = {"everyday": "everyday", "former": "former", "rigid": ""}
+"""By `Body.kind`, the folder that holds each of benjaSIM's bodies, and that which holds a preset's policies for it."""
 GENERAL = "easy"
 """The population that the rigid body's general walker and controller were trained on."""
 CLINIC = "clinic"
-"""The population that the everyday body's general walker and controller were trained on."""
+"""The population that the former body's general walker and controller were trained on."""
 
 
-def benjasim_body(rigid: bool = False) -> Body:
-    """Return benjaSIM's healthy body: the everyday one, or the rigid one."""
-    folder = asset_folder("models") / HEALTHY
-    return Body.load(folder if rigid else folder / EVERYDAY)
+def benjasim_folder(kind: str) -> Path:
+    """Return the folder of one of benjaSIM's bodies."""
+    return asset_folder("models") / HEALTHY / FOLDERS[kind]
+
+
+def benjasim_body(kind: str = "everyday") -> Body:
+    """Return benjaSIM's healthy body of this `Body.kind`."""
+    return Body.load(benjasim_folder(kind))
 
 
 def preset_files() -> dict[str, Path]:

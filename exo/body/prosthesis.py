@@ -50,4 +50,6 @@ class Prosthesis(Settings):
             for side in self.sides
         ]
         skeleton = ElementTree.tostring(root, encoding="unicode") + "\n"
-        return replace(body, skeleton=skeleton, tissues=(*body.tissues, *springs))
+        replaced = {spring.coordinate for spring in springs}
+        kept = [tissue for tissue in body.tissues if tissue.impairment or tissue.coordinate not in replaced]
+        return replace(body, skeleton=skeleton, tissues=(*kept, *springs))

@@ -4,6 +4,7 @@ That form is a free pelvis, segments that hang from it by hinges, and spheres un
 axes are forward, left and up, and the units are metres, kilograms and radians.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
@@ -17,13 +18,10 @@ DAMPING = 0.3
 """The usual damping of a hinge, in Nm s/rad."""
 LOCKED_ARMATURE = 1e7
 """An inertia so large that a degree of freedom which has it does not move."""
-SOLE = np.array([[0.02, 0.0, -0.026, 0.06], [0.16, -0.035, -0.02, 0.06], [0.185, 0.025, -0.02, 0.06]])
-"""The spheres under a right foot of `SOLE_LENGTH_M`. They are large so that it rolls, as over a heel and toes.
-
-Each has the forward, left and up of its lowest point from the heel's origin, and then its radius.
-"""
+ROCKER_SOLE = {"foot": [[0.02, 0.0, -0.026, 0.06], [0.16, -0.035, -0.02, 0.06], [0.185, 0.025, -0.02, 0.06]]}
+"""The spheres under a right foot that has no toe joint. They are large so that it rolls, as over a heel and toes."""
 SOLE_LENGTH_M = 0.18
-"""The distance from the heel's origin to the toes, for which `SOLE` is given. It scales with the foot."""
+"""The distance from the heel's origin to the toes, for which a sole is given. It scales with the foot."""
 SOLREF = "0.04 0.75"
 """MuJoCo's time constant in seconds, and damping ratio, for a sole's contact with the floor."""
 SOLIMP = "0.1 0.95 0.012"
@@ -94,6 +92,8 @@ def write_skeleton(
     planar: bool = False,
     damping: float = DAMPING,
     solimp: str = SOLIMP,
+    solref: str = SOLREF,
+    sole: Mapping[str, list[list[float]]] = ROCKER_SOLE,
 ) -> str:
     """Return MuJoCo's XML for a skeleton.
 
@@ -104,6 +104,9 @@ def write_skeleton(
         planar: Whether the body moves in the sagittal plane only. Its feet then never meet.
         damping: That of each hinge which gives none, in Nm s/rad.
         solimp: MuJoCo's impedance for the contacts.
+        solref: Its time constant and damping ratio for them.
+        sole: The spheres under a right foot of `SOLE_LENGTH_M`, heel first, by the segment that carries them. Each has
+            the forward, left and up of its lowest point from the heel's origin, and then its radius.
     """
     root = ElementTree.Element("mujoco")
     _add(root, "compiler", angle="radian")
@@ -112,7 +115,7 @@ def write_skeleton(
     defaults = _add(root, "default")
     _add(defaults, "joint", armature=ARMATURE, damping=damping)
     _add(defaults, "geom", contype=0, conaffinity=0)  # only the pairs that are listed below can touch
-    _add(defaults, "pair", solref=SOLREF, solimp=solimp)
+    _add(defaults, "pair", solref=solref, solimp=solimp)
     world = _add(root, "worldbody")
     _add(world, "geom", name="floor", type="plane", size=[0, 0, 1])
 
@@ -133,10 +136,12 @@ def write_skeleton(
     for side, mirror in zip(SIDES, (1, -1), strict=True):
         foot = elements[f"foot_{side}"]
         heel = heels[side] - origins[f"foot_{side}"]
-        for index, (x, y, lowest, radius) in enumerate(SOLE * foot_length / SOLE_LENGTH_M):
-            name = f"sole{index}_{side}"
-            _add(foot, "geom", name=name, size=radius, pos=heel + np.array([x, y * mirror, lowest + radius]))
-            _add(contact, "pair", geom1="floor", geom2=name)
+        spheres = [(f"{part}_{side}", sphere) for part, of_part in sole.items() for sphere in of_part]
+        for index, (part, sphere) in enumerate(spheres):
+            x, y, lowest, radius = np.multiply(sphere, foot_length) / SOLE_LENGTH_M
+            centre = heels[side] - origins[part] + np.array([x, y * mirror, lowest + radius])
+            _add(elements[part], "geom", name=f"sole{index}_{side}", size=radius, pos=centre)
+            _add(contact, "pair", geom1="floor", geom2=f"sole{index}_{side}")
         ends = [heel + np.array([x, 0, SHOE_HEIGHT_M]) for x in (SHOE_START_M, foot_length)]
         _add(foot, "geom", name=f"shoe_{side}", type="capsule", size=SHOE_RADIUS_M, fromto=ends)
     if not planar:

@@ -19,8 +19,13 @@ class RewardShape(Settings):
 
     tolerance: float = from_recipe(0.1, 100)
     """Multiplies the errors that the pose and end_effectors goals forgive."""
+    speed_tolerance: float = from_recipe(0.1, 100)
+    """Multiplies the errors that the velocity goal forgives."""
     free_timing: bool = from_recipe()
     """Whether the reference's clock follows the walker."""
+    tail: float = from_recipe(0, 2)
+    """The penalties' summed cost multiplies the reward by (1 + tail × cost) to the power of -1 / tail. At 0 that is
+    exp(-cost), which leaves a walker that is far from its task no slope to learn from."""
     floor: float = from_recipe(0, 0.99)
     """The share of the reward that is paid just for being upright."""
 
@@ -41,8 +46,14 @@ class Schedule(Settings):
     """The critic's learning rate, as a multiple of ppo.lr."""
     momentum_span: float = from_recipe(0.1, 100)
     """The momentum lasts this many times as long as ppo.momentum says."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaughtSchedule(Schedule):
+    """How the exo agent learns over a stage. It is also shown what to do."""
+
     teacher_weight: float = from_recipe(0, 10**4)
-    """The first weight in the loss of copying the walker's mentor, or the exo agent's teacher; 0 has none."""
+    """The first weight in the loss of copying its teacher; 0 has none."""
     teaching: tuple[float, float] = from_recipe(0, 1)
     """The shares of the stage at which that copying starts, and at which it has faded away."""
     rest_weight: float = from_recipe(0, 10**4)
@@ -59,7 +70,7 @@ class ScheduleConfig(Settings):
 
     walker: Schedule = field(default_factory=Schedule)
     """The walker's, in every compared condition."""
-    exo: Schedule = field(default_factory=Schedule)
+    exo: TaughtSchedule = field(default_factory=TaughtSchedule)
     """The exo agent's."""
     healthy: Schedule = field(default_factory=Schedule)
     """The walker's in a healthy stage that starts from a trained walker."""
@@ -71,14 +82,18 @@ class ScheduleConfig(Settings):
 class CurriculumConfig(Settings):
     """What is made easier at the start of a stage. None of it is left in an evaluation."""
 
-    first_severity: float = from_recipe(0, 1)
-    """The share of a patient's weakness that applies at the start, before severity_easing."""
-    severity_until: float = from_recipe(0.001, 0.5)
-    """The share of the stage over which the weakness grows to the whole."""
-    severity_easing: float = from_recipe(0.1, 10)
-    """The share of the weakness that is still to come is raised to this power."""
-    torque_until: float = from_recipe(0.001, 0.5)
-    """The share of the stage over which spasticity and contractures come on, and with a mentor, a device's torque."""
+    reserve: float = from_recipe(0, 1)
+    """The share of what weakness takes from each muscle that is lent back at the start. The reward can charge for
+    it."""
+    reserve_until: float = from_recipe(0.001, 0.9)
+    """The share of the stage by which that reserve has gone."""
+    reserve_easing: float = from_recipe(0.1, 10)
+    """The reserve goes as this power of the time that it has left."""
+    foresight: tuple[float, float] = from_recipe(0, 0.9)
+    """Up to the first share of the stage, a wearer who expects a device's torque knows it at once. By the second, it
+    has only its memory and its late senses."""
+    findings_until: float = from_recipe(0.001, 0.5)
+    """The share of the stage over which spasticity, contractures and a prosthesis come on."""
     help_until: float = from_recipe(0.001, 0.5)
     """The share of the stage over which walker.early-support and walker.early-strength fade away."""
     samples: int = from_recipe(0, MOST_SAMPLES)
@@ -86,17 +101,20 @@ class CurriculumConfig(Settings):
     skip_if_adapted: bool = from_recipe()
     """Whether a first walker that has trained on a clinic's patients meets them at their worst from the start."""
     scratch_stiffness: tuple[float, float, float] = from_recipe(0, 10)
-    """From random weights: the first multiplier of the everyday body's gains, and the shares between which it goes
-    to 1."""
+    """From random weights: the first multiplier of the servo's gains, and the shares between which it goes to 1."""
     scratch_freedom: tuple[float, float, float] = from_recipe(0, 1)
-    """The same of task.variety, and of how far the walker may set its own timing."""
+    """The same of the ranges that varied episodes draw from, and of the share of starts from standing."""
     scratch_penalties: tuple[float, float, float] = from_recipe(0, 1)
     """The same of the reward's penalties."""
-    scratch_delay_from: float = from_recipe(0, 0.99)
-    """From random weights, the share of the stage before the senses are late. The three above end within it."""
+    scratch_timing: tuple[float, float, float] = from_recipe(0, 1)
+    """The same of how far the walker may set its own timing."""
+    scratch_variety: float = from_recipe(0, 1)
+    """From random weights, this takes the place of task.variety if it is greater, unless that is 0."""
 
     def check(self) -> None:
-        for name in ("scratch_stiffness", "scratch_freedom", "scratch_penalties"):
+        if self.foresight and self.foresight[0] >= self.foresight[1]:
+            raise ExoError(f"curriculum.foresight is {list(self.foresight)}, but must be two rising shares.")
+        for name in ("scratch_stiffness", "scratch_freedom", "scratch_penalties", "scratch_timing"):
             ramp = getattr(self, name)
             if ramp and not ramp[1] < ramp[2] <= 1:
                 raise ExoError(f"curriculum.{name} is {list(ramp)}, but its last two must be rising shares, up to 1.")

@@ -18,6 +18,8 @@ from exo.files import asset_folder, check_format, read_toml
 
 FORMAT = 1
 DEFAULT_RECIPE = "walk"
+FORMER_RECIPES = {"walk": "walk_former", "clinic": "clinic_former"}
+"""The recipe that stands for each of these on benjaSIM's former body."""
 LISTS = ("reward_weights", "walker.gains")
 """The recipe's settings that are lists of NAME=VALUE entries, and are written as tables."""
 KEYS = (*recipe_keys(Config()), *LISTS)

@@ -67,8 +67,8 @@ class Config(Settings):
     FILE.py:NAME, an .onnx file, a .toml from exo.optimise, or the exo agent of a preset or a run, held frozen."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
-    body: Literal["everyday", "rigid"] = from_recipe()
-    """Which of benjaSIM's two bodies walks, where the model leaves that open."""
+    body: Literal["everyday", "former", "rigid"] = from_recipe()
+    """Which of benjaSIM's bodies walks, where the model leaves that open. Most bundled patients have the former one."""
     gait: Literal["any_speed", "recorded"] = from_recipe()
     """With no --reference, whether the walker follows the built-in walk at any speed, or one recorded walk."""
     bundled_start: Literal["benjasim", "clinic"] = from_recipe()

@@ -22,8 +22,10 @@ class TaskConfig(Settings):
     cadence: float | None = number(None, 40, 180)
     """A metronome, in steps a minute. Unset, the walker chooses."""
     variety: float = from_recipe(0, 1)
-    """The share of training episodes that draw their own speeds, slope, push, metronome and gains, so that the walker
-    does not forget them. Imitation has none. A model with a usual speed of its own sets it to 0."""
+    """The share of training episodes that draw their own speeds, slope, push, metronome, gains, delay and size, so
+    that the walker does not forget them. Imitation has none. A model with a usual speed of its own sets it to 0."""
+    from_standing: bool = from_recipe()
+    """Whether the built-in walk starts from standing. If not, it starts in mid-stride, in a healthy person's pose."""
 
     @property
     def free(self) -> bool:

@@ -33,11 +33,18 @@ class WalkerConfig(Settings):
     """Static optimisation weighs a muscle's effort by its volume to this power."""
     delay: float = from_recipe(0, 0.3)
     """How old the motion that the policy senses is, in seconds."""
+    delay_spread: float = from_recipe(0, 1)
+    """The greatest share by which that delay is longer or shorter in a varied episode."""
+    size_spread: float = from_recipe(0, 0.3)
+    """The greatest share by which the walker is taller or shorter in a varied episode, and heavier or lighter than
+    suits its strength."""
+    expects_device: bool = from_recipe()
+    """Whether the wearer expects the torque of what it wears, from earlier strides and its late senses, and asks that
+    much less of its muscles."""
     motor_noise: float = from_recipe(0, 1)
     """Standard deviation of the wanted moments' noise, as a share of each moment, drawn anew with each action."""
     knows_exam: bool = from_recipe()
-    """The policy also reads its spasticity and contractures, and the feedback that weakness has taken from its
-    servo."""
+    """The policy also reads its spasticity and contractures."""
     support: float = from_recipe(0, 0.9)
     """Share of the walker's weight that a harness lifts."""
     early_support: float = from_recipe(0, 0.9)

@@ -33,19 +33,21 @@ class DelayLine:
         """Record that this many more physics steps have been written."""
         self._newest[...] = (int(self._newest) + steps) % len(self._past)
 
-    def read(self, steps: np.ndarray | int) -> Arrays:
+    def read(self, steps: np.ndarray | int, last: str = "") -> Arrays:
         """Return each signal as it was some time ago. Reading changes nothing.
 
         Args:
             steps: The delay in physics steps, either one number for all bodies or an array of shape (body,).
+            last: The name of the last signal that is needed, if those after it are not.
 
         Returns:
             A read-only array of shape (body, width) for each signal, by name.
         """
         slots = np.full(self._past.shape[1], (int(self._newest) - steps) % len(self._past))
-        rows = _by_column(self._past, slots).T  # numpy is far quicker on whole columns
+        width = self._columns[last].stop if last else self._past.shape[2]
+        rows = _by_column(self._past, slots, width).T  # numpy is far quicker on whole columns
         rows.setflags(write=False)
-        return {name: rows[:, columns] for name, columns in self._columns.items()}
+        return {name: rows[:, columns] for name, columns in self._columns.items() if columns.stop <= width}
 
     def arrays(self) -> Arrays:
         """Return the live arrays: `past`, of shape (slot, body, column), and `newest`, the last slot written."""
@@ -53,9 +55,9 @@ class DelayLine:
 
 
 @compiled
-def _by_column(past: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Return each body's values in its own slot of `past`, as float64 of shape (column, body)."""
-    values = np.empty((past.shape[2], past.shape[1]))
+def _by_column(past: np.ndarray, slots: np.ndarray, width: int) -> np.ndarray:
+    """Return each body's first `width` values in its own slot of `past`, as float64 of shape (column, body)."""
+    values = np.empty((width, past.shape[1]))
     for column in range(len(values)):
         for body in range(len(slots)):
             values[column, body] = past[np.uint64(slots[body]), body, column]

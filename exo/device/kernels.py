@@ -108,8 +108,6 @@ class FrameArrays(Struct):
     """Each frame's leg, 0 for the right and 1 for the left, of shape (frame,)."""
     straps: np.ndarray
     """The constants of each frame's strap, of shape (frame, STRAP_COLUMNS)."""
-    share: np.ndarray
-    """What scales each frame's commands, springs and dampers. It is below 1 only while a walker gets used to them."""
     fitted: np.ndarray
     """1 where a body has the frame, and 0 where it is left out, of shape (body, frame)."""
     state: np.ndarray
@@ -154,17 +152,13 @@ def drive(frames: FrameArrays, qpos: np.ndarray, qvel: np.ndarray, feet: np.ndar
         angle = qpos[body, FIRST_JOINT_ANGLE + joint] + state[body, frame, STRETCH]
         speed = joint_speed + state[body, frame, STRETCH_RATE]
         in_stance = feet[body, frames.legs[frame], SOLE_HEIGHT] < 0
-        share = frames.share[frame]
 
         torque, stiffness, damping = _sum_springs(frames.springs, body, frame, angle, speed, in_stance)
-        torque *= share
-        stiffness *= share
-        damping *= share
         state[body, frame, SPRING_TORQUE] = torque - damping * speed
         state[body, frame, SPEED] = speed
 
         if frame < len(frames.motors.table):
-            state[body, frame, MOTOR_TORQUE] = _step_motor(frames.motors, body, frame, speed, share)
+            state[body, frame, MOTOR_TORQUE] = _step_motor(frames.motors, body, frame, speed)
             torque += frames.motors.torque[body, frame]
         torque -= damping * joint_speed
 
@@ -213,10 +207,10 @@ def settle(frames: FrameArrays, qvel: np.ndarray, torques: np.ndarray, body: int
 
 
 @inlined
-def _step_motor(motors: MotorArrays, body: int, motor: int, speed: float, share: float) -> float:
-    """Move a motor's torque one step towards `share` of its command, and return that torque before friction."""
+def _step_motor(motors: MotorArrays, body: int, motor: int, speed: float) -> float:
+    """Move a motor's torque one step towards its command, and return that torque before friction."""
     table = motors.table
-    gap = share * motors.command[body, motor] - motors.lagged[body, motor]
+    gap = motors.command[body, motor] - motors.lagged[body, motor]
     motors.lagged[body, motor] += gap * table[motor, MOTOR_RESPONSE]
     torque = motors.lagged[body, motor]
 

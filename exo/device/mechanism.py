@@ -105,7 +105,6 @@ class Mechanism:
             joints=np.array([body.coordinate_names.index(name) for name in self.coordinates], int),
             legs=np.array([SIDES.index(name[-1]) for name in self.coordinates], int),
             straps=np.array(strap_rows, float).reshape(-1, kernels.STRAP_COLUMNS),
-            share=np.ones(frame_count),
             fitted=np.ones((count, frame_count)),
             state=self.state,
             motors=self.motors.packed,
@@ -115,10 +114,6 @@ class Mechanism:
                 anchor=self._anchor,
             ),
         )
-
-    def ease(self, shares: np.ndarray) -> None:
-        """Scale each frame's torque by a share from 0 to 1, so that a walker can get used to it gradually."""
-        self.packed.share[:] = shares
 
     def reset(self, ids: np.ndarray) -> None:
         """Start a new episode for the bodies with these indices: no torque, no stretch, and every clutch open."""

@@ -22,12 +22,12 @@ ABSOLUTE_REACH_RAD = 1.0
 
 
 class PDControl:
-    """The servos of a batch of walkers. Arrays are (walker, coordinate).
+    """The servos of a batch of walkers. Arrays are (walker, driven coordinate), unless they say.
 
     Attributes:
         action: The action that is being carried out.
         earlier_action: The one before it.
-        moments: What the servos asked of the muscles in the last physics step, in Nm.
+        moments: (walker, coordinate): what the servos asked of the muscles in the last physics step, in Nm.
         packed: The same arrays and the gains, for the compiled code.
     """
 
@@ -37,17 +37,18 @@ class PDControl:
         Args:
             body: The anatomy, for its coordinates and its size.
             settings: The gains, the kind of action and the motor noise.
-            tone: (walker, coordinate): the share of each joint's stiffness and damping that weakness has left.
+            tone: What multiplies each joint's stiffness and damping.
             gain: What multiplies all of each walker's moments.
         """
         self.action = np.zeros(tone.shape)
         self.earlier_action = np.zeros(tone.shape)
-        self.moments = np.zeros(tone.shape)
+        self.moments = np.zeros((len(tone), len(body.coordinates)))
         self._noise = np.zeros(tone.shape)
         self._noise_std = settings.motor_noise
-        self._gain = gain
         self.packed = Servo(
+            joints=body.driven,
             gains=_gains(body, settings),
+            gain=gain,
             action=self.action,
             noise=self._noise,
             moments=self.moments,
@@ -69,9 +70,8 @@ class PDControl:
         """Begin to carry out an action. `draw_noise` gives a standard normal number for each moment."""
         self.earlier_action[:] = self.action
         self.action[:] = action.clip(-ACTION_LIMIT, ACTION_LIMIT)
-        noise = self._noise_std * draw_noise() if self._noise_std else 0
-        gain = self._gain[:, None]
-        self._noise[:] = gain * noise + (gain - 1)  # so that 1 + this is gain × (1 + noise)
+        if self._noise_std:
+            self._noise[:] = self._noise_std * draw_noise()
 
     def arrays(self) -> Arrays:
         """Return the live arrays that a checkpoint stores, under their stored names."""
@@ -81,7 +81,7 @@ class PDControl:
 def _gains(body: Body, settings: WalkerConfig) -> np.ndarray:
     """Return `Servo.gains` for this body's size."""
     by_joint = settings.gains_by_joint
-    stiffness, damping, reach = np.array([by_joint[sideless(name)] for name in body.coordinate_names], float).T
+    stiffness, damping, reach = np.array([by_joint[sideless(name)] for name in body.driven_names], float).T
     if settings.actions == "offset":
         follows_reference = np.ones(len(reach))
     else:

@@ -11,6 +11,7 @@ from exo.device.hardware import fit_hardware
 from exo.device.mechanism import Mechanism
 from exo.device.sensors import DeviceSensors
 from exo.envs.curriculum import Curriculum
+from exo.envs.expectation import Expectation
 from exo.envs.findings import FINDINGS, felt_findings
 from exo.envs.kernels import FIRST_ANGLE
 from exo.envs.task import Task
@@ -35,11 +36,13 @@ class Bodies:
         sensors: The device's sensors. Only a device with motors has this attribute.
         device_command: (walker, motor): the commanded torques, in Nm. With no motors, it is one column of zeros.
         device_torque: (walker, coordinate): the torque of all that is worn, in Nm.
+        expectation: What the wearers expect that torque to be.
         patients: The patient of each walker's episode.
         curriculum: How much easier than those patients' own the task is made for now.
         strength: (walker, muscle group): the share of its strength that each group has left.
+        lent: (walker, muscle): the share of its healthy f0 that the curriculum lends each muscle.
         slowing: How many times longer than healthy ones the muscles take to activate, on average.
-        tone: (walker, coordinate): the share of the servo's stiffness and damping that weakness has left.
+        tone: (walker, driven coordinate): what multiplies the servo's stiffness and damping.
         findings: (walker, finding): what the walker knows of its spasticity and contractures.
         push: (walker, 3): the push on the pelvis, in N.
         lift: (walker, 3): the harness's force on the pelvis, in N.
@@ -62,13 +65,16 @@ class Bodies:
             self.sensors = DeviceSensors(body, count, task.motorised, task.agent.frame_ages, timestep, longest_delay)
         self.device_command = self.device.command if self.device else np.zeros((count, 1))
         self.device_torque = np.zeros((count, len(body.coordinates)))
+        expected_frames = len(self.mechanism.coordinates) if task.walker.expects_device else 0
+        self.expectation = Expectation(count, len(body.coordinates), expected_frames, timestep)
 
         any_patient = task.population.draw((0,), 0)  # gives the arrays their shapes, until the first episodes begin
         self.patients = Patient.stack([any_patient] * count)
         self.curriculum = Curriculum()
         self.strength = np.ones((count, len(body.group_shares)))
         self.slowing = np.ones(count)
-        self.tone = np.ones((count, len(body.coordinates)))
+        self.lent = np.zeros((count, len(body.muscles)))
+        self.tone = np.ones((count, len(body.driven)))
         self.findings = np.zeros((count, len(FINDINGS)))
         self.push = np.zeros((count, 3))
         self.lift = np.zeros((count, 3))
@@ -85,7 +91,7 @@ class Bodies:
         self._configure(ids)
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
-        """Start these walkers afresh from a pose on level ground, which is adapted to each one's slope and joints.
+        """Start these walkers afresh from the reference's pose, which is adapted to each one's slope and joints.
 
         Args:
             ids: The walkers. The other arrays have a row for each of them.
@@ -95,10 +101,11 @@ class Bodies:
         """
         self.device_torque[ids] = 0
         self.push[ids] = 0
-        if self.task.reference.gaits:
+        if self.task.reference.gaits and not self.task.reference.hills:
             qpos = self._upright_on_slope(qpos, np.radians(self.patients.slope_deg[ids]))
         self.physics.reset(ids, self._within_range(ids, qpos), qvel, grounded)
         self.mechanism.reset(ids)
+        self.expectation.reset(ids)
 
     def fit_motors(self, ids: np.ndarray, fitted: np.ndarray) -> None:
         """Switch off the motors that are 0 in `fitted` (id, motor), and the sensors that go with them. Mass stays."""
@@ -112,6 +119,7 @@ class Bodies:
     def follow(self, curriculum: Curriculum) -> None:
         """Make every walker's impairments as much easier as this curriculum says, from now on."""
         self.curriculum = curriculum
+        self.expectation.packed.foresight[...] = curriculum.foresight
         self.physics.muscles.ease(curriculum.findings)
         self._set_strength(self.everyone)
 
@@ -131,6 +139,7 @@ class Bodies:
         if self.device:
             device = device | prefixed("sensors", self.sensors.line.arrays())
         parts = {"patients": self.patients.arrays(), "physics": self.physics.arrays(), "device": device}
+        parts["expectation"] = self.expectation.arrays()
         return {"shove": self.push, "device_torque": self.device_torque} | nested(parts)
 
     def _upright_on_slope(self, qpos: np.ndarray, slope: np.ndarray) -> np.ndarray:
@@ -165,7 +174,7 @@ class Bodies:
         """Set up the physics and the sensors of these walkers for their patients."""
         patients = self.patients
         muscles = self.physics.muscles
-        if self.task.population.examined:
+        if self.task.sizes_vary:
             self.physics.resize(ids, patients.length_scale[ids], patients.force_scale[ids])
         muscles.fit(ids, patients)
         if self.task.walker.knows_exam:
@@ -182,17 +191,17 @@ class Bodies:
         body = self.task.body
         patients = self.patients
         curriculum = self.curriculum
-        severity = curriculum.severity
+        severity = 1 - curriculum.reserve
 
-        spared = (1 - severity) * np.maximum(1 - patients.f0[ids], 0)
-        f0 = (patients.f0[ids] + spared) * curriculum.strength
+        self.lent[ids] = curriculum.reserve * np.maximum(1 - patients.f0[ids], 0)
+        f0 = (patients.f0[ids] + self.lent[ids]) * curriculum.strength
         activation_time = 1 - severity + severity * patients.activation_time[ids]
         self.physics.muscles.configure(ids, f0, activation_time, severity * patients.shortening[ids])
 
         self.strength[ids] = 1 - np.einsum("bm,gm->bg", 1 - f0, body.group_shares)
-        if body.everyday:  # the rigid body's servo keeps its stiffness however weak the muscles are
-            joint_strength = 1 - np.einsum("bm,jm->bj", 1 - f0, body.coordinate_shares)
-            self.tone[ids] = np.minimum(joint_strength, 1) * curriculum.tone
+        self.tone[ids] = curriculum.tone
+        if body.servo_weakens:
+            self.tone[ids] *= np.minimum(1 - np.einsum("bm,jm->bj", 1 - f0, body.coordinate_shares[body.driven]), 1)
 
         support = min(self.task.walker.support + curriculum.support, MAX_SUPPORT)
         self.lift[ids, 2] = support * GRAVITY * self.physics.body_mass * patients.mass_scale[ids]

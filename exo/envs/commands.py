@@ -13,8 +13,9 @@ from exo.body.patients import Patient
 from exo.compiled import compiled
 from exo.envs.demands import Demands
 from exo.envs.kernels import Track
+from exo.envs.task import Task
 from exo.motion.kernels import between, locate
-from exo.motion.reference import GAITS_APART_M, Frames, Reference
+from exo.motion.reference import GAITS_APART_M, Frames
 from exo.motion.stepping import usual_cadence
 
 PACE_MEMORY_S = 1.0
@@ -29,6 +30,10 @@ ACCELERATION_M_S2 = 0.7
 """How quickly the wanted speed follows a change in the one that is asked for."""
 SETTING_OFF_PHASE = 0.05
 """The share of the cycle at which it waits while the walker stands, or half a cycle later: just before a foot lifts."""
+STILL_M_S = 0.2
+"""A walker who is asked to stand goes on stepping until its pelvis is slower than this."""
+UPSET_M_S = 0.3
+"""A walker who stands starts to step once its pelvis is faster than this."""
 CADENCE_OF_1_HZ = 120
 """The steps a minute of a walk that takes one stride a second."""
 
@@ -37,6 +42,7 @@ class MotionCommand:
     """Where each walker is in its reference, and how fast that plays. Arrays have an entry for each walker.
 
     Attributes:
+        timing_freedom: Multiplies how far free timing may change the clocks' rates. A curriculum can lower it.
         clock: The time in the reference, in seconds.
         rate: The seconds by which the clock advances in one simulated second.
         gait: The place among the reference's gaits. A fraction blends two.
@@ -44,13 +50,15 @@ class MotionCommand:
         packed: The same arrays and the reference's table, for the compiled code, which advances the clock.
     """
 
-    def __init__(self, reference: Reference, patients: Patient, demands: Demands, free_timing: bool) -> None:
+    def __init__(self, task: Task, patients: Patient, demands: Demands) -> None:
         """Start every clock at 0. The command keeps `patients` and `demands`, and follows the changes in them."""
         count = len(patients.playback_rate)
-        self.reference = reference
+        self.reference = reference = task.reference
         self._patients = patients
         self._demands = demands
-        self._free_timing = free_timing
+        self._free_timing = task.reward.free_timing
+        self._driven = task.body.driven
+        self.timing_freedom = 1.0
         self.clock = np.zeros(count)
         self.rate = np.ones(count)
         self.gait = np.zeros(count)
@@ -59,13 +67,17 @@ class MotionCommand:
         """The speed that is asked for, as reached at a person's acceleration, in m/s before the patient's tempo."""
         self._cadence_ratio = np.ones(count)
         """The cadence that suits that speed, over the reference's own."""
+        table = reference.table_of("angles", "speeds")
+        if reference.moments is not None:
+            table = np.concatenate([table, [reference.moments] * len(table)], axis=3)
         self.packed = Track(
-            table=reference.table_of("angles", "speeds"),
+            table=table,
             duration=float(reference.duration),
             cyclic=bool(reference.cyclic),
             clock=self.clock,
             rate=self.rate,
             gait=self.gait,
+            slope_deg=patients.slope_deg,
             pace_error=self.pace_error,
         )
 
@@ -86,11 +98,12 @@ class MotionCommand:
 
     def target(self, ahead: np.ndarray | float = 0.0) -> Frames:
         """Return the reference at each walker's tempo and size, `ahead` of its clock by some seconds."""
-        return self.reference.at(self.clock + ahead, self.tempo, self.gait, self._patients.length_scale)
+        patients = self._patients
+        return self.reference.at(self.clock + ahead, self.tempo, self.gait, patients.length_scale, patients.slope_deg)
 
     def angles_ahead(self, seconds: np.ndarray | float) -> np.ndarray:
         """Return the joint angles that the reference will have after this long at the present cadence, in radians."""
-        return self.reference.angles_at(self.clock + seconds * self._cadence_ratio, self.gait)
+        return self.reference.angles_at(self.clock + seconds * self._cadence_ratio, self.gait, self._patients.slope_deg)
 
     def reset(self, ids: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Set these walkers' clocks for new episodes, which start in the reference's own state at those times.
@@ -101,29 +114,53 @@ class MotionCommand:
         self.clock[ids] = clock
         self.pace_error[ids] = 0
         self._eased_speed[ids] = np.where(self._demands.from_rest, 0, self._demands.speed())[ids]
-        self.steer(0.0)
+        self._choose_steps()
         self.rate[ids] = self.tempo[ids]
-        start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids], self._patients.length_scale[ids])
+        stature, slope_deg = self._patients.length_scale[ids], self._patients.slope_deg[ids]
+        start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids], stature, slope_deg)
         above_origin = start.position * [0, 0, 1]
         qpos = np.hstack([above_origin, start.orientation, start.angles])
         qvel = np.hstack([start.velocity, start.spin, start.speeds])
         return qpos, qvel, start.contacts.max(1) > 0.5
 
-    def steer(self, seconds: float) -> None:
+    def steer(self, seconds: float, velocity: np.ndarray) -> None:
         """Move the wanted speed towards the one that is asked for, over this time, and choose the steps that suit it.
 
-        A recorded reference has only one speed, so nothing changes.
+        `velocity` is each pelvis's as the walker senses it, in m/s. A recorded reference has only one speed, so nothing
+        changes.
         """
         if not self.reference.gaits:
             return
         speed = self._eased_speed
         greatest_change = ACCELERATION_M_S2 * seconds
-        speed[:] = np.minimum(np.maximum(self._demands.speed(), speed - greatest_change), speed + greatest_change)
+        asked = self._demands.speed()
+        eased = np.minimum(np.maximum(asked, speed - greatest_change), speed + greatest_change)
+        if self.reference.closing_m_s:
+            time_scale = np.sqrt(self.reference.size * self._patients.length_scale)
+            closing = self.reference.closing_m_s * time_scale
+            keeps_stepping = (asked == 0) & ~self._may_stand(np.hypot(*velocity[:, :2].T) / time_scale, seconds)
+            eased = np.where(keeps_stepping, np.maximum(eased, closing), eased)
+            eased[(asked == 0) & ~keeps_stepping & (eased <= closing)] = 0
+        speed[:] = eased
+        self._choose_steps()
 
+    def _may_stand(self, pelvis_speed: np.ndarray, seconds: float) -> np.ndarray:
+        """Return who is steady enough to stand: on both feet and nearly still, or standing and not upset."""
+        steps = 2 * (self.clock / self.reference.duration - SETTING_OFF_PHASE)
+        has_just_landed = steps % 1 < 2 * self.rate * seconds / self.reference.duration
+        is_standing = self._eased_speed == 0
+        return np.where(is_standing, pelvis_speed < UPSET_M_S, has_just_landed & (pelvis_speed < STILL_M_S))
+
+    def _choose_steps(self) -> None:
+        """Set the stride and the cadence that suit the wanted speed, and hold the clock of a walker who stands."""
+        if not self.reference.gaits:
+            return
+        speed = self._eased_speed
         duration = self.reference.duration
         size = self.reference.size * self._patients.length_scale
         metronome = self._demands.cadence
-        cadence = np.where(metronome > 0, metronome / self._patients.playback_rate, usual_cadence(speed, size))
+        usual = np.maximum(usual_cadence(speed, size), self.reference.least_cadence / np.sqrt(size))
+        cadence = np.where(metronome > 0, metronome / self._patients.playback_rate, usual)
         stride_m = speed * CADENCE_OF_1_HZ / cadence
         self._cadence_ratio[:] = cadence * duration / CADENCE_OF_1_HZ
         self.gait[:] = stride_m / GAITS_APART_M / size
@@ -145,10 +182,10 @@ class MotionCommand:
         laps = clock / self.reference.duration
         tempo = self._patients.length_scale**-0.5  # a taller patient steps more slowly
         angles = np.asfortranarray(joint_angles)
-        lead_s = _leads(self.packed.table, laps, self.packed.cyclic, self.gait, tempo, angles)
+        lead_s = _leads(self.packed, laps, tempo, angles, self._driven)
         lead_s[self._demands.cadence != 0] = 0  # a metronome does not wait
         limit = ANY_SPEED_TIMING_LIMIT if self.reference.gaits else RECORDED_TIMING_LIMIT
-        limit *= self._demands.freedom
+        limit *= self.timing_freedom
         self.rate[:] = self.tempo * (1 + (TIMING_GAIN * lead_s).clip(-limit, limit))
 
     def note_speed_error(self, error: np.ndarray, seconds: float) -> None:
@@ -174,21 +211,20 @@ class MotionCommand:
 
 
 @compiled
-def _leads(
-    table: np.ndarray, laps: np.ndarray, cyclic: bool, gaits: np.ndarray, tempo: np.ndarray, angles: np.ndarray
-) -> np.ndarray:
+def _leads(track: Track, laps: np.ndarray, tempo: np.ndarray, angles: np.ndarray, driven: np.ndarray) -> np.ndarray:
     """Return the seconds by which each walker leads the reference: the shift that best explains its angles' errors.
 
-    `table` is `Track.table`, and `angles` is (walker, coordinate). The others have an entry for each walker, as in
-    `exo.motion.kernels.locate`. A walker that has diverged has no lead.
+    `angles` is (walker, coordinate), and only its `driven` columns count. `laps` and `tempo` have an entry for each
+    walker. One that has diverged has no lead.
     """
+    table = track.table
     joints = angles.shape[1]
     leads = np.empty(len(laps))
     for row in range(len(laps)):
-        at = locate(table, laps[row], cyclic, gaits[row])
+        at = locate(table, laps[row], track.cyclic, track.gait[row], track.slope_deg[row])
         error_along_motion = 0.0
         squared_speed = 1.0  # not 0, so that the lead stays small where the joints are still
-        for joint in range(joints):
+        for joint in driven:
             speed = between(table, at, joints + joint) * tempo[row]
             error_along_motion += (angles[row, joint] - between(table, at, joint)) * speed
             squared_speed += speed * speed

@@ -11,8 +11,10 @@ from exo.config import CurriculumConfig, WalkerConfig
 class Curriculum:
     """How easy the task is at one moment of a stage. With the defaults, nothing is made easier."""
 
-    severity: float = 1.0
-    """How much of each patient's weakness applies, from 0 to 1."""
+    reserve: float = 0.0
+    """The share of what weakness has taken from each muscle that is lent back to it."""
+    foresight: float = 0.0
+    """The share of a device's torque that its wearer knows at once, and need not guess."""
     strength: float = 1.0
     """Multiplies every muscle's maximum force, f0."""
     support: float = 0.0
@@ -22,11 +24,11 @@ class Curriculum:
     strictness: float = 1.0
     """Multiplies the reward's penalties."""
     tone: float = 1.0
-    """Multiplies the stiffness and damping of the everyday body's servo."""
+    """Multiplies the stiffness and damping of the servo."""
     freedom: float = 1.0
-    """Multiplies the task's variety, and how far a walker of any speed may set its own timing."""
-    late: bool = True
-    """Whether the sensory delay applies."""
+    """Multiplies the ranges that varied episodes draw from, and the share of episodes that start from standing."""
+    timing: float = 1.0
+    """Multiplies how far the walker may set its own timing."""
 
     @classmethod
     def at(cls, progress: float, recipe: CurriculumConfig, walker: WalkerConfig, from_scratch: bool) -> "Curriculum":
@@ -35,28 +37,25 @@ class Curriculum:
         Args:
             progress: The share of the stage that has passed, from 0 to 1.
             recipe: When each kind of help ends.
-            walker: The walker's settings, for its early strength and support, and its sensory delay.
+            walker: The walker's settings, for its early strength and support.
             from_scratch: Whether the walker started from random weights, and so has more help.
         """
-        severity_to_come = (1 - recipe.first_severity) * max(0.0, 1 - progress / recipe.severity_until)
         help_left = max(0.0, 1 - progress / recipe.help_until)
         curriculum = cls(
-            severity=1 - severity_to_come**recipe.severity_easing,
+            reserve=recipe.reserve * max(0.0, 1 - progress / recipe.reserve_until) ** recipe.reserve_easing,
+            foresight=float(np.interp(progress, recipe.foresight, [1, 0])),
             strength=1 + (walker.early_strength - 1) * help_left,
             support=walker.early_support * help_left,
-            findings=min(1.0, progress / recipe.torque_until),
+            findings=min(1.0, progress / recipe.findings_until),
         )
         if not from_scratch:
             return curriculum
-        # A walker whose senses are to be late first learns all the rest with prompt ones, so its ramps end sooner.
-        prompt_until = recipe.scratch_delay_from if walker.delay else 0.0
-        ramp_progress = progress / prompt_until if prompt_until else progress
         return replace(
             curriculum,
-            strictness=_ramp(ramp_progress, recipe.scratch_penalties),
-            tone=_ramp(ramp_progress, recipe.scratch_stiffness),
-            freedom=_ramp(ramp_progress, recipe.scratch_freedom),
-            late=progress >= prompt_until,
+            strictness=_ramp(progress, recipe.scratch_penalties),
+            tone=_ramp(progress, recipe.scratch_stiffness),
+            freedom=_ramp(progress, recipe.scratch_freedom),
+            timing=_ramp(progress, recipe.scratch_timing),
         )
 
 

@@ -1,7 +1,7 @@
-"""What each episode asks of the walker: its speeds, its slope, a metronome and a push.
+"""What each episode asks of the walker: its speeds, its slope, a metronome and a push, and with what body.
 
 A plain episode asks for what the task's settings say. In training a share of the episodes is varied instead: each of
-those draws its own demands, so that a walker that practises one speed does not forget the others.
+those draws its own demands, gains, delay and size, so that a walker that practises one speed does not forget the others.
 """
 
 import numpy as np
@@ -50,9 +50,7 @@ CHANCE_OF_METRONOME = 0.15
 CHANCE_OF_RETRY = 0.75
 """The chance that a walker who fell is given the same trial again."""
 
-# A patient's own walk, and a free speed.
-CHANCE_OF_STARTING_IN_STRIDE = 0.3
-"""The chance in training that a patient's own walk starts in mid-stride. Otherwise it sets off from rest."""
+# A free speed.
 SLOWEST_OF_USUAL = 0.5
 """A free speed is practised from this multiple of the person's usual one."""
 FASTEST_OF_USUAL = 2.0
@@ -74,6 +72,11 @@ def free_speeds(size: Size, usual: float | None = None) -> tuple[float, float]:
     return SLOWEST_OF_USUAL * usual, max(usual, fastest)
 
 
+def _spread(share: float, rng: np.random.Generator) -> float:
+    """Return a factor that is drawn evenly within this share of 1. A share of 0 draws no random number."""
+    return 1 + share * rng.uniform(-1, 1) if share else 1.0
+
+
 class Demands:
     """The demands of each walker's present episode. Arrays have a row for each walker.
 
@@ -81,11 +84,15 @@ class Demands:
         speeds: (walker, slot): the speed that is asked for in each equal part of the episode, in m/s.
         cadence: The metronome, in steps a minute, or 0 where the walker may choose.
         gain: What multiplies all of the servo's moments.
+        delay: What multiplies the sensory delay.
+        stature: What multiplies the walker's lengths. Its strength goes as the square of that.
+        heaviness: What multiplies its mass, beside that square.
         varied: Whether the episode drew its own demands.
         from_rest: Whether the walker starts standing, and not in its stride.
         fell: Whether the walker's episode has just failed, until its next is drawn.
-        freedom: Multiplies the share of varied episodes, the range of a free speed, and the limit of free timing. The
-            curriculum raises it from 0 to 1 for a walker that starts from random weights.
+        variety: The share of the episodes that are varied.
+        freedom: Multiplies the ranges that they draw from, the share of starts from standing, and the range of a free
+            speed. The curriculum raises it from 0 to 1 for a walker that starts from random weights.
     """
 
     def __init__(self, task: Task, count: int, age: np.ndarray, length: int) -> None:
@@ -101,8 +108,8 @@ class Demands:
         self._size = task.body.size
         self._age = age
         self._length = length
-        self._variety = task.demands.variety if task.reference.gaits else 0.0  # a recorded motion has only one speed
-        self._chance_in_stride = CHANCE_OF_STARTING_IN_STRIDE if task.varied else 0.0
+        self._walker = task.walker
+        self._from_standing = task.demands.from_standing and bool(task.reference.gaits)
         self._speed_is_set = bool(task.demands.speed)
         self._free_range = free_speeds(self._size, task.usual_speed) if task.demands.free else None
         task_speeds = task.demands.speeds or task.reference.speed
@@ -112,9 +119,13 @@ class Demands:
         self.speeds = self._plain_speeds.copy()
         self.cadence = np.zeros(count)
         self.gain = np.ones(count)
+        self.delay = np.ones(count)
+        self.stature = np.ones(count)
+        self.heaviness = np.ones(count)
         self.varied = np.zeros(count, bool)
         self.from_rest = np.zeros(count, bool)
         self.fell = np.zeros(count, bool)
+        self.variety = task.variety
         self.freedom = 1.0
 
     def draw(
@@ -126,28 +137,31 @@ class Demands:
             ids: The walkers' rows.
             rngs: The random numbers of each one's episode.
             walks: (id, part): each patient's own speeds in m/s, which share the episode equally. It has no columns if
-                the patients have none. If they have, a varied episode varies only the push and the gain.
+                the patients have none. If they have, a varied episode varies only the push, the gain and the delay.
 
         Returns:
             For each of `ids`, the slope in degrees and the push in N to add to its patient's own.
         """
         pushes = np.zeros(len(ids))
-        variety = self._variety * self.freedom
+        variety = self.variety
         for index, (row, rng) in enumerate(zip(ids, rngs, strict=True)):
             retries = self.fell[row] and self.varied[row] and rng.random() < CHANCE_OF_RETRY * variety
             self.varied[row] = retries or (variety > 0 and rng.random() < variety)
             if self.varied[row]:
                 # This is 0 unless the draw is below the chance of a push, and is then even between 0 and 1.
                 share_of_hardest = max(1 - rng.random() / CHANCE_OF_PUSH, 0)
-                pushes[index] = HARDEST_PUSH_N * self._size.mass * share_of_hardest
-                self.gain[row] = 1 + GAIN_SPREAD * rng.uniform(-1, 1)
+                pushes[index] = HARDEST_PUSH_N * self._size.mass * share_of_hardest * self.freedom
+                self.gain[row] = _spread(GAIN_SPREAD * self.freedom, rng)
+                self.delay[row] = _spread(self._walker.delay_spread * self.freedom, rng)
             else:
-                self.gain[row] = 1
+                self.gain[row] = self.delay[row] = 1
 
             if not self.varied[row] or walks.size:
                 self._ask_plainly(row, rng, walks[index])
-            elif not retries:  # a retry keeps the speeds, slope and metronome that the walker fell with
+            elif not retries:  # a retry keeps the size, speeds, slope and metronome that the walker fell with
                 self._vary(row, rng)
+            if self._from_standing:
+                self.from_rest[row] = self.freedom == 1 or rng.random() < self.freedom
         self.fell[ids] = False
         return self._slope[ids], pushes
 
@@ -174,45 +188,52 @@ class Demands:
             "speeds": self.speeds,
             "cadence": self.cadence,
             "gain": self.gain,
+            "delay": self.delay,
+            "size": self.stature,
+            "heaviness": self.heaviness,
             "varied": self.varied,
             "incline": self._slope,
         }
 
     def _ask_plainly(self, row: int, rng: np.random.Generator, walk: np.ndarray) -> None:
         """Ask one walker for the task's own demands. If those set no speed, its patient's own `walk` does."""
+        self.stature[row] = self.heaviness[row] = 1
         self.speeds[row] = self._plain_speeds[row]
         self._slope[row] = self._settings.slope
         self.cadence[row] = self._settings.cadence or 0
         if walk.size and not self._speed_is_set:
             self.speeds[row] = np.repeat(walk, SLOTS_A_SPEED // len(walk))
-            self.from_rest[row] = rng.random() >= self._chance_in_stride
+            self.from_rest[row] = True
         if self._free_range:
             width = np.ptp(self._free_range) * self.freedom
             self.speeds[row] = np.mean(self._free_range) + width * rng.uniform(-0.5, 0.5)
 
     def _vary(self, row: int, rng: np.random.Generator) -> None:
-        """Draw one walker's speeds, slope and metronome."""
+        """Draw one walker's size, speeds, slope and metronome."""
+        self.stature[row] = _spread(self._walker.size_spread * self.freedom, rng)
+        self.heaviness[row] = _spread(self._walker.size_spread * self.freedom, rng)
+        length = self._size.length * self.stature[row]
         standing_draw, changing_draw, slope_draw, metronome_draw = rng.random(4)
         # Each of these is a place within its range, from about -1 to 1.
-        *speed_places, slope_place, cadence_place = np.clip(
+        *speed_places, slope_place, cadence_place = self.freedom * np.clip(
             rng.uniform(-DRAW_WIDTH, DRAW_WIDTH, 5), -CLIP_WIDTH, CLIP_WIDTH
         )
-        drawn_speeds = (np.mean(SPEEDS_M_S) + np.ptp(SPEEDS_M_S) / 2 * np.array(speed_places)) * self._size.time
+        drawn_speeds = (np.mean(SPEEDS_M_S) + np.ptp(SPEEDS_M_S) / 2 * np.array(speed_places)) * length**0.5
         first_speed, *later_speeds = drawn_speeds
 
         speeds = self.speeds[row]
         changes_speed = changing_draw < CHANCE_OF_CHANGING_SPEED
         chance_of_standing = CHANCE_OF_STANDING_FIRST if changes_speed else CHANCE_OF_STANDING
-        speeds[:] = first_speed if standing_draw > chance_of_standing else 0
+        speeds[:] = first_speed if standing_draw >= chance_of_standing * self.freedom else 0
         if changes_speed:
             slots_before_each = rng.uniform(*SHARE_BEFORE_A_CHANGE, len(later_speeds)) * len(speeds)
             for slot, speed in zip(np.cumsum(slots_before_each).astype(int), later_speeds, strict=True):
-                stops = speeds[-1] != 0 and rng.random() <= CHANCE_OF_STOPPING
+                stops = speeds[-1] != 0 and rng.random() < CHANCE_OF_STOPPING * self.freedom
                 speeds[slot:] = 0 if stops else speed
 
         self._slope[row] = STEEPEST_DEG * slope_place if slope_draw < CHANCE_OF_SLOPE else 0
 
         if metronome_draw < CHANCE_OF_METRONOME and not changes_speed:
-            self.cadence[row] = usual_cadence(speeds[0], self._size.length) * (1 + CADENCE_SPREAD * cadence_place)
+            self.cadence[row] = usual_cadence(speeds[0], length) * (1 + CADENCE_SPREAD * cadence_place)
         else:
             self.cadence[row] = 0

@@ -26,7 +26,6 @@ from exo.envs.bodies import Bodies
 from exo.envs.commands import MotionCommand
 from exo.envs.coverage import Coverage
 from exo.envs.curriculum import Curriculum
-from exo.envs.mentor import Mentor
 from exo.envs.motor_commands import MotorCommands
 from exo.envs.observations import ObservationGroup
 from exo.envs.randomisation import Episodes
@@ -60,7 +59,6 @@ class WalkingEnv:
         senses: What the walkers feel, after their delay.
         previous: Some quantities as the walker's last step left them.
         teacher: The rule that a learning exo agent first copies, or None if there are no motors.
-        mentor: The walker that a learning one first copies, once `add_mentor` has given it one.
         policies: The agents that act by themselves, by name. A caller adds them.
         failed: Whose episodes failed in the last tick.
         done: Whose episodes ended in any way in the last tick.
@@ -109,9 +107,9 @@ class WalkingEnv:
         self.bodies = Bodies(task, count, backend, threads, measured)
         self.episodes = Episodes(task, count, stream, push)
         demands = self.episodes.demands
-        self.command = MotionCommand(task.reference, self.bodies.patients, demands, task.reward.free_timing)
+        self.command = MotionCommand(task, self.bodies.patients, demands)
         self.control = PDControl(task.body, task.walker, self.bodies.tone, demands.gain)
-        self.senses = Senses(self.bodies, self.command)
+        self.senses = Senses(self.bodies, self.command, demands.delay)
         self.previous = Previous(
             action=np.zeros_like(self.control.action),
             command=np.zeros_like(self.bodies.device_command),
@@ -119,7 +117,6 @@ class WalkingEnv:
             support=np.zeros(count),
         )
         self.teacher = Teacher(self.bodies) if task.motorised else None
-        self.mentor: Mentor | None = None
         self.policies: dict[str, Policy] = {}
         self._stepper = Stepper(
             self.bodies, self.command, self.control, self.episodes, self.senses, self.teacher, threads
@@ -147,9 +144,9 @@ class WalkingEnv:
         """Return the description of an agent's inputs and outputs."""
         return self._specs[agent]
 
-    def state(self, delay_steps: int | None = None) -> State:
-        """Return the present instant, as terms read it. Its senses have the walker's own delay, or this shorter one."""
-        return self._make_state(read_senses=partial(self.senses.read, delay_steps))
+    def state(self) -> State:
+        """Return the present instant, as terms read it."""
+        return self._make_state()
 
     def observe(self, agent: str) -> tuple[np.ndarray, np.ndarray]:
         """Return what an agent's actor sees and what its critic sees, each as (walker, input)."""
@@ -224,8 +221,8 @@ class WalkingEnv:
             self._motor_commands.send(action, self._observation("exo"))
             del self._observed["exo"]  # it holds the last command
             return
-        if self.mentor and self.mentor.is_heeded:
-            self.mentor.watch(self._walker_group(self.state(self.mentor.delay_steps)), self.episodes.age == 0)
+        if self.bodies.expectation.is_used:
+            self.bodies.expectation.draw_errors(self.episodes.timing_noise())
         self.control.act(action, lambda: self.episodes.motor_noise(self.rng))
         self.command.retime(*self.senses.pose())
 
@@ -264,7 +261,7 @@ class WalkingEnv:
             return
 
         self._judge_step(state)
-        self.command.steer(self.task.period("walker"))
+        self.command.steer(self.task.period("walker"), self.senses.velocity())
         if self.on_step is not None:
             self.on_step(self)
 
@@ -291,15 +288,13 @@ class WalkingEnv:
                 self.rewards[agent]["total"] *= ~self.failed
 
     def transition(self, agent: str) -> Transition:
-        """Return what came of a learner's last action, with what its teacher or mentor would have done in its place."""
+        """Return what came of a learner's last action, with what any teacher would have done in its place."""
         transition = self._buffers[agent].pop()
         if agent == "exo" and self.teacher:
             if self._rests_while_standing():
                 transition.resting[:] = (self.command.speed == 0) & ~transition.done
             is_helping = self.episodes.fitted * ~transition.resting[:, None]
             transition.teacher_action[:] = self.teacher.action(self.task.periods[agent]) * is_helping
-        elif agent == "walker" and self.mentor and self.mentor.is_heeded:
-            transition.teacher_action[:] = self.mentor.advice()
         return transition
 
     # Training.
@@ -314,19 +309,6 @@ class WalkingEnv:
         assert self._motor_commands
         self._motor_commands.coverage = Coverage(self.count, self.spec("exo"))
 
-    def add_mentor(self, policy: Policy, delay_steps: int, new_frames: np.ndarray) -> None:
-        """Give the walker a mentor, whose advice its transitions then carry. The arguments are those of `Mentor`."""
-        self.mentor = Mentor(
-            policy,
-            delay_steps,
-            new_frames,
-            adapted=self.adapted,
-            spec=self.spec("walker"),
-            bodies=self.bodies,
-            command=self.command,
-            servo=self.control.packed,
-        )
-
     def set_progress(self, share: float) -> None:
         """Make the task as hard as the curriculum has it when this share of a stage has passed, from 0 to 1."""
         task = self.task
@@ -334,9 +316,9 @@ class WalkingEnv:
         curriculum = Curriculum.at(progress, task.curriculum, task.walker, self.from_scratch)
         self.bodies.follow(curriculum)
         self.episodes.demands.freedom = curriculum.freedom
-        if self.mentor:
-            share_of_new_torque = min(1.0, share / task.curriculum.torque_until)
-            self.bodies.mechanism.ease(np.where(self.mentor.new_frames, share_of_new_torque, 1))
+        self.command.timing_freedom = curriculum.timing
+        if self.from_scratch and task.variety:
+            self.episodes.demands.variety = max(task.variety, task.curriculum.scratch_variety)
         self._observed.clear()
 
     def state_dict(self) -> Arrays:
@@ -354,8 +336,6 @@ class WalkingEnv:
         parts |= {f"script.{agent}": policy.arrays() for agent, policy in self.policies.items()}
         if self.coverage:
             parts["coverage"] = self.coverage.arrays()
-        if self.mentor:
-            parts["mentor"] = self.mentor.arrays()
         return arrays | nested(parts)
 
     def load_state_dict(self, state: Arrays) -> None:
@@ -430,7 +410,7 @@ class WalkingEnv:
         self._critic_group = ObservationGroup(privileged, state) if privileged else None
         seen_by_critics = [group for group in (self._walker_group, self._critic_group) if group]
         self._specs = {
-            "walker": self._walker_group.spec(task.body.coordinate_names, seen_by_critics, task.period("walker"))
+            "walker": self._walker_group.spec(task.body.driven_names, seen_by_critics, task.period("walker"))
         }
         if motors := self.bodies.device:
             period = task.period("exo")
@@ -443,8 +423,8 @@ class WalkingEnv:
             self._motor_commands = MotorCommands(task, self._specs["exo"], motors, self.episodes.fitted)
         self._buffers = {agent: TransitionBuffer(self.count, spec) for agent, spec in self._specs.items()}
 
-    def _state_maker(self) -> Callable[..., State]:
-        """Return a function that makes a `State` of the live arrays, given its `read_senses`."""
+    def _state_maker(self) -> Callable[[], State]:
+        """Return a function that makes a `State` of the live arrays."""
         task = self.task
         bodies = self.bodies
         return partial(
@@ -456,6 +436,7 @@ class WalkingEnv:
             period=task.period("walker"),
             patients=read_only(bodies.patients),
             strength=read_only(bodies.strength),
+            lent=read_only(bodies.lent),
             slowing=read_only(bodies.slowing),
             tone=read_only(bodies.tone),
             findings=read_only(bodies.findings),
@@ -471,5 +452,6 @@ class WalkingEnv:
             fitted_motors=read_only(self.episodes.fitted),
             physics=bodies.physics,
             command=self.command,
+            read_senses=self.senses.read,
             read_sensors=bodies.sensors.readings if bodies.device else list,
         )

@@ -14,6 +14,7 @@ import numpy as np
 
 from exo.compiled import compiled, inlined, optimise_for_size
 from exo.device.kernels import DAMPING, TORQUE, FrameArrays, SensorArrays, drive, measure, settle
+from exo.envs.expectation import ExpectationArrays, expect
 from exo.motion.kernels import between, locate
 from exo.sim.kernels import coupling, muscles, skeleton
 from exo.sim.kernels.coupling import TwinArrays
@@ -56,7 +57,7 @@ class Track(Struct):
     """The reference motion, and where each walker is in it."""
 
     table: np.ndarray
-    """(gait, frame, column): every joint's angle, and then every joint's speed."""
+    """(ground, gait, frame, column): every joint's angle, then every joint's speed, and any moments."""
     duration: float
     """The seconds that the motion, or one cycle of it, lasts."""
     cyclic: bool
@@ -66,25 +67,31 @@ class Track(Struct):
     rate: np.ndarray
     """The seconds by which its clock advances in one simulated second."""
     gait: np.ndarray
-    """Its place along the table's first axis. A fraction blends two gaits."""
+    """Its place along the table's second axis. A fraction blends two gaits."""
+    slope_deg: np.ndarray
+    """The uphill slope of its ground."""
     pace_error: np.ndarray
     """Its forward speed less the wanted one, smoothed, in m/s."""
 
 
 @dataclass(frozen=True, eq=False)
 class Servo(Struct):
-    """The PD control that turns a walker's action into joint moments. Arrays are (walker, joint) unless they say."""
+    """The PD control that turns a walker's action into joint moments. Arrays are (walker, servo) unless they say."""
 
+    joints: np.ndarray
+    """(servo,): the joint that each servo drives. A passive joint has none."""
     gains: np.ndarray
-    """(4, joint): the rows from `STIFFNESS_ROW` to `FOLLOWS_ROW`."""
+    """(4, servo): the rows from `STIFFNESS_ROW` to `FOLLOWS_ROW`."""
+    gain: np.ndarray
+    """(walker,): what multiplies all of a walker's moments."""
     action: np.ndarray
     """The action that is being carried out."""
     noise: np.ndarray
     """The share by which each moment is wrong: it is multiplied by 1 plus this."""
     moments: np.ndarray
-    """The result: the moments that are asked of the muscles, in Nm."""
+    """(walker, joint): the result, which is the moments that are asked of the muscles, in Nm."""
     tone: np.ndarray
-    """The share of each joint's stiffness and damping that weakness has left."""
+    """What multiplies each servo's stiffness and damping."""
     sizes: np.ndarray
     """(walker, 2): the columns `MOMENT_SCALE` and `TIME_SCALE`, for a patient whose size is not the body's."""
 
@@ -127,8 +134,6 @@ class Loop(Struct):
     """(walker, side, 4): each ankle's x, y and z in the world, then the sole's height."""
     muscle_torque: np.ndarray
     """What the muscles delivered at each joint in the last tick."""
-    slope: np.ndarray
-    """The ground's, in degrees uphill."""
     track: Track
     servo: Servo
     pushes: Pushes
@@ -146,6 +151,8 @@ class Loop(Struct):
     """The torque that all the frames put on each joint."""
     device_damping: np.ndarray
     """How much that torque falls for each rad/s that the joint gains within the tick."""
+    expectation: ExpectationArrays
+    """What the wearer expects that torque to be."""
     demand: np.ndarray
     """(walker, motor): the sum over the ticks of the moment that each motor's joint needs, for the teacher."""
     senses: Line
@@ -233,9 +240,10 @@ def actuate(loop: Loop, first: int, last: int, teaching: bool) -> None:
             loop.push[row, axis] = pushes.drawn[row, axis] if is_pushed else 0.0
             loop.pelvis_force[row, axis] = loop.push[row, axis] + loop.lift[row, axis]
 
-        pd_moments(loop.servo, loop.track, loop.qpos, loop.qvel, row)
-
         drive(frames, loop.qpos, loop.qvel, loop.feet, row, loop.step)
+        expect(loop.expectation, frames, loop.feet, row, pushes.age[row])
+        pd_moments(loop.servo, loop.track, loop.qpos, loop.qvel, loop.expectation.torque, row)
+
         for joint in frames.joints:
             loop.device_torque[row, joint] = 0
             loop.device_damping[row, joint] = 0
@@ -248,30 +256,34 @@ def actuate(loop: Loop, first: int, last: int, teaching: bool) -> None:
 
 
 @inlined
-def pd_moments(servo: Servo, track: Track, qpos: np.ndarray, qvel: np.ndarray, row: int) -> None:
+def pd_moments(servo: Servo, track: Track, qpos: np.ndarray, qvel: np.ndarray, expected: np.ndarray, row: int) -> None:
     """Write the moments that one walker asks of its muscles into `servo.moments`.
 
-    Weakness lowers a joint's tone, which softens its feedback. It leaves alone the voluntary moment, which is the one
-    that the action gives when the joint is on its reference.
+    They are the servo's, less the `expected` torques of what it wears. A joint's tone scales its feedback. It leaves
+    alone the voluntary moment, which is the one that the action gives when the joint is on its reference.
     """
-    place = locate(track.table, track.clock[row] / track.duration, track.cyclic, track.gait[row])
-    joints = servo.action.shape[1]
-    for joint in range(joints):
-        stiffness = servo.gains[STIFFNESS_ROW, joint]
-        damping = servo.gains[DAMPING_ROW, joint]
-        reach = servo.gains[REACH_ROW, joint]
-        follows = servo.gains[FOLLOWS_ROW, joint]
-        action = servo.action[row, joint]
-        tone = servo.tone[row, joint]
+    laps = track.clock[row] / track.duration
+    place = locate(track.table, laps, track.cyclic, track.gait[row], track.slope_deg[row])
+    joint_count = servo.moments.shape[1]
+    scale = servo.sizes[row, MOMENT_SCALE] * servo.gain[row]
+    for index, joint in enumerate(servo.joints):
+        stiffness = servo.gains[STIFFNESS_ROW, index]
+        damping = servo.gains[DAMPING_ROW, index]
+        reach = servo.gains[REACH_ROW, index]
+        follows = servo.gains[FOLLOWS_ROW, index]
+        action = servo.action[row, index]
+        tone = servo.tone[row, index]
 
         target_angle = follows * between(track.table, place, joint) + reach * action
-        target_speed = follows * between(track.table, place, joints + joint) * track.rate[row]
+        target_speed = follows * between(track.table, place, joint_count + joint) * track.rate[row]
         angle_error = target_angle - qpos[row, FIRST_ANGLE + joint]
         speed_error = (target_speed - qvel[row, FIRST_SPEED + joint]) * servo.sizes[row, TIME_SCALE]
 
         voluntary = stiffness * reach * action
         moment = tone * (stiffness * angle_error + damping * speed_error) + (1 - tone) * voluntary
-        servo.moments[row, joint] = moment * servo.sizes[row, MOMENT_SCALE] * (1 + servo.noise[row, joint])
+        if track.table.shape[3] > 2 * joint_count:
+            moment += between(track.table, place, 2 * joint_count + joint)
+        servo.moments[row, joint] = (moment * scale - expected[row, joint]) * (1 + servo.noise[row, index])
 
 
 @inlined
@@ -302,7 +314,7 @@ def sense(loop: Loop, first: int, last: int, tick: int, ticks: int, noise: np.nd
 def read_sensors(loop: Loop, row: int, readings: np.ndarray) -> None:
     """Write the true value of each sensor of one walker's device into `readings`. One that is not fitted reads 0."""
     pose = loop.qpos[row], loop.qvel[row], loop.feet[row]
-    measure(loop.sensing, loop.frames.state[row], pose, loop.slope[row], readings)
+    measure(loop.sensing, loop.frames.state[row], pose, loop.track.slope_deg[row], readings)
     for sensor in range(loop.sensing.fitted.shape[1]):
         readings[sensor] *= loop.sensing.fitted[row, sensor]
 
@@ -333,8 +345,9 @@ def feel(loop: Loop, row: int, felt: np.ndarray) -> None:
     first_torque = first_qvel + qvel.shape[1]
     joints = (len(felt) - first_torque) // 2  # 0 if torques and pace are never late, and so have no columns
     for joint in range(joints):
-        felt[first_torque + joint] = loop.muscle_torque[row, joint]
-        felt[first_torque + joints + joint] = loop.device_torque[row, joint]
+        expected = loop.expectation.torque[row, joint]  # it is felt as the walker's own, and the rest as the device's
+        felt[first_torque + joint] = loop.muscle_torque[row, joint] + expected
+        felt[first_torque + joints + joint] = loop.device_torque[row, joint] - expected
     if joints:
         felt[-1] = track.pace_error[row]
 

@@ -60,23 +60,24 @@ def walker_terms(body: Body, any_speed: bool, knows_exam: bool) -> list[Observat
     Args:
         body: The anatomy.
         any_speed: Whether the reference is the walk at any speed, so that the walker must be told what is asked.
-        knows_exam: Whether the walker also reads its findings, and the feedback that weakness has taken from it.
+        knows_exam: Whether the walker also reads its findings, and any feedback that weakness has taken from it.
     """
     length = body.size.length
     time = body.size.time
     moment = body.size.moment
-    joints = body.coordinate_names
+    joints = body.driven_names
+    driven = body.driven
     sagittal = [name for name in joints if sideless(name) in SAGITTAL_JOINTS]
-    sagittal_columns = [joints.index(name) for name in sagittal]
+    sagittal_columns = [body.coordinate_names.index(name) for name in sagittal]
     terms = [
         ObservationTerm("height_error", height_error, 10 / length, ["z"]),
         ObservationTerm("orientation_error", orientation_error, 5, TURN),
         ObservationTerm("spin_error", lambda s: s.sensed.angular_velocity - s.sensed.target.spin, time, TURN),
         ObservationTerm("velocity_error", velocity_error, 3 / time, XYZ),
         ObservationTerm("pace_error", lambda s: s.sensed.pace_error, 10 / time, ["x"]),
-        ObservationTerm("angle", lambda s: s.sensed.joint_angles, 2, joints),
-        ObservationTerm("speed", lambda s: s.sensed.joint_speeds, 0.3 * time, joints),
-        ObservationTerm("angle_error", lambda s: s.sensed.joint_angles - s.sensed.target.angles, 6, joints),
+        ObservationTerm("angle", lambda s: s.sensed.joint_angles[:, driven], 2, joints),
+        ObservationTerm("speed", lambda s: s.sensed.joint_speeds[:, driven], 0.3 * time, joints),
+        ObservationTerm("angle_error", lambda s: (s.sensed.joint_angles - s.sensed.target.angles)[:, driven], 6, joints),
         ObservationTerm("ankle_error", ankle_error, 5 / length, ANKLES),
         ObservationTerm("contact", lambda s: touching(s.sensed.foot_heights) - 0.5, 1, FEET),
         ObservationTerm("reference_contact", lambda s: s.sensed.target.contacts - 0.5, 1, FEET),
@@ -84,7 +85,7 @@ def walker_terms(body: Body, any_speed: bool, knows_exam: bool) -> list[Observat
         ObservationTerm("reference_velocity", reference_velocity_above_typical, 0.5 / time, XYZ),
         ObservationTerm("reference_in_0.1s", partial(reference_ahead, 0.1, sagittal_columns), 2, sagittal),
         ObservationTerm("reference_in_0.3s", partial(reference_ahead, 0.3, sagittal_columns), 2, sagittal),
-        ObservationTerm("muscle_torque", lambda s: s.sensed.muscle_torques, 1 / 50 / moment, joints),
+        ObservationTerm("muscle_torque", lambda s: s.sensed.muscle_torques[:, driven], 1 / 50 / moment, joints),
         ObservationTerm("last_action", lambda s: s.action, 1, joints),
         _dormant("device", lambda s: s.sensed.device_torques[:, sagittal_columns], 1 / 25 / moment, sagittal),
         _dormant("weakness", lambda s: 1 - np.minimum(s.strength, 2), 1, GROUPS),
@@ -96,8 +97,9 @@ def walker_terms(body: Body, any_speed: bool, knows_exam: bool) -> list[Observat
     if any_speed:
         terms.append(_dormant("task", demands, 1, DEMANDS))
     if knows_exam:
+        terms.append(_dormant("findings", lambda s: s.findings, 1, FINDINGS))
+    if knows_exam and body.servo_weakens:
         terms += [
-            _dormant("findings", lambda s: s.findings, 1, FINDINGS),
             _dormant("lost_stiffness", lost_stiffness, 4, joints),
             _dormant("lost_damping", lost_damping, 4, joints),
             _dormant("lost_action", lambda s: (1 - s.tone) * s.action, 2, joints),
@@ -117,7 +119,7 @@ def critic_terms(body: Body) -> list[ObservationTerm]:
         privileged("spent", lambda s: 3 * energy(s)[:, None] - 1, 1, ["power"]),
         privileged("present_velocity", lambda s: s.velocity - s.target.velocity, 3, XYZ),
         privileged("present_spin", lambda s: s.angular_velocity - s.target.spin, 1, TURN),
-        privileged("present_angle", lambda s: s.joint_angles - s.target.angles, 6, body.coordinate_names),
+        privileged("present_angle", lambda s: (s.joint_angles - s.target.angles)[:, body.driven], 6, body.driven_names),
         privileged("present_ankle", lambda s: s.ankles - s.target.feet, 5, ANKLES),
         privileged("present_push", lambda s: s.push[:, :2], 0.01, XYZ[:2]),
     ]

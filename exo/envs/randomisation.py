@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from exo.agents import Arrays
-from exo.body.body import sideless
+from exo.body.body import SIDES, sideless
 from exo.body.patients import Patient
 from exo.envs.demands import CHANCE_OF_RETRY, Demands
 from exo.envs.kernels import FIRST_SPEED, Pushes
@@ -35,8 +35,8 @@ NOISE_ROWS = 16381
 
 
 @cache
-def _noise_table(joints: int) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal((NOISE_ROWS, joints))
+def _noise_table(columns: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((NOISE_ROWS, columns))
 
 
 def draw_motors(names: list[str], dropout: float, rng: np.random.Generator) -> list[bool]:
@@ -106,26 +106,32 @@ class Episodes:
         patients = self._draw_patients(ids, numbers, rngs)
         slopes, pushes = self.demands.draw(ids, rngs, patients.walk_speeds_m_s)
         patients.slope_deg[:] += slopes
+        stature = self.demands.stature[ids]
+        patients.length_scale[:] *= stature
+        patients.force_scale[:] *= stature**2
+        patients.mass_scale[:] *= stature**2 * self.demands.heaviness[ids]
         self._noise_path[ids] = [rng.integers(1, NOISE_ROWS, 2) for rng in rngs]
         if task.motorised and task.varied and task.agent.dropout:
             self.fitted[ids] = [draw_motors(list(task.motorised.motors), task.agent.dropout, rng) for rng in rngs]
 
         self.age[ids] = 0
-        self._plan_push(ids, self._length // 2, self._push_n + patients.push_n + pushes, push_bearing)
+        self._plan_push(ids, self._length // 2, self._push_n + patients.push_n + pushes * stature**2, push_bearing)
         return patients, self._start_phase(start_draw) * task.reference.duration, START_SPEED_NOISE * speed_noise
 
     def motor_noise(self, rng: np.random.Generator) -> np.ndarray:
-        """Return a standard normal number for each (walker, coordinate), for the action that begins now.
+        """Return a standard normal number for each (walker, driven coordinate), for the action that begins now.
 
         For the everyday body they follow from the episode alone, so that conditions and candidates can be compared in
         pairs with the same noise. For the rigid body they come from `rng`.
         """
-        joints = len(self._task.body.coordinates)
+        joints = len(self._task.body.driven)
         if not self._task.body.everyday:
             return rng.standard_normal((len(self.age), joints))
-        first_row, rows_an_action = self._noise_path.T
-        actions_taken = self.age // self._task.periods["walker"]
-        return _noise_table(joints)[(first_row + actions_taken * rows_an_action) % NOISE_ROWS]
+        return self._noise_of_this_action(joints)
+
+    def timing_noise(self) -> np.ndarray:
+        """Return a standard normal number for each (walker, side), for the action that begins now."""
+        return self._noise_of_this_action(len(SIDES))
 
     def push_now(self, newtons: float, rng: np.random.Generator) -> None:
         """Push every walker at once, each from a random side."""
@@ -162,6 +168,11 @@ class Episodes:
             "fitted": self.fitted,
             "patient": self._patient_number,
         } | self.demands.arrays()
+
+    def _noise_of_this_action(self, columns: int) -> np.ndarray:
+        first_row, rows_an_action = self._noise_path.T
+        actions_taken = self.age // self._task.periods["walker"]
+        return _noise_table(columns)[(first_row + actions_taken * rows_an_action) % NOISE_ROWS]
 
     def _draw_patients(self, ids: np.ndarray, numbers: range, rngs: list[np.random.Generator]) -> Patient:
         """Return the patients of the episodes of these numbers. In training, an examined one who fell may try again."""

@@ -28,6 +28,8 @@ WALKING_W_KG = 3.5
 """What that power gains for the square of the speed in m/s."""
 CLIMBING_W_KG = 50.0
 """What it gains for the speed in m/s times the uphill slope in radians."""
+FREE_SHARE = 0.6
+"""The share of a weak muscle's own strength that `reserve` does not charge for."""
 METABOLIC_UNIT_W_KG = 10.0
 """The power that costs 1 in `metabolic`."""
 TORQUE_UNIT_NM = 40.0
@@ -40,13 +42,13 @@ def touching(foot_heights: np.ndarray) -> np.ndarray:
 
 
 def pose(state: State) -> np.ndarray:
-    """Return the summed squared error in the joints' angles, in rad²."""
-    return _sum_of_squares(state.joint_angles - state.target.angles)
+    """Return the summed squared error in the driven joints' angles, in rad²."""
+    return _sum_of_squares((state.joint_angles - state.target.angles)[:, state.body.driven])
 
 
 def joint_speed(state: State) -> np.ndarray:
-    """Return the summed squared error in the joints' speeds, in (rad/s)²."""
-    return _sum_of_squares(state.joint_speeds - state.target.speeds)
+    """Return the summed squared error in the driven joints' speeds, in (rad/s)²."""
+    return _sum_of_squares((state.joint_speeds - state.target.speeds)[:, state.body.driven])
 
 
 def end_effectors(state: State) -> np.ndarray:
@@ -94,7 +96,8 @@ def posture(state: State) -> np.ndarray:
     Both are judged against gravity and the way ahead, so that the walker stays upright on a slope.
     """
     pelvis_error = rotation_between(state.target.orientation, state.orientation)
-    pelvis_error[:, 1] -= state.slope
+    if not state.reference.hills:  # or it already leans into the slope
+        pelvis_error[:, 1] -= state.slope
     trunk_error = pelvis_error + (state.joint_angles - state.target.angles) @ state.body.trunk_axes
     return _sum_of_squares(trunk_error) + PELVIS_SHARE * _sum_of_squares(pelvis_error)
 
@@ -125,6 +128,18 @@ def pace(state: State) -> np.ndarray:
 def effort(state: State) -> np.ndarray:
     """Return the muscles' mean squared activation."""
     return state.effort
+
+
+def reserve(state: State) -> np.ndarray:
+    """Return the force that weak muscles make above `FREE_SHARE` of their own strength while more is lent, in kN.
+
+    A muscle that is at its limit gives the same force whatever is asked, and so no slope to learn from. This does.
+    """
+    if not state.lent.any():
+        return np.zeros(state.count)
+    own = state.patients.f0
+    excess = np.maximum(state.activations * (own + state.lent) - FREE_SHARE * own, 0) * (state.lent > 0)
+    return excess @ state.physics.muscles.max_force / 1000 / state.body.size.mass
 
 
 def metabolic(state: State) -> np.ndarray:
@@ -182,6 +197,7 @@ REWARD_TERMS = (
     RewardTerm("flight", flight),
     RewardTerm("pace", pace),
     RewardTerm("effort", effort),
+    RewardTerm("reserve", reserve),
     RewardTerm("metabolic", metabolic),
     RewardTerm("energy", energy),
     RewardTerm("action_rate", action_rate),

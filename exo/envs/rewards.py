@@ -18,8 +18,6 @@ MAX_WEIGHT = 1000
 """The highest weight that a term may be given."""
 MAX_COST = 1e6
 """A higher cost, or one that is not a number, counts as this, so that a diverged walker's reward stays finite."""
-TOLERANT_GOALS = ("pose", "end_effectors")
-"""The goals whose errors a reward's `tolerance` forgives."""
 
 
 class _Table(NamedTuple):
@@ -47,6 +45,8 @@ class Reward:
     """Whether the reference's clock follows the walker, who can then limp."""
     floor: float = 0.0
     """The share that is paid for being upright. Without it, a walker that is charged for energy coasts and falls."""
+    tail: float = 0.0
+    """Above 0, the penalties together fall off as a power of their summed cost, and not as its exponential."""
 
     @property
     def weights(self) -> dict[str, float]:
@@ -79,7 +79,8 @@ class Reward:
         exponents = costs * (-rates * np.where(is_penalty, strictness, 1))[:, None]
         values = np.exp(exponents)
         mean_of_goals = goal_shares @ values
-        product_of_penalties = np.exp(is_penalty @ exponents)
+        penalty = -is_penalty @ exponents
+        product_of_penalties = (1 + self.tail * penalty) ** (-1 / self.tail) if self.tail else np.exp(-penalty)
         total = self.floor + (1 - self.floor) * mean_of_goals * product_of_penalties
         by_term = {term.name: row for term, row in zip(terms, values, strict=True)}
         return {"total": np.minimum(total, 1.0)} | by_term  # rounding can take the shares' sum past 1
@@ -99,12 +100,13 @@ class Reward:
 def reward_of(weights: Mapping[str, float], shape: RewardShape) -> Reward:
     """Return the reward of the built-in terms that has these weights, by name. Any other name is passed over."""
     terms = {term.name: term for term in REWARD_TERMS}
-    for name in TOLERANT_GOALS:
+    tolerances = {"pose": shape.tolerance, "end_effectors": shape.tolerance, "velocity": shape.speed_tolerance}
+    for name, tolerance in tolerances.items():
         sharpness = terms[name].sharpness
         assert sharpness
-        terms[name] = replace(terms[name], sharpness=sharpness / shape.tolerance**2)  # the cost is a squared error
+        terms[name] = replace(terms[name], sharpness=sharpness / tolerance**2)  # the cost is a squared error
     built_in_weights = {name: weight for name, weight in weights.items() if name in terms}
-    return Reward(_weighted(terms, built_in_weights), shape.free_timing, shape.floor)
+    return Reward(_weighted(terms, built_in_weights), shape.free_timing, shape.floor, shape.tail)
 
 
 def _weighted(terms: Mapping[str, RewardTerm], weights: Mapping[str, float]) -> tuple[RewardTerm, ...]:
@@ -115,7 +117,7 @@ def _weighted(terms: Mapping[str, RewardTerm], weights: Mapping[str, float]) -> 
 
 
 _DEVICE_WEIGHTS = {"device_torque": 0.03, "device_rate": 0.05}
-_PLAIN_SHAPE = RewardShape(tolerance=1, free_timing=False, floor=0)
+_PLAIN_SHAPE = RewardShape(tolerance=1, speed_tolerance=1, free_timing=False, tail=0, floor=0)
 EXO_REWARDS = {
     "tracking": reward_of({"pose": 1.0} | _DEVICE_WEIGHTS, _PLAIN_SHAPE),
     "effort": reward_of({"velocity": 1.0, "effort": 20.0} | _DEVICE_WEIGHTS, _PLAIN_SHAPE),

@@ -92,7 +92,7 @@ class Previous:
     """Some quantities as they were at the end of the walker's last step, for the terms that charge for a change."""
 
     action: np.ndarray
-    """(walker, coordinate): the walker's action."""
+    """(walker, driven coordinate): the walker's action."""
     command: np.ndarray
     """(walker, motor): the device's command, in Nm."""
     velocity: np.ndarray
@@ -148,20 +148,22 @@ class State(Kinematics):
     """Who each walker is in this episode: impairments, size and surroundings."""
     strength: np.ndarray
     """(walker, muscle group): the share of its strength that each group has left."""
+    lent: np.ndarray
+    """(walker, muscle): the share of its healthy f0 that the curriculum lends each muscle, beside the patient's."""
     slowing: np.ndarray
     """How many times longer than healthy ones the muscles take to activate, on average."""
     tone: np.ndarray
-    """(walker, coordinate): the share of each joint's stiffness and damping that weakness has left."""
+    """(walker, driven coordinate): what multiplies the servo's stiffness and damping."""
     findings: np.ndarray
     """(walker, finding): what the walker knows of its spasticity and contractures. See `findings.py`."""
 
     # What they do, and what is done to them.
     action: np.ndarray
-    """(walker, coordinate): the walker's latest action."""
+    """(walker, driven coordinate): the walker's latest action."""
     earlier_action: np.ndarray
     """The action before that one."""
     servo_gains: np.ndarray
-    """(4, coordinate): stiffness, damping, radians for an action of 1, and 1 if an action offsets the reference."""
+    """(4, driven coordinate): stiffness, damping, radians for an action of 1, and 1 if an action offsets the reference."""
     previous: Previous
     """Some quantities as the walker's last step left them."""
     push: np.ndarray

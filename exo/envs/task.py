@@ -64,6 +64,16 @@ class Task:
         return self.device if self.device and self.device.motors else None
 
     @property
+    def variety(self) -> float:
+        """The share of the episodes that draw their own demands. A recorded motion has only one speed, and so none."""
+        return self.demands.variety if self.reference.gaits else 0.0
+
+    @property
+    def sizes_vary(self) -> bool:
+        """Whether the walkers of a batch can differ in size from the body."""
+        return self.population.examined or bool(self.variety and self.walker.size_spread)
+
+    @property
     def walker_observations(self) -> list[ObservationTerm]:
         """The terms that the walker sees."""
         built_in = walker_terms(self.body, any_speed=bool(self.reference.gaits), knows_exam=self.walker.knows_exam)
@@ -160,7 +170,7 @@ class Task:
 
     def _for_each_patient(self, terms: list[ObservationTerm]) -> list[ObservationTerm]:
         """Return built-in terms in proportion to each patient's size, if the patients have sizes of their own."""
-        if not self.population.examined:
+        if not self.sizes_vary:
             return terms
         return [in_proportion(term) for term in terms]
 

@@ -1,7 +1,8 @@
 """Find the bundled policies that walk a model for which the user has not trained.
 
 A preset has policies of its own. Any other patient has the general ones of their body, which were trained on a
-population: `clinic` for the everyday body, and `easy` for the rigid one. The recipe decides the body, as in training.
+population: `clinic` for the former body, and `easy` for the rigid one. The recipe decides the body, as in training,
+but a patient who has no policies on the everyday body walks in the former one.
 """
 
 import warnings
@@ -10,8 +11,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from exo.body.model import Model
-from exo.body.presets import CLINIC, GENERAL, HEALTHY, preset_files
+from exo.body.presets import CLINIC, GENERAL, HEALTHY, benjasim_body, preset_files
 from exo.config import Config, parse_pairs
+from exo.config.recipes import FORMER_RECIPES
 from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.evaluation.advice import training_command
@@ -20,6 +22,8 @@ from exo.setup.models import load_model
 from exo.setup.policies import Policies, bundle_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
+
+ON_THE_FORMER_BODY = "since the bundled policies for this patient have the former body"
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,22 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
     advice = f"Train one: {training_command(None, asked.model, flags)}"
     setup = resolve(asked)
     model = setup.model.weakened(parse_pairs("f0", Config(f0=changes.get("f0", ())).f0))
-    everyday = model.body.everyday
-    if setup.reference.gaits and not everyday and not external_walker:
+    kind = model.body.kind
+    has_own_policies = asked.model in preset_files() and bundle_path(asked.model, "unassisted", kind).is_file()
+    if kind == "everyday" and model.impaired and not (has_own_policies or external_walker):
+        if setup.config.recipe not in FORMER_RECIPES or model.body.unscaled_digest != benjasim_body().digest:
+            raise ExoError(f"No bundled policy was trained for {asked.model} by this recipe and body. {advice}")
+        bundle = find_bundle(replace(asked, recipe=FORMER_RECIPES[setup.config.recipe]), changes, external_walker)
+        sources = replace(bundle.setup.sources, recipe=ON_THE_FORMER_BODY, given=setup.sources.given)
+        return replace(bundle, setup=replace(bundle.setup, sources=sources))
+    if setup.reference.gaits and kind == "rigid" and not external_walker:
         raise ExoError(f"The bundled policies of {asked.model} imitate one walk, at its own speed. {advice}")
     if not setup.reference.gaits and (changes.get("task.speed") or changes.get("task.cadence")):
         advice = f"Train one: {training_command(None, asked.model, flags | {'recipe': None, 'reward': 'natural'})}"
         raise ExoError(f"The bundled policies of {asked.model} imitate one walk, at its own speed. {advice}")
 
     preset, knows_the_device = asked.model, True
-    if preset not in preset_files() or not bundle_path(preset, "unassisted", everyday=everyday).is_file():
+    if not has_own_policies:
         preset = _nearest_preset(model, external_walker, advice)
         if preset == CLINIC:
             warn_if_outside(replace(setup, model=model), changes)
@@ -66,14 +77,14 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
         conditions = ["healthy"]
     else:
         conditions = setup.conditions if knows_the_device else setup.conditions[:2]
-    paths = {condition: bundle_path(preset, condition, asked.like_myoleg, everyday) for condition in conditions}
+    paths = {condition: bundle_path(preset, condition, kind, asked.like_myoleg) for condition in conditions}
     policies = {condition: Policies.load(path) for condition, path in paths.items() if path.is_file()}
     return Bundle(setup, policies, preset == asked.model and not asked.model_changes)
 
 
 def _nearest_preset(model: Model, external_walker: bool, advice: str) -> str:
     """Return the preset whose policies serve a model that has none. It is empty if only an external walker can."""
-    if model.body.unscaled_digest == load_model(HEALTHY).body.digest:
+    if model.body.everyday and model.body.unscaled_digest == benjasim_body(model.body.kind).digest:
         return CLINIC if model.impaired and not external_walker else HEALTHY
     general = load_model(GENERAL)
     if model.body.digest != general.body.digest:

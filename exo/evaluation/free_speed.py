@@ -16,7 +16,7 @@ from exo.analysis.cheapest import STAYS_UP, Search, Tried, cheapest
 from exo.analysis.episode_figures import SLOWEST_M_S
 from exo.config.task import FASTEST_M_S
 from exo.envs.demands import SPEEDS_M_S, free_speeds
-from exo.evaluation.room import SETTLING_S
+from exo.evaluation.room import settling_s
 from exo.evaluation.trained import Trained
 from exo.setup.setup import SELECTION
 from exo.sim.metabolism import metabolic_power
@@ -59,7 +59,8 @@ def _try_speeds(trained: Trained, condition: str, threads: int, speeds: Sequence
     The random stream, the patients and the engine are those that choose checkpoints, so no test episode is seen.
     """
     config, count = trained.setup.config, len(speeds) * EPISODES
-    stream, seconds = (SELECTION, config.seed), SETTLING_S + MEASURED_S
+    unmeasured_s = settling_s(trained.setup, max(speeds))
+    stream, seconds = (SELECTION, config.seed), unmeasured_s + MEASURED_S
     env = trained.make_env(condition, count, stream, seconds, unseen=False, measured=False, threads=threads)
     env.episodes.demands.hold(np.repeat(speeds, EPISODES))
     bodies_by_speed = np.arange(count).reshape(len(speeds), EPISODES)
@@ -68,7 +69,7 @@ def _try_speeds(trained: Trained, condition: str, threads: int, speeds: Sequence
         env.reset(ids)
 
     physics, mass_kg, period_s = env.bodies.physics, env.bodies.masses(), env.task.period("walker")
-    settling_steps, measured_steps = round(SETTLING_S / period_s), round(MEASURED_S / period_s)
+    settling_steps, measured_steps = round(unmeasured_s / period_s), round(MEASURED_S / period_s)
     upright = np.ones(count, bool)
     seconds_upright, joules_a_kg, start_m = np.zeros((3, count))
     for step in range(settling_steps + measured_steps):

@@ -120,12 +120,13 @@ class Landmarks:
 
     def _sole_sphere_heights(self, origins: dict[int, np.ndarray], rotations: dict[int, np.ndarray]) -> np.ndarray:
         """Return the height of the bottom of each sole's spheres, heel first, with shape (feet, spheres, poses)."""
+        model = self._model
         heights = []
-        for foot, spheres in zip(self._feet, self._sole_spheres, strict=True):
-            centres = origins[foot][UP] + self._model.geom_pos[spheres] @ rotations[foot][UP]
-            radii = self._model.geom_size[spheres, :1]
-            heights.append(centres - radii)
-        return np.array(heights)
+        for sphere in self._sole_spheres.ravel():
+            segment = model.geom_bodyid[sphere]  # the foot, or its toes
+            centre = origins[segment][UP] + model.geom_pos[sphere] @ rotations[segment][UP]
+            heights.append(centre - model.geom_size[sphere, 0])
+        return np.reshape(heights, (*self._sole_spheres.shape, -1))
 
     def _centre_of_mass(
         self, origins: dict[int, np.ndarray], rotations: dict[int, np.ndarray], mass_scale: np.ndarray

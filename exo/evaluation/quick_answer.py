@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from exo.body.presets import CLINIC
-from exo.config.recipes import load_recipe
+from exo.config.recipes import FORMER_RECIPES, load_recipe
 from exo.config.settings import changed
 from exo.config.tables import device_table
 from exo.device.device import Device
@@ -28,7 +28,7 @@ def as_at_the_clinic(setup: Setup, changes: Mapping[str, Any]) -> tuple[Setup, b
     The device is the general controller's own, unless the patient's is a part of that, or has no need of that
     controller. `changes` are the evaluation's, by dotted name.
     """
-    recipe = load_recipe(CLINIC).settings
+    recipe = load_recipe(FORMER_RECIPES[CLINIC]).settings
     config = changed(setup.config, {key: recipe[key] for key in READ_BY_THE_POLICIES})
     setup = replace(setup, config=config).with_notes([NOT_THEIR_LIMP])
     patients_device, clinics_device = setup.model.device, load_model(CLINIC).device
@@ -49,7 +49,7 @@ def as_at_the_clinic(setup: Setup, changes: Mapping[str, Any]) -> tuple[Setup, b
 
 def warn_if_outside(setup: Setup, changes: Mapping[str, Any]) -> None:
     """Warn of each way in which the patient lies outside the clinic that the general policies were trained on."""
-    clinic, population = load_model(CLINIC).population, setup.model.population
+    clinic, population = load_model(CLINIC, "former").population, setup.model.population
     assert clinic
     if population:
         same = population.table() == clinic.table() and population.norms == clinic.norms

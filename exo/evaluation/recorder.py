@@ -170,7 +170,7 @@ class Recorder:
         """Return the columns that say where the body is, how it moves, and what the reference motion asks of it."""
         task = self.env.task
         qpos = samples["qpos"]
-        target = task.reference.at(samples["clock"], gait=samples["gait"])
+        target = task.reference.at(samples["clock"], gait=samples["gait"], slope_deg=samples["slope_deg"])
         # A body whose simulation has diverged has NaN here, and must still give some rotation.
         orientation = np.nan_to_num(qpos[:, QPOS_ORIENTATION], nan=1.0)
         pelvis, target_pelvis = np.split(to_pelvis_angles(np.vstack([orientation, target.orientation])), 2)

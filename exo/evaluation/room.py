@@ -4,22 +4,37 @@ import shutil
 import warnings
 from pathlib import Path
 
+from exo.envs.commands import ACCELERATION_M_S2
 from exo.errors import ExoError
 from exo.setup.setup import Setup
 
 SETTLING_S = 2.0
-"""The time at the start of an episode that its means leave out."""
+"""The time that an episode's means leave out, once the walker is asked for its full speed."""
 BYTES_A_VALUE = 4
+
+
+def settling_s(setup: Setup, speed_m_s: float | None = None) -> float:
+    """Return the time at the start of an episode that its means leave out, at this speed or the task's first.
+
+    A start from standing adds the time to reach that speed. A clinic's patients each have a walk of their own, which
+    is judged with its start.
+    """
+    task = setup.config.task
+    if not (task.from_standing and setup.reference.gaits) or setup.model.draws_exams:
+        return SETTLING_S
+    if speed_m_s is None:
+        speed_m_s = task.speeds[0] if task.speeds else setup.reference.speed
+    return round(SETTLING_S + speed_m_s / ACCELERATION_M_S2, 1)
 
 
 def check_evaluation(setup: Setup, folder: Path, seeds: int) -> None:
     """Warn of episodes that are too short, and refuse if the recordings of all `seeds` would not fit in `folder`."""
     settings, reference, body = setup.config.evaluation, setup.reference, setup.model.body
-    least_s = SETTLING_S + reference.duration
+    least_s = settling_s(setup) + reference.duration
     if reference.cyclic and settings.seconds < least_s:
         warnings.warn(
-            f"An episode of {settings.seconds:g} s says little: a walker starts in its stride, and takes "
-            f"{SETTLING_S:g} s to settle or to fall. Give at least {least_s:.1f} s.",
+            f"An episode of {settings.seconds:g} s says little: a walker takes "
+            f"{settling_s(setup):g} s to settle or to fall. Give at least {least_s:.1f} s.",
             stacklevel=1,
         )
     rows = reference.playable(settings.seconds) * min(settings.rate, 1 / setup.config.walker.timestep)

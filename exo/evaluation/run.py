@@ -20,7 +20,7 @@ from exo.errors import unknown
 from exo.evaluation.description import describe
 from exo.evaluation.free_speed import at_own_speed
 from exo.evaluation.recorder import Recorder
-from exo.evaluation.room import SETTLING_S, check_evaluation
+from exo.evaluation.room import check_evaluation, settling_s
 from exo.evaluation.trained import Trained, has_myoleg_copies, open_with
 from exo.files import write_file, write_json
 from exo.parallel import at_once, side_by_side
@@ -218,13 +218,13 @@ def record(
 
     interval_s = env.task.ticks(1 / settings.rate) * config.walker.timestep
     rows = max(2, round(seconds / interval_s))
-    settles = reference.cyclic and (rows - 1) * interval_s > SETTLING_S + 1e-6
+    settles = reference.cyclic and (rows - 1) * interval_s > settling_s(trained.setup) + 1e-6
     metadata: dict[str, Any] = describe(trained, condition, env, simulator) | {
         "rate": 1 / interval_s,
         "seconds": rows * interval_s,
         "rows": rows,
         "simulator": simulator,
-        "settling_s": SETTLING_S if settles else 0.0,
+        "settling_s": settling_s(trained.setup) if settles else 0.0,
     }
     if speed_search:  # the task stays the one that all conditions share, which names no speed
         metadata["task"] |= {"speed": (), "free": True}

@@ -74,7 +74,7 @@ class Trained:
 
 def has_myoleg_copies(model: str | None) -> bool:
     """Return whether a preset's bundled walkers have copies that were fine-tuned to carry over to MyoLeg."""
-    return model in preset_files() and bundle_path(str(model), "unassisted", like_myoleg=True).is_file()
+    return model in preset_files() and bundle_path(str(model), "unassisted", "rigid", like_myoleg=True).is_file()
 
 
 def open_with(run: Run | str | Path | None, options: Mapping[str, Any], like_myoleg: bool = False) -> Trained:

@@ -190,9 +190,10 @@ def _add_groups(osim_model: Any, body: Body) -> None:
 def _add_tissues(osim_model: Any, body: Body) -> None:
     """Add the passive moments of ligaments, contractures and prostheses."""
     for index, tissue in enumerate(body.tissues):
-        if tissue.coupled:  # OpenSim's expressions know one coordinate, so a contracture across two joints is left out
+        if tissue.coupled:  # OpenSim's expressions know one coordinate, so tissue across two joints is left out
             continue
-        moment = f"{tissue.moment}*exp({tissue.rate}*(q-({tissue.end})))-{tissue.stiffness}*q"
+        angle = f"(q-({tissue.end}))"
+        moment = f"{tissue.moment}*exp({tissue.rate}*{angle})-{tissue.stiffness}*{angle}"
         force = load_opensim().ExpressionBasedCoordinateForce(tissue.coordinate, moment)
         force.setName(f"tissue{index}_{tissue.coordinate}")
         osim_model.addForce(force)

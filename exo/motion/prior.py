@@ -2,18 +2,22 @@
 
 Each joint's curve is drawn through a few landmarks of human gait, which `data/gait_prior.toml` gives for a slow walk
 and for a fast one. Other strides are interpolated or extrapolated from those two. The result is a set of gaits: the
-same cycle with strides from 0, which is standing, to 2 m.
+same cycle with strides from 0, which is standing, to 2 m, on the level and on a slope up and down.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from exo.body.body import Body, sideless
+from exo.body.presets import benjasim_folder
+from exo.body.scaling import mass_of
 from exo.config.motion import PELVIS_ANGLES
 from exo.files import asset_folder, read_toml
+from exo.motion.kernels import HILL_DEG
 from exo.motion.preparing.figure import Figure
 from exo.motion.preparing.footing import angular_velocity
 from exo.motion.preparing.timeline import Timeline, smooth_cycle
@@ -32,7 +36,7 @@ ANGLE_HARMONICS = 7
 HEIGHT_HARMONICS = 2
 """How many harmonics the pelvis's height keeps: it rises and falls once a step."""
 FULL_STRIDE_M = 0.75
-"""Below this stride length, the walk fades into standing."""
+"""Below this stride length, the walk fades into stepping on the spot."""
 SWAY_DELAY = 0.05
 """The share of a cycle after heel strike at which the pelvis crosses the midline."""
 COUNTER_ROTATIONS = {
@@ -43,49 +47,78 @@ COUNTER_ROTATIONS = {
 """Each of these coordinates undoes an angle of the pelvis, so that the trunk stays upright and the legs point ahead."""
 STRIDE_SECONDS_TIMES_CADENCE = 120
 """Two steps a stride, times 60 seconds a minute. Divided by steps a minute, it gives the seconds in a stride."""
+Prior = Mapping[str, Any]
+"""The tables of a `gait_prior.toml`."""
+Curves = dict[str, np.ndarray]
+"""A value at each of `PHASES` for some coordinates of the right leg, the trunk and the pelvis, by name with no side."""
 
 
-def walking_prior(body: Body) -> Reference:
+class Pace(NamedTuple):
+    """Where one stride length lies among the prior's walks."""
+
+    towards_fast: float
+    """0 at the slow walk's stride, and 1 at the fast one's."""
+    fullness: float
+    """0 with no stride, and 1 from `FULL_STRIDE_M` on."""
+
+
+def prior_for(body: Body) -> Prior:
+    """Return the prior that a body's walkers grow up with. They cannot walk to any other."""
+    folder = asset_folder("data") if body.kind == "everyday" else benjasim_folder("former")
+    return read_toml(folder / "gait_prior.toml")
+
+
+def walking_prior(body: Body, prior: Prior | None = None) -> Reference:
     """Return the generic walk, scaled to `body`. Its cycle starts at right heel strike.
 
-    Its `gaits` hold every stride length, and its `frames` the gait of the usual walking speed.
+    Its `gaits` hold every stride length, and its `frames` the gait of the usual walking speed. The default `prior` is
+    the body's own.
     """
-    prior = read_toml(asset_folder("data") / "gait_prior.toml")
+    prior = prior or prior_for(body)
     figure = Figure(body)
     length_scale = body.size.length
     unscaled_duration = STRIDE_SECONDS_TIMES_CADENCE / float(usual_cadence(USUAL_M_S))
     duration = unscaled_duration * body.size.time
-    gaits = tuple(_gait(figure, prior, index * GAITS_APART_M, duration, length_scale) for index in range(GAIT_COUNT))
-    all_gaits = Reference(gaits[0], duration, True, gaits, length_scale)
+    strides = GAITS_APART_M * np.arange(GAIT_COUNT)
+    slopes_deg = (0.0, HILL_DEG, -HILL_DEG) if "uphill" in prior else (0.0,)
+    gaits, *hills = (
+        tuple(_gait(figure, prior, stride, slope_deg, duration, length_scale) for stride in strides)
+        for slope_deg in slopes_deg
+    )
+    reference = Reference(
+        gaits[0], duration, True, gaits, length_scale, tuple(hills), **prior.get("slowest", {})
+    )
+    if "moments" in prior:
+        moments_a_kg = np.array([_moments(figure, prior, stride) for stride in strides])
+        reference = replace(reference, moments=moments_a_kg * mass_of(body) * length_scale)
     usual_gait = np.full(FRAME_COUNT + 1, USUAL_M_S * unscaled_duration / GAITS_APART_M)
-    usual_frames = all_gaits.at(np.linspace(0, duration, FRAME_COUNT + 1), gait=usual_gait)
-    return Reference(usual_frames, duration, True, gaits, length_scale)
+    return replace(reference, frames=reference.at(np.linspace(0, duration, FRAME_COUNT + 1), gait=usual_gait))
 
 
-def _gait(
-    figure: Figure, prior: dict[str, Any], unscaled_stride: float, duration: float, length_scale: float
-) -> Frames:
-    """Return one cycle whose stride is `unscaled_stride` metres times the body's `length_scale`."""
+def _pace(prior: Prior, unscaled_stride: float) -> Pace:
     speeds = np.array(prior["speeds"])
     slow_stride, fast_stride = speeds * STRIDE_SECONDS_TIMES_CADENCE / usual_cadence(speeds)
     towards_fast = (max(unscaled_stride, FULL_STRIDE_M) - slow_stride) / (fast_stride - slow_stride)
-    amplitude = min(unscaled_stride / FULL_STRIDE_M, 1)
-    curves = {
-        name: _curve(np.array(landmarks), towards_fast, alternates=name in PELVIS_ANGLES)
-        for name, landmarks in prior["landmarks"].items()
-    }
-    curves |= {name: -curves[pelvis_angle] for name, pelvis_angle in COUNTER_ROTATIONS.items()}
+    return Pace(towards_fast, min(unscaled_stride / FULL_STRIDE_M, 1))
 
-    angles = np.clip(_angles(figure.names, curves, prior["standing"], amplitude), *figure.limits.T)
-    pelvis_angles = _angles(PELVIS_ANGLES, curves, prior["standing"], amplitude)
-    sway = -prior["sway"] * length_scale * amplitude * np.sin(2 * np.pi * (PHASES - SWAY_DELAY))
+
+def _gait(
+    figure: Figure, prior: Prior, unscaled_stride: float, slope_deg: float, duration: float, length_scale: float
+) -> Frames:
+    """Return one cycle whose stride is `unscaled_stride` metres times the body's `length_scale`."""
+    pace = _pace(prior, unscaled_stride)
+    curves = _angles_deg(prior, pace, slope_deg)
+    angles = np.clip(np.radians(_by_coordinate(figure.names, curves)), *figure.limits.T)
+    pelvis_angles = np.radians(_by_coordinate(PELVIS_ANGLES, curves))
+    share_of_sway = float(pace.fullness > 0) if "on_the_spot" in prior else pace.fullness
+    sway = -prior["sway"] * length_scale * share_of_sway * np.sin(2 * np.pi * (PHASES - SWAY_DELAY))
     if figure.planar:
         pelvis_angles[:, 1:] *= 0
         sway *= 0
     orientation = from_pelvis_angles(pelvis_angles)
     poses = figure.locate(orientation, angles)
 
-    stance_share = np.interp(towards_fast, [0, 1], prior["stance"]) / 100
+    stance_share = np.interp(pace.towards_fast, [0, 1], prior["stance"]) / 100
     planted = np.column_stack([PHASES, (PHASES + 0.5) % 1]) < stance_share
     if unscaled_stride == 0:
         planted[:] = True
@@ -107,34 +140,68 @@ def _gait(
     return frames.looped(stride)
 
 
-def _angles(
-    names: Sequence[str], curves: dict[str, np.ndarray], standing_deg: dict[str, float], amplitude: float
-) -> np.ndarray:
-    """Return radians of shape (frame, name), from the standing pose at `amplitude` 0 to the full `curves` at 1."""
-    walking = []
+def _angles_deg(prior: Prior, pace: Pace, slope_deg: float) -> Curves:
+    """Return the angles of one gait, in the floor's axes."""
+    standing = {name: np.full(FRAME_COUNT, float(degrees)) for name, degrees in prior["standing"].items()}
+    shortest = standing
+    if pace.fullness and "on_the_spot" in prior:
+        shortest = _added(standing, _curves(prior["on_the_spot"]))
+    full = _curves(prior["landmarks"], pace.towards_fast)
+    if slope_deg:
+        full = _added(full, _curves(prior["uphill" if slope_deg > 0 else "downhill"]))
+        shortest = _added(shortest, {"ankle_angle": slope_deg})
+    curves = _blended(shortest, full, pace.fullness)
+    curves |= {name: -curves[pelvis_angle] for name, pelvis_angle in COUNTER_ROTATIONS.items()}
+    # A body that is upright on a slope leans forward from the floor's axes by that slope.
+    return _added(_added(curves, prior.get("always", {})), {"pelvis_tilt": -slope_deg})
+
+
+def _moments(figure: Figure, prior: Prior, unscaled_stride: float) -> np.ndarray:
+    """Return one cycle of moments in Nm/kg, of shape (frame, coordinate), with the first frame again at the end."""
+    pace = _pace(prior, unscaled_stride)
+    full = _curves(prior["moments"], pace.towards_fast)
+    on_the_spot = {"hip_adduction": full["hip_adduction"]} if unscaled_stride else {}  # one leg still bears the body
+    moments = _by_coordinate(figure.names, _blended(on_the_spot, full, pace.fullness))
+    return np.vstack([moments, moments[:1]])
+
+
+def _added(curves: Curves, more: Mapping[str, Any]) -> Curves:
+    """Return the sums of some curves and of other curves or numbers. One that is missing counts as 0."""
+    return {name: curves.get(name, np.zeros(FRAME_COUNT)) + more.get(name, 0) for name in {**curves, **more}}
+
+
+def _blended(first: Curves, second: Curves, share: float) -> Curves:
+    """Return the curves that lie this share of the way from the first to the second. A missing one counts as 0."""
+    zero = np.zeros(FRAME_COUNT)
+    return {name: (1 - share) * first.get(name, zero) + share * second.get(name, zero) for name in first | second}
+
+
+def _by_coordinate(names: Sequence[str], curves: Curves) -> np.ndarray:
+    """Return the curves as (frame, name). The left leg's are half a cycle after the right's, and a missing one is 0."""
+    columns = []
     for name in names:
         curve = curves.get(sideless(name), np.zeros(FRAME_COUNT))
-        if name.endswith("_l"):
-            curve = np.roll(curve, FRAME_COUNT // 2)
-        walking.append(curve)
-    standing = np.array([standing_deg.get(sideless(name), 0) for name in names])
-    return np.radians(standing + amplitude * (np.transpose(walking) - standing))
+        columns.append(np.roll(curve, FRAME_COUNT // 2) if name.endswith("_l") else curve)
+    return np.transpose(columns)
 
 
-def _curve(landmarks: np.ndarray, towards_fast: float, alternates: bool) -> np.ndarray:
-    """Return a smooth cycle of degrees through the landmarks.
+def _curves(table: Mapping[str, list], towards_fast: float = 0.0) -> Curves:
+    """Return a smooth cycle through each entry's landmarks.
 
     Args:
-        landmarks: A row for each: its per cent of the cycle and its degrees when slow, then the same when fast.
+        table: For each name, a row for each landmark: its per cent of the cycle and its value, and then perhaps the
+            same for the fast walk. The pelvis's cover one step only, and have the other sign in the next.
         towards_fast: 0 for the slow walk, and 1 for the fast one.
-        alternates: Whether the landmarks cover one step only, and have the other sign in the next.
     """
-    slow = landmarks[:, :2]
-    fast = landmarks[:, 2:]
-    percent, degrees = (slow + towards_fast * (fast - slow)).T
-    if alternates:
-        percent = np.append(percent, percent + 50)
-        degrees = np.append(degrees, -degrees)
-    # With a cycle before and a cycle after, the middle one joins up smoothly.
-    three_cycles = PchipInterpolator(np.concatenate([percent - 100, percent, percent + 100]), np.tile(degrees, 3))
-    return smooth_cycle(three_cycles(100 * PHASES), ANGLE_HARMONICS)
+    curves = {}
+    for name, rows in table.items():
+        slow = np.array(rows)[:, :2]
+        fast = np.array(rows)[:, -2:]
+        percent, values = (slow + towards_fast * (fast - slow)).T
+        if name in PELVIS_ANGLES:
+            percent = np.append(percent, percent + 50)
+            values = np.append(values, -values)
+        # With a cycle before and a cycle after, the middle one joins up smoothly.
+        three_cycles = PchipInterpolator(np.concatenate([percent - 100, percent, percent + 100]), np.tile(values, 3))
+        curves[name] = smooth_cycle(three_cycles(100 * PHASES), ANGLE_HARMONICS)
+    return curves

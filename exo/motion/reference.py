@@ -15,7 +15,7 @@ from exo.errors import ExoError
 from exo.files import read_json, write_file
 from exo.motion.kernels import interpolate
 
-FORMAT = 2
+FORMAT = 3
 """The version of the file that `Reference.save` writes."""
 GAITS_APART_M = 0.25
 """The difference in stride length between one of a reference's gaits and the next."""
@@ -63,6 +63,15 @@ class Reference:
     """For a walk at any speed, the same cycle with strides of 0, `GAITS_APART_M`, twice that, and so on."""
     size: float = 1.0
     """The factor by which those strides are scaled, for a body that is larger or smaller than the standard one."""
+    hills: tuple[tuple[Frames, ...], ...] = ()
+    """The `gaits` again, up a slope of `HILL_DEG` and then down one, in the floor's axes. It is empty if the walker has
+    to make the best of the level ones there."""
+    moments: np.ndarray | None = None
+    """(gait, frame, coordinate): the moments in Nm that people's muscles give in each of the `gaits`, if known."""
+    least_cadence: float = 0.0
+    """The fewest steps a minute of any of the `gaits`, for a body of the standard size."""
+    closing_m_s: float = 0.0
+    """The speed of the short steps by which a walker of that size stops, or regains its balance. At 0 it takes none."""
 
     @cached_property
     def stride(self) -> np.ndarray:
@@ -95,6 +104,7 @@ class Reference:
         tempo: np.ndarray | None = None,
         gait: np.ndarray | None = None,
         stature: np.ndarray | None = None,
+        slope_deg: np.ndarray | None = None,
     ) -> Frames:
         """Return read-only frames at the given times. A cycle repeats for ever, and a clip holds its last frame.
 
@@ -103,10 +113,10 @@ class Reference:
             tempo: For each time, a factor on all the velocities.
             gait: For each time, a fractional index among `gaits`. The default is the gait with the stride of `frames`.
             stature: For each time, a factor on all the lengths.
+            slope_deg: For each time, the uphill slope. The default is the level.
         """
         columns = self._field_columns
-        gait = self._gait_indices(gait, len(time))
-        rows = interpolate(self._whole_table, time / self.duration, self.cyclic, gait, columns["position"].stop)
+        rows = self._interpolated(self._whole_table, time, gait, slope_deg, columns["position"].stop)
         if tempo is not None:
             velocities = slice(columns["velocity"].start, columns["speeds"].stop)  # `spin` lies between them
             rows[:, velocities] *= tempo[:, None]
@@ -116,22 +126,27 @@ class Reference:
         rows.setflags(write=False)
         return Frames(*(rows[:, field_columns] for field_columns in columns.values()))
 
-    def angles_at(self, time: np.ndarray, gait: np.ndarray | None = None) -> np.ndarray:
+    def angles_at(
+        self, time: np.ndarray, gait: np.ndarray | None = None, slope_deg: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return only the joint angles that `at` would give, which is quicker: radians of shape (time, coordinate)."""
-        gait = self._gait_indices(gait, len(time))
-        return interpolate(self._angle_table, time / self.duration, self.cyclic, gait, 0)
+        return self._interpolated(self._angle_table, time, gait, slope_deg, 0)
 
     def table_of(self, *fields: str) -> np.ndarray:
-        """Return the named fields of `Frames` side by side, as an array of shape (gait, frame, column)."""
+        """Return the named fields of `Frames` side by side, as an array of shape (ground, gait, frame, column)."""
         tables = []
-        for frames in self.gaits or [self.frames]:
-            tables.append(np.hstack([getattr(frames, name) for name in fields]))
+        for gaits in (self.gaits or (self.frames,), *self.hills):
+            tables.append([np.hstack([getattr(frames, name) for name in fields]) for frames in gaits])
         return np.array(tables)
 
-    def _gait_indices(self, gait: np.ndarray | None, count: int) -> np.ndarray:
-        if gait is None:
-            return np.full(count, self.stride[0] / GAITS_APART_M / self.size)
-        return np.array(gait, float)
+    def _interpolated(
+        self, table: np.ndarray, time: np.ndarray, gait: np.ndarray | None, slope_deg: np.ndarray | None, positions: int
+    ) -> np.ndarray:
+        """Return a table's rows as `at` describes them. Its first so many columns are `positions`."""
+        own_gait = self.stride[0] / GAITS_APART_M / self.size
+        gait = np.full(len(time), own_gait if gait is None else gait, float)
+        slope_deg = np.full(len(time), 0 if slope_deg is None else slope_deg, float)
+        return interpolate(table, time / self.duration, self.cyclic, gait, slope_deg, positions)
 
     @cached_property
     def _angle_table(self) -> np.ndarray:
@@ -160,17 +175,23 @@ class Reference:
             "size": self.size,
             "frames": vars(self.frames),
             "gaits": [vars(gait) for gait in self.gaits],
+            "moments": self.moments,
+            "slowest": {"least_cadence": self.least_cadence, "closing_m_s": self.closing_m_s},
+            "hills": [[vars(gait) for gait in gaits] for gaits in self.hills],
         }
         write_file(path, json.dumps(stored, default=np.ndarray.tolist))
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
-        """Return the reference that `save` wrote to `path`. Its `gaits` and `size` are optional in the file."""
+        """Return the reference that `save` wrote to `path`. The file need not have any field with a default."""
         stored = read_json(path, FORMAT)
         try:
             frames = _frames_from_json(stored["frames"])
             gaits = tuple(_frames_from_json(gait) for gait in stored.get("gaits", ()))
-            return cls(frames, stored["duration"], stored["cyclic"], gaits, stored.get("size", 1.0))
+            hills = tuple(tuple(map(_frames_from_json, hill)) for hill in stored.get("hills", ()))
+            moments = np.array(stored["moments"], float) if stored.get("moments") else None
+            size, slowest = stored.get("size", 1.0), stored.get("slowest", {})
+            return cls(frames, stored["duration"], stored["cyclic"], gaits, size, hills, moments, **slowest)
         except (KeyError, TypeError, ValueError) as error:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from exo.agents import AgentSpec, Arrays, nested, prefixed, under
-from exo.config import PPOConfig, Schedule
+from exo.config import PPOConfig, Schedule, TaughtSchedule
 from exo.rl.actor import Actor
 from exo.rl.batch import Batch, make_batch, samples_of
 from exo.rl.distributed import Team
@@ -145,7 +145,8 @@ class PPO:
         if advantages.team_samples:
             minibatch_count = max(1, round(advantages.team_samples / settings.batch_size))
             sample_weight = minibatch_count / advantages.team_samples
-            loss = Loss(*map(float, (sample_weight, settings.clip, teacher_weight, self._schedule.rest_weight)))
+            rest_weight = self._schedule.rest_weight if isinstance(self._schedule, TaughtSchedule) else 0
+            loss = Loss(*map(float, (sample_weight, settings.clip, teacher_weight, rest_weight)))
             batch = make_batch(rollout, advantages.normalised, self.spec.lead_steps)
             views = self.actor.views(samples_of(rollout["observation"], rollout["valid"]))
             if self.critic:

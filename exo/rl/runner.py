@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from exo.agents import AgentSpec, Arrays, nested, prefixed, under
-from exo.config import PPOConfig, Schedule
+from exo.config import PPOConfig, Schedule, TaughtSchedule
 from exo.rl.distributed import ALONE, Team
 from exo.rl.policy import Weights
 from exo.rl.ppo import PPO
@@ -83,6 +83,8 @@ class Runner:
     def teacher_weight(self, agent: str, progress: float) -> float:
         """Return the weight of an agent's copying its teacher. It falls to 0 over its schedule's `teaching`."""
         schedule = self.schedules[agent]
+        if not isinstance(schedule, TaughtSchedule):
+            return 0.0
         start, end = schedule.teaching
         share = (self._curriculum_progress(progress) - start) / (end - start)
         return schedule.teacher_weight * (1 - share) if 0 <= share < 1 else 0.0

@@ -6,7 +6,7 @@ The first of these that applies names it:
 2. The `recipe` key of the model's file.
 3. The kind of model: a population with families has `clinic`, and a body that can only be rigid has `imitate`.
 4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
-5. Otherwise it is `walk`, or with `--body rigid`, `walk_rigid`.
+5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies.
 
 In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. `--reward natural` takes the form
 of each that has the natural reward.
@@ -22,6 +22,7 @@ import numpy as np
 
 from exo.body.body import Body
 from exo.body.model import Model
+from exo.body.presets import benjasim_body
 from exo.config import Config, Hints
 from exo.config.layers import layered
 from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, Recipe
@@ -57,7 +58,7 @@ class Choice:
 def choose(asked: Config, files: Files) -> Choice:
     """Return the recipe for what the user asked, by the rules at the top of this file."""
     named = recipe_asked_for(asked.recipe, asked.reward, files)
-    name, reason = named or _for_the_rigid_body(asked) or (DEFAULT_RECIPE, "the default")
+    name, reason = named or _for_another_body(asked) or (DEFAULT_RECIPE, "the default")
     config = layered(files.recipe(name), {}, asked)
     model = files.model(config)
 
@@ -66,11 +67,11 @@ def choose(asked: Config, files: Files) -> Choice:
         with warnings.catch_warnings(action="ignore"):  # it has just been read, perhaps on the other body
             model = files.model(layered(files.recipe(name), {}, asked))
     elif not named and model.draws_exams:
-        name, reason = "clinic", "for a clinic's patients"
-    elif not named and config.body == "everyday" and not model.body.everyday:
+        name, reason = "clinic_former" if config.body == "former" else "clinic", "for a clinic's patients"
+    elif not named and config.body != "rigid" and not model.body.everyday:
         name, reason = "walk_rigid" if asked.reward else "imitate", "for this model's rigid body"
     config = layered(files.recipe(name), {}, asked)
-    if config.body == "everyday" and not model.body.everyday:
+    if config.body != "rigid" and not model.body.everyday:
         raise ExoError(
             f"The recipe {name} is for the everyday body, and that of {model.name} can only be rigid. Use walk_rigid "
             "or imitate, or a recipe whose base is one of them."
@@ -127,8 +128,13 @@ def settings_of_walker(start: str) -> Mapping[str, Any]:
     return flattened(read_run_config(load_run(start).folder)[0])
 
 
-def _for_the_rigid_body(asked: Config) -> tuple[str, str] | None:
-    """Return a recipe of the rigid body and the reason, if something that the user gave calls for one."""
+def _has_the_former_body(start: str) -> bool:
+    """Return whether the walker of a run or of a .safetensors file learnt on the former body. It knows no other."""
+    return settings_of_walker(start).get("body") in ("former", benjasim_body("former").digest)
+
+
+def _for_another_body(asked: Config) -> tuple[str, str] | None:
+    """Return a recipe of the rigid or the former body and the reason, if something that the user gave calls for one."""
     if asked.like_myoleg:
         return "walk_rigid" if asked.reward else "imitate", "for a body like MyoLeg"
     if asked.reward != "natural":
@@ -138,4 +144,6 @@ def _for_the_rigid_body(asked: Config) -> tuple[str, str] | None:
             return "imitate", "since the first walker imitates"
     if asked.body == "rigid":
         return "walk_rigid", "for the rigid body"
+    if asked.body == "former" or (asked.start and not asked.body and _has_the_former_body(asked.start)):
+        return "walk_former", "for the former body"
     return None

@@ -215,9 +215,8 @@ def _full_name(name: str, body: str | None) -> str:
     if run.config.is_file():
         path = run.controller() if run.controller().is_file() else run.best("assisted")
     elif name in preset_files():
-        path = bundle_path(name, "assisted", everyday=True)
-        if body != "everyday" or not path.is_file():
-            path = bundle_path(name, "assisted")
+        paths = [bundle_path(name, "assisted", kind) for kind in (body or "everyday", "former", "rigid")]
+        path = next(filter(Path.is_file, paths), paths[0])  # an agent can serve another body than its own
     elif is_onnx(name):
         return str(path)
     elif not is_agent(name):

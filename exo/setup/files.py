@@ -30,7 +30,7 @@ class Files:
     def model(self, config: Config) -> Model:
         """Return the model on the body that the settings ask for, with their `model_changes` and `f0` applied."""
         changes = parse_changes("model_changes", config.model_changes)
-        model = load_model(config.model, config.body == "rigid", changes)
+        model = load_model(config.model, config.body, changes)
         if config.like_myoleg:
             model = replace(model, body=like_myoleg.like_myoleg(model.body))
         return model.weakened(parse_pairs("f0", config.f0))

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from exo.agents import AgentSpec, nested, under
-from exo.body.presets import EVERYDAY, HEALTHY, preset_files
+from exo.body.presets import FOLDERS, HEALTHY, benjasim_folder, preset_files
 from exo.device.guard import Guard
 from exo.envs.coverage import assumed
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError
-from exo.files import asset_folder
 from exo.recording.migrations.settings import upgraded_policy_settings
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.policy import MlpPolicy, Weights
@@ -24,23 +23,22 @@ LIKE_MYOLEG = "_like_myoleg"
 """Ends the name of a bundled copy that was fine-tuned to carry over to MyoLeg."""
 
 
-def bundle_path(model: str, condition: str, like_myoleg: bool = False, everyday: bool = False) -> Path:
-    """Return the file of a preset's bundled policies for a condition, on the everyday body or else the rigid one.
+def bundle_path(model: str, condition: str, kind: str, like_myoleg: bool = False) -> Path:
+    """Return the file of a preset's bundled policies for a condition, on the body of this `Body.kind`.
 
     A preset that has no healthy walker of its own, as most have not, has benjaSIM's.
     """
     name = f"{condition}{LIKE_MYOLEG if like_myoleg else ''}.safetensors"
-    of_body = EVERYDAY if everyday else ""
     if model in preset_files():
-        path = preset_files()[model].with_suffix("") / of_body / name
+        path = preset_files()[model].with_suffix("") / FOLDERS[kind] / name
         if condition != "healthy" or path.is_file():
             return path
-    return asset_folder("models") / HEALTHY / of_body / "policies" / name
+    return benjasim_folder(kind) / "policies" / name
 
 
-def bundled_walker(everyday: bool = False) -> "Policies":
-    """Return benjaSIM's healthy walker, of the everyday body or else the rigid one."""
-    return Policies.load(bundle_path(HEALTHY, "healthy", everyday=everyday))
+def bundled_walker(kind: str) -> "Policies":
+    """Return benjaSIM's healthy walker, of the body of this `Body.kind`."""
+    return Policies.load(bundle_path(HEALTHY, "healthy", kind))
 
 
 class GuardedAgent(MlpPolicy):

@@ -90,7 +90,7 @@ def with_settings(policies: Policies, setup: Setup, condition: str) -> Policies:
     """Return a run's policies with settings. If their checkpoint holds none, they take those of the run's `setup`."""
     if policies.settings:
         return policies
-    bundled = bundled_walker()
+    bundled = bundled_walker("rigid")
     if policies.digest == bundled.digest:
         return replace(policies, settings=bundled.settings)
     settings = settings_of(setup, condition)

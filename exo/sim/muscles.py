@@ -86,7 +86,7 @@ class Muscles:
             paths=lane_zeros(blocks, len(self.anatomy.polynomial_start) - 1),
             torque=self.torque,
             damping=self.damping,
-            prices=work_prices(),
+            prices=work_prices(body.energy),
             mass_floor=self.kept,
             smoothed_power=lane_zeros(blocks),
             reflex_delay=reflex_delay,

@@ -280,7 +280,9 @@ def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list
             if stage in ("healthy", condition):
                 walker = Training(of_seed, stage, Plan({stage: budget}, plan.update_samples), walker)
         if case.bundled_seed and not evaluations and not config.samples:
-            walker = Policies.load(bundle_path(config.model, condition, everyday=setup.model.body.everyday))
+            bundled = bundle_path(config.model, condition, setup.model.body.kind)
+            if bundled.is_file():  # a preset may have none for this body
+                walker = Policies.load(bundled)
         assert walker
         evaluations.append(Evaluation(of_seed, condition, walker))
     return evaluations

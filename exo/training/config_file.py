@@ -126,5 +126,5 @@ def _start_serves(run: Setup, new: Setup) -> bool:
     """Return whether the run's first walker is the new one's too. A bundled one is of one body and recipe."""
     if new.config.from_scratch:
         return False
-    same_body = run.model.body.everyday == new.model.body.everyday
+    same_body = run.model.body.kind == new.model.body.kind
     return bool(run.config.start) or (same_body and run.config.bundled_start == new.config.bundled_start)

@@ -10,7 +10,7 @@ from pathlib import Path
 from exo.agents import under
 from exo.body.presets import CLINIC
 from exo.config import Config
-from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, load_recipe
+from exo.config.recipes import FORMER_RECIPES, RECIPES_OF_REWARDS, load_recipe
 from exo.config.settings import changed
 from exo.errors import ExoError
 from exo.recording.layout import Layout
@@ -72,14 +72,13 @@ def starting_walker(setup: Setup) -> Policies | None:
         run = load_run(config.start).folder
         start = with_settings(Policies.load(Layout(run).best("healthy")), Setup.load(run), "healthy")
     elif config.bundled_start == CLINIC:
-        start = Policies.load(bundle_path(CLINIC, "start", everyday=True))
+        start = Policies.load(bundle_path(CLINIC, "start", "former"))
     else:
-        start = bundled_walker(setup.model.body.everyday)
+        start = bundled_walker(setup.model.body.kind)
 
     widths = hidden_sizes(under("actor", start.weights["walker"]))
     new_exo_agent = config.exo.worn == "yes" and config.controller == "learned" and setup.device.motors
-    usual_widths = load_recipe(DEFAULT_RECIPE).settings["ppo.hidden"]
-    if config.ppo.hidden not in (widths, usual_widths) and not new_exo_agent:
+    if "ppo.hidden" in setup.sources.given and config.ppo.hidden != widths and not new_exo_agent:
         raise ExoError(
             f"ppo.hidden sizes new networks, and this run has none: its walker has {list(widths)}. Add --from-scratch."
         )
@@ -103,10 +102,11 @@ def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
     """Return whether the bundled walker learnt this setup's healthy task, and so needs no healthy stage."""
     if setup.model.wears:  # its control is trained with nothing worn, at this patient's own size and speed
         return False
-    walker = bundled_walker(setup.model.body.everyday)
+    walker = bundled_walker(setup.model.body.kind)
     excused = [] if learn_traits else ["patient."]
     # A bundled walker may have ended its training on other weights than its recipe's. That is warned of, not relearnt.
-    its_recipe = load_recipe(RECIPES_OF_REWARDS[walker.settings["reward"]])
+    name = RECIPES_OF_REWARDS[walker.settings["reward"]]
+    its_recipe = load_recipe(FORMER_RECIPES[name] if setup.model.body.kind == "former" else name)
     if setup.config.weights == changed(Config(), its_recipe.settings).weights:
         excused.append(WEIGHTS)
     same_size = abs(setup.model.body.size.length - 1) <= SAME_SIZE

@@ -8,19 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from exo.agents import nested, prefixed, under
+from exo.agents import nested, under
 from exo.config import Config, Schedule
 from exo.envs.env import WalkingEnv
 from exo.evaluation.play.film import snapshot
 from exo.recording.checkpoints import best_in
 from exo.recording.migrations.checkpoints import upgraded
 from exo.recording.migrations.episodes import EPISODES_FORMAT, has_stale_senses, with_added_arrays
-from exo.rl.actor import Actor
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.distributed import ALONE, Team
-from exo.rl.networks import Mlp
 from exo.rl.policy import Weights, fresh_weights
-from exo.rl.precision import dtype_of
 from exo.rl.rollout import Collector
 from exo.rl.runner import Runner
 from exo.setup.policies import Policies
@@ -69,11 +66,6 @@ class Stage:
         self._first_weights = _first_weights(self.env, config, start, np.random.default_rng([*seed, 0, 4]))
         schedules = schedules_of(config, name, start)
 
-        self._mentor: Weights = {}
-        self._new_torques = self._find_new_torques(start)
-        if start and schedules["walker"].teacher_weight:
-            self._follow(under("actor", self._first_weights["walker"]), start.settings.get("walker.delay", 0.0))
-
         specs = {agent: self.env.spec(agent) for agent in self.env.task.periods}
         learning = {agent: schedules[agent] for agent in specs if agent not in self.env.policies}
         rollout_s = config.ppo.horizon * specs["walker"].period
@@ -97,12 +89,6 @@ class Stage:
 
     def update_at(self, number: int, progress: float) -> dict[str, float]:
         """Do as `update` does, with the random numbers of update `number`, at this share of the schedule."""
-        schedule = self.runner.schedules.get("walker")
-        if schedule and schedule.teacher_weight and progress >= schedule.teaching[0] and not self._mentor:
-            # From random weights, the walker has so far learnt with prompt senses. That self becomes its mentor.
-            self._follow(deepcopy(under("actor", self.runner.weights()["walker"])), 0.0)
-        if schedule and self.env.mentor:
-            self.env.mentor.is_heeded = self.runner.teacher_weight("walker", progress) > 0
         row = self.runner.update(number, progress)
         self.updates += 1
         return {"samples": self.samples} | row
@@ -151,7 +137,6 @@ class Stage:
         present = self.policies().to_checkpoint()
         best = self.best.to_checkpoint() if self.best else None
         arrays = present.arrays | nested({"trainer": self.runner.state_dict(), "best": best.arrays if best else {}})
-        arrays |= prefixed("mentor", self._mentor)
         info = {"updates": self.updates, "best": best.info if best else None, "learners": self.runner.team.size}
         return Checkpoint(deepcopy(arrays), present.info | info | EPISODES_FORMAT)  # the runner's arrays are live
 
@@ -168,29 +153,8 @@ class Stage:
         self.runner.load_state_dict(under("trainer", checkpoint.arrays))
         if must_sense_afresh:
             self.env.sense_afresh(sensors=False)
-        if not self._mentor and (mentor := under("mentor", checkpoint.arrays)):
-            self._follow(mentor, 0.0)
         if self.runner.team.rank == 0 and (best := best_in(checkpoint)):
             self.best = Policies.from_checkpoint(best)
-
-    def _follow(self, actor: Weights, delay_s: float) -> None:
-        """Make an actor the walker's mentor. It senses as late as `delay_s`, which is what it was trained with."""
-        self._mentor = actor
-        delay_steps = round(delay_s / self.env.task.walker.timestep)
-        ppo = self.setup.config.ppo
-        policy = Actor(self.env.spec("walker"), Mlp.on_the_cpu(actor), dtype_of(ppo))
-        self.env.add_mentor(policy, delay_steps, self._new_torques)
-
-    def _find_new_torques(self, start: Policies | None) -> np.ndarray:
-        """Return whether each coordinate's torque is new to the walker: the device's, and then the orthosis's."""
-        device = self.env.task.device
-        is_new = np.zeros(len(self.env.bodies.mechanism.coordinates), bool)
-        if start:
-            of_device = len(device.coordinates) if device else 0
-            is_new[:of_device] = self.name == "assisted" and self.setup.config.controller != "zero"
-            orthosis = orthosis_of(self._settings)
-            is_new[of_device:] = any(start.settings.get(name) != self._settings[name] for name in orthosis)
-        return is_new
 
 
 def schedules_of(config: Config, stage: str, start: Policies | None) -> dict[str, Schedule]:
@@ -203,11 +167,7 @@ def schedules_of(config: Config, stage: str, start: Policies | None) -> dict[str
         exo = replace(exo, teacher_weight=0.0)
     if start and stage != "healthy":
         return {"walker": config.schedule.walker, "exo": exo}
-    walker = config.schedule.healthy if start else config.schedule.scratch
-    known_delay_s = start.settings.get("walker.delay", config.walker.delay) if start else 0.0
-    if config.walker.delay <= known_delay_s:  # a healthy walker's mentor would know no more than it does
-        walker = replace(walker, teacher_weight=0.0)
-    return {"walker": walker, "exo": exo}
+    return {"walker": config.schedule.healthy if start else config.schedule.scratch, "exo": exo}
 
 
 def _share_a_critic(env: WalkingEnv, schedules: dict[str, Schedule]) -> bool:

@@ -54,7 +54,8 @@ class Figure:
         names: The names of its coordinates, in the order of every array of angles.
         limits: The lowest and highest radians of each, of shape (coordinate, 2).
         planar: Whether it moves in the sagittal plane only.
-        spheres: MuJoCo's ids of the feet's spheres, of shape (side, sphere), heel first.
+        spheres: MuJoCo's ids of the feet's spheres, of shape (side, sphere), heel first. Those of toes that can bend are
+            left out, since they give way to the floor.
         feet: MuJoCo's ids of the two feet.
         leg_length: The metres from hip to knee to ankle.
         hip_centre: The point halfway between the hips, when upright.
@@ -67,8 +68,9 @@ class Figure:
         self.names = body.coordinate_names
         self.limits = self.model.jnt_range[1:]  # the first joint is the pelvis's free one
         self.planar = self.model.joint(0).name == "planar_root"
-        self.spheres = sole_geoms(self.model)
         self.feet = foot_bodies(self.model)
+        spheres = sole_geoms(self.model)
+        self.spheres = spheres[:, self.model.geom_bodyid[spheres[0]] == self.feet[0]]
         standing = next(self.posed(UPRIGHT, np.zeros((1, len(self.names)))))
         leg_joints = [standing.body(f"{bone}_r").xpos for bone in ("thigh", "shank", "foot")]
         self.leg_length = float(np.linalg.norm(np.diff(leg_joints, axis=0), axis=1).sum())

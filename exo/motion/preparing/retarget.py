@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from exo.body.body import Body, other_side
+from exo.body.body import PASSIVE_JOINTS, Body, other_side, sideless
 from exo.config.motion import PELVIS_ANGLES, Hints
 from exo.errors import ExoError
 from exo.motion.motion import Motion, stack_columns
@@ -92,7 +92,7 @@ def _note_absent_angles(motion: Motion, figure: Figure, is_cycle: bool, notes: l
     available = set(motion.angles)
     if is_cycle:  # one leg's cycle can stand in for the other's
         available |= {other_side(name) for name in motion.angles}
-    absent = [name for name in figure.names if name not in available]
+    absent = [name for name in figure.names if name not in available and sideless(name) not in PASSIVE_JOINTS]
     if absent:
         heading = "Warning" if any(name.startswith("ankle") for name in absent) else "Absent"
         notes.append(f"{heading}: the file has no {', '.join(absent)}, so 0 is taken.")

@@ -17,7 +17,7 @@ ADDED_ARRAYS = {
     *("spent", "earlier", "gait", "eased", "stepping", "dither"),  # the everyday body
     *("speeds", "cadence", "gain", "incline", "varied"),  # the task of any speed
     *("frames", "anchor", "request", "stillness", "waiting", "met", "noted"),  # a device's parts and its guard
-    *("helped", "lost"),  # the mentor
+    *("delay", "size", "heaviness"),  # a varied episode's body
     *("nerves", "stature", "build", "contractures", "reflexes", "walk"),  # a patient's exam
     *("fitted", "patient", "resting"),  # a clinic's episodes
 }

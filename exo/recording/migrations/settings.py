@@ -15,7 +15,7 @@ from typing import Any
 from exo.config import Config, Hints
 from exo.config.changes import joined
 from exo.config.layers import Sources, open_settings
-from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, Recipe
+from exo.config.recipes import DEFAULT_RECIPE, FORMER_RECIPES, RECIPES_OF_REWARDS, Recipe
 from exo.config.settings import changed, flattened
 from exo.errors import ExoError
 from exo.files import asset_folder, read_text, read_toml
@@ -43,10 +43,11 @@ SCHEDULES_WITH_NO_PATIENT = {
     "schedule.walker.std": (0.09, 0.05),
     "schedule.walker.lr_scale": (1, 0.2),
     "schedule.walker.kl_scale": 1,
-    "schedule.walker.teaching": (0, 0.4),
     "schedule.exo.std": (0.12, 0.06),
 }
 """How an everyday body that was not impaired trained in the compared conditions."""
+NOT_YET_SETTINGS = {"walker.delay_spread": 0, "walker.size_spread": 0, "walker.expects_device": False}
+"""What every policy of format 1 was trained with."""
 SCHEDULE_WITH_NO_TEACHER = {"schedule.exo.std": (0.12, 0.06), "schedule.exo.lr_scale": (1.2, 0.2)}
 
 
@@ -82,7 +83,7 @@ def upgraded_run_config(settings: Mapping[str, Any], folder: Path) -> tuple[Conf
     stored = changed(Config(), settings)
     recipe = _released_recipe(_recipe_name(stored, model, paths))
     of_model = _of_the_model(stored, model, recipe)
-    implied = changed(Config(recipe=recipe.name), recipe.settings)
+    implied = changed(Config(recipe=FORMER_RECIPES.get(recipe.name, recipe.name)), recipe.settings)
     implied = changed(implied, of_model)
     weights = joined(implied.reward_weights, stored.reward_weights)
     config = changed(implied, settings | {"reward_weights": weights})
@@ -107,7 +108,7 @@ def upgraded_policy_settings(settings: Mapping[str, Any], walker_inputs: Sequenc
     gains = _released_recipe(DEFAULT_RECIPE if everyday else "imitate").settings["walker.gains"]
     of_reward = _released_recipe(RECIPES_OF_REWARDS[settings["reward"]]).settings
     shape = {name: value for name, value in of_reward.items() if name.startswith("reward_shape.")}
-    return {"motion.angles": "fit", "walker.gains": list(gains)} | shape | dict(settings)
+    return {"motion.angles": "fit", "walker.gains": list(gains)} | NOT_YET_SETTINGS | shape | dict(settings)
 
 
 @cache
@@ -165,9 +166,8 @@ def _of_the_model(stored: Config, model: Mapping[str, Any], recipe: Recipe) -> d
     impaired = patient or any(model.get(table) for table in ("activation_time", "shortening", "patient"))
     settings["exo.worn"] = "yes" if impaired or stored.exo.names_a_device else "no"
     compared = stored.exo.worn == "yes" or impaired or "wears" in model
-    if recipe.settings["gait"] == "any_speed" and compared and not (patient and recipe.settings["body"] == "everyday"):
-        new_torques = "wears" in model or stored.controller not in ("learned", "zero")
-        settings |= SCHEDULES_WITH_NO_PATIENT | {"schedule.walker.teacher_weight": 50 if new_torques else 0}
+    if recipe.settings["gait"] == "any_speed" and compared and not (patient and recipe.settings["body"] == "former"):
+        settings |= SCHEDULES_WITH_NO_PATIENT
     if stored.exo.teacher == 0:
         settings |= SCHEDULE_WITH_NO_TEACHER
     return settings

@@ -100,12 +100,13 @@ def find_contacts(tree: Tree, link_state: np.ndarray, factor: np.ndarray, contac
         gap = lightness  # any positive `Lanes` value will do for a skeleton that has no shoes
         if contact < sole_contacts:  # a sphere of a sole against the floor
             side, sphere = divmod(contact, spheres_per_sole)
-            centre = sphere_centre(link_state, tree.feet[side], tree.soles, side, sphere)
+            carrier = tree.sole_links[side, sphere]
+            centre = sphere_centre(link_state, carrier, tree.soles, side, sphere)
             radius = tree.soles[side, sphere, RADIUS]
             gap = dot(centre, up) + get(link_state, PELVIS_HEIGHT) - radius
             if any_negative(gap):
                 point = centre - up * (gap * 0.5 + radius)  # halfway through the overlap
-                _add_point_jacobian(tree, link_state, contacts.jacobian, tree.feet[side], point, 1)
+                _add_point_jacobian(tree, link_state, contacts.jacobian, carrier, point, 1)
                 for edge in range(len(FRICTION_EDGES)):
                     lean_x, lean_y = FRICTION_EDGES[edge]
                     direction = vector(tree.friction * lean_x, tree.friction * lean_y, 1)

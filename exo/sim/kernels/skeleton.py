@@ -169,7 +169,7 @@ def _place_feet(tree: Tree, link_state: np.ndarray, feet: np.ndarray) -> None:
         foot = tree.feet[side]
         lowest = get(link_state, PELVIS_HEIGHT) + OUT_OF_REACH_M
         for sphere in range(tree.soles.shape[1]):
-            centre = sphere_centre(link_state, foot, tree.soles, side, sphere)
+            centre = sphere_centre(link_state, tree.sole_links[side, sphere], tree.soles, side, sphere)
             centre_height = dot(centre, vector(0, 0, 1)) + get(link_state, PELVIS_HEIGHT)
             lowest = min(lowest, centre_height - tree.soles[side, sphere, RADIUS])
         put(feet, FOOT_COLUMNS * side, get_vector(link_state, foot * LINK_ROWS + POSITION))

@@ -81,7 +81,9 @@ class Tree(Struct):
     feet: np.ndarray
     """(side,): the link that carries each foot."""
     soles: np.ndarray
-    """(side, sphere, 4): each sphere's centre in the foot's frame, and its radius, in m."""
+    """(side, sphere, 4): each sphere's centre in its link's frame, and its radius, in m."""
+    sole_links: np.ndarray
+    """(side, sphere): the link that carries each sphere, which is the foot's or the toes'."""
     shoes: np.ndarray
     """(side, end, 4): the same for the ends of the capsules that keep the feet apart. It is empty if there are none."""
     friction: float
@@ -165,6 +167,7 @@ def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree
         limits=model.jnt_range[model.dof_jntid],
         feet=carrying_link[feet].astype(int),
         soles=np.concatenate([model.geom_pos[soles], model.geom_size[soles, :1]], axis=2),
+        sole_links=carrying_link[model.geom_bodyid[soles]].astype(int),
         shoes=_shoe_ends(model),
         friction=friction,
         softness=np.array([contact_softness, limit_softness]),
@@ -181,13 +184,13 @@ def _list_contacts(
     """Return for each contact the links that it moves, and the inverse inertia of each of its constraints."""
     legs = [_link_and_ancestors(model, link) for link in segment_links(model)[feet]]
     foot_inverse_mass = model.body_invweight0[feet, 0]
-    edge_inverse_mass = 2 * friction**2 * (1 + friction**2) * foot_inverse_mass  # MuJoCo's rule for a pyramid's edge
     moved_links = []
     inverse_inertias = []
-    for side, leg in enumerate(legs):
-        for _ in soles[side]:
-            moved_links.append(leg)
-            inverse_inertias.append([edge_inverse_mass[side]] * len(FRICTION_EDGES))
+    for segment in model.geom_bodyid[soles.ravel()]:
+        moved_links.append(_link_and_ancestors(model, segment_links(model)[segment]))
+        # This is MuJoCo's rule for an edge of a friction pyramid.
+        edge_inverse_mass = 2 * friction**2 * (1 + friction**2) * model.body_invweight0[segment, 0]
+        inverse_inertias.append([edge_inverse_mass] * len(FRICTION_EDGES))
     moved_links.append(sorted({*legs[0], *legs[1]}, reverse=True))  # the shoes
     inverse_inertias.append([foot_inverse_mass.sum()])
     for hinge in range(PELVIS + 1, model.nv):

@@ -77,8 +77,10 @@ def _contact_features(model: mujoco.MjModel, feet: list[int], soles: np.ndarray)
     friction = model.pair_friction[model.pair_dim > FRICTIONLESS, :2]
     unusual_softness = _unusual_softness(model.pair_solref, model.pair_solimp) or model.pair_solreffriction.any()
     acts_at_a_distance = model.pair_margin.any() or model.pair_gap.any() or model.pair_adhesion.any()
+    on_the_foot = model.geom_bodyid[soles] == np.array(feet)[:, None]
+    on_its_toes = model.body_parentid[model.geom_bodyid[soles]] == np.array(feet)[:, None]
     return {
-        "soles on other links than the feet": (model.geom_bodyid[soles] != np.array(feet)[:, None]).any(),
+        "soles on other links than the feet and their toes": not (on_the_foot | on_its_toes).all(),
         "soles that are not spheres": (shapes[soles] != int(mujoco.mjtGeom.mjGEOM_SPHERE)).any(),
         "shoes that are not capsules on the feet": unusual_shoes,
         "a floor that is not a level plane at 0": not floor_is_fixed_plane or floor_is_moved,

@@ -200,16 +200,17 @@ def _leg_bones(leg: Leg) -> Iterator[Tube]:
 
 
 def _foot_bones(leg: Leg) -> Iterator[Tube]:
-    """Yield the heel and the five toes, fitted to the three spheres by which the model's foot touches the floor."""
+    """Yield the heel and the five toes, fitted to the spheres under the model's heel and the ball of its foot."""
     skeleton = leg.skeleton
     foot = f"foot_{leg.side}"
+    toes = f"toes_{leg.side}" if f"toes_{leg.side}" in skeleton.segments else foot
 
     def bottom_of_sphere(index: int) -> np.ndarray:
         sphere = skeleton.model.geom(f"sole{index}_{leg.side}")
         return skeleton.origins[foot] + sphere.pos - [0, 0, sphere.size[0]]
 
-    def above(sole: np.ndarray, forward: float, up: float) -> np.ndarray:
-        return skeleton.anchor(foot, sole + skeleton.scale * np.array([forward, 0, up]))
+    def above(sole: np.ndarray, forward: float, up: float, segment: str = foot) -> np.ndarray:
+        return skeleton.anchor(segment, sole + skeleton.scale * np.array([forward, 0, up]))
 
     heel, outer_ball, inner_ball = (bottom_of_sphere(index) for index in range(3))
     hindfoot = [above(heel, -0.012, 0.023), leg.ankle(0, 0, -0.018), leg.ankle(0.04, 0.005, -0.026)]
@@ -220,8 +221,8 @@ def _foot_bones(leg: Leg) -> Iterator[Tube]:
             leg.ankle(0.04, 0.025 - 0.035 * inward, -0.035 + 0.012 * inward),
             above(ball, -0.02, 0.017),
             above(ball, 0, 0.011),
-            above(ball, 0.02, 0.013),
-            above(ball, 0.04, 0.014),
+            above(ball, 0.02, 0.013, toes),
+            above(ball, 0.04, 0.014, toes),
         ]
         radii = np.array([0.009, 0.0055, 0.008, 0.005, 0.005])
         if inward == 1:

@@ -10,7 +10,18 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from exo.body.body import LUMBAR_AXES, SIDES, Body, Coordinate, EnergyPrices, MotorControl, Muscle, Tissue, along_tendon, sideless
+from exo.body.body import (
+    LUMBAR_AXES,
+    SIDES,
+    Body,
+    Coordinate,
+    EnergyPrices,
+    MotorControl,
+    Muscle,
+    Tissue,
+    along_tendon,
+    sideless,
+)
 from exo.body.myoleg import CREDIT, MyoLeg, build_segments
 from exo.body.paths import NUDGE_RAD, fit_path, random_poses
 from exo.body.presets import HEALTHY, benjasim_body, benjasim_folder

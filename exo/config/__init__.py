@@ -6,7 +6,15 @@ model's file.
 
 from exo.config.device import ExoConfig
 from exo.config.evaluation import LIVE_PORT, EvaluationConfig, PlayConfig
-from exo.config.learning import BudgetConfig, CurriculumConfig, RewardShape, Schedule, ScheduleConfig, SelectionConfig, TaughtSchedule
+from exo.config.learning import (
+    BudgetConfig,
+    CurriculumConfig,
+    RewardShape,
+    Schedule,
+    ScheduleConfig,
+    SelectionConfig,
+    TaughtSchedule,
+)
 from exo.config.machine import MachineConfig
 from exo.config.motion import Hints
 from exo.config.ppo import PPOConfig

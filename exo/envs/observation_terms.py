@@ -77,7 +77,9 @@ def walker_terms(body: Body, any_speed: bool, knows_exam: bool) -> list[Observat
         ObservationTerm("pace_error", lambda s: s.sensed.pace_error, 10 / time, ["x"]),
         ObservationTerm("angle", lambda s: s.sensed.joint_angles[:, driven], 2, joints),
         ObservationTerm("speed", lambda s: s.sensed.joint_speeds[:, driven], 0.3 * time, joints),
-        ObservationTerm("angle_error", lambda s: (s.sensed.joint_angles - s.sensed.target.angles)[:, driven], 6, joints),
+        ObservationTerm(
+            "angle_error", lambda s: (s.sensed.joint_angles - s.sensed.target.angles)[:, driven], 6, joints
+        ),
         ObservationTerm("ankle_error", ankle_error, 5 / length, ANKLES),
         ObservationTerm("contact", lambda s: touching(s.sensed.foot_heights) - 0.5, 1, FEET),
         ObservationTerm("reference_contact", lambda s: s.sensed.target.contacts - 0.5, 1, FEET),

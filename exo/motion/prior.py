@@ -85,9 +85,7 @@ def walking_prior(body: Body, prior: Prior | None = None) -> Reference:
         tuple(_gait(figure, prior, stride, slope_deg, duration, length_scale) for stride in strides)
         for slope_deg in slopes_deg
     )
-    reference = Reference(
-        gaits[0], duration, True, gaits, length_scale, tuple(hills), **prior.get("slowest", {})
-    )
+    reference = Reference(gaits[0], duration, True, gaits, length_scale, tuple(hills), **prior.get("slowest", {}))
     if "moments" in prior:
         moments_a_kg = np.array([_moments(figure, prior, stride) for stride in strides])
         reference = replace(reference, moments=moments_a_kg * mass_of(body) * length_scale)

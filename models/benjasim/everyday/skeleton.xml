@@ -6,7 +6,7 @@
   <default>
     <joint armature="0.01" damping="0.1" />
     <geom contype="0" conaffinity="0" />
-    <pair solref="0.04 0.75" solimp="0.5 0.98 0.008" />
+    <pair solref="0.05 0.9" solimp="0.5 0.98 0.006" />
   </default>
   <worldbody>
     <geom name="floor" type="plane" size="0 0 1" />
@@ -27,7 +27,7 @@
             <body name="toes_r" pos="0.130072 -0.00889645 -0.0438464">
               <inertial pos="0.0190728 -0.0096247 -0.00140011" mass="0.0422843" fullinertia="2.18371e-05 2.47545e-05 4.60172e-05 -1.52126e-05 1.36069e-06 2.47199e-07" />
               <joint name="mtp_angle_r" axis="0 -1 0" range="-0.523599 1.22173" damping="1" />
-              <geom name="sole3_r" size="0.01788" pos="0.0476777 0.0128576 -0.00410238" />
+              <geom name="sole3_r" size="0.01788" pos="0.0446977 0.0128576 0.00384428" />
             </body>
             <geom name="sole0_r" size="0.0347667" pos="-0.0238969 -0.00795884 -0.0330488" />
             <geom name="sole1_r" size="0.0248333" pos="0.105236 -0.0427255 -0.0429822" />
@@ -50,7 +50,7 @@
             <body name="toes_l" pos="0.130072 0.00889645 -0.0438464">
               <inertial pos="0.0190728 0.0096247 -0.00140011" mass="0.0422843" fullinertia="2.18371e-05 2.47545e-05 4.60172e-05 1.52126e-05 1.36069e-06 -2.47199e-07" />
               <joint name="mtp_angle_l" axis="0 -1 0" range="-0.523599 1.22173" damping="1" />
-              <geom name="sole3_l" size="0.01788" pos="0.0476777 -0.0128576 -0.00410238" />
+              <geom name="sole3_l" size="0.01788" pos="0.0446977 -0.0128576 0.00384428" />
             </body>
             <geom name="sole0_l" size="0.0347667" pos="-0.0238969 0.00795884 -0.0330488" />
             <geom name="sole1_l" size="0.0248333" pos="0.105236 0.0427255 -0.0429822" />

@@ -1,8 +1,9 @@
 """Runs and environments small enough for tests. A tiny run has the default recipe, and so the everyday body."""
 
-from dataclasses import replace
+from dataclasses import asdict
 
 import exo
+from exo.config import TaughtSchedule
 from exo.config.layers import layered
 from exo.config.recipes import load_recipe
 from exo.config.settings import changed
@@ -39,8 +40,8 @@ def whole(changes=None, recipe="walk"):
 
 def steady_schedule(**changes):
     """A schedule that never changes, with no teacher."""
-    steady = {"std": (0.2, 0.2), "lr_scale": (1, 1), "teacher_weight": 0}
-    return replace(whole().schedule.healthy, **steady | changes)
+    steady = {"std": (0.2, 0.2), "lr_scale": (1, 1), "teacher_weight": 0, "teaching": (0, 0.7), "rest_weight": 0}
+    return TaughtSchedule(**asdict(whole().schedule.healthy) | steady | changes)
 
 
 def flags(changes=None):

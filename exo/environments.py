@@ -51,9 +51,12 @@ def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **setti
         raise ExoError(f"The device {config.exo.device} has no motor for an action to command.")
     of_patient = {"recipe": config.recipe, "f0": config.f0, "model_changes": config.model_changes}
     trained = open_trained(None, config.model, of_patient | {"controller": "zero"})
-    if trained.setup.config.body != config.body:  # the walker knows no other
-        setup = _resolve({"model": "crippled_knee"} | settings | {"recipe": trained.setup.config.recipe})
+    of_walker = trained.setup.config
+    if of_walker.body != config.body:  # the walker knows no other
+        setup = _resolve({"model": "crippled_knee"} | settings | {"recipe": of_walker.recipe})
         config = setup.config
+    if of_walker.body != config.body:
+        raise ExoError(f"The bundled walker for {config.model} has the {of_walker.body} body. Leave out `body`.")
     _warn_if_unpractised(trained, setup)
     policies = trained.policies["zero_torque"]
     task = replace(

@@ -163,7 +163,7 @@ class State(Kinematics):
     earlier_action: np.ndarray
     """The action before that one."""
     servo_gains: np.ndarray
-    """(4, driven coordinate): stiffness, damping, radians for an action of 1, and 1 if an action offsets the reference."""
+    """(4, driven coordinate): stiffness, damping, radians for an action of 1, and 1 if that offsets the reference."""
     previous: Previous
     """Some quantities as the walker's last step left them."""
     push: np.ndarray

@@ -1,8 +1,8 @@
 """Compiled linear interpolation of a reference motion, at any time and between its gaits.
 
-The motion is a table of shape (ground, gait, frame, column). Its frames are evenly spaced over one lap, which is one pass
-through the motion, with both ends included. Its gaits are versions of the motion with ever longer strides. A recorded
-motion has only one. Its grounds are the level and then, if it has them, a slope up and a slope down.
+The motion is a table of shape (ground, gait, frame, column). Its frames are evenly spaced over one lap, which is one
+pass through the motion, with both ends included. Its gaits are versions of the motion with ever longer strides. A
+recorded motion has only one. Its grounds are the level and then, if it has them, a slope up and a slope down.
 """
 
 from typing import NamedTuple

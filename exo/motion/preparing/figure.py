@@ -54,8 +54,8 @@ class Figure:
         names: The names of its coordinates, in the order of every array of angles.
         limits: The lowest and highest radians of each, of shape (coordinate, 2).
         planar: Whether it moves in the sagittal plane only.
-        spheres: MuJoCo's ids of the feet's spheres, of shape (side, sphere), heel first. Those of toes that can bend are
-            left out, since they give way to the floor.
+        spheres: MuJoCo's ids of the feet's spheres, of shape (side, sphere), heel first. Those of toes that can bend
+            are left out, since they give way to the floor.
         feet: MuJoCo's ids of the two feet.
         leg_length: The metres from hip to knee to ankle.
         hip_centre: The point halfway between the hips, when upright.

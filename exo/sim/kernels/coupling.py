@@ -24,8 +24,9 @@ from exo.sim.kernels.recruitment import recruit
 from exo.sim.kernels.tree import SkeletonArrays
 from exo.structs import Strided, Struct
 
-MAX_TISSUE_EXPONENT = 4.0
-"""The cap on a tissue's exponent. It is reached only past the joint's stop, and keeps the step stable there."""
+MAX_TISSUE_GROWTH = np.exp(4.0)
+"""A tissue's exponential is capped at this many times its `moment`, or times 1 Nm if that is more. The cap is reached
+only past the joint's stop, and keeps the step stable there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +106,9 @@ def _add_tissue_moments(muscles: MuscleArrays, coupling: Coupling, body: int) ->
         ratio = tissues[body, tissue, layout.TISSUE_RATIO]
         combined = coupling.qpos[body, ROOT_QPOS + joint] + ratio * coupling.qpos[body, ROOT_QPOS + second_joint]
         angle = combined - tissues[body, tissue, layout.TISSUE_END]
-        growth = np.exp(min(tissues[body, tissue, layout.TISSUE_RATE] * angle, MAX_TISSUE_EXPONENT))
-        exponential_part = tissues[body, tissue, layout.TISSUE_MOMENT] * growth
+        moment = tissues[body, tissue, layout.TISSUE_MOMENT]
+        cap = MAX_TISSUE_GROWTH * max(abs(moment), 1.0)
+        exponential_part = min(max(moment * np.exp(tissues[body, tissue, layout.TISSUE_RATE] * angle), -cap), cap)
         torque[body, tissue] = exponential_part - tissues[body, tissue, layout.TISSUE_STIFFNESS] * angle
         coupling.applied[body, ROOT_DOFS + joint] += torque[body, tissue]
         coupling.applied[body, ROOT_DOFS + second_joint] += ratio * torque[body, tissue]

@@ -31,12 +31,12 @@ def patient(tmp_path):
 
 def passive_moments(body, **degrees):
     """In the air and at rest."""
-    twin, qpos = Twin(body, 1, whole().walker, fit_hardware(body), 1, True), np.zeros((1, 20))
+    twin, qpos = Twin(body, 1, whole().walker, fit_hardware(body), 1, True), np.zeros((1, 7 + len(JOINTS)))
     qpos[0, 2:4] = 9, 1
     for name, angle in ({"knee_angle_l": 20, "knee_angle_r": 20} | degrees).items():
         qpos[0, 7 + JOINTS.index(name)] = np.radians(angle)
-    twin.reset(np.array([0]), qpos, np.zeros((1, 19)), False)
-    twin.step(np.zeros((1, 13)), np.zeros((1, 13)), np.zeros((1, 3)))
+    twin.reset(np.array([0]), qpos, np.zeros((1, 6 + len(JOINTS))), False)
+    twin.step(*np.zeros((2, 1, len(JOINTS))), np.zeros((1, 3)))
     loads = twin.loads()
     return dict(zip(JOINTS, (loads.passive_torque + twin._own_armature * loads.acceleration)[0], strict=True))
 
@@ -63,7 +63,7 @@ def test_a_child_has_the_mass_asked_for_and_swings_a_leg_as_a_pendulum_of_that_l
 
 def test_muscles_scale_with_the_body_and_keep_their_place_on_the_force_length_curve(patient):
     small = patient("[patient]\nmass_kg = 37.5\nheight_m = 1.3").body
-    angles, found = np.random.default_rng(0).uniform(0, 0.4, (4, 13)), []
+    angles, found = np.random.default_rng(0).uniform(0, 0.4, (4, len(JOINTS))), []
     for body in (BODY, small):
         (muscles := Muscles(body, 4, 0.005)).measure(angles, 0 * angles)
         lengths, arms = muscles.paths()
@@ -162,7 +162,7 @@ def test_levers_are_those_of_the_simulation():
 def test_a_reflex_comes_late_above_its_threshold_and_recruitment_cannot_stop_it(patient):
     body = patient("[spasticity]\nvasint_l = {threshold = 0.5, gain = 0.1, delay = 0.03}").affected_body
     muscle, knee = body.muscle_names.index("vasint_l"), JOINTS.index("knee_angle_l")
-    angles, speeds, wanted = np.zeros((3, 3, 13))
+    angles, speeds, wanted = np.zeros((3, 3, len(JOINTS)))
     angles[:, knee], speeds[:, knee], wanted[:, knee] = 0.6, [6, 0.5, -6], 80  # it is asked to flex
     muscles, excited = Muscles(body, 3, 0.005), []
     for _ in range(10):
@@ -231,8 +231,10 @@ def test_a_prosthesis_is_lighter_and_has_a_spring_in_place_of_muscles(patient):
     assert [f0[name] for name in ("soleus_r", "gasmed_r", "tibant_r", "vaslat_r", "soleus_l")] == [0, 0, 0, 1, 1]
     skeleton = mujoco.MjModel.from_xml_string(model.affected_body.skeleton)
     assert skeleton.body("shank_r").subtreemass / skeleton.body("shank_l").subtreemass == pytest.approx(0.65, abs=1e-3)
-    up, down = (added_moments(model, ankle_angle_r=angle)["ankle_angle_r"] for angle in (4, -4))
-    assert up - down == pytest.approx(-5 * 8, rel=0.3)  # its damping takes the rest of a step
+    up, down = (passive_moments(model.affected_body, ankle_angle_r=angle) for angle in (4, -4))
+    assert (up["ankle_angle_r"], down["ankle_angle_r"]) == pytest.approx((-5 * 4, 5 * 4))  # no calf's tissue is left
+    assert up["knee_angle_r"] == pytest.approx(down["knee_angle_r"])
+    assert up["ankle_angle_l"] == pytest.approx(passive_moments(BODY)["ankle_angle_l"])
 
 
 @pytest.mark.parametrize("name", ["stroke", "cerebral_palsy", "amputee"])

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from exo.body.presets import presets
+from exo.body.body import Body
+from exo.body.presets import FOLDERS, benjasim_body, benjasim_folder, presets
 from exo.files import asset_folder, read_toml, write_toml
 from exo.setup.models import load_model
 
@@ -40,7 +41,7 @@ def fingerprint(model):
 
 
 def saved_in_format_2(folder, tables):
-    load_model("benjasim").body.save(folder)
+    load_model("benjasim", "former").body.save(folder)
     write_toml(folder / "model.toml", {"format": 2, "body": "."} | tables)
     return load_model(str(folder / "model.toml"))
 
@@ -48,12 +49,20 @@ def saved_in_format_2(folder, tables):
 def awads_patient():
     settings = read_toml(asset_folder("data") / "experiments" / "awad2017.toml")["settings"]
     changes = {key.removeprefix("model."): value for key, value in settings.items() if key.startswith("model.")}
-    return load_model(settings["model"], changes=changes)
+    return load_model(settings["model"], "former", changes)
+
+
+def test_the_former_body_is_the_everyday_one_that_was_released_and_stays_so_when_saved_again(tmp_path):
+    (former := benjasim_body("former")).save(tmp_path)
+    assert former.digest == Body.load(tmp_path).digest == "3e7afc96e289fa84" != benjasim_body().digest
+    for name in ("anatomy.json", "skeleton.xml"):
+        assert (tmp_path / name).read_text("utf-8") == (benjasim_folder("former") / name).read_text("utf-8")
+    assert [benjasim_body(kind).kind for kind in FOLDERS] == list(FOLDERS)
 
 
 @pytest.mark.parametrize("name", [*presets(), "patient:clinic:0", "patient:clinic:7", "patient:hard:3"])
 def test_a_preset_is_the_body_that_its_policies_were_trained_on(name):
-    assert fingerprint(load_model(name)) == THEN[name]
+    assert fingerprint(load_model(name, "former")) == THEN[name]
 
 
 def test_an_experiment_that_changes_a_preset_has_the_body_of_its_published_results():
@@ -68,10 +77,10 @@ def test_a_stored_run_has_the_body_that_it_had_and_keeps_it_when_saved_again(run
 
 @pytest.mark.parametrize("name", ["stroke", "cerebral_palsy"])
 def test_a_preset_that_was_saved_in_format_2_has_the_presets_digest(name, tmp_path):
-    load_model(name).save(tmp_path)
+    load_model(name, "former").save(tmp_path)
     tables = {key: value for key, value in read_toml(tmp_path / "model.toml").items() if key != "norms"}
     write_toml(tmp_path / "model.toml", tables | {"format": 2})
-    assert load_model(str(tmp_path / "model.toml")).digest == load_model(name).digest
+    assert load_model(str(tmp_path / "model.toml")).digest == load_model(name, "former").digest
 
 
 @pytest.mark.parametrize(("name", "tables"), [("overlapping", {"clinic": OVERLAPPING}), ("ranges", {"range": RANGES})])
@@ -90,5 +99,6 @@ def test_so_has_one_with_any_clinic_or_range(name, tables, tmp_path):
 )
 def test_a_users_own_file_has_the_new_meaning_and_a_new_digest_only_if_that_is_another_body(tables, same, tmp_path):
     write_toml(tmp_path / "mine.toml", {"format": 2} | tables)
-    now, then = fingerprint(load_model(str(tmp_path / "mine.toml"))), fingerprint(saved_in_format_2(tmp_path, tables))
+    now = fingerprint(load_model(str(tmp_path / "mine.toml"), "former"))
+    then = fingerprint(saved_in_format_2(tmp_path, tables))
     assert [now[0] == then[0], now[1] == then[1]] == [same, same]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from tiny import RIGID, walking, world
 
+from exo.envs.commands import ACCELERATION_M_S2
 from exo.motion.preparing.figure import Figure
 from exo.motion.prior import walking_prior
 from exo.motion.reference import Reference
@@ -19,13 +20,18 @@ def upright_for(env, seconds):
     return alive, env.bodies.physics.qpos[:, 0] - start
 
 
-def test_the_priors_legs_cover_each_stride_and_it_is_stored_whole(tmp_path):
-    body = load_model("benjasim").body
-    prior = walking_prior(body)
+@pytest.mark.parametrize("kind", ["everyday", "former"])
+def test_the_priors_legs_cover_each_stride(kind):
+    """The ball of the foot stays where it is from 10% to 50% of the cycle, while the heel rises."""
+    body = load_model("benjasim", kind).body
+    poses = [Figure(body).locate(gait.orientation, gait.angles) for gait in walking_prior(body).gaits[:8]]
+    ball = np.array([of_gait.soles[:, 0, -1, 0] for of_gait in poses])
+    np.testing.assert_allclose((ball[:, 5] - ball[:, 25]) / 0.4, 0.25 * np.arange(8), rtol=0.05, atol=1e-9)
+
+
+def test_the_prior_has_the_usual_speed_and_cadence_and_is_stored_with_every_stride(tmp_path):
+    prior = walking_prior(load_model("benjasim").body)
     assert prior.speed == pytest.approx(1.25) and prior.duration == pytest.approx(120 / 109)
-    for index, gait in enumerate(prior.gaits[:8]):
-        ankle = Figure(body).locate(gait.orientation, gait.angles).ankles[:, 0, 0]
-        assert (ankle[5] - ankle[25]) / 0.4 == pytest.approx(0.25 * index, rel=0.05, abs=1e-9)
     prior.save(tmp_path / "reference.json")
     times, gaits = np.array([0.3, 2.9]), np.array([2.5, 7.2])
     stored = Reference.load(tmp_path / "reference.json").at(times, gait=gaits)
@@ -46,9 +52,10 @@ def test_it_stands_sets_off_and_stops_on_mujoco_with_late_senses_and_motor_noise
 @pytest.mark.parametrize(("speed", "slope"), [(0.6, 0), (1.8, 0), (0.4, -6), (1.8, -6), (1.25, 6)])
 @pytest.mark.slow
 def test_it_walks_slowly_and_quickly_and_on_slopes(speed, slope):
-    """It lags at 0.4 m/s but for downhill, and often falls uphill at 1.8, as docs/calibration.md says."""
     env = walking({"task.speed": speed, "task.slope": slope}, count=16, measured=False)
+    set_off, _ = upright_for(env, speed / ACCELERATION_M_S2)
     alive, went = upright_for(env, 6)
+    alive &= set_off
     assert alive.sum() >= 14
     assert went[alive].mean() / 6 == pytest.approx(speed, rel=0.1, abs=0.05)
 
@@ -57,6 +64,7 @@ def test_it_walks_slowly_and_quickly_and_on_slopes(speed, slope):
 @pytest.mark.slow
 def test_it_steps_to_a_metronome(cadence):
     env = walking({"task.cadence": cadence}, count=1, measured=False)
+    assert upright_for(env, 2)[0].all()  # it sets off
     ahead = [env.advance() and np.diff(env.bodies.physics.feet[0, :, 0])[0] > 0 for _ in range(400)]
     passes = np.flatnonzero(np.diff(ahead))[2:]
     assert 60 * 40 / np.diff(passes).mean() == pytest.approx(cadence, rel=0.02)
@@ -107,16 +115,21 @@ def test_energy_is_charged_at_every_physics_step_and_smoothed():
     np.testing.assert_allclose(env.state().spent, expected, rtol=1e-4)
 
 
-def test_weakness_softens_the_servo_and_leaves_the_will():
-    moments = []
-    for f0, action in ((1, 0), (0.5, 0), (1, 0.5), (0.5, 0.5)):
-        env = world({"f0": {"all": f0}, "walker.motor_noise": 0, "task.variety": 0}, "unassisted", 1)
-        env.bodies.physics.qpos[:, 10] += 0.1
+@pytest.mark.parametrize(("body", "feedback_left"), [("everyday", 1), ("former", 0.5)])
+def test_weakness_softens_only_the_former_bodys_servo_and_leaves_the_will(body, feedback_left):
+    def knee_moment(f0, bent, action):
+        env = world({"body": body, "f0": {"all": f0}, "walker.motor_noise": 0, "task.variety": 0}, "unassisted", 1)
+        env.bodies.physics.qpos[:, 10] += bent
         env.act("walker", np.full((1, 13), action))
         env.step()
-        moments.append(env.control.moments[0, 3])
-    assert moments[0] == pytest.approx(-36 * 0.1, abs=0.3) and moments[1] == pytest.approx(moments[0] / 2)
-    assert moments[2] - moments[0] == pytest.approx(moments[3] - moments[1]) == pytest.approx(36 * 1.33 * 0.5)
+        return env.control.moments[0, 3], env.task.walker.gains_by_joint["knee_angle"]
+
+    for f0, share in ((1, 1), (0.5, feedback_left)):
+        (plain, (stiffness, _, reach)), (bent, _), (willed, _) = (
+            knee_moment(f0, *asked) for asked in ((0, 0), (0.1, 0), (0, 0.5))
+        )
+        assert bent - plain == pytest.approx(-share * stiffness * 0.1)
+        assert willed - plain == pytest.approx(stiffness * reach * 0.5)
 
 
 @pytest.mark.parametrize("reward", ["natural", "default"])

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import RIGID, walking, whole, world
 
-from exo.body.body import GROUPS
+from exo.body.body import GROUPS, sideless
 from exo.body.quaternions import rotation_between
+from exo.config import RewardShape
 from exo.config.recipes import shipped_recipes
 from exo.envs.reward_terms import REWARD_TERMS
 from exo.envs.rewards import EXO_REWARDS, reward_of
@@ -22,7 +23,10 @@ KNEE = {"model": "crippled_knee"}
 PLAIN = {"task.variety": 0}
 """Every episode asks for the same walk."""
 EXACT = PLAIN | {"walker.motor_noise": 0}
+IN_STRIDE = {"task.from_standing": False}
+"""Episodes start anywhere in the cycle, and not from standing."""
 JOINTS = 13
+"""The driven ones, which leave out the toes."""
 
 
 def drive(env, steps, seed=0):
@@ -57,6 +61,24 @@ def test_rewards_stay_between_0_and_1(costs):
 def test_a_reward_on_paper():
     earned = with_costs(reward_of_recipe("ee_energy"), {"end_effectors": 0.05, "effort": 0.1})
     assert earned["total"] == pytest.approx(np.exp(-1) * np.exp(-0.6))
+
+
+@pytest.mark.parametrize(("tail", "kept"), [(0, np.exp(-3)), (1e-9, np.exp(-3)), (0.5, 1 / 2.5**2), (1, 1 / 4)])
+def test_the_tail_acts_on_the_sum_of_the_penalties_and_spares_the_goals_and_the_floor(tail, kept):
+    shape = RewardShape(tolerance=1, speed_tolerance=1, free_timing=False, tail=tail, floor=0.2)
+    reward = reward_of({"end_effectors": 1, "effort": 10, "pace": 4}, shape)
+    earned = with_costs(reward, {"end_effectors": 0.05, "effort": 0.1, "pace": 0.5})
+    assert earned["total"] == pytest.approx(0.2 + 0.8 * np.exp(-1) * kept, rel=1e-5)
+    assert earned["effort"] == pytest.approx(np.exp(-1))
+
+
+def test_the_speeds_tolerance_forgives_as_many_times_the_error_in_velocity_alone():
+    def earned(speed_tolerance, velocity_error):
+        shape = RewardShape(tolerance=1, speed_tolerance=speed_tolerance, free_timing=False, tail=0, floor=0)
+        return with_costs(reward_of({"pose": 1, "velocity": 1}, shape), {"pose": 0.1, "velocity": velocity_error**2})
+
+    assert earned(3, 0.6)["total"] == pytest.approx(earned(1, 0.2)["total"])
+    assert earned(3, 0.6)["velocity"] > earned(1, 0.6)["velocity"]
 
 
 def test_the_trajectory_forgives_an_error_that_the_speed_will_mend():
@@ -155,13 +177,13 @@ def test_an_imitating_walker_starts_on_the_ground_without_a_bounce():
 
 
 def test_fixed_and_random_starts():
-    assert (world(PLAIN | {"walker.start_phase": "fixed"}, count=32).command.clock == 0).all()
-    env = world(PLAIN, count=200)
+    assert (world(PLAIN | IN_STRIDE | {"walker.start_phase": "fixed"}, count=32).command.clock == 0).all()
+    env = world(PLAIN | IN_STRIDE, count=200)
     assert np.histogram(env.command.clock / env.task.reference.duration, 4, (0, 1))[0].min() > 30
 
 
 def test_adaptive_starts_gather_before_the_failures():
-    env = world(PLAIN | {"walker.start_phase": "adaptive"}, count=200)
+    env = world(PLAIN | IN_STRIDE | {"walker.start_phase": "adaptive"}, count=200)
     env.command.clock[:] = 0.9
     env.episodes.note_failures(env.command.clock)
     env.reset(env.bodies.everyone)
@@ -214,14 +236,14 @@ def test_a_diverged_body_is_reset_counted_and_voided(engine, tmp_path, monkeypat
 
 def test_the_mirrored_view_is_what_a_mirrored_body_sees():
     """The default walk's second half mirrors its first."""
-    env = world(EXACT | {"walker.start_phase": "fixed"}, count=2)
+    env = world(EXACT | IN_STRIDE | {"walker.start_phase": "fixed"}, count=2)
     bodies, spec = env.bodies, env.spec("walker")
 
     def in_a_mirror(by_joint):
-        right, left, lumbar = np.split(by_joint, [5, 10])
+        right, left, lumbar = np.split(by_joint, [(len(by_joint) - 3) // 2, -3])
         return np.concatenate([left, right, lumbar * [1, -1, -1]])
 
-    jitter = np.random.default_rng(0).normal(size=6 + JOINTS)
+    jitter = np.random.default_rng(0).normal(size=6 + len(env.task.body.coordinates))
     mirrored = np.concatenate([jitter[:6] * [1, -1, 1, -1, 1, -1], in_a_mirror(jitter[6:])])
     clocks = np.array([0.1, 0.6]) * env.task.reference.duration
     env.begin(bodies.everyone, bodies.patients, clocks, 0.05 * np.array([jitter, mirrored]))
@@ -252,14 +274,15 @@ def test_curricula_end_at_the_patient_with_no_help():
     env = world(KNEE | {"walker.early_strength": 2, "walker.early_support": 0.5}, "unassisted")
     knee = GROUPS.index("knee_extensors_l")
     env.set_progress(0)
-    first_severity = 1 - 0.7**2.5
-    assert env.bodies.strength[0, knee] == pytest.approx(2 * (1 - first_severity * 0.9))
-    env.set_progress(0.5)
-    np.testing.assert_allclose(drive(env, 3), drive(world(KNEE, "unassisted"), 3), atol=1e-6)
+    plain, curriculum = world(KNEE, "unassisted"), env.task.curriculum
+    own = plain.bodies.strength[0, knee]
+    assert own < 0.2 and env.bodies.strength[0, knee] == pytest.approx(2 * (own + curriculum.reserve * (1 - own)))
+    env.set_progress(max(curriculum.reserve_until, curriculum.help_until))
+    np.testing.assert_allclose(drive(env, 3), drive(plain, 3), atol=1e-6)
 
 
 def test_the_walkers_senses_are_late_by_the_delay():
-    late, angles = world({"walker.delay": 0.05}), []
+    late, angles = world(PLAIN | {"walker.delay": 0.05}), []
     for _ in range(5):
         drive(late, 1)
         angles.append(late.bodies.physics.qpos[:, 7:].copy())
@@ -271,7 +294,8 @@ def test_motor_noise_scales_the_wanted_moments():
     for env in (noisy, exact):
         env.act("walker", np.ones((200, JOINTS)))
         env.step()
-    assert (noisy.control.moments / exact.control.moments).std() == pytest.approx(0.2, rel=0.05)
+    driven = noisy.task.body.driven
+    assert (noisy.control.moments[:, driven] / exact.control.moments[:, driven]).std() == pytest.approx(0.2, rel=0.05)
 
 
 def test_free_timing_waits_for_a_walker_that_lags():
@@ -296,10 +320,17 @@ def test_an_action_in_one_call_is_its_steps_in_turn_through_each_piece(threads):
     np.testing.assert_allclose(fused.teacher.demand, apart.teacher.demand, atol=1)
 
 
-def test_the_servo_on_paper():
-    env = world(EXACT | {"walker.stiffness": 2}, count=1)
-    physics, target, knee = env.bodies.physics, env.command.target(), 3
+@pytest.mark.parametrize("joint", ["knee_angle_r", "knee_angle_l", "lumbar_rotation"])
+def test_the_servo_on_paper(joint):
+    """The last two come after a toe, so their actions have other columns than their angles."""
+    env = world(EXACT | IN_STRIDE | {"walker.stiffness": 2, "walker.start_phase": "fixed"}, count=1)
+    body, physics, target = env.task.body, env.bodies.physics, env.command.target()
     physics.qpos[:, 7:], physics.qvel[:, 6:] = target.angles - 0.1, target.speeds + 1
-    env.act("walker", np.full((1, JOINTS), 0.5))
+    env.act("walker", 0.5 * (np.array([env.spec("walker").outputs]) == joint))
     env.step()
-    assert env.control.moments[0, knee] == pytest.approx(2 * (36 * (0.1 + 1.33 * 0.5) - 1.5 * 1))
+    stiffness, damping, reach = env.task.walker.gains_by_joint[sideless(joint)]
+    column, by_gait = body.coordinate_names.index(joint), env.task.reference.moments[:, 0]
+    usual = np.interp(env.command.gait[0], range(len(by_gait)), by_gait[:, column])
+    feedback = 2 * (stiffness * (0.1 + reach * 0.5) - damping * 1)
+    assert env.control.moments[0, column] == pytest.approx(feedback + usual)
+    assert not np.delete(env.control.moments, body.driven, axis=1).any()

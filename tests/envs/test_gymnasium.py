@@ -53,6 +53,14 @@ def test_an_assist_step_lasts_the_exo_agents_period():
     assert world.tick == 20 and world.bodies.device.torque.tolist() == [[40, 0, 0, -20]]
 
 
+@pytest.mark.filterwarnings("ignore:The walkers have not practised")
+def test_a_bundled_walker_is_never_put_into_a_body_that_it_does_not_know():
+    for model, kind in (("benjasim", "everyday"), ("frail", "former")):
+        assert gymnasium.make("exo/Assist-v1", model=model).unwrapped.batch.simulation.task.body.kind == kind
+    with pytest.raises(exo.ExoError, match="for frail has the former body"):
+        gymnasium.make("exo/Assist-v1", model="frail", body="everyday")
+
+
 def test_a_bad_action_is_refused():
     env = gymnasium.make("exo/Walker-v1").unwrapped
     env.reset()

@@ -18,7 +18,6 @@ from exo.studies.file import load_study
 from exo.user_code import NAMED
 
 NAMES = ["straight_knee", "emg", "drift", "veered"]
-KNEE_L = 7 + 8
 
 
 @pytest.fixture(autouse=True)
@@ -29,13 +28,17 @@ def scratch(tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(example("extending.md", "def bend_under_load"))
 
 
+def left_knee_deg(env):
+    return np.degrees(env.bodies.physics.qpos[:, 7 + env.task.body.coordinate_names.index("knee_angle_l")])
+
+
 def knee(state):
     return np.abs(state.angle("knee_angle_l")) / 100
 
 
 def test_a_penalty_multiplies_the_reward_and_a_goal_joins_its_mean():
     plain = world({"reward": "ee"})
-    usual, cost = plain.rewards["walker"]["total"], np.abs(np.degrees(plain.bodies.physics.qpos[:, KNEE_L])) / 100
+    usual, cost = plain.rewards["walker"]["total"], np.abs(left_knee_deg(plain)) / 100
     for term, weights, expected in [
         (exo.RewardTerm("knee", knee, weight=2), {}, usual * np.exp(-2 * cost)),
         (exo.RewardTerm("knee", knee, weight=2), {"knee": 5}, usual * np.exp(-5 * cost)),
@@ -59,7 +62,7 @@ def test_a_term_may_take_the_name_of_a_built_in_one_that_has_no_weight(changes, 
 def test_an_observation_reaches_those_who_see_it_and_no_others(seen_by, readers):
     term = exo.ObservationTerm("knee", knee, scale=3, seen_by=seen_by)
     plain, env = (world({"model": "crippled_knee", "terms": terms}, "assisted") for terms in ([], [term]))
-    added = 3 * np.abs(np.degrees(env.bodies.physics.qpos[:, KNEE_L, None])) / 100
+    added = 3 * np.abs(left_knee_deg(env)[:, None]) / 100
     for reader, (agent, part) in {"walker": ("walker", 0), "exo": ("exo", 0), "critic": ("exo", 1)}.items():
         expected = plain.observe(agent)[part]
         if reader in readers:

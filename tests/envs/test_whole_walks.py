@@ -18,7 +18,7 @@ from exo.setup.policies import Policies, bundled_walker
 from exo.setup.resolve import resolve
 from exo.setup.walking import walking_env
 
-WALKER, COUNT = bundled_walker(everyday=True), 8
+WALKER, COUNT = bundled_walker("everyday"), 8
 
 
 def setup_of(model="clinic", **changes):
@@ -86,7 +86,7 @@ def test_the_history_has_its_first_frames_close_and_its_last_far():
 @pytest.fixture(scope="module")
 def general():
     """Random weights, which read every input."""
-    setup = setup_of(task__speed=1.0, task__variety=0, exo__sensor_noise=0, exo__mass=0)
+    setup = setup_of(task__speed=1.0, task__variety=0, task__from_standing=False, exo__sensor_noise=0, exo__mass=0)
     spec = (env := WalkingEnv(setup.task("assisted"), 1, (0, 0))).spec("exo")
     actor = random_weights([len(spec.inputs), 16, 8, 2], np.random.default_rng(0), 1, np.zeros(len(spec.inputs), bool))
     policies = Policies.of(env, {"exo": {f"actor.{name}": x + np.float32(0.01) for name, x in actor.items()}}, 0)
@@ -115,12 +115,14 @@ def test_a_device_with_fewer_motors_is_what_training_met_with_them_left_out(gene
     agents = MlpPolicy(whole.spec("exo"), under("actor", policies.weights["exo"])), policies.actor("exo", some)
     for env in (whole, some):
         env.policies["walker"] = WALKER.actor("walker", env)
+    peak = 0
     for _ in range(8):
         for env, agent in zip((whole, some), agents, strict=True):
             env.act("exo", MlpPolicy.act(agent, env.observe("exo")[0]))
             env.advance()
-    assert np.abs(some.bodies.device_torque).max() > 1
-    np.testing.assert_allclose(whole.bodies.device_torque, some.bodies.device_torque, atol=1e-2)
+        np.testing.assert_allclose(whole.bodies.device_torque, some.bodies.device_torque, atol=1e-2)
+        peak = max(peak, np.abs(some.bodies.device_torque).max())
+    assert peak > 1
 
 
 @pytest.mark.parametrize("change", [{"joints": ("hip", "ankle")}, {"changes": ("sensors.foot_switches=false",)}])

@@ -105,7 +105,12 @@ def twin(body, engine="kernel", measured=False):
         (KNEE, f'{KNEE} solreflimit="0.1 1"', "joint limits of unlike"),
         (KNEE, f'{KNEE} type="slide"', "hinges"),
         (KNEE, f'{KNEE} pos="0 0 0.01"', "away from"),
-        (SOLE, f'<body name="toes_l">{SOLE}</body>', "soles on other links"),
+        (SOLE, f'<body name="toes_l">{SOLE}</body>', "a welded segment"),
+        (
+            SOLE,
+            f'<body name="toes_l"><geom size="0.01"/><body name="tip_l">{SOLE}</body></body>',
+            "soles on other links",
+        ),
         (SOLE, SOLE.replace('size="0.0596"', 'type="box" size="0.05 0.05 0.05"'), "not spheres"),
         (FLOOR, f'{FLOOR} friction="0.3 0.3"', "unlike frictions"),
         (FLOOR, f'{FLOOR} solref="0.1 1"', "contacts of unlike"),

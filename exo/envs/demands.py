@@ -1,7 +1,7 @@
 """What each episode asks of the walker: its speeds, its slope, a metronome and a push, and with what body.
 
 A plain episode asks for what the task's settings say. In training a share of the episodes is varied instead: each of
-those draws its own demands, gains, delay and size, so that a walker that practises one speed does not forget the others.
+those draws its own demands, gains, delay and size, so that a walker that practises one speed forgets no other.
 """
 
 import numpy as np
@@ -50,7 +50,9 @@ CHANCE_OF_METRONOME = 0.15
 CHANCE_OF_RETRY = 0.75
 """The chance that a walker who fell is given the same trial again."""
 
-# A free speed.
+# A patient's own walk, and a free speed.
+CHANCE_OF_STARTING_IN_STRIDE = 0.3
+"""The chance in training that a patient's own walk starts in mid-stride, unless `task.from_standing` forbids that."""
 SLOWEST_OF_USUAL = 0.5
 """A free speed is practised from this multiple of the person's usual one."""
 FASTEST_OF_USUAL = 2.0
@@ -110,6 +112,7 @@ class Demands:
         self._length = length
         self._walker = task.walker
         self._from_standing = task.demands.from_standing and bool(task.reference.gaits)
+        self._chance_in_stride = CHANCE_OF_STARTING_IN_STRIDE if task.varied else 0.0
         self._speed_is_set = bool(task.demands.speed)
         self._free_range = free_speeds(self._size, task.usual_speed) if task.demands.free else None
         task_speeds = task.demands.speeds or task.reference.speed
@@ -203,7 +206,7 @@ class Demands:
         self.cadence[row] = self._settings.cadence or 0
         if walk.size and not self._speed_is_set:
             self.speeds[row] = np.repeat(walk, SLOTS_A_SPEED // len(walk))
-            self.from_rest[row] = True
+            self.from_rest[row] = rng.random() >= self._chance_in_stride
         if self._free_range:
             width = np.ptp(self._free_range) * self.freedom
             self.speeds[row] = np.mean(self._free_range) + width * rng.uniform(-0.5, 0.5)

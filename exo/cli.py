@@ -52,8 +52,9 @@ class TrainedArguments:
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
     recipe: str | None = None
-    """A shipped recipe's name, or a .toml file. With --model, walk takes the everyday body's bundled policies and
-    imitate the rigid one's. Unset, it is the run's own, or walk unless the model names another."""
+    """A shipped recipe's name, or a .toml file. With --model, walk takes the everyday body's bundled policies, or the
+    former one's where it has none, and imitate the rigid one's. Unset, it is the run's own, or walk unless the model
+    names another."""
     reward: str | None = None
     """Takes the shipped recipe that has this reward: natural is that of walk, and default that of imitate."""
     threads: int = 0

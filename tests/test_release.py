@@ -11,15 +11,18 @@ from tiny import tiny
 
 import exo
 from exo import report, study
+from exo.body.presets import benjasim_body
 from exo.recording.migrations.checkpoints import upgraded
 from exo.recording.plan import Budget, Plan
 from exo.rl.checkpoint import Checkpoint
 from exo.setup.policies import Policies
+from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.sim.kernels import layout
 from exo.studies.design import Design
 from exo.studies.file import load_study
 from exo.studies.folder import StudyFolder
+from exo.training.plan import starting_walker
 from exo.training.stage import Stage
 
 pytestmark = pytest.mark.slow
@@ -69,6 +72,28 @@ def test_it_serves_as_a_start(stored, tmp_path, monkeypatch):
         for path in (stored.paths.best("healthy"), run.paths.best("healthy"), run.paths.best("assisted"))
     )
     assert (first == kept).all() and 0 < np.abs(trained - first).max() < 0.1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("stored", [STORED / "ea99cfd_everyday", STORED / "ea99cfd_clinic"], indirect=True)
+def test_a_walker_of_the_former_body_keeps_that_body_as_a_start(stored):
+    setup = resolve(tiny({"start": stored.folder}))
+    first = Policies.load(stored.paths.best("healthy"))
+    stage = Stage(setup, "unassisted", starting_walker(setup), 2)
+    assert setup.model.body.digest == benjasim_body("former").digest == first.settings["body"]
+    assert list(stage.env.spec("walker").inputs) == first.inputs["walker"]
+    assert stage.update()["reward_mean"] > 0
+
+
+def test_a_stored_stage_s_episodes_go_on_without_its_mentor():
+    run = exo.load_run(STORED / "ea99cfd_everyday")
+    then = Checkpoint.load(run.paths.stage("assisted") / "last.safetensors")
+    stage = Stage(Setup.load(run.folder), "assisted", Policies.load(run.paths.best("healthy")), 4)
+    stage.restore(then)
+    [qpos] = (array for name, array in then.arrays.items() if name.endswith("bodies.physics.qpos"))
+    np.testing.assert_array_equal(stage.env.bodies.physics.qpos, qpos)
+    assert any("mentor" in name for name in then.arrays)
+    assert not any("mentor" in name for name in stage.to_checkpoint().arrays)
 
 
 @FORMAT_1
@@ -136,6 +161,18 @@ def test_a_stored_walker_of_other_settings_or_a_damaged_one_is_kept_but_not_used
     assert any(f"{damaged} stays there" in str(warning.message) for warning in warned)
     assert sorted(set(walkers_of(STUDIES / "study.toml", folder)) & set(names)) == names[2:]
     assert other.is_dir() and damaged.is_dir()
+
+
+def test_a_stored_study_s_new_cases_have_the_former_body_unless_they_imitate_or_name_a_recipe(stored_study, tmp_path):
+    cases = {"usual": {}, "rigid": {"reward": "default"}, "named": {"recipe": "walk"}}
+    settings = {"model": "frail"}
+    (tmp_path / "s.toml").write_text(tomli_w.dumps({"seeds": 1, "settings": settings, "cases": cases}))
+    for _ in ("as it was stored", "once it is marked anew"):
+        folder = StudyFolder.open(stored_study)
+        design = Design.of(load_study(str(tmp_path / "s.toml")), defaults=folder.defaults)
+        bodies = {cell.case: job.setup.model.body.kind for cell, job in design.cells.items()}
+        assert bodies == {"usual": "former", "rigid": "rigid", "named": "everyday"}
+        folder.mark()
 
 
 def test_a_stored_study_goes_on_with_the_walkers_that_it_has(stored_study):

@@ -6,7 +6,7 @@ The first of these that applies names it:
 2. The `recipe` key of the model's file.
 3. The kind of model: a population with families has `clinic`, and a body that can only be rigid has `imitate`.
 4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
-5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies.
+5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies. A former first walker keeps its body.
 
 In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. `--reward natural` takes the form
 of each that has the natural reward.
@@ -22,7 +22,7 @@ import numpy as np
 
 from exo.body.body import Body
 from exo.body.model import Model
-from exo.body.presets import benjasim_body
+from exo.body.presets import CLINIC, benjasim_body
 from exo.config import Config, Hints
 from exo.config.layers import layered
 from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, Recipe
@@ -128,9 +128,11 @@ def settings_of_walker(start: str) -> Mapping[str, Any]:
     return flattened(read_run_config(load_run(start).folder)[0])
 
 
-def _has_the_former_body(start: str) -> bool:
-    """Return whether the walker of a run or of a .safetensors file learnt on the former body. It knows no other."""
-    return settings_of_walker(start).get("body") in ("former", benjasim_body("former").digest)
+def _starts_on_the_former_body(asked: Config) -> bool:
+    """Return whether the first walker that the user named learnt on the former body. It knows no other."""
+    if not asked.start:
+        return asked.bundled_start == CLINIC
+    return settings_of_walker(asked.start).get("body") in ("former", benjasim_body("former").digest)
 
 
 def _for_another_body(asked: Config) -> tuple[str, str] | None:
@@ -144,6 +146,8 @@ def _for_another_body(asked: Config) -> tuple[str, str] | None:
             return "imitate", "since the first walker imitates"
     if asked.body == "rigid":
         return "walk_rigid", "for the rigid body"
-    if asked.body == "former" or (asked.start and not asked.body and _has_the_former_body(asked.start)):
+    if asked.body == "former":
         return "walk_former", "for the former body"
+    if not asked.body and _starts_on_the_former_body(asked):
+        return "walk_former", "since the first walker has the former body"
     return None

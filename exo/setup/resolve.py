@@ -34,8 +34,7 @@ def resolve(asked: Config, files: Files | None = None) -> Setup:
         ExoError: If anything that is named cannot be read, or the settings do not go together.
     """
     files = files or Files()
-    if asked.patients != "all" and asked.model == HEALTHY:
-        asked = replace(asked, model=GENERAL)
+    asked = _naming_a_population(asked)
     choice = choose(asked, files)
     model, reference = choice.model, choice.reference
     if asked.patients != "all" and not model.population:
@@ -58,6 +57,12 @@ def resolve(asked: Config, files: Files | None = None) -> Setup:
             setup.orthosis.check_sides()
     setup.task("healthy")  # checks the terms, and the reward's weights
     return setup
+
+
+def recipe_for(asked: Config) -> str:
+    """Return the name of the recipe that `resolve` would choose. It warns of nothing, and runs no user's code."""
+    with warnings.catch_warnings(action="ignore"):
+        return choose(_naming_a_population(asked), Files()).recipe.name
 
 
 def settings_of_model(model: Model, reference: Reference) -> dict[str, Any]:
@@ -83,6 +88,11 @@ def with_whole_paths(config: Config) -> Config:
         paths["exo.device"] = config.exo.device_name
     files = {name: Path(path).expanduser() for name, path in paths.items() if path}
     return changed(config, {name: str(file.absolute()) for name, file in files.items() if file.exists()})
+
+
+def _naming_a_population(asked: Config) -> Config:
+    """Return the settings with the general population as their model, if they count patients and name no model."""
+    return replace(asked, model=GENERAL) if asked.patients != "all" and asked.model == HEALTHY else asked
 
 
 def _reading_as_its_first_walker(config: Config, asked: Config) -> Config:

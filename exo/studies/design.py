@@ -11,7 +11,7 @@ from exo.body.scaling import mass_of
 from exo.config import Config
 from exo.config.changes import setting_of, varied
 from exo.config.layers import open_settings
-from exo.config.recipes import KEYS
+from exo.config.recipes import FORMER_RECIPES, KEYS
 from exo.config.settings import changed, flattened
 from exo.errors import ExoError, reworded, unknown
 from exo.evaluation.trained import Trained, open_trained
@@ -20,7 +20,7 @@ from exo.recording.run import load_run
 from exo.setup.controllers import declared_parameters, overridden, same
 from exo.setup.policies import Policies, bundle_path
 from exo.setup.practice import warn_of_unmet_traits
-from exo.setup.resolve import resolve
+from exo.setup.resolve import recipe_for, resolve
 from exo.setup.setup import Setup
 from exo.studies.effects import check_effects, check_resolved_effects, why_unused
 from exo.studies.file import NAMES_OF_A_RECIPE, USUAL_SEEDS, Case, Part, Study, overlaid
@@ -198,10 +198,14 @@ def _cells_of(part: Part, case: Case, code: NamedCode, defaults: Mapping[str, An
         for target in part.single_targets
         if any(measure.needs_recording for measure in target.measures)
     )
+    keeps_former_body = defaults.get("body") == "former" and not part.run
+    defaults = {name: value for name, value in defaults.items() if name != "body"}  # it is not for a rigid walker
     cells = {}
     for place, condition in enumerate(part.conditions_of(case) or [""]):
         held = part.shared if place else ()
         changes = overlaid(part.settings, {key: value for key, value in case.changes.items() if not within(key, held)})
+        if keeps_former_body:
+            changes = _on_the_former_body(changes, defaults)
         if not case.retrain:
             jobs = _with_stored_policies(part, case, condition, _opened(part, case, changes, code, defaults))
         elif case.practice is not None:
@@ -214,6 +218,14 @@ def _cells_of(part: Part, case: Case, code: NamedCode, defaults: Mapping[str, An
             if part.training_patients:
                 cells[Cell(case.name, seed, job.condition, unseen=False)] = replace(job, unseen=False)
     return cells
+
+
+def _on_the_former_body(changes: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a case's changes with the former body's recipe, if they come to the everyday one's by default."""
+    if changes.keys() & {"recipe", "body"}:
+        return changes
+    recipe = recipe_for(varied(Config(), overlaid(defaults, changes)))
+    return changes | {"recipe": FORMER_RECIPES[recipe]} if recipe in FORMER_RECIPES else changes
 
 
 def _to_train(part: Part, changes: Mapping[str, Any], code: NamedCode) -> Config:

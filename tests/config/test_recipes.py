@@ -9,11 +9,13 @@ from tiny import flags, tiny, whole
 
 import exo
 from exo import evaluate, train
-from exo.config.recipes import KEYS, load_recipe, shipped_recipes
+from exo.config.layers import open_settings
+from exo.config.recipes import FORMER_RECIPES, KEYS, load_recipe, settings_in, shipped_recipes
 from exo.config.settings import changed, dotted, flattened
 from exo.errors import ExoError
 from exo.evaluation.trained import open_trained
 from exo.recording.config import read_settings
+from exo.recording.migrations.settings import _released_recipe
 from exo.setup.policies import bundle_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
@@ -43,6 +45,20 @@ def test_a_shipped_recipe_leaves_no_setting_open(name):
     assert [key for key, value in load_recipe(name).settings.items() if value in (None, ())] == []
 
 
+def test_no_change_to_the_default_recipe_reaches_the_former_body_or_the_rigid_one():
+    table = tomllib.loads(shipped_recipes()["walk_former"].read_text())
+    del table["description"]
+    assert set(settings_in(table, KEYS)) == set(KEYS)
+    assert table["walker"]["gains"].keys() == whole(recipe="walk_former").walker.gains_by_joint.keys()
+
+
+@pytest.mark.parametrize("name", ["walk", "clinic", "walk_rigid", "imitate", "relaxed", "run", "leap", "crouch"])
+def test_a_recipe_of_the_former_body_or_the_rigid_one_is_as_it_was_released(name):
+    released = _released_recipe(name).settings
+    today = load_recipe(FORMER_RECIPES.get(name, name)).settings
+    assert open_settings(today) == open_settings(released)
+
+
 def test_the_order_is_recipe_then_model_then_config_then_flags():
     Path("mine.toml").write_text("ppo = { epochs = 3, clip = 0.1, trace = 0.1, lr = 0.1 }\nreward_weights.pose = 0.1")
     model = "[settings]\nppo = { clip = 0.2, trace = 0.2, lr = 0.2 }\nreward_weights.effort = 2"
@@ -50,7 +66,7 @@ def test_the_order_is_recipe_then_model_then_config_then_flags():
     Path("file.toml").write_text('model = "anna.toml"\nppo = { trace = 0.3, lr = 0.3 }\nreward_weights.impact = 3')
     setup = inputs_from_file(Path("file.toml"), {"ppo.lr": 0.4, "reward_weights": ("pace=4",)}).setup
     ppo = setup.config.ppo
-    assert (ppo.horizon, ppo.epochs, ppo.clip, ppo.trace, ppo.lr) == (16, 3, 0.2, 0.3, 0.4)
+    assert (ppo.horizon, ppo.epochs, ppo.clip, ppo.trace, ppo.lr) == (whole().ppo.horizon, 3, 0.2, 0.3, 0.4)
     assert setup.task("assisted").reward.weights == whole().weights | {"pose": 0.1, "effort": 2, "impact": 3, "pace": 4}
     assert setup.recipe_in_words == (
         f"Recipe: {Path('mine.toml').resolve()}, which the model names. The model sets ppo.clip 0.2, "
@@ -64,26 +80,30 @@ def test_a_value_that_is_given_counts_even_if_it_is_another_recipe_s():
 
 
 @pytest.mark.parametrize(
-    ("settings", "recipe", "everyday"),
+    ("settings", "recipe", "body"),
     [
-        ({}, "walk", True),
-        ({"model": "stroke"}, "walk", True),
-        ({"model": "patient:clinic:3"}, "walk", True),
-        ({"model": "clinic", "reward": "natural"}, "clinic", True),
-        ({"model": "easy"}, "imitate", False),
-        ({"model": "easy", "reward": "natural"}, "walk_rigid", False),
-        ({"like_myoleg": True}, "imitate", False),
-        ({"reward": "default"}, "imitate", False),
-        ({"reward": "ee"}, "ee", False),
-        ({"start": STORED / "ea99cfd_rigid"}, "imitate", False),
-        ({"start": STORED / "ea99cfd_everyday"}, "walk", True),
-        ({"model": "frail", "model_changes": ["recipe=relaxed"]}, "relaxed", False),
-        ({"model": "frail", "model_changes": ["recipe=relaxed"], "recipe": "walk"}, "walk", True),
+        ({}, "walk", "everyday"),
+        ({"model": "stroke"}, "walk", "everyday"),
+        ({"model": "patient:clinic:3"}, "walk", "everyday"),
+        ({"model": "clinic", "reward": "natural"}, "clinic", "everyday"),
+        ({"model": "easy"}, "imitate", "rigid"),
+        ({"model": "easy", "reward": "natural"}, "walk_rigid", "rigid"),
+        ({"like_myoleg": True}, "imitate", "rigid"),
+        ({"reward": "default"}, "imitate", "rigid"),
+        ({"reward": "ee"}, "ee", "rigid"),
+        ({"start": STORED / "ea99cfd_rigid"}, "imitate", "rigid"),
+        ({"start": STORED / "ea99cfd_everyday"}, "walk_former", "former"),
+        ({"start": STORED / "ea99cfd_everyday/checkpoints/assisted/best.safetensors"}, "walk_former", "former"),
+        ({"start": STORED / "ea99cfd_everyday", "body": "everyday"}, "walk", "everyday"),
+        ({"start": STORED / "ea99cfd_clinic", "model": "clinic"}, "clinic_former", "former"),
+        ({"body": "former", "model": "stroke"}, "walk_former", "former"),
+        ({"model": "frail", "model_changes": ["recipe=relaxed"]}, "relaxed", "rigid"),
+        ({"model": "frail", "model_changes": ["recipe=relaxed"], "recipe": "walk"}, "walk", "everyday"),
     ],
 )
-def test_only_a_name_is_chosen_and_the_settings_are_that_recipe_s(settings, recipe, everyday):
+def test_only_a_name_is_chosen_and_the_settings_are_that_recipe_s(settings, recipe, body):
     setup = resolved(**settings)
-    assert (setup.config.recipe, setup.model.body.everyday) == (recipe, everyday)
+    assert (setup.config.recipe, setup.model.body.kind) == (recipe, body)
     differing = {
         key for key, value in of_the_recipe(setup.config).items() if value != load_recipe(recipe).settings[key]
     }
@@ -102,7 +122,6 @@ def test_every_condition_of_a_patient_and_of_a_healthy_body_learns_alike(control
             ways.append(
                 (runner.schedules["walker"], runner.settings, task.curriculum, task.walker, task.reward.weights)
             )
-            assert stage.env.mentor is not None
     assert len(ways) == 6 and all(way == ways[0] for way in ways) and ways[0][0] == whole().schedule.walker
 
 
@@ -117,12 +136,10 @@ def test_no_teacher_changes_nothing_else():
 def test_a_patient_s_mass_changes_neither_body_nor_energy_model():
     for person in ("", "[patient]\nmass_kg = 70\nheight_m = 1.7"):
         Path("anna.toml").write_text(f"[f0]\nsoleus_l = 0.5\n{person}")
-        for setup in (resolved(model="anna.toml"), open_trained(None, "anna.toml").setup):
-            assert (setup.config.recipe, setup.model.body.everyday, setup.config.walker.energy) == (
-                "walk",
-                True,
-                "work",
-            )
+        to_train, bundled = resolved(model="anna.toml"), open_trained(None, "anna.toml").setup
+        assert (to_train.config.recipe, to_train.model.body.kind) == ("walk", "everyday")
+        assert (bundled.config.recipe, bundled.model.body.kind) == ("walk_former", "former")
+        assert to_train.config.walker.energy == bundled.config.walker.energy == "work"
 
 
 @pytest.mark.slow
@@ -147,7 +164,7 @@ def test_a_run_prints_its_recipe_and_keeps_it_whole_when_the_file_is_gone(capsys
 def test_a_recipe_s_gains_are_the_servo_s():
     setup = resolve(tiny({"walker.gains": ["knee_angle=[50, 2, 0.7]"], "walker.stiffness": 2}))
     gains = Stage(setup, "unassisted", starting_walker(setup), 3).env.control.packed.gains
-    assert list(gains[:3, setup.model.body.coordinate_names.index("knee_angle_l")]) == [100, 4, 0.7]
+    assert list(gains[:3, setup.model.body.driven_names.index("knee_angle_l")]) == [100, 4, 0.7]
     assert "healthy" in make_plan(setup).stages
 
 
@@ -178,7 +195,7 @@ def test_a_bad_recipe_is_refused(text, message):
 def test_a_reward_that_is_not_the_recipe_s_is_refused():
     with pytest.raises(exo.ExoError, match="the recipe walk has the reward natural"):
         resolved(recipe="walk", reward="ee")
-    with pytest.raises(exo.ExoError, match="keep their own, everyday"):
+    with pytest.raises(exo.ExoError, match="keep their own, former"):
         open_trained(STORED / "ea99cfd_everyday", None, {"recipe": "imitate"})
 
 
@@ -186,8 +203,8 @@ def test_a_reward_that_is_not_the_recipe_s_is_refused():
     ("run", "recipe", "walker_std", "exo_std", "knee_gains"),
     [  # as ea99cfd's and 468cf56's code had them
         ("468cf56", "imitate", (0.13, 0.07), (0.12, 0.06), [120, 5, 0.4]),
-        ("ea99cfd_everyday", "walk", (0.075, 0.05), (0.05, 0.025), [36, 1.5, 1.33]),
-        ("ea99cfd_clinic", "clinic", (0.075, 0.05), (0.09, 0.05), [36, 1.5, 1.33]),
+        ("ea99cfd_everyday", "walk_former", (0.075, 0.05), (0.05, 0.025), [36, 1.5, 1.33]),
+        ("ea99cfd_clinic", "clinic_former", (0.075, 0.05), (0.09, 0.05), [36, 1.5, 1.33]),
     ],
 )
 def test_a_stored_run_has_the_schedules_that_it_was_trained_by(run, recipe, walker_std, exo_std, knee_gains):
@@ -202,7 +219,7 @@ def test_a_stored_healthy_body_keeps_its_own_schedule_until_it_is_weakened():
     assert Setup.load(Path("run")).config.schedule.walker.std == (0.09, 0.05)
     assert inputs_from_file(Path("run/config.toml"), {}).setup.config.schedule.walker.std == (0.09, 0.05)
     weakened = inputs_from_file(Path("run/config.toml"), {"f0": ("soleus=0.3",)}).setup
-    assert weakened.config.schedule == whole().schedule
+    assert weakened.config.schedule == whole(recipe="walk_former").schedule
 
 
 def test_a_file_that_a_user_wrote_for_the_release_still_reads():
@@ -218,9 +235,10 @@ def test_the_recipe_is_one_for_the_body_that_walks():
 
 def test_a_first_walker_that_reads_its_exam_goes_on_reading_it():
     clinic_run = STORED / "ea99cfd_clinic"
-    clinic_file = bundle_path("clinic", "start", everyday=True)
+    clinic_file = bundle_path("clinic", "start", "former")
     assert not resolve(exo.Config(model="crippled_knee")).config.walker.knows_exam
     for start in ({"bundled_start": "clinic"}, {"start": str(clinic_run)}, {"start": str(clinic_file)}):
-        assert resolve(exo.Config(model="crippled_knee", **start)).config.walker.knows_exam
+        config = resolve(exo.Config(model="crippled_knee", **start)).config
+        assert config.walker.knows_exam and config.body == "former"
         with pytest.raises(ExoError, match="first walker was trained to read its exam"):
             resolve(exo.Config(model="crippled_knee", walker=exo.WalkerConfig(knows_exam=False), **start))

@@ -6,12 +6,14 @@ from exo.studies.keys import training_key
 
 
 def key(changes):
-    return training_key(resolve(changed(exo.Config("crippled_knee"), changes)), "assisted", 4096, "start")
+    """The patient and the recipe are ones that stay as they are when the presets and the default recipe are tuned."""
+    config = exo.Config("benjasim", f0=("knee_extensors_l=0.1",), recipe="walk_former")
+    return training_key(resolve(changed(config, changes)), "assisted", 4096, "start")
 
 
 def test_a_key_changes_only_with_the_folder_s_format():
     # A folder of this format holds its walkers under such keys. With other keys it would train them all again.
-    assert (FORMAT, key({})) == (4, "assisted-6a4e41f80494")
+    assert (FORMAT, key({})) == (5, "assisted-390cb7c62155")
 
 
 def test_a_precision_that_is_asked_for_counts():

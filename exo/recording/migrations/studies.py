@@ -1,4 +1,4 @@
-"""A folder of studies of formats 1 to 3, as this version reads it.
+"""A folder of studies of formats 1 to 4, as this version reads it.
 
 Such a folder names each walker by a key that was made in another way. A walker's own folder is a run, which holds all
 that decided it, so its key can be made again. Nothing is moved or deleted: the marker notes where each one lies.
@@ -17,7 +17,9 @@ DEFAULTS: dict[int, dict[str, Any]] = {
     1: {"ppo.epochs": 3, "reward": "default", "budget.scratch": 1_500_000},
     2: {"reward": "default"},
 }
-"""By format, the settings whose defaults were then others."""
+"""By format, the settings whose defaults were then others. From format 4, the marker holds them."""
+FORMER_BODY = {"body": "former"}
+"""In all these formats, a walker that did not imitate had what is now the former body."""
 
 
 def upgraded_marker(
@@ -56,4 +58,7 @@ def upgraded_marker(
             raise
         except (ExoError, OSError) as error:
             warnings.warn(f"The walker in {run} stays there, but no study will use it: {error}", stacklevel=1)
-    return {"defaults": DEFAULTS.get(marker["format"], {}), "stored_walkers": names}
+    defaults = FORMER_BODY | DEFAULTS.get(marker["format"], {})
+    if isinstance(marker.get("defaults"), dict):
+        defaults |= marker["defaults"]
+    return {"defaults": defaults, "stored_walkers": names}

@@ -18,9 +18,11 @@ FORMAT = 1
 """The version of the format of the files in PATHS."""
 PATHS = {
     "everyday": asset_folder("data") / "results" / "noise.json",
+    "former": asset_folder("data") / "results" / "noise_former.json",
     "rigid": asset_folder("data") / "results" / "noise_rigid.json",
 }
-"""For each of benjaSIM's bodies, the file of repeated trainings from `python -m exo.study noise`."""
+"""For each of benjaSIM's bodies, the file of repeated trainings from `python -m exo.study noise`. A body whose
+noise has not been measured has no such file."""
 
 
 class Noise(NamedTuple):
@@ -56,7 +58,7 @@ def measured_noise(metadata: Mapping[str, Any]) -> Noise | None:
     """
     if metadata.get("patients") or metadata.get("task", {}).get("free"):
         return None
-    for path in PATHS.values():
+    for path in filter(Path.is_file, PATHS.values()):
         trainings = _read_trainings(path)
         if trainings["body"] == metadata.get("body_hash") and trainings["energy_model"] == metadata.get("energy_model"):
             return noise_of(trainings["models"].values())

@@ -38,6 +38,7 @@ SHARED = (
     "structs.py",
     "sim/kernels/*.py",
     "envs/kernels.py",
+    "envs/expectation.py",
     "device/kernels.py",
     "motion/kernels.py",
     "body/quaternions.py",

@@ -42,7 +42,7 @@ def build_everyday(figures: dict[str, Any]) -> Body:
     rigid = benjasim_body("rigid")
     segments, heels, foot_length = build_segments(MyoLeg(), np.radians(figures["knee"]["stop"]), in_parts=True)
     *below_the_waist, torso = segments
-    segments = [*(_with_toe_joint(segment, figures["toes"]) for segment in below_the_waist), *_trunk(torso, figures)]
+    segments = [*(_with_toe_joint(segment, figures["toes"]) for segment in below_the_waist), _torso(torso, figures)]
     skeleton = write_skeleton(segments, heels, foot_length, sole=figures["sole"], **figures["skeleton"])
 
     fitted = {coordinate.name: coordinate for coordinate in rigid.coordinates}  # the ranges of the muscles' paths
@@ -70,27 +70,17 @@ def _with_toe_joint(segment: Segment, figures: dict) -> Segment:
     return replace(segment, hinges=[hinge])
 
 
-def _trunk(torso: Segment, figures: dict) -> list[Segment]:
+def _torso(torso: Segment, figures: dict) -> Segment:
     """Return the torso on its lumbar joint. Its mass stays, and is shared out as that of a trunk with hanging arms."""
     place = np.array(figures["lumbar"]["place"])
     reach = np.radians(figures["lumbar"]["range"])
     hinges = [Hinge(name, np.array(axis, float), -reach, reach) for name, axis in LUMBAR_AXES.items()]
     right_arm = np.array(figures["masses"]["arm"])
     left_arm = right_arm * [1, 1, -1, 1, 1, 1, 1]
-    chest = np.array([figures["masses"]["torso"]])
-    share = torso.mass / np.vstack([chest, right_arm, left_arm])[:, 0].sum()
-
-    def welded(parts):
-        inertias = np.array([np.diag(moments) for moments in parts[:, 4:]])
-        return weld(share * parts[:, 0], place + parts[:, 1:4], share * inertias)
-
-    if "arms" not in figures:
-        return [Segment("torso", "pelvis", place, *welded(np.vstack([chest, right_arm, left_arm])), hinges)]
-    out = [Segment("torso", "pelvis", place, *welded(chest), hinges)]
-    for side, arm, y in (("r", right_arm, -0.17), ("l", left_arm, 0.17)):
-        hinge = Hinge(f"arm_flexion_{side}", np.array([0, -1.0, 0]), -1.5, 1.5, figures["arms"]["damping"])
-        out.append(Segment(f"arm_{side}", "torso", place + [0, y, 0.3715], *welded(arm), [hinge]))
-    return out
+    masses, centres, moments = np.split(np.vstack([figures["masses"]["torso"], right_arm, left_arm]), [1, 4], axis=1)
+    share = torso.mass / masses.sum()
+    inertias = np.array([np.diag(of_part) for of_part in moments])
+    return Segment("torso", "pelvis", place, *weld(share * masses[:, 0], place + centres, share * inertias), hinges)
 
 
 def _tissue(entry: dict, coordinate: str) -> Tissue:

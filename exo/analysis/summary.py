@@ -71,7 +71,7 @@ def summarise(run: Run, results_of: Callable[[Run, str], Results] = read_results
     noise = measured_noise(metadata)
     helped, explanation = verdict(findings, noise, external_walker="walker_policy" in metadata)
     if "assisted_vs_unassisted" in findings["comparison"]:
-        explanation += f" {measured_error()}"
+        explanation += f" {measured_error(metadata.get('body_hash'))}"
     return {
         "format": SUMMARY_FORMAT,
         "model": metadata["model"],

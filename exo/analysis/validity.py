@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from exo.body.presets import benjasim_body
 from exo.files import asset_folder, read_text
 
 FEWEST_TO_GUESS = 3
 """The fewest results whose median counts as a guess. The median of fewer is too near each of them."""
+SCORED_BODY = "former"
+"""The `Body.kind` of the one body of benjaSIM's that the published scorecard was measured on."""
 
 
 class Record(NamedTuple):
@@ -76,11 +79,18 @@ def record_of(scorecard: pd.DataFrame) -> Record:
     )
 
 
-def measured_error() -> str:
-    """Return the sentences that end a verdict on a device: how wrong the published scorecard's predictions were."""
+def measured_error(body_hash: str | None = None) -> str:
+    """Return the sentences that end a verdict on a device: how wrong the published scorecard's predictions were.
+
+    `body_hash` is the `Body.unscaled_digest` of the body that walked. Unless that is the scorecard's, they say so.
+    """
     text = read_text(asset_folder("data") / "results" / "scorecard.csv")
     record = record_of(pd.read_csv(io.StringIO(text)))
+    opening = f"Experiments on people have been repeated in benjaSIM's {SCORED_BODY} body"
+    no_finding = f"a change under {record.error:.0f} points is no finding"
+    if body_hash == benjasim_body(SCORED_BODY).digest:
+        return f"{opening}, which is this one. {record.in_words(0)} So {no_finding} (see exo.replicate)."
     return (
-        f"The everyday walker has repeated experiments on people. {record.in_words(0)} "
-        f"So a change under {record.error:.0f} points is no finding (see exo.replicate)."
+        f"{opening} alone, so this body's error is not known, and these figures are that body's. {record.in_words(0)} "
+        f"So {no_finding} there, and a larger one may be none here (see exo.replicate)."
     )

@@ -170,7 +170,7 @@ def _basis(summary: Mapping[str, Any], noise: Noise | None = None) -> str:
             f", and a saving counts only above {noise.net_metabolic_percent:.0f}%, the noise between such trainings"
         )
     else:
-        caveat = ", and the noise between trainings is known only for one patient of benjaSIM's, at a set speed"
+        caveat = ", and the noise between trainings of this kind, on this body, has not been measured"
     return f"This is one training{caveat}. For more, train with --seeds 5, or add that to --resume."
 
 

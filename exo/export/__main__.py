@@ -45,7 +45,7 @@ def main(argv: list[str]) -> None:
     from exo.export.c import export_c
     from exo.export.off_duty import report_off_duty
     from exo.export.onnx import export_onnx, onnx_files
-    from exo.export.opensim import export_opensim
+    from exo.export.opensim import caveats, export_opensim
     from exo.recording.lock import new_folder
 
     # Whatever would stop the agent's export is found before any file is written.
@@ -59,6 +59,8 @@ def main(argv: list[str]) -> None:
         episode = load_episode(arguments.run, arguments.condition, arguments.episode)
         files = export_opensim(episode, arguments.opensim)
         print(f"Episode {episode.number} of {episode.condition}, {episode.time[-1]:.1f} s:", *files, sep="\n  ")
+        for sentence in caveats(episode.model.affected_body):
+            print(sentence)
     if agent:
         files = []
         if onnx_path:

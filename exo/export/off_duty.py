@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from exo.body.body import sideless
+from exo.envs.commands import ACCELERATION_M_S2
 from exo.export.agent import Agent
 from exo.export.postures import Postures
 
@@ -121,12 +122,18 @@ def _warn_of_missing_encoders(agent: Agent) -> None:
 
 
 def _record_walk(agent: Agent) -> np.ndarray:
-    """Simulate the agent's own walkers, and return their readings, of shape (command, body, sensor)."""
+    """Simulate the agent's own walkers, and return their readings, of shape (command, body, sensor).
+
+    If the task starts from standing, the readings start once the walkers are asked for their full speed.
+    """
     env = agent.env
     env.restart(0)
+    stands_first = env.task.demands.from_standing and env.task.reference.gaits
+    setting_off_s = env.episodes.demands.speed().max() / ACCELERATION_M_S2 if stands_first else 0.0
+    first_tick = round(setting_off_s / env.task.walker.timestep)
     readings = []
-    while env.tick < env.task.ticks(WALK_S):
-        if env.tick % env.task.periods["exo"] == 0:
+    while env.tick < first_tick + env.task.ticks(WALK_S):
+        if env.tick >= first_tick and env.tick % env.task.periods["exo"] == 0:
             readings.append(agent.readings(env))
         env.advance()
     return np.array(readings)

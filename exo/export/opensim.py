@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 import pandas as pd
 
-from exo.body.body import SIDES
+from exo.body.body import SIDES, Body, sideless
 from exo.body.osim.library import TO_OPENSIM, load_opensim
 from exo.body.patients import by_key
 from exo.config.motion import PELVIS_ANGLES, PELVIS_POSITION
@@ -45,6 +45,21 @@ def export_opensim(episode: Episode, out: Path) -> list[Path]:
         for name, columns in tables.items():
             _write_storage(folder / name, episode.time, columns)
     return files
+
+
+def caveats(body: Body) -> list[str]:
+    """Return a sentence on each way in which this body's export differs from what was simulated."""
+    sentences = []
+    if spanning := dict.fromkeys(tissue.coordinate for tissue in body.tissues if tissue.coupled):
+        sentences.append(
+            f"model.osim leaves out the passive tissue at {', '.join(spanning)} that spans a second joint too, so the "
+            "joint loads lack it. joint_moments.sto and inverse dynamics include its moment."
+        )
+    if toes := [name for name in body.coordinate_names if sideless(name) == "mtp_angle"]:
+        sentences.append(
+            f"All the ground's force acts on the foot, so ignore OpenSim's moments and loads at {', '.join(toes)}."
+        )
+    return sentences
 
 
 def _model(episode: Episode) -> Any:

@@ -53,7 +53,7 @@ def make_run():
         settings = {"controller": controller, "controller_parameters": parameters, "exo": ExoConfig(**device)}
         small = {"ppo": PPOConfig(bodies=4, horizon=4), "walker": WalkerConfig(episode_seconds=1)}
         setup = resolve(Config(model="crippled_knee", reward="default", **settings, **small))
-        walker = Policies.load(bundle_path("benjasim", "healthy"))
+        walker = Policies.load(bundle_path("benjasim", "healthy", "rigid"))
         for condition in setup.conditions:
             walker.to_checkpoint().save(Layout(folder).best(condition))
         if controller == "learned":

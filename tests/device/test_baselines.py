@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from exo import Config, ExoConfig
-from exo.evaluation.trained import bundle_path
-from exo.setup.policies import Policies
+from exo.setup.policies import Policies, bundle_path
 from exo.setup.resolve import resolve
 from exo.studies.optimising import teacher_fit
 
 CONFIG = Config(model="crippled_knee", controller="feedback", reward="default", threads=1)
-HEALTHY = bundle_path("benjasim", "healthy")
+HEALTHY = bundle_path("benjasim", "healthy", "rigid")
 
 
 def test_the_teacher_asks_more_of_the_weak_knee_s_motor(monkeypatch):

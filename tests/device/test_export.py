@@ -81,7 +81,7 @@ def readings(world):
 def bundled(make_run, tmp_path_factory):
     """A run that holds the main job's agent."""
     run = make_run(tmp_path_factory.mktemp("bundled") / "run", delay=0)
-    Policies.load(bundle_path("crippled_knee", "assisted")).to_checkpoint().save(Layout(run).best("assisted"))
+    Policies.load(bundle_path("crippled_knee", "assisted", "rigid")).to_checkpoint().save(Layout(run).best("assisted"))
     return run, Exported(run, run.parent)
 
 
@@ -204,7 +204,7 @@ def test_export_finds_the_worst_still_posture_and_says_what_becomes_of_its_torqu
 
 def test_a_device_that_asks_for_help_in_standing_keeps_its_torque_and_export_says_so(make_run, tmp_path, capsys):
     run = make_run(tmp_path / "run", changes=["control.help_in_standing=true"])
-    Policies.load(bundle_path("crippled_knee", "assisted")).to_checkpoint().save(Layout(run).best("assisted"))
+    Policies.load(bundle_path("crippled_knee", "assisted", "rigid")).to_checkpoint().save(Layout(run).best("assisted"))
     exported = Exported(run, tmp_path)
     assert "for as long as the wearer stands so" in capsys.readouterr().out
     board, graph, split = exported.c(), exported.onnx(), stance(exported, {"hip_flexion_r": 20, "hip_flexion_l": -10})
@@ -231,7 +231,7 @@ def test_only_readings_that_a_walker_stayed_up_after_count_as_met():
 @pytest.mark.slow
 def test_training_keeps_the_ranges_and_the_guard_uses_them(tmp_path, monkeypatch):
     monkeypatch.setattr("exo.evaluation.run.write_report", lambda run, gaits: None)
-    run = exo.train_run(tiny({"out": tmp_path, "samples": 1536, "walker.episode_seconds": 6, "frozen_walker": True}))
+    run = exo.train_run(tiny({"out": tmp_path, "samples": 3072, "walker.episode_seconds": 6, "frozen_walker": True}))
     met, described = Policies.load(run.paths.best("assisted")).met, Agent.of(run.folder).description()
     assert -40 < met["angle.hip_flexion_r"][0] < -10 and 55 < met["angle.knee_angle_r"][1] < 85
     assert {own["name"]: own["trusted"] for own in described["sensors"]}["frame2.up.x"] == met["up.x"]

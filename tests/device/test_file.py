@@ -204,7 +204,7 @@ def test_a_joint_that_the_body_lacks_is_refused():
 
 @pytest.mark.slow
 def test_a_run_keeps_its_device_when_the_file_changes_or_goes(cable):
-    train.main([*flags({"exo.device": "cable.toml", "exo.lag": 0.01}), "--out", "run"])
+    train.main([*flags({"exo.device": "cable.toml", "exo.lag": 0.01, "evaluation.seconds": 2}), "--out", "run"])
     run = exo.load_run("run")
     assert "max_torque" not in run.settings["exo"] and run.settings["exo"]["lag"] == 0.01
     on, off = (run.recording(name) for name in ("assisted", "zero_torque"))

@@ -42,9 +42,9 @@ def test_every_sensor_has_its_unit(tmp_path):
         "  self.seen = sensors\n  return {'knee_angle_l': 7}\n"
     )
     world = world_of(f"{tmp_path}/spy.py:Spy", 1, exo__delay=0, exo__frames=2, exo__joints="knee", exo__side="left")
-    states = []
+    states, physics, knee = [], world.bodies.physics, world.task.body.coordinate_names.index("knee_angle_l")
     for _ in range(4):
-        states.append(np.degrees([world.bodies.physics.qpos[0, 15], *world.bodies.physics.qvel[0, [14, 3, 4, 5]]]))
+        states.append(np.degrees([physics.qpos[0, 7 + knee], *physics.qvel[0, [6 + knee, 3, 4, 5]]]))
         world.advance()
     seen = {name: value.item() for name, value in world.policies["exo"].controller.seen.items()}
     names = ["angle.knee_angle_l", "speed.knee_angle_l", "gyroscope.roll", "gyroscope.pitch", "gyroscope.yaw"]

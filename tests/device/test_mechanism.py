@@ -45,6 +45,10 @@ def moved(task, degrees, stance=True, command=0.0, **table):
     return np.array(rows).T
 
 
+def knees_in_qpos(body):
+    return [7 + body.coordinate_names.index(f"knee_angle_{side}") for side in "rl"]
+
+
 def works(torque, degrees):
     """Joules given to the limb so far."""
     return np.cumsum(torque * np.gradient(np.radians(degrees))[:-1])
@@ -117,8 +121,9 @@ def test_a_spring_behind_a_strap_is_in_series_with_it(task):
 def test_the_hardest_parts_bring_a_light_foot_to_rest(task, engine, parts):
     device = Device.of({kind: own | {"joint": "ankle"} for kind, own in parts.items()})
     env = WalkingEnv(replace(task, device=device, walker=replace(task.walker, engine=engine)), 1, (0,))
-    physics, qpos, qvel = env.bodies.physics, np.zeros((1, 20)), np.zeros((1, 19))
-    qpos[0, 2:4], qpos[0, [10, 15]], qvel[0, 10] = (90, 1), 0.5, 3
+    physics = env.bodies.physics
+    qpos, qvel, knees = np.zeros(physics.qpos.shape), np.zeros(physics.qvel.shape), knees_in_qpos(task.body)
+    qpos[0, 2:4], qpos[0, knees], qvel[0, 10] = (90, 1), 0.5, 3
     physics.reset(np.array([0]), qpos, qvel, np.array([False]))
     speeds = [env.step() or abs(physics.qvel[0, 10]) for _ in range(400)]
     assert max(speeds) < 6 and max(speeds[-20:]) < 0.3
@@ -177,13 +182,13 @@ def test_a_placed_mass_adds_its_own_moment_of_inertia(task, engine, share):
     model = spec.compile()
     thigh, data, inverse = model.body("thigh_r"), mujoco.MjData(model), np.zeros((1, model.nv))
     thigh.inertia, thigh.mass = thigh.inertia * (1 + 1 / thigh.mass), thigh.mass + 1
-    data.qpos[2], data.qpos[[10, 15]] = 9, 0.5
+    data.qpos[2], data.qpos[knees_in_qpos(task.body)] = 9, 0.5
     mujoco.mj_forward(model, data)
     mujoco.mj_solveM(model, data, inverse, 10 * np.eye(model.nv)[[6 + KNEE]])
-    speeds = []
+    speeds, joints = [], len(task.body.coordinates)
     for torque in (10, 0):
-        twin.reset(np.array([0]), data.qpos[None], np.zeros((1, 19)), np.array([False]))
-        twin.step(np.zeros((1, 13)), torque * np.eye(13)[[KNEE]], np.zeros((1, 3)))
+        twin.reset(np.array([0]), data.qpos[None], np.zeros((1, model.nv)), np.array([False]))
+        twin.step(np.zeros((1, joints)), torque * np.eye(joints)[[KNEE]], np.zeros((1, 3)))
         speeds.append(twin.qvel[0].copy())
     assert (speeds[0] - speeds[1]) / DT == pytest.approx(inverse[0], rel=1e-3, abs=2e-3)
 
@@ -198,7 +203,8 @@ def test_a_controller_sees_the_devices_sensors_and_no_others(task):
     data = mujoco.MjData(model := mujoco.MjModel.from_xml_string(task.body.skeleton))
     data.qpos, data.qvel = physics.qpos[0], physics.qvel[0]
     mujoco.mj_forward(model, data)
-    expected = {"angle.ankle_angle_l": physics.qpos[0, 16], "speed.ankle_angle_l": physics.qvel[0, 15]}
+    ankle = data.joint("ankle_angle_l")
+    expected = {"angle.ankle_angle_l": ankle.qpos[0], "speed.ankle_angle_l": ankle.qvel[0]}
     for segment, side in (("torso", ""), ("foot", "_l")):
         axes, spin = data.body(segment + side).xmat.reshape(3, 3), data.body(segment + side).cvel[:3]
         expected |= {f"{segment}_up.{axis}{side}": x for axis, x in zip("xy", axes[2], strict=False)}

@@ -59,16 +59,16 @@ def test_it_needs_foot_switches_and_says_how_to_have_them():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:The walkers have not adapted")
+@pytest.mark.filterwarnings("ignore:The walkers have not practised")
 def test_a_walker_gets_the_peak_when_it_was_asked_for_and_the_motor_is_sized(tmp_path):
     peaks = ["hip_extension.peak=0", "hip_flexion.peak=0.06", "hip_flexion.peak_time=60"]
-    options = {"controller": "profile", "controller_parameters": peaks, "episodes": 3, "seconds": 8, "threads": 1}
+    options = {"controller": "profile", "controller_parameters": peaks, "episodes": 3, "seconds": 10, "threads": 1}
     run = exo.evaluate_run(model="benjasim", exo={"device": "hip_belt"}, out=tmp_path, report=False, **options)
     rows = run.recording("assisted")
     torque = analysis.mean_cycle(rows, ["motor_torque.hip_flexion_l"]).xs("mean", axis=1, level=1).iloc[:, 0]
     assert torque.max() == pytest.approx(0.06 * 75, rel=0.05) and torque.idxmax() == pytest.approx(60, abs=2)
 
-    sizing, steady = analysis.motor_sizing(rows).loc["hip_flexion_l"], rows[rows.time >= 2]
+    sizing, steady = analysis.motor_sizing(rows).loc["hip_flexion_l"], rows[rows.time >= rows.attrs["settling_s"]]
     made, speed = steady["motor_torque.hip_flexion_l"], np.radians(steady["motor_speed.hip_flexion_l"])
     given = analysis.with_powers(rows).loc[steady.index, "exo_power.hip_flexion_l"].mean()
     friction = (0.51 * speed.abs()).mean()

@@ -11,8 +11,10 @@ import pytest
 from tiny import tiny
 
 import exo
+from exo import evaluate, play
 from exo.analysis.patients import by_patient, standing_torque
 from exo.body.scaling import height_of, mass_of
+from exo.config.recipes import load_recipe
 from exo.config.settings import as_table
 from exo.errors import ExoError
 from exo.evaluation.episode import load_episode
@@ -73,7 +75,7 @@ def test_net_power_is_for_each_patients_own_mass_and_one_training_gives_no_verdi
 def test_a_run_borrows_the_controller_for_one_leg_and_exports_it_with_its_history(tmp_path):
     borrowed = {"controller": "clinic", "exo.device": "hip_knee_ak80", "exo.side": "left", "reward": "natural"}
     setup = resolve(tiny(borrowed))
-    env = walking_env(setup, "assisted", bundled_walker(everyday=True), 4, (2, 0), 10, measured=False)
+    env = walking_env(setup, "assisted", bundled_walker("everyday"), 4, (2, 0), 10, measured=False)
     export_onnx(agent := Agent(env, env.policies["exo"]), path := tmp_path / "agent.onnx")
     assert max(own["earlier_s"] for own in agent.description()["sensors"]) == 1.5
     for _ in range(70):
@@ -92,11 +94,24 @@ def test_a_new_patient_has_the_general_policies_with_no_warning(tmp_path):
         warnings.simplefilter("error")
         trained = open_trained(None, str(path))
     assert trained.setup.device.max_torque == 20 and trained.setup.config.task.speeds == (0.9,)
-    assert trained.policies["assisted"].digest == Policies.load(bundle_path("clinic", "assisted", everyday=True)).digest
+    assert trained.policies["assisted"].digest == Policies.load(bundle_path("clinic", "assisted", "former")).digest
     assert "not this patient's limp" in trained.setup.notes[-1]
     path.write_text(EXAM.replace("1.75", "2.0"))
     with pytest.warns(UserWarning, match="outside the clinic patients .* a height of 2 m"):
         open_trained(None, str(path))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["evaluate", "play"])
+def test_a_patient_with_no_policies_on_the_everyday_body_is_said_to_walk_in_the_former(command, tmp_path, capsys):
+    flags = ["--model", "stroke", "--seconds", "0.2"]
+    if command == "play":
+        play.main([*flags, "--height", "120", "--video", str(tmp_path / "walk.gif")])
+    else:
+        evaluate.main([*flags, "--episodes", "1", "--threads", "1", "--out", str(tmp_path / "run")])
+        assert "former one, which has no toe joints" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert "Recipe: walk_former, since the bundled policies for this patient have the former body." in said
 
 
 @pytest.mark.slow
@@ -122,10 +137,12 @@ def test_a_device_that_it_cannot_drive_is_named(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_stage_chooses_on_validation_patients_and_resumes_exactly():
-    setup = resolve(tiny(CLINIC | {"walker.episode_seconds": 0.3}))
+@pytest.mark.parametrize(("recipe", "adapted"), [("clinic", False), ("clinic_former", True)])
+def test_a_stage_chooses_on_validation_patients_and_resumes_exactly(recipe, adapted):
+    """Only the former body has a general walker to start from."""
+    setup = resolve(tiny({"model": "clinic", "recipe": recipe, "walker.episode_seconds": 0.3}))
     one, other = (Stage(setup, "assisted", starting_walker(setup), 6) for _ in range(2))
-    assert one.env.adapted and one.env.task.population.seed((0,), 0) < 5 * 10**18
+    assert one.env.adapted == adapted and one.env.task.population.seed((0,), 0) < 5 * 10**18
     assert scoring_env(setup, "assisted", one.policies(), 1, (1,), 1).task.population.seed((0,), 0) == 5 * 10**18
     for _ in range(3):
         one.update()
@@ -133,7 +150,7 @@ def test_a_stage_chooses_on_validation_patients_and_resumes_exactly():
     for _ in range(2):
         assert one.update() == other.update()
     assert one.policies().digest == other.policies().digest
-    healthy = replace(setup.config, start=str(bundle_path("benjasim", "healthy", everyday=True)))
+    healthy = replace(setup.config, start=str(bundle_path("benjasim", "healthy", setup.model.body.kind)))
     assert not Stage(setup, "unassisted", starting_walker(resolve(healthy)), 6).env.adapted
 
 
@@ -153,8 +170,8 @@ def test_an_episode_is_exported_in_its_own_patients_body(walked):
 
 
 def test_the_defaults_that_a_clinic_changes_are_stored_by_every_run():
-    for model, bodies, frames in (("crippled_knee", 256, 3), ("clinic", 1024, 10)):
-        stored = as_table(resolve(exo.Config(model=model)).config)
+    for model, recipe, frames in (("crippled_knee", "walk", 3), ("clinic", "clinic", 10)):
+        stored, bodies = as_table(resolve(exo.Config(model=model)).config), load_recipe(recipe).settings["ppo.bodies"]
         assert (stored["ppo"]["bodies"], stored["exo"]["frames"]) == (bodies, frames)
     assert resolve(tiny(CLINIC | {"exo.frames": 3})).config.exo.frames == 3
 
@@ -167,11 +184,11 @@ def test_an_agent_is_never_given_frames_of_other_ages():
 
 
 def test_one_patient_can_start_from_the_general_walker_and_be_assisted_in_gymnasium():
-    start = {"start": str(bundle_path("clinic", "start", everyday=True))}
+    start = {"start": str(bundle_path("clinic", "start", "former"))}
     check_trainable(setup := resolve(tiny(start)), starting_walker(setup))
-    assert setup.config.walker.knows_exam and setup.model.body.everyday
+    assert setup.config.walker.knows_exam and setup.model.body.kind == "former"
     with pytest.raises(ExoError, match="no walker with its critic"):
-        starting_walker(resolve(tiny({"start": str(bundle_path("frail", "unassisted"))})))
+        starting_walker(resolve(tiny({"start": str(bundle_path("frail", "unassisted", "rigid"))})))
     env = gymnasium.make("exo/Assist-v1", model="patient:clinic:23", reward="natural")
     env.reset(seed=0)
     assert env.step(np.zeros(4, "f"))[1] > 0.2

@@ -33,7 +33,7 @@ def test_they_serve_any_weakness_and_warn_outside_their_distribution():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         inside = open_trained(None, "benjasim", {"f0": ["knee_extensors_r=0.3"], "recipe": "imitate"})
-    general = Policies.load(bundle_path("easy", "assisted"))
+    general = Policies.load(bundle_path("easy", "assisted", "rigid"))
     np.testing.assert_equal(inside.policies["assisted"].weights, general.weights)
     with pytest.warns(UserWarning, match="beyond the easy patients"):
         open_trained(None, "benjasim", {"f0": ["knee_extensors_r=0.05"], "recipe": "imitate"})

@@ -99,6 +99,23 @@ def test_a_slider_reaches_the_muscles_and_outlasts_a_fall(assisted):
     assert load_model("benjasim").knobs["f0"].all() and assisted.setup.model.knobs["f0"].all()
 
 
+def test_the_everyday_walker_stands_at_each_start_and_keeps_its_sliders_and_slope_after_a_fall():
+    player = Player(open_trained(None, "benjasim"), "healthy", seed=0, restarts=True)
+    command, physics = player.env.command, player.env.bodies.physics
+    assert len(player.frame["qpos"]) == 7 + len(BODY.coordinates) and command.speed[0] < 0.1
+    player.control("slope", 2)
+    player.walk_until(0.6)
+    assert player.frame["slope"] == pytest.approx(np.radians(2), abs=1e-3)
+    player.control("plantarflexors_l", 0.5)
+    player.control("push", 5000)
+    while not player.frame["fell"]:
+        player.walk_until(player.time + player.env.task.walker.timestep)
+    assert command.speed[0] < 0.1 and np.abs(physics.qvel[0, :2]).max() < 0.3
+    assert dict(zip(BODY.muscle_names, player.frame["f0"], strict=True))["soleus_l"] == 0.5
+    player.walk_until(player.time + 0.6)
+    assert player.controls["slope"] == 2 and player.frame["slope"] == pytest.approx(np.radians(2), abs=1e-3)
+
+
 def test_the_switch_cuts_the_motors(assisted):
     def most_torque(motors):
         player = Player(assisted, "assisted", seed=0)

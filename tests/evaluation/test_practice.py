@@ -60,6 +60,11 @@ def setup_of(command, monkeypatch):
     return stopped.value.args[0]
 
 
+def on_its_own_body(trained):
+    """Return the suggested command with the recipe that was walked, which the former body's policies bring along."""
+    return f"{trained.training_command} --recipe {trained.setup.config.recipe}"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
@@ -103,7 +108,8 @@ def test_a_change_is_unpractised_and_the_command_trains_just_that(
 ):
     trained = open_trained(*((run.folder, None) if of_the_run else (None, "crippled_knee")), changes)
     assert list(trained.unpractised) == conditions and words in trained.unpractised["assisted"][0]
-    asked, found = trained.setup, setup_of(trained.training_command, monkeypatch)
+    command = trained.training_command if of_the_run else on_its_own_body(trained)
+    asked, found = trained.setup, setup_of(command, monkeypatch)
     assert np.array_equal(found.model.knobs["f0"], asked.model.knobs["f0"])
     assert as_table(found.device) == as_table(asked.device) and found.conditions == asked.conditions
     for name in ("controller", "controller_parameters", "task", "walker"):
@@ -127,7 +133,8 @@ def test_a_new_patient_is_unpractised_and_the_command_trains_that_patient(model,
     trained = open_trained(None, model, changes)
     assert all("this patient" in trained.unpractised[name] for name in ("unassisted", "assisted"))
     found = setup_of(trained.training_command, monkeypatch).model
-    assert found.impaired and found.digest == trained.setup.model.digest
+    assert found.impaired and found.body.kind == "everyday"
+    assert setup_of(on_its_own_body(trained), monkeypatch).model.digest == trained.setup.model.digest
 
 
 @pytest.mark.parametrize("model", ["clinic", "patient:clinic:7"])
@@ -207,7 +214,7 @@ def test_the_advice_after_a_fall_trains_that_run_further(tmp_path):
 )
 def test_gymnasium_gives_a_weak_body_a_walker_that_has_been_weak(weakness):
     simulation = gymnasium.make_vec("exo/Assist-v1", 1, model="benjasim", **weakness).unwrapped.simulation
-    general = Policies.load(bundle_path("clinic", "zero_torque", everyday=True)).actor("walker", simulation)
+    general = Policies.load(bundle_path("clinic", "zero_torque", "former")).actor("walker", simulation)
     seen = simulation.observe("walker")[0]
     assert np.array_equal(simulation.policies["walker"].act(seen), general.act(seen))
 

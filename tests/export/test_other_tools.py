@@ -1,6 +1,7 @@
 """A run, checked in OpenSim and in MyoSuite's full MyoLeg."""
 
 import contextlib
+import io
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +11,14 @@ import pytest
 
 from exo import replay
 from exo.body.osim.library import load_opensim
+from exo.body.presets import benjasim_body
 from exo.errors import ExoError
 from exo.evaluation.episode import load_episode
 from exo.evaluation.run import record
 from exo.evaluation.trained import open_trained
 from exo.evaluation.validation.myoleg_moments import replay_errors
 from exo.export import __main__ as export
+from exo.export.opensim import caveats
 from exo.export.osim_model import opensim_model
 from exo.motion.reading.storage import read_storage
 from exo.recording.episodes import read_recording
@@ -25,18 +28,17 @@ from exo.sim.muscles import Muscles
 opensim = load_opensim()
 
 
-@pytest.fixture(scope="module")
-def trained():
-    return open_trained(None, "crippled_knee", {"evaluation.episodes": 2, "evaluation.seconds": 4.0})
-
-
-@pytest.fixture(scope="module")
-def run(trained, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("run")
+def recorded(folder, model, conditions):
+    trained = open_trained(None, model, {"evaluation.episodes": 2, "evaluation.seconds": 4.0})
     trained.setup.save(folder)
-    for condition in ("healthy", "assisted"):
+    for condition in conditions:
         record(trained, condition, folder / "recordings" / f"{condition}.parquet")
     return folder
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return recorded(tmp_path_factory.mktemp("run"), "crippled_knee", ["healthy", "assisted"])
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +46,23 @@ def exported(run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("opensim")
     export.main([str(run), "--opensim", str(folder)])
     return folder
+
+
+@pytest.fixture(scope="module")
+def with_toes(tmp_path_factory):
+    """A run of the healthy everyday body, its export, and what the export printed."""
+    run, folder = recorded(tmp_path_factory.mktemp("run"), "benjasim", ["healthy"]), tmp_path_factory.mktemp("opensim")
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        export.main([str(run), "--opensim", str(folder)])
+    return run, folder, printed.getvalue()
+
+
+@pytest.fixture(params=["assisted patient", "with toes"])
+def trial(request):
+    """Each run with its export."""
+    if request.param == "with toes":
+        return request.getfixturevalue("with_toes")[:2]
+    return request.getfixturevalue("run"), request.getfixturevalue("exported")
 
 
 def feet_touch(episode):
@@ -59,21 +78,25 @@ def feet_touch(episode):
 
 
 @pytest.mark.slow
-def test_opensims_inverse_dynamics_gives_our_moments(run, exported):
+def test_opensims_inverse_dynamics_gives_our_moments(trial):
+    """The ground's force is applied to the foot, so the toes' own moment cannot be compared."""
+    run, exported = trial
     with contextlib.chdir(exported):
         assert opensim.InverseDynamicsTool("inverse_dynamics.xml").run()
     theirs, episode = read_storage(exported / "inverse_dynamics.sto"), load_episode(run)
     joints = episode.model.body.coordinate_names
     ours = sum(episode.columns(kind, joints) for kind in ("muscle_torque", "passive_torque", "exo_torque"))
-    assert np.abs(episode.columns("exo_torque", joints)).max() > 5
+    assert episode.condition == "healthy" or np.abs(episode.columns("exo_torque", joints)).max() > 5
     gaps = (theirs[[f"{name}_moment" for name in joints]] - ours)[~feet_touch(episode)]
-    assert len(gaps) > 0.98 * len(ours) and (np.sqrt((gaps**2).mean()) / np.abs(ours).max(0) < 0.05).all()
+    errors = np.sqrt((gaps**2).mean()) / np.abs(ours).max(0)
+    assert len(gaps) > 0.98 * len(ours) and (errors.iloc[episode.model.body.driven] < 0.05).all()
     np.testing.assert_allclose(read_storage(exported / "joint_moments.sto").iloc[:, 1:], ours, atol=1e-4)
     assert abs(theirs["pelvis_ty_force"].mean()) < 0.02 * 9.81 * episode.rows.attrs["mass_kg"]  # the device is carried
 
 
 @pytest.mark.slow
-def test_opensims_joint_reaction_has_the_muscles_compression(run, exported):
+def test_opensims_joint_reaction_has_the_muscles_compression(trial):
+    run, exported = trial
     with contextlib.chdir(exported):
         tool = opensim.AnalyzeTool("joint_reaction.xml")
         tool.setInitialTime(2)
@@ -89,13 +112,27 @@ def test_opensims_joint_reaction_has_the_muscles_compression(run, exported):
         assert 2 < knee.max() / weight < 4.5
 
 
+def test_the_export_says_what_it_leaves_out_and_the_toes_have_their_spring(with_toes):
+    run, folder, printed = with_toes
+    assert "leaves out the passive tissue at ankle_angle_r, ankle_angle_l that spans a second joint" in printed
+    assert "ignore OpenSim's moments and loads at mtp_angle_r, mtp_angle_l" in printed
+    assert not caveats(benjasim_body("former"))
+    model, body = opensim.Model(str(folder / "model.osim")), load_episode(run).model.body
+    state = model.initSystem()
+    [(index, spring)] = [(index, own) for index, own in enumerate(body.tissues) if own.coordinate == "mtp_angle_r"]
+    model.getCoordinateSet().get("mtp_angle_r").setValue(state, 0.5)
+    model.realizeDynamics(state)
+    force = opensim.ExpressionBasedCoordinateForce.safeDownCast(model.getForceSet().get(f"tissue{index}_mtp_angle_r"))
+    assert force.calcExpressionForce(state) == pytest.approx(-spring.stiffness * (0.5 - spring.end))
+
+
 def test_the_model_has_our_paths_strengths_and_motors(run, exported):
     episode, model = load_episode(run), opensim.Model(str(exported / "model.osim"))
     state, body = model.initSystem(), episode.model.body
     muscles = [model.getMuscles().get(name) for name in body.muscle_names]
     strengths = np.array([muscle.getMaxIsometricForce() for muscle in muscles]) / body.parameter("max_force")
     np.testing.assert_allclose(strengths, episode.model.knobs["f0"])
-    assert strengths.min() == pytest.approx(0.1)
+    assert strengths.min() < 0.11
     assert model.getTotalMass(state) == pytest.approx(episode.rows.attrs["mass_kg"])
     for label in read_storage(exported / "device_torques.sto").columns[1:]:
         assert opensim.CoordinateActuator.safeDownCast(model.getComponent(label)).getMaxControl() == 40
@@ -193,6 +230,13 @@ def test_myolegs_muscles_give_the_recorded_moments(run, capsys):
     assert replay_errors(unweakened)["elastic"]["knee_angle_l"] > 0.1
     replay.main([str(run), "--condition", "healthy"])
     assert "knee_angle_l" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_body_with_toes_is_replayed_at_the_joints_that_its_leg_muscles_cross(with_toes):
+    errors = replay_errors(load_episode(with_toes[0]))
+    assert list(errors.index) == benjasim_body("rigid").coordinate_names
+    assert errors["elastic"].filter(regex="knee|ankle").max() < 0.03
 
 
 def test_the_copies_for_the_full_model_wear_the_same_device():

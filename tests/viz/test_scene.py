@@ -1,7 +1,9 @@
 from dataclasses import replace
 
+import mujoco
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from exo.body.body import GROUP_ACTIONS, sideless
 from exo.body.model import resolve_knobs
@@ -65,6 +67,19 @@ def test_a_drawn_muscle_shortens_when_the_joint_moves_its_way(source, request):
                 assert drawn_lengths(scene, moved)[index] < before[index], (muscle.name, group)
                 checked += 1
     assert checked >= 20
+
+
+def test_the_drawn_toes_turn_about_their_joint_and_nothing_else_does():
+    scene, bent = Scene(BODY), standing(mtp_angle_r=0.8)
+    flat, raised = (scene.walker.points(scene.place(each.qpos, each.qpos)[0]) for each in (standing(), bent))
+    model = mujoco.MjModel.from_xml_string(BODY.skeleton)
+    data = mujoco.MjData(model)
+    data.qpos = bent.qpos
+    mujoco.mj_kinematics(model, data)
+    joint, moved = data.joint("mtp_angle_r"), np.linalg.norm(raised - flat, axis=1) > 1e-6
+    turned = joint.xanchor + Rotation.from_rotvec(0.8 * joint.xaxis).apply(flat[moved] - joint.xanchor)
+    np.testing.assert_allclose(raised[moved], turned, atol=1e-5)
+    assert moved.sum() >= 10 and np.linalg.norm(flat[moved] - joint.xanchor, axis=1).max() < 0.08
 
 
 def test_muscles_redden_when_active_thin_when_weak_and_go_at_nothing():

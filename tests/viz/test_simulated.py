@@ -56,6 +56,16 @@ def test_the_side_is_that_of_the_moment_that_is_lost_or_of_a_range_that_is_not_n
     assert side.items() <= dict(what_was_simulated(run)).items()
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("recipe", ["walk", "walk_former", "imitate"])
+def test_a_start_from_standing_and_the_former_body_are_told(tmp_path, recipe):
+    run = evaluate(open_trained(None, "benjasim", SHORT | {"recipe": recipe}), tmp_path, report=False)
+    facts, first_row = dict(what_was_simulated(run)), run.recording("healthy").iloc[0]
+    stands = abs(first_row["angle.hip_flexion_l"] - first_row["angle.hip_flexion_r"]) < 1
+    assert ("starts from standing" in facts["Task"]) == stands == (recipe == "walk")
+    assert ("former" in facts["Person"]) == (recipe == "walk_former")
+
+
 def test_the_notes_of_an_evaluation_give_the_strength_after_an_added_f0():
     notes = open_trained(None, "foot_drop", {"f0": ("dorsiflexors_left=3",)}).setup.notes
     assert [note for note in notes if note.startswith("Grades")] == ["Grades: left dorsiflexors 1- → 10%."]

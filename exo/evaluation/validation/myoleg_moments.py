@@ -93,8 +93,12 @@ def replay_moments(episode: Episode, elastic: bool) -> np.ndarray:
 
 
 def _legs_of(body: Body) -> Body:
-    """Return a body without its lumbar joint, which MyoLeg lacks, and the trunk's muscles, which come last."""
-    coordinates = tuple(coordinate for coordinate in body.coordinates if coordinate.name not in LUMBAR_AXES)
+    """Return a body without its lumbar joint, which MyoLeg lacks, and the trunk's muscles, which come last.
+
+    Its toe joints go too, since none of its muscles crosses them.
+    """
+    driven = (body.coordinates[index] for index in body.driven)
+    coordinates = tuple(coordinate for coordinate in driven if coordinate.name not in LUMBAR_AXES)
     muscles = tuple(muscle for muscle in body.muscles if LUMBAR_AXES.keys().isdisjoint(muscle.path.coordinates))
     return replace(body, coordinates=coordinates, muscles=muscles, motor_control=None)
 

@@ -21,6 +21,7 @@ from exo.body.bounds import read_ends
 from exo.body.names import in_words
 from exo.body.patients import TRAITS, by_key
 from exo.body.population import STRENGTH_RANGES
+from exo.body.presets import benjasim_body
 from exo.body.strength import groups_in_words, sides_in_words
 from exo.recording.migrations.reports import healthy_is_at_the_usual_task
 from exo.recording.run import Run
@@ -87,12 +88,14 @@ def _trait_ranges(run: Run, metadata: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _person(metadata: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    """Return sentences on how many people walked, their mass and their number of muscles."""
+    """Return sentences on how many people walked, their mass, their number of muscles and any unusual body."""
     masses = metadata.get("episode_mass_kg") or [metadata["body_mass_kg"]]
     mass = _span([min(masses), max(masses)], ".0f")
     patients = metadata.get("patients")
     who = f"{counted(len(patients), 'unseen patient')}, one an episode," if patients else "One person"
     words = f"{who} of {mass} kg, with {counted(len(metadata['f0']), 'muscle')}."
+    if metadata.get("body_hash") == benjasim_body("former").digest:
+        words += " The body is benjaSIM's former one, which has no toe joints."
     if settings.get("like_myoleg", False):
         words += " The body has MyoLeg's soles and rigid tendons, and the walkers were trained for that."
     return words
@@ -150,11 +153,13 @@ def _person_impairments(run: Run, condition: str, metadata: Mapping[str, Any]) -
 
 
 def _task(metadata: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
-    """Return sentences on the motion, the ground, and any push or harness."""
+    """Return sentences on the motion, the ground, the start, and any push or harness."""
     words = f"{_motion(metadata, ranges, settings)}, {_ground(ranges.get('slope', [0, 0]))}."
     push = [metadata["push"]] if metadata.get("push") else ranges.get("push", [0])
     if any(push):
         words += f" A push of {_span(push, 'g')} N comes halfway through."
+    if metadata.get("from_standing"):
+        words += " Each episode starts from standing."
     if metadata.get("support"):
         words += f" A harness lifts {metadata['support']:.0%} of the weight."
     return words

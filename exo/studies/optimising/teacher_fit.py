@@ -92,7 +92,7 @@ def _record_teacher(env: WalkingEnv) -> Demonstration:
     del env.policies["exo"]
     bodies = env.bodies
     patients_strength = bodies.strength.copy()
-    bodies.follow(Curriculum(severity=0.0))
+    bodies.follow(Curriculum(reserve=1.0))
     full_strength = bodies.strength.copy()
 
     observations, actions, ended = [], [], []

@@ -8,7 +8,7 @@ from pathlib import Path
 from shutil import copytree, ignore_patterns
 
 import pytest
-from tiny import flags
+from tiny import flags, whole
 
 from exo import evaluate, exam, optimise, play, train, tune
 from exo.__main__ import COMMANDS, main
@@ -50,7 +50,7 @@ assert not {{"torch", "mujoco", "numba", "ray"}} & set(sys.modules)
         ("train --f0 all=nan", "from 0 to 10"),
         ("train --f0 all=0,5", "decimal point"),
         ("train --samples -5", "samples is -5"),
-        ("train --samples 10", "at least 4096"),
+        ("train --samples 10", f"at least {whole().ppo.update_samples}"),
         ("train --ppo.lr nan", "ppo.lr is nan"),
         ("train --ppo.hidden 64", "--from-scratch"),
         ("train --exo.frequency 1000", "physics rate"),

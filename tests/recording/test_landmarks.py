@@ -1,5 +1,7 @@
 """The recorded landmarks, against MuJoCo's own kinematics."""
 
+import re
+
 import mujoco
 import numpy as np
 import pytest
@@ -11,9 +13,9 @@ from exo.evaluation.landmarks import Landmarks
 from exo.setup.models import load_model
 
 
-@pytest.fixture(scope="module", params=[True, False], ids=["rigid", "everyday"])
+@pytest.fixture(scope="module", params=["rigid", "former", "everyday"])
 def body(request):
-    return load_model("benjasim", rigid=request.param).body
+    return load_model("benjasim", request.param).body
 
 
 def pose(body, turn=None, **degrees):
@@ -39,13 +41,16 @@ def test_heights_and_the_centre_of_mass_of_any_pose(body):
     def above_floor(*names):
         return min(mujoco.mj_geomDistance(model, data, 0, model.geom(name).id, 10, None) for name in names)
 
+    def forefoot(side):
+        return re.findall(rf'<geom name="(sole[1-9]_{side})"', body.skeleton)
+
     for row, qpos in enumerate(poses):
         data.qpos[:] = qpos
         mujoco.mj_forward(model, data)
         assert found["com"][row] == approx(data.body("pelvis").subtree_com, abs=1e-5)
         assert found["hip"][row] == approx([data.joint(f"hip_flexion_{side}").xanchor[2] for side in "rl"], abs=1e-5)
         assert found["heel"][row] == approx([above_floor(f"sole0_{side}") for side in "rl"], abs=1e-5)
-        assert found["toe"][row] == approx([above_floor(f"sole1_{side}", f"sole2_{side}") for side in "rl"], abs=1e-5)
+        assert found["toe"][row] == approx([above_floor(*forefoot(side)) for side in "rl"], abs=1e-5)
 
 
 def test_headings_are_anticlockwise_and_survive_a_foot_that_points_down(body):

@@ -114,7 +114,7 @@ def test_the_shipped_targets_are_the_published_ones():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "walkers"), [("limps", 14), ("noise", 36), ("baselines", 2)])
+@pytest.mark.parametrize(("name", "walkers"), [("limps", 14), ("noise", 54), ("baselines", 2)])
 def test_a_shipped_study_trains_only_what_is_not_bundled(name, walkers):
     made = Design.of(load_study(name))
     assert sum(job.condition != "healthy" for job in made.walkers) == walkers
@@ -208,7 +208,7 @@ def test_a_walker_trains_and_is_judged_with_the_parameters_that_were_tuned(tmp_p
     monkeypatch.setattr(jobs, "PRACTICE_SHARE", 0.01)
     monkeypatch.setattr(jobs, "taught", lambda *_: (gain(-1.0), 72))
     monkeypatch.setattr(jobs, "optimise", optimise)
-    setup, start = resolve(tiny({"controller": "feedback"})), bundled_walker(everyday=True)
+    setup, start = resolve(tiny({"controller": "feedback"})), bundled_walker("everyday")
     folder, tuning = StudyFolder.open(tmp_path), jobs.Tuning(setup, 20_000, start)
     training = jobs.Training.practising(setup, "assisted", 128, start, tuning)
     evaluation = jobs.Evaluation(setup, "assisted", training, keeps_recording=True)

@@ -223,7 +223,7 @@ def test_rows_of_gait_are_told_apart_and_are_never_taken_for_energy(tmp_path, mo
 
 @pytest.mark.slow
 def test_a_figure_of_gait_is_of_its_own_side_and_of_the_episodes_that_count(tmp_path):
-    run = evaluate_run(model="benjasim", episodes=2, seconds=6, threads=1, out=tmp_path / "run", report=False)
+    run = evaluate_run(model="benjasim", episodes=2, seconds=8, threads=1, out=tmp_path / "run", report=False)
     first, second = (Walk(pd.DataFrame(index=[episode]), run.folder, "healthy") for episode in (0, 1))
     figures = pd.DataFrame({name: MEASURES[name].of(second) for name in STRIDE_FIGURES | CLINICAL_SIGNS})
     assert set(figures.index) == set(get_args(Side)) and figures.notna().all(axis=None)

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from tiny import tiny
+from tiny import tiny, whole
 
 import exo
 from exo.analysis.comparison import METRICS
 from exo.analysis.estimates import changes, gaps, levels
+from exo.body.presets import preset_files
 from exo.body.scaling import mass_of
 from exo.errors import ExoError
+from exo.files import read_toml
 from exo.studies.design import Cell, Design
 from exo.studies.file import load_study, shipped
 from exo.studies.folder import StudyFolder
@@ -134,16 +136,18 @@ def test_calibrating_a_run_practises_with_that_runs_own_body_and_settings(tmp_pa
 
 @pytest.mark.slow
 def test_a_key_is_of_what_the_settings_come_to_and_not_of_how_they_are_put(tmp_path):
-    (tmp_path / "same.toml").write_text('base = "walk"\nwalker.gains.knee_angle = [36.0, 1.5, 1.33]')
+    usual, knee = whole(), read_toml(preset_files()["crippled_knee"])["f0"]["knee_extensors_l"]
+    gains = [float(gain) for gain in usual.walker.gains_by_joint["knee_angle"]]
+    (tmp_path / "same.toml").write_text(f'base = "walk"\nwalker.gains.knee_angle = {gains}')
     cases = f"""[cases]
     usual = {{}}
     "a copy of the recipe" = {{ recipe = '{tmp_path / "same.toml"}' }}
-    "the same weight" = {{ reward_weights.effort = 6.0 }}
+    "the same weight" = {{ reward_weights.effort = {float(usual.weights["effort"])} }}
     "the same device" = {{ exo = {{ device = "hip_knee", max_torque = 40, mass = 6 }} }}
-    "the same model" = {{ model = "benjasim", f0.knee_extensors_l = 0.1 }}
-    weight = {{ reward_weights.effort = 7 }}
+    "the same model" = {{ model = "benjasim", f0.knee_extensors_l = {knee} }}
+    weight = {{ reward_weights.effort = {usual.weights["effort"] + 1} }}
     gain = {{ walker.gains.knee_angle = [30, 1.5, 1.33] }}
-    schedule = {{ schedule.walker.kl_scale = 2 }}
+    schedule = {{ schedule.walker.kl_scale = {usual.schedule.walker.kl_scale + 1} }}
     flag = {{ exo.delay = 0.1 }}
     "key of the device" = {{ device.sensors.delay = 0.1 }}
     """

@@ -20,7 +20,8 @@ from exo.studies.tuning.trial import Trial, train_round
 from exo.training.config_file import inputs_from_file
 from exo.training.stage import Stage
 
-TINY = tiny({"samples": 1024, "ppo.batch_size": None, "ppo.target_kl": 1})
+LEARNING = {"ppo.batch_size": 1024, "ppo.epochs": 2, "ppo.target_kl": 1, "schedule.walker.adaptive_lr": True}
+TINY = tiny({"samples": 1024} | LEARNING)
 TUNE = TuneConfig(trials=4, rounds=4, score_episodes=2, score_seconds=0.5)
 
 
@@ -56,7 +57,7 @@ def test_a_copy_may_change_its_optimiser_horizon_and_rate(tmp_path):
 
 @pytest.mark.slow
 def test_the_score_ignores_the_reward_that_is_tuned(tmp_path):
-    search = Search.new(tmp_path, TINY, TUNE, {"reward_weights": {"effort": {"low": 0, "high": 100}}})
+    search = Search.new(tmp_path, TINY, TUNE, {"reward_weights": {"effort": {"low": 0, "high": 1000}}})
     assert search.space.values(search.first_points()[0]) == {
         "reward_weights.effort": search.setup.task("healthy").reward.weights["effort"]
     }
@@ -88,14 +89,15 @@ def test_a_trial_follows_its_searched_schedule_and_its_best_run_repeats_every_se
 
 
 def test_the_first_trial_starts_from_the_recipe_and_the_devices_own_figures(tmp_path):
+    knee_gains, kl_scale = whole().walker.gains_by_joint["knee_angle"], whole().schedule.walker.kl_scale
     space = {
         "exo.max_torque": [20, 40],
         "exo.delay": {"low": 0, "high": 0.1},
-        "walker.gains.knee_angle": [[30, 1.5, 1.33], [36, 1.5, 1.33]],
-        "schedule.walker.kl_scale": {"low": 1, "high": 4},
+        "walker.gains.knee_angle": [[30, 1, 1], knee_gains],
+        "schedule.walker.kl_scale": {"low": kl_scale / 2, "high": kl_scale * 2},
     }
     search = replace(Search.new(tmp_path, TINY, TUNE, {"ppo.epochs": [1, 2]}), space_table=space)
-    assert list(search.space.values(search.first_points()[0]).values()) == [40, 0.025, [36, 1.5, 1.33], 3]
+    assert list(search.space.values(search.first_points()[0]).values()) == [40, 0.025, knee_gains, kl_scale]
 
 
 def test_a_schedule_that_the_tuned_stage_does_not_follow_is_refused(tmp_path):
@@ -104,7 +106,7 @@ def test_a_schedule_that_the_tuned_stage_does_not_follow_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_trial_from_random_weights_learns_as_a_stage_does_with_its_mentor(tmp_path):
+def test_a_trial_from_random_weights_learns_as_a_stage_does(tmp_path):
     config = tiny({"model": "benjasim", "from_scratch": True, "samples": 640, "ppo.hidden": [8]})
     search = Search.new(tmp_path, config, replace(TUNE, rounds=1), {"ppo.epochs": [2, 4]})
     train_round(search, 0, search.first_points()[0])
@@ -112,7 +114,6 @@ def test_a_trial_from_random_weights_learns_as_a_stage_does_with_its_mentor(tmp_
     for _ in range(5):
         stage.update()
     expected = stage.to_checkpoint().arrays
-    assert any(name.startswith("mentor.") for name in expected)
     arrays = search.last(0).arrays
     for name, array in expected.items():
         np.testing.assert_allclose(arrays[name], array, atol=1e-4, err_msg=name)

@@ -13,7 +13,7 @@ from exo.config import Config
 from exo.errors import ExoError
 from exo.files import asset_folder
 from exo.recording.layout import Layout
-from exo.setup.policies import Policies, bundle_path
+from exo.setup.policies import Policies, bundle_path, bundled_walker
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training import run as training
@@ -97,7 +97,7 @@ def test_another_reward_takes_the_same_patient_to_the_other_body(anna):
     new = laid_out("--config run/config.toml --reward default --out new")
     assert not new.model.body.everyday and (strength(new, "vasint_l"), new.device.max_torque) == (0.25, 15)
     assert (new.config.walker.delay, new.config.walker.energy, new.config.task.speed) == (0, "umberger", ())
-    assert Policies.load(kept_start(Path("new"))).digest == Policies.load(bundle_path("benjasim", "healthy")).digest
+    assert Policies.load(kept_start(Path("new"))).digest == bundled_walker("rigid").digest
 
 
 def test_a_group_s_strength_is_changed_in_the_file_as_it_was_written_or_refused(anna):
@@ -143,8 +143,8 @@ def test_a_config_that_was_copied_out_of_its_run_leaves_another_patient_their_ow
 
 def test_a_motion_a_walker_and_an_agent_that_are_gone_are_the_run_s_copies():
     shutil.copy(asset_folder("data") / "reference_walk.csv", "walk.csv")
-    shutil.copy(bundle_path("benjasim", "healthy"), "walker.safetensors")
-    shutil.copy(bundle_path("crippled_knee", "assisted"), "agent.safetensors")
+    shutil.copy(bundle_path("benjasim", "healthy", "rigid"), "walker.safetensors")
+    shutil.copy(bundle_path("crippled_knee", "assisted", "rigid"), "agent.safetensors")
     flags = "--reference walk.csv --start walker.safetensors --controller agent.safetensors"
     first, walker = laid_out(f"--model crippled_knee {flags} --out run"), Policies.load(Path("walker.safetensors"))
     assert setup_of(reward="natural").model.body.everyday
@@ -153,7 +153,9 @@ def test_a_motion_a_walker_and_an_agent_that_are_gone_are_the_run_s_copies():
     new = laid_out("--config run/config.toml --model weak_ankle --out new")
     assert np.array_equal(new.reference.frames.angles, first.reference.frames.angles)
     assert Policies.load(kept_start(Path("new"))).digest == walker.digest and new.config.start == first.config.start
-    assert Layout(Path("new")).controller().read_bytes() == bundle_path("crippled_knee", "assisted").read_bytes()
+    assert (
+        Layout(Path("new")).controller().read_bytes() == bundle_path("crippled_knee", "assisted", "rigid").read_bytes()
+    )
     with pytest.raises(ExoError, match=r"walk\.csv is gone.*add --reference"):
         setup_of(reward="natural")
 
@@ -163,8 +165,8 @@ def test_presets_that_have_changed_since_do_not_reach_it(tmp_path, monkeypatch):
     (tmp_path / "later.toml").write_text("[f0]\nknee_extensors_l = 0.9\n")
     monkeypatch.setattr("exo.setup.models.preset_files", lambda: {"crippled_knee": tmp_path / "later.toml"})
     monkeypatch.setattr("exo.config.tables.device_presets", lambda: {"hip_knee": tmp_path / "knee.toml"})
-    other_walker = Policies.load(bundle_path("stroke", "unassisted", everyday=True))
-    monkeypatch.setattr("exo.training.plan.bundled_walker", lambda everyday: other_walker)
+    other_walker = Policies.load(bundle_path("stroke", "unassisted", "former"))
+    monkeypatch.setattr("exo.training.plan.bundled_walker", lambda kind: other_walker)
     new = laid_out("--config run/config.toml --f0 soleus=0.5 --out new")
     assert (strength(new, "vaslat_l"), new.device) == (strength(first, "vaslat_l"), first.device)
     assert Policies.load(kept_start(Path("new"))).digest == Policies.load(kept_start(Path("run"))).digest

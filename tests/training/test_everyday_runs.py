@@ -3,7 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
-from tiny import tiny, walking
+from tiny import tiny
 
 import exo
 from exo.config.settings import changed
@@ -62,41 +62,29 @@ def test_what_the_walker_never_met_is_warned_of_or_learnt_first(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("changes", "stage", "mentored"),
+    ("changes", "stage"),
     [
-        ({"model": "benjasim", "exo.worn": "yes"}, "assisted", [True] * 6),
-        ({}, "assisted", [True] * 6),
-        ({"walker.delay": 0.08}, "healthy", [True] * 6),
-        ({"from_scratch": True}, "healthy", [False] * 4 + [True] * 2),
+        ({"model": "benjasim", "exo.worn": "yes"}, "assisted"),
+        ({}, "assisted"),
+        ({"walker.delay": 0.08}, "healthy"),
+        ({"from_scratch": True}, "healthy"),
     ],
 )
-def test_the_recipe_says_when_there_is_a_mentor_and_a_varied_stage_resumes_exactly(changes, stage, mentored):
+def test_a_varied_stage_resumes_exactly(changes, stage):
     setup = resolve(tiny({"task.variety": 1} | changes))
-    one, other = (Stage(setup, stage, starting_walker(setup), 7) for _ in range(2))
-    assert [one.update() and one.env.mentor is not None for _ in range(6)] == mentored
+    one, other = (Stage(setup, stage, starting_walker(setup), 12) for _ in range(2))
+    for _ in range(6):
+        one.update()
     other.restore(one.to_checkpoint())
     assert [one.update() for _ in range(2)] == [other.update() for _ in range(2)]
 
 
 @pytest.mark.parametrize("change", ["f0.soleus=0.5", "spasticity.plantarflexors_l=2", "patient.mass=1.1"])
-def test_all_of_a_runs_conditions_learn_alike_and_allow_for_the_agents_torque(change):
+def test_all_of_a_runs_conditions_learn_alike(change):
     setup = resolve(tiny({"model": "benjasim", "model_changes": [change], "exo.worn": "yes"}))
-    *controls, assisted = stages = [Stage(setup, name, starting_walker(setup), 7) for name in setup.conditions[1:]]
+    stages = [Stage(setup, name, starting_walker(setup), 7) for name in setup.conditions[1:]]
     assert len({stage.runner.schedules["walker"] for stage in stages}) == 1
-    assert assisted.env.mentor.new_frames.all()
-    assert not any(control.env.mentor.new_frames.any() for control in controls)
-
-
-def test_a_mentor_advises_what_it_would_do_with_its_own_senses():
-    prompt, late = (walking({"reward": "natural", "walker.delay": delay}, measured=False) for delay in (0, 0.05))
-    late.add_mentor(late.policies.pop("walker"), 0, np.zeros(len(late.bodies.mechanism.packed.joints), bool))
-    for env in (prompt, late):
-        env.command.retime = lambda *_: None  # or their clocks would part
-    for _ in range(4):
-        prompt.advance()
-        late.act("walker", prompt.control.action)
-        late.advance()
-        np.testing.assert_allclose(late.transition("walker").teacher_action, prompt.control.action, atol=1e-5)
+    assert len({(stage.env.task.walker, stage.env.task.curriculum) for stage in stages}) == 1
 
 
 @pytest.fixture(scope="module")

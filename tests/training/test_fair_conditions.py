@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tiny import RIGID, flags, tiny
+from tiny import RIGID, flags, tiny, whole
 
 from exo import train
 from exo.config import TuneConfig
@@ -18,13 +18,14 @@ from exo.evaluation.trained import open_trained
 from exo.files import asset_folder
 from exo.recording.layout import Layout
 from exo.recording.run import load_run
-from exo.setup.policies import Policies, bundle_path, bundled_walker
+from exo.setup.policies import Policies, bundled_walker
 from exo.setup.resolve import resolve
 from exo.studies.tuning.search import Search
 from exo.studies.tuning.space import DEFAULT_SPACE
 from exo.training.plan import make_plan, starting_walker, warn_of_misfit
 
 SHORT = {"evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
+IMPACT = whole().weights["impact"]
 
 
 def patient(tmp_path, traits):
@@ -98,9 +99,9 @@ def test_a_mass_that_was_given_is_not_that_of_other_motors(run, tmp_path):
 
 
 def test_every_policy_holds_the_settings_that_it_was_trained_with(run):
-    assert Policies.load(bundle_path("benjasim", "healthy")).settings["reward_weights.impact"] == 10
+    assert bundled_walker("rigid").settings["reward_weights.impact"] == 10
     own = Policies.load(Layout(run.folder).best("assisted")).settings
-    assert (own["reward_weights.impact"], own["ppo.bodies"], own["exo.max_torque"]) == (2.5, 16, 40)
+    assert (own["reward_weights.impact"], own["ppo.bodies"], own["exo.max_torque"]) == (IMPACT, 16, 40)
     bundled = [Policies.load(path).settings for path in asset_folder("models").rglob("*.safetensors")]
     assert len(bundled) > 20 and all("patient.slope" in settings for settings in bundled)
 
@@ -119,8 +120,8 @@ def test_a_bundled_walker_that_learnt_other_weights_says_so():
 
 def test_a_run_stored_without_settings_is_still_known_to_hold_the_bundled_walker(run, tmp_path):
     path = Layout(shutil.copytree(run.folder, tmp_path / "old")).best("healthy")
-    replace(bundled_walker(), settings={}).to_checkpoint().save(path)
-    assert starting_walker(resolve(tiny({"start": tmp_path / "old"}))).settings == bundled_walker().settings
+    replace(bundled_walker("rigid"), settings={}).to_checkpoint().save(path)
+    assert starting_walker(resolve(tiny({"start": tmp_path / "old"}))).settings == bundled_walker("rigid").settings
 
 
 def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_never_met_them(tmp_path):
@@ -130,7 +131,9 @@ def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_n
     assert search.stage == "assisted" and "not 1.1×" in search.setup.notes[-1]
 
 
-@pytest.mark.parametrize(("weights", "relearnt"), [(["impact=10"], True), (["impact=2.5"], False), (["pose=1"], True)])
+@pytest.mark.parametrize(
+    ("weights", "relearnt"), [([f"impact={4 * IMPACT}"], True), ([f"impact={IMPACT}"], False), (["pose=1"], True)]
+)
 def test_the_bundled_walkers_fit_is_judged_from_its_own_settings(weights, relearnt):
     assert ("healthy" in make_plan(resolve(tiny({"reward_weights": weights}))).stages) == relearnt
 

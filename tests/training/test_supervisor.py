@@ -29,7 +29,8 @@ from exo.training import supervisor
     ],
 )
 def test_cores_go_to_stages_then_learners_then_threads(changes, cores, jobs, expected):
-    assert supervisor.placing(whole(changes), cores, jobs, 10**6)[:4] == (*expected, False)
+    config = whole({"ppo.bodies": 256, "ppo.horizon": 16, "ppo.batch_size": 1024} | changes)
+    assert supervisor.placing(config, cores, jobs, 10**6)[:4] == (*expected, False)
 
 
 def test_a_free_core_goes_to_the_stage_that_is_furthest_behind():

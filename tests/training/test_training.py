@@ -61,7 +61,7 @@ def test_the_folder_holds_all_that_was_promised(run):
 
 @pytest.mark.slow
 def test_arms_train_equally_from_the_bundled_walker(run):
-    bundled = Policies.load(bundle_path("benjasim", "healthy", everyday=True))
+    bundled = Policies.load(bundle_path("benjasim", "healthy", "everyday"))
     assert [figures["samples"] - bundled.samples for figures in run.summary["conditions"].values()] == [
         0,
         384,

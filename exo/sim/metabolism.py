@@ -16,8 +16,8 @@ MODELS = ("work", "umberger")
 """The names of the energy models."""
 BASAL_W_KG = 1.2
 """What a body spends beside its muscles, for each kg of its mass, in either model."""
-STANDING_W_KG = {"work": 1.37, "umberger": 1.91}
-"""The gross power of the bundled healthy walker in quiet standing, by each model. A test measures it again."""
+STANDING_W_KG = {"everyday": {"work": 1.45, "umberger": 1.81}, "former": {"work": 1.37, "umberger": 1.91}}
+"""The gross power of each body's bundled walker in quiet standing, by each model. A test measures it again."""
 
 # The constants of Umberger's model. Its heat rates are for each kg of muscle.
 SLOW_TWITCH_SHARE = 0.5
@@ -49,10 +49,10 @@ LEAST_HEAT_W_KG = 1.0
 def resting_w_kg(body: Body, model: str) -> float:
     """Return what is taken from gross power to give net power, in W/kg of the person's own mass.
 
-    It depends on no training, impairment or device, so it is the same in every condition. For the everyday body it is
-    quiet standing, as in experiments on people. No walker stands in any other body, so there it is the basal power.
+    It depends on no training, impairment or device, so it is the same in every condition. It is quiet standing, as in
+    experiments on people. No walker stands in a rigid body, so there it is the basal power.
     """
-    return STANDING_W_KG[model] if body.everyday else BASAL_W_KG
+    return STANDING_W_KG[body.kind][model] if body.everyday else BASAL_W_KG
 
 
 def metabolic_power(muscles: Muscles, body_mass: np.ndarray | float, model: str = "umberger") -> np.ndarray:

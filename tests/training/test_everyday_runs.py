@@ -96,7 +96,7 @@ def knee(tmp_path_factory):
 @pytest.mark.slow
 def test_net_power_is_less_quiet_standing_by_both_models(knee):
     resting = [knee.metadata(name)["resting_by_model"] for name in knee.conditions]
-    assert resting == [STANDING_W_KG] * 4
+    assert resting == [STANDING_W_KG["former"]] * 4
     rows, figures = knee.recording("assisted"), knee.summary["conditions"]["assisted"]
     gross = rows[rows.time >= 2].mean() / rows.attrs["body_mass_kg"]
     for model in ("work", "umberger"):
@@ -140,15 +140,18 @@ def test_v1_is_the_everyday_body():
         assert env.action_space.shape == (joints,) and 0 < env.step(np.zeros(joints, np.float32))[1] <= 1
 
 
-def test_the_resting_power_is_that_of_the_healthy_walker_standing(tmp_path):
-    run = exo.evaluate_run(model="benjasim", task={"speed": 0}, episodes=4, seconds=3.5, report=False, out=tmp_path)
+@pytest.mark.parametrize(("kind", "recipe"), [("everyday", "walk"), ("former", "walk_former")])
+def test_the_resting_power_is_that_of_the_healthy_walker_standing(tmp_path, kind, recipe):
+    standing = {"recipe": recipe, "task": {"speed": 0}, "episodes": 4, "seconds": 3.5}
+    run = exo.evaluate_run(model="benjasim", **standing, report=False, out=tmp_path)
     rows = run.recording("healthy").query("time >= 2")
-    for model, resting in STANDING_W_KG.items():
+    for model, resting in STANDING_W_KG[kind].items():
         assert rows[f"energy.{model}"].mean() / rows.attrs["body_mass_kg"] == pytest.approx(resting, abs=0.02)
 
 
 @pytest.mark.parametrize(
-    ("name", "resting"), [("exo/Assist-v1", 1.37), ("exo/Walker-v1", 1.37), ("exo/Imitate-v0", 1.2)]
+    ("name", "resting"),
+    [("exo/Assist-v1", 1.37), ("exo/Walker-v1", STANDING_W_KG["everyday"]["work"]), ("exo/Imitate-v0", 1.2)],
 )
 def test_an_environment_takes_off_the_same_resting_power_as_a_run(name, resting):
     env = gymnasium.make(name)

@@ -35,7 +35,7 @@ MAIN_JOB = {
 }
 """The label of each run that shows how far the main job's result can be trusted."""
 MYOLEG = {
-    "everyday_agent": "the main job's agent, on the twin",
+    "everyday_agent": "the bundled agent, on the twin",
     "everyday_agent_on_myoleg": "on MyoLeg",
     "crippled_knee_on_myoleg": "the bundled copies, on MyoLeg",
 }
@@ -87,7 +87,7 @@ def motions() -> str:
         walker = run["conditions"]["healthy"]
         label = f"`{Path(run['settings']['reference']).name}`"
         if run["settings"].get("reward") == "natural":
-            label += ", everyday"
+            label += ", former body"
         reference_flight = run["evaluation"].get("reference_flight")
         flight = f"{walker['flight']:.0%} of {reference_flight:.0%}" if reference_flight else ""
         body.append([label, f"{walker['upright']:.0%}", number(walker["tracking_rmse_deg"], ".1f", "°"), flight])

@@ -21,7 +21,7 @@ from tools.docs.published import RESULTS, rows, summary
 PAGES = {path.name: path.read_text("utf-8") for path in generate.PAGES}
 ENTRIES = {name: entry for name, entry in read_toml(bundle.PUBLISHED).items() if entry.get("publish", True)}
 RUNS = {name: settings for name, settings in ENTRIES.items() if not settings.get("study")}
-NOISE = noise_of(summary("noise")["models"].values())
+NOISE = {body: noise_of(summary(path.stem)["models"].values()) for body, path in PATHS.items()}
 MAKEFILE = (generate.ROOT / "Makefile").read_text("utf-8")
 
 
@@ -41,14 +41,16 @@ def test_each_published_run_has_its_result_and_no_other_has():
 
 @pytest.mark.parametrize("body", PATHS)
 def test_the_noise_was_measured_on_this_body(body):
-    digest = load_model(HEALTHY, rigid=body == "rigid").body.digest
+    digest = load_model(HEALTHY, body).body.digest
     assert summary(PATHS[body].stem)["body"] == digest, f"run python -m exo.study noise --parts {body}"
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])
 def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
     stored = summary(name)
-    noise = None if "patients" in stored or stored["settings"].get("like_myoleg") else NOISE
+    noise = NOISE["everyday" if name == "main_job" else "former"]
+    if "patients" in stored or stored["settings"].get("like_myoleg"):
+        noise = None
     helped, words = verdict(stored, noise)
     assert stored["helped"] is helped and stored["verdict"].startswith(words)
 
@@ -128,12 +130,12 @@ def quotations():
     yield "README.md", f'guessing "saves" would get {record.savings}'
     yield "README.md", f"off by {record.error:.0f} percentage points"
     yield "README.md", f"guessing people's median by {record.error_of_median:.0f}"
-    clinical = summary("crippled_knee_seeds")["clinical"]
+    clinical = summary("main_job")["clinical"]
     scores = (clinical[name]["gait_profile_score_deg"]["overall"] for name in ("unassisted", "assisted"))
     yield "results.md", "Score is {:.1f}° without the device and {:.1f}° with it".format(*scores)
     met = rows("limps").groupby(["preset", "sign"]).met.sum()
     yield "patients.md", f"Of the {len(met)} checks, {sum(met == 2)} are met by both seeds and {sum(met == 1)} by one"
-    yield "README.md", f"differ by {NOISE.net_metabolic_percent:.0f}% in energy"
+    yield "README.md", f"differ by {NOISE['everyday'].net_metabolic_percent:.0f}% in energy"
     yield "README.md", f"saves {-estimate('severity', '100%', 'assisted_vs_unassisted', NET):.0f}%"
     assert 0.25 < 1 - summary("paralysed_knee")["conditions"]["unassisted"]["upright"] < 0.4  # one walk of three
     twin = summary("gait2392")["conditions"]["healthy"]

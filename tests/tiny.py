@@ -40,7 +40,14 @@ def whole(changes=None, recipe="walk"):
 
 def steady_schedule(**changes):
     """A schedule that never changes, with no teacher."""
-    steady = {"std": (0.2, 0.2), "lr_scale": (1, 1), "teacher_weight": 0, "teaching": (0, 0.7), "rest_weight": 0}
+    steady = {
+        "std": (0.2, 0.2),
+        "lr_scale": (1, 1),
+        "adaptive_lr": True,
+        "teacher_weight": 0,
+        "teaching": (0, 0.7),
+        "rest_weight": 0,
+    }
     return TaughtSchedule(**asdict(whole().schedule.healthy) | steady | changes)
 
 

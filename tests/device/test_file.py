@@ -4,6 +4,7 @@ import pickle
 import tomllib
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from tiny import flags, tiny, worn
 
@@ -238,7 +239,8 @@ def test_a_device_with_no_motor_trains_and_what_is_always_worn_is_in_all_but_the
         assert rows.attrs["mass_kg"] - rows.attrs["body_mass_kg"] == pytest.approx(kilograms)
         spring = -2.8 * rows["angle.ankle_angle_l"].to_numpy()
         assert rows["orthosis_torque.ankle_angle_l"].to_numpy() == pytest.approx(spring, abs=1e-3)
-        assert rows["passive_torque.ankle_angle_l"].corr(rows["orthosis_torque.ankle_angle_l"]) > 0.95
+        calf = 1.792 - np.exp(2.1016 + 0.0843 * rows["angle.ankle_angle_l"] - 0.0176 * rows["angle.knee_angle_l"])
+        assert (rows["passive_torque.ankle_angle_l"] - spring - calf).abs().median() < 0.5  # Riener and Edrich's
         assert rows.filter(like="exo_torque").any(axis=None) == (name == "assisted")
     assert "0.3 kg, at the left ankle" in dict(what_was_simulated(run))["Worn by the patient"]
 

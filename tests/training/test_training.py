@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny import flags, tiny
+from tiny import flags, tiny, whole
 
 import exo
 from exo import train
@@ -102,7 +102,7 @@ def test_another_seed_differs(run, quick):
 @pytest.mark.slow
 def test_from_scratch_shares_the_budget_and_takes_the_networks_size(quick):
     changes = {"from_scratch": True, "ppo.hidden": [24, 12, 8], "exo.frequency": 3}
-    run = quick(changes | {"samples": 512, "budget.scratch": 800_000})  # as much as a condition's
+    run = quick(changes | {"samples": 512, "budget.scratch": whole().budget.condition})  # as much as a condition's
     assert run.training.stage.tolist() == np.repeat(["healthy", *ARMS], 2).tolist()
     assert [figures["samples"] for figures in run.summary["conditions"].values()] == [256, 512, 512, 512]
     assert hidden_sizes(weights(run, "assisted")) == hidden_sizes(weights(run, "assisted", "exo")) == (24, 12, 8)

@@ -29,9 +29,10 @@ PATIENTS = (
 )
 """The runs of the presets that are one patient, in the order of their table."""
 MAIN_JOB = {
-    "crippled_knee": "the bundled policies",
-    "crippled_knee_seeds": "five more seeds",
-    "placebo": "a placebo, on `crippled_hip`",
+    "main_job": "the main job",
+    "crippled_knee": "former body: the bundled policies",
+    "crippled_knee_seeds": "former body: five more seeds",
+    "placebo": "former body: a placebo, on `crippled_hip`",
 }
 """The label of each run that shows how far the main job's result can be trusted."""
 MYOLEG = {
@@ -136,7 +137,7 @@ def _helped(run: Summary) -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "headline": partial(verdicts, {"crippled_knee_seeds": "a weak knee"}),
+    "headline": partial(verdicts, {"main_job": "a weak knee"}),
     "over_seeds": partial(verdicts, MAIN_JOB),
     "patients_helped": patients_helped,
     "populations": partial(verdicts, {"easy": "`easy`", "hard": "`hard`"}),

@@ -12,8 +12,7 @@ from exo.analysis.heading import PELVIS, direction_of, pelvis_angles_along, wrap
 from exo.analysis.leg import LegCycles
 from exo.analysis.steady import SIDES, leg_of, names_under, steady_mask
 from exo.analysis.strides import symmetry_index
-from exo.body.body import PASSIVE_JOINTS, sideless
-from exo.config.motion import LEG_ANGLES
+from exo.config.motion import LEG_ANGLES, PASSIVE_JOINTS
 
 SHORTEST_WALK_M = 0.5
 """An episode that ends no further than this from where it began has no direction of its own."""
@@ -58,7 +57,7 @@ def tracking_errors(recording: pd.DataFrame) -> pd.DataFrame:
     pelvis_angles = _pelvis_along_the_walk(recording, steady)
     rows = {}
     for name in names_under(recording, "reference"):
-        if sideless(name) in PASSIVE_JOINTS:  # nothing makes it follow
+        if name.startswith(PASSIVE_JOINTS):  # nothing makes it follow
             continue
         angle = pelvis_angles.get(name, recording[f"angle.{name}"].to_numpy(float)[steady])
         reference = recording[f"reference.{name}"].to_numpy(float)[steady]

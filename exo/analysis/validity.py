@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from exo.body.presets import benjasim_body
 from exo.files import asset_folder, read_text
 
 FEWEST_TO_GUESS = 3
 """The fewest results whose median counts as a guess. The median of fewer is too near each of them."""
 SCORED_BODY = "former"
 """The `Body.kind` of the one body of benjaSIM's that the published scorecard was measured on."""
+SCORED_DIGEST = "3e7afc96e289fa84"
+"""That body's `Body.digest`."""
 
 
 class Record(NamedTuple):
@@ -88,7 +89,7 @@ def measured_error(body_hash: str | None = None) -> str:
     record = record_of(pd.read_csv(io.StringIO(text)))
     opening = f"Experiments on people have been repeated in benjaSIM's {SCORED_BODY} body"
     no_finding = f"a change under {record.error:.0f} points is no finding"
-    if body_hash == benjasim_body(SCORED_BODY).digest:
+    if body_hash == SCORED_DIGEST:
         return f"{opening}, which is this one. {record.in_words(0)} So {no_finding} (see exo.replicate)."
     return (
         f"{opening} alone, so this body's error is not known, and these figures are that body's. {record.in_words(0)} "

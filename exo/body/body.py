@@ -18,6 +18,7 @@ import numpy as np
 
 from exo.body.paths import MusclePath
 from exo.body.tested_groups import tested_group
+from exo.config.motion import PASSIVE_JOINTS
 from exo.errors import ExoError, reworded
 from exo.files import read_json, read_text, write_file
 
@@ -29,8 +30,6 @@ SIDES = ("r", "l")
 """The two sides, in the order of every array that has both."""
 LUMBAR_AXES = {"lumbar_extension": (0, -1, 0), "lumbar_bending": (1, 0, 0), "lumbar_rotation": (0, 0, 1)}
 """The axis of each hinge between the pelvis and the torso, as forward, left and up."""
-PASSIVE_JOINTS = ("mtp_angle",)
-"""The joints that no muscle crosses, and that the walker therefore does not control."""
 GROUP_ACTIONS = {
     "hip_flexors": ("hip_flexion", 1),
     "hip_extensors": ("hip_flexion", -1),

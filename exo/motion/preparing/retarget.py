@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from exo.body.body import PASSIVE_JOINTS, Body, other_side, sideless
-from exo.config.motion import PELVIS_ANGLES, Hints
+from exo.body.body import Body, other_side, sideless
+from exo.config.motion import PASSIVE_JOINTS, PELVIS_ANGLES, Hints
 from exo.errors import ExoError
 from exo.motion.motion import Motion, stack_columns
 from exo.motion.preparing.checks import check_feet_above_floor, check_legs_alternate, check_speed, note_foot_fitting

@@ -128,7 +128,7 @@ def test_every_condition_of_a_patient_and_of_a_healthy_body_learns_alike(control
 def test_no_teacher_changes_nothing_else():
     schedules = []
     for share in (0.7, 0):
-        setup = resolve(tiny({"exo.teacher": share, "schedule.exo.teacher_weight": 30}))
+        setup = resolve(tiny({"exo.teacher": share}))
         schedules.append(vars(Stage(setup, "assisted", starting_walker(setup), 3).runner.schedules["exo"]))
     assert schedules[1] == schedules[0] | {"teacher_weight": 0} != schedules[0]
 

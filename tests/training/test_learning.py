@@ -11,7 +11,7 @@ from exo.training.plan import starting_walker
 from exo.training.stage import Stage
 
 pytestmark = pytest.mark.slow
-EPISODES, SECONDS, UPDATES = 32, 4, 48
+EPISODES, SECONDS, UPDATES = 48, 8, 72
 
 
 def walk(stage):
@@ -22,7 +22,7 @@ def walk(stage):
 
 
 def before_and_after(condition):
-    """How a condition of the main job walks at first, and after a sixth of its usual training."""
+    """How a condition of the main job walks at first, and after a quarter of its usual training."""
     setup = resolve(exo.Config(model="crippled_knee", threads=1))
     stage = Stage(setup, condition, starting_walker(setup), UPDATES)
     before = walk(stage)

@@ -20,7 +20,7 @@ FELT_AFTER_S = 0.05
 """How late a torque or a heel strike is felt. The soleus answers a stretch in 42 to 59 ms (Sinkjær et al. 1996)."""
 TIMING_ERROR_S = 0.03
 """The standard deviation of a stride's error in timing. People just notice a shift of 2.8% of a stride in an ankle
-device's torque (Peng et al. 2022, unchecked)."""
+device's torque (Peng et al. 2022)."""
 SHARE_OF_SURPRISE = 0.8
 """How much of the latest surprise is expected to last."""
 LEAST_LEARNING_RATE = 0.3

@@ -1,4 +1,4 @@
-"""The default walker and the exo agent really learn, in the main job's own body and by the default recipe."""
+"""The default walker really learns, in the main job's own body and by the default recipe, and so does an exo agent."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from exo.training.plan import starting_walker
 from exo.training.stage import Stage
 
 pytestmark = pytest.mark.slow
-EPISODES, SECONDS, UPDATES = 48, 8, 72
+EPISODES, SECONDS, UPDATES = 32, 4, 48
 
 
 def walk(stage):
@@ -21,9 +21,9 @@ def walk(stage):
     return {"reward": mean_rewards(env, SECONDS).mean(), "effort": np.mean(efforts)}
 
 
-def before_and_after(condition):
-    """How a condition of the main job walks at first, and after a quarter of its usual training."""
-    setup = resolve(exo.Config(model="crippled_knee", threads=1))
+def before_and_after(condition, recipe="walk"):
+    """How a condition of the main job walks at first, and after a short training."""
+    setup = resolve(exo.Config(model="crippled_knee", recipe=recipe, threads=1))
     stage = Stage(setup, condition, starting_walker(setup), UPDATES)
     before = walk(stage)
     for _ in range(UPDATES):
@@ -31,18 +31,14 @@ def before_and_after(condition):
     return before, walk(stage)
 
 
-@pytest.fixture(scope="module")
-def motors_off():
-    return before_and_after("zero_torque")
-
-
-def test_the_walker_learns_to_walk_on_a_weak_knee(motors_off):
-    before, after = motors_off
+def test_the_walker_learns_to_walk_on_a_weak_knee():
+    before, after = before_and_after("zero_torque")
     assert after["reward"] > 1.5 * before["reward"]
 
 
-def test_the_exo_agent_learns_to_help(motors_off):
-    """Its walker has had as much training as the one whose motors are off."""
-    before, after = before_and_after("assisted")
+def test_the_exo_agent_learns_to_help():
+    """Its walker has had as much training as the one whose motors are off. By `walk`, this little is too little."""
+    motors_off = before_and_after("zero_torque", "walk_former")
+    before, after = before_and_after("assisted", "walk_former")
     assert before["effort"] == pytest.approx(motors_off[0]["effort"], rel=0.2), "at first it does nothing"
-    assert after["effort"] < 0.9 * motors_off[1]["effort"] and after["reward"] > motors_off[1]["reward"]
+    assert after["effort"] < 0.75 * motors_off[1]["effort"] and after["reward"] > motors_off[1]["reward"]

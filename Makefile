@@ -27,7 +27,7 @@ lint: $(VENV)/.all
 
 # Each step goes on from where it stopped. All start from the healthy walkers, and a verdict reads the scorecard and the noise.
 bundle: $(VENV)/.all
-	$(BUNDLE) benjasim_first benjasim_practised benjasim
+	$(BUNDLE) benjasim benjasim_imitating
 	$(BUNDLE) benjasim_from_scratch benjasim_restarted benjasim_rigid
 	$(BIN)/python -m exo.replicate --seeds 3 --out runs/replication
 	cp runs/replication/scorecard.csv data/results/

@@ -22,8 +22,8 @@ def _register(name: str, factory: str, **settings: str) -> None:
 
 _register("Walker-v1", "make_walker")
 _register("Assist-v1", "make_assist")
-_register("Imitate-v0", "make_walker", recipe="imitate")
-_register("ImitateAssist-v0", "make_assist", recipe="imitate")
+_register("Imitate-v0", "make_walker", recipe="imitate", body="rigid")
+_register("ImitateAssist-v0", "make_assist", recipe="imitate", body="rigid")
 # Of these two, Gymnasium itself would say to use v1, which is another body.
 gymnasium.register("exo/Walker-v0", "exo.environments:refuse_renamed", kwargs={"new_name": "exo/Imitate-v0"})
 gymnasium.register("exo/Assist-v0", "exo.environments:refuse_renamed", kwargs={"new_name": "exo/ImitateAssist-v0"})

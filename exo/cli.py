@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
 import tyro
 
@@ -52,9 +52,11 @@ class TrainedArguments:
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
     recipe: str | None = None
-    """A shipped recipe's name, or a .toml file. With --model, walk takes the everyday body's bundled policies, or the
-    former one's where it has none, and imitate the rigid one's. Unset, it is the run's own, or walk unless the model
-    names another."""
+    """A shipped recipe's name, or a .toml file. With --model, it chooses the bundled policies. Unset, it is the
+    run's own, or walk unless the model names another."""
+    body: Literal["everyday", "former", "rigid"] | None = None
+    """With --model, the body whose bundled policies walk. Unset, it is the everyday one if that has any for the
+    model, or else the former one, or for a recipe that imitates the rigid one."""
     reward: str | None = None
     """Takes the shipped recipe that has this reward: natural is that of walk, and default that of imitate."""
     threads: int = 0

@@ -1,7 +1,7 @@
 """What `gymnasium.make` and `make_vec` call. Keywords are settings of `Config`, such as `exo={"frequency": 100}`.
 
 `exo/Walker-v1` and `exo/Assist-v1` have the default recipe. `exo/Imitate-v0` and `exo/ImitateAssist-v0` are the same
-with the recipe `imitate`.
+with the recipe `imitate` and the rigid body.
 """
 
 import warnings
@@ -50,13 +50,11 @@ def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **setti
     if not setup.device.motors:
         raise ExoError(f"The device {config.exo.device} has no motor for an action to command.")
     of_patient = {"recipe": config.recipe, "f0": config.f0, "model_changes": config.model_changes}
-    trained = open_trained(None, config.model, of_patient | {"controller": "zero"})
+    trained = open_trained(None, config.model, of_patient | {"body": settings.get("body"), "controller": "zero"})
     of_walker = trained.setup.config
     if of_walker.body != config.body:  # the walker knows no other
-        setup = _resolve({"model": "crippled_knee"} | settings | {"recipe": of_walker.recipe})
+        setup = _resolve({"model": "crippled_knee"} | settings | {"recipe": of_walker.recipe, "body": of_walker.body})
         config = setup.config
-    if of_walker.body != config.body:
-        raise ExoError(f"The bundled walker for {config.model} has the {of_walker.body} body. Leave out `body`.")
     _warn_if_unpractised(trained, setup)
     policies = trained.policies["zero_torque"]
     task = replace(

@@ -25,8 +25,8 @@ TINY = {
     "evaluation.episodes": 2,
     "evaluation.seconds": 0.5,
 }
-RIGID = {"reward": "default"}
-"""The setting under which the rigid body imitates one walk."""
+RIGID = {"reward": "default", "body": "rigid"}
+"""The settings under which the rigid body imitates one walk."""
 
 
 def tiny(changes=None):

@@ -18,13 +18,14 @@ from exo.cli import command, parse
 from exo.config import Config, MachineConfig, TuneConfig
 from exo.config.settings import changed
 from exo.errors import ExoError, unknown
+from exo.evaluation.bundled import CHOOSE_THE_BUNDLE
 from exo.evaluation.run import evaluate
 from exo.evaluation.trained import open_trained
 from exo.files import asset_folder, read_toml, write_file, write_json
 from exo.recording.layout import Layout
 from exo.recording.plan import Plan
 from exo.recording.run import Run, load_run
-from exo.setup.policies import LIKE_MYOLEG, Policies, bundle_path
+from exo.setup.policies import LIKE_MYOLEG, Policies, bundle_path, walker_path
 from exo.setup.setup import Setup
 from exo.studies.design import Design
 from exo.studies.file import load_study
@@ -45,10 +46,8 @@ PUBLIC_FILES = "{data}"
 """In an entry's `model` or `reference`, what stands for the folder of `--data`."""
 NOT_SETTINGS = ("evaluate_on", "search", "publish")
 """The keys of a run's entry that say how it is made. The others are its settings."""
-EVALUATION_SETTINGS = ("like_myoleg", "threads", "evaluation", "recipe", "reward", "model_changes", "controller")
+EVALUATION_SETTINGS = ("like_myoleg", "threads", "evaluation", "controller", *CHOOSE_THE_BUNDLE)
 """The settings of an entry that still apply when it is only evaluated."""
-FIRST_WALKERS = {HEALTHY: "healthy", CLINIC: "start"}
-"""The presets whose walker other trainings start from, with the name that its file has in the bundle."""
 Entry = dict[str, Any]
 """One table of data/published.toml."""
 
@@ -110,9 +109,10 @@ def publish_policies(name: str, run: Run) -> None:
     Only a walker that other trainings start from keeps its critic.
     """
     preset = _preset_of(name)
-    body = Setup.load(run.folder).model.body
-    if preset in FIRST_WALKERS:
-        path = bundle_path(preset, FIRST_WALKERS[preset], body.kind)
+    setup = Setup.load(run.folder)
+    body = setup.model.body
+    if preset in (HEALTHY, CLINIC):  # other trainings start from these
+        path = bundle_path(CLINIC, "start", body.kind) if preset == CLINIC else walker_path(body.kind, setup.config.gait)
         Policies.load(run.paths.best("healthy")).to_checkpoint().save(path)
     if preset not in preset_files():
         return
@@ -181,8 +181,8 @@ def _config_of(name: str, entry: Entry, arguments: Arguments) -> Config:
 
 
 def _preset_of(name: str) -> str:
-    """Return an entry's name without the ending that says which of a preset's bodies it is for."""
-    return name.removesuffix(LIKE_MYOLEG).removesuffix("_rigid").removesuffix("_former")
+    """Return an entry's name without the ending that says which of a preset's bundles it is for."""
+    return name.removesuffix(LIKE_MYOLEG).removesuffix("_rigid").removesuffix("_former").removesuffix("_imitating")
 
 
 def _keys_of_public_files(entry: Entry) -> list[str]:

@@ -21,8 +21,7 @@ PATHS = {
     "former": asset_folder("data") / "results" / "noise_former.json",
     "rigid": asset_folder("data") / "results" / "noise_rigid.json",
 }
-"""For each of benjaSIM's bodies, the file of repeated trainings from `python -m exo.study noise`. A body whose
-noise has not been measured has no such file."""
+"""For each of benjaSIM's bodies, the file of repeated trainings from `python -m exo.study noise`."""
 
 
 class Noise(NamedTuple):
@@ -58,7 +57,7 @@ def measured_noise(metadata: Mapping[str, Any]) -> Noise | None:
     """
     if metadata.get("patients") or metadata.get("task", {}).get("free"):
         return None
-    for path in filter(Path.is_file, PATHS.values()):
+    for path in PATHS.values():
         trainings = _read_trainings(path)
         if trainings["body"] == metadata.get("body_hash") and trainings["energy_model"] == metadata.get("energy_model"):
             return noise_of(trainings["models"].values())

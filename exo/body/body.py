@@ -184,7 +184,7 @@ class Size:
 
 @dataclass(frozen=True)
 class MotorControl:
-    """What marks an everyday body, which stands, walks at any speed, and feels everything late."""
+    """What marks an everyday body, which can stand, walk at any speed, and feel everything late."""
 
     servo_weakens: bool = False
     """Whether each joint's servo loses its stiffness and damping as the muscles there lose their strength."""

@@ -4,6 +4,7 @@ The everyday body adds a lumbar joint with its muscles, toes, passive tissue, an
 fibres and the tendons. The package ships the result, and `python -m exo.body.everyday` rebuilds it.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -37,12 +38,18 @@ TRUNK_POSES = 600
 """How many random poses of the lumbar joint a trunk muscle's path is fitted to."""
 
 
-def build_everyday(figures: dict[str, Any]) -> Body:
-    """Return the everyday body, built anew from the tables of `everyday.toml`. This needs MyoSuite's model files."""
+def everyday_figures() -> dict[str, Any]:
+    """Return the tables of `everyday.toml`."""
+    return read_toml(asset_folder("models") / HEALTHY / "everyday.toml")
+
+
+def build_everyday() -> Body:
+    """Return the everyday body, built anew. This needs MyoSuite's model files."""
+    figures = everyday_figures()
     rigid = benjasim_body("rigid")
     segments, heels, foot_length = build_segments(MyoLeg(), np.radians(figures["knee"]["stop"]), in_parts=True)
     *below_the_waist, torso = segments
-    segments = [*(_with_toe_joint(segment, figures["toes"]) for segment in below_the_waist), _torso(torso, figures)]
+    segments = [*(with_toe_joint(segment) for segment in below_the_waist), _torso(torso, figures)]
     skeleton = write_skeleton(segments, heels, foot_length, sole=figures["sole"], **figures["skeleton"])
 
     fitted = {coordinate.name: coordinate for coordinate in rigid.coordinates}  # the ranges of the muscles' paths
@@ -50,8 +57,7 @@ def build_everyday(figures: dict[str, Any]) -> Body:
     coordinates = tuple(fitted.get(hinge.name, Coordinate(hinge.name, hinge.low, hinge.high)) for hinge in hinges)
 
     legs = [replace(muscle, **_fibres(figures, *figures["legs"][sideless(muscle.name)])) for muscle in rigid.muscles]
-    trunk = [_trunk_muscle(figures, name, side) for side in SIDES for name in figures["trunk"]]
-    muscles = (*_with_achilles(legs, figures["tendons"]), *trunk)
+    muscles = (*_with_achilles(legs, figures["tendons"]), *trunk_muscles(list(LUMBAR_AXES)))
     tissues = tuple(
         _tissue(entry, coordinate.name)
         for coordinate in coordinates
@@ -61,20 +67,33 @@ def build_everyday(figures: dict[str, Any]) -> Body:
     return Body(HEALTHY, CREDIT + SOURCES, skeleton, coordinates, muscles, tissues, MotorControl(), energy=prices)
 
 
-def _with_toe_joint(segment: Segment, figures: dict) -> Segment:
+def with_toe_joint(segment: Segment) -> Segment:
     """Return the toes with their hinge, whose angle rises as they bend upwards. Any other segment stays as it is."""
     if sideless(segment.name) != "toes":
         return segment
+    figures = everyday_figures()["toes"]
     low, high = np.radians(figures["range"])
     hinge = Hinge(segment.name.replace("toes", "mtp_angle"), np.array([0, -1.0, 0]), low, high, figures["damping"])
     return replace(segment, hinges=[hinge])
 
 
+def lumbar_hinges(names: Iterable[str]) -> list[Hinge]:
+    """Return the hinges of these coordinates of `LUMBAR_AXES`."""
+    reach = np.radians(everyday_figures()["lumbar"]["range"])
+    return [Hinge(name, np.array(LUMBAR_AXES[name], float), -reach, reach) for name in names]
+
+
+def trunk_muscles(coordinates: list[str]) -> list[Muscle]:
+    """Return the trunk's muscles for a lumbar joint with these coordinates of `LUMBAR_AXES`, or none if it has none."""
+    figures = everyday_figures()
+    names = figures["trunk"] if coordinates else []
+    return [_trunk_muscle(figures, name, side, coordinates) for side in SIDES for name in names]
+
+
 def _torso(torso: Segment, figures: dict) -> Segment:
     """Return the torso on its lumbar joint. Its mass stays, and is shared out as that of a trunk with hanging arms."""
     place = np.array(figures["lumbar"]["place"])
-    reach = np.radians(figures["lumbar"]["range"])
-    hinges = [Hinge(name, np.array(axis, float), -reach, reach) for name, axis in LUMBAR_AXES.items()]
+    hinges = lumbar_hinges(LUMBAR_AXES)
     right_arm = np.array(figures["masses"]["arm"])
     left_arm = right_arm * [1, 1, -1, 1, 1, 1, 1]
     masses, centres, moments = np.split(np.vstack([figures["masses"]["torso"], right_arm, left_arm]), [1, 4], axis=1)
@@ -109,7 +128,7 @@ def _with_achilles(legs: list[Muscle], tendons: dict) -> list[Muscle]:
     return [replace(muscle, tendon_stretch=round(stretch, 6)) if muscle in calf else muscle for muscle in legs]
 
 
-def _trunk_muscle(figures: dict, name: str, side: str) -> Muscle:
+def _trunk_muscle(figures: dict, name: str, side: str, coordinates: list[str]) -> Muscle:
     """Return a muscle that runs in a straight line from the pelvis to the torso."""
     muscle = figures["trunk"][name]
     mirror = np.array([1, 1 if side == "r" else -1, 1])
@@ -124,11 +143,13 @@ def _trunk_muscle(figures: dict, name: str, side: str) -> Muscle:
     poses = random_poses(ranges, TRUNK_POSES, np.random.default_rng(0))
     if side == "l":  # so that the two fits are mirror images
         poses *= [1, -1, -1]
-    nudges = NUDGE_RAD * np.eye(len(LUMBAR_AXES))
+    is_free = np.isin(list(LUMBAR_AXES), coordinates)
+    poses *= is_free
+    nudges = NUDGE_RAD * np.eye(len(LUMBAR_AXES))[is_free]
     arms = np.column_stack([(lengths(poses) - lengths(poses + nudge)) / NUDGE_RAD for nudge in nudges])
-    path = fit_path(list(LUMBAR_AXES), ranges, poses, lengths(poses), arms)
+    path = fit_path(coordinates, ranges[is_free], poses[:, is_free], lengths(poses), arms)
     return Muscle(f"{name}_{side}", (), path, **_fibres(figures, *muscle["fibres"]))
 
 
 if __name__ == "__main__":
-    build_everyday(read_toml(asset_folder("models") / HEALTHY / "everyday.toml")).save(benjasim_folder("everyday"))
+    build_everyday().save(benjasim_folder("everyday"))

@@ -5,7 +5,7 @@ unless it names another. One that names its `reward` has all that reward's weigh
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,9 @@ FORMAT = 1
 DEFAULT_RECIPE = "walk"
 FORMER_RECIPES = {"walk": "walk_former", "clinic": "clinic_former"}
 """The recipe that stands for each of these on benjaSIM's former body."""
+RIGID_RECIPE = "walk_rigid"
+OF_THE_RIGID_BODY = ("body", "walker.energy", "walker.expects_device")
+"""The settings that a recipe which imitates takes from `RIGID_RECIPE`, when it has that body."""
 LISTS = ("reward_weights", "walker.gains")
 """The recipe's settings that are lists of NAME=VALUE entries, and are written as tables."""
 KEYS = (*recipe_keys(Config()), *LISTS)
@@ -55,6 +58,18 @@ class Recipe:
             config = changed(config, {"reward_weights": ()})
         settings = flattened(changed(config, added_to(config, changes)))
         return cls(name, {key: settings[key] for key in KEYS})
+
+    @property
+    def imitates(self) -> bool:
+        """Whether its walker follows a recorded motion, even if the user names none."""
+        return self.settings["gait"] == "recorded"
+
+    def for_the_rigid_body(self) -> "Recipe":
+        """Return a recipe that imitates as it is on the rigid body. Any other has a body of its own, and stays."""
+        if not self.imitates or self.settings["body"] == "rigid":
+            return self
+        of_rigid = load_recipe(RIGID_RECIPE).settings
+        return replace(self, settings={**self.settings, **{key: of_rigid[key] for key in OF_THE_RIGID_BODY}})
 
 
 def shipped_recipes() -> dict[str, Path]:

@@ -6,6 +6,8 @@ cadence that suit the speed that it is asked for. With free timing the clock als
 can then limp.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from exo.agents import Arrays
@@ -16,7 +18,7 @@ from exo.envs.kernels import Track
 from exo.envs.task import Task
 from exo.motion.kernels import between, locate
 from exo.motion.reference import GAITS_APART_M, Frames
-from exo.motion.stepping import usual_cadence
+from exo.motion.stepping import ACCELERATION_M_S2, usual_cadence
 
 PACE_MEMORY_S = 1.0
 """The time over which the error in speed is smoothed: about a stride."""
@@ -26,8 +28,6 @@ RECORDED_TIMING_LIMIT = 0.5
 """The greatest share by which free timing changes the clock's rate, for a recorded motion."""
 ANY_SPEED_TIMING_LIMIT = 0.3
 """The same for the walk at any speed, which already steps as people do at each."""
-ACCELERATION_M_S2 = 0.7
-"""How quickly the wanted speed follows a change in the one that is asked for."""
 SETTING_OFF_PHASE = 0.05
 """The share of the cycle at which it waits while the walker stands, or half a cycle later: just before a foot lifts."""
 STILL_M_S = 0.2
@@ -123,11 +123,11 @@ class MotionCommand:
         qvel = np.hstack([start.velocity, start.spin, start.speeds])
         return qpos, qvel, start.contacts.max(1) > 0.5
 
-    def steer(self, seconds: float, velocity: np.ndarray) -> None:
+    def steer(self, seconds: float, read_velocity: Callable[[], np.ndarray]) -> None:
         """Move the wanted speed towards the one that is asked for, over this time, and choose the steps that suit it.
 
-        `velocity` is each pelvis's as the walker senses it, in m/s. A recorded reference has only one speed, so nothing
-        changes.
+        `read_velocity` gives each pelvis's as the walker senses it, in m/s. A recorded reference has only one speed, so
+        nothing changes.
         """
         if not self.reference.gaits:
             return
@@ -135,10 +135,11 @@ class MotionCommand:
         greatest_change = ACCELERATION_M_S2 * seconds
         asked = self._demands.speed()
         eased = np.minimum(np.maximum(asked, speed - greatest_change), speed + greatest_change)
-        if self.reference.closing_m_s:
+        if self.reference.closing_m_s and not asked.all():
             time_scale = np.sqrt(self.reference.size * self._patients.length_scale)
             closing = self.reference.closing_m_s * time_scale
-            keeps_stepping = (asked == 0) & ~self._may_stand(np.hypot(*velocity[:, :2].T) / time_scale, seconds)
+            pelvis_speed = np.hypot(*read_velocity()[:, :2].T) / time_scale
+            keeps_stepping = (asked == 0) & ~self._may_stand(pelvis_speed, seconds)
             eased = np.where(keeps_stepping, np.maximum(eased, closing), eased)
             eased[(asked == 0) & ~keeps_stepping & (eased <= closing)] = 0
         speed[:] = eased

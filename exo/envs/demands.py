@@ -92,7 +92,6 @@ class Demands:
         varied: Whether the episode drew its own demands.
         from_rest: Whether the walker starts standing, and not in its stride.
         fell: Whether the walker's episode has just failed, until its next is drawn.
-        variety: The share of the episodes that are varied.
         freedom: Multiplies the ranges that they draw from, the share of starts from standing, and the range of a free
             speed. The curriculum raises it from 0 to 1 for a walker that starts from random weights.
     """
@@ -111,7 +110,8 @@ class Demands:
         self._age = age
         self._length = length
         self._walker = task.walker
-        self._from_standing = task.demands.from_standing and bool(task.reference.gaits)
+        self._variety = task.variety
+        self._from_standing = task.from_standing
         self._chance_in_stride = CHANCE_OF_STARTING_IN_STRIDE if task.varied else 0.0
         self._speed_is_set = bool(task.demands.speed)
         self._free_range = free_speeds(self._size, task.usual_speed) if task.demands.free else None
@@ -128,7 +128,6 @@ class Demands:
         self.varied = np.zeros(count, bool)
         self.from_rest = np.zeros(count, bool)
         self.fell = np.zeros(count, bool)
-        self.variety = task.variety
         self.freedom = 1.0
 
     def draw(
@@ -146,7 +145,7 @@ class Demands:
             For each of `ids`, the slope in degrees and the push in N to add to its patient's own.
         """
         pushes = np.zeros(len(ids))
-        variety = self.variety
+        variety = self._variety
         for index, (row, rng) in enumerate(zip(ids, rngs, strict=True)):
             retries = self.fell[row] and self.varied[row] and rng.random() < CHANCE_OF_RETRY * variety
             self.varied[row] = retries or (variety > 0 and rng.random() < variety)

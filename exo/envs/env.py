@@ -115,6 +115,7 @@ class WalkingEnv:
             command=np.zeros_like(self.bodies.device_command),
             velocity=np.zeros(count),
             support=np.zeros(count),
+            feet=np.zeros_like(self.bodies.physics.feet),
         )
         self.teacher = Teacher(self.bodies) if task.motorised else None
         self.policies: dict[str, Policy] = {}
@@ -195,6 +196,7 @@ class WalkingEnv:
         self.previous.action[ids] = 0
         self.previous.command[ids] = 0
         self.previous.support[ids] = 0
+        self.previous.feet[ids] = self.bodies.physics.feet[ids]
         self.previous.velocity[ids] = self.bodies.physics.qvel[ids, 2]
         self._observed.clear()
 
@@ -261,7 +263,7 @@ class WalkingEnv:
             return
 
         self._judge_step(state)
-        self.command.steer(self.task.period("walker"), self.senses.velocity())
+        self.command.steer(self.task.period("walker"), self.senses.velocity)
         if self.on_step is not None:
             self.on_step(self)
 
@@ -317,8 +319,6 @@ class WalkingEnv:
         self.bodies.follow(curriculum)
         self.episodes.demands.freedom = curriculum.freedom
         self.command.timing_freedom = curriculum.timing
-        if self.from_scratch and task.variety:
-            self.episodes.demands.variety = max(task.variety, task.curriculum.scratch_variety)
         self._observed.clear()
 
     def state_dict(self) -> Arrays:
@@ -383,6 +383,7 @@ class WalkingEnv:
             self.previous.command[:] = state.device_command
             self.previous.support[:] = state.support  # it is found from the previous velocity, so it comes first
             self.previous.velocity[:] = state.velocity[:, 2]
+            self.previous.feet[:] = self.bodies.physics.feet
         self.done[:] = self.failed
         if not self.endless:
             self.done |= self.episodes.timed_out(int(self.tick)) | self.command.finished()

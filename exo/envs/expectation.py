@@ -18,12 +18,12 @@ from exo.structs import Struct
 
 FELT_AFTER_S = 0.05
 """How late a torque or a heel strike is felt. The soleus answers a stretch in 42 to 59 ms (Sinkjær et al. 1996)."""
-TIMING_ERROR_S = 0.03
-"""The standard deviation of a stride's error in timing. People just notice a shift of 2.8% of a stride in an ankle
-device's torque (Peng et al. 2022)."""
+TIMING_ERROR = 0.03
+"""The standard deviation of the error in judging the time since a heel strike, as a share of that time. People's error
+grows in proportion to the interval (Ivry and Hazeltine 1995). We have not checked this figure against that paper."""
 SHARE_OF_SURPRISE = 0.8
 """How much of the latest surprise is expected to last."""
-LEAST_LEARNING_RATE = 0.3
+LEAST_LEARNING_RATE = 0.4
 """The memory is the mean of the strides so far, until a new stride would count for less than this."""
 LONGEST_STRIDE_S = 2.5
 """Nothing is remembered of later than this after a heel strike."""
@@ -31,7 +31,9 @@ SHORTEST_SWING_S = 0.12
 """A foot that lands after less time in the air has only bounced."""
 
 # The columns of `ExpectationArrays.legs`. All but the last are in ticks.
-IN_AIR, UNTIL_FELT, SINCE_STRIKE, TIMING_ERROR, STRIDES = range(5)
+IN_AIR, UNTIL_FELT, SINCE_STRIKE, STRIDES = range(4)
+# The columns of `ExpectationArrays.errors`.
+THIS_STRIDE, NEXT_STRIDE = range(2)
 # The columns of `ExpectationArrays.recent`: a tick's torque, what was recalled for it, and its place in the memory.
 FELT, RECALLED, PLACE = range(3)
 NOWHERE = -1
@@ -49,9 +51,9 @@ class ExpectationArrays(Struct):
     recent: np.ndarray
     """(walker, slot, frame, 3): a ring of the ticks that have not been felt yet."""
     legs: np.ndarray
-    """(walker, side, 5): each leg's clock, in the columns from `IN_AIR` to `STRIDES`."""
-    next_error: np.ndarray
-    """(walker, side): the error in timing that a stride has if it begins now, in ticks."""
+    """(walker, side, 4): each leg's clock, in the columns from `IN_AIR` to `STRIDES`."""
+    errors: np.ndarray
+    """(walker, side, 2): the share by which time is misjudged in this stride, and in one that would begin now."""
     foresight: np.ndarray
     """The share of the true torque that is known at once, with no dimensions. It is 0 unless a curriculum raises it."""
     shortest_swing: int
@@ -69,20 +71,19 @@ class Expectation:
     def __init__(self, count: int, coordinates: int, frames: int, timestep: float) -> None:
         """Make `count` wearers who have felt nothing yet, and who attend to so many `frames`."""
         self.is_used = frames > 0
-        self._timing_error = TIMING_ERROR_S / timestep
         self.packed = ExpectationArrays(
             torque=np.zeros((count, coordinates)),
             memory=np.zeros((count, frames, round(LONGEST_STRIDE_S / timestep)), np.float32),
             recent=np.zeros((count, round(FELT_AFTER_S / timestep), frames, 3), np.float32),
-            legs=np.zeros((count, 2, 5), int),
-            next_error=np.zeros((count, 2), int),
+            legs=np.zeros((count, 2, 4), int),
+            errors=np.zeros((count, 2, 2)),
             foresight=np.zeros(()),
             shortest_swing=round(SHORTEST_SWING_S / timestep),
         )
 
     def draw_errors(self, normal: np.ndarray) -> None:
         """Set the error in timing of any stride that begins next, from standard normal numbers (walker, side)."""
-        self.packed.next_error[:] = np.rint(normal * self._timing_error)
+        self.packed.errors[..., NEXT_STRIDE] = TIMING_ERROR * normal
 
     def reset(self, ids: np.ndarray) -> None:
         """Make these wearers forget all that they have felt, for a new episode."""
@@ -92,7 +93,7 @@ class Expectation:
 
     def arrays(self) -> Arrays:
         """Return the live arrays that a checkpoint stores, under their stored names."""
-        names = ("torque", "memory", "recent", "legs", "next_error") if self.is_used else ()
+        names = ("torque", "memory", "recent", "legs", "errors") if self.is_used else ()
         return {name: getattr(self.packed, name) for name in names}
 
 
@@ -130,7 +131,8 @@ def expect(arrays: ExpectationArrays, frames: FrameArrays, feet: np.ndarray, row
             memory[row, frame, felt_place] += rate * (felt - memory[row, frame, felt_place])
 
         place = legs[row, side, SINCE_STRIKE]
-        judged_place = max(place + legs[row, side, TIMING_ERROR], 0)
+        ticks_since_strike = place + recent.shape[1]  # the leg's clock started only when the strike was felt
+        judged_place = max(place + round(ticks_since_strike * arrays.errors[row, side, THIS_STRIDE]), 0)
         recalled = memory[row, frame, judged_place] if judged_place < memory.shape[2] else 0.0
         true_torque = frames.state[row, frame, TORQUE]
         recent[row, slot, frame, FELT] = true_torque
@@ -147,7 +149,7 @@ def _keep_time(arrays: ExpectationArrays, row: int, side: int, on_floor: bool) -
     legs[row, side, SINCE_STRIKE] += 1
     if legs[row, side, UNTIL_FELT] == 1:
         legs[row, side, SINCE_STRIKE] = 0
-        legs[row, side, TIMING_ERROR] = arrays.next_error[row, side]
+        arrays.errors[row, side, THIS_STRIDE] = arrays.errors[row, side, NEXT_STRIDE]
         legs[row, side, STRIDES] += 1
     legs[row, side, UNTIL_FELT] = max(legs[row, side, UNTIL_FELT] - 1, 0)
     if on_floor and legs[row, side, IN_AIR] >= arrays.shortest_swing:

@@ -20,6 +20,8 @@ TURN_RADIUS_M = 0.4
 """The metres of height that count for as much as a radian of turn in `trajectory`."""
 PELVIS_SHARE = 0.3
 """How much the pelvis's tilt counts in `posture`, beside the trunk's."""
+LANDING_SHARES = (0.2, 1.0, 1.0)
+"""How much a foot's forward, sideways and vertical speeds count in `landing`."""
 LIMIT_MARGIN_RAD = 0.05
 """A joint is charged from this near the end of its range."""
 STANDING_W_KG = 4.5
@@ -167,6 +169,17 @@ def impact(state: State) -> np.ndarray:
     return (state.support - state.previous.support) ** 2
 
 
+def landing(state: State) -> np.ndarray:
+    """Return the squared speed of any ankle whose foot has met the floor since the walker's last step, in (m/s)².
+
+    Forward speed counts for less, since the ankle rolls on over the heel. The floor takes a hard landing's energy, but
+    `energy` charges for that only later, when the walker makes up the lost speed.
+    """
+    has_landed = (state.foot_heights < 0) & (state.previous.feet[..., 3] >= 0)
+    velocity = (state.physics.feet[..., :3] - state.previous.feet[..., :3]) / state.period
+    return (has_landed * (velocity**2 @ LANDING_SHARES)).sum(1)
+
+
 def joint_limits(state: State) -> np.ndarray:
     """Return how near the joints are to the ends of their ranges. Each costs 1 at an end, and more beyond it."""
     low, high = state.body.coordinate_ranges
@@ -202,6 +215,7 @@ REWARD_TERMS = (
     RewardTerm("energy", energy),
     RewardTerm("action_rate", action_rate),
     RewardTerm("impact", impact),
+    RewardTerm("landing", landing),
     RewardTerm("joint_limits", joint_limits),
     RewardTerm("device_torque", device_torque),
     RewardTerm("device_rate", device_rate),

@@ -99,6 +99,8 @@ class Previous:
     """The pelvis's vertical velocity, in m/s."""
     support: np.ndarray
     """The pelvis's vertical acceleration, in g."""
+    feet: np.ndarray
+    """(walker, side, 4): each ankle's x, y and z in the world, and then its sole's height, in m."""
 
 
 class Command(Protocol):

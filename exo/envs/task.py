@@ -18,6 +18,7 @@ from exo.envs.terminations import diverged, fell, tracking_error
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError
 from exo.motion.reference import Reference
+from exo.motion.stepping import ACCELERATION_M_S2
 
 END_REASONS = ("diverged", "fell", "tracking_error", "time_out", "clip_end")
 """The names of the built-in ways in which an episode can end."""
@@ -69,6 +70,11 @@ class Task:
         return self.demands.variety if self.reference.gaits else 0.0
 
     @property
+    def from_standing(self) -> bool:
+        """Whether episodes start from standing. A recorded motion has no standing to start from."""
+        return self.demands.from_standing and bool(self.reference.gaits)
+
+    @property
     def sizes_vary(self) -> bool:
         """Whether the walkers of a batch can differ in size from the body."""
         return self.population.examined or bool(self.variety and self.walker.size_spread)
@@ -117,6 +123,10 @@ class Task:
     def period(self, agent: str) -> float:
         """Return the seconds between an agent's actions."""
         return self.periods[agent] * self.walker.timestep
+
+    def setting_off_s(self, speed_m_s: float) -> float:
+        """Return the seconds from an episode's start until the walker is asked for all of this speed."""
+        return speed_m_s / ACCELERATION_M_S2 if self.from_standing else 0.0
 
     def ticks(self, seconds: float) -> int:
         """Return the whole number of physics steps that is nearest to this time, and at least one."""

@@ -2,7 +2,7 @@
 
 A preset has policies of its own. Any other patient has the general ones of their body, which were trained on a
 population: `clinic` for the former body, and `easy` for the rigid one. The recipe decides the body, as in training,
-but a patient who has no policies on the everyday body walks in the former one.
+but a patient who has no policies on the everyday body walks in the former one, or imitates in the rigid one.
 """
 
 import warnings
@@ -19,11 +19,12 @@ from exo.errors import ExoError
 from exo.evaluation.advice import training_command
 from exo.evaluation.quick_answer import as_at_the_clinic, warn_if_outside
 from exo.setup.models import load_model
-from exo.setup.policies import Policies, bundle_path
+from exo.setup.policies import Policies, bundle_path, walker_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 
-ON_THE_FORMER_BODY = "since the bundled policies for this patient have the former body"
+CHOOSE_THE_BUNDLE = ("model_changes", "recipe", "reward", "body")
+"""The settings that decide which policies a model has, beside its name."""
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,25 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
         changes: The evaluation's other settings, by dotted name. They are not yet applied to the setup.
         external_walker: Whether a walker that was trained elsewhere takes the place of ours.
     """
-    flags = {"model_changes": asked.model_changes, "recipe": asked.recipe, "reward": asked.reward, **changes}
+    flags = {name: getattr(asked, name) for name in CHOOSE_THE_BUNDLE} | dict(changes)
     advice = f"Train one: {training_command(None, asked.model, flags)}"
     setup = resolve(asked)
     model = setup.model.weakened(parse_pairs("f0", Config(f0=changes.get("f0", ())).f0))
     kind = model.body.kind
+    imitates = setup.config.gait == "recorded"
     has_own_policies = asked.model in preset_files() and bundle_path(asked.model, "unassisted", kind).is_file()
-    if kind == "everyday" and model.impaired and not (has_own_policies or external_walker):
-        if setup.config.recipe not in FORMER_RECIPES or model.body.unscaled_digest != benjasim_body().digest:
+    if kind == "everyday":
+        has_own_policies = has_own_policies and not imitates
+        lacks_policies = model.impaired and not (has_own_policies or external_walker)
+        was_trained_in_gymnasium = imitates and external_walker  # where the tasks that imitate have the rigid body
+        may_change_body = not asked.body and model.body.unscaled_digest == benjasim_body().digest
+        if may_change_body and (lacks_policies or was_trained_in_gymnasium):
+            if imitates:
+                return find_bundle(replace(asked, body="rigid"), changes, external_walker)
+            if setup.config.recipe in FORMER_RECIPES:
+                return _on_the_former_body(asked, setup, changes)
+        if lacks_policies:
             raise ExoError(f"No bundled policy was trained for {asked.model} by this recipe and body. {advice}")
-        bundle = find_bundle(replace(asked, recipe=FORMER_RECIPES[setup.config.recipe]), changes, external_walker)
-        sources = replace(bundle.setup.sources, recipe=ON_THE_FORMER_BODY, given=setup.sources.given)
-        return replace(bundle, setup=replace(bundle.setup, sources=sources))
     if setup.reference.gaits and kind == "rigid" and not external_walker:
         raise ExoError(f"The bundled policies of {asked.model} imitate one walk, at its own speed. {advice}")
     if not setup.reference.gaits and (changes.get("task.speed") or changes.get("task.cadence")):
@@ -78,8 +86,18 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
     else:
         conditions = setup.conditions if knows_the_device else setup.conditions[:2]
     paths = {condition: bundle_path(preset, condition, kind, asked.like_myoleg) for condition in conditions}
+    if preset == HEALTHY and not asked.like_myoleg:
+        paths["healthy"] = walker_path(kind, setup.config.gait)
     policies = {condition: Policies.load(path) for condition, path in paths.items() if path.is_file()}
     return Bundle(setup, policies, preset == asked.model and not asked.model_changes)
+
+
+def _on_the_former_body(asked: Config, setup: Setup, changes: Mapping[str, Any]) -> Bundle:
+    """Return the bundle of the former body's recipe that stands for the setup's own."""
+    bundle = find_bundle(replace(asked, recipe=FORMER_RECIPES[setup.config.recipe or ""]), changes, False)
+    reason = "since the bundled policies for this patient have the former body"
+    sources = replace(bundle.setup.sources, recipe=reason, given=setup.sources.given)
+    return replace(bundle, setup=replace(bundle.setup, sources=sources))
 
 
 def _nearest_preset(model: Model, external_walker: bool, advice: str) -> str:

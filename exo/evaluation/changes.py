@@ -20,6 +20,7 @@ from exo.setup.setup import Setup
 CHANGEABLE = (
     "recipe",
     "reward",
+    "body",
     "reward_weights",
     "f0",
     "model_changes",

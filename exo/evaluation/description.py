@@ -121,7 +121,7 @@ def _of_task(trained: Trained, env: WalkingEnv, patients: Patient) -> dict[str, 
         "reference_speed": speed_m_s,
         "stride_s": 2 * 60 / steps_a_minute if reference.gaits else reference.duration,
     }
-    if config.task.from_standing and reference.gaits:  # a recorded motion has no standing to start from
+    if env.task.from_standing:
         metadata["from_standing"] = True
     if reference.flight:
         metadata["reference_flight"] = reference.flight

@@ -4,7 +4,6 @@ import shutil
 import warnings
 from pathlib import Path
 
-from exo.envs.commands import ACCELERATION_M_S2
 from exo.errors import ExoError
 from exo.setup.setup import Setup
 
@@ -19,12 +18,11 @@ def settling_s(setup: Setup, speed_m_s: float | None = None) -> float:
     A start from standing adds the time to reach that speed. A clinic's patients each have a walk of their own, which
     is judged with its start.
     """
-    task = setup.config.task
-    if not (task.from_standing and setup.reference.gaits) or setup.model.draws_exams:
+    if setup.model.draws_exams:
         return SETTLING_S
     if speed_m_s is None:
-        speed_m_s = task.speeds[0] if task.speeds else setup.reference.speed
-    return round(SETTLING_S + speed_m_s / ACCELERATION_M_S2, 1)
+        speed_m_s = next(iter(setup.config.task.speeds), setup.reference.speed)
+    return round(SETTLING_S + setup.task("healthy").setting_off_s(speed_m_s), 1)
 
 
 def check_evaluation(setup: Setup, folder: Path, seeds: int) -> None:

@@ -72,7 +72,9 @@ def evaluate_run(
     options |= {f"evaluation.{name}": options.pop(name) for name in vars(EvaluationConfig()) if name in options}
     model_on_myoleg = simulator == "myosuite" and options.get("model")
     if model_on_myoleg and not (options.get("recipe") or options.get("reward")):
-        options["recipe"] = "imitate"  # MyoLeg is the rigid body's source
+        options["recipe"] = "imitate"
+    if model_on_myoleg and not options.get("body"):
+        options["body"] = "rigid"  # MyoLeg is its source
     copies = policies == "like_myoleg"
     if policies == "auto" and model_on_myoleg:
         copies = has_myoleg_copies(options["model"])

@@ -14,7 +14,7 @@ from exo.config.changes import as_changes
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError, unknown
 from exo.evaluation.advice import command_to_practise, training_command
-from exo.evaluation.bundled import find_bundle
+from exo.evaluation.bundled import CHOOSE_THE_BUNDLE, find_bundle
 from exo.evaluation.changes import CHANGEABLE, under_changes
 from exo.recording.config import LISTS_AS_TABLES
 from exo.recording.episodes import CONDITIONS
@@ -118,7 +118,7 @@ def open_trained(
 
     with noting() as warned:
         if run is None:
-            of_model = {name: changes.pop(name) for name in ("model_changes", "recipe", "reward") if name in changes}
+            of_model = {name: changes.pop(name) for name in CHOOSE_THE_BUNDLE if name in changes}
             bundle = find_bundle(
                 Config(str(model), like_myoleg=like_myoleg, **of_model), changes, bool(external_walker)
             )
@@ -129,6 +129,8 @@ def open_trained(
                 raise ExoError(f"{run} keeps its own model. Change the keys of a --model, or give --f0.")
             opened = load_run(run)
             as_trained, by_seed = _of_run(opened)
+            if changes.pop("body", as_trained.config.body) != as_trained.config.body:
+                raise ExoError(f"{run} keeps its own body, the {as_trained.config.body} one. Leave out --body.")
             lacking = edited_files(opened.folder)
         if external_walker:
             by_seed = [_for_an_external_walker(by_seed[0])]

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from exo.body.body import sideless
-from exo.envs.commands import ACCELERATION_M_S2
 from exo.export.agent import Agent
 from exo.export.postures import Postures
 
@@ -128,8 +127,7 @@ def _record_walk(agent: Agent) -> np.ndarray:
     """
     env = agent.env
     env.restart(0)
-    stands_first = env.task.demands.from_standing and env.task.reference.gaits
-    setting_off_s = env.episodes.demands.speed().max() / ACCELERATION_M_S2 if stands_first else 0.0
+    setting_off_s = env.task.setting_off_s(env.episodes.demands.speed().max())
     first_tick = round(setting_off_s / env.task.walker.timestep)
     readings = []
     while env.tick < first_tick + env.task.ticks(WALK_S):

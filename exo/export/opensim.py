@@ -17,6 +17,7 @@ from exo.body.patients import by_key
 from exo.config.motion import PELVIS_ANGLES, PELVIS_POSITION
 from exo.device.device import Device
 from exo.device.hardware import fit_hardware
+from exo.config.motion import PASSIVE_JOINTS
 from exo.errors import ExoError, reworded
 from exo.evaluation.episode import Episode
 from exo.export.osim_model import opensim_model
@@ -55,7 +56,7 @@ def caveats(body: Body) -> list[str]:
             f"model.osim leaves out the passive tissue at {', '.join(spanning)} that spans a second joint too, so the "
             "joint loads lack it. joint_moments.sto and inverse dynamics include its moment."
         )
-    if toes := [name for name in body.coordinate_names if sideless(name) == "mtp_angle"]:
+    if toes := [name for name in body.coordinate_names if sideless(name) in PASSIVE_JOINTS]:
         sentences.append(
             f"All the ground's force acts on the foot, so ignore OpenSim's moments and loads at {', '.join(toes)}."
         )

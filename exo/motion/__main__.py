@@ -63,7 +63,7 @@ def main(argv: list[str]) -> None:
     from exo.motion.reading.formats import read_motion
     from exo.setup.models import load_model
 
-    body = load_model(arguments.model, "rigid").body
+    body = load_model(arguments.model).body
     motion = read_motion(arguments.file, arguments.motion)
     table = motion_table(motion)
     peaks = ", ".join(f"{name} {table[name].max():.1f}°" for name in table if name.startswith("knee"))

@@ -68,13 +68,12 @@ def prior_for(body: Body) -> Prior:
     return read_toml(folder / "gait_prior.toml")
 
 
-def walking_prior(body: Body, prior: Prior | None = None) -> Reference:
+def walking_prior(body: Body) -> Reference:
     """Return the generic walk, scaled to `body`. Its cycle starts at right heel strike.
 
-    Its `gaits` hold every stride length, and its `frames` the gait of the usual walking speed. The default `prior` is
-    the body's own.
+    Its `gaits` hold every stride length, and its `frames` the gait of the usual walking speed.
     """
-    prior = prior or prior_for(body)
+    prior = prior_for(body)
     figure = Figure(body)
     length_scale = body.size.length
     unscaled_duration = STRIDE_SECONDS_TIMES_CADENCE / float(usual_cadence(USUAL_M_S))
@@ -146,7 +145,7 @@ def _angles_deg(prior: Prior, pace: Pace, slope_deg: float) -> Curves:
         shortest = _added(standing, _curves(prior["on_the_spot"]))
     full = _curves(prior["landmarks"], pace.towards_fast)
     if slope_deg:
-        full = _added(full, _curves(prior["uphill" if slope_deg > 0 else "downhill"]))
+        full = _added(full, _curves(prior["uphill" if slope_deg > 0 else "downhill"], pace.towards_fast))
         shortest = _added(shortest, {"ankle_angle": slope_deg})
     curves = _blended(shortest, full, pace.fullness)
     curves |= {name: -curves[pelvis_angle] for name, pelvis_angle in COUNTER_ROTATIONS.items()}

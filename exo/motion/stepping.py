@@ -8,6 +8,8 @@ USUAL_CADENCE = 109.0
 """Steps a minute at the usual speed, from Browning et al. (2007)."""
 SLOWEST_M_S = 0.4
 """Below this speed the cadence stays the same, and only the steps shorten."""
+ACCELERATION_M_S2 = 0.7
+"""How quickly the wanted speed follows a change in the one that is asked for."""
 
 
 def usual_cadence(speed: np.ndarray | float, size: np.ndarray | float = 1.0) -> np.ndarray:

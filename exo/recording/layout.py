@@ -38,6 +38,8 @@ class Layout:
         """The folder that holds a folder for each stage."""
         self.plan = self.checkpoints / "plan.json"
         """The stages and their budgets. An evaluation has none."""
+        self.start = self.checkpoints / "start.safetensors"
+        """The walker that a `healthy` stage starts from."""
         self.training = folder / "training.csv"
         """A row for each update of each stage."""
 
@@ -86,12 +88,6 @@ class Layout:
     def best(self, condition: str) -> Path:
         """Return the file of a condition's best policies, which are those that are evaluated."""
         return self.stage(condition) / "best.safetensors"
-
-    def start(self, stage: str) -> Path:
-        """Return the file of the walker that a stage starts from. For all but `healthy`, it is the best healthy one."""
-        if stage == "healthy":
-            return self.checkpoints / "start.safetensors"
-        return self.best("healthy")
 
     def controller(self, suffix: str = ".safetensors") -> Path:
         """Return the run's copy of an exo agent that was trained elsewhere, and that it uses unchanged."""

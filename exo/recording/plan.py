@@ -1,8 +1,8 @@
 """A run's plan, as `plan.json` stores it: which stages the run trains, and for how long.
 
-A stage is the training of one condition. The `healthy` stage, if there is one, comes first. The others each start
-from the healthy walker and train equally long, so that they can be compared. A sample is one step of the walker in
-one body, and an update is one round of collecting samples and learning from them.
+A stage is the training of one condition. The compared stages each start from one healthy walker and train equally
+long. A `healthy` stage either comes first, and trains that walker, or is among them. A sample is one step of the walker
+in one body, and an update is one round of collecting samples and learning from them.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -13,7 +13,7 @@ from exo.files import read_json, write_json
 from exo.recording.layout import Layout
 from exo.recording.manifest import how_to_remake
 
-FORMAT = 1
+FORMAT = 2
 """The version of the format that is written, and the newest that can be read."""
 
 
@@ -35,18 +35,30 @@ class Plan:
     """Each stage's budget, by the name of its condition."""
     update_samples: int
     """The number of samples in one update."""
+    control_practises: bool = False
+    """Whether the `healthy` stage is among the compared ones. It never is in format 1."""
+
+    @property
+    def healthy_first(self) -> bool:
+        """Whether there is a `healthy` stage that trains the walker which the others start from."""
+        return "healthy" in self.stages and not self.control_practises
 
     @property
     def samples(self) -> int:
         """The samples that lie behind each compared condition: those of the healthy stage, and then its own."""
-        healthy_updates = self.stages["healthy"].updates if "healthy" in self.stages else 0
+        healthy_updates = self.stages["healthy"].updates if self.healthy_first else 0
         later_updates = max((self.stages[name].updates for name in self.compared), default=0)
         return (healthy_updates + later_updates) * self.update_samples
 
     @property
     def compared(self) -> list[str]:
         """The names of the stages that train equally long from the healthy walker."""
-        return [stage for stage in self.stages if stage != "healthy"]
+        return [stage for stage in self.stages if stage != "healthy" or self.control_practises]
+
+    def start_of(self, run: Path, stage: str) -> Path:
+        """Return the file, in a run's folder, of the walker that a stage starts from."""
+        paths = Layout(run)
+        return paths.start if stage == "healthy" or self.control_practises else paths.best("healthy")
 
     def extended(self, samples: int) -> "Plan":
         """Return the plan with its `samples` raised to this many, rounded down to whole updates.
@@ -74,6 +86,12 @@ class Plan:
         stored = read_json(path, FORMAT)
         try:
             stages = {stage: Budget(**budget) for stage, budget in stored["stages"].items()}
-            return cls(stages, stored["update_samples"])
+            return cls(stages, stored["update_samples"], stored.get("control_practises", False))
         except (KeyError, TypeError, AttributeError) as error:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
+
+
+def shared_walker(run: Path) -> Path:
+    """Return the file of the healthy walker that a run's compared conditions start from, or would if it had any."""
+    paths = Layout(run)
+    return paths.start if paths.plan.is_file() and Plan.load(run).control_practises else paths.best("healthy")

@@ -4,12 +4,12 @@ The first of these that applies names it:
 
 1. `--recipe`, or a `--reward` other than `natural`.
 2. The `recipe` key of the model's file.
-3. The kind of model: a population with families has `clinic`, and a body that can only be rigid has `imitate`.
+3. The kind of model: a population with families has `clinic`, and the rigid body, if the model names it, `imitate`.
 4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
 5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies. A former first walker keeps its body.
 
-In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. `--reward natural` takes the form
-of each that has the natural reward.
+In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates has the
+rigid body if `--body`, the model or the first walker has, or for a copy of MyoLeg.
 """
 
 import warnings
@@ -25,7 +25,7 @@ from exo.body.model import Model
 from exo.body.presets import CLINIC, benjasim_body
 from exo.config import Config, Hints
 from exo.config.layers import layered
-from exo.config.recipes import DEFAULT_RECIPE, RECIPES_OF_REWARDS, Recipe
+from exo.config.recipes import DEFAULT_RECIPE, FORMER_RECIPES, RECIPES_OF_REWARDS, RIGID_RECIPE, Recipe
 from exo.config.settings import flattened
 from exo.errors import ExoError, unknown
 from exo.motion.reference import Reference
@@ -57,20 +57,27 @@ class Choice:
 
 def choose(asked: Config, files: Files) -> Choice:
     """Return the recipe for what the user asked, by the rules at the top of this file."""
+    first_body = asked.body or _body_of_first_walker(asked)
+    is_rigid = first_body == "rigid" or asked.like_myoleg
+
+    def recipe_named(name: str) -> Recipe:
+        return files.recipe(name).for_the_rigid_body() if is_rigid else files.recipe(name)
+
     named = recipe_asked_for(asked.recipe, asked.reward, files)
-    name, reason = named or _for_another_body(asked) or (DEFAULT_RECIPE, "the default")
-    config = layered(files.recipe(name), {}, asked)
+    name, reason = named or _implied(asked, first_body) or (DEFAULT_RECIPE, "the default")
+    config = layered(recipe_named(name), {}, asked)
     model = files.model(config)
+    is_rigid = is_rigid or not model.body.everyday
 
     if not named and model.recipe and asked.reward in (None, files.recipe(model.recipe).settings["reward"]):
         named = name, reason = model.recipe, "which the model names"
         with warnings.catch_warnings(action="ignore"):  # it has just been read, perhaps on the other body
-            model = files.model(layered(files.recipe(name), {}, asked))
+            model = files.model(layered(recipe_named(name), {}, asked))
     elif not named and model.draws_exams:
-        name, reason = "clinic_former" if config.body == "former" else "clinic", "for a clinic's patients"
-    elif not named and config.body != "rigid" and not model.body.everyday:
-        name, reason = "walk_rigid" if asked.reward else "imitate", "for this model's rigid body"
-    config = layered(files.recipe(name), {}, asked)
+        name, reason = FORMER_RECIPES[CLINIC] if config.body == "former" else CLINIC, "for a clinic's patients"
+    elif not named and name != "imitate" and config.body != "rigid" and not model.body.everyday:
+        name, reason = RIGID_RECIPE if asked.reward else "imitate", "for this model's rigid body"
+    config = layered(recipe_named(name), {}, asked)
     if config.body != "rigid" and not model.body.everyday:
         raise ExoError(
             f"The recipe {name} is for the everyday body, and that of {model.name} can only be rigid. Use walk_rigid "
@@ -79,9 +86,13 @@ def choose(asked: Config, files: Files) -> Choice:
 
     reference, notes = files.reference(config, model)
     if not named and name in (DEFAULT_RECIPE, "imitate") and (kind := kind_of_motion(reference, model.body)):
-        name = kind if name == "imitate" else f"{kind}_everyday"
-        reason = f"since the motion is {MOTIONS_IN_WORDS[kind]}"
-    return Choice(files.recipe(name), reason, model, reference, notes)
+        if name == DEFAULT_RECIPE:
+            raise ExoError(
+                f"The motion is {MOTIONS_IN_WORDS[kind]}, and the natural reward is for an upright walk. Leave out "
+                "--reward, and the same body imitates it."
+            )
+        name, reason = kind, f"since the motion is {MOTIONS_IN_WORDS[kind]}"
+    return Choice(recipe_named(name), reason, model, reference, notes)
 
 
 def recipe_asked_for(recipe: str | None, reward: str | None, files: Files) -> tuple[str, str] | None:
@@ -107,7 +118,8 @@ def with_asked_recipe(setup: Setup, recipe: str | None, reward: str | None) -> S
         return setup
     files = Files()
     name, reason = recipe_asked_for(recipe, reward, files) or (DEFAULT_RECIPE, "as given")
-    return setup.with_recipe(files.recipe(name), reason)
+    asked = files.recipe(name)
+    return setup.with_recipe(asked.for_the_rigid_body() if setup.config.body == "rigid" else asked, reason)
 
 
 def kind_of_motion(reference: Reference, body: Body) -> str | None:
@@ -128,26 +140,30 @@ def settings_of_walker(start: str) -> Mapping[str, Any]:
     return flattened(read_run_config(load_run(start).folder)[0])
 
 
-def _starts_on_the_former_body(asked: Config) -> bool:
-    """Return whether the first walker that the user named learnt on the former body. It knows no other."""
+def _body_of_first_walker(asked: Config) -> str | None:
+    """Return the `Body.kind` that the first walker learnt on, if the user named one. It knows no other."""
     if not asked.start:
-        return asked.bundled_start == CLINIC
-    return settings_of_walker(asked.start).get("body") in ("former", benjasim_body("former").digest)
+        return "former" if asked.bundled_start == CLINIC else None
+    if not asked.start.endswith(".safetensors"):
+        return settings_of_walker(asked.start)["body"]
+    walker = Policies.load(Path(asked.start).expanduser())
+    if not any(name.startswith("earlier_action.") for name in walker.inputs["walker"]):  # every other body reads it
+        return "rigid"
+    return "former" if walker.settings.get("body") == benjasim_body("former").digest else "everyday"
 
 
-def _for_another_body(asked: Config) -> tuple[str, str] | None:
-    """Return a recipe of the rigid or the former body and the reason, if something that the user gave calls for one."""
+def _implied(asked: Config, first_body: str | None) -> tuple[str, str] | None:
+    """Return another recipe than the default and the reason, if something that the user gave calls for one."""
     if asked.like_myoleg:
-        return "walk_rigid" if asked.reward else "imitate", "for a body like MyoLeg"
+        return RIGID_RECIPE if asked.reward else "imitate", "for a body like MyoLeg"
     if asked.reward != "natural":
         if asked.reference or asked.motion != Hints():
             return "imitate", "for a recorded motion"
         if asked.start and settings_of_walker(asked.start).get("reward") != "natural":
             return "imitate", "since the first walker imitates"
     if asked.body == "rigid":
-        return "walk_rigid", "for the rigid body"
-    if asked.body == "former":
-        return "walk_former", "for the former body"
-    if not asked.body and _starts_on_the_former_body(asked):
-        return "walk_former", "since the first walker has the former body"
+        return RIGID_RECIPE, "for the rigid body"
+    if first_body == "former":
+        reason = "for the former body" if asked.body else "since the first walker has the former body"
+        return FORMER_RECIPES[DEFAULT_RECIPE], reason
     return None

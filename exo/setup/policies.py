@@ -36,9 +36,18 @@ def bundle_path(model: str, condition: str, kind: str, like_myoleg: bool = False
     return benjasim_folder(kind) / "policies" / name
 
 
-def bundled_walker(kind: str) -> "Policies":
-    """Return benjaSIM's healthy walker, of the body of this `Body.kind`."""
-    return Policies.load(bundle_path(HEALTHY, "healthy", kind))
+def walker_path(kind: str, gait: str = "any_speed") -> Path:
+    """Return the file of benjaSIM's healthy walker, for a `Body.kind` and a recipe's `gait`.
+
+    The everyday body has two: one walks at any speed, and one imitates. Each other body has one.
+    """
+    imitates = kind == "everyday" and gait == "recorded"
+    return bundle_path(HEALTHY, "imitating" if imitates else "healthy", kind)
+
+
+def bundled_walker(kind: str, gait: str = "any_speed") -> "Policies":
+    """Return the walker in the file of `walker_path`."""
+    return Policies.load(walker_path(kind, gait))
 
 
 class GuardedAgent(MlpPolicy):

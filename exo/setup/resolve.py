@@ -13,6 +13,7 @@ from exo.body.model import Model
 from exo.body.presets import CLINIC, GENERAL, HEALTHY
 from exo.config import Config
 from exo.config.layers import Sources, layered, open_settings
+from exo.config.recipes import Recipe
 from exo.config.settings import changed, flattened
 from exo.config.tables import is_device_file
 from exo.errors import ExoError, reworded
@@ -59,10 +60,10 @@ def resolve(asked: Config, files: Files | None = None) -> Setup:
     return setup
 
 
-def recipe_for(asked: Config) -> str:
-    """Return the name of the recipe that `resolve` would choose. It warns of nothing, and runs no user's code."""
+def recipe_for(asked: Config) -> Recipe:
+    """Return the recipe that `resolve` would choose. It warns of nothing, and runs no user's code."""
     with warnings.catch_warnings(action="ignore"):
-        return choose(_naming_a_population(asked), Files()).recipe.name
+        return choose(_naming_a_population(asked), Files()).recipe
 
 
 def settings_of_model(model: Model, reference: Reference) -> dict[str, Any]:

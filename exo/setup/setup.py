@@ -222,6 +222,9 @@ class Setup:
         agent = config.exo
         if condition == "zero_torque" and self.model.draws_exams:
             agent = replace(agent, frames=1)  # nothing reads its long history, which would only cost time
+        demands = config.task
+        if config.from_scratch and condition == "healthy" and demands.variety:
+            demands = replace(demands, variety=max(demands.variety, config.curriculum.scratch_variety))
         terms = self.terms
         # A weight that the user gives under the name of a term of their own is that term's, and no built-in one's.
         names = {term.name for term in terms if isinstance(term, RewardTerm)}
@@ -234,7 +237,7 @@ class Setup:
             walker=config.walker,
             device={"zero_torque": self.device.switched_off(), "assisted": self.device}.get(condition),
             reward=reward_of(built_in_weights, config.reward_shape),
-            demands=config.task,
+            demands=demands,
             agent=agent,
             curriculum=config.curriculum,
             load=self.model.load,

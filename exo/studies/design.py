@@ -221,11 +221,15 @@ def _cells_of(part: Part, case: Case, code: NamedCode, defaults: Mapping[str, An
 
 
 def _on_the_former_body(changes: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a case's changes with the former body's recipe, if they come to the everyday one's by default."""
-    if changes.keys() & {"recipe", "body"}:
+    """Return a case's changes with the former body's recipe or the rigid body, where it now has the everyday body."""
+    if "body" in changes:
         return changes
     recipe = recipe_for(varied(Config(), overlaid(defaults, changes)))
-    return changes | {"recipe": FORMER_RECIPES[recipe]} if recipe in FORMER_RECIPES else changes
+    if recipe.imitates:
+        return changes | {"body": "rigid"}
+    if recipe.name in FORMER_RECIPES and "recipe" not in changes:
+        return changes | {"recipe": FORMER_RECIPES[recipe.name]}
+    return changes
 
 
 def _to_train(part: Part, changes: Mapping[str, Any], code: NamedCode) -> Config:
@@ -289,7 +293,7 @@ def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list
     for of_seed in _each_seed(part, case, setup):
         walker: Training | Policies | None = start
         for stage, budget in plan.stages.items():
-            if stage in ("healthy", condition):
+            if stage == condition or (stage == "healthy" and plan.healthy_first):
                 walker = Training(of_seed, stage, Plan({stage: budget}, plan.update_samples), walker)
         if case.bundled_seed and not evaluations and not config.samples:
             bundled = bundle_path(config.model, condition, setup.model.body.kind)

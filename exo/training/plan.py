@@ -1,7 +1,8 @@
 """Which stages a run trains, for how long, and from which walker.
 
 The compared conditions all start from one healthy walker. A `healthy` stage trains that walker first, if the run's
-task is new to it.
+task is new to it. If not, a walker that has learnt many tasks still gains by practising one, so the healthy control
+practises beside the other conditions, for as long.
 """
 
 import warnings
@@ -13,8 +14,7 @@ from exo.config import Config
 from exo.config.recipes import FORMER_RECIPES, RECIPES_OF_REWARDS, load_recipe
 from exo.config.settings import changed
 from exo.errors import ExoError
-from exo.recording.layout import Layout
-from exo.recording.plan import Budget, Plan
+from exo.recording.plan import Budget, Plan, shared_walker
 from exo.recording.run import load_run
 from exo.rl.policy import hidden_sizes
 from exo.setup.policies import Policies, bundle_path, bundled_walker
@@ -26,16 +26,17 @@ SAME_SIZE = 0.1
 """The share by which a body may be shorter or taller before its walker must practise. Its delays do not scale."""
 
 
-def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
+def make_plan(setup: Setup, for_a_search: bool = False) -> Plan:
     """Return the stages that a run trains, with the settings' `samples` shared out as the recipe's budgets are.
 
-    Without `learn_traits`, a patient's mass, tempo, slope or push calls for no healthy stage.
+    A search tunes one stage, so `for_a_search` a patient's mass, tempo, slope or push calls for no healthy one, and the
+    control does not practise.
     """
     config, budget = setup.config, setup.config.budget
     compared = [name for name in setup.conditions[1:] if name == "assisted" or not config.frozen_walker]
     if config.from_scratch:
         healthy_samples = budget.scratch
-    elif compared and (config.start or config.frozen_walker or _suits_bundled_walker(setup, learn_traits)):
+    elif compared and (config.start or config.frozen_walker or _suits_bundled_walker(setup, not for_a_search)):
         healthy_samples = 0
     else:
         healthy_samples = budget.healthy
@@ -55,8 +56,9 @@ def make_plan(setup: Setup, learn_traits: bool = True) -> Plan:
     if healthy_samples:
         share = max(1, round(updates * healthy_samples / usual_samples))
         stages["healthy"] = min(share, updates - 1) if compared else updates
-    stages |= dict.fromkeys(compared, updates - stages.get("healthy", 0))
-    return Plan({stage: Budget(count, count) for stage, count in stages.items()}, update_samples)
+    control_practises = not (healthy_samples or for_a_search) and _control_gains_by_practice(setup)
+    stages |= dict.fromkeys(setup.conditions if control_practises else compared, updates - stages.get("healthy", 0))
+    return Plan({stage: Budget(count, count) for stage, count in stages.items()}, update_samples, control_practises)
 
 
 def starting_walker(setup: Setup) -> Policies | None:
@@ -70,11 +72,11 @@ def starting_walker(setup: Setup) -> Policies | None:
             raise ExoError(f"{config.start} holds no walker with its critic. Give a best.safetensors of a run.")
     elif config.start:
         run = load_run(config.start).folder
-        start = with_settings(Policies.load(Layout(run).best("healthy")), Setup.load(run), "healthy")
+        start = with_settings(Policies.load(shared_walker(run)), Setup.load(run), "healthy")
     elif config.bundled_start == CLINIC:
         start = Policies.load(bundle_path(CLINIC, "start", "former"))
     else:
-        start = bundled_walker(setup.model.body.kind)
+        start = bundled_walker(setup.model.body.kind, config.gait)
 
     widths = hidden_sizes(under("actor", start.weights["walker"]))
     new_exo_agent = config.exo.worn == "yes" and config.controller == "learned" and setup.device.motors
@@ -98,11 +100,19 @@ def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:
         )
 
 
+def _control_gains_by_practice(setup: Setup) -> bool:
+    """Return whether one patient's conditions practise a narrower task than their first walker grew up with."""
+    config = setup.config
+    if config.frozen_walker or setup.model.population or not setup.reference.gaits:
+        return False
+    return config.task.variety < config.curriculum.scratch_variety
+
+
 def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
     """Return whether the bundled walker learnt this setup's healthy task, and so needs no healthy stage."""
     if setup.model.wears:  # its control is trained with nothing worn, at this patient's own size and speed
         return False
-    walker = bundled_walker(setup.model.body.kind)
+    walker = bundled_walker(setup.model.body.kind, setup.config.gait)
     excused = [] if learn_traits else ["patient."]
     # A bundled walker may have ended its training on other weights than its recipe's. That is warned of, not relearnt.
     name = RECIPES_OF_REWARDS[walker.settings["reward"]]

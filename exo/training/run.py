@@ -153,7 +153,7 @@ def check_trainable(setup: Setup, start: Policies | None) -> None:
 def _places_of_start(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
     """Return where a run keeps its first walker: for its healthy stage, or else as each untrained condition."""
     if "healthy" in plan.stages:
-        return [Layout(folder).start("healthy")]
+        return [Layout(folder).start]
     return [Layout(folder).best(name) for name in setup.conditions if name not in plan.stages]
 
 
@@ -245,11 +245,11 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
 
 
 def _waves(folders: list[Path], plan: Plan, watched: bool) -> list[list[Job]]:
-    """Return the stages of all seeds in the order that they train: any healthy ones, and then all the others.
+    """Return the stages of all seeds in the order that they train: any that come first, and then the compared ones.
 
     If the run is `watched`, its first seed's stages are filmed.
     """
-    healthy = ["healthy"] if "healthy" in plan.stages else []
+    healthy = ["healthy"] if plan.healthy_first else []
     return [
         [Job(folder, stage, watched and folder == folders[0]) for folder, stage in product(folders, stages)]
         for stages in (healthy, plan.compared)

@@ -70,7 +70,7 @@ class Stage:
         learning = {agent: schedules[agent] for agent in specs if agent not in self.env.policies}
         rollout_s = config.ppo.horizon * specs["walker"].period
         curriculum_speed = 1.0
-        if start and config.curriculum.samples:
+        if config.curriculum.samples:
             curriculum_speed = max(1.0, scheduled * self.update_samples / config.curriculum.samples)
         shared_critics = {"exo": "walker"} if _share_a_critic(self.env, schedules) else {}
         self.runner = Runner(

@@ -22,7 +22,6 @@ from typing import NamedTuple
 
 from exo.config import Config
 from exo.errors import ExoError, LostLearnerError
-from exo.recording.layout import Layout
 from exo.recording.plan import Plan
 from exo.recording.stage_log import StageLog
 from exo.setup.policies import Policies
@@ -207,7 +206,8 @@ class _Turns:
 def _train_stage(job: Job, places: Placing, stopping: Callable[[], bool], advice: str) -> Iterator[Progress]:
     """Train one stage. Whenever a learner dies, a new team goes on from the last checkpoint."""
     setup = Setup.load(job.run)
-    budget = Plan.load(job.run).stages[job.stage]
+    plan = Plan.load(job.run)
+    budget = plan.stages[job.stage]
     log = StageLog(job.run, job.stage)
     from_random_weights = job.stage == "healthy" and setup.config.from_scratch
     if log.saved and places.adjustable:  # with as many learners as it had, it goes on exactly
@@ -215,7 +215,7 @@ def _train_stage(job: Job, places: Placing, stopping: Callable[[], bool], advice
 
     deaths = Counter[int]()  # by the number of updates in the checkpoint that they followed
     while log.updates < budget.updates and not stopping():
-        start = None if from_random_weights else Policies.load(Layout(job.run).start(job.stage))
+        start = None if from_random_weights else Policies.load(plan.start_of(job.run, job.stage))
         order = Order(setup, job.stage, start, budget.scheduled, places.threads)
         try:
             with learners_for(order, places, replacing=bool(deaths)) as learners:

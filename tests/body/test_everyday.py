@@ -22,7 +22,7 @@ FIGURES = read_toml(asset_folder("models") / "benjasim" / "everyday.toml")
 
 
 def test_the_stored_body_is_what_its_figures_build(tmp_path):
-    built = build_everyday(FIGURES)
+    built = build_everyday()
     assert (built.muscle_names, built.tissues) == (BODY.muscle_names, BODY.tissues)
     assert (built.motor_control, built.energy, built.coordinates) == (BODY.motor_control, BODY.energy, BODY.coordinates)
     for array in ("body_mass", "body_ipos", "body_inertia", "geom_pos", "geom_size", "dof_damping", "pair_solref"):

@@ -1,6 +1,6 @@
 """Decide which segment of the walker carries each body of an OpenSim model.
 
-A model may have many more bodies than the walker has segments: toes, a kneecap, a trunk, or the parts of a brace. Each
+A model may have many more bodies than the walker has segments: a kneecap, arms, or the parts of a brace. Each
 goes with the segment that it is most firmly tied to, whether by a joint, a constraint or a bushing.
 """
 
@@ -32,20 +32,20 @@ def bodies_of(component: Any) -> list[str]:
 
 
 def find_carriers(
-    model: Any, segment_by_main_body: dict[str, str], leg_joints: list[str], tie_classes: tuple[str, ...]
+    model: Any, segment_by_main_body: dict[str, str], own_joints: list[str], tie_classes: tuple[str, ...]
 ) -> dict[str, str]:
     """Return the segment that carries each body, by the body's name. It is `GROUND` for a body tied to no segment.
 
     Args:
         model: The OpenSim model.
         segment_by_main_body: Each segment's name, under the name of the one body that is known to belong to it.
-        leg_joints: The paths of the hips, knees and ankles. They part the segments, and so are not ties.
+        own_joints: The paths of the joints that the walker has. They part the segments, and so are not ties.
         tie_classes: Only a component whose class's name ends in one of these is a tie.
     """
     ties = []
     for component in model.getComponentsList():
         class_name = component.getConcreteClassName()
-        if not class_name.endswith(tie_classes) or component.getAbsolutePathString() in leg_joints:
+        if not class_name.endswith(tie_classes) or component.getAbsolutePathString() in own_joints:
             continue
         bodies = bodies_of(component)
         rank = _rank(class_name)

@@ -1,13 +1,16 @@
 """Build the twin of an OpenSim model, and cache it for next time.
 
-The twin is the body that the walker simulates in the model's place: seven segments joined by hinges, and muscles whose
+The twin is the body that the walker simulates in the model's place: segments joined by hinges, and muscles whose
 lengths are polynomials of the joint angles. It is built by these rules:
 
 - Signs are found from the geometry. Ranges are the model's, cut to hip flexion −30° to 120°, adduction −50° to 30°,
   rotation ±40°, knee −10° to 140° and ankle −40° to 30°.
 - The knee is the hinge that best carries the foot through gait. Coupled coordinates, such as a patella's, follow their
   leader while paths are measured.
-- The feet are benjaSIM's spheres, placed by the `calcn` and `toes` bodies, or else by the leg's length.
+- The soles are benjaSIM's spheres, placed by the `calcn` and `toes` bodies, or else by the leg's length. If both feet
+  have a `toes` body, it turns on benjaSIM's passive joint.
+- The lumbar joint keeps its place and its free coordinates, with benjaSIM's range and its trunk's muscles.
+- The senses and the prices of energy are benjaSIM's.
 - MuJoCo's curves are fitted to those of each Millard, Thelen or De Groote-Fregly muscle. Other kinds take Millard's
   defaults. Pennation is folded in at the optimal length.
 - A tendon is a linear spring where the model's is compliant and longer than the fibre, and otherwise rigid.
@@ -31,6 +34,7 @@ from xml.etree import ElementTree
 from platformdirs import user_cache_path
 
 from exo.body.body import GROUP_ACTIONS, GROUPS, Body, Coordinate, sideless
+from exo.body.osim.borrowed import with_borrowed_parts
 from exo.body.osim.muscles import build_muscles, find_sides
 from exo.body.osim.report import describe_fit, describe_left_out, describe_spring, list_under
 from exo.body.osim.segments import build_skeleton
@@ -118,12 +122,12 @@ def _build(subject: Subject) -> tuple[Body, tuple[str, ...]]:
         springs.append(spring)
         dampings[name] = min(max(damping, DAMPING), MAX_DAMPING)
         notes.append(describe_spring(spring, damping))
-    skeleton = build_skeleton(subject, dampings, notes)
+    skeleton, hinges = build_skeleton(subject, dampings, notes)
 
-    coordinates = tuple(map(Coordinate, subject.names, *subject.ranges.T.tolist()))
+    coordinates = tuple(Coordinate(hinge.name, float(hinge.low), float(hinge.high)) for hinge in hinges)
     credit = [f"Derived from the OpenSim model {subject.model.getName()}.", *subject.model.get_credits().split()]
-    body = Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles, tuple(springs))
-    left_out = describe_left_out(subject, left_out_muscles, keeps_springs=bool(springs))
+    body = with_borrowed_parts(Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles, tuple(springs)))
+    left_out = describe_left_out(subject, body, left_out_muscles, keeps_springs=bool(springs))
     fit = describe_fit(subject, body, leg_muscles)
     return body, (*fit, *notes, *left_out, *list_under("Groups with no muscle", empty_groups))
 

@@ -33,7 +33,7 @@ def describe_fit(subject: Subject, body: Body, muscles: list[Any]) -> list[str]:
     Args:
         subject: The OpenSim model.
         body: Its twin.
-        muscles: OpenSim's muscles, in the order of the twin's.
+        muscles: OpenSim's muscles, in the order of the twin's first ones. Any others are benjaSIM's.
     """
     rng = np.random.default_rng(2)  # a seed that the fit did not use, so that these poses are new
     gait_poses = random_poses(subject.gait_ranges, CHECK_POSES, rng)
@@ -52,9 +52,10 @@ def describe_fit(subject: Subject, body: Body, muscles: list[Any]) -> list[str]:
             f"moment arm {arm_errors.max():.2f} mm ({body.muscle_names[arm_errors.argmax()]})."
         )
     length_errors, arm_errors = gait_errors
-    poor_fits = np.array(body.muscle_names)[(length_errors > GOOD_LENGTH_MM) | (arm_errors > GOOD_ARM_MM)]
+    poor_fits = np.array(body.muscle_names[: len(muscles)])[(length_errors > GOOD_LENGTH_MM) | (arm_errors > GOOD_ARM_MM)]
     lines += list_under(f"Over {GOOD_LENGTH_MM:g} mm or {GOOD_ARM_MM:g} mm in gait, so check their wrapping", poor_fits)
-    ankle_mm = 1000 * ankle_error(subject, body.skeleton, gait_poses)
+    lines += list_under("Added from benjaSIM, to move the trunk", body.muscle_names[len(muscles) :])
+    ankle_mm = 1000 * ankle_error(subject, body, gait_poses)
     return [*lines, f"Its hinges place the ankles within {ankle_mm:.1f} mm RMS in gait."]
 
 
@@ -69,16 +70,18 @@ def describe_spring(spring: Tissue, damping: float) -> str:
     return f"{line}."
 
 
-def describe_left_out(subject: Subject, muscle_names: list[str], keeps_springs: bool) -> list[str]:
+def describe_left_out(subject: Subject, body: Body, muscle_names: list[str], keeps_springs: bool) -> list[str]:
     """Return lines on the model's coordinates, muscles and other forces that the twin does not have.
 
     Args:
         subject: The OpenSim model.
+        body: Its twin.
         muscle_names: The muscles that were left out.
         keeps_springs: Whether the twin keeps the spring of a passive joint, which is one of those other forces.
     """
     opensim = subject.opensim
-    used = [coordinate.getName() for coordinate in subject.coordinates.values()]
+    used = [coordinate.getName() for coordinate in (subject.coordinates | subject.lumbar).values()]
+    used += body.coordinate_names  # for the toes
     held = []
     for coordinate in subject.model.getCoordinateSet():
         if coordinate.getName() in used or coordinate.isDependent(subject.state):
@@ -109,7 +112,7 @@ def _path_errors(subject: Subject, body: Body, muscles: list[Any], poses: np.nda
     true_lengths, true_arms = sample_paths(subject, muscles, poses)
     coordinate_count = len(subject.names)
     errors = []
-    for index, muscle in enumerate(body.muscles):
+    for index, muscle in enumerate(body.muscles[: len(muscles)]):
         spanned = [subject.names.index(name) for name in muscle.path.coordinates]
         leg = subject.leg_indices(side=muscle.name[-1])
         nudges = np.vstack([np.zeros(coordinate_count), NUDGE_RAD * np.eye(coordinate_count)[leg]])

@@ -1,8 +1,8 @@
-"""Reduce the skeleton of an OpenSim model, the subject, to the seven segments of its twin, which the walker simulates.
+"""Reduce the skeleton of an OpenSim model, the subject, to the segments of its twin, which the walker simulates.
 
-The segments are the pelvis, which includes all above it, and each leg's thigh, shank and foot. Each has the mass of all
-the model's bodies that it carries, and hinges join them. Positions are in metres forward, left and up from the pelvis,
-with every joint at 0.
+They are the pelvis, and each leg's thigh, shank and foot. There are also toes and a torso, if the model has them. Each
+has the mass of all the model's bodies that it carries, and hinges join them. Positions are in metres forward, left and
+up from the pelvis, with every joint at 0.
 """
 
 from collections import defaultdict
@@ -14,10 +14,11 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from exo.body.body import SIDES
+from exo.body.body import SIDES, Body
+from exo.body.everyday import everyday_figures, lumbar_hinges, with_toe_joint
 from exo.body.kinematics import UPRIGHT, foot_bodies, forward_kinematics
 from exo.body.osim.attachments import GROUND
-from exo.body.osim.subject import SEGMENT_COORDINATES, Subject
+from exo.body.osim.subject import Subject
 from exo.body.skeleton import Hinge, Segment, weld, write_skeleton
 
 JOINT_ABOVE = {"thigh": "hip", "shank": "knee", "foot": "ankle"}
@@ -42,8 +43,8 @@ HEEL_TO_TOES = 0.222
 """MyoLeg's distance from heel to toes, in lengths from hip to ankle. It serves for a model with no toes."""
 
 
-def build_skeleton(subject: Subject, dampings: dict[str, float], notes: list[str]) -> str:
-    """Return the twin's skeleton as MuJoCo's XML.
+def build_skeleton(subject: Subject, dampings: dict[str, float], notes: list[str]) -> tuple[str, list[Hinge]]:
+    """Return the twin's skeleton as MuJoCo's XML, and its hinges in order.
 
     Args:
         subject: The OpenSim model.
@@ -57,44 +58,65 @@ def build_skeleton(subject: Subject, dampings: dict[str, float], notes: list[str
             origins[f"{part}_{side}"], hinges[f"{part}_{side}"] = _fit_hinges(subject, joint, side)
     bodies = _bodies_by_segment(subject, notes)
     subject.pose({})
-    segments = [Segment("pelvis", None, np.zeros(3), *_mass_properties(subject, "pelvis", bodies["pelvis"], notes))]
-    for name, origin in origins.items():
-        damped_hinges = [replace(hinge, damping=dampings.get(hinge.name)) for hinge in hinges[name]]
-        mass, centre, inertia = _mass_properties(subject, name, bodies[name], notes)
-        segments.append(Segment(name, _parent_of(name), origin, mass, centre, inertia, damped_hinges))
+    toes = {side: [body for body in bodies[f"foot_{side}"][1:] if _is_toes(body)] for side in SIDES}
+    has_toes = all(sum(body.getMass() for body in of_side) > MIN_MASS_KG for of_side in toes.values())
 
+    def segment(name: str, origin: np.ndarray, carried: list[Any], hinges: list[Hinge]) -> Segment:
+        damped = [replace(hinge, damping=dampings.get(hinge.name)) for hinge in hinges]
+        return Segment(name, _parent_of(name), origin, *_mass_properties(subject, name, carried, notes), damped)
+
+    segments = [segment("pelvis", np.zeros(3), bodies["pelvis"], [])]
     heels = {}
     foot_lengths = []
     for side in SIDES:
+        for name in (f"{part}_{side}" for part in JOINT_ABOVE):
+            carried = [body for body in bodies[name] if not (has_toes and body in toes[side])]
+            segments.append(segment(name, origins[name], carried, hinges[name]))
+        if has_toes:
+            origin = subject.locate(toes[side][0]).origin
+            segments.append(with_toe_joint(segment(f"toes_{side}", origin, toes[side], [])))
         foot = f"foot_{side}"
         heels[side], foot_length = _measure_foot(subject, bodies[foot], origins[f"thigh_{side}"], origins[foot])
         foot_lengths.append(foot_length)
-    skeleton = write_skeleton(segments, heels, float(np.mean(foot_lengths)), subject.planar)
+    if subject.lumbar:
+        origin = subject.locate(subject.joint(subject.moved_by["torso"]).getChildFrame()).origin
+        segments.append(segment("torso", origin, bodies["torso"], lumbar_hinges(subject.lumbar)))
+
+    figures = everyday_figures()
+    sole = figures["sole"] if has_toes else {"foot": figures["sole"]["foot"] + figures["sole"]["toes"]}
+    foot_length = float(np.mean(foot_lengths))
+    skeleton = write_skeleton(segments, heels, foot_length, subject.planar, sole=sole, **figures["skeleton"])
     try:
         mujoco.MjModel.from_xml_string(skeleton)
     except ValueError as error:
         raise subject.refusal(f"its segments are not physical ({' '.join(str(error).split())})") from error
-    return skeleton
+    return skeleton, [hinge for segment in segments for hinge in segment.hinges]
 
 
-def ankle_error(subject: Subject, skeleton: str, poses: np.ndarray) -> float:
+def ankle_error(subject: Subject, twin: Body, poses: np.ndarray) -> float:
     """Return the RMS metres between the twin's ankles and the subject's, over radians of shape (pose, coordinate).
 
     Most of it is the cost of replacing a knee that slides as it bends by a hinge.
     """
     ankle_frames = [subject.joint(f"ankle_angle_{side}").getChildFrame() for side in SIDES]
-    model = mujoco.MjModel.from_xml_string(skeleton)
+    model = mujoco.MjModel.from_xml_string(twin.skeleton)
+    twin_poses = poses @ np.equal.outer(subject.names, twin.coordinate_names)  # its other angles are 0
     errors = []
-    for pose, data in zip(poses, forward_kinematics(model, UPRIGHT, poses), strict=True):
+    for pose, data in zip(poses, forward_kinematics(model, UPRIGHT, twin_poses), strict=True):
         subject.pose(pose)
         errors.append(data.xpos[foot_bodies(model)] - [subject.locate(frame).origin for frame in ankle_frames])
     return float(np.sqrt(np.square(errors).sum(2).mean()))
 
 
-def _parent_of(segment: str) -> str:
-    """Return the segment that a segment of a leg hangs from."""
+def _parent_of(segment: str) -> str | None:
+    """Return the segment that a segment hangs from. The pelvis has none."""
     part, _, side = segment.partition("_")
-    return {"thigh": "pelvis", "shank": f"thigh_{side}", "foot": f"shank_{side}"}[part]
+    in_the_leg = {"shank": f"thigh_{side}", "foot": f"shank_{side}", "toes": f"foot_{side}"}
+    return in_the_leg.get(part, None if part == "pelvis" else "pelvis")
+
+
+def _is_toes(body: Any) -> bool:
+    return body.getName().lower().startswith("toes")
 
 
 def _fit_hinges(subject: Subject, joint: str, side: str) -> tuple[np.ndarray, list[Hinge]]:
@@ -155,7 +177,7 @@ def _measure_foot(subject: Subject, bodies: list[Any], hip: np.ndarray, ankle: n
 def _bodies_by_segment(subject: Subject, notes: list[str]) -> dict[str, list[Any]]:
     """Return the OpenSim bodies that each segment carries. The first is its main one, which its coordinate moves."""
     main_bodies = [subject.pelvis.getName()]
-    for segment, coordinate in SEGMENT_COORDINATES.items():
+    for segment, coordinate in subject.moved_by.items():
         main_body = subject.child(coordinate).getName()
         body_above = subject.joint(coordinate).getParentFrame().findBaseFrame().getName()
         if subject.carriers[body_above] != _parent_of(segment):
@@ -198,8 +220,11 @@ def _mass_properties(
     mended = np.minimum(mended, 0.9999 * (mended.sum() - mended))  # each must be less than the sum of the other two
     if (mended == moments).all():
         return mass, centre, inertia
+    inertia = principal_axes * mended @ principal_axes.T
+    if np.allclose(mended, moments, rtol=1e-3, atol=0):  # a flat solid is at the limit, and not worth a note
+        return mass, centre, inertia
     before = ", ".join(f"{moment:z.4f}" for moment in moments)
     after = ", ".join(f"{moment:z.4f}" for moment in mended)
     body_names = ", ".join(body.getName() for body in bodies)
     notes.append(f"Mended the impossible inertia of {segment} ({body_names}), from {before} to {after} kg m².")
-    return mass, centre, principal_axes * mended @ principal_axes.T
+    return mass, centre, inertia

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from exo.body.body import SIDES, sideless
+from exo.body.body import LUMBAR_AXES, SIDES, sideless
 from exo.body.osim.attachments import GROUND, bodies_of, find_carriers
 from exo.body.osim.library import load_opensim
 from exo.errors import ExoError
@@ -48,6 +48,12 @@ SEGMENT_COORDINATES = {
     for part, name in zip(("thigh", "shank", "foot"), SAGITTAL, strict=True)
 }
 """The sagittal coordinate that moves each segment of the legs: `knee_angle_r` for `shank_r`."""
+LUMBAR_PATTERNS = {
+    "lumbar_extension": "lumbar(_?(ext|extension|flex|flexion))?",
+    "lumbar_bending": "lumbar_?bend(ing)?",
+    "lumbar_rotation": "lumbar_?rot(ation)?",
+}
+"""A regular expression for the ways in which models spell each coordinate of the lumbar joint."""
 SIDE_PATTERNS = {"r": "(r|right)", "l": "(l|left)"}
 """A regular expression for the ways in which models spell each side."""
 MIN_ALIGNMENT = 0.7
@@ -100,8 +106,9 @@ class Subject:
         model: OpenSim's model.
         state: OpenSim's state, which holds the current pose.
         pelvis: OpenSim's body that the right hip hangs from.
-        coordinates: OpenSim's coordinate for each of the twin's, by the twin's name for it.
+        coordinates: OpenSim's coordinate for each of those of the twin's legs, by the twin's name for it.
         names: Those names, the right leg's first. Every array over coordinates has this order.
+        lumbar: The same for the lumbar joint. Those coordinates are not among `names`, and are held at 0.
         planar: Whether the twin moves in the sagittal plane only.
         signs: For each coordinate, 1 if the model's turns the same way as the twin's, and otherwise -1.
         ranges: Each coordinate's lowest and highest radians in the twin, of shape (coordinate, 2).
@@ -123,9 +130,10 @@ class Subject:
         if loop_joints:
             self._load(without_joints=loop_joints)
         self.names = list(self.coordinates)
-        self.planar = "hip_adduction_r" not in self.names
         for coordinate in self.model.getCoordinateSet():
             coordinate.setClamped(self.state, False)
+        for coordinate in self.lumbar.values():
+            coordinate.setValue(self.state, 0.0, False)
         self._couplers, self._needs_assembly = self._find_couplers()
         # Finding the axes and the signs takes posing and locating, which use the model's own until then.
         self.signs = np.ones(len(self.names))
@@ -133,6 +141,11 @@ class Subject:
         self._pelvis_axes = self._find_pelvis_axes()
         self.signs = np.array([self._find_sign(name) for name in self.names])
         self.ranges, self.gait_ranges = self._find_ranges()
+
+    @property
+    def moved_by(self) -> dict[str, str]:
+        """A coordinate that moves each segment but the pelvis. With no lumbar joint, there is no `torso`."""
+        return SEGMENT_COORDINATES | ({"torso": next(iter(self.lumbar))} if self.lumbar else {})
 
     def refusal(self, reason: str) -> ExoError:
         """Return the error that says why this model cannot be a walker."""
@@ -148,7 +161,7 @@ class Subject:
 
     def joint(self, name: str) -> Any:
         """Return the OpenSim joint that a coordinate belongs to."""
-        return self.coordinates[name].getJoint()
+        return (self.coordinates | self.lumbar)[name].getJoint()
 
     def child(self, name: str) -> Any:
         """Return the OpenSim body that a coordinate's joint moves."""
@@ -195,25 +208,38 @@ class Subject:
         self._release_braces()
         self.model.realizePosition(self.state)
         self.coordinates = self._find_coordinates()
-        self.pelvis = self.joint("hip_flexion_r").getParentFrame().findBaseFrame()
+        self.pelvis = self.coordinates["hip_flexion_r"].getJoint().getParentFrame().findBaseFrame()
+        self.planar = "hip_adduction_r" not in self.coordinates
+        self.lumbar = self._find_lumbar()
+
+    def _find_lumbar(self) -> dict[str, Any]:
+        """Return the free coordinates of the lumbar joint, if there is one that hangs from the pelvis."""
+        lumbar = {}
+        for name in ["lumbar_extension"] if self.planar else LUMBAR_AXES:
+            for coordinate in self.model.getCoordinateSet():
+                is_named = re.fullmatch(LUMBAR_PATTERNS[name], coordinate.getName(), re.IGNORECASE)
+                parent = coordinate.getJoint().getParentFrame().findBaseFrame()
+                if is_named and parent.getName() == self.pelvis.getName() and not coordinate.isConstrained(self.state):
+                    lumbar[name] = coordinate
+        return lumbar
 
     def _find_carriers(self, *tie_classes: str) -> dict[str, str]:
         segment_by_main_body = {self.pelvis.getName(): "pelvis"}
-        segment_by_main_body |= {self.child(name).getName(): segment for segment, name in SEGMENT_COORDINATES.items()}
-        leg_joints = [self.joint(name).getAbsolutePathString() for name in SEGMENT_COORDINATES.values()]
-        return find_carriers(self.model, segment_by_main_body, leg_joints, tie_classes)
+        segment_by_main_body |= {self.child(name).getName(): segment for segment, name in self.moved_by.items()}
+        joints = [self.joint(name).getAbsolutePathString() for name in self.moved_by.values()]
+        return find_carriers(self.model, segment_by_main_body, joints, tie_classes)
 
     def _find_loop_joints(self) -> list[str]:
-        """Return the joints other than the legs' own that join two segments, as a brace's hinge does.
+        """Return the joints other than the body's own that join two segments, as a brace's hinge does.
 
         OpenSim might hang the limb from one of these, in place of its own joint.
         """
-        leg_joints = {self.joint(name).getName() for name in self.coordinates}
+        own_joints = {self.joint(name).getName() for name in self.coordinates | self.lumbar}
         carriers = self._find_carriers("Joint")
         loop_joints = []
         for joint in self.model.getJointSet():
             segments = {carriers[body] for body in bodies_of(joint)} - {GROUND}
-            if joint.getName() not in leg_joints and len(segments) > 1:
+            if joint.getName() not in own_joints and len(segments) > 1:
                 loop_joints.append(joint.getName())
         return loop_joints
 

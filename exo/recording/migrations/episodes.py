@@ -10,7 +10,7 @@ import numpy as np
 from exo.agents import Arrays, prefixed, under
 from exo.rl.checkpoint import Checkpoint
 
-EPISODES_FORMAT = {"episodes_format": 1}
+EPISODES_FORMAT = {"episodes_format": 2}
 """The entry of a checkpoint's `info` that marks it as having every array of this version's environment."""
 
 ADDED_ARRAYS = {
@@ -22,6 +22,8 @@ ADDED_ARRAYS = {
     *("fitted", "patient", "resting"),  # a clinic's episodes
 }
 """The last word of the name of each array that an unmarked checkpoint may lack."""
+ADDED_IN_FORMAT_2 = "judge.feet"
+"""The array that one of format 1 lacks too. Only the reward's term `landing` reads it, and no such run had that."""
 
 
 def with_added_arrays(checkpoint: Checkpoint, learner: int, fresh: Arrays) -> Checkpoint:
@@ -34,11 +36,13 @@ def with_added_arrays(checkpoint: Checkpoint, learner: int, fresh: Arrays) -> Ch
     """
     prefix = f"trainer.source.{learner}.world"
     stored = under(prefix, checkpoint.arrays)
-    if not stored or EPISODES_FORMAT.keys() <= checkpoint.info.keys():
+    if not stored or EPISODES_FORMAT.items() <= checkpoint.info.items():
         return checkpoint
-    added = {name: array.copy() for name, array in fresh.items() if name.rpartition(".")[2] in ADDED_ARRAYS}
-    added["episodes.fitted"] = np.ones_like(fresh["episodes.fitted"])  # no motor was left out before this was stored
-    added["episodes.varied"] = (added | stored)["episodes.gain"] != 1  # only a varied episode draws a gain
+    added = {ADDED_IN_FORMAT_2: fresh[ADDED_IN_FORMAT_2].copy()}
+    if not EPISODES_FORMAT.keys() <= checkpoint.info.keys():
+        added |= {name: array.copy() for name, array in fresh.items() if name.rpartition(".")[2] in ADDED_ARRAYS}
+        added["episodes.fitted"] = np.ones_like(fresh["episodes.fitted"])  # no motor was left out before then
+        added["episodes.varied"] = (added | stored)["episodes.gain"] != 1  # only a varied episode draws a gain
     return Checkpoint(prefixed(prefix, added) | checkpoint.arrays, checkpoint.info)
 
 

@@ -46,7 +46,7 @@ def upgraded_marker(
         try:
             plan = Plan.load(run)
             condition = next(iter(plan.stages), "healthy")
-            start = Layout(run).start(condition)
+            start = plan.start_of(run, condition)
             first_weights = digest_of(start) if start.is_file() else ""
             origins = [first_weights, *healthy_keys.get(first_weights, [])]
             keys = [key_of(run, condition, plan.samples, origin) for origin in origins]

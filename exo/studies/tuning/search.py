@@ -90,7 +90,7 @@ class Search:
         if config.learners > 1:
             raise ExoError(f"learners is {config.learners}, but a trial has one. --workers N runs N trials at once.")
         setup = resolve(replace(config, ray_address=""))
-        plan = make_plan(setup, learn_traits=False)
+        plan = make_plan(setup, for_a_search=True)
         if "healthy" in plan.stages and plan.compared:
             raise ExoError(
                 "A search tunes one stage, and these settings need a new healthy walker before the impaired one. "

@@ -76,7 +76,7 @@ def test_a_published_study_has_the_cases_of_its_file(name):
     assert list(rows(name).case.unique()) == [case.name for case in load_study(name).cases]
 
 
-@pytest.mark.parametrize("name", ["jog", "run", "run_everyday"])
+@pytest.mark.parametrize("name", ["jog", "run"])
 def test_a_run_flies_for_two_thirds_of_its_references_flight(name):
     run = summary(name)
     assert run["conditions"]["healthy"]["flight"] >= 2 / 3 * run["evaluation"]["reference_flight"] > 0

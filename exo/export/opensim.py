@@ -14,10 +14,9 @@ import pandas as pd
 from exo.body.body import SIDES, Body, sideless
 from exo.body.osim.library import TO_OPENSIM, load_opensim
 from exo.body.patients import by_key
-from exo.config.motion import PELVIS_ANGLES, PELVIS_POSITION
+from exo.config.motion import PASSIVE_JOINTS, PELVIS_ANGLES, PELVIS_POSITION
 from exo.device.device import Device
 from exo.device.hardware import fit_hardware
-from exo.config.motion import PASSIVE_JOINTS
 from exo.errors import ExoError, reworded
 from exo.evaluation.episode import Episode
 from exo.export.osim_model import opensim_model

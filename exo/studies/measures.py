@@ -17,7 +17,7 @@ from exo.body.body import sideless
 from exo.motion.preparing.figure import Figure
 from exo.recording.run import Run
 from exo.setup.setup import Setup
-from exo.studies import measured_gait
+from exo.studies import gait_shape, measured_gait
 
 Side = Literal["both", "left", "right", "asymmetry"]
 """The mean of the legs, one of them, or the size of their difference in per cent of their mean."""
@@ -76,6 +76,10 @@ def _of_episodes(
     return Measure(
         words, unit, lambda walk: figure(walk.episodes).mean(), needs_recording=False, counts_falls=counts_falls
     )
+
+
+def _of_recording(words: str, unit: str, figure: Callable[[pd.DataFrame], float]) -> Measure:
+    return Measure(words, unit, lambda walk: figure(walk.recording))
 
 
 def _by_side(left: float, right: float, both: float) -> dict[str, float]:
@@ -138,6 +142,7 @@ CLINICAL_SIGNS = {
     "hip_hiking_m": ("hip hiking", "m"),
     "circumduction_m": ("circumduction", "m"),
     "pelvic_drop_deg": ("pelvic drop", "deg"),
+    "foot_progression_deg": ("toe-out", "deg"),
     "trunk_lean_deg": ("trunk lean", "deg"),
     "ankle_power_w_kg": ("peak ankle power", "W/kg"),
     "push_off_work_j_kg": ("push-off work", "J/kg"),
@@ -166,6 +171,14 @@ MEASURES = {
         "range of hip adduction", "deg", partial(_range_deg, ["hip_adduction_r", "hip_adduction_l"])
     ),
     "pelvic_list_range_deg": Measure("range of pelvic list", "deg", partial(_range_deg, ["pelvis_list"])),
+    "hip_rotation_range_deg": Measure(
+        "range of hip rotation", "deg", partial(_range_deg, ["hip_rotation_r", "hip_rotation_l"])
+    ),
+    "pelvic_rotation_range_deg": Measure("range of pelvic rotation", "deg", partial(_range_deg, ["pelvis_rotation"])),
+    "mid_stance_knee_deg": _of_recording("knee flexion in mid-stance", "deg", gait_shape.mid_stance_knee_deg),
+    "dorsiflexor_moment_nm_kg": _of_recording("dorsiflexor moment", "Nm/kg", gait_shape.dorsiflexor_moment_nm_kg),
+    "force_valley": _of_recording("valley of the vertical force", "body weights", gait_shape.force_valley),
+    "lower_force_peak": _of_recording("lower peak of the vertical force", "body weights", gait_shape.lower_force_peak),
     "knee_from_stop_deg": Measure("knee's nearest to its stop", "deg", _knee_from_its_stop_deg),
     "largest_effort_percent": Measure(
         "largest share of effort",

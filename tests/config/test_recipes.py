@@ -16,7 +16,7 @@ from exo.errors import ExoError
 from exo.evaluation.trained import open_trained
 from exo.recording.config import read_settings
 from exo.recording.migrations.settings import _released_recipe
-from exo.setup.policies import bundle_path
+from exo.setup.policies import bundle_path, walker_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training.config_file import inputs_from_file
@@ -55,8 +55,9 @@ def test_no_change_to_the_default_recipe_reaches_the_former_body_or_the_rigid_on
 @pytest.mark.parametrize("name", ["walk", "clinic", "walk_rigid", "imitate", "relaxed", "run", "leap", "crouch"])
 def test_a_recipe_of_the_former_body_or_the_rigid_one_is_as_it_was_released(name):
     released = _released_recipe(name).settings
-    today = load_recipe(FORMER_RECIPES.get(name, name)).settings
-    assert open_settings(today) == open_settings(released)
+    today = load_recipe(FORMER_RECIPES.get(name, name)).for_the_rigid_body().settings
+    assert today["budget.scratch"] >= released["budget.scratch"]  # the everyday body has more to learn
+    assert open_settings(today | {"budget.scratch": None}) == open_settings(released | {"budget.scratch": None})
 
 
 def test_the_order_is_recipe_then_model_then_config_then_flags():
@@ -89,24 +90,27 @@ def test_a_value_that_is_given_counts_even_if_it_is_another_recipe_s():
         ({"model": "easy"}, "imitate", "rigid"),
         ({"model": "easy", "reward": "natural"}, "walk_rigid", "rigid"),
         ({"like_myoleg": True}, "imitate", "rigid"),
-        ({"reward": "default"}, "imitate", "rigid"),
-        ({"reward": "ee"}, "ee", "rigid"),
+        ({"reward": "default"}, "imitate", "everyday"),
+        ({"reward": "ee"}, "ee", "everyday"),
+        ({"reward": "ee", "body": "rigid"}, "ee", "rigid"),
+        ({"recipe": "imitate", "model": "benjasim_rigid"}, "imitate", "rigid"),
+        ({"start": STORED / "ea99cfd_rigid/checkpoints/healthy/best.safetensors"}, "imitate", "rigid"),
+        ({"start": walker_path("everyday", "recorded")}, "imitate", "everyday"),
         ({"start": STORED / "ea99cfd_rigid"}, "imitate", "rigid"),
         ({"start": STORED / "ea99cfd_everyday"}, "walk_former", "former"),
         ({"start": STORED / "ea99cfd_everyday/checkpoints/assisted/best.safetensors"}, "walk_former", "former"),
         ({"start": STORED / "ea99cfd_everyday", "body": "everyday"}, "walk", "everyday"),
         ({"start": STORED / "ea99cfd_clinic", "model": "clinic"}, "clinic_former", "former"),
         ({"body": "former", "model": "stroke"}, "walk_former", "former"),
-        ({"model": "frail", "model_changes": ["recipe=relaxed"]}, "relaxed", "rigid"),
+        ({"model": "frail", "model_changes": ["recipe=relaxed"]}, "relaxed", "everyday"),
         ({"model": "frail", "model_changes": ["recipe=relaxed"], "recipe": "walk"}, "walk", "everyday"),
     ],
 )
 def test_only_a_name_is_chosen_and_the_settings_are_that_recipe_s(settings, recipe, body):
     setup = resolved(**settings)
     assert (setup.config.recipe, setup.model.body.kind) == (recipe, body)
-    differing = {
-        key for key, value in of_the_recipe(setup.config).items() if value != load_recipe(recipe).settings[key]
-    }
+    of_file = load_recipe(recipe).for_the_rigid_body() if body == "rigid" else load_recipe(recipe)
+    differing = {key for key, value in of_the_recipe(setup.config).items() if value != of_file.settings[key]}
     assert differing == ({"task.variety"} if setup.model.usual_speed_m_s else set())
 
 
@@ -122,7 +126,7 @@ def test_every_condition_of_a_patient_and_of_a_healthy_body_learns_alike(control
             ways.append(
                 (runner.schedules["walker"], runner.settings, task.curriculum, task.walker, task.reward.weights)
             )
-    assert len(ways) == 6 and all(way == ways[0] for way in ways) and ways[0][0] == whole().schedule.walker
+    assert len(ways) == 8 and all(way == ways[0] for way in ways) and ways[0][0] == whole().schedule.walker
 
 
 def test_no_teacher_changes_nothing_else():

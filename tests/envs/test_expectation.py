@@ -6,7 +6,7 @@ from tiny import world
 
 import exo
 from exo.config.settings import changed
-from exo.envs.expectation import SHARE_OF_SURPRISE, TIMING_ERROR_S
+from exo.envs.expectation import NEXT_STRIDE, SHARE_OF_SURPRISE, TIMING_ERROR
 from exo.setup.policies import bundled_walker
 from exo.setup.resolve import resolve
 from exo.setup.walking import walking_env
@@ -88,21 +88,26 @@ def test_an_early_heel_strike_is_unknown_for_50_ms():
     assert np.flatnonzero((usual != surprised).any(1))[0] == 580 + LATE
 
 
-def test_an_error_in_timing_shifts_what_is_recalled():
-    env, shift = held(), round(TIMING_ERROR_S / 0.005)
-    env.bodies.expectation.draw_errors(np.array([[1, 0]]))
+def test_an_error_in_timing_grows_with_the_time_since_heel_strike():
+    env = held()
+    env.bodies.expectation.draw_errors(np.array([[2, 0]]))
     true, expected, _ = play(env, *script(600))
     right, now = true[:, 0], np.arange(430, 560)
-    surprise = right[now - LATE] - right[now - LATE + shift]
-    np.testing.assert_allclose(expected[now, 0], right[now + shift] + SHARE_OF_SURPRISE * surprise, atol=0.01)
+
+    def recalled(ticks):
+        return right[ticks + np.rint(2 * TIMING_ERROR * (ticks - 400)).astype(int)]  # the heel struck at 400
+
+    surprise = right[now - LATE] - recalled(now - LATE)
+    assert np.abs(surprise).max() > 5
+    np.testing.assert_allclose(expected[now, 0], recalled(now) + SHARE_OF_SURPRISE * surprise, atol=0.01)
     np.testing.assert_allclose(expected[now, 1], true[now, 1], atol=0.01)
 
 
 def test_each_wearer_and_leg_draws_its_own_error_in_timing():
     env = world(WORN, "assisted", 400)
     env.act("walker", np.zeros((400, 13)))
-    errors_s = env.bodies.expectation.packed.next_error * 0.005
-    assert errors_s.std() == pytest.approx(TIMING_ERROR_S, rel=0.1) and abs(np.corrcoef(errors_s.T)[0, 1]) < 0.15
+    errors = env.bodies.expectation.packed.errors[..., NEXT_STRIDE]
+    assert errors.std() == pytest.approx(TIMING_ERROR, rel=0.1) and abs(np.corrcoef(errors.T)[0, 1]) < 0.15
 
 
 def test_the_muscles_are_asked_for_as_much_less_as_is_expected():

@@ -192,3 +192,13 @@ def test_a_study_gives_each_case_its_own_terms_and_adds_any_other_to_all(tmp_pat
     cells = Design.of(load_study("s.toml"), terms=("mine.py:veered", "mine.py:straight_knee", "mine.py:drift")).cells
     terms = {cell.case: [term.name for term in job.setup.terms] for cell, job in cells.items()}
     assert terms == {"a": ["veered", "drift"], "b": ["straight_knee", "drift"]}
+
+
+def test_a_landing_costs_the_ankles_squared_speed_once():
+    env = world({"task.variety": 0}, count=3)
+    feet, before = env.bodies.physics.feet, env.previous.feet
+    before[:] = feet
+    feet[:, 0, :3] += env.task.period("walker") * np.array([2.0, 0.5, -1.0])
+    before[:, 0, 3] = [0.01, -0.001, 0.03]  # it lands, stays down, and stays in the air
+    feet[:, 0, 3] = [-0.001, -0.001, 0.01]
+    np.testing.assert_allclose(landing(env.state()), [0.2 * 2**2 + 0.5**2 + 1, 0, 0], rtol=1e-4)

@@ -17,6 +17,7 @@ from exo.evaluation import run as evaluation
 from exo.evaluation.trained import open_trained
 from exo.files import asset_folder
 from exo.recording.layout import Layout
+from exo.recording.plan import Plan
 from exo.recording.run import load_run
 from exo.setup.policies import Policies, bundled_walker
 from exo.setup.resolve import resolve
@@ -106,10 +107,28 @@ def test_every_policy_holds_the_settings_that_it_was_trained_with(run):
     assert len(bundled) > 20 and all("patient.slope" in settings for settings in bundled)
 
 
-def test_the_main_job_starts_from_the_bundled_walker_of_its_own_task(run):
-    assert "healthy" not in set(run.training.stage)
+def test_all_four_conditions_of_the_main_job_practise_equally_from_the_bundled_walker(run):
+    bundled = bundled_walker("everyday")
+    trained = {condition: Policies.load(run.paths.best(condition)) for condition in run.conditions}
+    assert len(trained) == 4 and {policies.samples for policies in trained.values()} == {bundled.samples + 384}
+    assert {trained[condition].settings["healthy_walker"] for condition in run.conditions[1:]} == {bundled.digest}
+    assert trained["healthy"].digest != bundled.digest
     [note] = run.provenance["notes"]
     assert "0.5 s says little" in note
+
+
+def test_a_run_that_starts_from_another_takes_the_walker_that_its_conditions_took(run):
+    assert starting_walker(resolve(tiny({"start": run.folder}))).digest == bundled_walker("everyday").digest
+
+
+def test_training_further_keeps_the_control_level_with_the_others(run):
+    further = Plan.load(run.folder).extended(1280)
+    assert [budget.updates for budget in further.stages.values()] == [10] * 4 and further.samples == 1280
+
+
+@pytest.mark.parametrize("changes", [RIGID, {"reward": "default"}, {"frozen_walker": True}, {"body": "former"}])
+def test_a_control_that_is_frozen_or_learnt_no_wider_task_does_not_practise(changes):
+    assert "healthy" not in make_plan(resolve(tiny(changes))).stages
 
 
 def test_a_bundled_walker_that_learnt_other_weights_says_so():
@@ -119,7 +138,7 @@ def test_a_bundled_walker_that_learnt_other_weights_says_so():
 
 
 def test_a_run_stored_without_settings_is_still_known_to_hold_the_bundled_walker(run, tmp_path):
-    path = Layout(shutil.copytree(run.folder, tmp_path / "old")).best("healthy")
+    path = Layout(shutil.copytree(run.folder, tmp_path / "old")).start
     replace(bundled_walker("rigid"), settings={}).to_checkpoint().save(path)
     assert starting_walker(resolve(tiny({"start": tmp_path / "old"}))).settings == bundled_walker("rigid").settings
 
@@ -135,7 +154,7 @@ def test_a_search_takes_a_patient_with_traits_and_says_that_its_healthy_walker_n
     ("weights", "relearnt"), [([f"impact={4 * IMPACT}"], True), ([f"impact={IMPACT}"], False), (["pose=1"], True)]
 )
 def test_the_bundled_walkers_fit_is_judged_from_its_own_settings(weights, relearnt):
-    assert ("healthy" in make_plan(resolve(tiny({"reward_weights": weights}))).stages) == relearnt
+    assert make_plan(resolve(tiny({"reward_weights": weights}))).healthy_first == relearnt
 
 
 @pytest.mark.parametrize(

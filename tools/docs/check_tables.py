@@ -107,7 +107,7 @@ def predictions() -> str:
 
 def _format_for(unit: str) -> str:
     """Return the format, with as many decimals as mean anything, of a number in this unit."""
-    if unit in ("W/kg", "J/kg/m", "m/s", "mean r"):
+    if unit in ("W/kg", "J/kg/m", "m/s", "mean r", "Nm/kg", "body weights"):
         return ".2f"
     return ".1f" if "°" in unit else ".0f"
 

@@ -41,7 +41,7 @@ MYOLEG = {
     "crippled_knee_on_myoleg": "the bundled copies, on MyoLeg",
 }
 """The label of each run that shows whether a saving carries over to MyoSuite's full model."""
-MOTIONS = ("walk", "walk_everyday", "jog", "run", "run_everyday", "crouch", "crouch_everyday", "kick", "kick_everyday")
+MOTIONS = ("walk", "jog", "run", "crouch", "kick")
 """The runs that imitate a recorded motion."""
 HELPED = {True: "yes", False: "no", None: "not clear"}
 """The words for each value of a summary's `helped`."""
@@ -87,8 +87,6 @@ def motions() -> str:
         run = summary(name)
         walker = run["conditions"]["healthy"]
         label = f"`{Path(run['settings']['reference']).name}`"
-        if run["settings"].get("reward") == "natural":
-            label += ", former body"
         reference_flight = run["evaluation"].get("reference_flight")
         flight = f"{walker['flight']:.0%} of {reference_flight:.0%}" if reference_flight else ""
         body.append([label, f"{walker['upright']:.0%}", number(walker["tracking_rmse_deg"], ".1f", "°"), flight])

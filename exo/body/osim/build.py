@@ -126,7 +126,9 @@ def _build(subject: Subject) -> tuple[Body, tuple[str, ...]]:
 
     coordinates = tuple(Coordinate(hinge.name, float(hinge.low), float(hinge.high)) for hinge in hinges)
     credit = [f"Derived from the OpenSim model {subject.model.getName()}.", *subject.model.get_credits().split()]
-    body = with_borrowed_parts(Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles, tuple(springs)))
+    body = with_borrowed_parts(
+        Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles, tuple(springs))
+    )
     left_out = describe_left_out(subject, body, left_out_muscles, keeps_springs=bool(springs))
     fit = describe_fit(subject, body, leg_muscles)
     return body, (*fit, *notes, *left_out, *list_under("Groups with no muscle", empty_groups))

@@ -52,7 +52,9 @@ def describe_fit(subject: Subject, body: Body, muscles: list[Any]) -> list[str]:
             f"moment arm {arm_errors.max():.2f} mm ({body.muscle_names[arm_errors.argmax()]})."
         )
     length_errors, arm_errors = gait_errors
-    poor_fits = np.array(body.muscle_names[: len(muscles)])[(length_errors > GOOD_LENGTH_MM) | (arm_errors > GOOD_ARM_MM)]
+    poor_fits = np.array(body.muscle_names[: len(muscles)])[
+        (length_errors > GOOD_LENGTH_MM) | (arm_errors > GOOD_ARM_MM)
+    ]
     lines += list_under(f"Over {GOOD_LENGTH_MM:g} mm or {GOOD_ARM_MM:g} mm in gait, so check their wrapping", poor_fits)
     lines += list_under("Added from benjaSIM, to move the trunk", body.muscle_names[len(muscles) :])
     ankle_mm = 1000 * ankle_error(subject, body, gait_poses)

@@ -12,6 +12,7 @@ from tiny import RIGID, flags, tiny, walking, world
 
 import exo
 from exo import evaluate, train
+from exo.envs.reward_terms import landing
 from exo.setup.policies import Policies
 from exo.studies.design import Design
 from exo.studies.file import load_study

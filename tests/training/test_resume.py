@@ -67,12 +67,12 @@ def test_the_stages_processes_die_with_a_killed_parent(tmp_path):
     training = Training(*flags({"samples": 10**7, "threads": 2}), "--out", tmp_path, side_by_side=True)
     training.wait_for(tmp_path / "model/model.toml")
     parent = psutil.Process(training.process.pid)
-    while len(children := [child for child in parent.children() if "--pipe" in child.cmdline()]) < 3:
+    while len(children := [child for child in parent.children() if "--pipe" in child.cmdline()]) < 2:
         assert training.process.is_alive()
         time.sleep(0.1)
     training.end(-signal.SIGKILL, signal.SIGKILL)
     survivors = psutil.wait_procs(children, timeout=10)[1]
-    assert len(children) == 3 and not [child for child in survivors if child.status() != psutil.STATUS_ZOMBIE]
+    assert len(children) == 2 and not [child for child in survivors if child.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_a_damaged_checkpoint_is_made_good_from_the_one_before(unbroken, tmp_path):

@@ -48,7 +48,7 @@ def test_the_noise_was_measured_on_this_body(body):
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])
 def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
     stored = summary(name)
-    noise = NOISE["everyday" if name == "main_job" else "former"]
+    noise = NOISE["everyday" if name == "crippled_knee" else "former"]
     if "patients" in stored or stored["settings"].get("like_myoleg"):
         noise = None
     helped, words = verdict(stored, noise)
@@ -134,7 +134,7 @@ def quotations():
     yield "README.md", f'guessing "saves" would get {record.savings}'
     yield "README.md", f"off by {record.error:.0f} percentage points"
     yield "README.md", f"guessing people's median by {record.error_of_median:.0f}"
-    clinical = summary("main_job")["clinical"]
+    clinical = summary("crippled_knee")["clinical"]
     scores = (clinical[name]["gait_profile_score_deg"]["overall"] for name in ("unassisted", "assisted"))
     yield "results.md", "Score is {:.1f}° without the device and {:.1f}° with it".format(*scores)
     met = rows("limps").groupby(["preset", "sign"]).met.sum()

@@ -46,7 +46,7 @@ def publish_noise(checks: pd.DataFrame, arguments: Arguments) -> None:
     if checks.value.isna().any():
         raise ExoError("A training fell in over half of its episodes, so it has no energy. Leave its model out.")
     for body, of_body in checks.groupby("part"):
-        healthy = resolve(Config(recipe=load_study("noise").parts[body].settings["recipe"]))
+        healthy = resolve(Config(recipe=load_study("noise").parts[body].settings["recipe"], body=body))
         models: dict[str, Any] = {}
         for model, rows in of_body.groupby("case", sort=False):
             by_seed = rows.pivot(index="seed", columns="measure", values="value")

@@ -16,7 +16,7 @@ MODELS = ("work", "umberger")
 """The names of the energy models."""
 BASAL_W_KG = 1.2
 """What a body spends beside its muscles, for each kg of its mass, in either model."""
-STANDING_W_KG = {"everyday": {"work": 1.45, "umberger": 1.81}, "former": {"work": 1.37, "umberger": 1.91}}
+STANDING_W_KG = {"everyday": {"work": 1.49, "umberger": 1.88}, "former": {"work": 1.37, "umberger": 1.91}}
 """The gross power of each body's bundled walker in quiet standing, by each model. A test measures it again."""
 
 # The constants of Umberger's model. Its heat rates are for each kg of muscle.

@@ -20,9 +20,9 @@ def from_text(tmp_path, text, encoding="utf-8"):
     return load_model(str(tmp_path / "mine.toml"))
 
 
-def test_crippled_knee_is_the_left_quadriceps_at_a_tenth():
+def test_crippled_knee_is_the_left_quadriceps_at_four_per_cent():
     weak = {name: value for name, value in f0_of(load_model("crippled_knee")).items() if value != 1}
-    assert weak == dict.fromkeys(["recfem_l", "vasint_l", "vaslat_l", "vasmed_l"], 0.1)
+    assert weak == dict.fromkeys(["recfem_l", "vasint_l", "vaslat_l", "vasmed_l"], 0.04)
 
 
 def test_the_lowest_group_wins_unless_the_muscle_is_named():
@@ -66,7 +66,7 @@ def test_a_drawn_weak_group_is_described_no_stronger_than_it_is(tmp_path):
 
 
 def test_impairments_multiply_the_models_own():
-    assert f0_of(load_model("crippled_knee").weakened({"all_l": 0.5}))["vaslat_l"] == pytest.approx(0.05)
+    assert f0_of(load_model("crippled_knee").weakened({"all_l": 0.5}))["vaslat_l"] == pytest.approx(0.02)
 
 
 @pytest.mark.parametrize("name", [*presets(), "patient:hard:3"])

@@ -5,6 +5,7 @@ import sys
 
 import mujoco
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from tiny import tiny
@@ -31,14 +32,16 @@ def twin(path):
 
 
 def added(skeleton, models):
-    """Kilograms by segment, on feet that are still the plain model's."""
+    """Kilograms by segment, with the toes in the foot, on soles that are still the plain model's."""
     plain = twin(models / "plain.osim")[0]
-    np.testing.assert_allclose(skeleton.geom_pos, plain.geom_pos, atol=1e-4)
-    return {
-        plain.body(at).name: round(kg, 3)
-        for at, kg in enumerate(skeleton.body_mass - plain.body_mass)
-        if abs(kg) > 1e-3
-    }
+    soles, masses = [], []
+    for model in (skeleton, plain):
+        mujoco.mj_kinematics(model, data := mujoco.MjData(model))
+        soles.append([data.geom(f"sole{number}_{side}").xpos.copy() for number in range(4) for side in "rl"])
+        names = [model.body(at).name.replace("toes", "foot") for at in range(model.nbody)]
+        masses.append(pd.Series(model.body_mass).groupby(names).sum())
+    np.testing.assert_allclose(*soles, atol=1e-4)
+    return {name: round(kg, 3) for name, kg in (masses[0] - masses[1]).items() if abs(kg) > 1e-3}
 
 
 def edited(path, edit, out):
@@ -62,7 +65,7 @@ def part(model, name, mass):
         ("brace_hinged", {"shank_r": 0.5, "foot_r": 0.3}, "73.4 kg"),
         ("brace_as_parent", {"shank_r": 0.5}, "73.1 kg"),
         ("brace_named_calcn", {"foot_r": 0.3}, "72.9 kg"),
-        ("prosthetic_ankle", {}, "15 muscles"),
+        ("prosthetic_ankle", {}, "21 muscles"),
         ("foot_zero_inertia", {}, "impossible inertia of foot_r"),
         ("foot_impossible_inertia", {}, "impossible inertia of foot_r"),
     ],
@@ -102,7 +105,7 @@ def test_any_kind_of_spring_is_measured(models, tmp_path):
         model.addForce(opensim.ExpressionBasedCoordinateForce("ankle_angle_r", "-250*(q-0.1)-2*qdot"))
 
     skeleton, model = edited(models / "prosthetic_ankle.osim", respring, tmp_path)
-    [spring] = model.body.tissues
+    [spring] = [tissue for tissue in model.body.tissues if tissue.coordinate.startswith("ankle")]
     assert [spring.stiffness, spring.moment, skeleton.joint("ankle_angle_r").damping[0]] == approx([250, 25, 2])
 
 

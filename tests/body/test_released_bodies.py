@@ -62,7 +62,8 @@ def test_the_former_body_is_the_everyday_one_that_was_released_and_stays_so_when
 
 @pytest.mark.parametrize("name", [*presets(), "patient:clinic:0", "patient:clinic:7", "patient:hard:3"])
 def test_a_preset_is_the_body_that_its_policies_were_trained_on(name):
-    assert fingerprint(load_model(name, "former")) == THEN[name]
+    as_it_was = {"f0.knee_extensors_l": 0.1} if name == "crippled_knee" else {}  # its policies have been trained anew
+    assert fingerprint(load_model(name, "former", as_it_was)) == THEN[name]
 
 
 def test_an_experiment_that_changes_a_preset_has_the_body_of_its_published_results():

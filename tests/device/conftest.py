@@ -52,7 +52,7 @@ def make_run():
     def make(folder, controller="learned", parameters=(), **device):
         settings = {"controller": controller, "controller_parameters": parameters, "exo": ExoConfig(**device)}
         small = {"ppo": PPOConfig(bodies=4, horizon=4), "walker": WalkerConfig(episode_seconds=1)}
-        setup = resolve(Config(model="crippled_knee", reward="default", **settings, **small))
+        setup = resolve(Config(model="crippled_knee", reward="default", body="rigid", **settings, **small))
         walker = Policies.load(bundle_path("benjasim", "healthy", "rigid"))
         for condition in setup.conditions:
             walker.to_checkpoint().save(Layout(folder).best(condition))

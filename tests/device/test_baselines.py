@@ -7,7 +7,7 @@ from exo.setup.policies import Policies, bundle_path
 from exo.setup.resolve import resolve
 from exo.studies.optimising import teacher_fit
 
-CONFIG = Config(model="crippled_knee", controller="feedback", reward="default", threads=1)
+CONFIG = Config(model="crippled_knee", controller="feedback", reward="default", body="rigid", threads=1)
 HEALTHY = bundle_path("benjasim", "healthy", "rigid")
 
 

@@ -38,10 +38,8 @@ def walk():
         for kind, values in signals.items()
         for index, name in enumerate(names)
     }
-    # The right heel strikes about when that foot is furthest ahead of the pelvis.
-    cycle = np.arange(200) / 200
-    strike = cycle[reference.at(cycle * reference.duration).feet[:, 0].argmax()]
-    return sensors | {"time": PERIOD * np.arange(400)[:, None] + 0 * tempo}, times / reference.duration - strike
+    phase = times / reference.duration  # the prior's right heel lands at 0
+    return sensors | {"time": PERIOD * np.arange(400)[:, None] + 0 * tempo}, phase
 
 
 @pytest.mark.parametrize("joint", ["hip_flexion", "knee_angle", "ankle_angle"])

@@ -231,7 +231,8 @@ def test_only_readings_that_a_walker_stayed_up_after_count_as_met():
 @pytest.mark.slow
 def test_training_keeps_the_ranges_and_the_guard_uses_them(tmp_path, monkeypatch):
     monkeypatch.setattr("exo.evaluation.run.write_report", lambda run, gaits: None)
-    run = exo.train_run(tiny({"out": tmp_path, "samples": 3072, "walker.episode_seconds": 6, "frozen_walker": True}))
+    walking = {"model": "benjasim", "samples": 3072, "walker.episode_seconds": 6, "frozen_walker": True}
+    run = exo.train_run(tiny(walking | {"out": tmp_path}))
     met, described = Policies.load(run.paths.best("assisted")).met, Agent.of(run.folder).description()
     assert -40 < met["angle.hip_flexion_r"][0] < -10 and 55 < met["angle.knee_angle_r"][1] < 85
     assert {own["name"]: own["trusted"] for own in described["sensors"]}["frame2.up.x"] == met["up.x"]

@@ -21,7 +21,7 @@ engines = pytest.mark.parametrize("engine", ["kernel", "mujoco"])
 
 @pytest.fixture(scope="module")
 def task():
-    return resolve(Config(f0=("all=0",), reward="default")).task("unassisted")
+    return resolve(Config(f0=("all=0",), reward="default", body="rigid")).task("unassisted")
 
 
 @pytest.fixture

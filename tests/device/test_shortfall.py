@@ -81,7 +81,7 @@ def test_a_stored_recording_gives_the_saturation_that_its_summary_has(folder):
 def test_a_profile_that_is_too_much_for_its_motors_is_recorded_as_it_was_asked_for(tmp_path):
     peaks = ["hip_extension.peak=0.1", "hip_flexion.peak=0"]
     settings = {"controller": "profile", "controller_parameters": peaks, "exo.device": "hip_belt", "exo.max_torque": 5}
-    trained = open_trained(None, "crippled_knee", settings | {"evaluation.episodes": 2, "evaluation.seconds": 4})
+    trained = open_trained(None, "crippled_knee", settings | {"evaluation.episodes": 2, "evaluation.seconds": 6})
     record(trained, "assisted", path := tmp_path / "assisted.parquet", threads=1)
     motor, rows = figures_of(path)["hip_flexion_r"], read_recording(path)
     assert motor["peak_request_nm"] == pytest.approx(0.1 * rows.attrs["body_mass_kg"], rel=0.01)

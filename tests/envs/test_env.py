@@ -299,7 +299,7 @@ def test_motor_noise_scales_the_wanted_moments():
 
 
 def test_free_timing_waits_for_a_walker_that_lags():
-    env = world({"reward": "relaxed"}, count=16)
+    env = world({"reward": "relaxed", "body": "rigid"}, count=16)
     env.command.clock += 0.03
     env.act("walker", np.zeros((16, 10)))
     assert env.command.rate.mean() == pytest.approx(1 - 6 * 0.03, abs=0.03)

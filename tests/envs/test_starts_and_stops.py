@@ -125,7 +125,7 @@ def steer(env, pelvis_m_s, steps):
     for _ in range(steps):
         command.rate[:] = command.tempo
         command.clock += command.rate * STEP_S
-        command.steer(STEP_S, np.tile([0.6 * pelvis_m_s, 0.8 * pelvis_m_s, 5], (env.count, 1)))
+        command.steer(STEP_S, lambda: np.tile([0.6 * pelvis_m_s, 0.8 * pelvis_m_s, 5], (env.count, 1)))
         speeds.append(command.speed)
     return np.array(speeds)
 

@@ -145,13 +145,16 @@ def test_no_command_is_given_where_none_would_run(model):
 
 @pytest.mark.parametrize(
     ("model", "changes"),
-    [("stroke", {"reward": "default", "f0": ["all_r=0.8"]}), ("frail", {"like_myoleg": True, "f0": ["all_r=0.8"]})],
+    [
+        ("stroke", {"reward": "default", "body": "rigid", "f0": ["all_r=0.8"]}),
+        ("frail", {"like_myoleg": True, "f0": ["all_r=0.8"]}),
+    ],
 )
 def test_a_refusal_gives_a_command_for_the_same_patient(model, changes, monkeypatch):
     with pytest.raises(exo.ExoError) as refusal:
         open_trained(None, model, changes)
     found = setup_of(re.search("python -m .*", str(refusal.value))[0], monkeypatch)
-    weaker = resolve(exo.Config(model=model, reward="default", f0=changes["f0"]))
+    weaker = resolve(exo.Config(model=model, reward="default", body="rigid", f0=changes["f0"]))
     assert np.array_equal(found.model.knobs["f0"], weaker.model.knobs["f0"]) and not found.model.body.everyday
 
 

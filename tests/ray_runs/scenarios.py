@@ -28,7 +28,7 @@ from exo.training.progress import Watcher
 from exo.training.run import lay_out
 
 TINY = {"ppo.bodies": 16, "ppo.horizon": 8, "evaluation.episodes": 2, "evaluation.seconds": 1, "threads": 1}
-TINY |= {"recipe": "imitate"}  # the rigid body is the quicker
+TINY |= {"recipe": "imitate", "body": "rigid"}  # the rigid body is the quicker
 
 
 AWKWARD = TINY | {"model": "crippled_knee", "exo.frequency": 15, "exo.sensor_noise": 0.5, "ppo.batch_size": 64}

@@ -119,7 +119,7 @@ def test_a_stop_while_it_evaluates_mixes_nothing(run, refused, monkeypatch, list
     message = refused("report", run)
     assert "is not finished" in message
     follow(f"{message} --threads 2")
-    assert len(exo.load_run(run).training) == 3 * 4 and exo.load_run(run).settings["threads"] == 2
+    assert len(exo.load_run(run).training) == 4 * 4 and exo.load_run(run).settings["threads"] == 2
 
 
 def test_a_later_version_s_summary_is_left_alone(run, refused):

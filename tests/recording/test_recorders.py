@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from tiny import RIGID
 
 import exo
 from exo.evaluation import run as evaluation
@@ -35,7 +36,7 @@ SIDED = [
 ]
 CENTRAL = ["episode", "time", "phase", "pelvis.x", "pelvis.y", "pelvis.z", "angle.pelvis_tilt", "reference.pelvis_list"]
 CENTRAL += ["metabolic_power", "reward.total", "reward.pose"]
-SHORT = {"reward": "default", "evaluation.episodes": 3, "evaluation.seconds": 7.0, "threads": 1}
+SHORT = RIGID | {"evaluation.episodes": 3, "evaluation.seconds": 7.0, "threads": 1}
 
 
 @pytest.fixture(scope="module")

@@ -114,7 +114,7 @@ def test_the_shipped_targets_are_the_published_ones():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "walkers"), [("limps", 14), ("noise", 54), ("baselines", 2)])
+@pytest.mark.parametrize(("name", "walkers"), [("limps", 15), ("noise", 54), ("baselines", 2)])
 def test_a_shipped_study_trains_only_what_is_not_bundled(name, walkers):
     made = Design.of(load_study(name))
     assert sum(job.condition != "healthy" for job in made.walkers) == walkers
@@ -142,7 +142,7 @@ def test_calibration_writes_its_table_and_walks_nothing_twice(tmp_path, shared_d
     flags = ["--out", str(tmp_path / "out"), "--episodes", "1", "--threads", "1", "--parts", "--angles", str(curves)]
     calibrate.main(flags)
     table = pd.read_csv(tmp_path / "out" / "calibration.csv")
-    assert len(table) == 9 and table.walker.between(1, 12).all() and (table.met == (table.walker <= 5)).all()
+    assert len(table) == 9 and table.walker.between(1, 9).all() and (table.met == (table.walker <= 4)).all()
     assert list(table) == list(rows("calibration")) and set(table.unit) == {"° RMS"}
     folder, angles = StudyFolder.open(tmp_path / "out"), load_study("calibration").only(["angles"], ["angles"])
     for seed, done in ((0, True), (1, False)):

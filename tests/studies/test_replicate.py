@@ -146,8 +146,12 @@ def test_the_published_scorecard_is_that_of_the_shipped_files():
     results = [
         (name, own, result) for name, own in experiments.parts.items() for result in own.targets if result.source
     ]
-    stated = [[name, own.role, result.people, result.fixed] for name, own, result in results]
-    assert card[["experiment", "role", "people", "fixed"]].to_numpy().tolist() == stated
+    stated = [[name, result.people, result.fixed] for name, _, result in results]
+    assert card[["experiment", "people", "fixed"]].to_numpy().tolist() == stated
+    for row, (_, own, result) in zip(card.itertuples(), results, strict=True):
+        if row.role != own.role:  # it was predicted, and has since been studied
+            assert (row.role, own.role) == ("prediction", "calibration")
+            assert result.first_error == (None if np.isnan(row.error) else round(row.error, 1))
     assert (card.cause != "").tolist() == (~card.hit).tolist()
     assert card.seeds[card.fixed].tolist() == [3] * 6
     assert len(Design.of(experiments).cells) == len(experiments.cases)

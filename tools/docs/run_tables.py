@@ -18,7 +18,6 @@ PATIENTS = (
     "foot_drop",
     "cerebral_palsy",
     "amputee",
-    "crippled_knee",
     "paralysed_knee",
     "weak_ankle",
     "weak_ankle_with_cables",
@@ -27,20 +26,12 @@ PATIENTS = (
     "crippled_hip",
     "hemiparesis",
 )
-"""The runs of the presets that are one patient, in the order of their table."""
+"""The runs of the presets that are one patient in the former body, in the order of their table."""
 MAIN_JOB = {
-    "main_job": "the main job",
-    "crippled_knee": "former body: the bundled policies",
-    "crippled_knee_seeds": "former body: five more seeds",
+    "crippled_knee": "the main job",
     "placebo": "former body: a placebo, on `crippled_hip`",
 }
 """The label of each run that shows how far the main job's result can be trusted."""
-MYOLEG = {
-    "everyday_agent": "the bundled agent, on the twin",
-    "everyday_agent_on_myoleg": "on MyoLeg",
-    "crippled_knee_on_myoleg": "the bundled copies, on MyoLeg",
-}
-"""The label of each run that shows whether a saving carries over to MyoSuite's full model."""
 MOTIONS = ("walk", "jog", "run", "crouch", "kick")
 """The runs that imitate a recorded motion."""
 HELPED = {True: "yes", False: "no", None: "not clear"}
@@ -135,11 +126,11 @@ def _helped(run: Summary) -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "headline": partial(verdicts, {"main_job": "a weak knee"}),
+    "headline": partial(verdicts, {"crippled_knee": "a weak knee"}),
     "over_seeds": partial(verdicts, MAIN_JOB),
     "patients_helped": patients_helped,
     "populations": partial(verdicts, {"easy": "`easy`", "hard": "`hard`"}),
-    "myoleg_savings": partial(verdicts, MYOLEG),
+    "myoleg_savings": partial(verdicts, {"crippled_knee_on_myoleg": "the bundled copies, on MyoLeg"}),
     "motions": motions,
     "searches": searches,
 }

@@ -98,10 +98,8 @@ def _findings(run: Run, results_of: Callable[[Run, str], Results]) -> dict[str, 
         clinical[name] = [seed[name].clinical for seed in seeds]
 
     figures = {name: condition_figures(episodes[name], metadata[name]) for name in conditions}
+    healthy_walkers = {seed_metadata.get("healthy_walker") for seed_metadata in metadata.get("healthy", [])}
     last_condition = metadata[conditions[-1]]
-    # A control that has practised is no longer the walker that the other conditions started from.
-    knowing = last_condition if last_condition[0].get("healthy_walker") else metadata.get("healthy", [])
-    healthy_walkers = {seed_metadata.get("healthy_walker") for seed_metadata in knowing}
     findings: dict[str, Any] = {
         "seeds": [seed_metadata.get("training_seed") for seed_metadata in last_condition],
         "shared_healthy_walker": len(healthy_walkers) <= 1,

@@ -97,7 +97,7 @@ class CurriculumConfig(Settings):
     help_until: float = from_recipe(0.001, 0.5)
     """The share of the stage over which walker.early-support and walker.early-strength fade away."""
     samples: int = from_recipe(0, MOST_SAMPLES)
-    """In a longer stage, curricula and teachers keep the pace of one this long; 0 is no limit."""
+    """In a longer stage from a trained walker, curricula and teachers keep the pace of one this long; 0 is no limit."""
     skip_if_adapted: bool = from_recipe()
     """Whether a first walker that has trained on a clinic's patients meets them at their worst from the start."""
     scratch_stiffness: tuple[float, float, float] = from_recipe(0, 10)

@@ -8,6 +8,7 @@ from typing import Any
 from exo.body.model import resolve_knobs
 from exo.config import Config, parse_pairs
 from exo.recording.layout import Layout
+from exo.setup.models import load_model
 from exo.setup.practice import PUSHES
 from exo.setup.setup import Setup
 from exo.user_code import as_setting
@@ -45,6 +46,8 @@ def command_to_practise(
         lacking: What its walkers have not practised with: see `lacking_practice`.
     """
     changes = dict(changes)
+    if run is None and trained.config.body == "rigid" and load_model(str(model)).body.everyday:
+        changes["body"] = "rigid"  # its bundled policies have that body, where a training would not
     if trained.config.frozen_walker:
         changes["frozen_walker"] = False
     if "f0" in changes:

@@ -46,6 +46,8 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
         changes: The evaluation's other settings, by dotted name. They are not yet applied to the setup.
         external_walker: Whether a walker that was trained elsewhere takes the place of ours.
     """
+    if asked.body == "rigid" and not (asked.recipe or asked.reward or external_walker):
+        asked = replace(asked, recipe="imitate")  # as all that body's policies do
     flags = {name: getattr(asked, name) for name in CHOOSE_THE_BUNDLE} | dict(changes)
     advice = f"Train one: {training_command(None, asked.model, flags)}"
     setup = resolve(asked)

@@ -8,13 +8,13 @@ The first of these that applies names it:
 4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
 5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies. A former first walker keeps its body.
 
-In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates has the
-rigid body if `--body`, the model or the first walker has, or for a copy of MyoLeg.
+In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates takes the
+body of `--body`, the model or the first walker, or the rigid one for a copy of MyoLeg.
 """
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,10 @@ def choose(asked: Config, files: Files) -> Choice:
     is_rigid = first_body == "rigid" or asked.like_myoleg
 
     def recipe_named(name: str) -> Recipe:
-        return files.recipe(name).for_the_rigid_body() if is_rigid else files.recipe(name)
+        recipe = files.recipe(name)
+        if recipe.imitates and first_body == "former" and not is_rigid:
+            return replace(recipe, settings={**recipe.settings, "body": first_body})
+        return recipe.for_the_rigid_body() if is_rigid else recipe
 
     named = recipe_asked_for(asked.recipe, asked.reward, files)
     name, reason = named or _implied(asked, first_body) or (DEFAULT_RECIPE, "the default")

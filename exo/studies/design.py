@@ -15,6 +15,7 @@ from exo.config.recipes import FORMER_RECIPES, KEYS
 from exo.config.settings import changed, flattened
 from exo.errors import ExoError, reworded, unknown
 from exo.evaluation.trained import Trained, open_trained
+from exo.recording.migrations.studies import with_former_presets
 from exo.recording.plan import Plan
 from exo.recording.run import load_run
 from exo.setup.controllers import declared_parameters, overridden, same
@@ -205,7 +206,7 @@ def _cells_of(part: Part, case: Case, code: NamedCode, defaults: Mapping[str, An
         held = part.shared if place else ()
         changes = overlaid(part.settings, {key: value for key, value in case.changes.items() if not within(key, held)})
         if keeps_former_body:
-            changes = _on_the_former_body(changes, defaults)
+            changes = _on_the_former_body(with_former_presets(changes, defaults), defaults)
         if not case.retrain:
             jobs = _with_stored_policies(part, case, condition, _opened(part, case, changes, code, defaults))
         elif case.practice is not None:
@@ -294,7 +295,8 @@ def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list
         walker: Training | Policies | None = start
         for stage, budget in plan.stages.items():
             if stage == condition or (stage == "healthy" and plan.healthy_first):
-                walker = Training(of_seed, stage, Plan({stage: budget}, plan.update_samples), walker)
+                alone = Plan({stage: budget}, plan.update_samples, stage == "healthy" and plan.control_practises)
+                walker = Training(of_seed, stage, alone, walker)
         if case.bundled_seed and not evaluations and not config.samples:
             bundled = bundle_path(config.model, condition, setup.model.body.kind)
             if bundled.is_file():  # a preset may have none for this body

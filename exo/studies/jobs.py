@@ -104,7 +104,10 @@ class Training:
     @cached_property
     def key(self) -> str:
         """The job's name."""
-        return training_key(self.setup, self.condition, self.plan.samples, _origin(self.tuning or self.start))
+        origin = _origin(self.tuning or self.start)
+        if self.plan.control_practises:  # no other healthy stage follows this schedule
+            origin += f" {self.setup.config.schedule.walker}"
+        return training_key(self.setup, self.condition, self.plan.samples, origin)
 
     def is_done(self, folder: StudyFolder) -> bool:
         """Return whether the walker has had its whole budget."""

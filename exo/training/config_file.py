@@ -19,7 +19,10 @@ from exo.errors import ExoError
 from exo.recording.config import read_run_config, read_settings
 from exo.recording.layout import Layout
 from exo.recording.provenance import read_provenance
+from exo.setup.choices import recipe_asked_for
 from exo.setup.controllers import overridden, with_kept_agent
+from exo.setup.files import Files
+from exo.setup.policies import walker_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training.inputs import Inputs, kept_start
@@ -90,6 +93,11 @@ def _of_a_run(paths: Layout, flags: Mapping[str, Any]) -> Inputs:
     asked = unlayered(stored, given)
     if keeps_recipe:
         asked = replace(asked, recipe=stored.recipe)
+    elif stored.body == "rigid" and stored.gait == "recorded" and not named & {"model", "body"}:
+        after_flags = _under_flags(asked, flags)
+        named_recipe = recipe_asked_for(after_flags.recipe, after_flags.reward, Files())
+        if named_recipe and Files().recipe(named_recipe[0]).imitates:  # another reward is tried on the same body
+            asked = replace(asked, body="rigid")
     if not any(name.partition(".")[0] in DECIDE_THE_BUDGET for name in named):
         asked = replace(asked, samples=stored.samples)
     start = kept_start(paths.folder) if "start" not in named else None
@@ -126,5 +134,5 @@ def _start_serves(run: Setup, new: Setup) -> bool:
     """Return whether the run's first walker is the new one's too. A bundled one is of one body and recipe."""
     if new.config.from_scratch:
         return False
-    same_body = run.model.body.kind == new.model.body.kind
-    return bool(run.config.start) or (same_body and run.config.bundled_start == new.config.bundled_start)
+    same_walker = walker_path(run.model.body.kind, run.config.gait) == walker_path(new.model.body.kind, new.config.gait)
+    return bool(run.config.start) or (same_walker and run.config.bundled_start == new.config.bundled_start)

@@ -44,6 +44,8 @@ class Order(NamedTuple):
     """The number of updates over which the noise, the learning rate and the curricula run their course."""
     threads: int
     """The threads that each learner may use."""
+    control_practises: bool = False
+    """Whether the run's `healthy` stage is among the compared ones."""
 
 
 class Learners(Protocol):

@@ -37,7 +37,14 @@ class Stage:
     """The training of one condition. All compared conditions share their seeds, so they differ in the device alone."""
 
     def __init__(
-        self, setup: Setup, name: str, start: Policies | None, scheduled: int, threads: int = 1, team: Team = ALONE
+        self,
+        setup: Setup,
+        name: str,
+        start: Policies | None,
+        scheduled: int,
+        threads: int = 1,
+        control_practises: bool = False,
+        team: Team = ALONE,
     ) -> None:
         """Make the environment and the learners, ready for the first update.
 
@@ -47,6 +54,7 @@ class Stage:
             start: The walker to start from, or None for random weights.
             scheduled: The number of updates over which the schedules and curricula run their course.
             threads: The cores that this learner's physics may use.
+            control_practises: Whether the run's `healthy` stage is among the compared ones.
             team: The learners that share the stage, and this one's place among them.
         """
         config = setup.config
@@ -56,21 +64,22 @@ class Stage:
         self.best: Policies | None = None
         self._earlier_samples = start.samples if start else 0
         self._settings = settings_of(setup, name)
-        if start and name != "healthy":
+        is_compared = name != "healthy" or control_practises
+        if start and is_compared:
             self._settings["healthy_walker"] = start.digest
 
-        seed = (TRAINING, config.seed, name != "healthy")
+        seed = (TRAINING, config.seed, is_compared)
         self.env = training_env(setup, name, start, team.own_stream(seed), team.share_of(config.ppo.bodies), threads)
         if start and config.curriculum.skip_if_adapted:
             self.env.adapted = all(start.settings.get(setting) for setting in SIGNS_OF_CLINIC_TRAINING)
         self._first_weights = _first_weights(self.env, config, start, np.random.default_rng([*seed, 0, 4]))
-        schedules = schedules_of(config, name, start)
+        schedules = schedules_of(config, is_compared, start)
 
         specs = {agent: self.env.spec(agent) for agent in self.env.task.periods}
         learning = {agent: schedules[agent] for agent in specs if agent not in self.env.policies}
         rollout_s = config.ppo.horizon * specs["walker"].period
         curriculum_speed = 1.0
-        if config.curriculum.samples:
+        if start and config.curriculum.samples:
             curriculum_speed = max(1.0, scheduled * self.update_samples / config.curriculum.samples)
         shared_critics = {"exo": "walker"} if _share_a_critic(self.env, schedules) else {}
         self.runner = Runner(
@@ -157,7 +166,7 @@ class Stage:
             self.best = Policies.from_checkpoint(best)
 
 
-def schedules_of(config: Config, stage: str, start: Policies | None) -> dict[str, Schedule]:
+def schedules_of(config: Config, is_compared: bool, start: Policies | None) -> dict[str, Schedule]:
     """Return the recipe's schedule for the walker and for the exo agent in a stage.
 
     Every compared condition has the same. `start` is the walker that the stage starts from, if any.
@@ -165,7 +174,7 @@ def schedules_of(config: Config, stage: str, start: Policies | None) -> dict[str
     exo = config.schedule.exo
     if config.exo.teacher == 0:
         exo = replace(exo, teacher_weight=0.0)
-    if start and stage != "healthy":
+    if start and is_compared:
         return {"walker": config.schedule.walker, "exo": exo}
     return {"walker": config.schedule.healthy if start else config.schedule.scratch, "exo": exo}
 

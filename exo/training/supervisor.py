@@ -216,7 +216,7 @@ def _train_stage(job: Job, places: Placing, stopping: Callable[[], bool], advice
     deaths = Counter[int]()  # by the number of updates in the checkpoint that they followed
     while log.updates < budget.updates and not stopping():
         start = None if from_random_weights else Policies.load(plan.start_of(job.run, job.stage))
-        order = Order(setup, job.stage, start, budget.scheduled, places.threads)
+        order = Order(setup, job.stage, start, budget.scheduled, places.threads, plan.control_practises)
         try:
             with learners_for(order, places, replacing=bool(deaths)) as learners:
                 yield from _run_updates(learners, job, log, budget.updates, setup.config.seed, stopping)

@@ -21,6 +21,7 @@ from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.training.config_file import inputs_from_file
 from exo.training.plan import make_plan, starting_walker
+from exo.training.run import lay_out
 from exo.training.stage import Stage
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -118,9 +119,11 @@ def test_only_a_name_is_chosen_and_the_settings_are_that_recipe_s(settings, reci
 def test_every_condition_of_a_patient_and_of_a_healthy_body_learns_alike(controller):
     ways = []
     for model in ("benjasim", "crippled_knee"):
-        setup = resolve(tiny({"model": model, "exo.worn": "yes", "controller": controller}))
+        setup = resolve(
+            tiny({"model": model, "exo.worn": "yes", "controller": controller, "schedule.healthy.std": (1, 1)})
+        )
         for condition in make_plan(setup).compared:
-            stage = Stage(setup, condition, starting_walker(setup), 3)
+            stage = Stage(setup, condition, starting_walker(setup), 3, control_practises=True)
             runner, task = stage.runner, stage.env.task
             assert runner.schedules.get("exo", setup.config.schedule.exo) == whole().schedule.exo
             ways.append(
@@ -246,3 +249,32 @@ def test_a_first_walker_that_reads_its_exam_goes_on_reading_it():
         assert config.walker.knows_exam and config.body == "former"
         with pytest.raises(ExoError, match="first walker was trained to read its exam"):
             resolve(exo.Config(model="crippled_knee", walker=exo.WalkerConfig(knows_exam=False), **start))
+
+
+def test_a_former_first_walker_imitates_in_its_own_body():
+    assert resolved(start=STORED / "ea99cfd_everyday", recipe="imitate").model.body.kind == "former"
+
+
+@pytest.mark.parametrize("run", ["ea99cfd_rigid", "0.1.0"])
+def test_a_rigid_run_tries_another_reward_in_the_same_body(run):
+    setup = inputs_from_file(STORED / run / "config.toml", {"reward": "relaxed"}).setup
+    assert (setup.config.recipe, setup.model.body.kind, setup.config.walker.energy) == ("relaxed", "rigid", "umberger")
+
+
+@pytest.mark.parametrize(("first", "then"), [("walk", "imitate"), ("imitate", "walk")])
+def test_another_recipe_for_a_runs_config_takes_its_own_bundled_walker(first, then):
+    setup = resolve(tiny({"recipe": first}))
+    lay_out(Path("run"), setup, make_plan(setup), starting_walker(setup))
+    inputs = inputs_from_file(Path("run/config.toml"), {"recipe": then})
+    assert inputs.start.digest == starting_walker(resolve(tiny({"recipe": then}))).digest
+    assert inputs.start.settings["recipe"] == then
+
+
+@pytest.mark.parametrize("model", ["benjasim", "crippled_knee"])
+def test_the_body_alone_chooses_the_rigid_policies(model):
+    trained = open_trained(None, model, {"body": "rigid"})
+    assert (trained.setup.config.recipe, trained.setup.model.body.kind) == ("imitate", "rigid")
+
+
+def test_the_command_for_a_verdict_keeps_the_body_that_was_walked():
+    assert "--body rigid" in open_trained(None, "frail", {"recipe": "imitate", "f0": ["soleus_l=0.5"]}).training_command

@@ -93,8 +93,8 @@ def test_changes_join_the_run_s_own_and_replace_those_of_their_name(anna):
 
 
 @pytest.mark.slow
-def test_another_reward_takes_the_same_patient_to_the_other_body(anna):
-    new = laid_out("--config run/config.toml --reward default --out new")
+def test_the_same_patient_goes_to_another_reward_and_body(anna):
+    new = laid_out("--config run/config.toml --reward default --body rigid --out new")
     assert not new.model.body.everyday and (strength(new, "vasint_l"), new.device.max_torque) == (0.25, 15)
     assert (new.config.walker.delay, new.config.walker.energy, new.config.task.speed) == (0, "umberger", ())
     assert Policies.load(kept_start(Path("new"))).digest == bundled_walker("rigid").digest
@@ -166,7 +166,7 @@ def test_presets_that_have_changed_since_do_not_reach_it(tmp_path, monkeypatch):
     monkeypatch.setattr("exo.setup.models.preset_files", lambda: {"crippled_knee": tmp_path / "later.toml"})
     monkeypatch.setattr("exo.config.tables.device_presets", lambda: {"hip_knee": tmp_path / "knee.toml"})
     other_walker = Policies.load(bundle_path("stroke", "unassisted", "former"))
-    monkeypatch.setattr("exo.training.plan.bundled_walker", lambda kind: other_walker)
+    monkeypatch.setattr("exo.training.plan.bundled_walker", lambda kind, gait: other_walker)
     new = laid_out("--config run/config.toml --f0 soleus=0.5 --out new")
     assert (strength(new, "vaslat_l"), new.device) == (strength(first, "vaslat_l"), first.device)
     assert Policies.load(kept_start(Path("new"))).digest == Policies.load(kept_start(Path("run"))).digest

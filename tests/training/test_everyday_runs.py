@@ -21,11 +21,12 @@ from exo.training.stage import Stage
     [
         ({}, "natural", True),
         ({"model": "crippled_knee"}, "natural", True),
-        ({"model": "crippled_knee", "reward": "default"}, "default", False),
+        ({"model": "crippled_knee", "reward": "default"}, "default", True),
+        ({"model": "crippled_knee", "reward": "default", "body": "rigid"}, "default", False),
         ({"model": "frail"}, "natural", True),
         ({"model": "easy"}, "default", False),
         ({"model": "benjasim_rigid", "reward": "natural"}, "natural", False),
-        ({"motion.speed": 1.1}, "default", False),
+        ({"motion.speed": 1.1}, "default", True),
         ({"like_myoleg": True}, "default", False),
     ],
 )
@@ -33,7 +34,8 @@ def test_the_reward_and_the_body_go_together(changes, reward, everyday):
     setup = resolve(changed(exo.Config(), changes))
     walker = setup.config.walker
     assert (setup.config.reward, setup.model.body.everyday) == (reward, everyday)
-    assert (walker.delay, walker.motor_noise, walker.energy) == [(0, 0, "umberger"), (0.05, 0.05, "work")][everyday]
+    assert (walker.delay, walker.motor_noise) == ((0.05, 0.05) if everyday and reward == "natural" else (0, 0))
+    assert (walker.energy, walker.expects_device) == (("work", True) if everyday else ("umberger", False))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +59,7 @@ def test_what_the_walker_never_met_is_warned_of_or_learnt_first(tmp_path):
         open_trained(None, "benjasim", {"task.speed": 2, "task.slope": 9})
     (path := tmp_path / "pack.toml").write_text("[f0]\nsoleus = 0.5\n[load]\ntorso = 8\n")
     for changes, learnt in (({"task.speed": 0.8, "task.slope": -4}, False), ({"model": str(path)}, True)):
-        assert ("healthy" in make_plan(resolve(tiny(changes))).stages) == learnt
+        assert make_plan(resolve(tiny(changes))).healthy_first == learnt
 
 
 @pytest.mark.slow
@@ -89,16 +91,16 @@ def test_all_of_a_runs_conditions_learn_alike(change):
 
 @pytest.fixture(scope="module")
 def knee(tmp_path_factory):
-    options = {"episodes": 2, "seconds": 4, "task": {"speed": 1.2}, "report": False}
+    options = {"episodes": 2, "seconds": 7, "task": {"speed": 1.2}, "report": False}
     return exo.evaluate_run(model="crippled_knee", out=tmp_path_factory.mktemp("knee"), **options)
 
 
 @pytest.mark.slow
 def test_net_power_is_less_quiet_standing_by_both_models(knee):
     resting = [knee.metadata(name)["resting_by_model"] for name in knee.conditions]
-    assert resting == [STANDING_W_KG["former"]] * 4
+    assert resting == [STANDING_W_KG["everyday"]] * 4
     rows, figures = knee.recording("assisted"), knee.summary["conditions"]["assisted"]
-    gross = rows[rows.time >= 2].mean() / rows.attrs["body_mass_kg"]
+    gross = rows[rows.time >= rows.attrs["settling_s"]].mean() / rows.attrs["body_mass_kg"]
     for model in ("work", "umberger"):
         assert figures[f"net_{model}_w_kg"] == pytest.approx(gross[f"energy.{model}"] - resting[3][model], rel=1e-4)
     assert figures["net_metabolic_w_kg"] == figures["net_work_w_kg"] != figures["net_umberger_w_kg"]
@@ -108,7 +110,7 @@ def test_net_power_is_less_quiet_standing_by_both_models(knee):
 
 def test_the_task_and_the_joints_speeds_are_recorded(knee):
     rows = knee.recording("healthy").query("episode == 0")
-    assert np.allclose(rows["task.speed"], 1.2) and read_run_config(knee.folder)[0].task.speed == (1.2,)
+    assert np.allclose(rows["task.speed"][rows.time > 2], 1.2) and read_run_config(knee.folder)[0].task.speed == (1.2,)
     slopes = np.gradient(rows["angle.hip_flexion_l"], rows.time)
     assert np.sqrt(np.mean((slopes - rows["speed.hip_flexion_l"]) ** 2)) < 0.1 * slopes.std()
 
@@ -151,7 +153,7 @@ def test_the_resting_power_is_that_of_the_healthy_walker_standing(tmp_path, kind
 
 @pytest.mark.parametrize(
     ("name", "resting"),
-    [("exo/Assist-v1", 1.37), ("exo/Walker-v1", STANDING_W_KG["everyday"]["work"]), ("exo/Imitate-v0", 1.2)],
+    [("exo/Assist-v1", 1.49), ("exo/Walker-v1", 1.49), ("exo/Imitate-v0", 1.2)],
 )
 def test_an_environment_takes_off_the_same_resting_power_as_a_run(name, resting):
     env = gymnasium.make(name)

@@ -111,7 +111,7 @@ def test_all_four_conditions_of_the_main_job_practise_equally_from_the_bundled_w
     bundled = bundled_walker("everyday")
     trained = {condition: Policies.load(run.paths.best(condition)) for condition in run.conditions}
     assert len(trained) == 4 and {policies.samples for policies in trained.values()} == {bundled.samples + 384}
-    assert {trained[condition].settings["healthy_walker"] for condition in run.conditions[1:]} == {bundled.digest}
+    assert {trained[condition].settings["healthy_walker"] for condition in run.conditions} == {bundled.digest}
     assert trained["healthy"].digest != bundled.digest
     [note] = run.provenance["notes"]
     assert "0.5 s says little" in note

@@ -25,8 +25,8 @@ def resolved(file, changes=None):
 @pytest.mark.parametrize(
     ("file", "recipe", "kind", "millions"),
     [
-        (RUN, "run", "a run", 2),
-        ("motions/crouch_gait.mot", "crouch", "a crouch", 2),
+        (RUN, "run", "a run", 3),
+        ("motions/crouch_gait.mot", "crouch", "a crouch", 3),
         ("bvh/mass_kick.bvh", "clip", "a clip", 4),
         ("bvh/mass_backflip.bvh", "leap", "a clip with a flight", 9),
     ],
@@ -55,12 +55,17 @@ def test_what_is_given_is_kept_even_if_it_is_the_usual_value(shared_data):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("reward", "recipe"), [(None, "run"), ("natural", "run_everyday"), ("default", "imitate")])
+@pytest.mark.parametrize(("reward", "recipe"), [(None, "run"), ("default", "imitate")])
 def test_stored_settings_resolve_to_themselves(reward, recipe, shared_data, tmp_path):
     first = resolved(shared_data / RUN, {"reward": reward})
     write_config(tmp_path / "config.toml", first.config, first.sources)
     assert resolve(read_settings(tmp_path / "config.toml")[0]).config == first.config
-    assert (first.config.recipe, first.model.body.everyday) == (recipe, reward == "natural")
+    assert (first.config.recipe, first.model.body.everyday) == (recipe, True)
+
+
+def test_the_natural_reward_is_refused_for_a_run(shared_data):
+    with pytest.raises(exo.ExoError, match="is a run, and the natural reward is for an upright walk"):
+        resolved(shared_data / RUN, {"reward": "natural"})
 
 
 def test_a_foot_near_the_floor_costs_only_while_the_reference_flies():
@@ -72,7 +77,7 @@ def test_a_foot_near_the_floor_costs_only_while_the_reference_flies():
 
 @pytest.mark.slow
 def test_flight_is_the_time_with_no_ground_force(shared_data, tmp_path, capsys):
-    changes = {"model": "benjasim", "reference": shared_data / RUN, "evaluation.seconds": 0.3}
+    changes = {"model": "benjasim", "body": "rigid", "reference": shared_data / RUN, "evaluation.seconds": 0.3}
     train.main([*flags(changes | {"evaluation.episodes": 6}), "--out", str(tmp_path)])
     run, printed = exo.load_run(tmp_path), capsys.readouterr()
     rows = run.recording("healthy").groupby("episode").filter(lambda episode: len(episode) == 30)

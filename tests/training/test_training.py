@@ -49,7 +49,8 @@ def test_the_folder_holds_all_that_was_promised(run):
     assert all((run.folder / name).is_file() for name in [*kept, "config.toml", "model/skeleton.xml", "report.html"])
     assert list((run.folder / "figures").glob("*.png"))
     log = run.training
-    assert log.stage.tolist() == np.repeat(ARMS, 3).tolist() and log.samples.tolist() == [128, 256, 384] * 3
+    assert log.stage.tolist() == np.repeat(["healthy", *ARMS], 3).tolist()
+    assert log.samples.tolist() == [128, 256, 384] * 4
     assert (
         (log.reward_min >= 0)
         & (log.reward_min < log.reward_mean)
@@ -62,19 +63,14 @@ def test_the_folder_holds_all_that_was_promised(run):
 @pytest.mark.slow
 def test_arms_train_equally_from_the_bundled_walker(run):
     bundled = Policies.load(bundle_path("benjasim", "healthy", "everyday"))
-    assert [figures["samples"] - bundled.samples for figures in run.summary["conditions"].values()] == [
-        0,
-        384,
-        384,
-        384,
-    ]
-    assert same(weights(run, "healthy"), under("actor", bundled.weights["walker"]))
+    assert [figures["samples"] - bundled.samples for figures in run.summary["conditions"].values()] == [384] * 4
+    assert Policies.load(run.paths.start).digest == bundled.digest
     assert not any(same(weights(run, arm), weights(run, "healthy")) for arm in ARMS)
 
 
 def test_tensorboard_reads_the_log(run):
     events = EventAccumulator(str(run.folder / "tensorboard" / "assisted")).Reload().Scalars("reward_mean")
-    np.testing.assert_allclose([event.value for event in events], run.training.reward_mean[6:], rtol=1e-5)
+    np.testing.assert_allclose([event.value for event in events], run.training.reward_mean[9:], rtol=1e-5)
 
 
 @pytest.mark.slow
@@ -120,7 +116,7 @@ def test_a_frozen_walker_does_not_change(quick):
     [
         ({"model": "benjasim"}, ["healthy"]),
         ({"model": "benjasim", "f0": ["all=2"]}, ["healthy"]),
-        ({"model": "benjasim", "exo.worn": "yes"}, ARMS),
+        ({"model": "benjasim", "exo.worn": "yes"}, ["healthy", *ARMS]),
         ({"model": "benjasim", "patients": 8}, ARMS),
         ({"reward": "relaxed"}, ["healthy", *ARMS]),
         ({"like_myoleg": True}, ["healthy", *ARMS]),

@@ -105,6 +105,16 @@ def predictions() -> str:
     return table(["experiment", "people", "simulated"], body)
 
 
+def devices() -> str:
+    """Return the table of the device experiments that are calibration, each beside its error as a prediction."""
+    body = []
+    for row in rows("devices").itertuples():
+        simulated = bold_unless(row.hit, _with_sd(row.simulated, row.simulated_sd))
+        errors = [number(error, "+.1f") for error in (row.error, row.first_error)]
+        body.append([f"`{row.experiment}`, {row.condition}", _with_sd(row.people, row.people_sd), simulated, *errors])
+    return table(["experiment", "people", "simulated", "error", "first error"], body)
+
+
 def _format_for(unit: str) -> str:
     """Return the format, with as many decimals as mean anything, of a number in this unit."""
     if unit in ("W/kg", "J/kg/m", "m/s", "mean r", "Nm/kg", "body weights"):
@@ -135,4 +145,5 @@ TABLES: dict[str, Callable[[], str]] = {
     "balance": balance,
     "limps": limps,
     "predictions": predictions,
+    "devices": devices,
 }

@@ -20,6 +20,15 @@ DEFAULTS: dict[int, dict[str, Any]] = {
 """By format, the settings whose defaults were then others. From format 4, the marker holds them."""
 FORMER_BODY = {"body": "former"}
 """In all these formats, a walker that did not imitate had what is now the former body."""
+FORMER_PRESETS = {"crippled_knee": {"model.f0.knee_extensors_l": 0.1}}
+"""The changes that make a preset the patient that it was in all these formats."""
+
+
+def with_former_presets(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a case's changes, by dotted name, on top of those that keep its preset as it was in such a folder."""
+    model = changes.get("model", defaults.get("model"))
+    is_changed_otherwise = any("knee_extensors_l" in entry for entry in changes.get("model_changes", ()))
+    return ({} if is_changed_otherwise else FORMER_PRESETS.get(model, {})) | dict(changes)
 
 
 def upgraded_marker(

@@ -27,7 +27,7 @@ def resolved(file, changes=None):
     [
         (RUN, "run", "a run", 3),
         ("motions/crouch_gait.mot", "crouch", "a crouch", 3),
-        ("bvh/mass_kick.bvh", "clip", "a clip", 4),
+        ("bvh/mass_kick.bvh", "clip", "a clip", 10),
         ("bvh/mass_backflip.bvh", "leap", "a clip with a flight", 9),
     ],
 )

@@ -134,6 +134,8 @@ def quotations():
     yield "README.md", f'guessing "saves" would get {record.savings}'
     yield "README.md", f"off by {record.error:.0f} percentage points"
     yield "README.md", f"guessing people's median by {record.error_of_median:.0f}"
+    fixed = rows("devices").query("fixed")
+    yield "calibration.md", f"the mean error is {fixed.error.abs().mean():.1f} points"
     clinical = summary("crippled_knee")["clinical"]
     scores = (clinical[name]["gait_profile_score_deg"]["overall"] for name in ("unassisted", "assisted"))
     yield "results.md", "Score is {:.1f}° without the device and {:.1f}° with it".format(*scores)

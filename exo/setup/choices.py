@@ -92,9 +92,14 @@ def choose(asked: Config, files: Files) -> Choice:
         if name == DEFAULT_RECIPE:
             raise ExoError(
                 f"The motion is {MOTIONS_IN_WORDS[kind]}, and the natural reward is for an upright walk. Leave out "
-                "--reward, and the same body imitates it."
+                "--reward to imitate it."
             )
         name, reason = kind, f"since the motion is {MOTIONS_IN_WORDS[kind]}"
+        of_kind = layered(recipe_named(name), {}, asked)
+        if of_kind.body != config.body:
+            with warnings.catch_warnings(action="ignore"):  # both have just been read, on the other body
+                model = files.model(of_kind)
+                reference, notes = files.reference(of_kind, model)
     return Choice(recipe_named(name), reason, model, reference, notes)
 
 

@@ -196,9 +196,7 @@ def test_it_writes_a_scorecard_and_goes_on_where_it_stopped(tmp_path, capsys):
     assert "4 walkers over 2 seeds, 1,024 samples in all; 2 still to train" in capsys.readouterr().out
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
     both = pd.read_csv(out / "scorecard.csv")
-    assert both.simulated_sd[0] == approx(
-        2**0.5 * abs(both.simulated[0] - first.simulated[0]), rel=1e-2, abs=2e-4
-    )
+    assert both.simulated_sd[0] == approx(2**0.5 * abs(both.simulated[0] - first.simulated[0]), rel=1e-2, abs=2e-4)
     assert both.condition[0] == "'=spring" and "<b>Our lab" not in (out / "report.html").read_text()
     assert (out / "figures" / "scorecard.png").is_file()
 

@@ -27,7 +27,7 @@ def resolved(file, changes=None):
     [
         (RUN, "run", "a run", 3),
         ("motions/crouch_gait.mot", "crouch", "a crouch", 3),
-        ("bvh/mass_kick.bvh", "clip", "a clip", 10),
+        ("bvh/mass_kick.bvh", "clip", "a clip", 4),
         ("bvh/mass_backflip.bvh", "leap", "a clip with a flight", 9),
     ],
 )
@@ -36,6 +36,7 @@ def test_each_kind_of_motion_names_its_recipe_and_says_so(file, recipe, kind, mi
     assert setup.recipe_in_words == f"Recipe: {recipe}, since the motion is {kind}."
     assert round(make_plan(setup).samples / 1e6) == millions and setup.config.from_scratch
     assert resolved(shared_data / file, {"recipe": recipe}).config == setup.config
+    assert setup.model.body.kind == ("everyday" if setup.reference.cyclic else "rigid")
     assert not setup.model.impaired and setup.config.f0 == () and setup.config.walker.early_strength == 1
 
 

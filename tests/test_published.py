@@ -91,7 +91,7 @@ def test_every_link_leads_somewhere(page):
         assert not heading or heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
-@pytest.mark.parametrize("path", [path for path in RESULTS.glob("*.csv") if "measure" in pd.read_csv(path, nrows=0)])
+@pytest.mark.parametrize("path", [path for path in RESULTS.glob("*.csv") if "metric" in pd.read_csv(path, nrows=0)])
 def test_a_published_share_has_an_interval_even_at_100_per_cent(path):
     shares = rows(path.stem).query("metric == 'upright'")
     assert len(shares) and (shares.high > shares.low).all()

@@ -108,8 +108,11 @@ def test_opensims_joint_reaction_has_the_muscles_compression(trial):
         ground = np.interp(theirs["time"], rows["time"], rows[f"grf.vertical_{side}"])
         knee = -theirs[f"knee_{side}_on_shank_{side}_in_shank_{side}_fy"].to_numpy()
         stance = ground > 0.5 * weight
-        assert stance.sum() > 40 and (knee > ground)[stance].all()
-        assert 2 < knee.max() / weight < 4.5
+        # Where a motor stands in for the quadriceps, the knee may bear only the ground's force less the shank's weight.
+        is_weak = side == "l" and rows.attrs["condition"] == "assisted"
+        least_compression, least_peak = (-0.06, 1.5) if is_weak else (0.1, 2)
+        assert stance.sum() > 40 and ((knee - ground) / weight)[stance].min() > least_compression
+        assert least_peak < knee.max() / weight < 4.5
 
 
 def test_the_export_says_what_it_leaves_out_and_the_toes_have_their_spring(with_toes):

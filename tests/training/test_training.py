@@ -57,7 +57,7 @@ def test_the_folder_holds_all_that_was_promised(run):
         & (log.reward_mean < log.reward_max)
         & (log.reward_max <= 1)
     ).all()
-    assert log["exo.kl"].notna().tolist() == [False] * 6 + [True] * 3
+    assert log["exo.kl"].notna().tolist() == [False] * 9 + [True] * 3
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 import math
 import pkgutil
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -16,7 +16,6 @@ from exo.analysis.patients import by_patient, patients_in_words, population_figu
 from exo.analysis.summary import Results, read_results, summarise
 from exo.analysis.verdict import has_free_speed
 from exo.config import EvaluationConfig
-from exo.config.recipes import load_recipe
 from exo.errors import unknown
 from exo.evaluation.description import describe
 from exo.evaluation.free_speed import at_own_speed
@@ -31,8 +30,7 @@ from exo.recording.lock import claimed, new_folder
 from exo.recording.manifest import list_results
 from exo.recording.provenance import noting
 from exo.recording.run import Run
-from exo.setup.choices import recipe_asked_for
-from exo.setup.files import Files
+from exo.setup.choices import asks_to_imitate
 from exo.setup.setup import EVALUATION
 from exo.sim.physics import Backend
 from exo.viz.gait import Gait, gait_readers
@@ -76,7 +74,7 @@ def evaluate_run(
     model_on_myoleg = simulator == "myosuite" and options.get("model")
     if model_on_myoleg and not (options.get("recipe") or options.get("reward")):
         options["recipe"] = "imitate"
-    if model_on_myoleg and not options.get("body") and _imitates(options):
+    if model_on_myoleg and not options.get("body") and asks_to_imitate(options.get("recipe"), options.get("reward")):
         options["body"] = "rigid"  # MyoLeg is its source
     copies = policies == "like_myoleg"
     if policies == "auto" and model_on_myoleg:
@@ -85,12 +83,6 @@ def evaluate_run(
     if copies:
         print("The walkers are copies, fine-tuned on a twin with MyoLeg's soles and tendons. The device is unchanged.")
     return evaluate(trained, out, simulator, report, announce, say)
-
-
-def _imitates(options: Mapping[str, Any]) -> bool:
-    """Return whether the `recipe` or the `reward` among a command's flags names a recipe that imitates."""
-    named = recipe_asked_for(options.get("recipe"), options.get("reward"), Files())
-    return named is not None and load_recipe(named[0]).imitates
 
 
 def evaluate(

@@ -120,6 +120,13 @@ def recipe_asked_for(recipe: str | None, reward: str | None, files: Files) -> tu
     return RECIPES_OF_REWARDS[reward], f"for the reward {reward}"
 
 
+def asks_to_imitate(recipe: str | None, reward: str | None) -> bool:
+    """Return whether the user's `recipe` or `reward` names a recipe that imitates."""
+    files = Files()
+    named = recipe_asked_for(recipe, reward, files)
+    return named is not None and files.recipe(named[0]).imitates
+
+
 def with_asked_recipe(setup: Setup, recipe: str | None, reward: str | None) -> Setup:
     """Return a setup that is already made, under the recipe that a `recipe` or a `reward` names, if either does."""
     if not recipe and reward in (None, setup.config.reward):

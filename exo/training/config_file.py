@@ -19,9 +19,8 @@ from exo.errors import ExoError
 from exo.recording.config import read_run_config, read_settings
 from exo.recording.layout import Layout
 from exo.recording.provenance import read_provenance
-from exo.setup.choices import recipe_asked_for
+from exo.setup.choices import asks_to_imitate
 from exo.setup.controllers import overridden, with_kept_agent
-from exo.setup.files import Files
 from exo.setup.policies import walker_path
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
@@ -95,8 +94,7 @@ def _of_a_run(paths: Layout, flags: Mapping[str, Any]) -> Inputs:
         asked = replace(asked, recipe=stored.recipe)
     elif stored.body == "rigid" and stored.gait == "recorded" and not named & {"model", "body"}:
         after_flags = _under_flags(asked, flags)
-        named_recipe = recipe_asked_for(after_flags.recipe, after_flags.reward, Files())
-        if named_recipe and Files().recipe(named_recipe[0]).imitates:  # another reward is tried on the same body
+        if asks_to_imitate(after_flags.recipe, after_flags.reward):  # another reward is tried on the same body
             asked = replace(asked, body="rigid")
     if not any(name.partition(".")[0] in DECIDE_THE_BUDGET for name in named):
         asked = replace(asked, samples=stored.samples)

@@ -34,13 +34,15 @@ SOURCES = (
     "place from OpenSim's gait2392 (Delp, Thelen, Seth, Anderson and others), CC BY 3.0."
 )
 """What the everyday body adds to the rigid one's credit."""
+FIGURES_FILE = asset_folder("models") / HEALTHY / "everyday.toml"
+"""The file of the figures that the body is built from."""
 TRUNK_POSES = 600
 """How many random poses of the lumbar joint a trunk muscle's path is fitted to."""
 
 
 def everyday_figures() -> dict[str, Any]:
     """Return the tables of `everyday.toml`."""
-    return read_toml(asset_folder("models") / HEALTHY / "everyday.toml")
+    return read_toml(FIGURES_FILE)
 
 
 def build_everyday() -> Body:

@@ -34,6 +34,7 @@ from xml.etree import ElementTree
 from platformdirs import user_cache_path
 
 from exo.body.body import GROUP_ACTIONS, GROUPS, Body, Coordinate, sideless
+from exo.body.everyday import FIGURES_FILE
 from exo.body.osim.borrowed import with_borrowed_parts
 from exo.body.osim.muscles import build_muscles, find_sides
 from exo.body.osim.report import describe_fit, describe_left_out, describe_spring, list_under
@@ -78,9 +79,9 @@ def build_twin(path: Path) -> tuple[Body, tuple[str, ...]]:
 
 
 def _cache_folder(model_text: str) -> Path:
-    """Return where a model's twin is kept. The place changes with the model, and with the code that builds twins."""
+    """Return where a model's twin is kept. The place changes with the model, and with all that twins are built by."""
     package = Path(__file__).parent
-    source_files = sorted([*package.glob("*.py"), *package.parent.glob("*.py")])
+    source_files = sorted([*package.glob("*.py"), *package.parent.glob("*.py"), FIGURES_FILE])
     key = hashlib.sha256(model_text.encode() + b"".join(file.read_bytes() for file in source_files)).hexdigest()[:24]
     return Path(os.environ.get("EXO_CACHE") or user_cache_path("exo")) / "twins" / key
 

@@ -21,6 +21,10 @@ class LaterFormatError(ExoError):
     """A later version of exo wrote the file, so this one can neither read it nor safely write over it."""
 
 
+class NotAWalkError(ExoError):
+    """A motion that was to be a patient's own gait is no stride of forward walking."""
+
+
 class LostLearnerError(ExoError):
     """One of the processes that share a training has died, or no longer answers."""
 

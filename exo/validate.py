@@ -27,15 +27,18 @@ class Arguments:
 
         python -m exo.validate runs/benjasim --trial lab/subject01/walk
 
+        python -m exo.validate runs/patient --trial lab/angles.csv
+
         python -m exo.validate runs/crippled_knee --condition assisted
     """
 
     run: tyro.conf.Positional[Path]
     """A folder that train or evaluate wrote."""
     trial: Path | None = None
-    """A folder of .mot and .sto files: ground forces, and any of angles, inverse dynamics and EMG envelopes."""
+    """A folder of .mot and .sto files: ground forces, and any of angles, inverse dynamics and EMG envelopes. Or a
+    table of mean angles over the gait cycle, or its folder, with any table of moments beside it."""
     condition: str | None = None
-    """The condition to compare. Unset, it is healthy, or the run's only condition."""
+    """The condition to compare. Unset, it is healthy or the run's only condition, but unassisted for mean curves."""
     out: Path | None = None
     """The folder for validation.png and validation.svg. Unset, it is the run's figures/."""
     overwrite: bool = False

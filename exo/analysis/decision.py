@@ -1,6 +1,7 @@
 """Decide whether a device helped, from the differences between a run's conditions.
 
-It helped if the walker clearly fell less often, or spent clearly less energy without being slower. The assisted
+It helped if the walker clearly fell less often, spent clearly less energy without being slower, or walked clearly more
+like a healthy one. A gain in one of energy and gait that comes with a loss in the other is no plain help. The assisted
 condition is set against two controls: walking with no device, and wearing the device with its motors off. A gain that
 the idle device also gives is not the motors' doing.
 """
@@ -16,6 +17,8 @@ from exo.analysis.noise import Noise
 
 WORTHWHILE_PERCENT = 3.0
 """The least saving of energy that is called help, however sure a smaller one is."""
+GAIT_CHANGE_DEG = 0.5
+"""A smaller change in the Gait Profile Score is within what two trainings of one condition differ by."""
 Comparison = Mapping[str, Any]
 """An entry of a summary's `comparison`: how one condition differs from another, as `comparison.compare` returns it."""
 
@@ -43,12 +46,17 @@ class Criteria:
     energy_metric: str
     """The metric that stands for energy: net metabolic power at a set speed, or else the cost of transport."""
 
-    def decide(self, no_device: Comparison, motors_off: Comparison) -> tuple[bool | None, str]:
-        """Return whether the device helped, or None if these trainings cannot tell, and the reason in words.
+    def decide(
+        self, no_device: Comparison, motors_off: Comparison, gait_scores: Mapping[str, float] | None = None
+    ) -> tuple[bool | None, str]:
+        """Return whether the device helped, and the reason in words.
+
+        It is None if these trainings cannot tell, or if the device helped in one way and harmed in another.
 
         Args:
             no_device: How the assisted condition differs from walking with no device.
             motors_off: How it differs from wearing the device with its motors off.
+            gait_scores: The Gait Profile Score of each condition that has one, in degrees from the healthy walker.
         """
         if self._clearly_more_falls(no_device):
             return False, "The device did not help, since the walker clearly fell more often with it"
@@ -56,12 +64,27 @@ class Criteria:
             return False, "The device did not help, since the walker clearly fell more often than with its motors off"
         if self.seeds == 1 and not self.noise:
             return None, "One training cannot tell whether the device helped"
+        scores = dict.fromkeys(("unassisted", "zero_torque", "assisted"), np.nan) | dict(gait_scores or {})
+        is_worse = scores["assisted"] > scores["unassisted"] + GAIT_CHANGE_DEG
         if self._clearly_fewer_falls(no_device) and self._clearly_fewer_falls(motors_off):
+            if is_worse:
+                return None, "The walker fell less with the device, but its gait was worse"
             return True, "The device helped, with fewer falls"
-        return self._decide_by_energy(no_device, motors_off)
+        helped, reason = self._decide_by_energy(no_device, motors_off)
+        if helped:
+            return (None, "The device saved energy, but made the gait worse") if is_worse else (True, reason)
+        is_mended = scores["assisted"] < np.fmin(scores["unassisted"], scores["zero_torque"]) - GAIT_CHANGE_DEG
+        if is_mended and self._enough_finished(no_device) and not self._speeds_differ(no_device):
+            if self._saving_percent(no_device) < -max(self._margin_percent(no_device), WORTHWHILE_PERCENT):
+                return None, "The device mended the gait, but cost energy"
+            return True, "The device helped, by mending the gait"
+        return helped, reason
+
+    def _enough_finished(self, no_device: Comparison) -> bool:
+        return bool(no_device[self.energy_metric]) and no_device["episodes"] >= self.episodes / 2
 
     def _decide_by_energy(self, no_device: Comparison, motors_off: Comparison) -> tuple[bool | None, str]:
-        if not no_device[self.energy_metric] or no_device["episodes"] < self.episodes / 2:
+        if not self._enough_finished(no_device):
             return None, "Too few episodes finished in both conditions to tell whether the device helped"
         if self._speeds_differ(no_device) and not self._faster(no_device):
             return None, "The walker was slower with the device, so no saving can be claimed"

@@ -40,7 +40,7 @@ WITH_SYMMETRY = ["step_length_m", "stance_percent", "propulsion_percent", "swing
 """The outcomes with a symmetry index. The others are alike on both sides, or near 0, where a ratio means nothing."""
 COLUMN_PATTERN = (
     r"^(episode|time)$|^(pelvis|angle|reference|foot|toe|hip|com|cop|heading|lean|grf)\."
-    r"|^(muscle|passive|exo)_torque\.(knee|ankle)"
+    r"|^(muscle|passive|exo)_torque\.(hip_flexion|knee|ankle)"
 )
 """A regular expression for all of a recording's columns that the outcomes use."""
 NORM_PATTERN = r"^(pelvis|angle|foot|heading)\.|^grf\.vertical"

@@ -15,6 +15,7 @@ from exo.analysis.comparison import METRICS, NET_BY_MODEL, PAIRS, compare, mean_
 from exo.analysis.episode_figures import DEVICE_FIGURES, RMS_FIGURES, episode_figures
 from exo.analysis.episode_statistics import EpisodeStatistics
 from exo.analysis.fall_summary import fall_figures
+from exo.analysis.measured import distance_from_patient
 from exo.analysis.noise import measured_noise
 from exo.analysis.outcomes import clinical_excerpt, clinical_figures, over_seeds, read_norm
 from exo.analysis.proportions import share_of
@@ -39,6 +40,8 @@ class Results(NamedTuple):
     """The table of `clinical_figures`."""
     motors: EpisodeStatistics
     """Its `motor_statistics`, which are filled only for the assisted condition."""
+    from_the_patient: dict[str, float] | None = None
+    """The answer of `distance_from_patient`."""
 
 
 def read_results(run: Run, condition: str) -> Results:
@@ -48,7 +51,8 @@ def read_results(run: Run, condition: str) -> Results:
     motors = motor_statistics(metadata)
     collectors = [excerpt.add, motors.add] if condition == "assisted" else [excerpt.add]
     episodes = episode_figures(run.recording_path(condition), *collectors)
-    return Results(episodes, clinical_figures(excerpt.recording(), read_norm(run)), motors)
+    rows = excerpt.recording()
+    return Results(episodes, clinical_figures(rows, read_norm(run)), motors, distance_from_patient(rows, metadata))
 
 
 def summarise(run: Run, results_of: Callable[[Run, str], Results] = read_results) -> dict[str, Any]:
@@ -65,6 +69,7 @@ def summarise(run: Run, results_of: Callable[[Run, str], Results] = read_results
         - `clinical`, `fall_diagnosis`: each condition's clinical outcomes, and why it fell if it did.
         - `practice`: what the walkers were evaluated with but never trained with.
         - `motors`: whether each motor kept up, if there is an assisted condition.
+        - `from_the_patient`: if the run follows a patient's own gait, how far each condition's mean cycle is from it.
     """
     findings = _findings(run, results_of)
     metadata = run.metadata(run.conditions[-1])
@@ -117,6 +122,11 @@ def _findings(run: Run, results_of: Callable[[Run, str], Results]) -> dict[str, 
     }
     if "assisted" in conditions:
         findings["motors"] = shortfall_figures([seed["assisted"].motors for seed in seeds])
+    if "measured" in last_condition[0]:
+        findings["from_the_patient"] = {
+            name: pd.DataFrame([seed[name].from_the_patient or {} for seed in seeds]).mean().to_dict() or None
+            for name in conditions
+        }
     return findings
 
 

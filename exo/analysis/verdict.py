@@ -1,6 +1,7 @@
 """Write a run's verdict: whether the device helped, the facts behind that, and what the run can and cannot show.
 
-A device helps if the walker spends less net energy than with no device at a matched speed, or clearly falls less.
+A device helps if the walker spends less net energy than with no device at a matched speed, clearly falls less, or
+walks more like a healthy one.
 Where each condition chose its own speed, gross energy per metre takes the place of net energy. The rule itself is in
 `decision.py`. This file checks that the comparison is fair, and finds the words.
 """
@@ -13,6 +14,7 @@ import numpy as np
 from exo.analysis.comparison import NET, NET_BY_MODEL, PER_METRE
 from exo.analysis.decision import Comparison, Criteria
 from exo.analysis.noise import Noise
+from exo.analysis.outcomes import SCORE
 from exo.analysis.proportions import to_whole_percent
 from exo.analysis.shortfall import overheats, shortfall_sentence
 
@@ -38,7 +40,7 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
     if "unassisted" not in comparisons:
         shares = [f"{name} {to_whole_percent(figures['upright']):.0%}" for name, figures in conditions.items()]
         opening = f"No device was worn. Episodes upright to the end: {'; '.join(shares)}."
-        return None, _paragraph(opening, chosen_speeds, unfairness or _basis(summary))
+        return None, _paragraph(opening, chosen_speeds, _drift_in_words(summary), unfairness or _basis(summary))
 
     no_device = comparisons["unassisted"]
     episodes = conditions["assisted"]["episodes"]
@@ -47,12 +49,13 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
         finding = "This is a test with no practice, so it cannot tell whether the device helps"
     else:
         criteria = Criteria(len(summary["seeds"]), episodes, noise, energy_metric=PER_METRE if free_speed else NET)
-        helped, finding = criteria.decide(no_device, motors_off=comparisons.get("zero_torque", no_device))
+        helped, finding = criteria.decide(no_device, comparisons.get("zero_torque", no_device), gait_scores(summary))
     if helped and overheats(summary):
         finding += ", but its motors would overheat"
     return helped, _paragraph(
         f"{finding}: {'; '.join(_facts(summary, comparisons))}.",
         _finishers_in_words(no_device, episodes),
+        _drift_in_words(summary),
         chosen_speeds,
         shortfall_sentence(summary),
         unfairness or _basis(summary, noise),
@@ -110,11 +113,31 @@ def _facts(summary: Mapping[str, Any], comparisons: Mapping[str, Comparison]) ->
         if not no_device["speed_matched"]:
             facts.append(_change_in_words({"unassisted": no_device}, "speed_m_s", "speed"))
 
+    scores = gait_scores(summary)
+    if "assisted" in scores and "unassisted" in scores:
+        with_it, without = scores["assisted"], scores["unassisted"]
+        facts.append(f"Gait Profile Score {with_it:.1f}° from healthy, against {without:.1f}° with no device")
+
     conditions = summary["conditions"]
     assisted = conditions["assisted"]
     control_falls = " and ".join(f"{conditions[control]['falls']} with {CONTROLS[control]}" for control in comparisons)
     facts.append(f"falls in {assisted['falls']} of {assisted['episodes']} episodes, against {control_falls}")
     return [fact for fact in facts if fact]
+
+
+def gait_scores(summary: Mapping[str, Any]) -> dict[str, float]:
+    """Return the Gait Profile Score of each condition that has one against the healthy walker."""
+    scores = {name: outcomes[SCORE] for name, outcomes in summary.get("clinical", {}).items() if outcomes}
+    return {name: score["overall"] for name, score in scores.items() if score["norm"] == "healthy" and score["overall"]}
+
+
+def _drift_in_words(summary: Mapping[str, Any]) -> str:
+    """Return a sentence on how far the unassisted walker is from the patient's own gait, or "" if it follows none."""
+    errors = summary.get("from_the_patient", {}).get("unassisted")
+    if not errors:
+        return ""
+    moments = f", and its moments {errors['moment']:.2f} Nm/kg" if "moment" in errors else ""
+    return f"With no device, the walker's angles are {errors['angle']:.1f}° RMS from the patient's own{moments}."
 
 
 def _change_in_words(comparisons: Mapping[str, Comparison], metric: str, label: str, decimals: int = 1) -> str:

@@ -1,24 +1,24 @@
 """Refuse the entries of a model file that are valid but could mean two things, and say what to write for each."""
 
 from collections.abc import Mapping
+from itertools import combinations, product
 from typing import Any
 
 from exo.body.body import Body, sideless
 from exo.body.names import normalised
 from exo.body.norms import NORMS
+from exo.body.range_words import MOTIONS
 from exo.body.scaling import height_of
 from exo.errors import ExoError
 
+STRENGTH_TABLES = ("f0", "grade", "strength")
+"""The tables of a model file that can each give a muscle's strength."""
 MOST_F0 = 4
 """The highest share of f0 that one entry may give. The backflip needs 2, so more is likelier a per cent or a grade."""
 PLAUSIBLE_BMI = (15, 45)
 """Outside this body mass index, a mass that comes with no height is likelier that of a shorter or a taller person."""
-MOTIONS = {
-    "ankle_angle": ("plantarflexion", "dorsiflexion"),
-    "hip_adduction": ("abduction", "adduction"),
-    "hip_rotation": ("external rotation", "internal rotation"),
-}
-"""The negative and the positive motion of each joint whose range a clinic records as two positive angles."""
+TWO_POSITIVE_ANGLES = ("ankle_angle", "hip_adduction", "hip_rotation")
+"""The joints whose range a clinic records as two positive angles."""
 FAR_FROM_NEUTRAL_DEG = 10
 """A range of such a joint that starts at this angle or above has probably lost a minus sign."""
 
@@ -30,10 +30,10 @@ def check_unambiguous(body: Body, tables: Mapping[str, Any]) -> None:
         body: The file's body, before it is scaled to the patient's size.
         tables: The file's tables, whose values must each be valid.
     """
-    _check_strength_is_given_once(normalised(tables.get("f0", {})), normalised(tables.get("grade", {})))
+    _check_strength_is_given_once(tables)
     _check_size(body, tables.get("patient", {}))
     for name, ends in normalised(tables.get("range", {})).items():
-        if sideless(name) in MOTIONS:
+        if sideless(name) in TWO_POSITIVE_ANGLES:
             _check_signs(name, *ends)
 
 
@@ -48,12 +48,12 @@ def check_fractions(f0: Mapping[str, float]) -> None:
             )
 
 
-def _check_strength_is_given_once(f0: Mapping[str, Any], grades: Mapping[str, Any]) -> None:
-    for graded in grades:
-        for name in f0:
-            if name in (graded, sideless(graded)) or graded == sideless(name):
+def _check_strength_is_given_once(tables: Mapping[str, Any]) -> None:
+    for first, second in combinations(STRENGTH_TABLES, 2):
+        for one, other in product(normalised(tables.get(first, {})), normalised(tables.get(second, {}))):
+            if one in (other, sideless(other)) or other == sideless(one):
                 raise ExoError(
-                    f"f0.{name} and grade.{graded} both give the strength of the same muscles. Keep one of them."
+                    f"{first}.{one} and {second}.{other} both give the strength of the same muscles. Keep one of them."
                 )
 
 

@@ -8,7 +8,7 @@ A body is stored as two files: `skeleton.xml`, and `anatomy.json`, whose keys ar
 
 import hashlib
 import json
-from dataclasses import MISSING, asdict, dataclass, fields
+from dataclasses import MISSING, asdict, astuple, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -161,6 +161,16 @@ class Reflex:
 
 
 @dataclass(frozen=True)
+class Synergy:
+    """A muscle group that cannot be used alone: some of its excitation spreads to the muscles of other groups."""
+
+    group: str
+    partners: tuple[str, ...]
+    gain: float
+    """The share of the group's mean excitation that is added to that of each of its partners' muscles."""
+
+
+@dataclass(frozen=True)
 class Size:
     """A body's size, as multiples of the body that it was scaled from."""
 
@@ -232,6 +242,7 @@ class Body:
     size: Size = Size()
     reflexes: tuple[Reflex, ...] = ()
     energy: EnergyPrices = EnergyPrices()
+    synergies: tuple[Synergy, ...] = ()
 
     @property
     def everyday(self) -> bool:
@@ -313,6 +324,11 @@ class Body:
         return tuple(map(tested_group, self.muscle_names, self._moment_arms))
 
     @cached_property
+    def tested_moments(self) -> np.ndarray:
+        """The `group_moments` of only those muscles that each group's test mainly serves: (groups, muscles)."""
+        return self.group_moments * [[group in groups for groups in self.tested_groups] for group in GROUPS]
+
+    @cached_property
     def digest(self) -> str:
         """A short hash of its two files. Policies store it, to know the body that they were trained on."""
         return hashlib.sha256((self.skeleton + self._anatomy_json()).encode()).hexdigest()[:16]
@@ -356,6 +372,9 @@ class Body:
                 size=Size(**stored.get("size", {})),
                 reflexes=tuple(Reflex(**reflex) for reflex in stored.get("reflexes", ())),
                 energy=EnergyPrices(**stored.get("energy", {})),
+                synergies=tuple(
+                    Synergy(group, tuple(partners), gain) for group, partners, gain in stored.get("synergies", ())
+                ),
             )
         except (KeyError, TypeError) as error:
             raise ExoError(f"{folder / 'anatomy.json'} is damaged: {error!r}.") from error
@@ -396,8 +415,10 @@ class Body:
             optional["reflexes"] = [asdict(reflex) for reflex in self.reflexes]
         if self.energy != EnergyPrices():
             optional["energy"] = asdict(self.energy)
+        if self.synergies:
+            optional["synergies"] = [astuple(synergy) for synergy in self.synergies]
         lowest_format = 2 if optional else 1
-        if "energy" in optional or (self.motor_control and not self.motor_control.of_format_2):
+        if optional.keys() & {"energy", "synergies"} or (self.motor_control and not self.motor_control.of_format_2):
             lowest_format = FORMAT
         required = {
             "format": lowest_format,

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from exo.body.body import SIDES, Body, Tissue, sideless
-from exo.body.names import normalised
+from exo.body.names import normalised, on_each_side
 from exo.body.norms import (
     DORSIFLEXION_KNEE_BENT,
     DORSIFLEXION_KNEE_STRAIGHT,
@@ -19,10 +19,11 @@ from exo.body.norms import (
     NORMS,
     POPLITEAL,
     TESTS,
+    THOMAS,
     Norms,
 )
 from exo.config.motion import LEG_ANGLES
-from exo.errors import ExoError, check_range, unknown
+from exo.errors import ExoError, check_range
 
 EXAMINER_NM = 15.0
 """The moment at which an examiner reads the end of a joint's range, on a body of benjaSIM's size."""
@@ -39,19 +40,9 @@ def resolve_range(body: Body, table: Mapping[str, Any]) -> dict[str, Any]:
     straight, whichever its sign.
     """
     joints = [name for name in LEG_ANGLES if f"{name}_r" in body.coordinate_names]
-    # The names with no side come first, so that those with one overwrite them.
-    stands_for = {name: [f"{name}_{side}" for side in SIDES] for name in (*joints, *TESTS)}
-    stands_for |= {sided: [sided] for both in stands_for.values() for sided in both}
-    readings = {}
-    for name, value in normalised(table).items():
-        if name not in stands_for:
-            raise unknown("key of [range]:", name, stands_for)
-        readings[name] = _checked(name, value)
-    ranges: dict[str, Any] = {}
-    for name, sided_names in stands_for.items():
-        if name in readings:
-            ranges |= dict.fromkeys(sided_names, readings[name])
-    return ranges
+    names = [f"{name}_{side}" for name in (*joints, *TESTS) for side in SIDES]
+    on_each_side(table, names, "[range]")  # checks the names before any reading
+    return on_each_side({name: _checked(name, value) for name, value in normalised(table).items()}, names, "[range]")
 
 
 def contractures(ranges: Mapping[str, Any], norms: Norms, moment_scale: float) -> list[Tissue]:
@@ -69,11 +60,14 @@ def contractures(ranges: Mapping[str, Any], norms: Norms, moment_scale: float) -
         for joint in LEG_ANGLES:
             if joint in readings:
                 lower, upper = _joint_tissues(f"{joint}_{side}", readings[joint], norms[joint], moment_scale)
-                tissues.append(lower)
+                if not (THOMAS in readings and joint == "hip_flexion"):  # there that test sets the lower end
+                    tissues.append(lower)
                 if not (calf_tested and joint == "ankle_angle"):  # there the calf's own tests set the upper end
                     tissues.append(upper)
         if calf_tested:
             tissues.append(_calf_tissue(side, readings, norms, moment_scale))
+        if THOMAS in readings:
+            tissues.append(_hip_flexors_tissue(side, readings[THOMAS], norms[THOMAS], moment_scale))
         if POPLITEAL in readings:
             tissues.append(_hamstrings_tissue(side, readings[POPLITEAL], norms[POPLITEAL], moment_scale))
     return [tissue for tissue in tissues if tissue.moment]
@@ -123,6 +117,13 @@ def _calf_tissue(side: str, readings: Mapping[str, Any], norms: Norms, moment_sc
     return replace(tissue, coupled=f"knee_angle_{side}", ratio=(straight - bent) / BENT_DEG)
 
 
+def _hip_flexors_tissue(side: str, thomas: float, norm: Mapping[str, Any], moment_scale: float) -> Tissue:
+    """Return the tissue of a Thomas test. It tightens as the hip extends."""
+    lost = thomas - norm["usual"]
+    moment = EXAMINER_NM * moment_scale * _abnormal_share(lost, norm["limit"] - norm["usual"])
+    return _tissue(f"hip_flexion_{side}", moment, -RATE_PER_DEG, thomas, lost)
+
+
 def _hamstrings_tissue(side: str, popliteal: float, norm: Mapping[str, Any], moment_scale: float) -> Tissue:
     """Return the tissue of a popliteal angle. It tightens as the knee straightens and as the hip bends."""
     lost = popliteal - norm["usual"]
@@ -155,6 +156,9 @@ def _checked(name: str, value: Any) -> Any:
     if sideless(name) == POPLITEAL:
         check_range(f"range.{name}", value, -90, 90, "degrees short of a straight knee")
         return abs(value)
+    if sideless(name) == THOMAS:
+        check_range(f"range.{name}", value, -40, 70, "degrees above the couch")
+        return value
     if sideless(name) in TESTS:
         check_range(f"range.{name}", value, -50, 60, "degrees")
         return value

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from exo.body.body import Body, Tissue, sideless
-from exo.body.exam import Findings
-from exo.body.names import deciding_names, in_words, normalised
+from exo.body.body import GROUPS, Body, Tissue, sideless
+from exo.body.dynamometer import normal_readings, norms_in_words
+from exo.body.exam import SUPPORTS, Findings
+from exo.body.names import deciding_names, in_words, normalised, on_each_side
+from exo.body.norms import resolve_norms
+from exo.body.range_words import range_in_words
 from exo.body.scales import spasticity_of
 from exo.body.scaling import height_of, mass_of
+from exo.body.selective import synergy_of
 
 
 def exam_notes(body: Body, tables: Mapping[str, Any], findings: Findings, f0: np.ndarray) -> list[str]:
@@ -24,9 +28,16 @@ def exam_notes(body: Body, tables: Mapping[str, Any], findings: Findings, f0: np
     return [
         *_person_notes(body, tables.get("patient", {})),
         *_grade_notes(body, normalised(tables.get("grade", {})), f0),
+        *_dynamometer_notes(body, tables),
         *_spasticity_notes(body, normalised(tables.get("spasticity", {})), findings, f0),
+        *_selective_notes(findings),
         *_range_notes(body, findings),
         *_prosthesis_notes(body, findings),
+        *(
+            [f"Support: {SUPPORTS[tables['support']]}, in every condition but healthy."]
+            if tables.get("support")
+            else []
+        ),
     ]
 
 
@@ -50,6 +61,25 @@ def _grade_notes(body: Body, grades: Mapping[str, Any], f0: np.ndarray) -> list[
     return [f"Grades: {', '.join(entries)}."]
 
 
+def _dynamometer_notes(body: Body, tables: Mapping[str, Any]) -> list[str]:
+    readings = on_each_side(tables.get("strength", {}), GROUPS, "[strength]")
+    if not readings:
+        return []
+    person = tables.get("patient", {})
+    normal = normal_readings(body, person)
+    entries = [f"{in_words(group)} {nm:g} of {normal[group]:.0f} Nm" for group, nm in readings.items()]
+    return [f"Dynamometer: {', '.join(entries)}. The normal figures are for {norms_in_words(body, person)}."]
+
+
+def _selective_notes(findings: Findings) -> list[str]:
+    notes = []
+    for group, score in findings.selective.items():
+        synergy = synergy_of(group, score)
+        partners = ", ".join(in_words(sideless(partner)) for partner in synergy.partners)
+        notes.append(f"Selective control: {in_words(group)} {score:g} → {synergy.gain:.1%} of it excites {partners}.")
+    return notes
+
+
 def _spasticity_notes(body: Body, scores: Mapping[str, Any], findings: Findings, f0: np.ndarray) -> list[str]:
     notes = []
     for name, followers in _followers(body, scores).items():
@@ -68,9 +98,11 @@ def _spasticity_notes(body: Body, scores: Mapping[str, Any], findings: Findings,
 
 def _range_notes(body: Body, findings: Findings) -> list[str]:
     contractures = findings.contractures(body.size.moment)
-    if findings.ranges and not contractures:
-        return ["Range: within normal limits, so no tissue is added."]
-    return [_contracture_in_words(tissue) for tissue in contractures]
+    norms = resolve_norms(findings.norms)
+    readings = [range_in_words(name, reading, norms) for name, reading in findings.ranges.items()]
+    if readings and not contractures:
+        return [*readings, "Range: within normal limits, so no tissue is added."]
+    return [*readings, *map(_contracture_in_words, contractures)]
 
 
 def _prosthesis_notes(body: Body, findings: Findings) -> list[str]:
@@ -99,7 +131,9 @@ def _span_of_shares(shares: np.ndarray) -> str:
     """Return the lowest and the highest share in words, such as "10% to 30%"."""
     if not len(shares):
         return "no muscle"
-    lowest, highest = f"{shares.min():.0%}", f"{shares.max():.0%}"
+    lowest, highest = (
+        f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}" for share in (shares.min(), shares.max())
+    )
     return lowest if lowest == highest else f"{lowest} to {highest}"
 
 

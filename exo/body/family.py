@@ -11,10 +11,10 @@ import numpy as np
 
 from exo.body.body import Body, other_side, sideless
 from exo.body.bounds import Ends, read_ends
-from exo.body.exam import MEASURES, WEAKNESSES, Findings, strength_left
+from exo.body.exam import MEASURES, WEAKNESSES, Findings
 from exo.body.names import deciding_names, normalised
 from exo.body.norms import DORSIFLEXION_KNEE_STRAIGHT, POPLITEAL
-from exo.body.scales import GRADES, grade_of, score_of, spasticity_of, strength_of
+from exo.body.scales import GRADES, grade_of, score_of, spasticity_of
 from exo.errors import ExoError, unknown
 
 LIMITS = {"grade": (0, 5), "spasticity": (0, 4), "range": (-50, 60)}
@@ -64,7 +64,8 @@ class Family:
         speeds = read_ends(f"{name}.speed_m_s", table.get("speed_m_s", DEFAULT_SPEED_M_S), *MEASURES["speed_m_s"][:2])
         family = cls(findings, speeds, weakness, dict(sorted(table.items())))
         worst = family.worst("l")
-        strength_left(body, worst["grade"], Findings.from_tables(body, worst))  # checks the names of the muscles
+        Findings.from_tables(body, worst)  # these two check the names of the muscles
+        deciding_names(body, worst["grade"], body.tested_groups)
         return family
 
     @property
@@ -112,7 +113,7 @@ def add_weak_group(grades: dict[str, str], group: str, grade: str) -> None:
     """Add a group to an exam's grades, unless they have it already, or have it as weak under a wider name."""
     wider_names = (sideless(group), f"all{group[-2:]}", "all")
     wider_grades = [grades[name] for name in wider_names if name in grades]
-    if all(strength_of(group, grade) < strength_of(group, wider) for wider in wider_grades):
+    if all(grade_of(group, grade) < grade_of(group, wider) for wider in wider_grades):
         grades.setdefault(group, grade)
 
 
@@ -122,7 +123,7 @@ def with_worst_winning(body: Body, exam: Mapping[str, Any]) -> dict[str, Any]:
     In an exam a muscle follows only the group that tests it. So this adds an entry for each muscle that a worse finding
     reaches. A muscle that the exam names itself keeps its own finding.
     """
-    grades = _with_worst_entries(body, exam["grade"], lambda grade: -strength_of("", grade))
+    grades = _with_worst_entries(body, exam["grade"], lambda grade: -grade_of("", grade))
     scores = _with_worst_entries(body, exam["spasticity"], lambda score: spasticity_of("", score).gain)
     return {**exam, "grade": grades, "spasticity": scores}
 

@@ -20,7 +20,7 @@ from exo.body.bounds import Bounds, Ends
 from exo.body.exam import Findings
 from exo.body.exam_notes import exam_notes
 from exo.body.names import by_muscle, in_words
-from exo.body.norms import TESTS, resolve_norms
+from exo.body.norms import GRADE, TESTS, resolve_norms
 from exo.body.patients import TRAITS, by_key
 from exo.body.population import Population
 from exo.errors import check_range
@@ -60,8 +60,10 @@ class Model:
     """The cause of weakness. With "atrophy" a muscle's mass falls with its f0, and with "nerves" it is kept."""
     wears: Mapping[str, Any] = field(default_factory=dict)
     """The tables of a device's file, for an orthosis that is worn in every condition but `healthy`."""
+    support: str = ""
+    """The key of `SUPPORTS` that the patient holds in every condition but `healthy`, if any."""
     findings: Findings = field(default_factory=Findings)
-    """The patient's spasticity, passive ranges and prosthesis."""
+    """The patient's spasticity, selective control, passive ranges and prosthesis."""
     usual_speed_m_s: float | None = None
     """The speed at which the patient usually walks, if it is given. It is the default of `task.speed`."""
     device: str = ""
@@ -164,6 +166,8 @@ class Model:
         tables: dict[str, Any] = {}
         if self.weakness != "atrophy":
             tables["weakness"] = self.weakness
+        if self.support:
+            tables["support"] = self.support
         tables |= {"patient": person, "load": dict(self.load)}
         # JSON sorts the keys at every depth and makes each tuple a list, so that a saved model keeps its digest.
         tables |= json.loads(json.dumps({"wears": self.wears} | self.findings.tables(), sort_keys=True))
@@ -178,7 +182,7 @@ class Model:
         """Return what the `[norms]` change in the simulation, so that norms which change nothing leave the digest."""
         if self.population and self.population.examined:
             norms = resolve_norms(self.population.norms)
-            return [norms[test] for test in TESTS]
+            return [*(norms[test] for test in TESTS), self.population.norms.get(GRADE)]
         contractures = self.findings.contractures()
         if contractures == replace(self.findings, norms={}).contractures():
             return []

@@ -10,12 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from exo.body.ambiguity import check_fractions, check_unambiguous
+from exo.body.ambiguity import STRENGTH_TABLES, check_fractions, check_unambiguous
 from exo.body.body import Body
-from exo.body.exam import EXAM_TABLES, MEASURES, WEAKNESSES, Findings, combined_strength
+from exo.body.dynamometer import SEXES
+from exo.body.exam import EXAM_TABLES, MEASURES, SUPPORTS, WEAKNESSES, Findings, combined_strength
+from exo.body.grades import GradeScale
 from exo.body.load import resolve_load
 from exo.body.model import IMPAIRMENTS, SAVED_BODY, Model, resolve_knobs
 from exo.body.names import in_words, normalised
+from exo.body.norms import GRADE
 from exo.body.patients import TRAITS, by_key, traits_in
 from exo.body.population import Draw, Population
 from exo.body.presets import HEALTHY, RIGID, benjasim_body, presets
@@ -28,11 +31,11 @@ from exo.config.sides import with_short_side
 from exo.config.tables import device_table, edited, is_device_file
 from exo.errors import ExoError, check_range, reworded, unknown
 
-TEXT_KEYS = ("name", "description", "body", "weakness", "device", "recipe")
+TEXT_KEYS = ("name", "description", "body", "weakness", "support", "device", "recipe")
 """The keys of a model file that hold text."""
 TABLE_KEYS = (*IMPAIRMENTS, *EXAM_TABLES, "patient", "population", "load", "wears", "norms", "settings")
 """The keys of a model file that hold a table."""
-SIDED_TABLES = (*IMPAIRMENTS, "grade", "spasticity", "range", "load")
+SIDED_TABLES = (*IMPAIRMENTS, "grade", "strength", "spasticity", "selective", "range", "load")
 """The tables whose own keys can end in a side."""
 ONE_PATIENT_TABLES = ("patient", "activation_time", "shortening", *EXAM_TABLES)
 """The tables that a file with a `[population]` cannot have."""
@@ -66,14 +69,20 @@ def read_model(tables: Mapping[str, Any], file: Path | None, kind: str, changes:
     with reworded(ExoError, source):
         load = resolve_load(tables.get("load", {}))
         findings = Findings.from_tables(body, tables)
-        knobs["f0"] = combined_strength(body, tables, knobs["f0"], findings)
         findings.contractures()  # checks the norms, and that the ranges agree
+        scale = GradeScale(unscaled_body, findings.norms.get(GRADE))
+        knobs["f0"] = combined_strength(body, scale, tables, knobs["f0"])
+        if findings.prosthesis:
+            knobs["f0"][findings.prosthesis.lost_muscles(body)] = 0
         if written_by_hand:
             check_unambiguous(unscaled_body, tables)
     population = _read_population(body, tables, source)
     weakness = tables.get("weakness", "atrophy")
     if weakness not in WEAKNESSES:
         raise unknown(f"weakness in {source}:", weakness, WEAKNESSES)
+    support = tables.get("support", "")
+    if support and support not in SUPPORTS:
+        raise unknown(f"support in {source}:", support, SUPPORTS)
 
     device = tables.get("device", "")
     recipe = tables.get("recipe", "")
@@ -88,6 +97,7 @@ def read_model(tables: Mapping[str, Any], file: Path | None, kind: str, changes:
         load=load,
         weakness=weakness,
         wears=tables["wears"],
+        support=support,
         findings=findings,
         usual_speed_m_s=person.get("speed_m_s"),
         device=_whole_path(device, folder) if is_device_file(device) else device,
@@ -130,6 +140,7 @@ def one_patient(model: Model, seed: int) -> Model:
         traits=traits,
         load=model.load,
         wears=model.wears,
+        support=model.support,
         device=model.device,
     )
 
@@ -151,7 +162,7 @@ def _with_changes(tables: Mapping[str, Any], changes: Mapping[str, Any], folder:
         worn = device_table(worn, folder) if worn else {}
     tables = {**tables, "wears": worn}
     changes = {_normalised_key(key): value for key, value in changes.items() if key != "wears"}
-    if tables.get("description") and any(key.partition(".")[0] == "f0" for key in changes):
+    if tables.get("description") and any(key.partition(".")[0] in STRENGTH_TABLES for key in changes):
         # The file's own description may give a strength that the patient no longer has.
         entries = ", ".join(f"{key} = {value}" for key, value in changes.items())
         tables["description"] = f"Changed from its file: {entries}"
@@ -183,10 +194,15 @@ def _check_keys(tables: Mapping[str, Any], source: str) -> None:
 def _check_person(person: Mapping[str, Any], source: str) -> None:
     """Check the keys and the values of a `[patient]` table."""
     limits = {key: (bounds.lowest, bounds.highest, "") for key, bounds in by_key(TRAITS).items()} | MEASURES
+    limits["age"] = (1, 110, "years")
     for key, value in person.items():
-        if key not in limits:
-            raise unknown(f"key of [patient] in {source}:", key, limits)
-        check_range(f"patient.{key}", value, *limits[key])
+        if key == "sex":
+            if value not in SEXES:
+                raise unknown(f"patient.sex in {source}:", value, SEXES)
+        elif key in limits:
+            check_range(f"patient.{key}", value, *limits[key])
+        else:
+            raise unknown(f"key of [patient] in {source}:", key, [*limits, "sex"])
 
 
 def _load_body(name: str, folder: Path, kind: str) -> tuple[Body, tuple[str, ...]]:

@@ -28,6 +28,21 @@ def normalised(table: Mapping[str, Value]) -> dict[str, Value]:
     return {spelling: table[name] for spelling, name in as_written.items()}
 
 
+def on_each_side(table: Mapping[str, Value], sided_names: Iterable[str], heading: str) -> dict[str, Value]:
+    """Return a table's entries under names with a side. One with no side stands for each that has no entry of its own.
+
+    Raises:
+        ExoError: If a name is not among `sided_names`, with or without its side. The message names the `heading`.
+    """
+    entries, sided_names = normalised(table), list(sided_names)
+    valid = dict.fromkeys([*map(sideless, sided_names), *sided_names])
+    for name in entries:
+        if name not in valid:
+            raise unknown(f"key of {heading}:", name, valid)
+    keys = {name: name if name in entries else sideless(name) for name in sided_names}
+    return {name: entries[key] for name, key in keys.items() if key in entries}
+
+
 def deciding_names(body: Body, names: Iterable[str], groups: Groups) -> tuple[tuple[str, ...], ...]:
     """Return, for each muscle, the most specific of these names that cover it, as `normalised` spells them.
 

@@ -16,7 +16,9 @@ DORSIFLEXION_KNEE_BENT = "dorsiflexion_knee_bent"
 """The same test with the knee bent to 90°, where gastrocnemius is slack."""
 POPLITEAL = "popliteal_angle"
 """The test of the hamstrings: how far short of straight the knee stops, with the hip bent to 90°."""
-TESTS = (DORSIFLEXION_KNEE_STRAIGHT, DORSIFLEXION_KNEE_BENT, POPLITEAL)
+THOMAS = "thomas_test"
+"""The test of the hip's flexors: how far the thigh stays above the couch. It is negative if the thigh drops below."""
+TESTS = (DORSIFLEXION_KNEE_STRAIGHT, DORSIFLEXION_KNEE_BENT, POPLITEAL, THOMAS)
 """The keys of `[range]` that hold one angle."""
 
 HAMSTRINGS_CONSTANT = 1.8
@@ -36,6 +38,7 @@ NORMS: Norms = {
     "ankle_angle": {"usual": [-50, 20], "limit": [-20, 10]},
     DORSIFLEXION_KNEE_STRAIGHT: {"usual": 15, "limit": 10},
     DORSIFLEXION_KNEE_BENT: {"usual": 25, "limit": 20},
+    THOMAS: {"usual": -10, "limit": 0},
     POPLITEAL: {
         "usual": USUAL_POPLITEAL_DEG,
         "limit": 50,
@@ -50,6 +53,8 @@ NORMS: Norms = {
 The popliteal angle also has the `moment` in Nm at which it is read, and `hip_ratio`, which is the hamstrings' moment
 arm at the hip over that at the knee.
 """
+GRADE = "grade"
+"""The key of `[norms]` that lists a share of strength for each whole grade, in place of the grades' definitions."""
 _BOUNDS = {"usual": (-90, 170), "limit": (-90, 170), "moment": (1, 50), "hip_ratio": (0, 3)}
 """The lowest and the highest value that a file may give for each figure."""
 
@@ -57,14 +62,26 @@ _BOUNDS = {"usual": (-90, 170), "limit": (-90, 170), "moment": (1, 50), "hip_rat
 def resolve_norms(table: Mapping[str, Any]) -> Norms:
     """Return `NORMS` with the changes of a model file's `[norms]`. Raise an `ExoError` for any bad entry."""
     for name, changes in table.items():
+        if name == GRADE:
+            _check_grade_shares(changes)
+            continue
         if name not in NORMS:
-            raise unknown("key of [norms]:", name, NORMS)
+            raise unknown("key of [norms]:", name, [*NORMS, GRADE])
         if not isinstance(changes, dict):
             raise ExoError(f"norms.{name} is {changes!r}, but must be a table of {', '.join(NORMS[name])}.")
         for key, value in changes.items():
             _check_figure(name, key, value)
         _check_limit(name, {**NORMS[name], **changes})
     return {name: {**NORMS[name], **table.get(name, {})} for name in NORMS}
+
+
+def _check_grade_shares(shares: Any) -> None:
+    if isinstance(shares, list) and len(shares) == 6:
+        for share in shares:
+            check_range(f"Each of norms.{GRADE}", share, 0, 1)
+        if shares == sorted(shares):
+            return
+    raise ExoError(f"norms.{GRADE} is {shares!r}, but must be six rising shares, as in [0, 0.05, 0.1, 0.3, 0.5, 1].")
 
 
 def _check_figure(name: str, key: str, value: Any) -> None:
@@ -82,7 +99,7 @@ def _check_limit(name: str, norm: Mapping[str, Any]) -> None:
     usual, limit = norm["usual"], norm["limit"]
     if name in LEG_ANGLES:
         within_usual = usual[0] <= limit[0] < limit[1] <= usual[1]
-    elif name == POPLITEAL:
+    elif name in (POPLITEAL, THOMAS):
         within_usual = limit >= usual
     else:
         within_usual = limit <= usual

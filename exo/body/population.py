@@ -18,11 +18,13 @@ import numpy as np
 
 from exo.body.body import GROUPS, Body, Tissue
 from exo.body.bounds import Bounds, Ends, read_ends
-from exo.body.exam import MEASURES, Findings, strength_left
+from exo.body.exam import MEASURES, Findings
 from exo.body.family import Family, add_weak_group, nearest_grade, with_worst_winning
-from exo.body.names import in_words
+from exo.body.grades import GradeScale
+from exo.body.names import deciding_names, in_words
+from exo.body.norms import GRADE
 from exo.body.patients import CONTRACTURE_COLUMNS, KEYS, REFLEX_COLUMNS, TRAITS, Patient, by_key
-from exo.body.scales import Spasticity, strength_of
+from exo.body.scales import Spasticity
 from exo.body.scaling import height_of, mass_of
 from exo.errors import ExoError, check_range, unknown
 
@@ -102,7 +104,7 @@ class Population:
     worst_wins: bool = False
     """Whether a finding reaches every muscle that acts in its group, where the worst one counts."""
     norms: Mapping[str, Any] = field(default_factory=dict)
-    """The file's `[norms]`, by which each patient's passive ranges are judged."""
+    """The file's `[norms]`, by which each patient's grades and passive ranges are judged."""
     has_findings: bool = True
     """False for the healthy control, whose exams are drawn and then emptied."""
 
@@ -165,6 +167,11 @@ class Population:
         fastest_usual = max(family.usual_speed_m_s[1] for family in self.families.values())
         return fastest_usual * max(1, self.ranges["pace"][1])
 
+    @property
+    def grade_scale(self) -> GradeScale:
+        """What the grades of its exams mean."""
+        return GradeScale(self.body, self.norms.get(GRADE))
+
     @cached_property
     def affected_body(self) -> Body:
         """The body with an idle place for every reflex and contracture that a patient can have.
@@ -217,7 +224,7 @@ class Population:
 
         exam, body = draw.examined.exam, self.affected_body
         findings = Findings.from_tables(self.body, exam)
-        knobs["f0"] = np.minimum(knobs["f0"], strength_left(body, exam["grade"], findings))
+        knobs["f0"] = np.minimum(knobs["f0"], self.grade_scale.of_muscles(exam["grade"]))
         rows = {_place_of(tissue): tissue.row for tissue in findings.contractures()}
         places = body.tissues[len(self.body.tissues) :]
         contractures = [rows.get(_place_of(place), np.zeros(CONTRACTURE_COLUMNS)) for place in places]
@@ -245,7 +252,7 @@ class Population:
             return {"seed": seed, "weak": draw.weak_groups} | figures
 
         exam = draw.examined.exam
-        shares = {name: strength_of(name, grade) for name, grade in exam["grade"].items()}
+        shares = {name: self._mean_share(name, grade) for name, grade in exam["grade"].items()}
         for group, share in draw.weak_groups.items():
             shares[group] = min(share, shares.get(group, 1))
         record = {
@@ -288,6 +295,11 @@ class Population:
     @cached_property
     def _body_height_m(self) -> float:
         return height_of(self.body)
+
+    def _mean_share(self, name: str, grade: str) -> float:
+        """Return the mean share of f0 that a grade leaves to the muscles of this name."""
+        is_named = [bool(names) for names in deciding_names(self.body, [name], self.body.tested_groups)]
+        return round(float(self.grade_scale.of_muscles({name: grade})[is_named].mean()), 4)
 
     def _draw_count(self, key: str, rng: np.random.Generator) -> int:
         """Draw a whole number from the range of this key, with both ends included."""
@@ -332,7 +344,7 @@ class Population:
         """Return a family's findings as tables that give the same body in a file of one patient."""
         if self.worst_wins:
             exam = with_worst_winning(self.body, exam)
-        if self.norms and exam["range"]:
+        if self.norms:
             exam = exam | {"norms": self.norms}
         return exam
 

@@ -8,13 +8,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from exo.config.settings import Settings, built, number
 from exo.errors import ExoError
 
-STRENGTH_OF_GRADE = (0.0, 0.05, 0.1, 0.3, 0.5, 1.0)
-"""The share of f0 at each whole grade. Grades 1 to 4 follow Van Den Bosch et al. (2025). The two ends are ours."""
 MARKS = {"-": -1 / 3, "": 0, "+": 1 / 3}
 """What the mark after a grade adds to it."""
 GRADES = {
@@ -59,12 +55,6 @@ def grade_of(key: str, grade: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 5:
         raise ExoError(f'{key} is {grade!r}, but must be from 0 to 5, such as 2, 3.5, "3+" or "4/5".')
     return value
-
-
-def strength_of(name: str, grade: Any) -> float:
-    """Return the share of f0 that a grade stands for. `name` is the graded muscle or group, for an error's message."""
-    whole_grades = range(len(STRENGTH_OF_GRADE))
-    return round(float(np.interp(grade_of(f"grade.{name}", grade), whole_grades, STRENGTH_OF_GRADE)), 4)
 
 
 def score_of(key: str, score: Any) -> float:

@@ -96,6 +96,12 @@ class CurriculumConfig(Settings):
     """The share of the stage over which spasticity, contractures and a prosthesis come on."""
     help_until: float = from_recipe(0.001, 0.5)
     """The share of the stage over which walker.early-support and walker.early-strength fade away."""
+    hold: tuple[float, float, float] = from_recipe(0, 100)
+    """The first multiplier of how sharply the reward holds the walker to the reference's angles, and the shares of the
+    stage between which it goes to 1."""
+    short_episodes: float = from_recipe(0, 1)
+    """The share of the bodies whose episodes are cut to their first third, so that a trained walker who starts from
+    standing has more practice at setting off."""
     samples: int = from_recipe(0, MOST_SAMPLES)
     """In a longer stage from a trained walker, curricula and teachers keep the pace of one this long; 0 is no limit."""
     skip_if_adapted: bool = from_recipe()
@@ -114,7 +120,7 @@ class CurriculumConfig(Settings):
     def check(self) -> None:
         if self.foresight and self.foresight[0] >= self.foresight[1]:
             raise ExoError(f"curriculum.foresight is {list(self.foresight)}, but must be two rising shares.")
-        for name in ("scratch_stiffness", "scratch_freedom", "scratch_penalties", "scratch_timing"):
+        for name in ("hold", "scratch_stiffness", "scratch_freedom", "scratch_penalties", "scratch_timing"):
             ramp = getattr(self, name)
             if ramp and not ramp[1] < ramp[2] <= 1:
                 raise ExoError(f"curriculum.{name} is {list(ramp)}, but its last two must be rising shares, up to 1.")

@@ -22,6 +22,8 @@ PASSIVE_JOINTS = ("mtp_angle",)
 """The joints that no muscle crosses, and that the walker therefore does not control."""
 LUMBAR_ANGLES = ("lumbar_extension", "lumbar_bending", "lumbar_rotation")
 ANGLES = (*PELVIS_ANGLES, *(f"{name}_{side}" for side in SIDES for name in LEG_ANGLES), *LUMBAR_ANGLES)
+NEGATED_BY_MIRRORING = ("pelvis_list", "pelvis_rotation", "lumbar_bending", "lumbar_rotation")
+"""The angles that change their sign when left and right are exchanged."""
 BONES = tuple(f"{name}_{side}" for side in SIDES for name in ("thigh", "shank", "foot"))
 
 

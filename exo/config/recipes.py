@@ -34,6 +34,7 @@ RECIPES_OF_REWARDS = {
     "ee_velocity": "ee_velocity",
     "ee": "ee",
     "ee_energy": "ee_energy",
+    "own_gait": "own_gait",
 }
 """The shipped recipe in which each named reward is written."""
 
@@ -62,7 +63,7 @@ class Recipe:
     @property
     def imitates(self) -> bool:
         """Whether its walker follows a recorded motion, even if the user names none."""
-        return self.settings["gait"] == "recorded"
+        return self.settings["gait"] != "any_speed"
 
     def for_the_rigid_body(self) -> "Recipe":
         """Return a recipe that imitates as it is on the rigid body. Any other has a body of its own, and stays."""

@@ -47,7 +47,8 @@ class Config(Settings):
     like_myoleg: bool = False
     """Give benjaSIM MyoLeg's own soles and rigid tendons, so that its policies carry over to --simulator myosuite."""
     reference: str = ""
-    """A motion file to imitate, in place of the default walk."""
+    """A motion file to imitate, in place of the default walk. With a patient's exam it is their own gait, and can also
+    be the folder that holds a file for each leg."""
     out: str = ""
     """The run's folder. Unset, it is runs/MODEL, with a number added if that is taken."""
     seed: int = number(0, 0, 2**31)
@@ -68,14 +69,15 @@ class Config(Settings):
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     body: Literal["everyday", "former", "rigid"] = from_recipe()
-    """Which of benjaSIM's bodies walks, where the model leaves that open. Most bundled patients have the former one."""
-    gait: Literal["any_speed", "recorded"] = from_recipe()
-    """With no --reference, whether the walker follows the built-in walk at any speed, or one recorded walk."""
+    """Which of benjaSIM's bodies walks, where the model leaves that open."""
+    gait: Literal["any_speed", "recorded", "own"] = from_recipe()
+    """What the walker follows. With no --reference, it is the built-in walk at any speed, or one recorded walk. With
+    own, the reference is the patient's own gait, and the healthy control walks normally at their speed."""
     bundled_start: Literal["benjasim", "clinic"] = from_recipe()
     """With no --start, which bundled walker training starts from: the healthy one, or the clinic's general one."""
     reward: str = from_recipe()
     """The name of the recipe's reward. Given, it takes a shipped recipe that has it: natural, default, relaxed,
-    ee_velocity, ee or ee_energy."""
+    ee_velocity, ee, ee_energy or own_gait."""
     reward_weights: tuple[str, ...] = ()
     """TERM=WEIGHT changes to the reward."""
     terms: tuple[str, ...] = ()

@@ -46,6 +46,7 @@ class Bodies:
         findings: (walker, finding): what the walker knows of its spasticity and contractures.
         push: (walker, 3): the push on the pelvis, in N.
         lift: (walker, 3): the harness's force on the pelvis, in N.
+        support: (walker, 6): the force and the moment of a crutch or a handrail on it, in N and Nm.
     """
 
     def __init__(self, task: Task, count: int, backend: Backend, threads: int, measured: bool) -> None:
@@ -78,6 +79,7 @@ class Bodies:
         self.findings = np.zeros((count, len(FINDINGS)))
         self.push = np.zeros((count, 3))
         self.lift = np.zeros((count, 3))
+        self.support = np.zeros((count, 6))
         self._configure(self.everyone)
 
     def admit(self, ids: np.ndarray, patients: Patient) -> None:

@@ -23,6 +23,8 @@ class Curriculum:
     """How much of a patient's spasticity, contractures and prosthesis applies, from 0 to 1."""
     strictness: float = 1.0
     """Multiplies the reward's penalties."""
+    hold: float = 1.0
+    """Multiplies the sharpness of the goals that hold the walker to the reference's angles."""
     tone: float = 1.0
     """Multiplies the stiffness and damping of the servo."""
     freedom: float = 1.0
@@ -47,6 +49,7 @@ class Curriculum:
             strength=1 + (walker.early_strength - 1) * help_left,
             support=walker.early_support * help_left,
             findings=min(1.0, progress / recipe.findings_until),
+            hold=_ramp(progress, recipe.hold),
         )
         if not from_scratch:
             return curriculum

@@ -33,6 +33,7 @@ from exo.envs.senses import Senses
 from exo.envs.state import Previous, State, read_only
 from exo.envs.step_log import StepLog
 from exo.envs.stepping import Stepper
+from exo.envs.support import support_loads
 from exo.envs.task import Task
 from exo.envs.teacher import Teacher
 from exo.envs.transitions import TransitionBuffer
@@ -223,6 +224,8 @@ class WalkingEnv:
             self._motor_commands.send(action, self._observation("exo"))
             del self._observed["exo"]  # it holds the last command
             return
+        if self.task.support:
+            self.bodies.support[:] = support_loads(self.task.support, self.state())
         if self.bodies.expectation.is_used:
             self.bodies.expectation.draw_errors(self.episodes.timing_noise())
         self.control.act(action, lambda: self.episodes.motor_noise(self.rng))
@@ -282,11 +285,12 @@ class WalkingEnv:
         self.terminations = {term.name: term(state) for term in self.task.terminations}
         self.failed[:] = np.logical_or.reduce(list(self.terminations.values()))
         self.rewards = {}
+        curriculum = self.bodies.curriculum
         for agent, reward in self.task.rewards.items():
             if agent != "walker" and reward is self.task.reward:  # a shared reward is found only once
                 self.rewards[agent] = self.rewards["walker"]
             else:
-                self.rewards[agent] = reward(state, self.bodies.curriculum.strictness)
+                self.rewards[agent] = reward(state, curriculum.strictness, curriculum.hold)
                 self.rewards[agent]["total"] *= ~self.failed
 
     def transition(self, agent: str) -> Transition:

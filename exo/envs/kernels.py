@@ -141,8 +141,10 @@ class Loop(Struct):
     """(walker, 3): the push that acts now."""
     lift: np.ndarray
     """(walker, 3): the harness's force."""
+    support: np.ndarray
+    """(walker, 6): the force and then the moment of a crutch or a handrail."""
     pelvis_force: np.ndarray
-    """(walker, 3): the sum of those two, for the physics to apply."""
+    """(walker, 6): the sum of those three, for the physics to apply."""
     frames: FrameArrays
     """The moving parts of what is worn. A frame is the part of a device that spans one joint."""
     sensing: SensorArrays
@@ -238,7 +240,8 @@ def actuate(loop: Loop, first: int, last: int, teaching: bool) -> None:
         is_pushed = pushes.first[row] <= pushes.age[row] < pushes.last[row]
         for axis in range(3):
             loop.push[row, axis] = pushes.drawn[row, axis] if is_pushed else 0.0
-            loop.pelvis_force[row, axis] = loop.push[row, axis] + loop.lift[row, axis]
+            loop.pelvis_force[row, axis] = loop.push[row, axis] + loop.lift[row, axis] + loop.support[row, axis]
+            loop.pelvis_force[row, 3 + axis] = loop.support[row, 3 + axis]
 
         drive(frames, loop.qpos, loop.qvel, loop.feet, row, loop.step)
         expect(loop.expectation, frames, loop.feet, row, pushes.age[row])

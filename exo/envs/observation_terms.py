@@ -35,6 +35,9 @@ DEMANDS = ("speed", "coming_speed", "standing", "slope", "tempo", "clock_rate", 
 """The labels of the values that `demands` gives."""
 TYPICAL_M_S = 1.2
 """The forward speed that is taken off the reference's, so that the input lies about 0."""
+WEAKNESS_SCALES = {"everyday": 5, "former": 1, "rigid": 1}
+"""The scale of the `weakness` term in each kind of body. One network serves both legs, and tells them apart by this
+term alone. At a scale of 1 it is slow to, and the sound leg copies the weak one's limp."""
 DIMENSIONS = {
     "height_error": (1.0, 0),
     "ankle_error": (1.0, 0),
@@ -90,7 +93,7 @@ def walker_terms(body: Body, any_speed: bool, knows_exam: bool) -> list[Observat
         ObservationTerm("muscle_torque", lambda s: s.sensed.muscle_torques[:, driven], 1 / 50 / moment, joints),
         ObservationTerm("last_action", lambda s: s.action, 1, joints),
         _dormant("device", lambda s: s.sensed.device_torques[:, sagittal_columns], 1 / 25 / moment, sagittal),
-        _dormant("weakness", lambda s: 1 - np.minimum(s.strength, 2), 1, GROUPS),
+        _dormant("weakness", lambda s: 1 - np.minimum(s.strength, 2), WEAKNESS_SCALES[body.kind], GROUPS),
         _dormant("patient", mass_and_tempo, 5, ["mass", "tempo"]),
         _dormant("patient", lambda s: np.log(s.slowing[:, None]), 1, ["slowing"]),
     ]

@@ -30,6 +30,10 @@ PUSH_S = 0.2
 """How long a push lasts."""
 TIME_OUTS_EVERY = 8
 """In training, episodes time out only at every so many of the walker's steps."""
+SHORT_EPISODE = 1 / 3
+"""The share of its length that an episode lasts if it is cut short."""
+GOLDEN_RATIO = (1 + 5**0.5) / 2
+"""Its multiples spread any share of the walkers evenly over the batch."""
 NOISE_ROWS = 16381
 """The length of the table of motor noise. It is a prime, so that any stride through the table meets every row."""
 
@@ -73,6 +77,8 @@ class Episodes:
         self._task = task
         self._push_n = push
         self._length = task.ticks(task.walker.episode_seconds)
+        self._time_out = np.full(count, self._length)
+        """The age at which each walker's episodes time out."""
         self._ticks_between_time_outs = 1
         self._failures_by_phase = np.zeros(PHASE_BINS)
         self._patient_number = np.zeros(count, int)
@@ -138,17 +144,22 @@ class Episodes:
         count = len(self.age)
         self._plan_push(np.arange(count), self.age, np.full(count, newtons), rng.random(count))
 
+    def shorten(self, share: float) -> None:
+        """Cut the episodes of this share of the walkers short. What was planned for the rest never comes."""
+        is_short = np.arange(len(self.age)) * GOLDEN_RATIO % 1 < share
+        self._time_out[is_short] = round(SHORT_EPISODE * self._length)
+
     def stagger(self) -> None:
         """Spread the first time-outs evenly over an episode's length, so that the walkers do not all restart together.
 
         Each time-out costs an observation of the whole batch, so from now on they wait for a common moment.
         """
         self._ticks_between_time_outs = TIME_OUTS_EVERY * self._task.periods["walker"]
-        self.age[:] = np.arange(len(self.age)) * self._length // len(self.age)
+        self.age[:] = np.arange(len(self.age)) * self._time_out // len(self.age)
 
     def timed_out(self, tick: int) -> np.ndarray:
         """Return whose episodes have run out of time, at this count of the environment's physics steps."""
-        return (self.age >= self._length) & (tick % self._ticks_between_time_outs == 0)
+        return (self.age >= self._time_out) & (tick % self._ticks_between_time_outs == 0)
 
     def note_failures(self, clocks: np.ndarray) -> None:
         """Record the times in the reference at which episodes have just failed, in seconds, for adaptive starts."""

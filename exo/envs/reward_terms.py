@@ -8,12 +8,15 @@ import numpy as np
 
 from exo.body.quaternions import rotation_between
 from exo.envs.state import State
+from exo.envs.terminations import SAGITTAL_JOINTS
 from exo.envs.terms import RewardTerm
 
 TOUCH_FADE_M = 0.02
 """A foot counts as touching the floor less and less, up to this height."""
 FLIGHT_CLEARANCE_M = 0.02
 """A foot that is this high costs nothing while the reference is in the air."""
+SCUFF_M = 0.008
+"""A foot that swings lower than this is charged for."""
 AHEAD_S = 0.2
 """How far ahead `trajectory` carries the present errors."""
 TURN_RADIUS_M = 0.4
@@ -30,6 +33,8 @@ WALKING_W_KG = 3.5
 """What that power gains for the square of the speed in m/s."""
 CLIMBING_W_KG = 50.0
 """What it gains for the speed in m/s times the uphill slope in radians."""
+TIRING_ACTIVATION = 0.3
+"""The activation above which `fatigue` charges for a muscle."""
 FREE_SHARE = 0.6
 """The share of a weak muscle's own strength that `reserve` does not charge for."""
 METABOLIC_UNIT_W_KG = 10.0
@@ -46,6 +51,12 @@ def touching(foot_heights: np.ndarray) -> np.ndarray:
 def pose(state: State) -> np.ndarray:
     """Return the summed squared error in the driven joints' angles, in rad²."""
     return _sum_of_squares((state.joint_angles - state.target.angles)[:, state.body.driven])
+
+
+def sagittal(state: State) -> np.ndarray:
+    """Return the part of `pose` that is in hip flexion, the knees and the ankles."""
+    is_sagittal = [name.startswith(SAGITTAL_JOINTS) for name in state.coordinates]
+    return _sum_of_squares((state.joint_angles - state.target.angles)[:, is_sagittal])
 
 
 def joint_speed(state: State) -> np.ndarray:
@@ -122,6 +133,16 @@ def flight(state: State) -> np.ndarray:
     return is_in_air * np.clip(1 - state.foot_heights / FLIGHT_CLEARANCE_M, 0, 2).sum(1)
 
 
+def scuff(state: State) -> np.ndarray:
+    """Return how many feet are on the floor ahead of the other, while the reference's have yet to land.
+
+    A foot counts in part from `SCUFF_M` above the floor.
+    """
+    is_ahead = state.ankles[:, ::3] > state.ankles[:, ::3].mean(1, keepdims=True)
+    on_the_floor = np.clip(1 - state.foot_heights / SCUFF_M, 0, 1)
+    return (on_the_floor * is_ahead * (1 - state.target.contacts)).sum(1)
+
+
 def pace(state: State) -> np.ndarray:
     """Return the squared error in the mean forward speed over about the last stride, in (m/s)²."""
     return state.pace_error**2
@@ -130,6 +151,14 @@ def pace(state: State) -> np.ndarray:
 def effort(state: State) -> np.ndarray:
     """Return the muscles' mean squared activation."""
     return state.effort
+
+
+def fatigue(state: State) -> np.ndarray:
+    """Return the muscles' summed squared activation above `TIRING_ACTIVATION`.
+
+    A healthy walk hardly reaches it. It is what makes a walker spare a weak muscle, whose energy is next to nothing.
+    """
+    return _sum_of_squares(np.maximum(state.activations - TIRING_ACTIVATION, 0))
 
 
 def reserve(state: State) -> np.ndarray:
@@ -199,6 +228,7 @@ def device_rate(state: State) -> np.ndarray:
 
 REWARD_TERMS = (
     RewardTerm("pose", pose, sharpness=6.0),
+    RewardTerm("sagittal", sagittal, sharpness=6.0),
     RewardTerm("joint_speed", joint_speed, sharpness=0.03),
     RewardTerm("end_effectors", end_effectors, sharpness=20.0),
     RewardTerm("velocity", velocity, sharpness=5.0),
@@ -208,8 +238,10 @@ REWARD_TERMS = (
     RewardTerm("posture", posture),
     RewardTerm("stance", stance),
     RewardTerm("flight", flight),
+    RewardTerm("scuff", scuff),
     RewardTerm("pace", pace),
     RewardTerm("effort", effort),
+    RewardTerm("fatigue", fatigue),
     RewardTerm("reserve", reserve),
     RewardTerm("metabolic", metabolic),
     RewardTerm("energy", energy),

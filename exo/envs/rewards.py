@@ -18,6 +18,8 @@ MAX_WEIGHT = 1000
 """The highest weight that a term may be given."""
 MAX_COST = 1e6
 """A higher cost, or one that is not a number, counts as this, so that a diverged walker's reward stays finite."""
+HOLDING_GOALS = ("pose", "sagittal", "joint_speed", "end_effectors")
+"""The goals that hold the walker to the reference's angles."""
 
 
 class _Table(NamedTuple):
@@ -69,14 +71,15 @@ class Reward:
             raise ExoError(f"A reward needs a weight above 0 on one of {', '.join(goals)}.")
         return replace(self, terms=_weighted(terms, weights))
 
-    def __call__(self, state: State, strictness: float = 1.0) -> Arrays:
+    def __call__(self, state: State, strictness: float = 1.0, hold: float = 1.0) -> Arrays:
         """Return each walker's reward as `total`, and the value of each term that has a weight, all from 0 to 1.
 
-        `strictness` multiplies the weights of the penalties.
+        `strictness` multiplies the weights of the penalties, and `hold` the sharpness of the `HOLDING_GOALS`.
         """
         terms, rates, goal_shares, is_penalty = self._table
         costs = np.fmin(np.array([term(state) for term in terms], float), MAX_COST)
-        exponents = costs * (-rates * np.where(is_penalty, strictness, 1))[:, None]
+        holds = [hold if term.name in HOLDING_GOALS else 1 for term in terms]
+        exponents = costs * (-rates * np.where(is_penalty, strictness, holds))[:, None]
         values = np.exp(exponents)
         mean_of_goals = goal_shares @ values
         penalty = -is_penalty @ exponents

@@ -52,6 +52,8 @@ class Task:
     """The kg that are carried on each segment."""
     orthosis: Device | None = None
     """A passive device that the patient wears, with or without `device`."""
+    support: str = ""
+    """The key of `exo.body.exam.SUPPORTS` that the patient holds, if any."""
     agent: ExoConfig
     """The exo agent's own settings. Those of its hardware are in `device`."""
     usual_speed: float | None = None

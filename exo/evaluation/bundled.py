@@ -53,7 +53,7 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
     setup = resolve(asked)
     model = setup.model.weakened(parse_pairs("f0", Config(f0=changes.get("f0", ())).f0))
     kind = model.body.kind
-    imitates = setup.config.gait == "recorded"
+    imitates = setup.config.gait != "any_speed"
     has_own_policies = asked.model in preset_files() and bundle_path(asked.model, "unassisted", kind).is_file()
     if kind == "everyday":
         has_own_policies = has_own_policies and not imitates

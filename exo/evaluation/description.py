@@ -107,7 +107,7 @@ def _of_worn(task: Task) -> dict[str, Any]:
 
 
 def _of_task(trained: Trained, env: WalkingEnv, patients: Patient) -> dict[str, Any]:
-    config, reference = trained.setup.config, trained.setup.reference
+    config, reference = trained.setup.config, env.task.reference
     usual_speeds = patients.walk_speeds_m_s if patients.walk_speeds_m_s.size else reference.speed
     speed_m_s = float(np.mean(config.task.speeds or usual_speeds))
     steps_a_minute = config.task.cadence or float(usual_cadence(speed_m_s, env.task.body.size.length))
@@ -123,6 +123,8 @@ def _of_task(trained: Trained, env: WalkingEnv, patients: Patient) -> dict[str, 
     }
     if env.task.from_standing:
         metadata["from_standing"] = True
+    if measured := trained.setup.reference.measured:
+        metadata["measured"] = {name: curve.round(4).tolist() for name, curve in measured.items()}
     if reference.flight:
         metadata["reference_flight"] = reference.flight
     return metadata

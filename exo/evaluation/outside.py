@@ -9,12 +9,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from exo.body.body import GROUPS, Body, Tissue
-from exo.body.exam import Findings, strength_left
+from exo.body.exam import Findings
 from exo.body.family import Family, nearest_grade
 from exo.body.model import Model
 from exo.body.names import in_words
 from exo.body.population import Population
-from exo.body.scales import Spasticity, strength_of
+from exo.body.scales import Spasticity
 from exo.body.scaling import height_of, mass_of
 from exo.motion.stepping import USUAL_M_S
 from exo.setup.setup import Setup
@@ -55,6 +55,8 @@ def _never_drawn(model: Model) -> list[str]:
     features = {
         "a prosthesis": model.findings.prosthesis,
         "an orthosis": model.wears,
+        "a crutch or a handrail": model.support,
+        "poor selective control": model.findings.selective,
         "a load": model.load,
         "slow muscles": (model.knobs["activation_time"] != 1).any(),
         "shortened fibres": model.knobs["shortening"].any(),
@@ -68,7 +70,7 @@ def _worse_than(setup: Setup, population: Population, family: Family, side: str)
     worst_exam = population.worst_exam(family, side)
     worst = Findings.from_tables(body, worst_exam)
 
-    weaker = _weaker_groups(population, model.knobs["f0"], strength_left(body, worst_exam["grade"], worst))
+    weaker = _weaker_groups(population, model.knobs["f0"], population.grade_scale.of_muscles(worst_exam["grade"]))
     reasons = [f"weaker {in_words(name)}" for name in weaker]
 
     reflexes = model.findings.spasticity
@@ -94,7 +96,7 @@ def _weaker_groups(population: Population, f0: np.ndarray, family_f0: np.ndarray
     """
     members = population.body.group_shares > 0
     unexplained = f0 * ROUNDING < family_f0
-    lowest_further_f0 = strength_of("", nearest_grade(population.ranges["further_grade"][0]))
+    lowest_further_f0 = population.grade_scale.of_muscles({"all": nearest_grade(population.ranges["further_grade"][0])})
     mildly_weak = f0 * ROUNDING >= lowest_further_f0
     further_groups_left = round(population.ranges["further_groups"][1])
     groups = []

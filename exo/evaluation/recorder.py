@@ -25,6 +25,8 @@ SOLE_HEIGHT = 3
 """Where the last axis of the physics's `feet` holds the height of a foot's lowest point."""
 ALWAYS_RECORDED_DEVICE_JOINTS = ("hip_flexion", "knee_angle")
 """The joints that have columns for a device's command and torque even where no device acts on them."""
+SUPPORT_LOADS = ["lateral", "vertical", "roll_moment"]
+"""The parts of a crutch's or a handrail's load that can differ from 0."""
 
 
 class Columns(NamedTuple):
@@ -161,6 +163,7 @@ class Recorder:
             "device_state": bodies.mechanism.state,
             "motor_request": bodies.mechanism.motors.request,
             "push": bodies.push,
+            "support": bodies.support,
             "mass_scale": bodies.patients.mass_scale,
             "slope_deg": bodies.patients.slope_deg,
             "sole_height": bodies.physics.feet[..., SOLE_HEIGHT],
@@ -225,6 +228,7 @@ class Recorder:
             Columns("grf.", _both_sides("forward", "lateral", "vertical"), loads.ground_force),
             Columns("grf.", _both_sides("free_moment"), loads.free_moment),
             Columns("push.", ["x", "y"], samples["push"][:, :2]),
+            *([Columns("support.", SUPPORT_LOADS, samples["support"][:, 1:4])] if self.env.task.support else []),
             *self._energy_columns(samples),
             Columns("reward.", list(rewards), np.column_stack(list(rewards.values()))),
         ]

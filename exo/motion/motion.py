@@ -38,6 +38,8 @@ class Motion:
     """Metres from hip to knee to ankle of whoever moved, or 0 if the file does not say."""
     clearance: np.ndarray | None = None
     """Metres from the floor to the lower foot in each frame. None unless the file holds a skeleton."""
+    landings: tuple[float, float] | None = None
+    """For mean curves, the share of the cycle at which the right foot lands, and the left."""
 
 
 def stack_columns(coordinates: dict[str, np.ndarray], names: Iterable[str]) -> np.ndarray:

@@ -92,6 +92,16 @@ def walking_prior(body: Body) -> Reference:
     return replace(reference, frames=reference.at(np.linspace(0, duration, FRAME_COUNT + 1), gait=usual_gait))
 
 
+def normal_walk(body: Body, speed_m_s: float) -> Reference:
+    """Return the generic walk at one speed and at the usual cadence for it, as a cycle that can be imitated."""
+    prior, size = walking_prior(body), body.size.length
+    duration = STRIDE_SECONDS_TIMES_CADENCE / float(usual_cadence(speed_m_s, size))
+    every_frame = np.ones(FRAME_COUNT + 1)
+    tempo, gait = prior.duration / duration, speed_m_s * duration / GAITS_APART_M / size
+    frames = prior.at(np.linspace(0, prior.duration, FRAME_COUNT + 1), tempo * every_frame, gait * every_frame)
+    return Reference(frames, duration, cyclic=True)
+
+
 def _pace(prior: Prior, unscaled_stride: float) -> Pace:
     speeds = np.array(prior["speeds"])
     slow_stride, fast_stride = speeds * STRIDE_SECONDS_TIMES_CADENCE / usual_cadence(speeds)

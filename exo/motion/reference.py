@@ -5,9 +5,10 @@ several gaits: versions of itself with different stride lengths, which are blend
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -72,6 +73,12 @@ class Reference:
     """The fewest steps a minute of any of the `gaits`, for a body of the standard size."""
     closing_m_s: float = 0.0
     """The speed of the short steps by which a walker of that size stops, or regains its balance. At 0 it takes none."""
+    control: "Reference | None" = None
+    """If this is a patient's own gait: a normal walk at the same speed, for the healthy control."""
+    measured: dict[str, np.ndarray] = field(default_factory=dict)
+    """If so, their curves as they were measured, each from 0 to 100% of one leg's cycle. The names are such as
+    `angle.knee_angle_l` in degrees, `angle.pelvis_tilt_l` over the left leg's cycle, and `moment.knee_angle_l` in
+    Nm/kg."""
 
     @cached_property
     def stride(self) -> np.ndarray:
@@ -168,8 +175,19 @@ class Reference:
 
     def save(self, path: Path) -> None:
         """Write the reference to a JSON file."""
+        write_file(path, json.dumps({"format": FORMAT} | self._as_json(), default=np.ndarray.tolist))
+
+    @classmethod
+    def load(cls, path: Path) -> "Reference":
+        """Return the reference that `save` wrote to `path`. The file need not have any field with a default."""
+        stored = read_json(path, FORMAT)
+        try:
+            return cls._from_json(stored)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ExoError(f"{path} is damaged: {error!r}.") from error
+
+    def _as_json(self) -> dict[str, Any]:
         stored = {
-            "format": FORMAT,
             "duration": self.duration,
             "cyclic": self.cyclic,
             "size": self.size,
@@ -179,21 +197,24 @@ class Reference:
             "slowest": {"least_cadence": self.least_cadence, "closing_m_s": self.closing_m_s},
             "hills": [[vars(gait) for gait in gaits] for gaits in self.hills],
         }
-        write_file(path, json.dumps(stored, default=np.ndarray.tolist))
+        if self.control:
+            stored |= {"control": self.control._as_json(), "measured": self.measured}
+        return stored
 
     @classmethod
-    def load(cls, path: Path) -> "Reference":
-        """Return the reference that `save` wrote to `path`. The file need not have any field with a default."""
-        stored = read_json(path, FORMAT)
-        try:
-            frames = _frames_from_json(stored["frames"])
-            gaits = tuple(_frames_from_json(gait) for gait in stored.get("gaits", ()))
-            hills = tuple(tuple(map(_frames_from_json, hill)) for hill in stored.get("hills", ()))
-            moments = np.array(stored["moments"], float) if stored.get("moments") else None
-            size, slowest = stored.get("size", 1.0), stored.get("slowest", {})
-            return cls(frames, stored["duration"], stored["cyclic"], gaits, size, hills, moments, **slowest)
-        except (KeyError, TypeError, ValueError) as error:
-            raise ExoError(f"{path} is damaged: {error!r}.") from error
+    def _from_json(cls, stored: dict[str, Any]) -> "Reference":
+        return cls(
+            frames=_frames_from_json(stored["frames"]),
+            duration=stored["duration"],
+            cyclic=stored["cyclic"],
+            gaits=tuple(map(_frames_from_json, stored.get("gaits", ()))),
+            size=stored.get("size", 1.0),
+            hills=tuple(tuple(map(_frames_from_json, hill)) for hill in stored.get("hills", ())),
+            moments=np.array(stored["moments"], float) if stored.get("moments") else None,
+            control=cls._from_json(stored["control"]) if "control" in stored else None,
+            measured={name: np.array(curve, float) for name, curve in stored.get("measured", {}).items()},
+            **stored.get("slowest", {}),
+        )
 
 
 def _frames_from_json(fields: dict[str, list]) -> Frames:

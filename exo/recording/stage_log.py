@@ -19,6 +19,7 @@ class StageLog:
     Attributes:
         saved: The stage's latest checkpoint, in the present format, or None if it has none yet.
         updates: How many updates the stage's learners have behind them.
+        history: A row for each update so far, and for any beyond the last checkpoint that was rewound.
     """
 
     def __init__(self, run: Path, stage: str) -> None:
@@ -29,7 +30,7 @@ class StageLog:
         self._tensorboard = TensorBoardLog(paths.tensorboard(stage))
         latest = load_latest(self._folder)
         self.saved = upgraded(latest) if latest else None
-        self._history = history_of(self.saved)
+        self.history = history_of(self.saved)
         self._save_best()  # the run may have been killed between writing the checkpoint and writing these
         self.rewind()
 
@@ -46,9 +47,9 @@ class StageLog:
         """
         self.updates += 1
         self._rows_reached += 1
-        if self._rows_reached <= len(self._history):
+        if self._rows_reached <= len(self.history):
             return False
-        self._history.append(row)
+        self.history.append(row)
         self._tensorboard.add(int(row["samples"]), row)
         return True
 
@@ -62,7 +63,7 @@ class StageLog:
         arrays = {}
         for part in parts:
             arrays.update(part.arrays)
-        self.saved = with_history(Checkpoint(arrays, parts[0].info), self._history, self._rows_reached)
+        self.saved = with_history(Checkpoint(arrays, parts[0].info), self.history, self._rows_reached)
         save_latest(self.saved, self._folder)
         self._save_best()
 

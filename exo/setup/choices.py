@@ -5,7 +5,8 @@ The first of these that applies names it:
 1. `--recipe`, or a `--reward` other than `natural`.
 2. The `recipe` key of the model's file.
 3. The kind of model: a population with families has `clinic`, and the rigid body, if the model names it, `imitate`.
-4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`.
+4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`. A walk that comes with a person's exam
+   or size is their own, and has `own_gait`.
 5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies. A former first walker keeps its body.
 
 In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates takes the
@@ -14,6 +15,7 @@ body of `--body`, the model or the first walker, or the rigid one for a copy of 
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,13 +23,14 @@ from typing import Any
 import numpy as np
 
 from exo.body.body import Body
+from exo.body.exam import EXAM_TABLES
 from exo.body.model import Model
-from exo.body.presets import CLINIC, benjasim_body
+from exo.body.presets import CLINIC, benjasim_body, preset_files
 from exo.config import Config, Hints
 from exo.config.layers import layered
 from exo.config.recipes import DEFAULT_RECIPE, FORMER_RECIPES, RECIPES_OF_REWARDS, RIGID_RECIPE, Recipe
 from exo.config.settings import flattened
-from exo.errors import ExoError, unknown
+from exo.errors import ExoError, NotAWalkError, unknown
 from exo.motion.reference import Reference
 from exo.recording.config import read_run_config
 from exo.recording.run import load_run
@@ -35,6 +38,7 @@ from exo.setup.files import Files
 from exo.setup.policies import Policies
 from exo.setup.setup import Setup
 
+OWN_GAIT = "own_gait"
 LEAST_FLIGHT = 0.05
 """A motion flies if both feet are off the ground for more than this share of its time."""
 CROUCH_DEG = 20.0
@@ -86,6 +90,12 @@ def choose(asked: Config, files: Files) -> Choice:
             f"The recipe {name} is for the everyday body, and that of {model.name} can only be rigid. Use walk_rigid "
             "or imitate, or a recipe whose base is one of them."
         )
+
+    if not named and name == "imitate" and asked.reference and not is_rigid and _is_someones_exam(asked, model):
+        with suppress(NotAWalkError):
+            recipe = recipe_named(OWN_GAIT)
+            reference, notes = files.reference(layered(recipe, {}, asked), model)
+            return Choice(recipe, "since the motion comes with a patient's exam", model, reference, notes)
 
     reference, notes = files.reference(config, model)
     if not named and name in (DEFAULT_RECIPE, "imitate") and (kind := kind_of_motion(reference, model.body)):
@@ -153,6 +163,13 @@ def settings_of_walker(start: str) -> Mapping[str, Any]:
     if start.endswith(".safetensors"):
         return Policies.load(Path(start).expanduser()).settings
     return flattened(read_run_config(load_run(start).folder)[0])
+
+
+def _is_someones_exam(asked: Config, model: Model) -> bool:
+    """Return whether a model is of one real person. A preset that gives no size is of nobody in particular."""
+    has_size = not {"mass_kg", "height_m"}.isdisjoint(model.tables.get("patient", {}))
+    has_exam = any(model.tables.get(name) for name in EXAM_TABLES) and asked.model not in preset_files()
+    return (has_size or has_exam) and not model.population and model.body.kind == "everyday"
 
 
 def _body_of_first_walker(asked: Config) -> str | None:

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from exo.body import like_myoleg
+from exo.body.capacity import capacity_in_words
 from exo.body.model import Model
 from exo.config import Config, Hints, parse_pairs
 from exo.config.recipes import Recipe, load_recipe
 from exo.config.tables import device_table, parse_changes
+from exo.errors import ExoError
 from exo.motion.reference import Reference
 from exo.setup.devices import check_new_device
 from exo.setup.models import load_model
@@ -42,6 +44,14 @@ class Files:
             from exo.motion.prior import walking_prior
 
             return walking_prior(model.body), []
+        if config.gait == "own":
+            from exo.motion.patients_gait import patients_gait
+
+            if not config.reference or model.population:
+                raise ExoError(f"The recipe {config.recipe} is for one patient, and needs their gait as --reference.")
+            path = Path(config.reference).expanduser()
+            reference, notes = patients_gait(path, model.body, config.motion, model.usual_speed_m_s)
+            return reference, [*notes, *capacity_in_words(model, reference.measured)]
         from exo.motion.default_walk import DEFAULT_WALK
         from exo.motion.preparing.figure import SWING_CLEARANCE_M
         from exo.motion.preparing.retarget import prepare_motion

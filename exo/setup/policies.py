@@ -41,7 +41,7 @@ def walker_path(kind: str, gait: str = "any_speed") -> Path:
 
     The everyday body has two: one walks at any speed, and one imitates. Each other body has one.
     """
-    imitates = kind == "everyday" and gait == "recorded"
+    imitates = kind == "everyday" and gait != "any_speed"
     return bundle_path(HEALTHY, "imitating" if imitates else "healthy", kind)
 
 

@@ -47,7 +47,8 @@ def resolve(asked: Config, files: Files | None = None) -> Setup:
     device_file = files.device(config)
     config = with_controller(_reading_as_its_first_walker(config, asked), device_file)
     if config.exo.worn is None:
-        wanted = model.impaired or config.frozen_walker or config.controller != "learned" or config.exo.names_a_device
+        is_patient = model.impaired or reference.control
+        wanted = is_patient or config.frozen_walker or config.controller != "learned" or config.exo.names_a_device
         config = changed(config, {"exo.worn": "yes" if wanted else "no"})
 
     notes = (*model.notes, *choice.motion_notes)
@@ -75,7 +76,7 @@ def settings_of_model(model: Model, reference: Reference) -> dict[str, Any]:
         settings["task.variety"] = 0.0  # those episodes are a healthy person's day, at a healthy person's speeds
     if model.usual_speed_m_s and reference.gaits:
         settings["task.speed"] = (model.usual_speed_m_s,)
-    elif model.usual_speed_m_s:
+    elif model.usual_speed_m_s and not reference.control:
         warnings.warn("This walker imitates a motion at that motion's speed, not the patient's.", stacklevel=1)
     return settings | dict(model.settings)
 

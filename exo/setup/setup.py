@@ -172,8 +172,8 @@ class Setup:
 
     @property
     def differs_from_healthy(self) -> bool:
-        """Whether the model has an impairment or an orthosis, neither of which the `healthy` control has."""
-        return self.model.impaired or bool(self.model.wears)
+        """Whether the model has an impairment, an orthosis, a support or a gait of its own. `healthy` has none."""
+        return self.model.impaired or bool(self.model.wears or self.model.support or self.reference.control)
 
     @property
     def runs_users_code(self) -> bool:
@@ -197,6 +197,10 @@ class Setup:
     def model_of(self, condition: str) -> Model:
         """Return the model that walks in a condition. In `healthy` it is the same person with no impairment."""
         return self.model.unimpaired() if condition == "healthy" and self.differs_from_healthy else self.model
+
+    def reference_of(self, condition: str) -> Reference:
+        """Return the motion that a condition follows. The healthy control does not follow a patient's own gait."""
+        return self.reference.control if condition == "healthy" and self.reference.control else self.reference
 
     def population(self, condition: str, unseen: bool) -> PatientSource:
         """Return the patients that a condition's episodes draw. `unseen` ones are those of an evaluation."""
@@ -233,7 +237,7 @@ class Setup:
         task = Task(
             body=self.model_of(condition).affected_body,
             population=self.population(condition, unseen),
-            reference=self.reference,
+            reference=self.reference_of(condition),
             walker=config.walker,
             device={"zero_torque": self.device.switched_off(), "assisted": self.device}.get(condition),
             reward=reward_of(built_in_weights, config.reward_shape),
@@ -242,6 +246,7 @@ class Setup:
             curriculum=config.curriculum,
             load=self.model.load,
             orthosis=None if condition == "healthy" else self.orthosis,
+            support=self.model_of(condition).support,
             usual_speed=self.model.usual_speed_m_s,
         ).with_terms(terms)
         return replace(task, reward=task.reward.reweighted(config.weights))  # the weights may name the user's terms

@@ -7,7 +7,7 @@ Throughout, `ids` is an array of the indices of some of the bodies, and f0 is a 
 
 import numpy as np
 
-from exo.body.body import Body
+from exo.body.body import GROUPS, Body
 from exo.body.patients import Patient
 from exo.sim.energy_prices import work_prices
 from exo.sim.kernels import energy, layout
@@ -92,6 +92,7 @@ class Muscles:
             reflex_delay=reflex_delay,
             reflex_history=lane_zeros(blocks, len(body.reflexes), reflex_delay.max(initial=0) + 1),
             reflexes=lane_zeros(blocks, len(body.reflexes), layout.REFLEX_FIELDS),
+            synergies=_synergy_table(body, 1),
             tissues=self.tissues.copy(),
         )
         """All the arrays on which the kernels work, in place."""
@@ -136,8 +137,9 @@ class Muscles:
         self._pack_findings(ids)
 
     def ease(self, share: float) -> None:
-        """Let only this share, from 0 to 1, of the reflexes and of the impaired tissues act, in every body."""
+        """Let only this share, from 0 to 1, of the reflexes, synergies and impaired tissues act, in every body."""
         self._findings_share = share
+        self.packed.synergies[:] = _synergy_table(self.body, share)
         self._pack_findings(np.arange(self.count))
 
     def reset(self, ids: np.ndarray) -> None:
@@ -265,3 +267,13 @@ class Muscles:
 
     def _run(self, stages: int) -> None:
         kernel.run_stages(stages, self.packed, self._angles, self._speeds, self._wanted, self.scratch)
+
+
+def _synergy_table(body: Body, share: float) -> np.ndarray:
+    """Return `MuscleArrays.synergies` for a body, with this share of each synergy's gain."""
+    table = np.zeros((len(body.synergies), 2, len(body.muscles)), np.float32)
+    for rows, synergy in zip(table, body.synergies, strict=True):
+        moments = body.tested_moments[GROUPS.index(synergy.group)]
+        rows[0] = moments / (moments.sum() or 1)
+        rows[1] = [share * synergy.gain * any(group in synergy.partners for group in own) for own in body.tested_groups]
+    return table

@@ -158,7 +158,7 @@ class MyoSuite:
         self._recruit(wanted)
         self._copy_impairments()
         self._excitation[:] = muscles.read(layout.EXCITATION)
-        myolegs.applied[:, :3] = pelvis_force
+        myolegs.applied[:, : pelvis_force.shape[1]] = pelvis_force
         myolegs.applied[:, dofs] = device_torque
         # Damping that is taken implicitly acts as added inertia, as `exo.sim.kernels.coupling` explains.
         armature = self.model.dof_armature[dofs] + muscles.timestep * self.device_damping

@@ -113,6 +113,7 @@ class Physics(Protocol):
             wanted: (body, joint), the moments that the muscles are asked for, in Nm.
             device_torque: (body, joint), the device's torques, in Nm.
             pelvis_force: (body, 3), an outside force on the pelvis such as a push, in N and in the world's axes.
+                Three more columns, if it has them, are a moment in Nm about the pelvis's own axes.
         """
 
     def loads(self) -> Loads:

@@ -24,6 +24,8 @@ def training_env(
         threads: The cores that the physics may use.
     """
     env = WalkingEnv(setup.task(name), count, seed, threads)
+    if start and env.task.from_standing:
+        env.episodes.shorten(setup.config.curriculum.short_episodes)
     env.episodes.stagger()
     env.from_scratch = start is None
     if controller := fixed_controller(setup.config, name, env):

@@ -36,7 +36,9 @@ def make_plan(setup: Setup, for_a_search: bool = False) -> Plan:
     compared = [name for name in setup.conditions[1:] if name == "assisted" or not config.frozen_walker]
     if config.from_scratch:
         healthy_samples = budget.scratch
-    elif compared and (config.start or config.frozen_walker or _suits_bundled_walker(setup, not for_a_search)):
+    elif compared and (
+        config.start or config.frozen_walker or config.gait == "own" or _suits_bundled_walker(setup, not for_a_search)
+    ):
         healthy_samples = 0
     else:
         healthy_samples = budget.healthy
@@ -101,11 +103,12 @@ def warn_of_misfit(start: Policies | None, setup: Setup, plan: Plan) -> None:
 
 
 def _control_gains_by_practice(setup: Setup) -> bool:
-    """Return whether one patient's conditions practise a narrower task than their first walker grew up with."""
+    """Return whether one patient's conditions practise a narrower task than their first walker, or other gaits."""
     config = setup.config
-    if config.frozen_walker or setup.model.population or not setup.reference.gaits:
+    if config.frozen_walker or setup.model.population:
         return False
-    return config.task.variety < config.curriculum.scratch_variety
+    is_narrower = bool(setup.reference.gaits) and config.task.variety < config.curriculum.scratch_variety
+    return is_narrower or config.gait == "own"
 
 
 def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:

@@ -33,6 +33,7 @@ from exo.training.envs import training_env
 from exo.training.inputs import Inputs
 from exo.training.plan import make_plan, warn_of_misfit
 from exo.training.progress import Watcher
+from exo.training.stalling import has_stalled
 from exo.training.supervisor import Job, train_stages
 
 CSV_INTERVAL_S = 30.0
@@ -233,7 +234,7 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
                     logs_written_at = time.monotonic()
         write_logs()
         training = False
-        if asked_to_stop.is_set() or not all(_is_trained(plan, by_stage) for by_stage in histories.values()):
+        if asked_to_stop.is_set() or not all(_is_trained(setup, plan, by_stage) for by_stage in histories.values()):
             raise stopped
 
         trained = open_trained(folder)
@@ -251,15 +252,22 @@ def _waves(folders: list[Path], plan: Plan, watched: bool) -> list[list[Job]]:
     """
     healthy = ["healthy"] if plan.healthy_first else []
     return [
-        [Job(folder, stage, watched and folder == folders[0]) for folder, stage in product(folders, stages)]
+        [
+            Job(folder, stage, watched and folder == folders[0], may_stall=True)
+            for folder, stage in product(folders, stages)
+        ]
         for stages in (healthy, plan.compared)
         if stages
     ]
 
 
-def _is_trained(plan: Plan, histories: Mapping[str, History]) -> bool:
-    """Return whether each stage of one seed has had all its updates."""
+def _is_trained(setup: Setup, plan: Plan, histories: Mapping[str, History]) -> bool:
+    """Return whether each stage of one seed has had all its updates, or was stopped since it was not learning."""
     return all(
-        histories[stage] and histories[stage][-1]["samples"] >= budget.updates * plan.update_samples
+        histories[stage]
+        and (
+            histories[stage][-1]["samples"] >= budget.updates * plan.update_samples
+            or has_stalled(setup, histories[stage], len(histories[stage]) - 1, budget.scheduled)
+        )
         for stage, budget in plan.stages.items()
     )

@@ -28,6 +28,7 @@ from exo.setup.policies import Policies
 from exo.setup.setup import Setup
 from exo.training.learners import Learners, Order, in_processes, in_this_process
 from exo.training.progress import Progress
+from exo.training.stalling import has_stalled, stalled_in_words
 
 CHECKPOINT_S = 30.0
 """The time between a stage's checkpoints, in s."""
@@ -50,6 +51,8 @@ class Job(NamedTuple):
     """The stage's name, such as `assisted`."""
     watched: bool = False
     """Whether its progress should bring frames of the walker, for the live page."""
+    may_stall: bool = False
+    """Whether it stops early, with a warning, if it is plainly not learning."""
 
 
 class Placing(NamedTuple):
@@ -214,12 +217,21 @@ def _train_stage(job: Job, places: Placing, stopping: Callable[[], bool], advice
         places = places._replace(learners=log.saved.info["learners"])
 
     deaths = Counter[int]()  # by the number of updates in the checkpoint that they followed
-    while log.updates < budget.updates and not stopping():
+    updates_before = log.updates
+
+    def is_last(updates_made: int) -> bool:
+        stalls = job.may_stall and has_stalled(setup, log.history, updates_made, budget.scheduled)
+        return stalls or updates_made + 1 >= budget.updates
+
+    def is_over() -> bool:
+        return log.updates >= budget.updates or (log.updates > updates_before and is_last(log.updates - 1))
+
+    while not is_over() and not stopping():
         start = None if from_random_weights else Policies.load(plan.start_of(job.run, job.stage))
         order = Order(setup, job.stage, start, budget.scheduled, places.threads, plan.control_practises)
         try:
             with learners_for(order, places, replacing=bool(deaths)) as learners:
-                yield from _run_updates(learners, job, log, budget.updates, setup.config.seed, stopping)
+                yield from _run_updates(learners, job, log, is_last, setup.config.seed, stopping)
         except LostLearnerError as reason:
             log.rewind()
             deaths[log.updates] += 1
@@ -227,22 +239,27 @@ def _train_stage(job: Job, places: Placing, stopping: Callable[[], bool], advice
                 raise ExoError(f"A learner of {job.stage} died {MOST_DEATHS} times. {reason} {advice}") from None
             if not stopping():
                 warnings.warn(f"A learner of {job.stage} died. It goes on from its last checkpoint.", stacklevel=1)
+    if is_over() and log.updates < budget.updates:
+        warnings.warn(stalled_in_words(setup, job.stage, log.updates * plan.update_samples, job.run), stacklevel=1)
 
 
 def _run_updates(
-    learners: Learners, job: Job, log: StageLog, total_updates: int, seed: int, stopping: Callable[[], bool]
+    learners: Learners, job: Job, log: StageLog, is_last: Callable[[int], bool], seed: int, stopping: Callable[[], bool]
 ) -> Iterator[Progress]:
-    """Have new learners go on from the last checkpoint until the stage is done or stopped, saving as they go."""
+    """Have new learners go on from the last checkpoint until the stage is done or stopped, saving as they go.
+
+    `is_last` says whether the update that follows so many is the stage's last.
+    """
     if log.saved:
         learners.ask("restore", log.saved)
     saved_at = time.monotonic()
     ending = False
     while not ending:
-        is_last = log.updates + 1 == total_updates
-        row, frames = learners.ask("step", is_last, job.watched)[0]  # the first learner speaks for the team
+        last = is_last(log.updates)
+        row, frames = learners.ask("step", last, job.watched)[0]  # the first learner speaks for the team
         if log.add(row):
             yield Progress(job.stage, row, frames, seed, job.run)
-        ending = is_last or stopping()
+        ending = last or stopping()
         if ending or time.monotonic() - saved_at > CHECKPOINT_S:
             log.save(learners.ask("to_checkpoint"))
             saved_at = time.monotonic()

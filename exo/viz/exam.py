@@ -1,6 +1,11 @@
 """Describe a model's impairments in words, as `python -m exo.exam` prints them."""
 
+import numpy as np
+
+from exo.body.body import GROUP_ACTIONS, GROUPS
+from exo.body.dynamometer import NORMAL_TORQUES, normal_readings, norms_in_words
 from exo.body.model import IMPAIRMENTS, Model
+from exo.body.names import in_words
 from exo.body.strength import groups_in_words, lost_moments, sides_in_words, weak_sides
 from exo.viz.impairment import describe_muscles
 
@@ -9,7 +14,7 @@ def exam_lines(model: Model) -> list[str]:
     """Return the lines that describe a model.
 
     They are its description, a note on what each finding of its clinical exam became in the simulation, and then the
-    changes to its muscles and the strength that it has left.
+    changes to its muscles and the strength that it has left, in Nm and as a share of normal.
     """
     facts = {
         "Shortening": _describe_impairment(model, "shortening"),
@@ -23,7 +28,28 @@ def exam_lines(model: Model) -> list[str]:
     else:
         facts |= _strength_facts(model)
     fact_lines = [f"{heading}: {words}" for heading, words in facts.items() if words]
-    return [model.description or model.name, *model.notes, *fact_lines]
+    table = [] if model.population else _strength_table(model)
+    return [model.description or model.name, *model.notes, *fact_lines, *table]
+
+
+def _strength_table(model: Model) -> list[str]:
+    """Return a table of what a dynamometer would read in each group, and what share of the normal reading that is."""
+    body, person = model.body, model.tables.get("patient", {})
+    normal = normal_readings(body, person)
+    moments = dict(zip(GROUPS, body.tested_moments, strict=True))
+    lines = ["", f"{'By dynamometer':22}{'left':>16}{'right':>16}{'normal':>11}"]
+    for group in GROUP_ACTIONS:
+        if moments[f"{group}_r"].any() and moments[f"{group}_l"].any():
+            cells = ""
+            for side in "lr":
+                share = np.average(model.knobs["f0"], weights=moments[f"{group}_{side}"])
+                cells += f"{share * normal[f'{group}_{side}']:7.1f} Nm {share:5.0%}"
+            mark = "" if group in NORMAL_TORQUES else " *"
+            lines.append(f"{in_words(group):22}{cells}{normal[f'{group}_r']:8.0f} Nm{mark}")
+    return [
+        *lines,
+        f"Normal is for {norms_in_words(body, person)}. * Estimated from the model, for lack of a norm.",
+    ]
 
 
 def _strength_facts(model: Model) -> dict[str, str]:

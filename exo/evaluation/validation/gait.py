@@ -7,6 +7,7 @@ gait cycle, from 0 to 100%.
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from exo.analysis.cycles import PERCENT, mean_and_sd, side_cycles, stack_cycles
 from exo.analysis.events import GRAVITY
 from exo.analysis.steady import SIDES, names_under
 from exo.evaluation.validation.emg import SITES, muscles_under
+from exo.evaluation.validation.mean_gait import compare_mean_gait, holds_mean_curves
 from exo.evaluation.validation.trial import coordinates_of_leg, read_trial
 from exo.files import asset_folder, read_toml
 from exo.recording.run import Run, load_run
@@ -47,7 +49,8 @@ class Validation:
     agreement: pd.DataFrame
     """A row for each curve that both have: Pearson's `r`, and the `rms` difference in its unit, or NaN for EMG."""
     walker: pd.DataFrame
-    """The walker's mean curves over 0 to 100%, with both legs pooled. Names and units are those of `Trial.curves`."""
+    """The walker's mean curves over 0 to 100%, with both legs pooled. Names and units are those of `Trial.curves`.
+    Against a person's mean curves, each leg has its own, and its name ends in its side."""
     walker_sd: pd.DataFrame
     """The standard deviations of those curves over the cycles."""
     person: pd.DataFrame
@@ -67,15 +70,22 @@ def validate_run(
 
     Args:
         run: A run, or its folder.
-        trial: A folder of OpenSim files, as `read_trial` takes it. Without one, only the normal ranges are used.
-        condition: The condition to compare. By default it is `healthy`, or the run's only condition.
+        trial: A folder of OpenSim files, as `read_trial` takes it; or mean curves over the cycle, as `--reference`
+            takes them, which are compared leg by leg. Without one, a run that started from a patient's own gait is
+            set against that, and any other against the normal ranges alone.
+        condition: The condition to compare. By default it is `healthy`, or the run's only condition. For mean curves
+            it is `unassisted`, if the run has that.
     """
     if not isinstance(run, Run):
         run = load_run(run)
-    if not condition:
+    path = None if trial is None else Path(trial).expanduser()
+    has_mean_curves = holds_mean_curves(path) if path else "measured" in run.metadata(run.conditions[-1])
+    if not condition and has_mean_curves and "unassisted" in run.conditions:
+        condition = "unassisted"
+    elif not condition:
         condition = run.conditions[0] if len(run.conditions) == 1 else "healthy"
     recording = run.recording(condition)
-    measured = None if trial is None else read_trial(trial)
+    measured = read_trial(path) if path and not has_mean_curves else None
 
     cycles_by_curve = _walker_cycles(recording)
     walker, walker_sd = _mean_curves(cycles_by_curve)
@@ -100,9 +110,13 @@ def validate_run(
         person = walker[[]]
         person_measures = {}
 
+    if has_mean_curves:
+        person, walker, walker_sd, of_curves = compare_mean_gait(run, condition, path)
+        notes = [f"The walker: {len(vertical_forces)} cycles of {condition}. Each leg has its own curves.", *of_curves]
+
     agreement = _agreement(walker, person)
     for measure, curve in CORRELATED_CURVES.items():
-        walker_measures[measure] = agreement["r"].get(curve)
+        walker_measures[measure] = agreement["r"].reindex([curve, f"{curve}_l", f"{curve}_r"]).mean()
     walker_measures["emg_r"] = agreement["r"].filter(like="emg.").mean()
     measures = _against_ranges(walker_measures, person_measures)
     return Validation(condition, measures, agreement, walker, walker_sd, person, notes)

@@ -81,6 +81,14 @@ def find_measurements(folder: Path) -> tuple[dict[str, Measurement], list[str]]:
     return measurements, notes
 
 
+def has_ground_forces(folder: Path) -> bool:
+    """Return whether any of a folder's `.mot` and `.sto` tables holds ground forces."""
+    all_loads = _external_loads_in(folder)
+    with warnings.catch_warnings(action="ignore"):  # they are given if the trial is then read
+        tables = [read_storage(path) for path in _files_in(folder, ".sto", ".mot")]
+    return any(_kind_of(list(table.columns), all_loads) == "forces" for table in tables)
+
+
 def foot_forces(folder: Path, forces: Measurement, notes: list[str]) -> dict[str, np.ndarray]:
     """Return the force on each foot that has one, by side, `l` or `r`, summed over its force plates.
 

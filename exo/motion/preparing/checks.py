@@ -28,6 +28,7 @@ def note_changes(
     after: np.ndarray,
     notes: list[str],
     advice: str = "",
+    warns: bool = True,
 ) -> None:
     """Note which angles a step of the fitting changed, the largest change first.
 
@@ -39,6 +40,7 @@ def note_changes(
         after: The angles after it.
         notes: The list to append to.
         advice: What the user can do about it, which is added to a warning only.
+        warns: Whether a large change is a warning.
     """
     largest_changes = np.degrees(np.abs(after - before).max(axis=0))
     reported_count = (largest_changes >= REPORTED_DEG).sum()
@@ -52,7 +54,7 @@ def note_changes(
     if not changes:
         return
     sentence = f"{cause} changed {', '.join(changes)}."
-    if largest_changes.max() > WARNING_DEG:
+    if warns and largest_changes.max() > WARNING_DEG:
         notes.append(f"Warning: {sentence} {advice}".strip())
     else:
         notes.append(f"{heading}: {sentence}")

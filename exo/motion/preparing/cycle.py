@@ -8,7 +8,7 @@ removed, since it mostly shows where the markers were placed.
 import numpy as np
 
 from exo.body.body import other_side
-from exo.config.motion import ANGLES, PELVIS_ANGLES
+from exo.config.motion import ANGLES, NEGATED_BY_MIRRORING, PELVIS_ANGLES
 from exo.motion.motion import Motion, stack_columns
 from exo.motion.preparing.stride import Stride, resample
 from exo.motion.preparing.timeline import smooth_cycle
@@ -28,8 +28,6 @@ REPORTED_LEAN_RAD = np.radians(0.5)
 """A larger change to the pelvis's mean tilt is reported."""
 REPORTED_DEG = 1
 """A change to hip rotation or adduction is reported if it is at least this large."""
-
-_NEGATED_BY_MIRRORING = ("pelvis_list", "pelvis_rotation", "lumbar_bending", "lumbar_rotation")
 
 
 def closed_cycle(motion: Motion, stride: Stride, names: list[str], notes: list[str]) -> dict[str, np.ndarray]:
@@ -77,7 +75,7 @@ def _mirrored(angles: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     mirrored = {}
     for name in angles:
         values = angles.get(other_side(name), angles[name])
-        mirrored[name] = -values if name in _NEGATED_BY_MIRRORING else values
+        mirrored[name] = -values if name in NEGATED_BY_MIRRORING else values
     return mirrored
 
 

@@ -55,13 +55,19 @@ class Figure:
         limits: The lowest and highest radians of each, of shape (coordinate, 2).
         planar: Whether it moves in the sagittal plane only.
         spheres: MuJoCo's ids of the feet's spheres, of shape (side, sphere), heel first. Those of toes that can bend
-            are left out, since they give way to the floor.
+            are left out, since they give way to the floor, unless it is made `with_toes`.
         feet: MuJoCo's ids of the two feet.
         leg_length: The metres from hip to knee to ankle.
         hip_centre: The point halfway between the hips, when upright.
     """
 
-    def __init__(self, body: Body, swing_clearance: float = SWING_CLEARANCE_M, keeps_angles: bool = False) -> None:
+    def __init__(
+        self,
+        body: Body,
+        swing_clearance: float = SWING_CLEARANCE_M,
+        keeps_angles: bool = False,
+        with_toes: bool = False,
+    ) -> None:
         self.swing_clearance = swing_clearance
         self.keeps_angles = keeps_angles
         self.model = mujoco.MjModel.from_xml_string(body.skeleton)
@@ -70,7 +76,7 @@ class Figure:
         self.planar = self.model.joint(0).name == "planar_root"
         self.feet = foot_bodies(self.model)
         spheres = sole_geoms(self.model)
-        self.spheres = spheres[:, self.model.geom_bodyid[spheres[0]] == self.feet[0]]
+        self.spheres = spheres if with_toes else spheres[:, self.model.geom_bodyid[spheres[0]] == self.feet[0]]
         standing = next(self.posed(UPRIGHT, np.zeros((1, len(self.names)))))
         leg_joints = [standing.body(f"{bone}_r").xpos for bone in ("thigh", "shank", "foot")]
         self.leg_length = float(np.linalg.norm(np.diff(leg_joints, axis=0), axis=1).sum())

@@ -13,7 +13,7 @@ from exo.motion.motion import Motion
 from exo.motion.reading import opensim, vicon
 from exo.motion.reading.angle_table import motion_from_table
 from exo.motion.reading.animation import motion_from_bvh
-from exo.motion.reading.bvh import is_bvh, parse_bvh
+from exo.motion.reading.bvh import Bvh, is_bvh, parse_bvh
 from exo.motion.reading.c3d import c3d_table
 from exo.motion.reading.cells import Row, split_rows
 from exo.motion.reading.columns import find_header
@@ -64,7 +64,21 @@ def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B0
     Returns:
         The motion in seconds, radians and metres, under OpenSim's names. Its `notes` say what was decided.
     """
-    path = Path(path)
+    contents = _read(Path(path), hints)
+    if isinstance(contents, Table):
+        return motion_from_table(contents, hints)
+    return motion_from_bvh(contents, hints)
+
+
+def read_table(path: Path, hints: Hints) -> Table:
+    """Return the table in any file that `read_motion` takes, but for a BVH."""
+    contents = _read(path, hints)
+    if not isinstance(contents, Table):
+        raise ExoError(f"{path} is an animation, and not a table.")
+    return contents
+
+
+def _read(path: Path, hints: Hints) -> Table | Bvh:
     suffix = path.suffix.lower()
     try:
         with path.open("rb") as file:
@@ -76,15 +90,15 @@ def read_motion(path: Path | str, hints: Hints = Hints()) -> Motion:  # noqa: B0
     if suffix in _OTHER_FORMATS:
         raise ExoError(f"{path} is not a motion that can be read: it {_OTHER_FORMATS[suffix]}.")
     if suffix == ".c3d" or first_bytes.startswith(_C3D_START):
-        return motion_from_table(c3d_table(path), hints)
+        return c3d_table(path)
     if suffix == ".xlsx" or first_bytes.startswith(_ZIP_START):
         rows, sheet = workbook_rows(path, hints)
-        motion = motion_from_table(_table_from_rows(path, rows, hints), hints)
-        return replace(motion, notes=(f"Sheet: {sheet}.", *motion.notes))
+        table = _table_from_rows(path, rows, hints)
+        return replace(table, notes=(f"Sheet: {sheet}.", *table.notes))
     text = read_text(path)
     if suffix == ".bvh" or is_bvh(text):
-        return motion_from_bvh(parse_bvh(path, text), hints)
-    return motion_from_table(_table_from_rows(path, split_rows(path, text), hints), hints)
+        return parse_bvh(path, text)
+    return _table_from_rows(path, split_rows(path, text), hints)
 
 
 def _table_from_rows(path: Path, rows: list[Row], hints: Hints) -> Table:

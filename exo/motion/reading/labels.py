@@ -60,6 +60,12 @@ _VOCABULARY = [*_JOINT_WORDS, *_SIDE_WORDS, *_UNIT_WORDS, *_DIRECTION_WORDS, *_P
 _VOCABULARY += [*_AXIS_WORDS, *_NEUTRAL_WORDS]
 _KNOWN_WORD = re.compile("|".join(sorted(_VOCABULARY, key=len, reverse=True)))
 """Matches the longest word of the vocabulary that starts at a place."""
+_OTHER_NAMES = {
+    **{f"lower_torso_r{axis}": name for axis, name in zip("zxy", PELVIS_ANGLES, strict=True)},
+    **{f"lumbar_{turn}": name for turn, name in zip(("pitch", "roll", "yaw"), LUMBAR_ANGLES, strict=True)},
+    "lower_torso_t": "pelvis_t",
+}
+"""How labels begin in SIMM's models, each with OpenSim's name for the same coordinate."""
 _COORDINATES: dict[str, Sequence[str]] = {
     "hip": LEG_ANGLES[:3],
     "knee": ["knee_angle"],
@@ -120,6 +126,8 @@ def parse_label(label: str) -> Meaning | None:
     """Return what a label means, or None unless all of it, but for a subject and a model's suffix, is understood."""
     if len(label) > MAX_LABEL_LENGTH:
         return None
+    for theirs, ours in _OTHER_NAMES.items():
+        label = re.sub(f"(?i)^{theirs}", ours, label)
     opensim_path = re.fullmatch(r"/.*/(?P<name>\w+)/value(?P<rest>\s.*)?", label, re.IGNORECASE)
     if opensim_path:
         return _parse_words(opensim_path["name"] + (opensim_path["rest"] or ""))

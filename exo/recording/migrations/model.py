@@ -4,7 +4,8 @@ Earlier versions had two tables for a population, `[distribution]` and `[clinic]
 
 A model that was saved in format 1 or 2 lists each muscle's strength and reflex, but keeps a `[range]` and a `[clinic]`
 as they were written. Those formats knew no normal limits, had other figures for the hamstrings, and let the worst of a
-family's findings win. So such a file is given entries that say so, and opens as the body that its run was trained on.
+family's findings win. Their grades left every muscle the same share.
+So such a file is given entries that say so, and opens as the body that its run was trained on.
 """
 
 from collections.abc import Mapping
@@ -23,8 +24,9 @@ NORMS_OF_FORMAT_2: dict[str, dict[str, Any]] = {
     "dorsiflexion_knee_straight": {"limit": 15},
     "dorsiflexion_knee_bent": {"limit": 25},
     "popliteal_angle": {"usual": 10, "limit": 10, "moment": 15, "hip_ratio": 1.35},
+    "grade": [0, 0.05, 0.1, 0.3, 0.5, 1],
 }
-"""The `[norms]` that give a passive range the meaning that it had in formats 1 and 2."""
+"""The `[norms]` that give a passive range and a grade the meaning that they had in formats 1 and 2."""
 
 
 def upgraded_model(stored: Mapping[str, Any]) -> dict[str, Any]:

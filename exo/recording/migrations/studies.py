@@ -11,6 +11,7 @@ from typing import Any
 
 from exo.errors import ExoError, LaterFormatError
 from exo.recording.layout import Layout
+from exo.recording.migrations.model import NORMS_OF_FORMAT_2
 from exo.recording.plan import Plan
 
 DEFAULTS: dict[int, dict[str, Any]] = {
@@ -20,15 +21,17 @@ DEFAULTS: dict[int, dict[str, Any]] = {
 """By format, the settings whose defaults were then others. From format 4, the marker holds them."""
 FORMER_BODY = {"body": "former"}
 """In all these formats, a walker that did not imitate had what is now the former body."""
-FORMER_PRESETS = {"crippled_knee": {"model.f0.knee_extensors_l": 0.1}}
-"""The changes that make a preset the patient that it was in all these formats."""
+FORMER_PRESETS = Path(__file__).with_name("former_presets")
+"""The folder of each preset that was another patient in all these formats."""
 
 
 def with_former_presets(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a case's changes, by dotted name, on top of those that keep its preset as it was in such a folder."""
-    model = changes.get("model", defaults.get("model"))
-    is_changed_otherwise = any("knee_extensors_l" in entry for entry in changes.get("model_changes", ()))
-    return ({} if is_changed_otherwise else FORMER_PRESETS.get(model, {})) | dict(changes)
+    """Return a case's changes, by dotted name, with its preset and its grades as they were in such a folder."""
+    changes = {"model.norms.grade": NORMS_OF_FORMAT_2["grade"], **changes}
+    for path in FORMER_PRESETS.glob("*.toml"):
+        if path.stem == changes.get("model", defaults.get("model")):
+            return changes | {"model": str(path)}
+    return changes
 
 
 def upgraded_marker(

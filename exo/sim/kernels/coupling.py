@@ -75,6 +75,7 @@ def pull(muscles: MuscleArrays, coupling: Coupling, block: int, inputs: tuple, s
         block: Which block of `lanes.WIDTH` bodies to work on.
         inputs: Three arrays for the whole batch: the moments wanted of the muscles, (body, joint) in Nm; the device's
             torques, (body, joint) in Nm; and the outside force on the pelvis, (body, 3) in N in the world's axes.
+            Three more columns, if it has them, are a moment in Nm about the pelvis's own axes.
         scratch: From `muscles.workspace`. It is overwritten.
     """
     wanted, device_torque, pelvis_force = inputs
@@ -83,7 +84,7 @@ def pull(muscles: MuscleArrays, coupling: Coupling, block: int, inputs: tuple, s
     contract(muscles, block)
     smooth_power(muscles, block)
     for body in bodies_of(block * WIDTH, min((block + 1) * WIDTH, len(wanted))):
-        for axis in range(3):
+        for axis in range(pelvis_force.shape[1]):
             coupling.applied[body, axis] = pelvis_force[body, axis]
         for joint in range(wanted.shape[1]):
             dof = ROOT_DOFS + joint

@@ -123,5 +123,7 @@ class MuscleArrays(Struct):
     """(block, reflex, steps ago, lane): the forces that each reflex has called for, in N."""
     reflexes: np.ndarray
     """(block, reflex, `REFLEX_FIELDS`, lane): each reflex's fields, with the gain in N for each unit of speed."""
+    synergies: np.ndarray
+    """(synergy, 2, muscle): each muscle's share in a group's mean excitation, then the share of that which it gets."""
     tissues: np.ndarray
     """(body, tissue, `TISSUE_COLUMNS`): each passive tissue, as it acts in that body."""

@@ -91,6 +91,7 @@ def recruit(muscles: MuscleArrays, block: int, wanted: np.ndarray, scratch: np.n
                 put(hessian, cell, entry)
             put(joints, joint_row + layout.RESIDUAL, residual)
         _take_newton_step(joints, hessian, anatomy.band_end)
+    _add_synergies(state, muscles.synergies, scratch)
     _add_reflexes(muscles, block)
 
 
@@ -117,6 +118,19 @@ def _take_newton_step(joints: np.ndarray, hessian: np.ndarray, band_end: np.ndar
         change *= get(hessian, joint * count + joint)
         put(joints, joint * JOINT_FIELDS + layout.RESIDUAL, change)
         add_to(joints, joint * JOINT_FIELDS + layout.DUAL, change)
+
+
+@inlined
+def _add_synergies(state: np.ndarray, synergies: np.ndarray, means: np.ndarray) -> None:
+    """Spread each poorly controlled group's excitation to its partners. `means` is scratch, with a row a synergy."""
+    for synergy in range(len(synergies)):
+        put(means, synergy, 0)
+        for muscle in range(len(state)):
+            add_to(means, synergy, get(state, muscle * FIELDS + layout.EXCITATION) * synergies[synergy, 0, muscle])
+    for synergy in range(len(synergies)):
+        for muscle in range(len(state)):
+            row = muscle * FIELDS + layout.EXCITATION
+            put(state, row, min(get(state, row) + get(means, synergy) * synergies[synergy, 1, muscle], 1))
 
 
 @inlined

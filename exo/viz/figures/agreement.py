@@ -60,5 +60,8 @@ def agreement_figure(
             axes.set_ylim(bottom=0)
     legend = {f"{LABELS[condition]} walker, mean ± SD": Line2D([], [], color=colour)}
     if not person.empty:
-        legend["Person (EMG scaled to the walker's peak)"] = Line2D([], [], color=REFERENCE_COLOUR, linestyle="--")
+        has_emg = any(column.startswith("emg") for column in columns)
+        legend["Person (EMG scaled to the walker's peak)" if has_emg else "Person"] = Line2D(
+            [], [], color=REFERENCE_COLOUR, linestyle="--"
+        )
     return grid.with_legend(legend)

@@ -35,7 +35,8 @@ def is_impaired(run: Run) -> bool:
     for name, table in run.model.items():
         if isinstance(table, dict) and table and name not in NOT_IMPAIRMENTS:
             return True
-    return any(changed_muscles(run, run.conditions[-1]).values())
+    last = run.conditions[-1]
+    return "measured" in run.metadata(last) or any(changed_muscles(run, last).values())
 
 
 def add_outcomes(page: Page, run: Run, summary: Mapping[str, Any]) -> None:

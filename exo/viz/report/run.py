@@ -14,6 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
+from exo.analysis.measured import measured_curves
 from exo.analysis.patients import by_family, by_patient
 from exo.analysis.saving import saving_by_muscle
 from exo.config.machine import usual_cores
@@ -26,6 +27,7 @@ from exo.viz.figures.curves import LAYOUTS, gait_figure
 from exo.viz.figures.learning import reward_figure, terms_figure
 from exo.viz.figures.motors import motors_figure
 from exo.viz.figures.outcome import Panel, outcome_figure
+from exo.viz.figures.patient import patient_figure
 from exo.viz.figures.saving import cycle_figure, largest_shares, muscles_figure, muscles_table
 from exo.viz.gait import Gait, read_gaits
 from exo.viz.impairment import changed_muscles, weak_sides
@@ -33,6 +35,7 @@ from exo.viz.labels import pair_title
 from exo.viz.report.clinical import add_outcomes, is_impaired
 from exo.viz.report.falls import add_falls
 from exo.viz.report.page import Page, page_at
+from exo.viz.report.patient import add_patients_gait
 from exo.viz.report.simulated import what_was_simulated
 from exo.viz.report.tables import (
     conditions_table,
@@ -72,6 +75,7 @@ def write_report(
     impaired = is_impaired(run)
     if impaired:
         add_outcomes(page, run, summary)
+    add_patients_gait(page, run, summary, gaits)
     add_falls(page, run, summary)
     if "family" in run.model.get("population", {}) and "assisted" in run.conditions:
         section = page.add_section("How each family fared", *seed_notes)
@@ -117,6 +121,9 @@ def plot(run: Run, name: str, conditions: Sequence[str] | None = None, against_t
         "saving_by_muscle": lambda: muscles_figure(saving_by_muscle(run), weak_sides(run, "assisted")),
         "saving_over_cycle": lambda: cycle_figure(read_gaits(run)),
         "motors": lambda: motors_figure(read_gaits(run, ["assisted"])["assisted"]),
+        "patient": lambda: patient_figure(
+            measured_curves(run.metadata(run.conditions[-1])), list(read_gaits(run, conditions).values())
+        ),
         "reward": lambda: reward_figure(run.training),
         "reward_terms": lambda: terms_figure(run.training),
     }

@@ -18,6 +18,7 @@ from typing import Any
 
 from exo.analysis.steady import SIDES
 from exo.body.bounds import read_ends
+from exo.body.exam import SUPPORTS
 from exo.body.names import in_words
 from exo.body.patients import TRAITS, by_key
 from exo.body.population import STRENGTH_RANGES
@@ -62,6 +63,8 @@ def what_was_simulated(run: Run) -> list[tuple[str, str]]:
     facts["Device"] = _device(metadata, ranges, settings)
     if metadata.get("orthosis"):
         facts["Worn by the patient"] = _orthosis(metadata["orthosis"])
+    if support := run.model.get("support"):
+        facts["Held by the patient"] = f"{SUPPORTS[support].capitalize()}. The arm's energy is not counted."
     if "walker_policy" in metadata:
         facts["Walker"] = f"{_policy_name(metadata['walker_policy'])}, trained elsewhere. Its samples are not counted."
     if "own_terms" in metadata:
@@ -145,6 +148,9 @@ def _person_impairments(run: Run, condition: str, metadata: Mapping[str, Any]) -
         # Giving every spastic muscle the same value names them all together, whatever their grades.
         [spastic_muscles] = in_groups(dict.fromkeys(changes["spasticity"], 1), 0, groups, muscles).values()
         facts["Spasticity"] = f"In the {spastic_muscles}."
+    if condition != "healthy":
+        scores = run.model.get("selective", {})
+        facts["Selective control"] = "; ".join(f"{in_words(group)} {score:g} of 2" for group, score in scores.items())
     prosthesis_side = run.model.get("prosthesis", {}).get("side")
     if prosthesis_side and condition != "healthy":
         facts["Prosthesis"] = f"Below the knee ({prosthesis_side}), in place of the ankle's muscles."

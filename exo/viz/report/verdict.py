@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from exo.analysis.comparison import NET, PER_METRE
-from exo.analysis.verdict import CONTROLS, FOR_A_VERDICT, has_free_speed
+from exo.analysis.verdict import CONTROLS, FOR_A_VERDICT, gait_scores, has_free_speed
 from exo.recording.migrations.reports import verdict_is_by_effort
 from exo.viz.cells import MISSING, number
 from exo.viz.labels import OUTCOMES, counted
@@ -94,6 +94,9 @@ def _device_tiles(summary: dict[str, Any]) -> tuple[list[Tile], str]:
         tiles.append(Tile(f"{OUTCOMES[energy].name} against {control_name}", *percent_change(comparison, energy)))
     for key in ("effort", "speed_m_s"):
         tiles.append(Tile(f"{OUTCOMES[key].name} against no device", *percent_change(main, key)))
+    scores = gait_scores(summary)
+    if "assisted" in scores and "unassisted" in scores:
+        tiles.append(Tile("Gait Profile Score", f"{scores['assisted']:.1f}°", f"{scores['unassisted']:.1f}° with none"))
     falls_without = _falls(summary, "unassisted")
     tiles.append(Tile("Falls with the device", _falls(summary, "assisted"), f"{falls_without} with none"))
 

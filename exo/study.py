@@ -25,12 +25,16 @@ class Arguments:
 
     name: tyro.conf.Positional[str]
     """rewards, exo_rewards, frequency, learning, severity, device, sensitivity, generalisation, quick_answers,
-    made_to_measure, some_motors, choice, compensations, general_device, calibration, limps, noise, baselines, or a
-    .toml file."""
+    made_to_measure, some_motors, choice, orthoses, compensations, general_device, calibration, limps, noise,
+    baselines, or a .toml file."""
     parts: tuple[str, ...] = ()
     """Only these of the study's parts, if it has any."""
     measured: tuple[str, ...] = ()
     """NAME=PATH of people's measured gait: angles, trial or child. A part that needs one is left out without it."""
+    model: str | None = None
+    """A preset's name or a patient's file, in place of the study's. A case that names its own keeps that."""
+    reference: str | None = None
+    """Likewise a motion's file, such as that patient's measured gait."""
     seeds: int | None = None
     """Training seeds, in place of the study's."""
     samples: int | None = None
@@ -73,7 +77,8 @@ def main(argv: list[str]) -> None:
 
     measured = read_measured(paths)
     study = load_study(arguments.name).only(arguments.parts, measured)
-    study = study.with_flags(arguments.seeds, arguments.samples, {"evaluation.episodes": arguments.episodes})
+    settings = {"evaluation.episodes": arguments.episodes, "model": arguments.model, "reference": arguments.reference}
+    study = study.with_flags(arguments.seeds, arguments.samples, settings)
     folder = StudyFolder.open(arguments.out)
     design = Design.of(study, arguments.controller, arguments.terms, folder.defaults, measured)
     run_study(design, folder, machine, arguments.plan)

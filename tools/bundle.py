@@ -44,7 +44,7 @@ RESULTS = asset_folder("data") / "results"
 """The folder of the published results, from which the docs' tables are generated."""
 PUBLIC_FILES = "{data}"
 """In an entry's `model` or `reference`, what stands for the folder of `--data`."""
-NOT_SETTINGS = ("evaluate_on", "search", "publish")
+NOT_SETTINGS = ("evaluate_on", "search", "publish", "study")
 """The keys of a run's entry that say how it is made. The others are its settings."""
 EVALUATION_SETTINGS = ("like_myoleg", "threads", "evaluation", "controller", *CHOOSE_THE_BUNDLE)
 """The settings of an entry that still apply when it is only evaluated."""
@@ -146,10 +146,11 @@ def publish_results(name: str, run: Run, entry: Entry) -> None:
     write_json(RESULTS / f"{name}.json", run.summary | {"settings": entry})
 
 
-def publish_study(name: str, out: Path, threads: int) -> None:
-    """Finish the shipped study of this name in the folder `out`, and save its tables as results."""
-    folder = StudyFolder.open(out)
-    run_study(Design.of(load_study(name), defaults=folder.defaults), folder, MachineConfig(threads=threads))
+def publish_study(name: str, entry: Entry, arguments: Arguments) -> None:
+    """Finish the shipped study of this name under its entry's settings, and save its tables as results."""
+    out = Path(arguments.work) / "studies"
+    folder, study = StudyFolder.open(out), load_study(name).with_flags(settings=_settings_of(entry, arguments))
+    run_study(Design.of(study, defaults=folder.defaults), folder, MachineConfig(threads=arguments.threads))
     for table in (out / f"{name}.csv", out / f"{name}_signs.csv"):
         if table.is_file():
             write_file(RESULTS / table.name, table.read_bytes())
@@ -174,12 +175,17 @@ def publish_run(name: str, entry: Entry, arguments: Arguments) -> None:
 def _config_of(name: str, entry: Entry, arguments: Arguments) -> Config:
     """Return the settings of an entry's run. Its `start` names an earlier entry's run, or a file in that."""
     work = Path(arguments.work)
-    settings = {key: value for key, value in entry.items() if key not in NOT_SETTINGS}
-    for key in _keys_of_public_files(entry):
-        settings[key] = settings[key].replace(PUBLIC_FILES, arguments.data)
+    settings = _settings_of(entry, arguments)
     if settings.get("start"):
         settings["start"] = str(work / settings["start"])
     return changed(Config(out=str(work / name), threads=arguments.threads), settings)
+
+
+def _settings_of(entry: Entry, arguments: Arguments) -> dict[str, Any]:
+    settings = {key: value for key, value in entry.items() if key not in NOT_SETTINGS}
+    for key in _keys_of_public_files(entry):
+        settings[key] = settings[key].replace(PUBLIC_FILES, arguments.data)
+    return settings
 
 
 def _preset_of(name: str) -> str:
@@ -210,7 +216,7 @@ def main(argv: list[str]) -> None:
         if name in lacking_files:
             continue
         if entries[name].get("study"):
-            publish_study(name, Path(arguments.work) / "studies", arguments.threads)
+            publish_study(name, entries[name], arguments)
         else:
             publish_run(name, entries[name], arguments)
 

@@ -20,6 +20,7 @@ from exo.analysis.shortfall import overheats, shortfall_sentence
 
 FOR_A_VERDICT = "For a fair comparison:"
 """The words that are shown before the command that gives the walkers the practice that they lack."""
+UNEQUAL = "The conditions have not had equal practice"
 CONTROLS = {"unassisted": "no device", "zero_torque": "motors off"}
 """The conditions that the assisted one is compared with, and the words for each."""
 
@@ -46,7 +47,8 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
     episodes = conditions["assisted"]["episodes"]
     if unfairness:
         helped = None
-        finding = "This is a test with no practice, so it cannot tell whether the device helps"
+        practice = "unequal" if unfairness.startswith(UNEQUAL) else "no"
+        finding = f"This is a test with {practice} practice, so it cannot tell whether the device helps"
     else:
         criteria = Criteria(len(summary["seeds"]), episodes, noise, energy_metric=PER_METRE if free_speed else NET)
         helped, finding = criteria.decide(no_device, comparisons.get("zero_torque", no_device), gait_scores(summary))
@@ -93,7 +95,7 @@ def _why_unfair(summary: Mapping[str, Any], external_walker: bool) -> str:
     samples = np.array([figures.get("by_seed", figures)["samples"] for figures in compared])
     if samples.size and np.ptp(samples):
         sample_range = f"from {samples.min():,.0f} to {samples.max():,.0f} samples"
-        return f"The conditions have not had equal practice, but {sample_range}."
+        return f"{UNEQUAL}, but {sample_range}."
     return ""
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from exo.body.body import GROUPS, Body, Tissue, sideless
+from exo.body.body import Body, Tissue, sideless
 from exo.body.dynamometer import normal_readings, norms_in_words
 from exo.body.exam import SUPPORTS, Findings
-from exo.body.names import deciding_names, in_words, normalised, on_each_side
+from exo.body.names import deciding_names, in_words, normalised
 from exo.body.norms import resolve_norms
 from exo.body.range_words import range_in_words
 from exo.body.scales import spasticity_of
@@ -62,12 +62,13 @@ def _grade_notes(body: Body, grades: Mapping[str, Any], f0: np.ndarray) -> list[
 
 
 def _dynamometer_notes(body: Body, tables: Mapping[str, Any]) -> list[str]:
-    readings = on_each_side(tables.get("strength", {}), GROUPS, "[strength]")
+    readings = normalised(tables.get("strength", {}))
     if not readings:
         return []
     person = tables.get("patient", {})
     normal = normal_readings(body, person)
-    entries = [f"{in_words(group)} {nm:g} of {normal[group]:.0f} Nm" for group, nm in readings.items()]
+    normal |= {sideless(group): nm for group, nm in normal.items()}
+    entries = [f"{in_words(name)} {nm:g} of {normal[name]:.0f} Nm" for name, nm in readings.items()]
     return [f"Dynamometer: {', '.join(entries)}. The normal figures are for {norms_in_words(body, person)}."]
 
 

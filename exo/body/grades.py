@@ -26,7 +26,7 @@ class GradeScale:
 
     def share(self, group: str, grade: Any) -> float:
         """Return the share of f0 that a grade stands for in one of `GROUPS`. Between whole grades it is linear."""
-        shares = self.fixed or self._by_group().get(group, np.linspace(0, 1, 6))
+        shares = self.fixed or self._by_group().get(group, UNTESTED)
         return round(float(np.interp(grade_of(f"grade.{group}", grade), range(len(shares)), shares)), 4)
 
     def of_muscles(self, grades: Mapping[str, Any]) -> np.ndarray:

@@ -145,6 +145,17 @@ def one_patient(model: Model, seed: int) -> Model:
     )
 
 
+def is_someones_exam(model: Model, name: str) -> bool:
+    """Return whether the model that was opened by this name is of one real person, in the everyday body.
+
+    A walk that comes with it is then their own. A preset that gives no size is of nobody in particular.
+    """
+    has_size = not {"mass_kg", "height_m"}.isdisjoint(model.tables.get("patient", {}))
+    has_size = has_size or bool(model.body.size.of)  # a run's own copy has it in its body
+    has_exam = any(model.tables.get(table) for table in EXAM_TABLES) and name not in presets()
+    return (has_size or has_exam) and not model.population and model.body.kind == "everyday"
+
+
 def _shares_in_words(draw: Draw) -> str:
     if not draw.weak_groups:
         return f"every muscle at {draw.body_f0:.0%}"

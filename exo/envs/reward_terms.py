@@ -15,8 +15,8 @@ TOUCH_FADE_M = 0.02
 """A foot counts as touching the floor less and less, up to this height."""
 FLIGHT_CLEARANCE_M = 0.02
 """A foot that is this high costs nothing while the reference is in the air."""
-SCUFF_M = 0.008
-"""A foot that swings lower than this is charged for."""
+FOOTFALL_M = 0.008
+"""In `footfall`, a foot counts as landed less and less, up to this height."""
 AHEAD_S = 0.2
 """How far ahead `trajectory` carries the present errors."""
 TURN_RADIUS_M = 0.4
@@ -133,14 +133,14 @@ def flight(state: State) -> np.ndarray:
     return is_in_air * np.clip(1 - state.foot_heights / FLIGHT_CLEARANCE_M, 0, 2).sum(1)
 
 
-def scuff(state: State) -> np.ndarray:
-    """Return how many feet are on the floor ahead of the other, while the reference's have yet to land.
+def footfall(state: State) -> np.ndarray:
+    """Return 1 while the leading foot has landed before the reference's, or has yet to land after it.
 
-    A foot counts in part from `SCUFF_M` above the floor.
+    A foot counts as landed in part from `FOOTFALL_M` above the floor, which gives a slope to learn from.
     """
-    is_ahead = state.ankles[:, ::3] > state.ankles[:, ::3].mean(1, keepdims=True)
-    on_the_floor = np.clip(1 - state.foot_heights / SCUFF_M, 0, 1)
-    return (on_the_floor * is_ahead * (1 - state.target.contacts)).sum(1)
+    forward = state.ankles[:, ::3]
+    on_the_floor = np.clip(1 - state.foot_heights / FOOTFALL_M, 0, 1)
+    return (np.abs(on_the_floor - state.target.contacts) * (forward > forward[:, ::-1])).sum(1)
 
 
 def pace(state: State) -> np.ndarray:
@@ -238,7 +238,7 @@ REWARD_TERMS = (
     RewardTerm("posture", posture),
     RewardTerm("stance", stance),
     RewardTerm("flight", flight),
-    RewardTerm("scuff", scuff),
+    RewardTerm("footfall", footfall),
     RewardTerm("pace", pace),
     RewardTerm("effort", effort),
     RewardTerm("fatigue", fatigue),

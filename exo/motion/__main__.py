@@ -1,6 +1,7 @@
 """The `exo motion` command, which converts a motion file or shows how a walker would imitate it."""
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import tyro
 
 from exo.cli import command, parse
 from exo.config.motion import Hints
-from exo.errors import ExoError
+from exo.errors import ExoError, NotAWalkError
 from exo.files import check_free, write_file
 
 
@@ -34,7 +35,7 @@ class Arguments:
     plot: Path | None = None
     """Draw the motion as the walker will imitate it, to this .png, .svg or .pdf."""
     model: str = "benjasim"
-    """The walker to fit it to."""
+    """The walker to fit it to. With a patient's exam, a walk is their own, and can be the folder of their curves."""
     motion: Hints = field(default_factory=Hints)
     overwrite: bool = False
     """Replace --out and --plot if they exist."""
@@ -58,13 +59,17 @@ def main(argv: list[str]) -> None:
     arguments.check()
 
     # These are slow to load, and --help needs none of them.
+    from exo.body.model_file import is_someones_exam
     from exo.motion.export import motion_table
+    from exo.motion.patients_gait import patients_gait
     from exo.motion.preparing.retarget import prepare_motion
     from exo.motion.reading.formats import read_motion
+    from exo.motion.reading.mean_curves import read_gait
     from exo.setup.models import load_model
 
-    body = load_model(arguments.model).body
-    motion = read_motion(arguments.file, arguments.motion)
+    model = load_model(arguments.model)
+    body, is_own = model.body, is_someones_exam(model, arguments.model)
+    motion = read_gait(arguments.file, arguments.motion)[0] if is_own else read_motion(arguments.file, arguments.motion)
     table = motion_table(motion)
     peaks = ", ".join(f"{name} {table[name].max():.1f}°" for name in table if name.startswith("knee"))
     print(f"{arguments.file}: {len(table)} frames, from {motion.time[0]:.3f} to {motion.time[-1]:.3f} s.")
@@ -74,14 +79,19 @@ def main(argv: list[str]) -> None:
         print(f"Wrote {arguments.out}.")
     notes: list[str] = []
     try:
-        reference = prepare_motion(motion, body, arguments.motion, notes)
+        reference = None
+        if is_own:
+            with suppress(NotAWalkError):
+                reference, of_own_gait = patients_gait(arguments.file, model, arguments.motion)
+                notes += [note for note in of_own_gait if note not in motion.notes]
+        reference = reference or prepare_motion(motion, body, arguments.motion, notes)
     except ExoError as error:
         only_converting = arguments.out and not arguments.plot
         if not only_converting:
             raise
         notes = [f"Warning: it cannot be imitated as it is. {error}"]
     _print_notes(notes)
-    if arguments.plot:
+    if arguments.plot and reference:
         from exo.motion.plot import plot_motion
 
         plot_motion(motion, reference, body, arguments.file.name, arguments.plot)

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from exo.body.body import SIDES, Body, sideless
+from exo.body.capacity import capacity_in_words
+from exo.body.model import Model
 from exo.body.scaling import mass_of
 from exo.config.motion import Hints
 from exo.motion.preparing.own_gait import fit_own_gait
@@ -19,16 +21,22 @@ from exo.motion.reading.mean_moments import read_moments
 from exo.motion.reference import Reference
 
 
-def patients_gait(path: Path, body: Body, hints: Hints, usual_m_s: float | None) -> tuple[Reference, list[str]]:
-    """Return the reference for a file or a folder of a patient's gait, and notes on how it was read."""
+def patients_gait(path: Path, patient: Model, hints: Hints) -> tuple[Reference, list[str]]:
+    """Return the reference for a file or a folder of a patient's gait, and notes on how it was read and fitted.
+
+    Raises:
+        NotAWalkError: If it is another kind of motion.
+    """
+    body, usual_m_s = patient.body, patient.usual_speed_m_s
     motion, by_side = read_gait(path, hints)
-    notes = [note for note in motion.notes if "--motion.stride-time" not in note]  # the fitting settles that
+    notes = list(motion.notes)
     speed_m_s = hints.speed or (None if hints.stride_time or not motion.one_cycle else usual_m_s)
     reference = fit_own_gait(motion, body, hints, speed_m_s, notes)
     if by_side:
         measured = curves_of_each_leg(path, by_side, mass_of(body), hints, notes)
     else:
         measured = _curves_of_trial(reference, body, list(motion.angles))
+    notes += capacity_in_words(patient, measured)
     return replace(reference, control=normal_walk(body, reference.speed), measured=measured), notes
 
 

@@ -95,6 +95,10 @@ class Reference:
         """Return the share of the time in which no foot is on the floor."""
         return float((self.frames.contacts.max(axis=1) == 0).mean())
 
+    def followed_in(self, condition: str) -> "Reference":
+        """Return the motion that a condition follows. The healthy control does not follow a patient's own gait."""
+        return self.control if condition == "healthy" and self.control else self
+
     def playable(self, seconds: float) -> float:
         """Return how many of `seconds` the motion can fill: all for a cycle, and at most its duration for a clip."""
         return seconds if self.cyclic else min(seconds, self.duration)

@@ -149,6 +149,7 @@ class Run:
           `passive_torque.`. `exo_request.` is a motor's command before it was cut to the motor's limits.
         - `activation.`, `force.` and `metabolic.MUSCLE`; `group.GROUP`, an activation weighted by healthy f0.
         - `grf.vertical_l`, `grf.forward_l`, `grf.lateral_l`, `grf.free_moment_l`; `push.x`, `push.y`.
+        - `support.lateral`, `support.vertical`, `support.roll_moment`: what any crutch or handrail gives.
         - `metabolic_power`, gross, and by each model, `energy.work` and `energy.umberger`.
         - `reward.total`, `reward.TERM`.
 

@@ -23,9 +23,9 @@ from typing import Any
 import numpy as np
 
 from exo.body.body import Body
-from exo.body.exam import EXAM_TABLES
 from exo.body.model import Model
-from exo.body.presets import CLINIC, benjasim_body, preset_files
+from exo.body.model_file import is_someones_exam
+from exo.body.presets import CLINIC, benjasim_body
 from exo.config import Config, Hints
 from exo.config.layers import layered
 from exo.config.recipes import DEFAULT_RECIPE, FORMER_RECIPES, RECIPES_OF_REWARDS, RIGID_RECIPE, Recipe
@@ -91,7 +91,7 @@ def choose(asked: Config, files: Files) -> Choice:
             "or imitate, or a recipe whose base is one of them."
         )
 
-    if not named and name == "imitate" and asked.reference and not is_rigid and _is_someones_exam(asked, model):
+    if not named and name == "imitate" and asked.reference and not is_rigid and is_someones_exam(model, asked.model):
         with suppress(NotAWalkError):
             recipe = recipe_named(OWN_GAIT)
             reference, notes = files.reference(layered(recipe, {}, asked), model)
@@ -163,13 +163,6 @@ def settings_of_walker(start: str) -> Mapping[str, Any]:
     if start.endswith(".safetensors"):
         return Policies.load(Path(start).expanduser()).settings
     return flattened(read_run_config(load_run(start).folder)[0])
-
-
-def _is_someones_exam(asked: Config, model: Model) -> bool:
-    """Return whether a model is of one real person. A preset that gives no size is of nobody in particular."""
-    has_size = not {"mass_kg", "height_m"}.isdisjoint(model.tables.get("patient", {}))
-    has_exam = any(model.tables.get(name) for name in EXAM_TABLES) and asked.model not in preset_files()
-    return (has_size or has_exam) and not model.population and model.body.kind == "everyday"
 
 
 def _body_of_first_walker(asked: Config) -> str | None:

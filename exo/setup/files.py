@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from exo.body import like_myoleg
-from exo.body.capacity import capacity_in_words
 from exo.body.model import Model
 from exo.config import Config, Hints, parse_pairs
 from exo.config.recipes import Recipe, load_recipe
@@ -49,9 +48,7 @@ class Files:
 
             if not config.reference or model.population:
                 raise ExoError(f"The recipe {config.recipe} is for one patient, and needs their gait as --reference.")
-            path = Path(config.reference).expanduser()
-            reference, notes = patients_gait(path, model.body, config.motion, model.usual_speed_m_s)
-            return reference, [*notes, *capacity_in_words(model, reference.measured)]
+            return patients_gait(Path(config.reference).expanduser(), model, config.motion)
         from exo.motion.default_walk import DEFAULT_WALK
         from exo.motion.preparing.figure import SWING_CLEARANCE_M
         from exo.motion.preparing.retarget import prepare_motion

@@ -198,10 +198,6 @@ class Setup:
         """Return the model that walks in a condition. In `healthy` it is the same person with no impairment."""
         return self.model.unimpaired() if condition == "healthy" and self.differs_from_healthy else self.model
 
-    def reference_of(self, condition: str) -> Reference:
-        """Return the motion that a condition follows. The healthy control does not follow a patient's own gait."""
-        return self.reference.control if condition == "healthy" and self.reference.control else self.reference
-
     def population(self, condition: str, unseen: bool) -> PatientSource:
         """Return the patients that a condition's episodes draw. `unseen` ones are those of an evaluation."""
         model, config = self.model_of(condition), self.config
@@ -237,7 +233,7 @@ class Setup:
         task = Task(
             body=self.model_of(condition).affected_body,
             population=self.population(condition, unseen),
-            reference=self.reference_of(condition),
+            reference=self.reference.followed_in(condition),
             walker=config.walker,
             device={"zero_torque": self.device.switched_off(), "assisted": self.device}.get(condition),
             reward=reward_of(built_in_weights, config.reward_shape),

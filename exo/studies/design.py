@@ -206,7 +206,8 @@ def _cells_of(part: Part, case: Case, code: NamedCode, defaults: Mapping[str, An
         held = part.shared if place else ()
         changes = overlaid(part.settings, {key: value for key, value in case.changes.items() if not within(key, held)})
         if keeps_former_body:
-            changes = _on_the_former_body(with_former_presets(changes, defaults), defaults)
+            changes = with_former_presets(changes, defaults) if case.retrain else changes  # a bundle is of today's
+            changes = _on_the_former_body(changes, defaults)
         if not case.retrain:
             jobs = _with_stored_policies(part, case, condition, _opened(part, case, changes, code, defaults))
         elif case.practice is not None:

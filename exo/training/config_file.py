@@ -92,6 +92,8 @@ def _of_a_run(paths: Layout, flags: Mapping[str, Any]) -> Inputs:
     asked = unlayered(stored, given)
     if keeps_recipe:
         asked = replace(asked, recipe=stored.recipe)
+    elif stored.gait == "own" and not named & {"model", "recipe", "reward", "like_myoleg"}:
+        asked = replace(asked, recipe=stored.recipe)  # another walk of this patient is their own too
     elif stored.body == "rigid" and stored.gait == "recorded" and not named & {"model", "body"}:
         after_flags = _under_flags(asked, flags)
         if asks_to_imitate(after_flags.recipe, after_flags.reward):  # another reward is tried on the same body

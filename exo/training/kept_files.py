@@ -77,6 +77,10 @@ class KeptFiles(Files):
             return super().reference(config, model)
         same_hints = not any(name.startswith("motion.") for name in self.named)
         same_motion = bool(config.reference) or config.gait == self.run.config.gait
+        if "own" in (config.gait, self.run.config.gait):  # that is fitted in its own way, at the patient's speed
+            same_motion = (
+                config.gait == self.run.config.gait and model.usual_speed_m_s == self.run.model.usual_speed_m_s
+            )
         if same_hints and same_motion and model.body.digest == self.run.model.body.digest:
             return self.run.reference, []
         if config.reference and not self._file_gives_the_reference():

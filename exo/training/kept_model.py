@@ -24,7 +24,18 @@ from exo.errors import ExoError
 from exo.recording.layout import Layout
 from exo.setup.files import Files
 
-KEPT_AS_WRITTEN = ("name", "description", "device", "recipe", "settings", "weakness", "wears", "load", "patient")
+KEPT_AS_WRITTEN = (
+    "name",
+    "description",
+    "device",
+    "recipe",
+    "settings",
+    "weakness",
+    "wears",
+    "support",
+    "load",
+    "patient",
+)
 """The keys and tables that can be changed in a run's model.toml."""
 BUILT_INTO_THE_BODY = ("patient.mass_kg", "patient.height_m")
 """The keys of those tables that the run's body has already been scaled by."""

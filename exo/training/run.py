@@ -65,7 +65,7 @@ def train_from(read_inputs: Callable[[], Inputs], watchers: Sequence[Watcher] = 
                 write_file(Layout(folder).model_as_written, inputs.model_as_written)
             lay_out(folder, setup.with_notes(warned), plan, start)
         with claimed(folder):
-            return _finish(folder, setup, plan, watchers)
+            return _finish(folder, setup, plan, watchers, may_stall=True)
 
 
 def resume_run(
@@ -186,8 +186,11 @@ def _folders_by_seed(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) 
     return folders
 
 
-def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher]) -> Run:
-    """Train what is left of a run that is laid out, and evaluate it. Ctrl-C saves it, and says how to go on."""
+def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher], may_stall: bool = False) -> Run:
+    """Train what is left of a run that is laid out, and evaluate it. Ctrl-C saves it, and says how to go on.
+
+    With `may_stall`, a compared stage that is plainly not learning stops early.
+    """
     advice = f"Go on with: {command_to_resume(folder)}"
     stopped = KeyboardInterrupt(f"Stopped, and saved. {advice}")
     asked_to_stop, training = threading.Event(), True
@@ -224,7 +227,7 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
             watcher.begin(seed_folder, setup if seed_folder == folder else setup.replicate(seed), plan, histories[seed])
 
         logs_written_at = time.monotonic()
-        for jobs in _waves(list(folders.values()), plan, any(watcher.wants_frames for watcher in watchers)):
+        for jobs in _waves(list(folders.values()), plan, any(watcher.wants_frames for watcher in watchers), may_stall):
             for progress in train_stages(jobs, setup.config, setup.config.cores, asked_to_stop.is_set, advice):
                 histories[progress.seed][progress.stage].append(progress.row)
                 for watcher in watchers:
@@ -245,7 +248,7 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher])
         return run
 
 
-def _waves(folders: list[Path], plan: Plan, watched: bool) -> list[list[Job]]:
+def _waves(folders: list[Path], plan: Plan, watched: bool, may_stall: bool) -> list[list[Job]]:
     """Return the stages of all seeds in the order that they train: any that come first, and then the compared ones.
 
     If the run is `watched`, its first seed's stages are filmed.
@@ -253,7 +256,7 @@ def _waves(folders: list[Path], plan: Plan, watched: bool) -> list[list[Job]]:
     healthy = ["healthy"] if plan.healthy_first else []
     return [
         [
-            Job(folder, stage, watched and folder == folders[0], may_stall=True)
+            Job(folder, stage, watched and folder == folders[0], may_stall and stage not in healthy)
             for folder, stage in product(folders, stages)
         ]
         for stages in (healthy, plan.compared)

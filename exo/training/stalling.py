@@ -24,8 +24,6 @@ LEAST_GAIN = 0.1
 def has_stalled(setup: Setup, history: History, updates: int, scheduled: int) -> bool:
     """Return whether a stage should make its next update its last.
 
-    It is True only at the `CHECKED_AT` shares, so a stage that is resumed goes on from there.
-
     Args:
         setup: The run's.
         history: The stage's rows, of which there must be at least `updates`.

@@ -18,6 +18,7 @@ from exo.sim.twin import Twin
 
 BODY = load_model("benjasim").body
 JOINTS = BODY.coordinate_names
+FIXED_GRADES = "norms.grade = [0, 0.05, 0.1, 0.3, 0.5, 1]\n"
 
 
 @pytest.fixture
@@ -77,7 +78,7 @@ def test_muscles_scale_with_the_body_and_keep_their_place_on_the_force_length_cu
     ("grade", "share"), [("0", 0), ("2", 0.1), ('"3+"', 0.3 + 0.2 / 3), ('"4 \N{MINUS SIGN}"', 0.5 - 0.2 / 3), ("5", 1)]
 )
 def test_a_grade_is_a_share_of_strength_on_that_side_alone(patient, grade, share):
-    f0 = dict(zip(BODY.muscle_names, patient(f"[grade]\ndorsiflexors_l = {grade}").knobs["f0"], strict=True))
+    f0 = dict(zip(BODY.muscle_names, patient(f"{FIXED_GRADES}grade.dorsiflexors_l = {grade}").knobs["f0"], strict=True))
     assert (f0["tibant_l"], f0["tibant_r"], f0["soleus_l"]) == pytest.approx((share, 1, 1), abs=1e-4)
 
 
@@ -93,7 +94,7 @@ def test_a_grade_is_a_share_of_strength_on_that_side_alone(patient, grade, share
     ],
 )
 def test_the_more_specific_grade_wins_and_a_muscle_follows_one_group(patient, grades, shares):
-    f0 = dict(zip(BODY.muscle_names, patient(f"[grade]\n{grades}").knobs["f0"], strict=True))
+    f0 = dict(zip(BODY.muscle_names, patient(f"{FIXED_GRADES}[grade]\n{grades}").knobs["f0"], strict=True))
     assert {name: f0[name] for name in shares} == shares
 
 
@@ -203,6 +204,7 @@ def test_tight_hamstrings_are_those_of_rieners_knee_equation_moved_by_the_range_
     [
         ("popliteal_angle_l", 26, 51),
         ("popliteal_angle", -50, -51),
+        ("thomas_test", 0, 0.5),
         ("dorsiflexion_knee_straight_l", 10, 9),
         ("dorsiflexion_knee_bent_r", 20, 19),
         ("hip_flexion", [0, 90], [1, 120]),
@@ -217,6 +219,39 @@ def test_a_range_within_normal_limits_adds_no_tissue_and_one_just_beyond_adds_li
     assert within.affected_body == BODY and not within.impaired
     added = beyond.affected_body.tissues[len(BODY.tissues) :]
     assert added and all(0 < abs(tissue.moment) < 2.5 for tissue in added)
+
+
+def test_the_thomas_test_ends_the_hips_extension_where_it_was_found(patient):
+    model = patient("[range]\nthomas_test_l = 20\nhip_flexion_l = [5, 120]")
+    moments = added_moments(model, hip_flexion_l=20)
+    assert moments.pop("hip_flexion_l") == pytest.approx(15 * (1 - np.exp(-0.0843 * 30)), abs=0.05)
+    assert max(map(abs, moments.values())) < 0.05
+    assert "Left hip, Thomas test: a flexion contracture of 20° (usually 10° of extension)." in model.notes
+
+
+def test_poor_selective_control_spreads_a_groups_excitation_to_its_synergy_in_that_leg_alone(patient):
+    def excitations(body):
+        angles, wanted = np.zeros((2, 1, len(JOINTS)))
+        angles[:, JOINTS.index("knee_angle_l")], wanted[:, JOINTS.index("knee_angle_l")] = 0.6, -120
+        muscles = Muscles(body, 1, 0.005)
+        for _ in range(20):
+            muscles.drive(angles, 0 * angles, wanted)
+        return muscles.read(layout.EXCITATION)[0]
+
+    normal = excitations(BODY)
+    added = dict(
+        zip(
+            BODY.muscle_names,
+            excitations(patient("selective.knee_extensors_l = 1").affected_body) - normal,
+            strict=True,
+        )
+    )
+    quadriceps = np.average(normal, weights=BODY.group_moments[GROUPS.index("knee_extensors_l")])
+    assert quadriceps > 0.2
+    assert [added[name] for name in ("soleus_l", "glmax2_l", "addlong_l")] == pytest.approx(
+        [0.05 * quadriceps] * 3, rel=0.05
+    )
+    assert [added[name] for name in ("tibant_l", "soleus_r")] == pytest.approx([0, 0], abs=0.006)
 
 
 def test_a_file_can_have_its_own_normal_limits(patient):
@@ -275,6 +310,16 @@ def test_a_stored_patient_is_the_same_and_their_control_is_their_size(name, tmp_
         ("range.hip_rotation = [30, 40]", "external rotation negative"),
         ("norms.popliteal_angle.limit = 20", "no more motion than the usual, 26"),
         ("norms.knee_angle.limit = 5", "lowest, highest"),
+        ("norms.grade = [0, 0.1, 0.05, 0.3, 0.5, 1]", "six rising shares"),
+        ("strength.knee_extensors = 900", "If it is a force in N"),
+        ("strength.knee_extensors = '19 Nm'", "strength.knee_extensors"),
+        ("strength.vaslat = 20", "key of .strength."),
+        ("strength.knee_extensors = 20\ngrade.knee_extensors_l = 3", "both give the strength"),
+        ("patient.sex = 'm'", "male"),
+        ("patient.age = 1985", "age is 1985"),
+        ("selective.knee_extensors = 3", "from 0 to 2"),
+        ("range.thomas_test = 100", "above the couch"),
+        ("support = 'crutch'", "crutch_r"),
         ("norms.knee.limit = 5", "knee_angle"),
         ("[population]\nweak_groups = [1, 2]\n[grade]\nsoleus = 3", "draws its own patients"),
     ],
@@ -287,7 +332,7 @@ def test_a_bad_exam_is_refused(patient, text, message):
 def test_the_command_says_what_each_finding_became(capsys):
     exam.main(["stroke", "--model-changes", "grade.dorsiflexors_l=3+"])
     said = capsys.readouterr().out
-    for words in ("68.0 kg and 1.62 m", "left dorsiflexors 3+ → 37%", "40 ms later", "5° with it bent", "Wears: "):
+    for words in ("68.0 kg and 1.62 m", "left dorsiflexors 3+ → 18%", "40 ms later", "5° with it bent", "Wears: "):
         assert words in said
 
 
@@ -301,12 +346,18 @@ def test_the_command_says_what_each_finding_became(capsys):
     ],
 )
 def test_the_more_specific_name_wins_between_f0_and_a_grade(patient, tables, shares):
-    f0 = dict(zip(BODY.muscle_names, patient(tables).knobs["f0"], strict=True))
+    f0 = dict(zip(BODY.muscle_names, patient(FIXED_GRADES + tables).knobs["f0"], strict=True))
     assert {name: f0[name] for name in shares} == shares
 
 
 def test_the_command_says_the_strength_that_is_left_by_every_cause(capsys):
-    changes = ["grade.all_l=3", "grade.knee_extensors_l=5", "f0.knee_flexors=0.5", "f0.vaslat_l=0.8"]
+    changes = [
+        FIXED_GRADES.strip(),
+        "grade.all_l=3",
+        "grade.knee_extensors_l=5",
+        "f0.knee_flexors=0.5",
+        "f0.vaslat_l=0.8",
+    ]
     exam.main(["benjasim", "--model-changes", *changes, "--f0", "all_Left=0.5"])
     said = capsys.readouterr().out
     assert "not named otherwise 3 → 15% to 25%, left knee extensors 5 → 40% to 50%" in said

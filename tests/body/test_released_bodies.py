@@ -9,7 +9,8 @@ import pytest
 
 from exo.body.body import Body
 from exo.body.presets import FOLDERS, benjasim_body, benjasim_folder, presets
-from exo.files import asset_folder, read_toml, write_toml
+from exo.files import read_toml, write_toml
+from exo.recording.migrations.studies import with_former_presets
 from exo.setup.models import load_model
 
 RUNS = Path(__file__).parents[1] / "stored_runs"
@@ -46,10 +47,10 @@ def saved_in_format_2(folder, tables):
     return load_model(str(folder / "model.toml"))
 
 
-def awads_patient():
-    settings = read_toml(asset_folder("data") / "experiments" / "awad2017.toml")["settings"]
-    changes = {key.removeprefix("model."): value for key, value in settings.items() if key.startswith("model.")}
-    return load_model(settings["model"], "former", changes)
+def as_it_was(name):
+    """Return a preset as a folder of studies of that release has it."""
+    changes = with_former_presets({"model": name}, {})
+    return load_model(changes.pop("model"), "former", {"norms.grade": changes["model.norms.grade"]})
 
 
 def test_the_former_body_is_the_everyday_one_that_was_released_and_stays_so_when_saved_again(tmp_path):
@@ -61,13 +62,8 @@ def test_the_former_body_is_the_everyday_one_that_was_released_and_stays_so_when
 
 
 @pytest.mark.parametrize("name", [*presets(), "patient:clinic:0", "patient:clinic:7", "patient:hard:3"])
-def test_a_preset_is_the_body_that_its_policies_were_trained_on(name):
-    as_it_was = {"f0.knee_extensors_l": 0.1} if name == "crippled_knee" else {}  # its policies have been trained anew
-    assert fingerprint(load_model(name, "former", as_it_was)) == THEN[name]
-
-
-def test_an_experiment_that_changes_a_preset_has_the_body_of_its_published_results():
-    assert fingerprint(awads_patient()) == THEN["awad2017"]
+def test_a_stored_study_keeps_each_preset_as_it_was(name):
+    assert fingerprint(as_it_was(name)) == THEN[name]
 
 
 @pytest.mark.parametrize("run", ["ea99cfd_everyday", "ea99cfd_clinic"])
@@ -78,10 +74,10 @@ def test_a_stored_run_has_the_body_that_it_had_and_keeps_it_when_saved_again(run
 
 @pytest.mark.parametrize("name", ["stroke", "cerebral_palsy"])
 def test_a_preset_that_was_saved_in_format_2_has_the_presets_digest(name, tmp_path):
-    load_model(name, "former").save(tmp_path)
+    as_it_was(name).save(tmp_path)
     tables = {key: value for key, value in read_toml(tmp_path / "model.toml").items() if key != "norms"}
     write_toml(tmp_path / "model.toml", tables | {"format": 2})
-    assert load_model(str(tmp_path / "model.toml")).digest == load_model(name, "former").digest
+    assert load_model(str(tmp_path / "model.toml")).digest == as_it_was(name).digest
 
 
 @pytest.mark.parametrize(("name", "tables"), [("overlapping", {"clinic": OVERLAPPING}), ("ranges", {"range": RANGES})])

@@ -20,13 +20,12 @@ PATIENTS = (
     "amputee",
     "paralysed_knee",
     "weak_ankle",
-    "weak_ankle_with_cables",
     "weak_abductors",
     "frail",
     "crippled_hip",
     "hemiparesis",
 )
-"""The runs of the presets that are one patient in the former body, in the order of their table."""
+"""The runs of the presets that are one patient, but for the main job's, in the order of their table."""
 MAIN_JOB = {
     "crippled_knee": "the main job",
     "placebo": "former body: a placebo, on `crippled_hip`",
@@ -34,6 +33,12 @@ MAIN_JOB = {
 """The label of each run that shows how far the main job's result can be trusted."""
 MOTIONS = ("walk", "jog", "run", "crouch", "kick")
 """The runs that imitate a recorded motion."""
+OWN_GAITS = {
+    "own_gait_duchenne": "a boy with Duchenne dystrophy",
+    "own_gait_hemiplegia": "a child with cerebral palsy",
+    "own_gait_crouch": "another, in crouch, with no exam",
+}
+"""The label of each run that starts from a patient's measured gait."""
 HELPED = {True: "yes", False: "no", None: "not clear"}
 """The words for each value of a summary's `helped`."""
 
@@ -84,6 +89,16 @@ def motions() -> str:
     return table(["reference", "upright", "tracking", "in flight"], body)
 
 
+def own_gaits() -> str:
+    """Return the table of how near each unassisted walker stays to the patient's measured gait."""
+    body = []
+    for name, label in OWN_GAITS.items():
+        run = summary(name)
+        errors, upright = run["from_the_patient"]["unassisted"], run["conditions"]["unassisted"]["upright"]
+        body.append([label, f"{upright:.0%}", f"{errors['angle']:.1f}", f"{errors['moment']:.2f}"])
+    return table(["patient", "upright", "angles, ° RMS", "moments, Nm/kg RMS"], body)
+
+
 def searches() -> str:
     """Return the table of what each scheduler's search spent, and how its best trial walks."""
     body = []
@@ -122,6 +137,8 @@ def _helped(run: Summary) -> str:
         return "no practice"
     if run["helped"] and overheats(run):
         return "yes, but it overheats"
+    if run["helped"] is None and ", but" in (finding := run["verdict"].partition(":")[0]):
+        return finding.removeprefix("The device ").lower()
     return HELPED[run["helped"]]
 
 
@@ -132,5 +149,6 @@ TABLES: dict[str, Callable[[], str]] = {
     "populations": partial(verdicts, {"easy": "`easy`", "hard": "`hard`"}),
     "myoleg_savings": partial(verdicts, {"crippled_knee_on_myoleg": "the bundled copies, on MyoLeg"}),
     "motions": motions,
+    "own_gaits": own_gaits,
     "searches": searches,
 }

@@ -87,6 +87,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "severity": partial(study, "severity", *UPRIGHT, ENERGY, EFFORT),
     "device": partial(study, "device", ENERGY, EFFORT),
     "sensitivity": partial(study, "sensitivity", *UPRIGHT, ENERGY),
+    "orthoses": partial(study, "orthoses", *UPRIGHT, ENERGY),
     "choice": partial(study, "choice", *UPRIGHT, ENERGY),
     "generalisation": generalisation,
 }

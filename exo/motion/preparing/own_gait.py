@@ -1,4 +1,4 @@
-"""Fit a patient's own measured walk to a body of their size. The legs keep their measured sagittal angles."""
+"""Fit a patient's own measured walk to a body of their size. The legs all but keep their sagittal angles."""
 
 from dataclasses import replace
 
@@ -49,8 +49,6 @@ def fit_own_gait(motion: Motion, body: Body, hints: Hints, speed_m_s: float | No
     is_timed = bool(hints.stride_time) or not motion.one_cycle
     if not is_timed:
         duration = USUAL_STRIDE_S * body.size.time
-    if is_timed and running_stance(Timeline(duration / len(poses.angles), cyclic=True), poses) is not None:
-        raise NotAWalkError("The motion is a run, and a patient's own gait must be a walk.")
 
     planted = walking_stance(poses, direction=1)
     if motion.landings and not stride.half:
@@ -61,6 +59,9 @@ def fit_own_gait(motion: Motion, body: Body, hints: Hints, speed_m_s: float | No
         raise NotAWalkError("The motion does not walk forwards, so it cannot be a patient's own gait.")
     if speed_m_s:
         duration = reference.stride[0] / speed_m_s
+    if running_stance(Timeline(duration / len(planted), cyclic=True), posed(figure, cycle)) is not None:
+        raise NotAWalkError("The motion is a run, and a patient's own gait must be a walk.")
+    if speed_m_s:
         if not STRIDES_S[0] <= duration <= STRIDES_S[1]:
             raise ExoError(
                 f"These angles give strides of {reference.stride[0]:.2f} m, which at {speed_m_s:g} m/s would last "

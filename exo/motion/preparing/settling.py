@@ -1,9 +1,10 @@
 """Settle a measured walk on the floor, by the angles that a gait laboratory measures least surely.
 
 A body that is scaled to a person still has other feet, hips and trunk than theirs, and may lack their shorter leg. So
-three things are set to suit it, and the legs' sagittal angles stay as they were measured:
+four things are set to suit it:
 
-- The pelvis's list, so that both feet reach the floor together and a swinging one clears it.
+- The pelvis's list, so that both feet stay on the floor together and a swinging one clears it.
+- The hip's flexion just as its foot lands, by a few degrees, so that it lands when it was measured to.
 - The hips' adduction, so that no standing foot slides sideways or meets the other.
 - The trunk's mean lean, so that over a stride the body is above its feet.
 
@@ -21,9 +22,15 @@ from exo.motion.rotation import from_pelvis_angles
 
 Cycle = dict[str, np.ndarray]
 PASSES = 8
-"""How often the three corrections are made in turn, since each disturbs the others."""
+"""How often the corrections are made in turn, since each disturbs the others."""
 HARMONICS = 4
 """How many harmonics of the stride a correction keeps."""
+MOST_FLEXION_RAD = np.radians(6)
+"""A landing hip's flexion is changed by no more than this."""
+LANDING_SHARE = 0.07
+"""That change falls off as a bell curve with this standard deviation, as a share of the cycle."""
+LEAST_REACH_M = 0.15
+"""A foot that lands nearer than this to below the hip counts as this far ahead, in finding that change."""
 MOST_LIST_RAD = np.radians(7)
 """The pelvis's list is changed by no more than this."""
 HALF_WIDTH_M = (0.06, 0.11)
@@ -49,12 +56,13 @@ def posed(figure: Figure, cycle: Cycle) -> Poses:
 
 
 def settled(body: Body, measured: Cycle, planted: np.ndarray) -> Cycle:
-    """Return a cycle with the three corrections."""
+    """Return a cycle with the corrections."""
     figure, with_toes, size = Figure(body), Figure(body, with_toes=True), body.size.length
     cycle = {name: values.copy() for name, values in measured.items()}
     outwards = _ankles_outwards(posed(figure, cycle))
     half_width_m = float(np.clip(outwards[planted].mean(), *size * np.array(HALF_WIDTH_M)))
     for _ in range(PASSES):
+        _land_on_time(figure, cycle, measured, planted)
         if not figure.planar:
             heights = np.where(planted, posed(figure, cycle).heights, posed(with_toes, cycle).heights)
             _level_feet(figure, cycle, heights, measured["pelvis_list"], planted)
@@ -62,6 +70,20 @@ def settled(body: Body, measured: Cycle, planted: np.ndarray) -> Cycle:
         if "lumbar_extension" in figure.names:
             _balance_trunk(figure, cycle, planted, size)
     return cycle
+
+
+def _land_on_time(figure: Figure, cycle: Cycle, measured: Cycle, planted: np.ndarray) -> None:
+    """Change each hip's flexion in place, so that its foot is level with the other as it lands."""
+    poses, count = posed(figure, cycle), len(planted)
+    for column, side in enumerate(SIDES):
+        name, landing = f"hip_flexion_{side}", int(np.argmax(planted[:, column] & ~np.roll(planted[:, column], 1)))
+        too_high_m = poses.heights[landing, column] - poses.heights[landing, 1 - column]
+        reach_m = max(poses.ankles[landing, column, 0] - figure.hip_centre[0], LEAST_REACH_M)
+        change = np.clip(
+            (cycle[name] - measured[name])[landing] - too_high_m / reach_m, -MOST_FLEXION_RAD, MOST_FLEXION_RAD
+        )
+        from_landing = ((np.arange(count) - landing) / count + 0.5) % 1 - 0.5
+        cycle[name] = measured[name] + change * np.exp(-0.5 * (from_landing / LANDING_SHARE) ** 2)
 
 
 def _level_feet(

@@ -1,7 +1,7 @@
 """Read a person's gait as a laboratory reports it: mean curves over the cycle, in one file or one for each leg.
 
 A file's name says whose cycle it runs over, as in `angles_left_cycle.csv`, and the other leg's file is the same name
-with the other side. A name with no side is over the right leg's cycle.
+with the other side. A lone file with both legs runs over the cycle of the leg that is in front at its start.
 """
 
 import re
@@ -22,7 +22,7 @@ PERCENT = np.arange(101)
 SIDE_WORDS = {"r": "right", "l": "left"}
 SAGITTAL = ("hip_flexion", "knee_angle", "ankle_angle")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
-_SIDE_IN_NAME = re.compile(r"(?<![a-z])(left|right)|(?<=[a-z])(?-i:Left|Right)", re.IGNORECASE)
+_SIDE_IN_NAME = re.compile(r"(?i:(?<![a-z])(?:left|right|[lr](?![a-z])))|(?<=[a-z])(?:Left|Right)")
 
 
 def angle_files(path: Path) -> dict[str, Path]:
@@ -43,7 +43,8 @@ def angle_files(path: Path) -> dict[str, Path]:
         return {"r": path}
     side = match[0][0].lower()
     other = "l" if side == "r" else "r"
-    partner = path.with_stem(in_the_same_case(path.stem, match, SIDE_WORDS[other]))
+    word = other if len(match[0]) == 1 else SIDE_WORDS[other]
+    partner = path.with_stem(in_the_same_case(path.stem, match, word))
     return {side: path, other: partner} if partner.is_file() else {side: path}
 
 
@@ -66,23 +67,37 @@ def read_gait(path: Path, hints: Hints) -> tuple[Motion, dict[str, Curves]]:
     motion = read_motion(first_file, hints)
     if not motion.one_cycle:
         return motion, {}
+    motion = replace(motion, notes=_on_the_angles(motion.notes))
+    if len(files) == 1:
+        first_side = _leading_side(motion) or first_side
     by_side = {first_side: _over_the_cycle(motion, first_side)}
     other = "l" if first_side == "r" else "r"
     time = np.interp(PERCENT, [0, 100], motion.time[[0, -1]])
-    if other not in files:
+    if len(files) == 1:
         angles = by_side[first_side]
         by_side[other], lag = _from_other_legs_cycle(angles, other)
         landings = (0.0, lag / 100) if first_side == "r" else (lag / 100, 0.0)
-        return replace(motion, time=time, angles=angles, position=None, landings=landings), by_side
+        notes = (
+            *motion.notes,
+            f"Legs: the cycle is the {SIDE_WORDS[first_side]} one's, and the other lands at {lag}%.",
+        )
+        return replace(motion, time=time, angles=angles, position=None, landings=landings, notes=notes), by_side
 
     partner = read_motion(files[other], hints)
     if not partner.one_cycle:
         raise ExoError(f"{first_file} is over one gait cycle, and {files[other].name} is not. Move one of them away.")
     by_side[other] = _over_the_cycle(partner, other)
+    if "knee_angle_r" not in by_side["l"]:
+        by_side["l"] = _with_the_right_files_signs(by_side["l"], by_side["r"])
     angles, lag = _joined(by_side["r"], by_side["l"])
     note = f"Legs: the right from {files['r'].name}, and the left from {files['l'].name}, landing {lag}% later."
-    notes = tuple(dict.fromkeys((*motion.notes, *partner.notes, note)))
+    notes = tuple(dict.fromkeys((*motion.notes, *_on_the_angles(partner.notes), note)))
     return replace(motion, time=time, angles=angles, position=None, landings=(0.0, lag / 100), notes=notes), by_side
+
+
+def landing_of(by_side: dict[str, Curves], side: str) -> int:
+    """Return the per cent of the other leg's cycle at which this side lands, from a file that has both legs."""
+    return _lag(by_side[side], by_side["l" if side == "r" else "r"], side)
 
 
 def later(curve: np.ndarray, percent: int) -> np.ndarray:
@@ -97,13 +112,38 @@ def angle_tables_in(folder: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() in TABLE_SUFFIXES and "angle" in file.stem.lower()]
 
 
+def _on_the_angles(notes: tuple[str, ...]) -> tuple[str, ...]:
+    """Return a reader's notes without those on the stride's time and the pelvis's path, which the fitting works out."""
+    return tuple(note for note in notes if not re.search("^Position|--motion.(stride-time|up-axis|scale)", note))
+
+
+def _leading_side(motion: Motion) -> str:
+    """Return the side whose hip is further into its own range of flexion at the start, or "" if there is one leg."""
+    hips = {side: motion.angles[name] for side in SIDE_WORDS if (name := f"hip_flexion_{side}") in motion.angles}
+    return max(hips, key=lambda side: hips[side][0] - hips[side].mean()) if len(hips) == 2 else ""
+
+
+def _with_the_right_files_signs(left: Curves, right: Curves) -> Curves:
+    """Return the curves of a file of the left leg alone, whose pelvis and trunk may be as seen from that side.
+
+    Each is turned over if it then agrees better with the right leg's file, half a stride later.
+    """
+    signed = dict(left)
+    for name in NEGATED_BY_MIRRORING:
+        if name in left and name in right and np.cov(later(left[name], 50), right[name])[0, 1] < 0:
+            signed[name] = -left[name]
+    return signed
+
+
 def _over_the_cycle(motion: Motion, side: str) -> Curves:
     """Return the angles of a file that runs over this side's cycle. If it has one leg, that is this side's."""
     times = np.interp(PERCENT, [0, 100], motion.time[[0, -1]])
     angles = {name: np.interp(times, motion.time, values) for name, values in motion.angles.items()}
-    if f"knee_angle_{side}" not in angles:
-        return {other_side(name): curve for name, curve in angles.items()}
-    return angles
+    return angles if f"knee_angle_{side}" in angles else _mirrored(angles)
+
+
+def _mirrored(angles: Curves) -> Curves:
+    return {other_side(name): -curve if name in NEGATED_BY_MIRRORING else curve for name, curve in angles.items()}
 
 
 def _from_other_legs_cycle(angles: Curves, side: str) -> tuple[Curves, int]:
@@ -112,8 +152,7 @@ def _from_other_legs_cycle(angles: Curves, side: str) -> tuple[Curves, int]:
     A leg that is absent mirrors the other.
     """
     if f"knee_angle_{side}" not in angles:
-        mirrored = {other_side(name): curve for name, curve in angles.items()}
-        return {name: -curve if name in NEGATED_BY_MIRRORING else curve for name, curve in mirrored.items()}, 50
+        return _mirrored(angles), 50
     as_if_this_side = {other_side(name): curve for name, curve in angles.items()}
     lag = _lag(as_if_this_side, angles, side)
     return {name: later(curve, -lag) for name, curve in angles.items()}, lag

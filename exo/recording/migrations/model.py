@@ -15,7 +15,7 @@ from exo.errors import ExoError
 
 POPULATION_TABLES = ("distribution", "clinic", "population")
 """Every name that a population's table has had."""
-NORMS_OF_FORMAT_2: dict[str, dict[str, Any]] = {
+NORMS_OF_FORMAT_2: dict[str, Any] = {
     "hip_flexion": {"limit": [-20, 120]},
     "hip_adduction": {"limit": [-45, 30]},
     "hip_rotation": {"limit": [-45, 45]},

@@ -53,7 +53,7 @@ def filmstrip(run: Run) -> np.ndarray:
         top = row * (HEADING + HEIGHT)
         draw.text((10, top + 6), LABELS[condition], COLOURS[condition], font(24, bold=True))
         for column, sample in enumerate(_stride_samples(run, condition, reference.cyclic)):
-            instant = _instant(sample, metadata[condition], body, body_height, reference)
+            instant = _instant(sample, metadata[condition], body, body_height, reference.followed_in(condition))
             image.paste(scene.draw(instant, WIDTH, HEIGHT, view), (column * WIDTH, top + HEADING))
             time_position = ((column + 0.5) * WIDTH, top + HEADING)
             draw.text(time_position, f"{sample['time']:.2f} s", TEXT_COLOUR, font(16), anchor="md")

@@ -12,6 +12,8 @@ from exo.body.scales import grade_of
 
 TRUNK_GRADED_AS = "hip_extensors"
 """The trunk's muscles have no test here, so a grade for `all` gives them the share of this group."""
+UNTESTED = (0, 0.02, 0.08, 0.2, 0.5, 1)
+"""The shares of a group that has no muscle to test in this body. They are about those of the hip's groups."""
 _SHARES_BY_BODY: dict[str, dict[str, tuple[float, ...]]] = {}
 
 

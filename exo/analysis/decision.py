@@ -14,11 +14,12 @@ import numpy as np
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import Noise
+from exo.recording.episodes import CONDITIONS
 
 WORTHWHILE_PERCENT = 3.0
 """The least saving of energy that is called help, however sure a smaller one is."""
-GAIT_CHANGE_DEG = 0.5
-"""A smaller change in the Gait Profile Score is within what two trainings of one condition differ by."""
+GAIT_NOISE_DEG = 0.7
+"""Two trainings of one condition differ by less than this in their Gait Profile Score, about 19 times in 20."""
 Comparison = Mapping[str, Any]
 """An entry of a summary's `comparison`: how one condition differs from another, as `comparison.compare` returns it."""
 
@@ -64,8 +65,7 @@ class Criteria:
             return False, "The device did not help, since the walker clearly fell more often than with its motors off"
         if self.seeds == 1 and not self.noise:
             return None, "One training cannot tell whether the device helped"
-        scores = dict.fromkeys(("unassisted", "zero_torque", "assisted"), np.nan) | dict(gait_scores or {})
-        is_worse = scores["assisted"] > scores["unassisted"] + GAIT_CHANGE_DEG
+        is_worse, is_mended = self._change_in_limp(gait_scores or {})
         if self._clearly_fewer_falls(no_device) and self._clearly_fewer_falls(motors_off):
             if is_worse:
                 return None, "The walker fell less with the device, but its gait was worse"
@@ -73,12 +73,22 @@ class Criteria:
         helped, reason = self._decide_by_energy(no_device, motors_off)
         if helped:
             return (None, "The device saved energy, but made the gait worse") if is_worse else (True, reason)
-        is_mended = scores["assisted"] < np.fmin(scores["unassisted"], scores["zero_torque"]) - GAIT_CHANGE_DEG
         if is_mended and self._enough_finished(no_device) and not self._speeds_differ(no_device):
             if self._saving_percent(no_device) < -max(self._margin_percent(no_device), WORTHWHILE_PERCENT):
                 return None, "The device mended the gait, but cost energy"
             return True, "The device helped, by mending the gait"
         return helped, reason
+
+    def _change_in_limp(self, scores: Mapping[str, float]) -> tuple[bool, bool]:
+        """Return whether the limp is clearly worse than with no device, and whether clearly less than in both controls.
+
+        Both are False for a wearer who has no limp.
+        """
+        healthy, no_device, motors_off, assisted = (scores.get(name, np.nan) for name in CONDITIONS)
+        by_chance = GAIT_NOISE_DEG / np.sqrt(self.seeds)
+        if not no_device > healthy + GAIT_NOISE_DEG:
+            return False, False
+        return assisted > no_device + by_chance, assisted < np.fmin(no_device, motors_off) - by_chance
 
     def _enough_finished(self, no_device: Comparison) -> bool:
         return bool(no_device[self.energy_metric]) and no_device["episodes"] >= self.episodes / 2

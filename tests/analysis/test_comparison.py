@@ -165,6 +165,7 @@ def test_a_device_that_saves_energy_and_causes_no_falls_is_seldom_failed_for_tho
         (0.8, (4, 4, 5), None, "The device saved energy, but made the gait worse"),
         (1.0, (4, 4, 3), True, "The device helped, by mending the gait"),
         (1.2, (4, 4, 3), None, "The device mended the gait, but cost energy"),
+        (0.8, (1, 1, 3), True, "The device helped:"),  # there was no limp
         (1.2, (4, 3, 3), False, "The device did not help"),  # its weight alone did as much
     ],
 )
@@ -172,11 +173,11 @@ def test_the_verdict_speaks_of_the_gait_too(net, scores, helped, finding):
     summary = judged(nets(net))
     summary["clinical"] = {
         name: {"gait_profile_score_deg": {"overall": score, "norm": "healthy"}}
-        for name, score in zip(summary["conditions"], scores, strict=True)
+        for name, score in zip(["healthy", *summary["conditions"]], [1, *scores], strict=True)
     }
     answer, words = verdict(summary, NOISE)
     assert answer is helped and words.startswith(finding)
-    assert f"Gait Profile Score {scores[2]:.1f}° from healthy, against 4.0° with no device" in words
+    assert f"Gait Profile Score {scores[2]:.1f}° from healthy, against {scores[0]:.1f}° with no device" in words
 
 
 def test_a_slower_walk_than_with_the_motors_off_is_no_saving_of_theirs():

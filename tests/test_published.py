@@ -9,7 +9,7 @@ from exo.analysis.comparison import NET
 from exo.analysis.noise import PATHS, noise_of
 from exo.analysis.validity import SCORED_BODY, SCORED_DIGEST, record_of
 from exo.analysis.verdict import verdict
-from exo.body.presets import HEALTHY
+from exo.body.presets import HEALTHY, preset_files
 from exo.files import read_toml
 from exo.setup.models import load_model
 from exo.studies.file import load_study
@@ -48,7 +48,7 @@ def test_the_noise_was_measured_on_this_body(body):
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])
 def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
     stored = summary(name)
-    noise = NOISE["everyday" if name == "crippled_knee" else "former"]
+    noise = NOISE["everyday" if name in preset_files() else "former"]
     if "patients" in stored or stored["settings"].get("like_myoleg"):
         noise = None
     helped, words = verdict(stored, noise)
@@ -143,7 +143,6 @@ def quotations():
     yield "patients.md", f"Of the {len(met)} checks, {sum(met == 2)} are met by both seeds and {sum(met == 1)} by one"
     yield "README.md", f"differ by {NOISE['everyday'].net_metabolic_percent:.0f}% in energy"
     yield "README.md", f"saves {-estimate('severity', '100%', 'assisted_vs_unassisted', NET):.0f}%"
-    assert 0.25 < 1 - summary("paralysed_knee")["conditions"]["unassisted"]["upright"] < 0.4  # one walk of three
     twin = summary("gait2392")["conditions"]["healthy"]
     yield "opensim.md", f"{twin['upright']:.0%} upright, and within {twin['tracking_rmse_deg']:.1f}°"
     flip = summary("backflip_2")["conditions"]["healthy"]

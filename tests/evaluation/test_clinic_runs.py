@@ -104,7 +104,8 @@ def test_a_new_patient_has_the_general_policies_with_no_warning(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["evaluate", "play"])
 def test_a_patient_with_no_policies_on_the_everyday_body_is_said_to_walk_in_the_former(command, tmp_path, capsys):
-    flags = ["--model", "stroke", "--seconds", "0.2"]
+    (patient := tmp_path / "patient.toml").write_text(EXAM)
+    flags = ["--model", str(patient), "--seconds", "0.2"]
     if command == "play":
         play.main([*flags, "--height", "120", "--video", str(tmp_path / "walk.gif")])
     else:
@@ -188,7 +189,7 @@ def test_one_patient_can_start_from_the_general_walker_and_be_assisted_in_gymnas
     check_trainable(setup := resolve(tiny(start)), starting_walker(setup))
     assert setup.config.walker.knows_exam and setup.model.body.kind == "former"
     with pytest.raises(ExoError, match="no walker with its critic"):
-        starting_walker(resolve(tiny({"start": str(bundle_path("frail", "unassisted", "rigid"))})))
+        starting_walker(resolve(tiny({"start": str(bundle_path("crippled_knee", "unassisted", "rigid"))})))
     env = gymnasium.make("exo/Assist-v1", model="patient:clinic:23", reward="natural")
     env.reset(seed=0)
     assert env.step(np.zeros(4, "f"))[1] > 0.2

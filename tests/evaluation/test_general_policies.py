@@ -42,10 +42,10 @@ def test_they_serve_any_weakness_and_warn_outside_their_distribution():
 def test_a_presets_device_can_be_worn_by_another_walker():
     own, borrowed, general = (
         walking(RIGID | changes, model, "assisted", measured=False)
-        for model, changes in (("frail", {}), ("frail", {"controller": "easy"}), ("easy", {}))
+        for model, changes in (("crippled_knee", {}), ("crippled_knee", {"controller": "easy"}), ("easy", {}))
     )
     sensed = own.observe("exo")[0]
     np.testing.assert_array_equal(borrowed.policies["exo"].act(sensed), general.policies["exo"].act(sensed))
     assert not np.allclose(borrowed.policies["exo"].act(sensed), own.policies["exo"].act(sensed))
     with pytest.raises(ExoError, match="hard holds no trained exo agent"):
-        open_trained(None, "frail", {"controller": "hard"})
+        open_trained(None, "crippled_knee", {"controller": "hard"})

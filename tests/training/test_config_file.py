@@ -121,7 +121,7 @@ def test_an_edit_of_the_config_itself_counts(anna):
 @pytest.mark.parametrize("old", ["crippled_knee", "clinic", "easy", "benjasim", "anna.toml"])
 def test_another_model_is_trained_as_if_the_old_one_had_never_been(old):
     laid_out(f"--model {old} --seed 7 --out run")
-    for other, torque in (("ben.toml", 15), ("weak_ankle", 40)):
+    for other, torque in (("ben.toml", 15), ("crippled_hip", 40)):
         new = setup_of(model=other)
         assert new.config == resolve(Config(model=other, seed=7, threads=new.config.threads)).config
         assert new.device.max_torque == torque
@@ -150,7 +150,7 @@ def test_a_motion_a_walker_and_an_agent_that_are_gone_are_the_run_s_copies():
     assert setup_of(reward="natural").model.body.everyday
     for name in ("walk.csv", "walker.safetensors", "agent.safetensors"):
         Path(name).unlink()
-    new = laid_out("--config run/config.toml --model weak_ankle --out new")
+    new = laid_out("--config run/config.toml --model crippled_hip --out new")
     assert np.array_equal(new.reference.frames.angles, first.reference.frames.angles)
     assert Policies.load(kept_start(Path("new"))).digest == walker.digest and new.config.start == first.config.start
     assert (
@@ -165,7 +165,7 @@ def test_presets_that_have_changed_since_do_not_reach_it(tmp_path, monkeypatch):
     (tmp_path / "later.toml").write_text("[f0]\nknee_extensors_l = 0.9\n")
     monkeypatch.setattr("exo.setup.models.preset_files", lambda: {"crippled_knee": tmp_path / "later.toml"})
     monkeypatch.setattr("exo.config.tables.device_presets", lambda: {"hip_knee": tmp_path / "knee.toml"})
-    other_walker = Policies.load(bundle_path("stroke", "unassisted", "former"))
+    other_walker = Policies.load(bundle_path("stroke", "unassisted", "everyday"))
     monkeypatch.setattr("exo.training.plan.bundled_walker", lambda kind, gait: other_walker)
     new = laid_out("--config run/config.toml --f0 soleus=0.5 --out new")
     assert (strength(new, "vaslat_l"), new.device) == (strength(first, "vaslat_l"), first.device)

@@ -46,7 +46,7 @@ def test_an_upright_walk_starts_from_the_bundled_walker(shared_data):
 
 
 def test_what_is_given_is_kept_even_if_it_is_the_usual_value(shared_data):
-    given = {"walker.stiffness": 1.0, "reward_weights": ["effort=8"], "model": "frail", "frozen_walker": True}
+    given = {"walker.stiffness": 1.0, "reward_weights": ["effort=8"], "model": "crippled_knee", "frozen_walker": True}
     setup = resolved(shared_data / RUN, given)
     weights = setup.task("healthy").reward.weights
     assert (setup.config.walker.stiffness, setup.config.from_scratch, weights["effort"]) == (1, False, 8)

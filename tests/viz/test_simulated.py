@@ -67,8 +67,8 @@ def test_a_start_from_standing_and_the_former_body_are_told(tmp_path, recipe):
 
 
 def test_the_notes_of_an_evaluation_give_the_strength_after_an_added_f0():
-    notes = open_trained(None, "foot_drop", {"f0": ("dorsiflexors_left=3",)}).setup.notes
-    assert [note for note in notes if note.startswith("Grades")] == ["Grades: left dorsiflexors 1- → 10%."]
+    notes = open_trained(None, "weak_ankle", {"f0": ("plantarflexors=2",)}).setup.notes
+    assert [note for note in notes if note.startswith("Grades")] == ["Grades: plantarflexors 2- → 25%."]
 
 
 def test_a_population_is_told_by_its_ranges(tmp_path):

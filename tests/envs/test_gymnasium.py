@@ -57,7 +57,7 @@ def test_an_assist_step_lasts_the_exo_agents_period():
 def test_a_bundled_walker_is_never_put_into_a_body_that_it_does_not_know():
     for model, kind in (("benjasim", "everyday"), ("frail", "everyday"), ("patient:clinic:7", "former")):
         assert gymnasium.make("exo/Assist-v1", model=model).unwrapped.batch.simulation.task.body.kind == kind
-    with pytest.raises(exo.ExoError, match="No bundled policy was trained for .* by this recipe and body"):
+    with pytest.raises(exo.ExoError, match=r"No bundled policy was trained for .* by this recipe and body"):
         gymnasium.make("exo/Assist-v1", model="patient:clinic:7", body="everyday")
 
 

@@ -23,6 +23,7 @@ PATIENTS = (
     "weak_abductors",
     "frail",
     "crippled_hip",
+    "crippled_hip_with_belt",
     "hemiparesis",
 )
 """The runs of the presets that are one patient, but for the main job's, in the order of their table."""

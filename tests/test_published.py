@@ -48,7 +48,7 @@ def test_the_noise_was_measured_on_this_body(body):
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])
 def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
     stored = summary(name)
-    noise = NOISE["everyday" if name.removesuffix("_with_belt") in preset_files() else "former"]
+    noise = NOISE["everyday" if name.split("_with_")[0] in preset_files() else "former"]
     if "patients" in stored or stored["settings"].get("like_myoleg"):
         noise = None
     helped, words = verdict(stored, noise)

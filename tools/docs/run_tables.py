@@ -25,6 +25,7 @@ PATIENTS = (
     "crippled_hip",
     "crippled_hip_with_belt",
     "hemiparesis",
+    "hemiparesis_with_cables",
 )
 """The runs of the presets that are one patient, but for the main job's, in the order of their table."""
 MAIN_JOB = {

@@ -141,6 +141,7 @@ def quotations():
     yield "results.md", "Score is {:.1f}° without the device and {:.1f}° with it".format(*scores)
     met = rows("limps").groupby(["preset", "sign"]).met.sum()
     yield "patients.md", f"Of the {len(met)} checks, {sum(met == 2)} are met by both seeds and {sum(met == 1)} by one"
+    yield "README.md", f"meet {sum(met == 2)} of {len(met)} checks of their limps"
     yield "README.md", f"differ by {NOISE['everyday'].net_metabolic_percent:.0f}% in energy"
     yield "README.md", f"saves {-estimate('severity', '100%', 'assisted_vs_unassisted', NET):.0f}%"
     twin = summary("gait2392")["conditions"]["healthy"]

@@ -17,6 +17,7 @@ from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 
 MODEL = load_model("clinic")
+FIXED_GRADES = "norms.grade = [0, 0.05, 0.1, 0.3, 0.5, 1]\n"  # as the clinic has them
 CLINIC = MODEL.population
 DRAWN = [CLINIC.describe(seed) for seed in range(1000)]
 
@@ -150,7 +151,7 @@ def own_clinic(tmp_path, text):
 
 def test_in_a_family_the_more_specific_name_wins_and_a_further_group_only_weakens(tmp_path):
     family = '[population.family.a.grade]\nall = "3/5"\nKnee_Extensors = ["5", 5]\nknee_flexors = 2\nplantarflexors = 5'
-    path = own_clinic(tmp_path, f"[population]\nfurther_groups = 20\nfurther_grade = 4\n{family}")
+    path = own_clinic(tmp_path, f"{FIXED_GRADES}[population]\nfurther_groups = 20\nfurther_grade = 4\n{family}")
     model = load_model(path)
     for seed in range(5):
         f0 = dict(zip(model.body.muscle_names, model.population.patient(seed).f0, strict=True))
@@ -167,7 +168,7 @@ def test_a_family_written_for_the_left_in_any_spelling_is_drawn_on_either_side(t
 
 @pytest.mark.parametrize("population", ["[population.family.a]\ngrade.soleus = 4", "[population]\nbody_f0 = 0.5"])
 def test_one_patient_keeps_the_f0_and_the_device_of_the_populations_file(tmp_path, population):
-    path = own_clinic(tmp_path, f'device = "afo"\nf0.soleus_l = 0.2\n{population}')
+    path = own_clinic(tmp_path, f'{FIXED_GRADES}device = "afo"\nf0.soleus_l = 0.2\n{population}')
     model = load_model(f"patient:{path}:3")
     f0 = dict(zip(model.body.muscle_names, model.knobs["f0"], strict=True))
     assert (f0["soleus_l"], f0["soleus_r"], model.device) == (0.1, 0.5, "afo")
@@ -260,6 +261,6 @@ def test_its_own_patients_lie_inside():
     ],
 )
 def test_a_patient_outside_is_told_how(tmp_path, file, words):
-    (path := tmp_path / "patient.toml").write_text(file)
+    (path := tmp_path / "patient.toml").write_text(FIXED_GRADES + file)
     found = "; ".join(outside(resolve(Config(model=str(path))), CLINIC))
     assert words in found if words else not found

@@ -30,7 +30,7 @@ from exo.training.run import check_trainable
 from exo.training.stage import Stage
 
 CLINIC = {"model": "clinic", "reward": "natural"}
-EXAM = "[patient]\nmass_kg = 70\nheight_m = 1.75\nspeed_m_s = 0.9\n[grade]\nknee_extensors_r = 3\n"
+EXAM = "[patient]\nmass_kg = 70\nheight_m = 1.75\nspeed_m_s = 0.9\n[grade]\nknee_extensors_r = '3+'\n"
 
 
 @pytest.fixture(scope="module")

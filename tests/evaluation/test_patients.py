@@ -84,7 +84,7 @@ def test_the_healthy_control_is_the_same_person_at_the_same_speed_with_nothing_w
     trained = open_trained(None, "stroke")
     healthy, patient = (trained.make_env(name, 1, (0,)) for name in ("healthy", "unassisted"))
     assert not healthy.bodies.hardware.masses and sum(patient.bodies.hardware.masses.values()) == pytest.approx(0.3)
-    assert healthy.bodies.physics.body_mass == pytest.approx(68) and healthy.command.speed == pytest.approx(0.6)
+    assert healthy.bodies.physics.body_mass == pytest.approx(68) and healthy.task.demands.speeds == (0.6,)
     settings = trained.policies["healthy"].settings
     assert "wears.description" not in settings and settings["task.speed"] == [0.6, 0.6]
 

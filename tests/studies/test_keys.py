@@ -13,7 +13,7 @@ def key(changes):
 
 def test_a_key_changes_only_with_the_folder_s_format():
     # A folder of this format holds its walkers under such keys. With other keys it would train them all again.
-    assert (FORMAT, key({})) == (5, "assisted-390cb7c62155")
+    assert (FORMAT, key({})) == (6, "assisted-f9396cc90ce0")
 
 
 def test_a_precision_that_is_asked_for_counts():

@@ -34,7 +34,7 @@ class LaidOut(Exception):
 def laid_out(words):
     """Return the setup that `train` leaves in the folder that is the last word."""
 
-    def stop(*_):
+    def stop(*_, **__):
         raise LaidOut
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(LaidOut):

@@ -82,7 +82,7 @@ def test_validate_takes_mean_curves_with_no_forces(healthy, curves):
 def test_the_report_draws_the_patient_and_says_how_far_the_walker_is_from_them(tmp_path):
     changes = {"model": "benjasim", "model_changes": ("patient.mass_kg=75", "patient.height_m=1.7")}
     changes |= {"reference": str(DEFAULT_WALK), "exo.worn": "no", "evaluation.seconds": 5, "out": tmp_path / "run"}
-    run = exo.train_run(tiny(changes | {"samples": 128, "ppo.lr": 1e-6}))
+    run = exo.train_run(tiny(changes | {"samples": 128, "ppo.lr": 1e-6, "walker.stiffness": 1.0}))
     drift = run.summary["from_the_patient"]["unassisted"]["angle"]
     assert 0 < drift < 10 and f"angles are {drift:.1f}° RMS from the patient's own" in run.summary["verdict"]
     assert "Distance from the patient" in run.paths.report.read_text("utf-8")
@@ -92,15 +92,24 @@ def test_the_report_draws_the_patient_and_says_how_far_the_walker_is_from_them(t
     assert exo.plot(run, "patient").axes and exo.validate_run(run).condition == "unassisted"
 
 
-@pytest.mark.parametrize(("support", "share"), [("crutch_r", 0.15 * 0.6), ("handrail", 0.05)])
-def test_a_support_bears_the_weight_that_the_floor_no_longer_does(tmp_path, support, share):
-    changes = {"model_changes": [f"support={support}"], "episodes": 2, "seconds": 9, "out": tmp_path / "held"}
-    run = exo.evaluate_run(model="crippled_knee", exo={"worn": "no"}, **changes)
+def holding(support, out):
+    changes = {"model_changes": [f"support={support}"], "episodes": 2, "seconds": 9, "out": out, "report": False}
+    return exo.evaluate_run(model="crippled_hip", exo={"worn": "no"}, **changes)
+
+
+def test_a_handrail_bears_the_weight_that_the_floor_no_longer_does(tmp_path):
+    run = holding("handrail", tmp_path / "held")
     rows = run.recording("unassisted").query("time > 3")
     weight = rows.attrs["mass_kg"] * 9.81
     held, stood = rows["support.vertical"].mean(), (rows["grf.vertical_l"] + rows["grf.vertical_r"]).mean()
-    assert held / weight == pytest.approx(share, rel=0.2) and (held + stood) / weight == pytest.approx(1, abs=0.015)
+    assert held / weight == pytest.approx(0.05) and (held + stood) / weight == pytest.approx(1, abs=0.015)
     assert "support.vertical" not in run.recording("healthy")
+
+
+def test_a_crutch_bears_weight_only_while_the_other_foot_is_down(tmp_path):
+    rows = holding("crutch_r", tmp_path / "held").recording("unassisted")
+    held, stood = (rows[name] / (rows.attrs["mass_kg"] * 9.81) for name in ("support.vertical", "grf.vertical_l"))
+    assert held[stood > 0.3].median() == pytest.approx(0.15, abs=0.005) and held[stood == 0].median() < 0.005
 
 
 def test_a_crutch_spares_the_abductors_of_the_other_hip():
@@ -135,8 +144,8 @@ def test_a_stage_has_stalled_only_if_it_keeps_falling_at_once(falls, updates, st
 @pytest.mark.slow
 def test_a_walker_with_no_muscles_is_stopped_early_with_advice_and_can_be_resumed(tmp_path):
     changes = {"model": "benjasim", "f0": ("all=0",), "exo.worn": "no", "walker.episode_seconds": 4}
-    with pytest.warns(UserWarning, match=r"unassisted stage was stopped at 7,168 samples.*harness.*--resume"):
+    with pytest.warns(UserWarning, match=r"unassisted stage was stopped at 9,728 samples.*harness.*--resume"):
         run = exo.train_run(tiny(changes | {"samples": 100 * 128, "curriculum.reserve": 0, "out": tmp_path}))
-    assert run.training.groupby("stage").samples.max().to_dict() == {"healthy": 12800, "unassisted": 7168}
+    assert run.training.groupby("stage").samples.max().to_dict() == {"healthy": 12800, "unassisted": 9728}
     exo.resume_run(tmp_path)
     assert pd.read_csv(tmp_path / "training.csv").query("stage == 'unassisted'").samples.max() == 12800

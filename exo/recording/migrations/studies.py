@@ -1,4 +1,4 @@
-"""A folder of studies of formats 1 to 4, as this version reads it.
+"""A folder of studies of formats 1 to 5, as this version reads it.
 
 Such a folder names each walker by a key that was made in another way. A walker's own folder is a run, which holds all
 that decided it, so its key can be made again. Nothing is moved or deleted: the marker notes where each one lies.
@@ -20,9 +20,10 @@ DEFAULTS: dict[int, dict[str, Any]] = {
 }
 """By format, the settings whose defaults were then others. From format 4, the marker holds them."""
 FORMER_BODY = {"body": "former"}
-"""In all these formats, a walker that did not imitate had what is now the former body."""
+"""Up to `LAST_ON_FORMER_BODY`, a walker that did not imitate had what is now the former body."""
+LAST_ON_FORMER_BODY = 4
 FORMER_PRESETS = Path(__file__).with_name("former_presets")
-"""The folder of each preset that was another patient in all these formats."""
+"""The folder of each preset that was another patient in those formats."""
 
 
 def with_former_presets(changes: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,7 +71,8 @@ def upgraded_marker(
             raise
         except (ExoError, OSError) as error:
             warnings.warn(f"The walker in {run} stays there, but no study will use it: {error}", stacklevel=1)
-    defaults = FORMER_BODY | DEFAULTS.get(marker["format"], {})
+    body = FORMER_BODY if marker["format"] <= LAST_ON_FORMER_BODY else {}
+    defaults = body | DEFAULTS.get(marker["format"], {})
     if isinstance(marker.get("defaults"), dict):
         defaults |= marker["defaults"]
     return {"defaults": defaults, "stored_walkers": names}

@@ -12,6 +12,7 @@ Ray keeps nothing across an interruption. A new scheduler is told of the finishe
 
 import logging
 import math
+import re
 import shutil
 import time
 import warnings
@@ -127,9 +128,9 @@ class Reporter(tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
         """Keep the last line of the error of a trial that Ray has given up on."""
-        error = trial.get_pickled_error() or trial.get_error()
-        message = str(getattr(error, "cause", None) or error)
-        self.failures[int(str(trial))] = message.strip().rpartition("\n")[2]
+        trace = Path(trial.error_file).read_text("utf-8")  # `get_error` reads a copy, which Ray makes only later
+        last_line = trace.strip().rpartition("\n")[2]
+        self.failures[int(str(trial))] = re.sub(r"^exo\.[\w.]+: ", "", last_line)  # ours need no class name
 
 
 class StopOnFailure(tune.Stopper):

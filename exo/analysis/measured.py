@@ -12,9 +12,8 @@ import pandas as pd
 
 from exo.analysis.cycles import PERCENT, find_cycles, mean_and_sd, side_cycles, stack_cycles
 from exo.analysis.steady import SIDES, NothingToAnalyse
+from exo.config.motion import SAGITTAL
 
-SAGITTAL = ("hip_flexion", "knee_angle", "ankle_angle")
-"""The coordinates by which a walker is judged against a patient."""
 TORQUE_SOURCES = ("muscle", "passive", "exo")
 """What adds up to the net moment that inverse dynamics finds."""
 

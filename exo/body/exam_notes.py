@@ -33,11 +33,7 @@ def exam_notes(body: Body, tables: Mapping[str, Any], findings: Findings, f0: np
         *_selective_notes(findings),
         *_range_notes(body, findings),
         *_prosthesis_notes(body, findings),
-        *(
-            [f"Support: {SUPPORTS[tables['support']]}, in every condition but healthy."]
-            if tables.get("support")
-            else []
-        ),
+        *_support_notes(tables.get("support", "")),
     ]
 
 
@@ -70,6 +66,10 @@ def _dynamometer_notes(body: Body, tables: Mapping[str, Any]) -> list[str]:
     normal |= {sideless(group): nm for group, nm in normal.items()}
     entries = [f"{in_words(name)} {nm:g} of {normal[name]:.0f} Nm" for name, nm in readings.items()]
     return [f"Dynamometer: {', '.join(entries)}. The normal figures are for {norms_in_words(body, person)}."]
+
+
+def _support_notes(support: str) -> list[str]:
+    return [f"Support: {SUPPORTS[support]}, in every condition but healthy."] if support else []
 
 
 def _selective_notes(findings: Findings) -> list[str]:

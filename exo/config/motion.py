@@ -18,6 +18,8 @@ PELVIS_POSITION = ("pelvis_tx", "pelvis_ty", "pelvis_tz")
 """The coordinates that move the pelvis forward, up and to the right."""
 LEG_ANGLES = ("hip_flexion", "hip_adduction", "hip_rotation", "knee_angle", "ankle_angle")
 """The coordinates of a leg that a gait laboratory reports, without their side."""
+SAGITTAL = ("hip_flexion", "knee_angle", "ankle_angle")
+"""Those that bend a leg in the plane of walking. Every leg has them, and a planar one no others."""
 PASSIVE_JOINTS = ("mtp_angle",)
 """The joints that no muscle crosses, and that the walker therefore does not control."""
 LUMBAR_ANGLES = ("lumbar_extension", "lumbar_bending", "lumbar_rotation")

@@ -15,12 +15,12 @@ import numpy as np
 from exo.body.body import GROUPS, Body, sideless
 from exo.body.quaternions import in_heading_frame, rotation_between, up_in_body
 from exo.config import ExoConfig
+from exo.config.motion import SAGITTAL
 from exo.device.device import Device
 from exo.device.sensors import channels
 from exo.envs.findings import FINDINGS
 from exo.envs.reward_terms import energy, touching
 from exo.envs.state import State
-from exo.envs.terminations import SAGITTAL_JOINTS
 from exo.envs.terms import ObservationTerm
 
 XYZ = ("x", "y", "z")
@@ -70,7 +70,7 @@ def walker_terms(body: Body, any_speed: bool, knows_exam: bool) -> list[Observat
     moment = body.size.moment
     joints = body.driven_names
     driven = body.driven
-    sagittal = [name for name in joints if sideless(name) in SAGITTAL_JOINTS]
+    sagittal = [name for name in joints if sideless(name) in SAGITTAL]
     sagittal_columns = [body.coordinate_names.index(name) for name in sagittal]
     terms = [
         ObservationTerm("height_error", height_error, 10 / length, ["z"]),

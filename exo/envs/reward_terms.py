@@ -7,8 +7,8 @@ its reference motion, are those of DeepMimic (Peng et al. 2018).
 import numpy as np
 
 from exo.body.quaternions import rotation_between
+from exo.config.motion import SAGITTAL
 from exo.envs.state import State
-from exo.envs.terminations import SAGITTAL_JOINTS
 from exo.envs.terms import RewardTerm
 
 TOUCH_FADE_M = 0.02
@@ -55,7 +55,7 @@ def pose(state: State) -> np.ndarray:
 
 def sagittal(state: State) -> np.ndarray:
     """Return the part of `pose` that is in hip flexion, the knees and the ankles."""
-    is_sagittal = [name.startswith(SAGITTAL_JOINTS) for name in state.coordinates]
+    is_sagittal = [name.startswith(SAGITTAL) for name in state.coordinates]
     return _sum_of_squares((state.joint_angles - state.target.angles)[:, is_sagittal])
 
 

@@ -6,14 +6,13 @@ Each function returns a boolean for each walker.
 import numpy as np
 
 from exo.body.quaternions import up_in_body
+from exo.config.motion import SAGITTAL
 from exo.envs.state import State
 
 FALL_DROP_M = 0.23
 """A walker has fallen once its pelvis is this far below the reference's. It scales with the walker's height."""
 FALL_TILT_COSINE = 0.75
 """It has also fallen once the cosine of its pelvis's tilt from the reference's is below this: about 41°."""
-SAGITTAL_JOINTS = ("hip_flexion", "knee_angle", "ankle_angle")
-"""The joints that bend a leg in the plane of walking."""
 
 
 def diverged(state: State) -> np.ndarray:
@@ -31,6 +30,6 @@ def fell(state: State) -> np.ndarray:
 
 def tracking_error(state: State) -> np.ndarray:
     """Return whose RMS error in the sagittal joints' angles is above the setting `walker.max_error`."""
-    is_sagittal = [name.startswith(SAGITTAL_JOINTS) for name in state.coordinates]
+    is_sagittal = [name.startswith(SAGITTAL) for name in state.coordinates]
     errors = (state.joint_angles - state.target.angles)[:, is_sagittal]
     return (errors**2).mean(1) > np.radians(state.settings.max_error) ** 2

@@ -40,8 +40,9 @@ from exo.body.osim.muscles import build_muscles, find_sides
 from exo.body.osim.report import describe_fit, describe_left_out, describe_spring, list_under
 from exo.body.osim.segments import build_skeleton
 from exo.body.osim.springs import MAX_DAMPING, measure_spring
-from exo.body.osim.subject import SAGITTAL, Subject
+from exo.body.osim.subject import Subject
 from exo.body.skeleton import DAMPING
+from exo.config.motion import SAGITTAL
 from exo.errors import ExoError
 from exo.files import read_json, read_text, write_json
 

@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 from exo.body.body import LUMBAR_AXES, SIDES, sideless
 from exo.body.osim.attachments import GROUND, bodies_of, find_carriers
 from exo.body.osim.library import load_opensim
+from exo.config.motion import SAGITTAL
 from exo.errors import ExoError
 
 
@@ -40,8 +41,6 @@ COORDINATE_RULES = {
     "ankle_angle": CoordinateRule("ankle(_?(angle|flex|flexion|dorsiflexion))?", (0, -1, 0), (-40, 30), (-25, 20)),
 }
 """The rule for each coordinate that a twin's leg can have."""
-SAGITTAL = ("hip_flexion", "knee_angle", "ankle_angle")
-"""The coordinates that every leg must have. A planar twin has no others."""
 SEGMENT_COORDINATES = {
     f"{part}_{side}": f"{name}_{side}"
     for side in SIDES

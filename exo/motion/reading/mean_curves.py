@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from exo.body.body import other_side, sideless
-from exo.config.motion import NEGATED_BY_MIRRORING, Hints
+from exo.config.motion import NEGATED_BY_MIRRORING, SAGITTAL, Hints
 from exo.errors import ExoError
 from exo.motion.motion import Motion
 from exo.motion.reading.formats import read_motion
@@ -20,7 +20,6 @@ Curves = dict[str, np.ndarray]
 """Values at each of `PERCENT`, by name."""
 PERCENT = np.arange(101)
 SIDE_WORDS = {"r": "right", "l": "left"}
-SAGITTAL = ("hip_flexion", "knee_angle", "ankle_angle")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _SIDE_IN_NAME = re.compile(r"(?i:(?<![a-z])(?:left|right|[lr](?![a-z])))|(?<=[a-z])(?:Left|Right)")
 

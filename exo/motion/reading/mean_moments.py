@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from exo.body.body import other_side, sideless
-from exo.config.motion import LEG_ANGLES, Hints
+from exo.config.motion import LEG_ANGLES, SAGITTAL, Hints
 from exo.errors import ExoError, reworded
 from exo.motion.motion import Motion
 from exo.motion.reading.clock import read_clock
@@ -21,7 +21,6 @@ from exo.motion.reading.formats import read_motion, read_table
 from exo.motion.reading.labels import squash
 from exo.motion.reading.mean_curves import (
     PERCENT,
-    SAGITTAL,
     SIDE_WORDS,
     Curves,
     angle_files,

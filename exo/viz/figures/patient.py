@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from exo.analysis.measured import SAGITTAL
+from exo.config.motion import SAGITTAL
 from exo.viz.figures.panels import DASHES, GAIT_CYCLE, Grid, styled
 from exo.viz.gait import Gait
 from exo.viz.labels import title

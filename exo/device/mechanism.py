@@ -121,6 +121,17 @@ class Mechanism:
             array[ids] = 0
         self._anchor[ids] = np.inf
 
+    def eased(self, angles: np.ndarray, most_nm: float) -> np.ndarray:
+        """Return angles (body, coordinate) that are moved back until no spring without a clutch gives over so much."""
+        angles, springs = angles.copy(), self.packed.springs
+        for joint, row in zip(self.packed.joints[springs.frames], springs.table, strict=True):
+            if row[kernels.SPRING_STIFFNESS] and not row[kernels.SPRING_CLUTCHED]:
+                stretch = angles[:, joint] - row[kernels.SPRING_REST]
+                most_stretch = most_nm / row[kernels.SPRING_STIFFNESS]
+                is_resisted = stretch * row[kernels.SPRING_DIRECTION] >= 0
+                angles[:, joint] -= is_resisted * (stretch - stretch.clip(-most_stretch, most_stretch))
+        return angles
+
     def arrays(self) -> Arrays:
         """Return the live arrays of all the state, under the names that a checkpoint stores."""
         arrays: Arrays = {}

@@ -20,6 +20,10 @@ from exo.sim.physics import GRAVITY, Backend
 MAX_SUPPORT = 0.9
 """The greatest share of a walker's weight that the harness lifts."""
 
+MOST_SPRING_AT_START_NM = 40.0
+"""No worn spring gives more than this as an episode starts, for a body of the usual size. A gait that was measured
+without a brace could otherwise start with it bent far past what the wearer can do."""
+
 
 class Bodies:
     """The physics of a batch, set up for its present patients.
@@ -159,8 +163,10 @@ class Bodies:
         return np.hstack([qpos[:, :3], orientation, angles])
 
     def _within_range(self, ids: np.ndarray, qpos: np.ndarray) -> np.ndarray:
-        """Return the poses with each joint moved back far enough that no contracture is stretched past its end."""
+        """Return the poses with each joint moved back, so that no spring kicks and no contracture is past its end."""
         qpos = qpos.copy()
+        most_nm = MOST_SPRING_AT_START_NM * self.task.body.size.moment
+        qpos[:, FIRST_ANGLE:] = self.mechanism.eased(qpos[:, FIRST_ANGLE:], most_nm)
         muscles = self.physics.muscles
         for index, tissue in enumerate(self.task.body.tissues):
             if not tissue.impairment:

@@ -73,6 +73,8 @@ class WalkingEnv:
     """Whether the walker learns from random weights, and so has more help from the curriculum."""
     adapted = False
     """Whether the walker already knows these patients, and so meets them at their worst from the start."""
+    knows_gait = False
+    """Whether the walker has learnt this gait in this body, and so is helped only with what it wears."""
     observe_falls = False
     """Whether a transition holds the final observation of a fall too. PPO needs only that of a time-out."""
     on_step: Callable[["WalkingEnv"], None] | None = None
@@ -320,6 +322,8 @@ class WalkingEnv:
         task = self.task
         progress = max(share, 1.0) if self.adapted else share
         curriculum = Curriculum.at(progress, task.curriculum, task.walker, self.from_scratch)
+        if self.knows_gait:
+            curriculum = Curriculum(foresight=curriculum.foresight)
         self.bodies.follow(curriculum)
         self.episodes.demands.freedom = curriculum.freedom
         self.command.timing_freedom = curriculum.timing
@@ -447,6 +451,7 @@ class WalkingEnv:
             findings=read_only(bodies.findings),
             action=read_only(self.control.action),
             earlier_action=read_only(self.control.earlier_action),
+            asked=read_only(self.control.moments),
             servo_gains=read_only(self.control.packed.gains),
             previous=read_only(self.previous),
             push=read_only(bodies.push),

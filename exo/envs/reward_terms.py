@@ -11,6 +11,8 @@ from exo.config.motion import SAGITTAL
 from exo.envs.state import State
 from exo.envs.terms import RewardTerm
 
+YIELDING_RAD = np.radians(10)
+"""The error at which `sagittal` pulls hardest on a joint."""
 TOUCH_FADE_M = 0.02
 """A foot counts as touching the floor less and less, up to this height."""
 FLIGHT_CLEARANCE_M = 0.02
@@ -39,6 +41,8 @@ FREE_SHARE = 0.6
 """The share of a weak muscle's own strength that `reserve` does not charge for."""
 METABOLIC_UNIT_W_KG = 10.0
 """The power that costs 1 in `metabolic`."""
+FELT_TORQUE_NM = 2.0
+"""A device's torque counts in full for `struggle` from this size."""
 TORQUE_UNIT_NM = 40.0
 """The torque on every motor, or the change in it, that costs 1."""
 
@@ -54,9 +58,13 @@ def pose(state: State) -> np.ndarray:
 
 
 def sagittal(state: State) -> np.ndarray:
-    """Return the part of `pose` that is in hip flexion, the knees and the ankles."""
+    """Return the summed squared error in hip flexion, the knees and the ankles, in rad², while it is small.
+
+    Past `YIELDING_RAD`, a joint's cost grows only as a logarithm. Otherwise it would pay to strain against a brace.
+    """
     is_sagittal = [name.startswith(SAGITTAL) for name in state.coordinates]
-    return _sum_of_squares((state.joint_angles - state.target.angles)[:, is_sagittal])
+    errors = (state.joint_angles - state.target.angles)[:, is_sagittal]
+    return YIELDING_RAD**2 * np.log1p((errors / YIELDING_RAD) ** 2).sum(1)
 
 
 def joint_speed(state: State) -> np.ndarray:
@@ -216,6 +224,17 @@ def joint_limits(state: State) -> np.ndarray:
     return _sum_of_squares(np.maximum(1 - room / LIMIT_MARGIN_RAD, 0))
 
 
+def struggle(state: State) -> np.ndarray:
+    """Return the moment that is asked of the muscles against a device's torque, in units of `TORQUE_UNIT_NM`.
+
+    A weak muscle that strains against a brace is at its limit whatever is asked, and so its energy gives no slope to
+    learn from. This does.
+    """
+    direction = np.clip(state.device_torques / FELT_TORQUE_NM, -1, 1)
+    against = np.maximum(-state.asked * direction, 0)
+    return against.sum(1) / (TORQUE_UNIT_NM * state.body.size.moment)
+
+
 def device_torque(state: State) -> np.ndarray:
     """Return the motors' mean squared command, in units of `TORQUE_UNIT_NM`."""
     return _mean_squared_torque(state.device_command)
@@ -228,7 +247,7 @@ def device_rate(state: State) -> np.ndarray:
 
 REWARD_TERMS = (
     RewardTerm("pose", pose, sharpness=6.0),
-    RewardTerm("sagittal", sagittal, sharpness=6.0),
+    RewardTerm("sagittal", sagittal, sharpness=8.0),
     RewardTerm("joint_speed", joint_speed, sharpness=0.03),
     RewardTerm("end_effectors", end_effectors, sharpness=20.0),
     RewardTerm("velocity", velocity, sharpness=5.0),
@@ -249,6 +268,7 @@ REWARD_TERMS = (
     RewardTerm("impact", impact),
     RewardTerm("landing", landing),
     RewardTerm("joint_limits", joint_limits),
+    RewardTerm("struggle", struggle),
     RewardTerm("device_torque", device_torque),
     RewardTerm("device_rate", device_rate),
 )

@@ -164,6 +164,8 @@ class State(Kinematics):
     """(walker, driven coordinate): the walker's latest action."""
     earlier_action: np.ndarray
     """The action before that one."""
+    asked: np.ndarray
+    """(walker, coordinate): the moments that it asks of its muscles, in Nm. Weak ones give less."""
     servo_gains: np.ndarray
     """(4, driven coordinate): stiffness, damping, radians for an action of 1, and 1 if that offsets the reference."""
     previous: Previous

@@ -1,8 +1,9 @@
 """A run's plan, as `plan.json` stores it: which stages the run trains, and for how long.
 
 A stage is the training of one condition. The compared stages each start from one healthy walker and train equally
-long. A `healthy` stage either comes first, and trains that walker, or is among them. A sample is one step of the walker
-in one body, and an update is one round of collecting samples and learning from them.
+long. A `healthy` stage either comes first, and trains that walker, or is among them. For a patient's own gait, the
+`GAIT_STAGES` come in between. A sample is one step of the walker in one body, and an update is one round of collecting
+samples and learning from them.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -15,6 +16,15 @@ from exo.recording.manifest import how_to_remake
 
 FORMAT = 2
 """The version of the format that is written, and the newest that can be read."""
+GAIT_STAGES = {"normal_gait": "healthy", "own_gait": "unassisted"}
+"""The stages in which a walker learns its gait with no device, and the condition in which each does so. The healthy
+control goes on from the first, and all the patient's conditions from the second, as a patient walks before any fitting.
+"""
+
+
+def condition_of(stage: str) -> str:
+    """Return the condition that walks in a stage."""
+    return GAIT_STAGES.get(stage, stage)
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Plan:
     """The stages of a run, and their budgets."""
 
     stages: dict[str, Budget]
-    """Each stage's budget, by the name of its condition."""
+    """Each stage's budget, by its name, in an order in which they can be trained."""
     update_samples: int
     """The number of samples in one update."""
     control_practises: bool = False
@@ -45,19 +55,40 @@ class Plan:
 
     @property
     def samples(self) -> int:
-        """The samples that lie behind each compared condition: those of the healthy stage, and then its own."""
-        healthy_updates = self.stages["healthy"].updates if self.healthy_first else 0
-        later_updates = max((self.stages[name].updates for name in self.compared), default=0)
-        return (healthy_updates + later_updates) * self.update_samples
+        """The samples that lie behind each compared condition: those of the stages before it, and then its own."""
+        return sum(max(self.stages[name].updates for name in wave) for wave in self.waves) * self.update_samples
 
     @property
     def compared(self) -> list[str]:
-        """The names of the stages that train equally long from the healthy walker."""
-        return [stage for stage in self.stages if stage != "healthy" or self.control_practises]
+        """The names of the stages that train equally long and are then compared."""
+        conditions = [stage for stage in self.stages if stage not in GAIT_STAGES]
+        return [stage for stage in conditions if stage != "healthy" or self.control_practises]
+
+    @property
+    def waves(self) -> list[list[str]]:
+        """The names of the stages, in sets that train equally long. A stage needs only those of earlier sets."""
+        healthy = ["healthy"] if self.healthy_first else []
+        of_gaits = [stage for stage in self.stages if stage in GAIT_STAGES]
+        return [wave for wave in (healthy, of_gaits, self.compared) if wave]
+
+    def leading_to(self, stage: str) -> list[str]:
+        """Return the names of the stages that one walker passes through, in order, up to and with this one."""
+        is_healthy = condition_of(stage) == "healthy"
+        path = {stage, "normal_gait" if is_healthy else "own_gait"}
+        if self.healthy_first:
+            path.add("healthy")
+        return [name for name in self.stages if name in path]
+
+    def alone(self, stage: str) -> "Plan":
+        """Return the plan of a run that trains just one of these stages."""
+        control_practises = self.control_practises and condition_of(stage) == "healthy"
+        return Plan({stage: self.stages[stage]}, self.update_samples, control_practises)
 
     def start_of(self, run: Path, stage: str) -> Path:
         """Return the file, in a run's folder, of the walker that a stage starts from."""
         paths = Layout(run)
+        if earlier := self.leading_to(stage)[:-1]:
+            return paths.best(earlier[-1])
         return paths.start if stage == "healthy" or self.control_practises else paths.best("healthy")
 
     def extended(self, samples: int) -> "Plan":

@@ -16,7 +16,6 @@ from exo.config.settings import changed, flattened
 from exo.errors import ExoError, reworded, unknown
 from exo.evaluation.trained import Trained, open_trained
 from exo.recording.migrations.studies import with_former_presets
-from exo.recording.plan import Plan
 from exo.recording.run import load_run
 from exo.setup.controllers import declared_parameters, overridden, same
 from exo.setup.policies import Policies, bundle_path
@@ -104,7 +103,7 @@ class Design:
     def walkers(self) -> list[Training]:
         """Every training that the evaluations need, each once."""
         walkers = [job.walker for job in self.cells.values() if isinstance(job.walker, Training)]
-        walkers += [job.start for job in walkers if isinstance(job.start, Training)]
+        walkers += [earlier for job in walkers for earlier in job.earlier]
         return list({job.key: job for job in walkers}.values())
 
     @property
@@ -277,7 +276,7 @@ def _each_seed(part: Part, case: Case, setup: Setup) -> list[Setup]:
 
 
 def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list[Evaluation]:
-    """Return an evaluation for each seed, of a walker that trains as in `exo.train`, after any healthy stage."""
+    """Return an evaluation for each seed, of a walker that trains as in `exo.train`, after any earlier stages."""
     if condition != "assisted":  # a control's own walker learns, whatever the device's does
         config = replace(config, frozen_walker=False, controller="learned", controller_parameters=())
     conditions = set(part.conditions_of(case))
@@ -294,10 +293,8 @@ def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list
     evaluations: list[Evaluation] = []
     for of_seed in _each_seed(part, case, setup):
         walker: Training | Policies | None = start
-        for stage, budget in plan.stages.items():
-            if stage == condition or (stage == "healthy" and plan.healthy_first):
-                alone = Plan({stage: budget}, plan.update_samples, stage == "healthy" and plan.control_practises)
-                walker = Training(of_seed, stage, alone, walker)
+        for stage in plan.leading_to(condition):
+            walker = Training(of_seed, stage, plan.alone(stage), walker)
         if case.bundled_seed and not evaluations and not config.samples:
             bundled = bundle_path(config.model, condition, setup.model.body.kind)
             if bundled.is_file():  # a preset may have none for this body
@@ -320,6 +317,8 @@ def _after_practice(part: Part, case: Case, condition: str, config: Config) -> l
     start = starting_walker(setup)
     if not start:
         raise ExoError("from_scratch does not go with practice, which is that of a trained walker.")
+    if setup.config.gait == "own" and not setup.config.start:
+        raise ExoError("practice is that of a trained walker, and none has learnt this patient's gait. Leave it out.")
     if not case.practice:
         if condition == "assisted" and setup.device.motors and setup.config.controller == "learned":
             raise ExoError("It has no practice, but a learned controller has to be trained.")

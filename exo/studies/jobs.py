@@ -79,9 +79,10 @@ class Training:
     """Train one condition's walker for one seed, with its exo agent if it has one."""
 
     setup: Setup
-    condition: str
+    stage: str
+    """The name of a condition, or of a stage that comes before the conditions."""
     plan: Plan
-    """It has that condition's stage alone."""
+    """It has that stage alone."""
     start: "Training | Policies | None"
     """The walker to start from, or None for random weights."""
     tuning: Tuning | None = None
@@ -107,7 +108,12 @@ class Training:
         origin = _origin(self.tuning or self.start)
         if self.plan.control_practises:  # no other healthy stage follows this schedule
             origin += f" {self.setup.config.schedule.walker}"
-        return training_key(self.setup, self.condition, self.plan.samples, origin)
+        return training_key(self.setup, self.stage, self.plan.samples, origin)
+
+    @property
+    def earlier(self) -> list["Training"]:
+        """The trainings that its walker has been through before this one, in order."""
+        return [*self.start.earlier, self.start] if isinstance(self.start, Training) else []
 
     def is_done(self, folder: StudyFolder) -> bool:
         """Return whether the walker has had its whole budget."""
@@ -120,7 +126,7 @@ class Training:
 
     def policies(self, folder: StudyFolder) -> Policies:
         """Return the best policies of the finished training."""
-        return Policies.load(Layout(folder.of_walker(self.key)).best(self.condition))
+        return Policies.load(Layout(folder.of_walker(self.key)).best(self.stage))
 
     def tuned_setup(self, folder: StudyFolder) -> Setup:
         """Return the setup with the parameters that its finished tuning found, if it has one."""
@@ -195,7 +201,7 @@ def train_side_by_side(jobs: Sequence[Training], folder: StudyFolder, cores: int
             if not Layout(run).config.is_file():
                 start = job.start.policies(folder) if isinstance(job.start, Training) else job.start
                 lay_out(run, job.tuned_setup(folder).with_config(threads=cores), job.plan, start)
-        stages = [supervisor.Job(run, job.condition) for run, job in by_run.items()]
+        stages = [supervisor.Job(run, job.stage) for run, job in by_run.items()]
         # One job's settings decide where they all run, and a user's own code has the most to say in that.
         deciding = next((job for job in by_run.values() if job.setup.runs_users_code), jobs[0])
         unannounced = dict(by_run)

@@ -13,6 +13,7 @@ from typing import Any
 from exo.config import Config, parse_pairs
 from exo.config.device import SHORTHAND
 from exo.config.settings import as_table, flattened
+from exo.recording.plan import condition_of
 from exo.setup.controllers import is_agent
 from exo.setup.external import is_onnx, onnx_bytes
 from exo.setup.setup import Setup
@@ -53,21 +54,21 @@ MOTION_DECIMALS = 5
 KEY_LETTERS = 12
 
 
-def training_key(setup: Setup, condition: str, samples: int, origin: str) -> str:
-    """Return the key of a condition's walker.
+def training_key(setup: Setup, stage: str, samples: int, origin: str) -> str:
+    """Return the key of a stage's walker.
 
     Args:
         setup: That of its training seed.
-        condition: The one stage that it trains.
+        stage: The one stage that it trains.
         samples: That stage's budget.
         origin: The key of the training that it starts from, or else the digest of its first weights, if it has any.
     """
-    return job_key(setup, condition, samples, origin, ignored=("evaluation",))
+    return job_key(setup, stage, samples, origin, ignored=("evaluation",))
 
 
-def job_key(setup: Setup, condition: str, *more: object, ignored: Iterable[str] = ()) -> str:
-    """Return the condition's name with a hash of its setup and of `more`. The `ignored` settings do not count."""
-    config = setup.config
+def job_key(setup: Setup, stage: str, *more: object, ignored: Iterable[str] = ()) -> str:
+    """Return a stage's or a condition's name with a hash of its setup and of `more`, but not the `ignored` settings."""
+    config, condition = setup.config, condition_of(stage)
     settings = flattened(config) | {
         "reward_weights": config.weights,
         "walker.gains": config.walker.gains_by_joint,
@@ -84,7 +85,7 @@ def job_key(setup: Setup, condition: str, *more: object, ignored: Iterable[str] 
     settings = {name: value for name, value in settings.items() if not within(name, ignored)}
     described = json.dumps([settings, setup.model_of(condition).digest, _device_of(setup, condition), *more])
     by_value = json.loads(described, parse_int=float, parse_float=lambda text: round(float(text), DECIMALS) + 0.0)
-    return f"{condition}-{_digest(json.dumps(by_value, sort_keys=True).encode())[:KEY_LETTERS]}"
+    return f"{stage}-{_digest(json.dumps(by_value, sort_keys=True).encode())[:KEY_LETTERS]}"
 
 
 def within(name: str, sections: Container[str]) -> bool:

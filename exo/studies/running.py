@@ -44,7 +44,7 @@ def run_study(
                 check_shared(folder.path)
             keys = (key for wave in waves if wave for key in _carry_out_wave(wave, folder, machine))
             for count, key in enumerate(keys, 1):
-                activity = activities.get(key, "trained a healthy walker to start from")
+                activity = activities.get(key, "trained a walker to start from")
                 print(f"{count}/{sum(map(len, waves))} {activity}", flush=True)
             print(f"\n{write(design, folder)}")
     except KeyboardInterrupt:
@@ -59,9 +59,9 @@ def waves_of(design: Design) -> list[Sequence[Job]]:
     for job in design.cells.values():
         if job.key not in evaluations or job.keeps_recording:
             evaluations[job.key] = job
-    healthy = [job for job in walkers if job.condition == "healthy"]
-    others = [job for job in walkers if job.condition != "healthy"]
-    return [list(tunings.values()), healthy, others, list(evaluations.values())]
+    depths = sorted({len(job.earlier) for job in walkers})
+    trainings = [[job for job in walkers if len(job.earlier) == depth] for depth in depths]
+    return [list(tunings.values()), *trainings, list(evaluations.values())]
 
 
 def work_left(design: Design, folder: StudyFolder) -> str:

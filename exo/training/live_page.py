@@ -7,7 +7,7 @@ from exo.config import LIVE_PORT
 from exo.errors import ExoError, check_range
 from exo.evaluation.play.player import scene_of
 from exo.recording.history import History
-from exo.recording.plan import Plan
+from exo.recording.plan import Plan, condition_of
 from exo.recording.run import Run
 from exo.setup.setup import Setup
 from exo.training.progress import Progress, Watcher
@@ -39,7 +39,7 @@ class LivePage(Watcher):
         self._shown_seed = setup.config.seed
         model = setup.model
         frame_seconds = setup.task("healthy").period("walker")
-        scenes = {stage: scene_of(setup.task(stage)) for stage in plan.stages}
+        scenes = {stage: scene_of(setup.task(condition_of(stage))) for stage in plan.stages}
         view = weaker_side_view(model.body, model.knobs["f0"])
         self._feed = Feed(model.name, model.body, scenes, view, frame_seconds)
         self._total_samples = {stage: budget.updates * plan.update_samples for stage, budget in plan.stages.items()}

@@ -2,7 +2,7 @@
 
 The compared conditions all start from one healthy walker. A `healthy` stage trains that walker first, if the run's
 task is new to it. If not, a walker that has learnt many tasks still gains by practising one, so the healthy control
-practises beside the other conditions, for as long.
+practises beside the other conditions, for as long. A patient's own gait is learnt once, before its conditions part.
 """
 
 import warnings
@@ -14,7 +14,7 @@ from exo.config import Config
 from exo.config.recipes import FORMER_RECIPES, RECIPES_OF_REWARDS, load_recipe
 from exo.config.settings import changed
 from exo.errors import ExoError
-from exo.recording.plan import Budget, Plan, shared_walker
+from exo.recording.plan import GAIT_STAGES, Budget, Plan, shared_walker
 from exo.recording.run import load_run
 from exo.rl.policy import hidden_sizes
 from exo.setup.policies import Policies, bundle_path, bundled_walker
@@ -46,9 +46,11 @@ def make_plan(setup: Setup, for_a_search: bool = False) -> Plan:
     if compared:
         condition_samples = budget.population if setup.model.population else budget.condition
 
-    usual_samples, update_samples = healthy_samples + condition_samples, config.ppo.update_samples
+    gait_samples = condition_samples if config.gait == "own" and not config.frozen_walker else 0
+
+    usual_samples, update_samples = healthy_samples + gait_samples + condition_samples, config.ppo.update_samples
     updates = (config.samples or usual_samples) // update_samples
-    least_updates = 2 if healthy_samples and compared else 1
+    least_updates = sum(map(bool, (healthy_samples, gait_samples, condition_samples)))
     if updates < least_updates:
         raise ExoError(
             f"samples is {config.samples or usual_samples}, but must be at least {update_samples * least_updates}: "
@@ -57,9 +59,14 @@ def make_plan(setup: Setup, for_a_search: bool = False) -> Plan:
     stages = {}
     if healthy_samples:
         share = max(1, round(updates * healthy_samples / usual_samples))
-        stages["healthy"] = min(share, updates - 1) if compared else updates
+        stages["healthy"] = min(share, updates - least_updates + 1)
+        updates -= stages["healthy"]
     control_practises = not (healthy_samples or for_a_search) and _control_gains_by_practice(setup)
-    stages |= dict.fromkeys(setup.conditions if control_practises else compared, updates - stages.get("healthy", 0))
+    practising = setup.conditions if control_practises else compared
+    if gait_samples:
+        stages |= {stage: updates // 2 for stage, condition in GAIT_STAGES.items() if condition in practising}
+        updates -= updates // 2
+    stages |= dict.fromkeys(practising, updates)
     return Plan({stage: Budget(count, count) for stage, count in stages.items()}, update_samples, control_practises)
 
 

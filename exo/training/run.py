@@ -153,7 +153,7 @@ def check_trainable(setup: Setup, start: Policies | None) -> None:
 
 def _places_of_start(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
     """Return where a run keeps its first walker: for its healthy stage, or else as each untrained condition."""
-    if "healthy" in plan.stages:
+    if "healthy" in plan.stages or plan.control_practises:
         return [Layout(folder).start]
     return [Layout(folder).best(name) for name in setup.conditions if name not in plan.stages]
 
@@ -253,14 +253,12 @@ def _waves(folders: list[Path], plan: Plan, watched: bool, may_stall: bool) -> l
 
     If the run is `watched`, its first seed's stages are filmed.
     """
-    healthy = ["healthy"] if plan.healthy_first else []
     return [
         [
-            Job(folder, stage, watched and folder == folders[0], may_stall and stage not in healthy)
+            Job(folder, stage, watched and folder == folders[0], may_stall and stage in plan.compared)
             for folder, stage in product(folders, stages)
         ]
-        for stages in (healthy, plan.compared)
-        if stages
+        for stages in plan.waves
     ]
 
 

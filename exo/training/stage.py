@@ -15,6 +15,7 @@ from exo.evaluation.play.film import snapshot
 from exo.recording.checkpoints import best_in
 from exo.recording.migrations.checkpoints import upgraded
 from exo.recording.migrations.episodes import EPISODES_FORMAT, has_stale_senses, with_added_arrays
+from exo.recording.plan import GAIT_STAGES, condition_of
 from exo.rl.checkpoint import Checkpoint
 from exo.rl.distributed import ALONE, Team
 from exo.rl.policy import Weights, fresh_weights
@@ -27,6 +28,8 @@ from exo.training.envs import mean_rewards, scoring_env, training_env
 
 SIGNS_OF_CLINIC_TRAINING = ("population", "walker.knows_exam", "healthy_walker")
 """A walker whose settings have all of these was trained on a clinic's patients, past the healthy stage."""
+GAIT_STREAM = 2
+"""Ends the seed of a stage that learns a gait. A healthy stage that comes first has 0 there, and a compared one 1."""
 SELECTIONS = 4
 """How often a checkpoint is scored in the second half of a stage."""
 UPDATES_BETWEEN_SELECTIONS = (8, 200)
@@ -50,7 +53,7 @@ class Stage:
 
         Args:
             setup: The run's.
-            name: The condition to train.
+            name: The stage's, which is that of a condition or one of `GAIT_STAGES`.
             start: The walker to start from, or None for random weights.
             scheduled: The number of updates over which the schedules and curricula run their course.
             threads: The cores that this learner's physics may use.
@@ -58,18 +61,20 @@ class Stage:
             team: The learners that share the stage, and this one's place among them.
         """
         config = setup.config
-        self.setup, self.name, self.scheduled = setup, name, scheduled
+        self.setup, self.condition, self.scheduled = setup, condition_of(name), scheduled
         self.updates = 0
         self.update_samples = config.ppo.update_samples
         self.best: Policies | None = None
         self._earlier_samples = start.samples if start else 0
-        self._settings = settings_of(setup, name)
+        self._settings = settings_of(setup, self.condition)
         is_compared = name != "healthy" or control_practises
         if start and is_compared:
             self._settings["healthy_walker"] = start.digest
 
-        seed = (TRAINING, config.seed, is_compared)
-        self.env = training_env(setup, name, start, team.own_stream(seed), team.share_of(config.ppo.bodies), threads)
+        seed = (TRAINING, config.seed, GAIT_STREAM if name in GAIT_STAGES else is_compared)
+        bodies = team.share_of(config.ppo.bodies)
+        self.env = training_env(setup, self.condition, start, team.own_stream(seed), bodies, threads)
+        self.env.knows_gait = config.gait == "own" and is_compared and name not in GAIT_STAGES
         if start and config.curriculum.skip_if_adapted:
             self.env.adapted = all(start.settings.get(setting) for setting in SIGNS_OF_CLINIC_TRAINING)
         self._first_weights = _first_weights(self.env, config, start, np.random.default_rng([*seed, 0, 4]))
@@ -134,7 +139,7 @@ class Stage:
         policies, config = self.policies(), self.setup.config
         episodes = min(config.selection.episodes, config.ppo.bodies)
         seconds = self.setup.reference.playable(min(config.selection.seconds, config.walker.episode_seconds))
-        env = scoring_env(self.setup, self.name, policies, episodes, (SELECTION, config.seed), seconds)
+        env = scoring_env(self.setup, self.condition, policies, episodes, (SELECTION, config.seed), seconds)
         score = float(mean_rewards(env, seconds).mean())
         if self.best is None or score >= self.best.extra["score"]:
             self.best = replace(policies, extra={"score": score, "chosen_at": self.samples})

@@ -13,6 +13,7 @@ from exo.motion.preparing.figure import Figure
 from exo.motion.reading.mean_curves import read_gait
 from exo.motion.reading.mean_moments import read_moments
 from exo.motion.reference import Reference
+from exo.motion.rotation import to_pelvis_angles
 from exo.setup.models import load_model
 
 PERCENT = np.arange(101)
@@ -143,6 +144,10 @@ def test_a_patients_files_keep_their_sagittal_angles_and_neither_sway_nor_slide(
     for name in ("hip_flexion_r", "knee_angle_r", "ankle_angle_r"):
         assert np.std(angles[:, body.coordinate_names.index(name)] - reference.measured[f"angle.{name}"]) < 1.5
     assert np.ptp(frames.position[:, 1]) < 0.06
+    trunk = (
+        to_pelvis_angles(frames.orientation)[:, 0] + frames.angles[:, body.coordinate_names.index("lumbar_extension")]
+    )
+    assert np.degrees(trunk.mean()) < 0.5  # none of them leans back
     sideways = frames.position[:, 1] + Figure(body).locate(frames.orientation, frames.angles).ankles[:, 0, 1]
     assert np.ptp(sideways[frames.contacts[:, 0] == 1]) < 0.03
     for side in "lr":  # the calf is what carries any walk

@@ -117,7 +117,7 @@ def test_the_shipped_targets_are_the_published_ones():
 @pytest.mark.parametrize(("name", "walkers"), [("limps", 14), ("noise", 54), ("baselines", 2)])
 def test_a_shipped_study_trains_only_what_is_not_bundled(name, walkers):
     made = Design.of(load_study(name))
-    assert sum(job.condition != "healthy" for job in made.walkers) == walkers
+    assert sum(job.stage != "healthy" for job in made.walkers) == walkers
 
 
 def test_the_manual_s_targets_are_sound(tmp_path):

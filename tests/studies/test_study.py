@@ -131,7 +131,7 @@ def test_calibrating_a_run_practises_with_that_runs_own_body_and_settings(tmp_pa
         config = job.setup.config
         assert mass_of(job.setup.model.body) == pytest.approx(50, abs=0.1)
         assert (config.walker.delay, config.weights["effort"]) == (0.1, 1)
-        assert job.walker.condition == "healthy" and job.samples == 400_000
+        assert job.walker.stage == "healthy" and job.samples == 400_000
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ EPISODES, SECONDS, UPDATES = 32, 4, 48
 
 def walk(stage):
     """The mean reward and the mean effort of the present policies, on episodes that training never draws."""
-    env, efforts = scoring_env(stage.setup, stage.name, stage.policies(), EPISODES, (EVALUATION, 0), SECONDS), []
+    env, efforts = scoring_env(stage.setup, stage.condition, stage.policies(), EPISODES, (EVALUATION, 0), SECONDS), []
     env.on_step = lambda env: efforts.append(-np.log(env.rewards["walker"]["effort"]).mean())
     return {"reward": mean_rewards(env, SECONDS).mean(), "effort": np.mean(efforts)}
 

@@ -6,7 +6,7 @@ four things are set to suit it:
 - The pelvis's list, so that both feet stay on the floor together and a swinging one clears it.
 - The hip's flexion just as its foot lands, by a few degrees, so that it lands when it was measured to.
 - The hips' adduction, so that no standing foot slides sideways or meets the other.
-- The trunk's mean lean, so that over a stride the body is above its feet.
+- The trunk's mean lean, so that over a stride the body is above its feet, unless it would have to lean back for that.
 
 Throughout, a cycle has each angle's radians by name, and `planted` is (frame, side).
 """
@@ -132,7 +132,8 @@ def _balance_trunk(figure: Figure, cycle: Cycle, planted: np.ndarray, size: floa
     ahead_m = np.mean(poses.com[:, 0] - np.average(under_each_foot, axis=1, weights=planted))
     low, high = figure.limits[figure.names.index("lumbar_extension")]
     lumbar = cycle["lumbar_extension"]
-    change = ahead_m / (size * LEAN_LEVER_M)
+    to_upright = -np.mean(lumbar + cycle["pelvis_tilt"])
+    change = min(ahead_m / (size * LEAN_LEVER_M), max(to_upright, 0))  # further back, it would rest on its stop
     lumbar += np.clip(change, low + TRUNK_MARGIN_RAD - lumbar.min(), high - TRUNK_MARGIN_RAD - lumbar.max())
 
 

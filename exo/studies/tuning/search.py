@@ -91,6 +91,11 @@ class Search:
             raise ExoError(f"learners is {config.learners}, but a trial has one. --workers N runs N trials at once.")
         setup = resolve(replace(config, ray_address=""))
         plan = make_plan(setup, for_a_search=True)
+        if "own_gait" in plan.stages:
+            raise ExoError(
+                "A search tunes one stage, and a patient's own gait takes two. Add --recipe imitate, or leave out "
+                "--reference."
+            )
         if "healthy" in plan.stages and plan.compared:
             raise ExoError(
                 "A search tunes one stage, and these settings need a new healthy walker before the impaired one. "

@@ -96,7 +96,7 @@ class Trial(Stage):
             reward=given.reward, reward_weights=given.reward_weights, reward_shape=given.reward_shape
         )
         seconds = setup.reference.playable(tune.score_seconds)
-        env = scoring_env(setup, self.name, self.policies(), tune.score_episodes, (SELECTION, given.seed), seconds)
+        env = scoring_env(setup, self.condition, self.policies(), tune.score_episodes, (SELECTION, given.seed), seconds)
         return float(np.nan_to_num(mean_rewards(env, seconds).mean()))
 
 

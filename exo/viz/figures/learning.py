@@ -14,12 +14,12 @@ from matplotlib.patches import Patch
 
 from exo.viz.figures.panels import Grid, band, in_rows, styled
 from exo.viz.labels import title
-from exo.viz.style import COLOURS, LABELS
+from exo.viz.style import STAGE_COLOURS, STAGE_LABELS
 
 MOST_POINTS = 400
 """The most points in one curve. A longer log is averaged down to this many."""
 NEUTRAL_COLOUR = "#666666"
-"""The colour of the legend's samples, and of a stage that is not one of the conditions."""
+"""The colour of the legend's samples, and of a stage that has none of its own."""
 BAND_ALPHA = 0.25
 """The opacity of the band from the lowest reward to the highest."""
 X_LABEL = "Samples (millions)"
@@ -39,11 +39,11 @@ def reward_figure(training: pd.DataFrame) -> Figure | None:
         "Mean": Line2D([], [], color=NEUTRAL_COLOUR),
         "Lowest to highest body": Patch(color=NEUTRAL_COLOUR, alpha=BAND_ALPHA),
     }
-    grid = Grid(in_rows(len(stage_logs), columns=len(stage_logs)), X_LABEL, list(legend))
+    grid = Grid(in_rows(len(stage_logs), _columns_for(len(stage_logs))), X_LABEL, list(legend))
     for stage, log in stage_logs.items():
         axes = grid.next_panel(_stage_label(stage), "Reward a step (0–1)")
         samples, lowest, highest = log[["samples", "reward_min", "reward_max"]].to_numpy().T
-        band(axes, samples, lowest, highest, COLOURS.get(stage, NEUTRAL_COLOUR), BAND_ALPHA)
+        band(axes, samples, lowest, highest, STAGE_COLOURS.get(stage, NEUTRAL_COLOUR), BAND_ALPHA)
         _draw_line(axes, log, "reward_mean", stage)
         axes.set(ylim=(0, 1), xlim=(0, log["samples"].max()))
     return grid.with_legend(legend)
@@ -59,9 +59,7 @@ def terms_figure(training: pd.DataFrame) -> Figure | None:
     terms = [column for column in training if column.startswith("reward.") and (training[column] < 1).any()]
     if not stage_logs or not terms:
         return None
-    # These numbers of panels leave fewer gaps in rows of three than in rows of four.
-    columns = 3 if len(terms) in (5, 6, 9) else min(4, len(terms))
-    grid = Grid(in_rows(len(terms), columns), X_LABEL, list(stage_logs))
+    grid = Grid(in_rows(len(terms), _columns_for(len(terms))), X_LABEL, list(stage_logs))
     legend = {}
     for term in terms:
         axes = grid.next_panel(title(term.removeprefix("reward.")), "Mean (0–1)")
@@ -74,15 +72,20 @@ def terms_figure(training: pd.DataFrame) -> Figure | None:
     return grid.with_legend(legend)
 
 
+def _columns_for(panels: int) -> int:
+    """Return how many panels go in a row. Some numbers leave fewer gaps in rows of three than in rows of four."""
+    return 3 if panels in (5, 6, 9) else min(4, panels)
+
+
 def _stage_label(stage: str) -> str:
-    return LABELS.get(stage, title(stage))
+    return STAGE_LABELS.get(stage, title(stage))
 
 
 def _draw_line(axes: Axes, log: pd.DataFrame, column: str, stage: str) -> Artist:
     """Draw one column of a stage's log against the samples, as a dot if it has only one row, and return the line."""
     single_point = len(log) == 1
     samples, values = log[["samples", column]].to_numpy().T
-    colour = COLOURS.get(stage, NEUTRAL_COLOUR)
+    colour = STAGE_COLOURS.get(stage, NEUTRAL_COLOUR)
     marker = "o" if single_point else None
     [line] = axes.plot(samples, values, color=colour, linewidth=1, marker=marker, clip_on=not single_point)
     return line

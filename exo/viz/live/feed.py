@@ -17,7 +17,7 @@ from exo.body.body import GROUPS, Body
 from exo.body.strength import groups_in_words, sides_in_words, weak_sides
 from exo.viz.scene import picture, raster
 from exo.viz.scene.picture import Scene
-from exo.viz.style import COLOURS, LABELS
+from exo.viz.style import STAGE_COLOURS, STAGE_LABELS
 
 KEPT_S = 6.0
 """How many simulated seconds of frames are kept for each condition."""
@@ -173,8 +173,8 @@ class Feed:
 def _describe_condition(name: str, scene: Scene) -> dict[str, Any]:
     """Return a condition's label and colour, with the attributes of its scene that the page draws from."""
     return {
-        "label": LABELS[name],
-        "colour": COLOURS[name],
+        "label": STAGE_LABELS[name],
+        "colour": STAGE_COLOURS[name],
         "motors": scene.motors,
         "maxTorque": scene.max_torque,
         "walker": _json_lists(asdict(scene.walker)),

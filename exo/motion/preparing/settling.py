@@ -4,7 +4,7 @@ A body that is scaled to a person still has other feet, hips and trunk than thei
 four things are set to suit it:
 
 - The pelvis's list, so that both feet stay on the floor together and a swinging one clears it.
-- The hip's flexion just as its foot lands, by a few degrees, so that it lands when it was measured to.
+- The hip and the ankle just as their foot lands, by a few degrees, so that it lands when and as it was measured to.
 - The hips' adduction, so that no standing foot slides sideways or meets the other.
 - The trunk's mean lean, so that over a stride the body is above its feet, unless it would have to lean back for that.
 
@@ -73,7 +73,10 @@ def settled(body: Body, measured: Cycle, planted: np.ndarray) -> Cycle:
 
 
 def _land_on_time(figure: Figure, cycle: Cycle, measured: Cycle, planted: np.ndarray) -> None:
-    """Change each hip's flexion in place, so that its foot is level with the other as it lands."""
+    """Change each hip's flexion in place, so that its foot is level with the other as it lands.
+
+    The ankle undoes the foot's turn, or one that was measured to land on its heel might land on its toes.
+    """
     poses, count = posed(figure, cycle), len(planted)
     for column, side in enumerate(SIDES):
         name, landing = f"hip_flexion_{side}", int(np.argmax(planted[:, column] & ~np.roll(planted[:, column], 1)))
@@ -83,7 +86,9 @@ def _land_on_time(figure: Figure, cycle: Cycle, measured: Cycle, planted: np.nda
             (cycle[name] - measured[name])[landing] - too_high_m / reach_m, -MOST_FLEXION_RAD, MOST_FLEXION_RAD
         )
         from_landing = ((np.arange(count) - landing) / count + 0.5) % 1 - 0.5
-        cycle[name] = measured[name] + change * np.exp(-0.5 * (from_landing / LANDING_SHARE) ** 2)
+        bell = change * np.exp(-0.5 * (from_landing / LANDING_SHARE) ** 2)
+        cycle[name] = measured[name] + bell
+        cycle[f"ankle_angle_{side}"] = measured[f"ankle_angle_{side}"] - bell
 
 
 def _level_feet(

@@ -123,6 +123,6 @@ class Plan:
 
 
 def shared_walker(run: Path) -> Path:
-    """Return the file of the healthy walker that a run's compared conditions start from, or would if it had any."""
+    """Return the file of the walker that a run's patient starts from in each condition, or would if it had any."""
     paths = Layout(run)
-    return paths.start if paths.plan.is_file() and Plan.load(run).control_practises else paths.best("healthy")
+    return Plan.load(run).start_of(run, "unassisted") if paths.plan.is_file() else paths.best("healthy")

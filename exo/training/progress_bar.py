@@ -80,7 +80,7 @@ class ProgressBar(Watcher):
         for note in setup.notes:
             self._console.print(note)
         self._console.print(setup.recipe_in_words)
-        budget = f"{plan.samples:,} samples for each"
+        budget = f"{plan.samples:,} samples for each condition"
         if setup.config.seeds > 1:
             budget += f", on each of {setup.config.seeds} seeds"
         self._console.print(f"Training {', '.join(plan.stages)} in {folder}: {budget}.")

@@ -198,6 +198,7 @@ def test_a_noise_is_used_only_for_the_kind_of_training_that_it_was_measured_on()
     usual = {"body_hash": former, "energy_model": "work"}
     assert measured_noise(usual) != measured_noise({"body_hash": rigid, "energy_model": "umberger"}) is not None
     assert measured_noise(usual) is not None
+    assert measured_noise(usual | {"measured": {"angle.knee_angle_l": [0, 60, 0]}}) is None
     for other in ({"patients": [{}]}, {"task": {"free": True}}, {"energy_model": "umberger"}, {"body_hash": "0"}):
         assert measured_noise(usual | other) is None
 

@@ -138,6 +138,7 @@ def test_a_study_of_orthoses_shares_the_learnt_gait_and_comes_to_the_same_walker
         trained = Policies.load(run.paths.best(condition))
         assert trained.settings["healthy_walker"] == digests["normal_gait" if condition == "healthy" else "own_gait"]
         assert trained.samples == bundled_walker("everyday", "own").samples + 256
+    assert starting_walker(resolve(tiny(settings | {"start": str(run.folder)}))).digest == digests["own_gait"]
 
     settings = {name: value for name, value in (TINY | settings).items() if name != "threads"}
     cases = {"soft": {}, "stiff": {"device.spring.stiffness": 6.6}}

@@ -23,7 +23,7 @@ from exo.setup.resolve import resolve
 from exo.studies import jobs
 from exo.studies.checks import checks_of
 from exo.studies.design import Design
-from exo.studies.file import load_study
+from exo.studies.file import load_study, shipped
 from exo.studies.folder import StudyFolder
 from exo.studies.measures import MEASURES, Walk
 from exo.studies.results import write_csv
@@ -125,10 +125,18 @@ def test_the_manual_s_targets_are_sound(tmp_path):
     assert [job.keeps_recording for job in made.cells.values()] == [False, False, True, True]
 
 
+def test_a_limp_is_set_against_a_control_that_practises_for_as_long():
+    made = Design.of(load_study("limps").only(["crippled_knee"], ()))
+    samples = {cell.condition: job.samples for cell, job in made.cells.items() if cell.seed == 1}
+    assert samples["healthy"] == samples["unassisted"] > 0
+
+
 @pytest.mark.slow
 def test_the_bundled_amputee_pushes_off_less_than_the_healthy_walker(tmp_path):
-    out = str(tmp_path / "out")
-    study.main(["limps", "--parts", "amputee", "--seeds", "1", "--episodes", "2", "--threads", "1", "--out", out])
+    out, limps = str(tmp_path / "out"), tmp_path / "limps.toml"
+    control = 'condition = "healthy"'
+    limps.write_text(shipped()["limps"].read_text("utf-8").replace(control, f"{control}, practice = 0"), "utf-8")
+    study.main([str(limps), "--parts", "amputee", "--seeds", "1", "--episodes", "2", "--threads", "1", "--out", out])
     publishing.main(["limps", "--studies", out, "--data", str(tmp_path)])
     table = pd.read_csv(tmp_path / "results" / "limps.csv")
     row = table.set_index("sign").loc["prosthetic push-off"]

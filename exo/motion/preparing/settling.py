@@ -75,7 +75,7 @@ def settled(body: Body, measured: Cycle, planted: np.ndarray) -> Cycle:
 def _land_on_time(figure: Figure, cycle: Cycle, measured: Cycle, planted: np.ndarray) -> None:
     """Change each hip's flexion in place, so that its foot is level with the other as it lands.
 
-    The ankle undoes the foot's turn, or one that was measured to land on its heel might land on its toes.
+    If that tips the foot down, the ankle undoes it, or a heel strike might become a landing on the toes.
     """
     poses, count = posed(figure, cycle), len(planted)
     for column, side in enumerate(SIDES):
@@ -88,7 +88,7 @@ def _land_on_time(figure: Figure, cycle: Cycle, measured: Cycle, planted: np.nda
         from_landing = ((np.arange(count) - landing) / count + 0.5) % 1 - 0.5
         bell = change * np.exp(-0.5 * (from_landing / LANDING_SHARE) ** 2)
         cycle[name] = measured[name] + bell
-        cycle[f"ankle_angle_{side}"] = measured[f"ankle_angle_{side}"] - bell
+        cycle[f"ankle_angle_{side}"] = measured[f"ankle_angle_{side}"] - np.minimum(bell, 0)
 
 
 def _level_feet(

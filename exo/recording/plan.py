@@ -54,6 +54,11 @@ class Plan:
         return "healthy" in self.stages and not self.control_practises
 
     @property
+    def trains_control(self) -> bool:
+        """Whether the healthy walker trains here. If not, the run keeps its first walker as the healthy control."""
+        return "healthy" in self.stages or self.control_practises
+
+    @property
     def samples(self) -> int:
         """The samples that lie behind each compared condition: those of the stages before it, and then its own."""
         return sum(max(self.stages[name].updates for name in wave) for wave in self.waves) * self.update_samples

@@ -41,5 +41,5 @@ def kept_start(folder: Path) -> Path | None:
     paths = Layout(folder.absolute())
     if not paths.plan.is_file():
         return None
-    path = paths.start if "healthy" in Plan.load(folder).stages else paths.best("healthy")
+    path = paths.start if Plan.load(folder).trains_control else paths.best("healthy")
     return path if path.is_file() else None

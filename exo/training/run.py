@@ -153,7 +153,7 @@ def check_trainable(setup: Setup, start: Policies | None) -> None:
 
 def _places_of_start(folder: Path, setup: Setup, plan: Plan) -> list[Path]:
     """Return where a run keeps its first walker: for its healthy stage, or else as each untrained condition."""
-    if "healthy" in plan.stages or plan.control_practises:
+    if plan.trains_control:
         return [Layout(folder).start]
     return [Layout(folder).best(name) for name in setup.conditions if name not in plan.stages]
 

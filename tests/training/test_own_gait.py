@@ -93,8 +93,8 @@ def test_the_hold_loosens_and_the_reserve_goes_before_the_conditions_part(curves
         for share in (1, 0.5, 0):
             env.set_progress(share)
             env.score()
-            goals.append(np.log(env.rewards["walker"]["sagittal"]).mean())
-        assert [goals[2] / goals[0], goals[1] / goals[0]] == pytest.approx(holds)
+            goals.append(np.log(env.rewards["walker"]["sagittal"]))
+        np.testing.assert_allclose([goals[2] / goals[0], goals[1] / goals[0]], [[hold] * env.count for hold in holds])
         assert env.bodies.lent.any() == (name == "own_gait") and bool(env.task.device) == (name == "assisted")
         assert env.bodies.expectation.packed.foresight == 1
 

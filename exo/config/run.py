@@ -64,8 +64,8 @@ class Config(Settings):
     frozen_walker: bool = False
     """Train the exo agent alone."""
     controller: str = "learned"
-    """What commands the device: learned, or for the walker to adapt to: zero, profile, spline, feedback,
-    FILE.py:NAME, an .onnx file, a .toml from exo.optimise, or the exo agent of a preset or a run, held frozen."""
+    """What commands the device: learned, or for the walker to adapt to: zero, profile, spline, feedback, moment,
+    emg, FILE.py:NAME, an .onnx file, a .toml from exo.optimise, or the frozen exo agent of a preset or a run."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     body: Literal["everyday", "former", "rigid"] = from_recipe()

@@ -1,4 +1,4 @@
-"""A device, as its file describes it: its masses, its motors, springs and dampers, its sensors and its control.
+"""A device, as its file describes it: its masses, its motors, springs, dampers and locks, its sensors and its control.
 
 A part names a joint, and is fitted at that joint's coordinate, such as `knee_angle_l`, on each leg that wears it.
 """
@@ -15,7 +15,20 @@ from exo.body.load import LIMBS, TRUNK, by_segment
 from exo.config.settings import Settings, as_table, built
 from exo.config.sides import Side, side_named, split_side, with_short_side
 from exo.config.tables import DEVICE_FORMAT
-from exo.device.parts import COORDINATES, LEGS, STIFFEST, Control, Damper, Motor, Part, Sensors, Spring, Strap
+from exo.device.parts import (
+    COORDINATES,
+    LEGS,
+    STIFFEST,
+    UNLOCKED,
+    Control,
+    Damper,
+    Lock,
+    Motor,
+    Part,
+    Sensors,
+    Spring,
+    Strap,
+)
 from exo.errors import ExoError
 from exo.files import write_toml
 
@@ -44,6 +57,7 @@ class Device(Settings):
     motor: tuple[Motor, ...] = ()
     spring: tuple[Spring, ...] = ()
     damper: tuple[Damper, ...] = ()
+    lock: tuple[Lock, ...] = ()
     strap: tuple[Strap, ...] = ()
     sensors: Sensors = field(default_factory=Sensors)
     control: Control = field(default_factory=Control)
@@ -72,32 +86,39 @@ class Device(Settings):
     def check(self) -> None:
         if not (self.coordinates or self.mass):
             self.check_sides()
-            raise ExoError("It has nothing. A device needs a [[motor]], a [[spring]], a [[damper]] or [mass].")
-        for kind in ("motor", "strap"):
+            raise ExoError("It has nothing. A device needs a [[motor]], [[spring]], [[damper]], [[lock]] or [mass].")
+        for kind in ("motor", "lock", "strap"):
             names = [name for name, _ in self.fitted(getattr(self, kind))]
             if twice := [name for name in names if names.count(name) > 1]:
                 raise ExoError(f"It has two {kind}s at {twice[0]}, and a joint takes one.")
         for name, _ in self.fitted(self.strap):
-            if name not in self.coordinates:
+            if name not in dict(self.fitted((*self.motor, *self.spring, *self.damper))):
                 self.check_sides()
                 raise ExoError(f"It has a strap at {name}, but no motor, spring or damper there for it to hold.")
         for name in self.coordinates:
             total = sum(spring.stiffness for coordinate, spring in self.fitted(self.spring) if coordinate == name)
             if total > STIFFEST:
                 raise ExoError(f"Its springs at {name} make {total:g} Nm a degree, and the most is {STIFFEST}.")
+        if self.control.power:
+            self._check_power()
         laden = set(map(sideless, self.masses))
         if empty := [name for name in map(sideless, self.places) if name not in laden]:
             raise ExoError(f"It has place.{empty[0]}, but no mass there.")
+
+    def _check_power(self) -> None:
+        """Refuse a stated power if the device could not measure what it gives in a stride."""
+        if not (self.motors and self.sensors.foot_switches and set(self.motors) <= set(self.encoders)):
+            raise ExoError("control.power needs motors, an encoder at each, and sensors.foot_switches = true.")
 
     def check_sides(self) -> None:
         """Refuse a device for one leg that lists a part, a mass or a sensor on the other, which would be left off."""
         if self.side == "both":
             return
         other = "left" if self.side == "right" else "right"
-        parts = (*self.motor, *self.spring, *self.damper, *self.strap)
+        parts = (*self.motor, *self.passive_parts, *self.strap)
         strays = [f"its {part.joint} {type(part).__name__.lower()}" for part in parts if part.side == other]
         lists: dict[str, Iterable[str]] = {"mass": self.mass, "place": self.place}
-        lists |= {"sensors.encoders": self.sensors.encoders or (), "sensors.imus": self.sensors.imus}
+        lists |= {f"sensors.{key}": getattr(self.sensors, key) or () for key in ("encoders", "imus", "emg", "moments")}
         strays += [f"{name} in {key}" for key, names in lists.items() for name in names if split_side(name)[1] == other]
         if strays:
             raise ExoError(
@@ -120,10 +141,21 @@ class Device(Settings):
         """The motor at each coordinate that has one."""
         return dict(self.fitted(self.motor))
 
+    @property
+    def passive_parts(self) -> tuple[Part, ...]:
+        """Its springs, dampers and locks."""
+        return (*self.spring, *self.damper, *self.lock)
+
     @cached_property
     def coordinates(self) -> list[str]:
         """The coordinates at which it acts, with those of the motors first."""
-        return list(dict.fromkeys([*self.motors, *dict(self.fitted((*self.spring, *self.damper)))]))
+        return list(dict.fromkeys([*self.motors, *dict(self.fitted(self.passive_parts))]))
+
+    @property
+    def joints(self) -> list[str]:
+        """The joints at which it acts on either leg, as its file names them, from the hip down."""
+        acting = {part.joint for _, part in self.fitted((*self.motor, *self.passive_parts))}
+        return [joint for joint in COORDINATES if joint in acting]
 
     @property
     def max_torque(self) -> float:
@@ -155,7 +187,18 @@ class Device(Settings):
         """The coordinates whose angles it senses."""
         if self.sensors.encoders is None:
             return list(self.motors)
-        return [COORDINATES[sideless(name)] + name[-2:] for name in self._on_legs(self.sensors.encoders, COORDINATES)]
+        return self._coordinates_of(self.sensors.encoders)
+
+    @property
+    def moments(self) -> list[str]:
+        """The coordinates whose net moments it senses."""
+        return self._coordinates_of(self.sensors.moments or ())
+
+    @property
+    def electrodes(self) -> list[str]:
+        """The muscles and the groups whose activity it senses, each with its side."""
+        names = self.sensors.emg or ()
+        return self._on_legs(names, dict.fromkeys(map(sideless, names)))
 
     @property
     def imus(self) -> list[str]:
@@ -168,9 +211,15 @@ class Device(Settings):
         return self._on_legs(["foot"], ["foot"]) if self.sensors.foot_switches else []
 
     def switched_off(self) -> "Device":
-        """Return the device with its springs slack and its dampers free. Its motors just get no command."""
+        """Return the device with slack springs, free dampers and open locks. Its motors just get no command."""
         springs = tuple(replace(spring, stiffness=0.0) for spring in self.spring)
-        return replace(self, spring=springs, damper=tuple(replace(damper, damping=0.0) for damper in self.damper))
+        dampers = tuple(replace(damper, damping=0.0) for damper in self.damper)
+        locks = tuple(replace(lock, angle=UNLOCKED) for lock in self.lock)
+        return replace(self, spring=springs, damper=dampers, lock=locks)
+
+    def _coordinates_of(self, joints: Iterable[str]) -> list[str]:
+        """Return the coordinates of some joints, which may each have a side, on the legs that wear the device."""
+        return [COORDINATES[sideless(name)] + name[-2:] for name in self._on_legs(joints, COORDINATES)]
 
     def _on_legs(self, names: Iterable[str], kinds: Iterable[str]) -> list[str]:
         """Return each of `kinds` on each leg that wears the device, if `names` has it with that side or with none."""

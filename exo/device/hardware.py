@@ -17,6 +17,7 @@ from exo.body.body import SIDES, Body, sideless
 from exo.body.kinematics import sole_geoms
 from exo.body.skeleton import weld
 from exo.device.device import Device
+from exo.device.sensors import electrode_weights
 from exo.errors import ExoError
 
 TRUNK_HEIGHTS = {"pelvis": (0.0, 0.4), "torso": (0.4, 1.5)}
@@ -83,11 +84,16 @@ def fit_hardware(body: Body, devices: Iterable[Device] = (), load: Mapping[str, 
 
 
 def check_fits(body: Body, device: Device) -> None:
-    """Raise an `ExoError` if the device acts on or measures a coordinate that the body lacks."""
-    needed = dict.fromkeys(device.coordinates + device.encoders)
+    """Raise an `ExoError` if the device acts on or measures a coordinate that the body lacks, or cannot reach."""
+    needed = dict.fromkeys(device.coordinates + device.encoders + device.moments)
     missing = [name for name in needed if name not in body.coordinate_names]
     if missing:
         raise ExoError(f"The device needs {', '.join(missing)}, and {body.name} has only {body.coordinate_names}.")
+    for name, lock in device.fitted(device.lock):
+        low, high = np.degrees(body.coordinate_ranges[:, body.coordinate_names.index(name)])
+        if lock.angle[0] > high or lock.angle[1] < low:
+            raise ExoError(f"The device locks {name} outside that joint's range, which is {low:.0f}° to {high:.0f}°.")
+    electrode_weights(body, device)
 
 
 def _carrier(segment: str, has_torso: bool) -> str:

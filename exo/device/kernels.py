@@ -1,10 +1,12 @@
-"""The compiled code for one physics step of what one body wears: its motors, springs, dampers, straps and sensors.
+"""The compiled code for one physics step of what one body wears: motors, springs, locks, straps and sensors.
 
 A *frame* is all that one device has at one joint. It turns with the joint, unless an elastic strap lies between the
 two. With nothing worn there are no frames, and the arrays have no columns. Angles are in radians, and torques in Nm.
 
 Each step calls `drive` before the skeleton moves, and `settle` after it. Damping is implicit: `drive` reports how the
 torque depends on the joint's change of speed, the skeleton allows for that, and `settle` corrects the frames to match.
+
+A lock is a very stiff spring that acts on the joint itself, and never through a strap. Its stiffness is implicit too.
 
 A spring may have a clutch, which closes when the foot lands and opens when it lifts. Friction changes sign smoothly
 over 0.3 rad/s, and over more where one physics step of it would reverse the joint: above about 1 Nm at the ankle, 6 at
@@ -27,6 +29,8 @@ SOLE_HEIGHT = 3
 """The column of `feet` that holds the height of the sole's lowest point, in m. It is negative on the floor."""
 READINGS_PER_IMU = 5
 """An IMU gives the x and y of the direction of up, and then its roll, pitch and yaw rates."""
+LOCK_STIFFNESS = float(np.degrees(100))
+"""How hard a lock resists, in Nm/rad. It gives by 1° under 100 Nm, which is about the greatest moment of walking."""
 
 FRAME_FIELDS = 9
 """The number of fields in a frame's state, whose indices follow."""
@@ -99,6 +103,16 @@ class SpringArrays(Struct):
 
 
 @dataclass(frozen=True, eq=False)
+class LockArrays(Struct):
+    """The locks of all frames. A frame with no lock has stops at infinity."""
+
+    stops: np.ndarray
+    """The least and the greatest angle that each frame's joint can reach, of shape (frame, 2)."""
+    torque: np.ndarray
+    """The lock's part of each frame's `TORQUE` as the step begins, of shape (body, frame)."""
+
+
+@dataclass(frozen=True, eq=False)
 class FrameArrays(Struct):
     """The constants and the state of all the frames that a batch of bodies wears."""
 
@@ -114,11 +128,12 @@ class FrameArrays(Struct):
     """The state of each frame, of shape (body, frame, FRAME_FIELDS)."""
     motors: MotorArrays
     springs: SpringArrays
+    locks: LockArrays
 
 
 @dataclass(frozen=True, eq=False)
 class SensorArrays(Struct):
-    """Where a device's encoders, inertial measurement units (IMUs) and foot switches are."""
+    """Where a device's encoders, inertial measurement units (IMUs), foot switches and other sensors are."""
 
     encoders: np.ndarray
     """The index of each encoder's joint, and that of its frame or -1 if it has none, of shape (encoder, 2)."""
@@ -128,6 +143,10 @@ class SensorArrays(Struct):
     """The unit axis of each of the body's joints, of shape (joint, 3)."""
     switches: np.ndarray
     """Each foot switch's leg, 0 for the right and 1 for the left, of shape (switch,)."""
+    moments: np.ndarray
+    """The index of each joint whose moment is sensed, of shape (moment,)."""
+    electrodes: np.ndarray
+    """The share of each electrode's reading that comes from each muscle, of shape (electrode, muscle)."""
     fitted: np.ndarray
     """1 where a body has the reading's sensor, and 0 where it is left out, of shape (body, reading)."""
 
@@ -177,6 +196,14 @@ def drive(frames: FrameArrays, qpos: np.ndarray, qvel: np.ndarray, feet: np.ndar
             # The limb feels only what passes through the strap.
             torque = elastic_torque + strap_damping * stretch_rate
             damping = strap_damping * compliance
+
+        # A lock acts on the angle at which the step would end, and so is stable however stiff it is.
+        coming_angle = qpos[body, FIRST_JOINT_ANGLE + joint] + joint_speed * step
+        past_stop = coming_angle - min(max(coming_angle, frames.locks.stops[frame, 0]), frames.locks.stops[frame, 1])
+        frames.locks.torque[body, frame] = -LOCK_STIFFNESS * past_stop
+        if past_stop:
+            torque += frames.locks.torque[body, frame]
+            damping += LOCK_STIFFNESS * step
 
         state[body, frame, TORQUE] = torque
         state[body, frame, DAMPING] = damping
@@ -269,7 +296,7 @@ def _clutched_rest(anchor: float, angle: float, rest: float, direction: float) -
 
 @inlined
 def measure(sensors: SensorArrays, frames: np.ndarray, pose: tuple, slope: float, row: np.ndarray) -> None:
-    """Write the true value of each of one body's sensors, with no delay or noise.
+    """Write the true value of each of one body's sensors of motion, with no delay or noise.
 
     Args:
         sensors: Where the device's sensors are.
@@ -313,6 +340,28 @@ def measure(sensors: SensorArrays, frames: np.ndarray, pose: tuple, slope: float
 
     for switch, leg in enumerate(sensors.switches):
         row[column + switch] = feet[leg, SOLE_HEIGHT] < 0
+
+
+@inlined
+def measure_effort(sensors: SensorArrays, torques: tuple, activations: np.ndarray, row: np.ndarray) -> None:
+    """Write the true value of each of one body's sensors of moments and of muscles' activity.
+
+    Args:
+        sensors: Where the device's sensors are.
+        torques: The moments of this body's muscles, of its passive tissues and of what it wears, each by joint.
+        activations: The activation of each of its muscles.
+        row: Its last columns receive the moments, and then the electrodes' readings.
+    """
+    of_muscles, of_tissues, of_devices = torques
+    first_electrode = len(row) - len(sensors.electrodes)
+    first_moment = first_electrode - len(sensors.moments)
+    for moment, joint in enumerate(sensors.moments):
+        row[first_moment + moment] = of_muscles[joint] + of_tissues[joint] + of_devices[joint]
+    for electrode in range(len(sensors.electrodes)):
+        activity = 0.0
+        for muscle in range(sensors.electrodes.shape[1]):
+            activity += sensors.electrodes[electrode, muscle] * activations[muscle]
+        row[first_electrode + electrode] = activity
 
 
 @inlined

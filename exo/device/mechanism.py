@@ -1,7 +1,7 @@
 """The moving parts of what a batch of bodies wears, laid out as the arrays that the compiled physics step works on.
 
-A *frame* is all that one device has at one joint: a motor, springs and dampers, and perhaps the strap that holds them
-to the limb. This file converts those parts from a device file's degrees to radians, and owns their state. The
+A *frame* is all that one device has at one joint: a motor, springs, dampers and a lock, and perhaps a strap to the
+limb. This file converts those parts from a device file's degrees to radians, and owns their state. The
 arithmetic is in `exo.device.kernels`.
 """
 
@@ -85,13 +85,16 @@ class Mechanism:
         self.motors = Motors(body, count, worn[0], timestep)
         self.coordinates: list[str] = []
         strap_rows = []
+        stops = []
         spring_rows = []
         spring_frames = []
         for device in filter(None, worn):
             first_frame = len(self.coordinates)
             self.coordinates += device.coordinates
             straps = dict(device.fitted(device.strap))
+            locks = dict(device.fitted(device.lock))
             for name in device.coordinates:
+                stops.append(locks[name].angle if name in locks else (-np.inf, np.inf))
                 strap_rows.append(_strap_row(straps.get(name), device.motors.get(name)))
             passive_parts: list[Spring | Damper] = [*device.spring, *device.damper]
             for name, part in device.fitted(passive_parts):
@@ -101,8 +104,11 @@ class Mechanism:
         frame_count = len(self.coordinates)
         self.state = np.zeros((count, frame_count, kernels.FRAME_FIELDS))
         self._anchor = np.full((count, len(spring_rows)), np.inf)
+        joints = np.array([body.coordinate_names.index(name) for name in self.coordinates], int)
+        self._stops = np.radians(stops).reshape(-1, 2)
+        self._joint_ranges = body.coordinate_ranges[:, joints].T
         self.packed = kernels.FrameArrays(
-            joints=np.array([body.coordinate_names.index(name) for name in self.coordinates], int),
+            joints=joints,
             legs=np.array([SIDES.index(name[-1]) for name in self.coordinates], int),
             straps=np.array(strap_rows, float).reshape(-1, kernels.STRAP_COLUMNS),
             fitted=np.ones((count, frame_count)),
@@ -113,7 +119,14 @@ class Mechanism:
                 table=np.array(spring_rows, float).reshape(-1, kernels.SPRING_COLUMNS),
                 anchor=self._anchor,
             ),
+            locks=kernels.LockArrays(stops=self._stops.copy(), torque=np.zeros((count, frame_count))),
         )
+
+    def close_locks(self, share: float) -> None:
+        """Put each lock's stops this share of the way, from 0 to 1, from the ends of its joint's range to their own."""
+        low, high = self._joint_ranges.T
+        room = np.column_stack([low - self._stops[:, 0].clip(low), high - self._stops[:, 1].clip(max=high)])
+        self.packed.locks.stops[:] = self._stops + (1 - share) * room
 
     def reset(self, ids: np.ndarray) -> None:
         """Start a new episode for the bodies with these indices: no torque, no stretch, and every clutch open."""
@@ -122,7 +135,7 @@ class Mechanism:
         self._anchor[ids] = np.inf
 
     def eased(self, angles: np.ndarray, most_nm: float) -> np.ndarray:
-        """Return angles (body, coordinate) that are moved back until no spring without a clutch gives over so much."""
+        """Return angles (body, coordinate) within the locks, at which no unclutched spring gives over so much."""
         angles, springs = angles.copy(), self.packed.springs
         for joint, row in zip(self.packed.joints[springs.frames], springs.table, strict=True):
             if row[kernels.SPRING_STIFFNESS] and not row[kernels.SPRING_CLUTCHED]:
@@ -130,6 +143,8 @@ class Mechanism:
                 most_stretch = most_nm / row[kernels.SPRING_STIFFNESS]
                 is_resisted = stretch * row[kernels.SPRING_DIRECTION] >= 0
                 angles[:, joint] -= is_resisted * (stretch - stretch.clip(-most_stretch, most_stretch))
+        for joint, (low, high) in zip(self.packed.joints, self.packed.locks.stops, strict=True):
+            angles[:, joint] = angles[:, joint].clip(low, high)
         return angles
 
     def arrays(self) -> Arrays:

@@ -1,4 +1,4 @@
-"""The tables of a device's file: its motors, springs, dampers, straps, sensors and control.
+"""The tables of a device's file: its motors, springs, dampers, locks, straps, sensors and control.
 
 Each class's fields are the keys of its table. The units are the user's: degrees, Nm, kg and seconds. Flexion, adduction
 and dorsiflexion are positive.
@@ -22,6 +22,8 @@ LEGS = {"both": "rl", "right": "r", "left": "l"}
 """The letters of the legs that each side stands for, with the right leg first."""
 STIFFEST = 20
 """The greatest total stiffness of a joint's springs, in Nm a degree. At twice this, a foot rings within one step."""
+UNLOCKED = (-180.0, 180.0)
+"""The stops of a lock that is open, in degrees."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +137,22 @@ class Damper(Passive):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lock(Part):
+    """A lock that holds a joint at one angle, or two stops between which the joint is free."""
+
+    angle: tuple[float, ...] = number(MISSING, *UNLOCKED, unit="degrees")
+    """The angle at which the joint is held, or the least and the greatest that it can reach."""
+
+    def check(self) -> None:
+        """Refuse stops that are out of order, and expand a single `angle` into the least and the greatest."""
+        if len(self.angle) == 1:
+            object.__setattr__(self, "angle", self.angle * 2)
+        if len(self.angle) != 2 or self.angle[0] > self.angle[1]:
+            valid = "one angle in degrees, or [LEAST, GREATEST], such as [0, 180]"
+            raise ExoError(f"lock.angle is {list(self.angle)}, but must be {valid}.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Strap(Part):
     """The straps and soft tissue between the limb and all that the device has at a joint.
 
@@ -155,6 +173,10 @@ class Sensors(Settings):
     """The segments that carry an inertial measurement unit, with `_l` or `_r` for one side."""
     foot_switches: bool = False
     """Whether a switch tells when the foot is on the floor, on each leg that wears the device."""
+    emg: tuple[str, ...] | None = None
+    """The muscles or muscle groups whose activity is measured, with `_l` or `_r` for one side."""
+    moments: tuple[str, ...] | None = None
+    """The joints whose net moment is known, as inverse dynamics gives it, with `_l` or `_r` for one side."""
     delay: float = number(0.025, 0, 0.5, unit="s")
     """How old a reading is when the controller gets it."""
     noise: float = number(0.0, 0, 20, unit="degrees")
@@ -164,6 +186,10 @@ class Sensors(Settings):
         """Refuse a sensor at an unknown place, and spell each side as `_l` or `_r`."""
         if self.encoders is not None:
             self._check_places("encoders", on_legs=tuple(COORDINATES), on_trunk=())
+        if self.moments is not None:
+            self._check_places("moments", on_legs=tuple(COORDINATES), on_trunk=())
+        if self.emg is not None:  # only a body can say which muscles there are
+            object.__setattr__(self, "emg", tuple(map(with_short_side, self.emg)))
         if self.imus is not None:
             self._check_places("imus", on_legs=LIMBS, on_trunk=TRUNK)
 
@@ -177,10 +203,13 @@ class Sensors(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class Control(Settings):
-    """How often the motors are commanded, and the settings of the safety guard between the controller and them."""
+    """How often and how hard the motors are commanded, and the settings of the safety guard that is in between."""
 
     frequency: float = number(40.0, 1, 2000, unit="Hz")
     """How often the controller gives a command."""
+    power: float | None = number(None, 0.001, 3, unit="W/kg")
+    """The mean positive power to which a written controller's torque is scaled, for each kg of the wearer. The legs
+    that have motors share it equally. Unset, the torque is as the controller gives it."""
     torque_rate: float = number(800.0, 10, 100_000, unit="Nm/s")
     """The fastest that the guard lets a learned agent change its torque."""
     range_margin: float = number(2.0, 0.1, 30, unit="degrees")

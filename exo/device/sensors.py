@@ -1,4 +1,4 @@
-"""The readings of a device's encoders, inertial measurement units (IMUs) and foot switches, with delay and noise.
+"""The readings of a device's encoders, inertial measurement units (IMUs), foot switches and sensors of effort.
 
 The compiled physics step writes each sensor's value into a delay line. A controller reads that line at a few ages,
 each of which is a *history frame*: frame 0 holds the newest readings, and the later frames hold older ones.
@@ -10,16 +10,19 @@ from xml.etree import ElementTree
 import numpy as np
 
 from exo.agents import Arrays
-from exo.body.body import SIDES, Body, sideless
+from exo.body.body import GROUP_ACTIONS, GROUPS, SIDES, Body, sideless
 from exo.device.delay import DelayLine
 from exo.device.device import Device
 from exo.device.kernels import SensorArrays
+from exo.errors import unknown
 
 NO_SENSORS = SensorArrays(
     encoders=np.zeros((0, 2), int),
     chains=np.zeros((0, 0), int),
     axes=np.zeros((0, 3)),
     switches=np.zeros(0, int),
+    moments=np.zeros(0, int),
+    electrodes=np.zeros((0, 0)),
     fitted=np.zeros((0, 0)),
 )
 """What the compiled code is given for bodies whose device has no motors, and so nothing to read sensors for."""
@@ -46,7 +49,7 @@ class Channel(NamedTuple):
 
 
 def channels(device: Device) -> list[Channel]:
-    """Return a device's channels, in the order in which the compiled `measure` writes them."""
+    """Return a device's channels, in the order in which the compiled `measure` and `measure_effort` write them."""
     possible = [
         Channel("angle", device.encoders, scale=2, noise_deg=1),
         Channel("speed", device.encoders, scale=0.3, noise_deg=10),
@@ -54,7 +57,36 @@ def channels(device: Device) -> list[Channel]:
     for segment in device.imus:
         possible += _imu_channels(segment)
     possible.append(Channel("contact", device.foot_switches, scale=1, noise_deg=0))
+    possible.append(Channel("moment", device.moments, scale=0.02, noise_deg=0))
+    possible.append(Channel("emg", device.electrodes, scale=5, noise_deg=0))
     return [channel for channel in possible if channel.labels]
+
+
+def electrode_weights(body: Body, device: Device) -> np.ndarray:
+    """Return the share of each of a device's electrodes that each muscle has, of shape (electrode, muscle).
+
+    An electrode on a group reads what a recording's `group.` column holds.
+
+    Raises:
+        ExoError: If an electrode is on no muscle or group of the body.
+    """
+    names = [*GROUPS, *map(str.lower, body.muscle_names)]
+    weights = dict(zip(names, np.vstack([body.group_shares, np.eye(len(body.muscles))]), strict=True))
+    for name in device.electrodes:
+        if name not in weights:
+            raise unknown("muscle or group in sensors.emg:", sideless(name), dict.fromkeys(map(sideless, names)))
+    return np.array([weights[name] for name in device.electrodes]).reshape(-1, len(body.muscles))
+
+
+def electrodes_by_action(body: Body, device: Device) -> dict[tuple[str, int], list[str]]:
+    """Return a device's electrodes by each coordinate that their muscles turn, and the sign of that turn."""
+    groups_of = {muscle.name.lower(): muscle.groups for muscle in body.muscles}
+    electrodes: dict[tuple[str, int], list[str]] = {}
+    for name in device.electrodes:
+        for group in groups_of.get(name, (name,)):
+            joint, sign = GROUP_ACTIONS[sideless(group)]
+            electrodes.setdefault((joint + group[-2:], sign), []).append(name)
+    return electrodes
 
 
 def _imu_channels(segment: str) -> list[Channel]:
@@ -177,6 +209,8 @@ def _pack(body: Body, device: Device, fitted: np.ndarray) -> SensorArrays:
         chains=chains,
         axes=axes / np.linalg.norm(axes, axis=1)[:, None],
         switches=np.array([SIDES.index(name[-1]) for name in device.foot_switches], int),
+        moments=np.array([coordinates.index(name) for name in device.moments], int),
+        electrodes=electrode_weights(body, device),
         fitted=fitted,
     )
 

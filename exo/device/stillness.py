@@ -30,6 +30,8 @@ DRIFT_S = 2.0
 """The time constant with which an anchor follows its signal, in s, so that a slow sway or drift is no movement."""
 SWAY = {"angle": 3.0, "up": 3.0 * DEGREE, "gyroscope": 10.0, "contact": 0.3}
 """How far each kind of signal may stray in a wearer who is still, in its reading's own unit."""
+UNWATCHED = ("speed", "moment", "emg")
+"""The channels that give no signal. An encoder's angle tells whether its joint moves, and effort is no motion."""
 NOISE = {"angle": 1.0, "up": DEGREE, "gyroscope": 10.0, "contact": 0.0}
 """The standard deviation of each kind of reading, in its own unit, for one degree of `sensors.noise`."""
 NOISE_DEVIATIONS = 4.0
@@ -80,7 +82,7 @@ class Stillness:
         sensor_names = [sensor.name for sensor in sensors_of(spec)]
         watched = []
         for channel in channels(device):
-            if channel.name != "speed":  # an encoder's angle already tells whether its joint moves
+            if channel.name not in UNWATCHED:
                 watched += [(channel.name, label) for label in channel.labels]
         if device.control.help_in_standing or not watched:
             no_weights = np.zeros((len(sensor_names), 2))

@@ -126,6 +126,7 @@ class Bodies:
         """Make every walker's impairments as much easier as this curriculum says, from now on."""
         self.curriculum = curriculum
         self.expectation.packed.foresight[...] = curriculum.foresight
+        self.mechanism.close_locks(curriculum.locks)
         self.physics.muscles.ease(curriculum.findings)
         self._set_strength(self.everyone)
 
@@ -163,7 +164,7 @@ class Bodies:
         return np.hstack([qpos[:, :3], orientation, angles])
 
     def _within_range(self, ids: np.ndarray, qpos: np.ndarray) -> np.ndarray:
-        """Return the poses with each joint moved back, so that no spring kicks and no contracture is past its end."""
+        """Return the poses with each joint moved back, so that no spring kicks and nothing is past a stop."""
         qpos = qpos.copy()
         most_nm = MOST_SPRING_AT_START_NM * self.task.body.size.moment
         qpos[:, FIRST_ANGLE:] = self.mechanism.eased(qpos[:, FIRST_ANGLE:], most_nm)

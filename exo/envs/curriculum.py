@@ -21,6 +21,8 @@ class Curriculum:
     """The share of the walker's weight that a harness lifts, beside any that the task has."""
     findings: float = 1.0
     """How much of a patient's spasticity, contractures and prosthesis applies, from 0 to 1."""
+    locks: float = 1.0
+    """How far a device's locks have closed, from 0 at the ends of their joints' ranges to 1."""
     strictness: float = 1.0
     """Multiplies the reward's penalties."""
     hold: float = 1.0
@@ -43,12 +45,14 @@ class Curriculum:
             from_scratch: Whether the walker started from random weights, and so has more help.
         """
         help_left = max(0.0, 1 - progress / recipe.help_until)
+        findings = min(1.0, progress / recipe.findings_until)
         curriculum = cls(
             reserve=recipe.reserve * max(0.0, 1 - progress / recipe.reserve_until) ** recipe.reserve_easing,
             foresight=float(np.interp(progress, recipe.foresight, [1, 0])),
             strength=1 + (walker.early_strength - 1) * help_left,
             support=walker.early_support * help_left,
-            findings=min(1.0, progress / recipe.findings_until),
+            findings=findings,
+            locks=findings,
             hold=_ramp(progress, recipe.hold),
         )
         if not from_scratch:

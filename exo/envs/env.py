@@ -323,7 +323,7 @@ class WalkingEnv:
         progress = max(share, 1.0) if self.adapted else share
         curriculum = Curriculum.at(progress, task.curriculum, task.walker, self.from_scratch)
         if self.knows_gait:
-            curriculum = Curriculum(foresight=curriculum.foresight)
+            curriculum = Curriculum(foresight=curriculum.foresight, locks=curriculum.locks)
         self.bodies.follow(curriculum)
         self.episodes.demands.freedom = curriculum.freedom
         self.command.timing_freedom = curriculum.timing

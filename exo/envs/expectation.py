@@ -4,6 +4,8 @@ It uses only what a person has. One part is memory: what the torque was at this 
 the episode's earlier strides, recalled with an error in timing. The other is surprise: how far the torque that was felt
 a moment ago was from what had been recalled for it. Heel strikes and torques are both felt `FELT_AFTER_S` late.
 
+A lock's torque is not expected. It only answers the wearer's own, so to allow for it would be to push ever harder.
+
 A frame is the part of a device that spans one joint, and a tick is one physics step.
 """
 
@@ -134,7 +136,7 @@ def expect(arrays: ExpectationArrays, frames: FrameArrays, feet: np.ndarray, row
         ticks_since_strike = place + recent.shape[1]  # the leg's clock started only when the strike was felt
         judged_place = max(place + round(ticks_since_strike * arrays.errors[row, side, THIS_STRIDE]), 0)
         recalled = memory[row, frame, judged_place] if judged_place < memory.shape[2] else 0.0
-        true_torque = frames.state[row, frame, TORQUE]
+        true_torque = frames.state[row, frame, TORQUE] - frames.locks.torque[row, frame]
         recent[row, slot, frame, FELT] = true_torque
         recent[row, slot, frame, RECALLED] = recalled
         recent[row, slot, frame, PLACE] = place if strides and place < memory.shape[2] else NOWHERE

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exo.compiled import compiled, inlined, optimise_for_size
-from exo.device.kernels import DAMPING, TORQUE, FrameArrays, SensorArrays, drive, measure, settle
+from exo.device.kernels import DAMPING, TORQUE, FrameArrays, SensorArrays, drive, measure, measure_effort, settle
 from exo.envs.expectation import ExpectationArrays, expect
 from exo.motion.kernels import between, locate
 from exo.sim.kernels import coupling, muscles, skeleton
@@ -134,6 +134,10 @@ class Loop(Struct):
     """(walker, side, 4): each ankle's x, y and z in the world, then the sole's height."""
     muscle_torque: np.ndarray
     """What the muscles delivered at each joint in the last tick."""
+    tissue_torque: np.ndarray
+    """What the passive tissues did."""
+    activation: Strided
+    """(block, muscle, lane): each muscle's activation, in blocks of `WIDTH` walkers."""
     track: Track
     servo: Servo
     pushes: Pushes
@@ -318,6 +322,8 @@ def read_sensors(loop: Loop, row: int, readings: np.ndarray) -> None:
     """Write the true value of each sensor of one walker's device into `readings`. One that is not fitted reads 0."""
     pose = loop.qpos[row], loop.qvel[row], loop.feet[row]
     measure(loop.sensing, loop.frames.state[row], pose, loop.track.slope_deg[row], readings)
+    torques = loop.muscle_torque[row], loop.tissue_torque[row], loop.device_torque[row]
+    measure_effort(loop.sensing, torques, loop.activation[row // WIDTH, :, row % WIDTH], readings)
     for sensor in range(loop.sensing.fitted.shape[1]):
         readings[sensor] *= loop.sensing.fitted[row, sensor]
 

@@ -17,6 +17,7 @@ from exo.envs.commands import MotionCommand
 from exo.envs.randomisation import Episodes
 from exo.envs.senses import Senses
 from exo.envs.teacher import Teacher
+from exo.sim.kernels import layout
 from exo.sim.kernels.lanes import blocks_of
 from exo.sim.kernels.threads import BlockThreads
 
@@ -51,6 +52,8 @@ class Stepper:
             qvel=physics.qvel,
             feet=physics.feet,
             muscle_torque=physics.muscle_torque,
+            tissue_torque=physics.tissue_torque,
+            activation=physics.muscles.packed.state[:, :, layout.ACTIVATION],
             track=command.packed,
             servo=control.packed,
             pushes=episodes.pushes,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from exo.agents import Policy
+from exo.body.body import Body
 from exo.body.presets import preset_files
 from exo.config import Config, parse_pairs
 from exo.config.settings import changed
@@ -17,9 +18,12 @@ from exo.device.controllers.baselines import Feedback, Spline
 from exo.device.controllers.controller import Controller, Parameter, Zero
 from exo.device.controllers.parameters import ControllerParameters
 from exo.device.controllers.policy import ControllerPolicy
+from exo.device.controllers.power import AtPower
 from exo.device.controllers.profile import Profile
+from exo.device.controllers.proportional import Moment, Myoelectric
 from exo.device.device import Device
 from exo.device.parts import COORDINATES, Motor
+from exo.device.sensors import electrodes_by_action
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError, check_range, unknown
 from exo.files import asset_folder
@@ -29,7 +33,14 @@ from exo.setup.external import ExternalPolicy, is_onnx
 from exo.setup.policies import Policies, bundle_path
 from exo.user_code import blaming, check_named, is_code, load_code, permit, short_name
 
-BUILT_IN = {"zero": Zero, "profile": Profile, "spline": Spline, "feedback": Feedback}
+BUILT_IN = {
+    "zero": Zero,
+    "profile": Profile,
+    "spline": Spline,
+    "feedback": Feedback,
+    "moment": Moment,
+    "emg": Myoelectric,
+}
 EVERY_MOTOR = Device(motor=tuple(Motor(joint=joint, torque=(40,)) for joint in COORDINATES))  # type: ignore[arg-type]
 """A device with a motor at every joint, on which a controller declares every parameter that it can have."""
 
@@ -41,14 +52,18 @@ def fixed_controller(config: Config, condition: str, env: WalkingEnv) -> Policy 
         return None
     if condition == "zero_torque":
         config = replace(config, controller="zero", controller_parameters=(), frozen_walker=False)
-    elif condition != "assisted" or config.controller == "learned":
+    elif condition != "assisted":
+        return None
+    elif device.control.power and not _class_of(config.controller):
+        raise ExoError(f"control.power scales a written controller, such as profile, and {config.controller} is none.")
+    elif config.controller == "learned":
         return None
     if is_agent(config.controller):
         return _load_agent(Path(config.controller)).actor("exo", env)
     if not _class_of(config.controller):
         return ExternalPolicy(config.controller, "exo", env)
     values = parameter_values(config, device)
-    policy = ControllerPolicy(build(config, device), values, env.spec("exo"), env.bodies.masses)
+    policy = ControllerPolicy(build(config, device, env.task.body), values, env.spec("exo"), env.bodies.masses)
     policy.act(env.observe("exo")[0])  # a mistake in it shows before any work starts
     policy.reset(env.bodies.everyone)
     return policy
@@ -118,8 +133,17 @@ def is_agent(name: str) -> bool:
     return name.endswith(".safetensors")
 
 
-def build(config: Config, device: Device) -> Controller:
-    """Return an instance of the settings' controller, which must be a class, for this device."""
+def build(config: Config, device: Device, body: Body) -> Controller:
+    """Return the settings' controller, which must be a class, ready to command this device on this body."""
+    controller = _instance(config, device)
+    controller.electrodes = electrodes_by_action(body, device)
+    if device.control.power and config.controller != "zero":
+        return AtPower(controller, device.control.power)
+    return controller
+
+
+def _instance(config: Config, device: Device) -> Controller:
+    """Return an instance of the settings' controller that knows the device's motors."""
     controller_class, timestep = _class_of(config.controller), config.walker.timestep
     assert controller_class
     period_s = max(1, round(1 / device.control.frequency / timestep)) * timestep
@@ -134,7 +158,7 @@ def declared_parameters(config: Config, device: Device) -> dict[str, Parameter]:
     """Return the parameters that the settings' controller has on this device, by name."""
     if not (_class_of(config.controller) and device.motors):
         return {}
-    controller = build(config, device)
+    controller = _instance(config, device)
     with blaming("The controller"):
         declared = dict(controller.parameters())
         if not all(isinstance(name, str) and isinstance(value, Parameter) for name, value in declared.items()):

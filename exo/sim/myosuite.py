@@ -107,6 +107,7 @@ class MyoSuite:
         self.qvel = np.zeros((count, ROOT_DOFS + joint_count))
         self.feet = np.zeros((count, 2, FOOT_COLUMNS))
         self.muscle_torque = np.zeros((count, joint_count))
+        self.tissue_torque = np.zeros((count, joint_count))  # MyoLeg has none
         self.device_damping = np.zeros((count, joint_count))
         self._passive_torque = np.zeros((count, joint_count))
         self._acceleration = np.zeros((count, joint_count))

@@ -70,6 +70,8 @@ class Physics(Protocol):
     """The bodies' muscles, on which the caller sets any impairments."""
     muscle_torque: np.ndarray
     """(body, joint): the moments that the muscles delivered in the last step, in Nm."""
+    tissue_torque: np.ndarray
+    """(body, joint): those of the passive tissues that are no part of a muscle, in Nm."""
     device_damping: np.ndarray
     """(body, joint), for the caller to write: how many Nm the device's torque falls for each rad/s gained in a step."""
     body_mass: float

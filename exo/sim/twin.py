@@ -11,7 +11,6 @@ from exo.body.body import Body
 from exo.body.skeleton import LOCKED_ARMATURE
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
-from exo.sim.kernels import layout
 from exo.sim.kernels.columns import ROOT_DOFS, ROOT_QPOS, SOLE_HEIGHT
 from exo.sim.kernels.coupling import Coupling, TwinArrays, deliver_all, pull_all
 from exo.sim.load_sensors import add_load_sensors, limit_torque
@@ -46,6 +45,7 @@ class Twin:
         self.body_mass = float(model.body_mass.sum())
         self.muscles = Muscles(body, count, settings.timestep, settings.volume_weight)
         self.muscle_torque = np.zeros((count, len(body.coordinates)))
+        self.tissue_torque = np.zeros((count, len(body.coordinates)))
         self.device_damping = np.zeros((count, len(body.coordinates)))
         self._mid_range = model.jnt_range[1:].mean(1)
         self._stature = np.ones(count)
@@ -74,7 +74,7 @@ class Twin:
             rigid_armature=skeletons.rigid_armature,
             speed_change=np.zeros((count, len(body.coordinates))),
             delivered=self.muscle_torque,
-            tissue_torque=np.zeros((count, len(body.tissues))),
+            tissue_torque=self.tissue_torque,
             device_damping=self.device_damping,
         )
         self.packed: TwinArrays | None = None
@@ -97,6 +97,7 @@ class Twin:
         """Start these bodies afresh in this state. A grounded one is moved up or down until the floor bears it."""
         self.muscles.reset(ids)
         self.muscle_torque[ids] = 0
+        self.tissue_torque[ids] = 0
         self._skeletons.applied[ids] = 0
         is_free = self.model.dof_armature < LOCKED_ARMATURE  # a locked degree of freedom would never lose its speed
         self._skeletons.place(ids, qpos, qvel * is_free)
@@ -118,16 +119,10 @@ class Twin:
         assert isinstance(skeletons, MujocoSkeletons)
         acceleration = self._coupling.speed_change / self.muscles.timestep
         of_limits = limit_torque(skeletons.sensors["limit"], self._mid_range, self.qpos[:, ROOT_QPOS:])
-        passive_torque = of_limits + skeletons.passive[:, ROOT_DOFS:]
+        passive_torque = of_limits + skeletons.passive[:, ROOT_DOFS:] + self.tissue_torque
         # The body's own armature is no segment's inertia, so the moment that it takes counts as passive.
         body_armature = skeletons.rigid_armature[:, ROOT_DOFS:] - self._device_armature
         passive_torque -= body_armature * acceleration
-
-        first_joints, second_joints = self.muscles.anatomy.tissue_joints.T
-        tissue_torque = self._coupling.tissue_torque
-        at_second_joints = tissue_torque * self.muscles.tissues[..., layout.TISSUE_RATIO]
-        np.add.at(passive_torque.T, first_joints, tissue_torque.T)
-        np.add.at(passive_torque.T, second_joints, at_second_joints.T)
 
         ground_force, ground_moment = skeletons.sensors.ground_wrench()
         return Loads(ground_force, ground_moment, self.feet[..., :3].copy(), passive_torque, acceleration)

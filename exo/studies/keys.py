@@ -105,6 +105,8 @@ def _device_of(setup: Setup, condition: str) -> dict[str, Any] | None:
         return None
     device = as_table(setup.device if condition == "assisted" else setup.device.switched_off())
     device.pop("description", None)
+    if not device["lock"]:  # a part that it lacks does not count
+        del device["lock"]
     if condition == "zero_torque":
         del device["sensors"], device["control"]
         for motor in device["motor"]:

@@ -1,4 +1,4 @@
-"""Springs, clutches, dampers, straps, drives, placed masses and sensors, against arithmetic and MuJoCo."""
+"""Springs, clutches, dampers, locks, straps, drives, placed masses and sensors, against arithmetic and MuJoCo."""
 
 from dataclasses import replace
 
@@ -84,6 +84,18 @@ def test_a_clutch_takes_up_slack_as_far_as_its_rest(task):
     for rest, stretch in ((10, 30), (-20, 35)):
         spring = ON_KNEE | {"stiffness": 1, "rest": rest, "resists": "positive", "engaged": "stance"}
         assert moved(task, angles, spring=spring)[frame.TORQUE, -1] == pytest.approx(-stretch)
+
+
+@pytest.mark.parametrize(("angle", "torques"), [(20, [1000, 0, -50, -1050]), ([15, 30], [500, 0, 0, -50])])
+def test_a_lock_gives_by_a_degree_for_100_nm_and_is_free_between_its_stops(task, angle, torques):
+    found = [moved(task, np.full(3, held), lock=ON_KNEE | {"angle": angle}) for held in (10, 20, 20.5, 30.5)]
+    assert [rows[frame.TORQUE, -1] for rows in found] == pytest.approx(torques)
+
+
+def test_a_lock_holds_the_joint_itself_while_a_spring_beside_it_acts_through_its_strap(task):
+    strap, spring = ON_KNEE | {"stiffness": 6, "damping": 0.01}, ON_KNEE | {"stiffness": 3}
+    rows = moved(task, np.full(100, 10.0), spring=spring, strap=strap, lock=ON_KNEE | {"angle": [0, 9.5]})
+    assert rows[frame.TORQUE, -1] == pytest.approx(-20 - 50)
 
 
 @pytest.mark.parametrize(("resists", "torques"), [("both", [-10, 10]), ("positive", [-10, 0]), ("negative", [0, 10])])

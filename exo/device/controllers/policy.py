@@ -36,7 +36,10 @@ class ControllerPolicy(Policy):
         count = len(masses())
         self.controller = controller
         self.values = {name: np.full(count, value, float) for name, value in values.items()}
-        self._sensors = sensors_of(spec)
+        sensors = sensors_of(spec)
+        self._names = [sensor.name for sensor in sensors]
+        self._columns = [sensor.column for sensor in sensors]
+        self._scales = np.array([sensor.scale for sensor in sensors])[:, None]
         self._action_scale = spec.action_scale
         self._masses = masses
         with blaming("The controller"):
@@ -46,8 +49,7 @@ class ControllerPolicy(Policy):
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """Return the action, of shape (body, motor), for an observation of shape (body, input)."""
-        columns = observation.T.astype(float)
-        readings = Readings({sensor.name: columns[sensor.column] / sensor.scale for sensor in self._sensors})
+        readings = Readings(zip(self._names, observation.T[self._columns] / self._scales, strict=True))
         readings["time"] = self._command_count * self.controller.period
         self._command_count += 1
         self.controller.body_mass = self._masses()

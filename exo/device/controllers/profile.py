@@ -9,19 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from exo.agents import Arrays
-from exo.body.body import SIDES, sideless
+from exo.body.body import sideless
+from exo.compiled import compiled
 from exo.device.controllers.controller import Controller, Parameter
-from exo.device.controllers.phase import LONGEST_STRIDE_S, SHORTEST_STRIDE_S
-from exo.errors import ExoError
+from exo.device.controllers.directions import DIRECTIONS, possible_directions
+from exo.device.controllers.stride_clock import advance_clock, clock_memory
 
 
 class Burst(NamedTuple):
-    """A burst of torque in one direction at one joint, with the defaults of its four parameters."""
+    """The defaults of the four parameters of a burst of torque."""
 
-    joint: str
-    """The coordinate that it acts on, without its side."""
-    sign: int
-    """The sign of its torque."""
     peak: float
     """Its greatest torque, in Nm for each kg of the wearer's mass."""
     peak_time: float
@@ -33,25 +30,17 @@ class Burst(NamedTuple):
 
 
 BURSTS = {
-    "hip_extension": Burst("hip_flexion", -1, peak=0.404, peak_time=10.2, rise=16.4, fall=21.6),
-    "hip_flexion": Burst("hip_flexion", 1, peak=0.286, peak_time=65.9, rise=32.5, fall=24.7),
-    "hip_abduction": Burst("hip_adduction", -1, peak=0.0, peak_time=30.0, rise=25.0, fall=25.0),
-    "hip_adduction": Burst("hip_adduction", 1, peak=0.0, peak_time=80.0, rise=15.0, fall=15.0),
-    "knee_extension": Burst("knee_angle", -1, peak=0.0, peak_time=15.0, rise=12.0, fall=15.0),
-    "knee_flexion": Burst("knee_angle", 1, peak=0.279, peak_time=59.0, rise=21.4, fall=9.5),
-    "plantarflexion": Burst("ankle_angle", -1, peak=0.54, peak_time=52.9, rise=26.2, fall=9.8),
-    "dorsiflexion": Burst("ankle_angle", 1, peak=0.0, peak_time=80.0, rise=15.0, fall=20.0),
+    "hip_extension": Burst(peak=0.404, peak_time=10.2, rise=16.4, fall=21.6),
+    "hip_flexion": Burst(peak=0.286, peak_time=65.9, rise=32.5, fall=24.7),
+    "hip_abduction": Burst(peak=0.0, peak_time=30.0, rise=25.0, fall=25.0),
+    "hip_adduction": Burst(peak=0.0, peak_time=80.0, rise=15.0, fall=15.0),
+    "knee_extension": Burst(peak=0.0, peak_time=15.0, rise=12.0, fall=15.0),
+    "knee_flexion": Burst(peak=0.279, peak_time=59.0, rise=21.4, fall=9.5),
+    "plantarflexion": Burst(peak=0.54, peak_time=52.9, rise=26.2, fall=9.8),
+    "dorsiflexion": Burst(peak=0.0, peak_time=80.0, rise=15.0, fall=20.0),
 }
-"""Every burst, by name. The defaults at the hip and knee are from Franks et al. (2021), and plantarflexion is the
-generic profile of Poggensee and Collins (2021). Those with a peak of 0 are off unless they are set."""
-FIRST_STRIDE_S = 1.15
-"""The length of stride that is assumed until one has been timed, in s."""
-SHORTEST_SWING_S = 0.15
-"""A foot that lands after fewer seconds than this in the air has only bounced."""
-EARLIEST_STRIKE = 0.5
-"""A foot that lands sooner than this many strides after heel strike has only scuffed the floor."""
-LATEST_STRIKE = 1.25
-"""A leg that goes this many strides without a heel strike has stopped stepping."""
+"""Every burst, by its direction. The defaults at the hip and knee are from Franks et al. (2021), and plantarflexion is
+the generic profile of Poggensee and Collins (2021). Those with a peak of 0 are off unless they are set."""
 
 
 class Profile(Controller):
@@ -63,12 +52,12 @@ class Profile(Controller):
     def parameters(self) -> dict[str, Parameter]:
         """Return the parameters of each burst that the motors can give, and of a knee's spring and damper."""
         parameters = {}
-        for name, burst in BURSTS.items():
-            if self._can_give(burst):
-                parameters[f"{name}.peak"] = Parameter(burst.peak, 0, 3, step=0.1)
-                parameters[f"{name}.peak_time"] = _time_parameter(burst.peak_time)
-                parameters[f"{name}.rise"] = Parameter(burst.rise, 1, 60, step=4)
-                parameters[f"{name}.fall"] = Parameter(burst.fall, 1, 40, step=3)
+        for name in possible_directions(self):
+            burst = BURSTS[name]
+            parameters[f"{name}.peak"] = Parameter(burst.peak, 0, 3, step=0.1)
+            parameters[f"{name}.peak_time"] = _time_parameter(burst.peak_time)
+            parameters[f"{name}.rise"] = Parameter(burst.rise, 1, 60, step=4)
+            parameters[f"{name}.fall"] = Parameter(burst.fall, 1, 40, step=3)
         if any(sideless(motor) == "knee_angle" for motor in self.motors):
             parameters["knee_spring.stiffness"] = Parameter(0, 0, 0.1, step=0.003)  # Nm/kg a degree of flexion
             parameters["knee_spring.on"] = _time_parameter(2.6)
@@ -79,21 +68,16 @@ class Profile(Controller):
         return parameters
 
     def memory(self) -> dict[str, float]:
-        """Return each leg's clock, in s: the time since heel strike, the stride's length, and the time in the air."""
-        memory = {}
-        for leg in SIDES:
-            memory[f"since_strike_{leg}"] = np.inf
-            memory[f"stride_{leg}"] = FIRST_STRIDE_S
-            memory[f"up_for_{leg}"] = 0.0
-        return memory
+        """Return the first state of each leg's clock."""
+        return clock_memory()
 
     def torques(self, sensors: Arrays, parameters: Arrays, memory: Arrays) -> Arrays:
         """Move each leg's clock on, and return each motor's torque at that point of the stride, in Nm."""
         legs = dict.fromkeys(motor[-1] for motor in self.motors)
-        clocks = {leg: self._advance_clock(leg, sensors, memory) for leg in legs}
+        clocks = {leg: advance_clock(leg, sensors, memory, self.period, self.latency) for leg in legs}
         torques = {}
         for motor in self.motors:
-            percent, is_stepping = clocks[motor[-1]]
+            percent, is_stepping, _ = clocks[motor[-1]]
             torque = self._sum_bursts(sideless(motor), percent, parameters)
             if sideless(motor) == "knee_angle":
                 # Each is skipped while it is off, so that a device needs no encoder at the knee for the bursts alone.
@@ -107,65 +91,32 @@ class Profile(Controller):
             torques[motor] = torque * is_stepping
         return torques
 
-    def _can_give(self, burst: Burst) -> bool:
-        """Return whether some motor is at the burst's joint, and can push in its direction."""
-        for motor in self.motors:
-            least, greatest = self.limits[motor]
-            limit = greatest if burst.sign > 0 else least
-            if sideless(motor) == burst.joint and limit != 0:
-                return True
-        return False
-
     def _sum_bursts(self, joint: str, percent: np.ndarray, parameters: Arrays) -> np.ndarray:
         """Return the total torque of a joint's bursts at this per cent of the stride, in Nm, of shape (body,)."""
         torque = np.zeros(len(self.body_mass))
-        for name, burst in BURSTS.items():
+        for name, direction in DIRECTIONS.items():
             peak = parameters.get(f"{name}.peak")
-            if burst.joint != joint or peak is None or not peak.any():
+            if direction.joint != joint or peak is None or not peak.any():
                 continue
             shape = burst_shape(
                 percent, parameters[f"{name}.peak_time"], parameters[f"{name}.rise"], parameters[f"{name}.fall"]
             )
-            torque += burst.sign * peak * self.body_mass * shape
+            torque += direction.sign * peak * self.body_mass * shape
         return torque
 
-    def _advance_clock(self, leg: str, sensors: Arrays, memory: Arrays) -> tuple[np.ndarray, np.ndarray]:
-        """Move a leg's clock in `memory` on by one command.
 
-        Returns:
-            The per cent of its stride that the leg will be at when this command takes effect, and whether it is
-            stepping. Each has the shape (body,).
-        """
-        if f"contact.foot_{leg}" not in sensors:
-            advice = "Give it some: --exo.changes sensors.foot_switches=true"
-            raise ExoError(f"profile is timed from foot switches, and this device has none. {advice}")
-        on_floor = sensors[f"contact.foot_{leg}"] > 0.5
-        stride = memory[f"stride_{leg}"]
-        time_in_air = memory[f"up_for_{leg}"]
-        since_strike = memory[f"since_strike_{leg}"] + self.period
-
-        strikes = on_floor & (time_in_air >= SHORTEST_SWING_S) & (since_strike > EARLIEST_STRIKE * stride)
-        ends_a_stride = strikes & (since_strike < LONGEST_STRIDE_S)
-        stride = np.where(ends_a_stride, (stride + since_strike) / 2, stride).clip(SHORTEST_STRIDE_S, LONGEST_STRIDE_S)
-        since_strike = np.where(strikes, 0, since_strike)
-        memory[f"since_strike_{leg}"] = since_strike
-        memory[f"stride_{leg}"] = stride
-        memory[f"up_for_{leg}"] = np.where(on_floor, 0, time_in_air + self.period)
-
-        # On average, a switch closes half a period before it is read, and a command acts half a period after it is set.
-        strides = (since_strike + self.latency + self.period) / stride
-        percent = 100 * np.minimum(strides, LATEST_STRIKE) % 100
-        return percent, strides < LATEST_STRIKE
-
-
+@compiled
 def burst_shape(percent: np.ndarray, peak_time: np.ndarray, rise: np.ndarray, fall: np.ndarray) -> np.ndarray:
     """Return the height of a burst, from 0 to 1. All the arguments are in per cent of the stride.
 
     The burst is two cubics, one up and one down, which are level at each end. It may reach across heel strike.
     """
-    after_peak = (percent - peak_time + rise) % 100 - rise
-    ramp = np.maximum(1 - np.abs(after_peak) / np.where(after_peak < 0, rise, fall), 0)
-    return ramp * ramp * (3 - 2 * ramp)
+    height = np.empty(len(percent))
+    for body in range(len(percent)):
+        after_peak = (percent[body] - peak_time[body] + rise[body]) % 100 - rise[body]
+        ramp = max(1 - abs(after_peak) / (rise[body] if after_peak < 0 else fall[body]), 0)
+        height[body] = ramp * ramp * (3 - 2 * ramp)
+    return height
 
 
 def _time_parameter(default: float) -> Parameter:

@@ -36,6 +36,8 @@ KINDS = {
         "deg/s", DEGREE, "its segment's spin about its own forward (roll), left (pitch) or up (yaw) axis"
     ),
     "contact": ReadingKind("1", 1.0, "foot switch: 1 on the floor, and 0 off it"),
+    "moment": ReadingKind("Nm", 1.0, "the joint's net moment: that of muscles, passive tissue and devices together"),
+    "emg": ReadingKind("1", 1.0, "the activation of a muscle or a group, from 0 to 1"),
     "last_command": ReadingKind("Nm", 1.0, "the previous command; 0 at the start"),
 }
 """The kinds of reading that a device gives."""

@@ -51,7 +51,7 @@ class Coupling(Struct):
     delivered: np.ndarray
     """(body, joint): the moments that the muscles gave in the last step, in Nm."""
     tissue_torque: np.ndarray
-    """(body, tissue): each passive tissue's moment about its first joint, in Nm."""
+    """(body, joint): the moments that the passive tissues gave in the last step, in Nm."""
     device_damping: np.ndarray
     """(body, joint): how much the device's torque falls for each rad/s that a joint gains, in Nm s/rad."""
 
@@ -86,21 +86,23 @@ def pull(muscles: MuscleArrays, coupling: Coupling, block: int, inputs: tuple, s
     for body in bodies_of(block * WIDTH, min((block + 1) * WIDTH, len(wanted))):
         for axis in range(pelvis_force.shape[1]):
             coupling.applied[body, axis] = pelvis_force[body, axis]
+        _find_tissue_moments(muscles, coupling, body)
         for joint in range(wanted.shape[1]):
             dof = ROOT_DOFS + joint
-            coupling.applied[body, dof] = muscles.torque[body, joint] + device_torque[body, joint]
+            driving_torque = muscles.torque[body, joint] + device_torque[body, joint]
+            coupling.applied[body, dof] = driving_torque + coupling.tissue_torque[body, joint]
             damping = muscles.damping[body, joint] + coupling.device_damping[body, joint]
             coupling.armature[body, dof] = coupling.rigid_armature[body, dof] + muscles.timestep * damping
             coupling.speed_change[body, joint] = -coupling.qvel[body, dof]
-        _add_tissue_moments(muscles, coupling, body)
 
 
 @inlined
-def _add_tissue_moments(muscles: MuscleArrays, coupling: Coupling, body: int) -> None:
-    """Add the moments of one body's ligaments, contractures and prostheses to the forces on its joints."""
+def _find_tissue_moments(muscles: MuscleArrays, coupling: Coupling, body: int) -> None:
+    """Set one body's `tissue_torque` to the moments of its ligaments, contractures and prostheses."""
     tissues = muscles.tissues
     tissue_joints = muscles.anatomy.tissue_joints
-    torque = coupling.tissue_torque
+    for joint in range(coupling.tissue_torque.shape[1]):
+        coupling.tissue_torque[body, joint] = 0
     for tissue in range(len(tissue_joints)):
         joint = tissue_joints[tissue, 0]
         second_joint = tissue_joints[tissue, 1]
@@ -110,9 +112,9 @@ def _add_tissue_moments(muscles: MuscleArrays, coupling: Coupling, body: int) ->
         moment = tissues[body, tissue, layout.TISSUE_MOMENT]
         cap = MAX_TISSUE_GROWTH * max(abs(moment), 1.0)
         exponential_part = min(max(moment * np.exp(tissues[body, tissue, layout.TISSUE_RATE] * angle), -cap), cap)
-        torque[body, tissue] = exponential_part - tissues[body, tissue, layout.TISSUE_STIFFNESS] * angle
-        coupling.applied[body, ROOT_DOFS + joint] += torque[body, tissue]
-        coupling.applied[body, ROOT_DOFS + second_joint] += ratio * torque[body, tissue]
+        torque = exponential_part - tissues[body, tissue, layout.TISSUE_STIFFNESS] * angle
+        coupling.tissue_torque[body, joint] += torque
+        coupling.tissue_torque[body, second_joint] += ratio * torque
 
 
 @inlined

@@ -67,7 +67,7 @@ def taught(setup: Setup, healthy: Policies) -> tuple[ControllerParameters, int]:
         count = len(candidates)
         values = dict(zip(parameters, np.repeat(candidates, EPISODES, 0).T, strict=True))
         masses = np.tile(env.bodies.masses(), count)
-        policy = ControllerPolicy(build(config, setup.device), values, spec, lambda: masses)
+        policy = ControllerPolicy(build(config, setup.device, setup.model.body), values, spec, lambda: masses)
         actions = np.array([policy.act(np.tile(readings, (count, 1))) for readings in teacher.observations])
         by_candidate = actions.reshape(len(teacher.observations), count, EPISODES, -1).swapaxes(0, 1)
         return (by_candidate - teacher.actions)[:, teacher.upright].reshape(count, -1)

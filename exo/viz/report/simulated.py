@@ -228,7 +228,7 @@ def _device_parts(metadata: Mapping[str, Any]) -> list[str]:
     if motor_coordinates:
         phrases.append(f"motors of {metadata['max_torque']:.3g} Nm at {_joints_in_words(motor_coordinates)}")
     device = metadata.get("device") or {}
-    for kind in ("spring", "damper"):
+    for kind in ("spring", "damper", "lock"):
         joints = [part["joint"] for part in device.get(kind, ())]
         if not joints:
             continue

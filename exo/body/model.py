@@ -100,8 +100,13 @@ class Model:
     @property
     def impaired(self) -> bool:
         """Whether it has an impairment or a trait, or is a population. More strength than usual is no impairment."""
+        return self.has_impairment or bool(self.traits or self.population)
+
+    @property
+    def has_impairment(self) -> bool:
+        """Whether any muscle is weak, slow or short, or an exam has findings. Another mass or a load is none."""
         affected = (self.knobs["f0"] < 1) | (self.knobs["activation_time"] > 1) | (self.knobs["shortening"] > 0)
-        return bool(affected.any() or self.traits or self.population or self.findings)
+        return bool(affected.any() or self.findings)
 
     @property
     def digest(self) -> str:

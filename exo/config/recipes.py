@@ -4,6 +4,8 @@ A recipe's keys are settings of `Config`. It holds only those in which it differ
 unless it names another. One that names its `reward` has all that reward's weights, and takes none from its base.
 """
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -27,6 +29,8 @@ LISTS = ("reward_weights", "walker.gains")
 """The recipe's settings that are lists of NAME=VALUE entries, and are written as tables."""
 KEYS = (*recipe_keys(Config()), *LISTS)
 """The dotted name of every setting that a recipe holds."""
+OF_THE_TASK = ("task.variety", "walker.episode_seconds")
+"""Those that say which episodes are practised, and that a treadmill experiment therefore sets for itself."""
 RECIPES_OF_REWARDS = {
     "natural": "walk",
     "default": "imitate",
@@ -71,6 +75,14 @@ class Recipe:
             return self
         of_rigid = load_recipe(RIGID_RECIPE).settings
         return replace(self, settings={**self.settings, **{key: of_rigid[key] for key in OF_THE_RIGID_BODY}})
+
+
+def recipe_digest(config: Config) -> str:
+    """Return a short hash of how whole settings train a walker: of their recipe's `KEYS`, but for `OF_THE_TASK`."""
+    settings = flattened(config) | {"reward_weights": config.weights, "walker.gains": config.walker.gains_by_joint}
+    settings["budget.condition"] = config.samples or config.budget.condition
+    described = json.dumps({key: settings[key] for key in KEYS if key not in OF_THE_TASK}, sort_keys=True)
+    return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
 def shipped_recipes() -> dict[str, Path]:

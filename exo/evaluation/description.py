@@ -10,6 +10,7 @@ import numpy as np
 
 from exo.body.cohort import Cohort, unreached
 from exo.body.patients import Patient
+from exo.config.recipes import recipe_digest
 from exo.config.settings import as_table
 from exo.envs.env import WalkingEnv
 from exo.envs.task import Task
@@ -46,6 +47,7 @@ def _of_policies(trained: Trained, condition: str, env: WalkingEnv) -> dict[str,
     metadata = {
         "condition": condition,
         "recipe": config.recipe,
+        "recipe_hash": recipe_digest(config),
         "samples": policies.samples,
         "training_seed": config.seed,
         "healthy_walker": policies.settings.get("healthy_walker", policies.digest if condition == "healthy" else ""),
@@ -68,6 +70,7 @@ def _of_person(trained: Trained, condition: str, env: WalkingEnv, patients: Pati
     return {
         "model": setup.model.name,
         "description": setup.model.description,
+        "wearer": setup.wearer,
         "model_hash": model.digest,
         "body_hash": model.body.unscaled_digest,
         "energy_model": energy_model,
@@ -99,6 +102,7 @@ def _of_worn(task: Task) -> dict[str, Any]:
     return {
         "device": as_table(device) if device else None,
         "device_masses": device.masses if device else {},
+        "exo_joints": device.joints if device else [],
         "exo_coordinates": device.coordinates if device else [],
         "motors": motors,
         "max_torque": device.max_torque if device else 0.0,

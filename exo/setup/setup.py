@@ -171,6 +171,13 @@ class Setup:
         return ["healthy", "unassisted"] if self.differs_from_healthy else ["healthy"]
 
     @property
+    def wearer(self) -> str:
+        """Who would wear a device: a `patient`, or someone `healthy`, who may carry a load."""
+        model = self.model
+        is_patient = model.has_impairment or model.population or model.wears or model.support or self.reference.control
+        return "patient" if is_patient else "healthy"
+
+    @property
     def differs_from_healthy(self) -> bool:
         """Whether the model has an impairment, an orthosis, a support or a gait of its own. `healthy` has none."""
         return self.model.impaired or bool(self.model.wears or self.model.support or self.reference.control)

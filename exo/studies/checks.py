@@ -12,7 +12,7 @@ The table of checks has a row a check, with these columns:
 - `by_umberger`: for energy, the value by that model.
 - `upright`: the least share of episodes with no fall. `speed_m_s` and `samples` are the case's.
 - `device_positive_w`, and if the device does net work, the `joules_saved_a_joule` of that power.
-- `role`, `people`, `people_sd`, `source`, `fixed`, `first_error`, and the likely `cause` of a miss: from the file.
+- `role`, `people`, `people_sd`, `source`, `first_error`, and the likely `cause` of a miss: from the file.
 """
 
 from collections.abc import Mapping, Sequence
@@ -92,7 +92,9 @@ def with_short_units(checks: pd.DataFrame) -> pd.DataFrame:
 def estimate(target: Target, measure: Measure, walks: Walks) -> Estimate:
     """Return the figure of one of a part's `single_targets`, by this measure."""
     side, control_side = target.side, target.against_side or target.side
-    if target.combine:
+    if target.per:
+        levels = np.array([[_slope(target, measure, of_seed), np.nan] for of_seed in _by_seed(walks)])
+    elif target.combine:
         levels = np.array([[_combined(target, measure, target.case, side, walks), np.nan]])
         if target.controls:
             levels[0, 1] = _combined(target, measure, target.controls, control_side, walks)
@@ -146,6 +148,16 @@ def _combined(target: Target, measure: Measure, cases: Sequence[str], side: str,
     setup = _walks_of(cases[int(levels.argmin())], walks)[0].setup
     assert setup
     return float(np.mean(setup.config.task.speeds or setup.reference.speed))
+
+
+def _slope(target: Target, measure: Measure, walks: Walks) -> float:
+    """Return the slope of the least-squares line through the cases' levels, against their levels of `target.per`."""
+    x, y = (
+        pd.Series([_mean_level(of, case, target.side, walks) for case in target.case])
+        for of in (MEASURES[target.per], measure)
+    )
+    x, y = x - x.mean(skipna=False), y - y.mean(skipna=False)
+    return float(x @ y / (x @ x or np.nan))
 
 
 def _walks_of(name: str, walks: Walks, case: str = "") -> Sequence[Walk]:
@@ -208,7 +220,6 @@ def _check(part: Part, target: Target, walks: Walks) -> dict[str, Any]:
         "people": target.people,
         "people_sd": target.sd,
         "source": target.source,
-        "fixed": target.fixed,
         "first_error": target.first_error,
         "cause": cause if met is False else "",
     }

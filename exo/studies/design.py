@@ -196,7 +196,7 @@ def _cells_of(part: Part, case: Case, code: NamedCode, defaults: Mapping[str, An
     needs_recording = any(
         case.name in (*target.case, *target.controls, target.beside)
         for target in part.single_targets
-        if any(measure.needs_recording for measure in target.measures)
+        if target.needs_recording
     )
     keeps_former_body = defaults.get("body") == "former" and not part.run
     defaults = {name: value for name, value in defaults.items() if name != "body"}  # it is not for a rigid walker

@@ -17,7 +17,7 @@ from exo.config.settings import Settings, built, number
 from exo.config.tables import is_device_file
 from exo.errors import ExoError, reworded, unknown
 from exo.files import asset_folder, check_format, read_toml
-from exo.recording.migrations.experiments import upgraded_experiment
+from exo.recording.migrations.experiments import upgraded_experiment, without_fixed_set
 from exo.studies.keys import MACHINE
 from exo.studies.targets import Target
 
@@ -122,6 +122,8 @@ class Part(Settings):
     people: People = field(default_factory=People)
     role: Literal["calibration", "prediction"] = "prediction"
     """Whether people's figures shaped the body, or test it."""
+    scored: Literal["size", "order"] = "size"
+    """What counts of its changes in energy. It is only their order if the size of the device's help is not known."""
     departures: tuple[str, ...] = ()
     """How the simulation's set-up differs from the experiment's."""
     cause: str = ""
@@ -156,7 +158,8 @@ class Part(Settings):
         """The targets with their cases and controls filled in, as one for each check."""
         singles = []
         for target in self.targets:
-            target = replace(target, against=(self.control,) if target.against is None else target.against)
+            if target.against is None:
+                target = replace(target, against=() if target.per else (self.control,))
             others = [case.name for case in self.cases if case.name not in (*target.controls, target.beside)]
             names = target.case or tuple(others)
             groups = [names] if target.combine else [(name,) for name in names]
@@ -263,6 +266,7 @@ def load_study(name: str, folder: str = "studies") -> Study:
     table = read_toml(path)
     check_format(path, table.pop("format", FORMAT), FORMAT)
     with reworded(ExoError, str(path)):
+        table = without_fixed_set(table)
         if "paper" in table:
             table = _merged(EXPERIMENT, _with_paths(upgraded_experiment(table), path.parent))
         parts = {}
@@ -281,7 +285,7 @@ def load_experiments(names: Sequence[str]) -> Study:
     for name in dict.fromkeys(names or shipped("experiments")):
         study = load_study(name, "experiments")
         part = study.parts.get("")
-        if not part or not part.paper or all(target.people is None for target in part.targets):
+        if not part or not part.paper or not any(target.source for target in part.targets):
             raise ExoError(
                 f"{name} is not an experiment, which has a paper, a target with people's figure and no parts."
             )

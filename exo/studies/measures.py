@@ -97,6 +97,12 @@ def _clinical_sign(name: str, walk: Walk) -> dict[str, float]:
     return _by_side(row["left"], row["right"], (row["left"] + row["right"]) / 2)
 
 
+def _push_off_power_w_kg(walk: Walk) -> float:
+    """Return both ankles' push-off work in a second of walking."""
+    work_a_step = _clinical_sign("push_off_work_j_kg", walk)["both"]
+    return work_a_step * _stride_figure(CADENCE, walk)["both"] / 60
+
+
 def _range_deg(coordinates: list[str], walk: Walk) -> float:
     return range_of_motion(walk.recording, find_cycles(walk.recording))["range_deg"][coordinates].mean()
 
@@ -167,6 +173,7 @@ MEASURES = {
     ),
     **{name: Measure(*label, partial(_stride_figure, name), has_sides=True) for name, label in STRIDE_FIGURES.items()},
     **{name: Measure(*label, partial(_clinical_sign, name), has_sides=True) for name, label in CLINICAL_SIGNS.items()},
+    "push_off_power_w_kg": Measure("mean push-off power", "W/kg", _push_off_power_w_kg),
     "hip_adduction_range_deg": Measure(
         "range of hip adduction", "deg", partial(_range_deg, ["hip_adduction_r", "hip_adduction_l"])
     ),

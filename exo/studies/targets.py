@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from exo.config.device import Joint
 from exo.config.settings import Settings, number
 from exo.errors import ExoError, unknown
 from exo.studies.measures import ENERGY_MEASURES, MEASURES, NET_POWER, Measure, Side
@@ -29,9 +30,11 @@ class Target(Settings):
     control the figure is a change, and with "" it is a level."""
     beside: str = ""
     """For a level: a case whose own level the table shows next to it."""
-    combine: Literal["least", "range", "speed_of_least"] | None = None
+    combine: Literal["least", "range", "speed_of_least", "slope"] | None = None
     """Makes one figure of several cases, and of several controls: the least of their levels, the greatest less the
-    least, or the set speed of the case with the least."""
+    least, the set speed of the case with the least, or the slope of a line through their levels."""
+    per: str = ""
+    """For a slope: the measure that it is against."""
     measure: tuple[str, ...] = (NET_POWER,)
     """A name in `exo.studies.measures.MEASURES`. Of several, the one with the greatest figure counts."""
     side: Side = "both"
@@ -54,9 +57,9 @@ class Target(Settings):
     tolerance: float | None = number(None, 0, 10)
     """The share of people's figure within which a figure is near. Unset, it is `NEAR_POINTS` or `NEAR_SHARE`."""
     source: Literal["paper", "second-hand", "unchecked", "own"] | None = None
-    """Where people's figure comes from."""
-    fixed: bool = False
-    """Whether it is in the set of results for which the scorecard's aims were fixed beforehand."""
+    """Where people's figure comes from. With a range in its place, that range is what was found in people."""
+    joints: tuple[Joint, ...] = ()
+    """The joints at which the case's device acts, if they are fewer than it has."""
     first_error: float | None = number(None, -LIMIT, LIMIT)
     """The error of a prediction that has since shaped the body, and so become a calibration."""
     cause: str = ""
@@ -70,12 +73,14 @@ class Target(Settings):
                 raise ExoError(f"A target names a side, but {name} is the whole body's. Name a measure of gait.")
             if self.unit == "cm" and (MEASURES[name].unit != "m" or self.side == "asymmetry"):
                 raise ExoError(f"target.unit is cm, but {self.words} is not a length.")
-            if self.fixed and name not in ENERGY_MEASURES:
-                raise ExoError(f"The fixed set is of changes in energy, so {self.words} cannot be in it.")
         if len({measure.unit for measure in self.measures}) > 1:
             raise ExoError(f"target.measure is {list(self.measure)}, but its measures must have one unit.")
-        if self.combine == "range" and len(set(self.case)) == 1:
-            raise ExoError(f"The range of {self.case[0]!r} alone is always 0. Name at least two cases.")
+        if self.combine in ("range", "slope") and len(set(self.case)) == 1:
+            raise ExoError(f"{self.case[0]!r} alone has no {self.combine}. Name at least two cases.")
+        if self.per and self.per not in MEASURES:
+            raise unknown("target.per", self.per, MEASURES)
+        if bool(self.per) != (self.combine == "slope") or (self.per and (self.controls or self.unit)):
+            raise ExoError('combine = "slope" and per go together, with no control and no unit.')
         self._check_range()
 
     def _check_range(self) -> None:
@@ -86,8 +91,10 @@ class Target(Settings):
                 raise ExoError(f"A target has both {keys[0]} and {keys[1]}. Give one of the two.")
         if self.people is not None and not self.source:
             raise ExoError(f"The target with people = {self.people:g} needs a source, such as paper or own.")
-        if self.people is None and (self.fixed or self.sd is not None or self.tolerance is not None):
-            raise ExoError("fixed, sd and tolerance go with people's figure. Give it as people.")
+        if self.people is None and (self.sd is not None or self.tolerance is not None):
+            raise ExoError("sd and tolerance go with people's figure. Give it as people.")
+        if self.source and not (lower or upper):
+            raise ExoError("source says where people's figure comes from. Give that as people, or as a range.")
         low, high = self.ends
         if low is not None and high is not None and low > high:
             raise ExoError(f"A target's range is from {low:g} to {high:g}, but must begin with its lower end.")
@@ -98,6 +105,16 @@ class Target(Settings):
         return [MEASURES[name] for name in self.measure]
 
     @property
+    def needs_recording(self) -> bool:
+        """Whether any of its measures is of a recording, and not of the table of episodes."""
+        return any(MEASURES[name].needs_recording for name in (*self.measure, self.per) if name)
+
+    @property
+    def is_change_in_energy(self) -> bool:
+        """Whether it is the change in one case's energy from one control's."""
+        return set(self.measure) <= set(ENERGY_MEASURES) and bool(self.controls) and not self.combine
+
+    @property
     def controls(self) -> tuple[str, ...]:
         """The names in `against`. A level has none."""
         return tuple(name for name in self.against or () if name)
@@ -106,6 +123,8 @@ class Target(Settings):
     def words(self) -> str:
         """What is measured, such as "left propulsion"."""
         words = " or ".join(measure.words for measure in self.measures)
+        if self.per:
+            words += f" over {MEASURES[self.per].words}"
         if self.side == "asymmetry":
             return f"{words} asymmetry"
         return words if self.side == "both" else f"{self.side} {words}"
@@ -115,6 +134,8 @@ class Target(Settings):
         """The unit of a case's own level."""
         if self.combine == "speed_of_least":
             return "m/s"
+        if self.per:
+            return f"{self.measures[0].unit} for each {MEASURES[self.per].unit}"
         if self.side == "asymmetry":
             return "% of the legs' mean"
         return "cm" if self.unit == "cm" else self.measures[0].unit

@@ -1,4 +1,4 @@
-"""An experiment's file in its first form, with `[conditions]` and `results`, as a study's file of cases and targets."""
+"""An experiment's file in an earlier form, such as one with `[conditions]` and `results`, as one of today's."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -44,6 +44,15 @@ def upgraded_experiment(table: Mapping[str, Any]) -> dict[str, Any]:
     return table | {"cases": cases, "targets": targets}
 
 
+def without_fixed_set(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a file's tables without the key `fixed` of its results. Every change in energy now counts in the aims."""
+    table = dict(table)
+    for key in ("results", "targets"):
+        if isinstance(table.get(key), list):
+            table[key] = [_without(entry, "fixed") for entry in table[key]]
+    return table
+
+
 def _of_result(result: dict[str, Any]) -> dict[str, Any]:
     """Return a result as a target. Its unit could choose its measure, or repeat that measure's own."""
     target = {"case": result.pop("condition")} | result
@@ -76,6 +85,10 @@ def _entries(table: dict[str, Any], key: str, needed: tuple[str, ...]) -> list[d
 
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
+
+
+def _without(table: Any, unwanted: str) -> Any:
+    return {key: value for key, value in table.items() if key != unwanted} if isinstance(table, dict) else table
 
 
 def _renamed(table: Any, old: str, new: str) -> Any:

@@ -33,8 +33,6 @@ bundle: $(VENV)/.all
 	cp runs/replication/scorecard.csv data/results/
 	cp runs/replication/checks.csv data/results/scorecard_checks.csv
 	cp runs/replication/figures/scorecard.png docs/images/
-	$(BIN)/python -m exo.replicate franks2021 poggensee2021 collins2015 --out runs/devices
-	cp runs/devices/scorecard.csv data/results/devices.csv
 	$(BIN)/python -m exo.study noise
 	$(BIN)/python -m tools.checks noise
 	$(BUNDLE)

@@ -1,4 +1,4 @@
-"""`python -m exo.replicate`: repeat published experiments on people, and score the predictions."""
+"""`python -m exo.replicate`: repeat published experiments on people, and score how near the simulation comes."""
 
 from dataclasses import dataclass
 from pathlib import Path

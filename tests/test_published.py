@@ -7,7 +7,7 @@ import pytest
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import PATHS, noise_of
-from exo.analysis.validity import SCORED_BODY, SCORED_DIGEST, record_of
+from exo.analysis.validity import record_of
 from exo.analysis.verdict import verdict
 from exo.body.presets import HEALTHY, preset_files
 from exo.files import read_toml
@@ -53,10 +53,6 @@ def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
         noise = None
     helped, words = verdict(stored, noise)
     assert stored["helped"] is helped and stored["verdict"].startswith(words)
-
-
-def test_the_scored_body_is_known_by_its_digest():
-    assert load_model(HEALTHY, SCORED_BODY).body.digest == SCORED_DIGEST
 
 
 def test_a_device_that_cannot_help_did_not():

@@ -20,7 +20,7 @@ from exo.analysis.noise import measured_noise
 from exo.analysis.outcomes import clinical_excerpt, clinical_figures, over_seeds, read_norm
 from exo.analysis.proportions import share_of
 from exo.analysis.shortfall import motor_statistics, shortfall_figures
-from exo.analysis.validity import measured_error
+from exo.analysis.validity import measured_error, published_scorecard
 from exo.analysis.verdict import verdict
 from exo.recording.migrations.recordings import recorded_resting_w_kg
 from exo.recording.run import SUMMARY_FORMAT, Run
@@ -76,7 +76,7 @@ def summarise(run: Run, results_of: Callable[[Run, str], Results] = read_results
     noise = measured_noise(metadata)
     helped, explanation = verdict(findings, noise, external_walker="walker_policy" in metadata)
     if "assisted_vs_unassisted" in findings["comparison"]:
-        explanation += f" {measured_error(metadata.get('body_hash'))}"
+        explanation += f" {measured_error(metadata, published_scorecard())}"
     return {
         "format": SUMMARY_FORMAT,
         "model": metadata["model"],

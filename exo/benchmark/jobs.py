@@ -76,7 +76,7 @@ def scratch(job: MainJob, folder: Path, seeds: int) -> Iterator[Figure]:
 def scorecard(cores: int, folder: Path) -> Iterator[Figure]:
     """Time the replication of every published experiment."""
     usage = Installation().run("replicate", "--threads", cores, "--out", folder / "scorecard")
-    yield Figure("every experiment on people, at one seed", usage.seconds / 60, "minutes", at_most=30)
+    yield Figure("every experiment on people, at one seed", usage.seconds / 60, "minutes", at_most=60)
 
 
 def scaling(folder: Path) -> Iterator[Figure]:

@@ -13,6 +13,11 @@ The table of checks has a row a check, with these columns:
 - `upright`: the least share of episodes with no fall. `speed_m_s` and `samples` are the case's.
 - `device_positive_w`, and if the device does net work, the `joules_saved_a_joule` of that power.
 - `role`, `people`, `people_sd`, `source`, `first_error`, and the likely `cause` of a miss: from the file.
+
+An experiment on people has these too:
+
+- `scored`: for a change in energy that has people's figure, whether its `size` counts or only its `order`.
+- `joints`, `wearer`, `body_hash`, `recipe_hash`: what a verdict goes by, to find the experiments that are like its run.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +28,8 @@ import numpy as np
 import pandas as pd
 
 from exo.analysis import NothingToAnalyse
-from exo.studies.design import Design
+from exo.config.recipes import recipe_digest
+from exo.studies.design import WITH_A_DEVICE, Design
 from exo.studies.file import Part
 from exo.studies.folder import StudyFolder
 from exo.studies.measures import BY_UMBERGER, CADENCE, ENERGY_MEASURES, MEASURES, NET_POWER, Measure, Walk
@@ -222,6 +228,20 @@ def _check(part: Part, target: Target, walks: Walks) -> dict[str, Any]:
         "source": target.source,
         "first_error": target.first_error,
         "cause": cause if met is False else "",
+        **(_of_experiment(part, target, treated[0]) if part.paper else {}),
+    }
+
+
+def _of_experiment(part: Part, target: Target, walk: Walk) -> dict[str, str]:
+    """Return the columns that only an experiment on people has, from a walk of the target's case."""
+    setup = walk.setup
+    assert setup
+    return {
+        "scored": part.scored if target.is_change_in_energy and target.people is not None else "",
+        "joints": " ".join(target.joints or (setup.device.joints if walk.condition in WITH_A_DEVICE else ())),
+        "wearer": setup.wearer,
+        "body_hash": setup.model.body.unscaled_digest,
+        "recipe_hash": recipe_digest(setup.config),
     }
 
 

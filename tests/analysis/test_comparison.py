@@ -13,7 +13,6 @@ from exo.analysis.episode_figures import DEVICE_FIGURES
 from exo.analysis.noise import Noise, measured_noise, noise_of
 from exo.analysis.proportions import share_difference, share_of
 from exo.analysis.summary import condition_figures
-from exo.analysis.validity import measured_error
 from exo.analysis.verdict import verdict
 from exo.setup.models import load_model
 from exo.viz.report.tables import conditions_table
@@ -201,13 +200,6 @@ def test_a_noise_is_used_only_for_the_kind_of_training_that_it_was_measured_on()
     assert measured_noise(usual | {"measured": {"angle.knee_angle_l": [0, 60, 0]}}) is None
     for other in ({"patients": [{}]}, {"task": {"free": True}}, {"energy_model": "umberger"}, {"body_hash": "0"}):
         assert measured_noise(usual | other) is None
-
-
-def test_the_scorecard_is_claimed_only_for_the_body_that_it_was_measured_on():
-    said = {kind: measured_error(load_model("benjasim", kind).body.digest) for kind in ("former", "everyday", "rigid")}
-    assert "former body, which is this one" in said["former"] and "not known" not in said["former"]
-    assert "former body alone, so this body's error is not known" in said["everyday"]
-    assert said["everyday"] == said["rigid"] == measured_error(None)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """`exo.replicate`: its arithmetic on made-up episodes, its files, and one tiny experiment from end to end."""
 
 from dataclasses import replace
-from pathlib import Path
+from functools import cache
 from typing import get_args
 
 import numpy as np
@@ -11,19 +11,21 @@ from manual import example
 from pytest import approx
 
 from exo.analysis.comparison import NET, NET_BY_MODEL
-from exo.analysis.validity import measured_error, predictions, record_of
+from exo.analysis.validity import energy_changes
+from exo.config import Config, ExoConfig
+from exo.config.recipes import recipe_digest
 from exo.errors import ExoError
 from exo.evaluation.run import evaluate_run
 from exo.replicate import main
+from exo.setup.resolve import resolve
 from exo.studies.checks import checks_of
 from exo.studies.design import Cell, Design
 from exo.studies.file import load_experiments
 from exo.studies.measures import CLINICAL_SIGNS, MEASURES, STRIDE_FIGURES, Side, Walk
-from exo.studies.scorecard import overall_checks, scorecard, scores
+from exo.studies.scorecard import falls, other_checks, scorecard, scores
 from exo.viz.report.scorecard import scorecard_text
 from tools.docs.published import rows
 
-ROOT = Path(__file__).parents[2]
 # In the form that experiments first had, with conditions, results and orders.
 SPRING = """
 paper = "<b>Our lab</b>"
@@ -55,11 +57,24 @@ def walked(*net, given=0.0, taken=0.0):
 
 def scored(tmp_path, control, spring):
     checks = checked(load(tmp_path), control, spring)
-    return scorecard(checks).iloc[0], overall_checks(checks).met.tolist()
+    return scorecard(checks).iloc[0], are_met(checks)
 
 
-def checked(study, control, spring):
-    walks = {"none": {"unassisted": list(map(Walk, control))}, "=spring": {"assisted": list(map(Walk, spring))}}
+def are_met(checks):
+    return [met for _, _, met in (*scores(scorecard(checks)), *other_checks(checks))]
+
+
+@cache
+def with_a_spring():
+    return resolve(Config(exo=ExoConfig(device="ankle_spring")))
+
+
+def checked(study, control, spring, **others):
+    """The checks of made-up episodes, which are a list of tables for each case: one a seed."""
+    walks = {}
+    for case, seeds in ({"none": control, "=spring": spring} | others).items():
+        condition = "unassisted" if case == "none" else "assisted"
+        walks[case] = {condition: [Walk(episodes, condition=condition, setup=with_a_spring()) for episodes in seeds]}
     return checks_of(study.parts, {"mine": walks})
 
 
@@ -73,7 +88,7 @@ def test_a_change_is_paired_by_seed_and_over_the_episodes_that_both_finished(tmp
 @pytest.mark.parametrize(
     ("net", "met", "cause"),
     [
-        (3.3, [True, False, True], "Too stiff."),
+        (3.3, [False, True, True], "Too stiff."),
         (4.1, [False, False, False], "Too stiff."),
         (np.nan, [False, False, False], "It fell in over half of the episodes. Too stiff."),
     ],
@@ -105,7 +120,8 @@ def test_the_joules_saved_for_each_of_a_device_that_does_net_work(tmp_path, give
         ("sd = 2", 'measure = "limp"', "Unknown target.measure 'limp'"),
         ("sd = 2", 'measure = "step_length_m", unit = "deg"', "Unknown unit of step_length_m"),
         ("sd = 2", 'side = "left"', "net_power is the whole body's"),
-        ("sd = 2", 'measure = "step_length_m"', "The fixed set is of changes in energy"),
+        ("sd = 2", 'per = "cadence_steps_min"', "and per go together"),
+        ("sd = 2", 'joints = "elbow"', "Unknown target.joints 'elbow'"),
         ("orders = ", 'alike = [{ says = "", among = ["none", "x"], within = 1 }]#', "Unknown case 'x'"),
         ("stiffness = 1", "stifness = 1", "In the case '=spring' of mine.*stifness"),
         ("stiffness = 1", "stiffness = 1, samples = 5000", "as many samples"),
@@ -130,7 +146,7 @@ def test_the_manual_s_experiment_gives_its_walker_the_people_s_mass_and_the_prof
 def test_the_first_form_of_a_file_is_read_as_cases_and_targets(tmp_path):
     first_form = load(tmp_path, "samples = 9000" + SPRING)
     targets = """targets = [
-        { case = "=spring", unit = "%", people = -10, sd = 2, source = "own", fixed = true, cause = "Too stiff." },
+        { case = "=spring", unit = "%", people = -10, sd = 2, source = "own", cause = "Too stiff." },
         { name = "it helps", case = "=spring", against = "none", combine = "least", high = 0 },
     ]
     """
@@ -141,45 +157,80 @@ def test_the_first_form_of_a_file_is_read_as_cases_and_targets(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_published_scorecard_is_that_of_the_shipped_files():
+def test_the_published_scorecard_is_that_of_the_shipped_files_and_of_todays_body_and_recipe():
     experiments, card = load_experiments(()), rows("scorecard").fillna({"cause": ""})
-    results = [
-        (name, own, result) for name, own in experiments.parts.items() for result in own.targets if result.source
+    results = [(name, own, row) for name, own in experiments.parts.items() for row in own.targets if row.source]
+    stated = [[name, own.role, result.range_in_words] for name, own, result in results]
+    assert card[["experiment", "role", "target"]].to_numpy().tolist() == stated
+    assert card.cause.tolist() == [
+        "" if hit else row.cause or own.cause for hit, (_, own, row) in zip(card.hit, results, strict=True)
     ]
-    stated = [[name, result.people, result.fixed] for name, _, result in results]
-    assert card[["experiment", "people", "fixed"]].to_numpy().tolist() == stated
-    for row, (_, own, result) in zip(card.itertuples(), results, strict=True):
-        if row.role != own.role:  # it was predicted, and has since been studied
-            assert (row.role, own.role) == ("prediction", "calibration")
-            assert result.first_error == (None if np.isnan(row.error) else round(row.error, 1))
     assert (card.cause != "").tolist() == (~card.hit).tolist()
-    assert card.seeds[card.fixed].tolist() == [3] * 6
+    default = resolve(Config())
+    assert set(card.body_hash) == {default.model.body.digest}
+    assert set(card.recipe_hash) == {recipe_digest(default.config)}
+    assert set(card.samples[card.joints.notna()]) <= {0, 292 * 8192}  # the whole updates in the recipe's 2.4M
     assert len(Design.of(experiments).cells) == len(experiments.cases)
 
 
-def test_a_fall_counts_against_the_predictions_and_each_score_stands_beside_a_guess_s():
-    """The four that walked are off by 2, 6, 14 and 2. People's median there is -15, off by 15, 5, 5 and 25."""
-    people, simulated = [-30, -20, -10, 10, -5, 50], [-28, -14, 4, 12, np.nan, 0]
-    card = pd.DataFrame({"people": people, "simulated": simulated, "hit": [True, True, False, True, False, False]})
-    card = card.assign(role=["prediction"] * 5 + ["calibration"], unit="%", fixed=False, joules_saved_a_joule=np.nan)
-    assert record_of(card) == (5, 1, 3, 3, 4, 6, 12.5)
-    found = pd.DataFrame(scores(card), columns=["check", "found", "met"])
-    assert found.met.tolist() == [False, True]
-    card = card.assign(experiment="mine", condition="on", people_sd=np.nan, simulated_sd=np.nan)
-    assert scorecard_text(card, found).endswith(
-        "Hits: 3 of 5 predictions and 0 of 1 calibration. Predicted changes in energy have people's sign in 3 of 5, "
-        'against 4 by always guessing "saves". The walker fell in 1 of those, and the rest are off by 6.0 points, '
-        "against 12.5 by guessing people's median."
+THREE = """
+paper = "Our lab"
+control = "none"
+{}
+
+[cases]
+none = {{}}
+"=spring" = {{}}
+stiff = {{}}
+"""
+
+
+def test_a_change_in_watts_counts_as_a_share_of_the_simulated_control(tmp_path):
+    study = load(tmp_path, THREE.format('targets = [{ case = "=spring", people = -0.6, source = "own" }]'))
+    [row] = energy_changes(scorecard(checked(study, [walked(4)], [walked(3.6)]))).itertuples()
+    assert [row.simulated, row.people_percent, row.simulated_percent] == approx([-0.4, -15, -10])
+    assert (row.joints, row.wearer) == ("ankle", "healthy")
+
+
+@pytest.mark.parametrize(("stiff", "found"), [(3.0, "1 of 1 pairs"), (3.7, "0 of 1 pairs"), (np.nan, "0 of 1 pairs")])
+def test_an_experiment_that_is_scored_for_its_order_adds_nothing_to_the_error(tmp_path, stiff, found):
+    targets = [
+        f'{{ case = "{case}", unit = "%", people = {people}, source = "own" }}'
+        for case, people in (("=spring", -5), ("stiff", -8))
+    ]
+    study = load(tmp_path, THREE.format(f'scored = "order"\ntargets = [{", ".join(targets)}]'))
+    card = scorecard(checked(study, [walked(4)], [walked(3.6)], stiff=[walked(stiff)]))
+    assert list(scores(card)) == [("mine: the changes are in people's order", found, found == "1 of 1 pairs")]
+
+
+def test_a_slope_is_fitted_in_each_seed(tmp_path, monkeypatch):
+    made_up = replace(MEASURES["push_off_power_w_kg"], of=lambda walk: walk.episodes.push.mean())
+    monkeypatch.setitem(MEASURES, "push_off_power_w_kg", made_up)
+    target = 'targets = [{ combine = "slope", per = "push_off_power_w_kg", people = -4, source = "own" }]'
+    nets, pushes = [(3, 3), (3.5, 3.3), (4.2, 3.9)], (0.6, 0.5, 0.3)
+    none, spring, stiff = (
+        [walked(net).assign(push=push) for net in seeds] for seeds, push in zip(nets, pushes, strict=True)
     )
+    [row] = scorecard(checked(load(tmp_path, THREE.format(target)), none, spring, stiff=stiff)).itertuples()
+    slopes = [np.polyfit(pushes, of_seed, 1)[0] for of_seed in zip(*nets, strict=True)]
+    assert [row.simulated, row.simulated_sd] == approx([np.mean(slopes), np.std(slopes, ddof=1)])
+    assert (row.unit, row.scored, row.hit) == ("W/kg for each W/kg", "", False)
 
 
-def test_every_verdict_and_the_manual_count_all_the_published_predictions():
-    record, page = record_of(rows("scorecard")), " ".join(Path(ROOT, "docs/calibration.md").read_text("utf-8").split())
-    assert record.total == len(rows("scorecard").query("role == 'prediction' and unit == '%'"))
-    assert record.in_words(0) in measured_error()
-    assert f"Of these {record.total}, {record.hits} are hits" in page
-    assert f'{record.right_signs} have people\'s sign, where always guessing "saves" would get {record.savings}' in page
-    assert f"off by {record.error:.1f} points" in page and f"would be off by {record.error_of_median:.1f}" in page
+@pytest.mark.parametrize(("net", "result"), [(4.4, "10.0    hit"), (3.6, "−10.0   MISS")])
+def test_a_sign_alone_is_a_row_of_the_scorecard_with_no_error(tmp_path, net, result):
+    study = load(tmp_path, THREE.format('targets = [{ case = "=spring", unit = "%", above = 0, source = "own" }]'))
+    card = scorecard(checked(study, [walked(4)], [walked(net)]))
+    text = scorecard_text(card, pd.DataFrame())
+    assert "above 0" in text and result in text and not list(scores(card))
+
+
+def test_one_episode_that_falls_is_a_walker_that_falls():
+    assert falls([pd.Series([True] * 3), pd.Series([True, False, False])])[1:] == (
+        "1 of 2 did, in 2 of 6 episodes",
+        False,
+    )
+    assert falls([pd.Series([True] * 3)])[2]
 
 
 @pytest.mark.slow
@@ -218,11 +269,11 @@ def test_rows_of_gait_are_told_apart_and_are_never_taken_for_energy(tmp_path, mo
     study = load(tmp_path, SPRING.replace("results = ", GAIT))
     checks = checked(study, [walked(4).assign(both=3, left=2)], [walked(net, given=9).assign(both=2.5, left=2.5)])
     card = scorecard(checks)
-    assert overall_checks(checks).met.iloc[-1] == alike
+    assert are_met(checks)[-1] == alike
     assert card.condition.is_unique and card.unit.tolist() == ["%", "%", "W/kg", "% of control"]
     if np.isfinite(net):
         assert card.simulated[2:].tolist() == approx([-0.5, 25]) and card.hit[2:].all()
-        assert predictions(card).index.tolist() == card.joules_saved_a_joule.dropna().index.tolist() == [0, 1]
+        assert energy_changes(card).index.tolist() == card.joules_saved_a_joule.dropna().index.tolist() == [0, 1]
 
 
 @pytest.mark.slow
@@ -234,6 +285,14 @@ def test_a_figure_of_gait_is_of_its_own_side_and_of_the_episodes_that_count(tmp_
     assert figures.cadence_steps_min["both"] == approx(109, abs=6)
     left, right, _, asymmetry = figures.propulsive_impulse_n_s
     assert asymmetry == approx(200 * abs(left - right) / (left + right))
+
+    steady = second.recording[second.recording.time > 4]
+    moments = steady.filter(like="muscle_torque.ankle").to_numpy() + steady.filter(like="passive_torque.ankle")
+    power = moments.to_numpy() * np.radians(steady.filter(like="speed.ankle").to_numpy())
+    in_stance = steady.filter(like="grf.vertical").to_numpy() > 20
+    assert MEASURES["push_off_power_w_kg"].of(second) == approx(
+        (power.clip(0) * in_stance).sum(1).mean() / 75, rel=0.15
+    )
 
     dorsiflexion = MEASURES["stance_dorsiflexion_deg"]
     assert dorsiflexion.of(first) != dorsiflexion.of(second) and set(first.recording.episode) == {0}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from exo.analysis import validity
 from exo.analysis.comparison import NET
@@ -95,24 +96,48 @@ def limps() -> str:
     return table(["preset", "upright", "signs that either seed misses"], body)
 
 
+def aims() -> str:
+    """Return the table of the scorecard's aims, for its predictions and its calibration. One that is missed is bold."""
+    checks = rows("scorecard_checks")
+    columns = []
+    for role, record in validity.records_by_role(rows("scorecard")).items():
+        met = checks.met[checks.check.str.startswith(f"{validity.ROLES[role]}:")]
+        signs = f"{record.right_signs} of {record.clear}"
+        found = f"{record.error:.1f}", f"{record.error_of_guess:.1f}", signs, f"{record.slope:.2f}"
+        columns.append([record.experiments, *map(bold_unless, met, found)])
+    names = {
+        "experiments with a change in energy of known size": "",
+        "mean absolute error, points": "5 or less; 4 or less",
+        "that of guessing people's median": "more; over twice as much",
+        "people's sign, where their change is over 5%": "all",
+        "slope of simulated against measured": "0.8 to 1.2",
+    }
+    body = [[name, *cells, aim] for (name, aim), *cells in zip(names.items(), *columns, strict=True)]
+    return table(["", "predictions", "calibration", "aim"], body)
+
+
 def predictions() -> str:
-    """Return the table of each published experiment's change in energy, beside the simulation's. A miss is bold."""
-    body = []
-    for row in validity.predictions(rows("scorecard")).itertuples():
-        people = _with_sd(row.people, row.people_sd)
-        simulated = bold_unless(row.hit, _with_sd(row.simulated, row.simulated_sd))
-        body.append([f"`{row.experiment}`, {row.condition}", people, simulated])
-    return table(["experiment", "people", "simulated"], body)
+    """Return the table of each predicted result beside people's. A miss is bold."""
+    results = rows("scorecard").query("role == 'prediction'")
+    return table(["experiment", "unit", "people", "simulated"], map(_cells_of_result, results.itertuples()))
 
 
 def devices() -> str:
     """Return the table of the device experiments that are calibration, each beside its error as a prediction."""
-    body = []
-    for row in rows("devices").itertuples():
-        simulated = bold_unless(row.hit, _with_sd(row.simulated, row.simulated_sd))
-        errors = [number(error, "+.1f") for error in (row.error, row.first_error)]
-        body.append([f"`{row.experiment}`, {row.condition}", _with_sd(row.people, row.people_sd), simulated, *errors])
-    return table(["experiment", "people", "simulated", "error", "first error"], body)
+    results = rows("scorecard").query("role == 'calibration' and joints.notna()")
+    body = [[*_cells_of_result(row), number(row.first_error, _change_format(row.unit))] for row in results.itertuples()]
+    return table(["experiment", "unit", "people", "simulated", "first error"], body)
+
+
+def _cells_of_result(row: Any) -> list[str]:
+    """Return the name of a row of the scorecard, its unit, what was found in people, and the simulated figure."""
+    people = row.target if math.isnan(row.people) else _with_sd(row.people, row.people_sd, row.unit)
+    simulated = bold_unless(row.hit, _with_sd(row.simulated, row.simulated_sd, row.unit))
+    return [f"`{row.experiment}`, {row.condition}", row.unit.replace("deg", "°"), people, simulated]
+
+
+def _change_format(unit: str) -> str:
+    return "+.2f" if "kg" in unit else "+.1f"
 
 
 def _format_for(unit: str) -> str:
@@ -130,12 +155,13 @@ def _range_in_words(low: str, high: str) -> str:
     return f"{low} to {high}"
 
 
-def _with_sd(change: float, sd: float) -> str:
+def _with_sd(change: float, sd: float, unit: str) -> str:
     """Return a change with its standard deviation, if it has one. A walker that fell has no change."""
     if math.isnan(change):
         return "fell"
-    text = number(change, "+.1f")
-    return f"{text} ± {sd:.1f}" if sd > 0 else text
+    spec = _change_format(unit)
+    text = number(change, spec)
+    return f"{text} ± {sd:{spec[1:]}}" if sd > 0 else text
 
 
 TABLES: dict[str, Callable[[], str]] = {
@@ -144,6 +170,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "calibration": calibration,
     "balance": balance,
     "limps": limps,
+    "aims": aims,
     "predictions": predictions,
     "devices": devices,
 }

@@ -3,12 +3,12 @@
 Both are drawn from a scorecard, which is a table with a row for each published result. Its columns include:
 
 - `people` and `simulated`: the two values, in the row's `unit`. `simulated` is NaN if the walker fell.
+  `people` is NaN if only a range is known, which `target` then gives in words.
 - `people_sd` and `simulated_sd`: their standard deviations, between people and between training seeds.
 - `hit`: whether the simulated value is close enough to the measured one.
 - `role`: "calibration" if the body was fitted to this result, and otherwise "prediction".
 """
 
-from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from exo.analysis.validity import FEWEST_TO_GUESS, record_of
+from exo.analysis.validity import CLEAR_PERCENT, Record, energy_changes, records_by_role
 from exo.viz.figures.panels import PAGE_WIDTH, panels_with_shared_rows, styled
 from exo.viz.labels import shortened
 
@@ -49,26 +49,34 @@ def equality_figure(scorecard: pd.DataFrame) -> Figure | None:
 
     There is a panel for each role. A result in which the walker fell is marked with a cross at the top.
     """
-    changes = scorecard[scorecard.unit == "%"]
-    roles = [role for role in ROLE_TITLES if changes.simulated[changes.role == role].notna().any()]
-    if not roles:
+    records = {role: record for role, record in records_by_role(scorecard).items() if record.fell < record.changes}
+    if not records:
         return None
     figure = Figure((PAGE_WIDTH, PAGE_WIDTH / 2 + 0.25), facecolor="white")
     margins = {"left": 0.085, "right": 0.985, "wspace": 0.25, "bottom": 0.12, "top": 0.93}
-    [panels] = figure.subplots(1, len(roles), squeeze=False, gridspec_kw=margins)
-    styles = zip(cycle(EXPERIMENT_COLOURS), cycle(EXPERIMENT_MARKERS))
-    for axes, role in zip(panels, roles, strict=True):
-        role_changes = changes[changes.role == role]
-        walked = role_changes[role_changes.simulated.notna()]
+    [panels] = figure.subplots(1, len(records), squeeze=False, gridspec_kw=margins)
+    for axes, (role, record) in zip(panels, records.items(), strict=True):
+        changes = _in_percent(energy_changes(scorecard, role))
+        walked = changes[changes.simulated.notna()]
         limits = _axis_limits(walked)
-        _draw_changes(axes, walked, limits, styles)
+        _draw_changes(axes, walked, limits, is_filled=role == "prediction")
         axes.set(xlim=limits, ylim=limits, aspect="equal", title=ROLE_TITLES[role])
         axes.set(xlabel="Change in net power in people (%)", ylabel="Simulated change (%)")
-        _mark_falls(axes, role_changes.people[role_changes.simulated.isna()], limits)
-        if role == "prediction":
-            _draw_guess(axes, scorecard, walked.people.median())
-        axes.legend(loc="lower right" if role == "prediction" else "upper left", fontsize=7, handlelength=1.4)
+        _mark_falls(axes, changes.people[changes.simulated.isna()].dropna(), limits)
+        _draw_scores(axes, record)
+        axes.legend(loc="lower right", fontsize=7, handlelength=1.4, labelspacing=0.3)
     return figure
+
+
+def _in_percent(changes: pd.DataFrame) -> pd.DataFrame:
+    """Return changes in energy with their values and standard deviations in per cent, whatever their unit."""
+    scale = (changes.people_percent / changes.people).where(changes.people != 0, 1)
+    return changes.assign(
+        people=changes.people_percent,
+        simulated=changes.simulated_percent,
+        people_sd=changes.people_sd * scale,
+        simulated_sd=changes.simulated_sd * scale,
+    )
 
 
 def _axis_limits(changes: pd.DataFrame) -> tuple[float, float]:
@@ -78,10 +86,9 @@ def _axis_limits(changes: pd.DataFrame) -> tuple[float, float]:
     return min((values - sds).min(), 0) - AXIS_MARGIN, max((values + sds).max(), 0) + AXIS_MARGIN
 
 
-def _draw_changes(
-    axes: Axes, changes: pd.DataFrame, limits: tuple[float, float], styles: Iterator[tuple[str, str]]
-) -> None:
-    """Draw the line of equality, and each experiment's changes in the next colour and marker of `styles`."""
+def _draw_changes(axes: Axes, changes: pd.DataFrame, limits: tuple[float, float], is_filled: bool) -> None:
+    """Draw the line of equality, and each experiment's changes in a colour and a marker of its own."""
+    styles = zip(cycle(EXPERIMENT_COLOURS), cycle(EXPERIMENT_MARKERS))
     axes.plot(limits, limits, color="0.35", linewidth=0.8, label="Equality", zorder=1)
     axes.axhline(0, color="0.8", linewidth=0.5, zorder=0)
     axes.axvline(0, color="0.8", linewidth=0.5, zorder=0)
@@ -95,6 +102,7 @@ def _draw_changes(
             fmt=marker,
             color=colour,
             markersize=4,
+            markerfacecolor=colour if is_filled else "white",
             elinewidth=0.7,
             label=shortened(experiment),
         )
@@ -108,18 +116,16 @@ def _mark_falls(axes: Axes, measured_changes: pd.Series, limits: tuple[float, fl
         axes.text(x, high - 0.035 * (high - low), "   fell", color=FELL_COLOUR, va="center", fontsize=7)
 
 
-def _draw_guess(axes: Axes, scorecard: pd.DataFrame, median: float) -> None:
-    """Draw a line at people's median change, and write the predictions' scores beside those of simple guesses."""
-    record = record_of(scorecard)
-    if record.total - record.fell < FEWEST_TO_GUESS:
+def _draw_scores(axes: Axes, record: Record) -> None:
+    """Draw a line at people's median change, and write the panel's scores beside that of guessing it."""
+    if np.isnan(record.median):
         return
-    axes.axhline(median, color="0.35", linewidth=0.8, linestyle="--", zorder=1)
-    axes.text(0.02, median, "people's median", transform=axes.get_yaxis_transform(), va="bottom", fontsize=7)
+    axes.axhline(record.median, color="0.35", linewidth=0.8, linestyle="--", zorder=1)
     lines = [
-        f"Right sign: {record.right_signs} of {record.total}",
-        f'  by guessing "saves": {record.savings}',
-        f"Mean error: {record.error:.0f} points",
-        f"  by guessing the median: {record.error_of_median:.0f}",
+        f"Mean error: {record.error:.1f} points",
+        f"  by guessing the median (dashed): {record.error_of_guess:.1f}",
+        f"Right sign: {record.right_signs} of the {record.clear} over {CLEAR_PERCENT:g}%",
+        f"Slope: {record.slope:.2f}",
     ]
     axes.text(0.03, 0.97, "\n".join(lines), transform=axes.transAxes, va="top", fontsize=7)
 
@@ -143,6 +149,8 @@ def experiment_figure(results: pd.DataFrame) -> Figure:
     across_panel = axes.get_yaxis_transform()  # Its x runs from 0 to 1 across the panel.
     for row in y[results.simulated.isna()]:
         axes.text(0.99, row, "the walker fell", transform=across_panel, ha="right", va="center", color=MISS_COLOUR)
+    for row, words in zip(y[results.people.isna()], results.target[results.people.isna()], strict=True):
+        axes.text(0.01, row - ROW_OFFSET, f"people: {words}", transform=across_panel, va="bottom", color=PEOPLE_COLOUR)
     are_changes = (results.control != "").all()
     if are_changes:
         axes.axvline(0, color="0.3", linewidth=0.7, zorder=0)

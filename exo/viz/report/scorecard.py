@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from exo.analysis.validity import record_of
+from exo.analysis.validity import ROLES, records_by_role
 from exo.recording.layout import Layout
 from exo.viz.cells import MISSING, Table, number
 from exo.viz.figures.scorecard import equality_figure, experiment_figure
@@ -27,7 +27,7 @@ ERROR_BAR_CAPTION = "A bar is one SD: between people where the paper gives it, a
 """What the error bars of the figures mean."""
 HIT_DEFINITION = (
     "A hit has people's sign, and is within their SD or 6 percentage points; in another unit, within 10%. "
-    "Net is less quiet standing with no device."
+    "In the errors, each experiment counts once. Net is less quiet standing with no device."
 )
 """The small print beneath the count of hits."""
 
@@ -65,14 +65,14 @@ def write_scorecard(out: Path, scorecard: pd.DataFrame, checks: pd.DataFrame, ex
     return page.write(
         title="Experiments on people, repeated in simulation",
         subtitle=f"{counted(len(experiments), 'experiment')}, with {seeds}",
-        verdicts=[VerdictCard(_count_hits(scorecard), _describe_predictions(scorecard), HIT_DEFINITION)],
+        verdicts=[VerdictCard(_count_hits(scorecard), _describe_changes(scorecard), HIT_DEFINITION)],
     )
 
 
 def scorecard_text(scorecard: pd.DataFrame, checks: pd.DataFrame) -> str:
     """Return the scorecard for a terminal: a row for each result, a line for each target, and the overall score."""
     table = scorecard[["experiment", "condition", "role", "unit"]].assign(
-        people=[_with_sd(result, "people") for result in scorecard.itertuples()],
+        people=[_of_people(result) for result in scorecard.itertuples()],
         simulated=[_with_sd(result, "simulated") for result in scorecard.itertuples()],
         result=scorecard.hit.map({True: "hit", False: "MISS"}),
     )
@@ -83,7 +83,7 @@ def scorecard_text(scorecard: pd.DataFrame, checks: pd.DataFrame) -> str:
         target_lines.append(f"{status} {target.check} ({target.found})")
     if target_lines:
         paragraphs.append("\n".join(target_lines))
-    paragraphs.append(f"{_count_hits(scorecard)} {_describe_predictions(scorecard)}".strip())
+    paragraphs.append(f"{_count_hits(scorecard)} {_describe_changes(scorecard)}".strip())
     return "\n\n".join(paragraphs)
 
 
@@ -109,10 +109,12 @@ def _count_hits(scorecard: pd.DataFrame) -> str:
     return f"Hits: {' and '.join(counts)}."
 
 
-def _describe_predictions(scorecard: pd.DataFrame) -> str:
-    """Return sentences on the signs and the error of the predicted changes in energy, or "" if there are none."""
-    record = record_of(scorecard)
-    return record.in_words(1) if record.total else ""
+def _describe_changes(scorecard: pd.DataFrame) -> str:
+    """Return sentences on the error and the signs of each role's changes in energy, or "" if there are none."""
+    return " ".join(
+        f"{ROLES[role]}, over {counted(record.experiments, 'experiment')}: {record.in_words}"
+        for role, record in records_by_role(scorecard).items()
+    )
 
 
 def _explain_misses(results: pd.DataFrame) -> list[str]:
@@ -138,7 +140,7 @@ def _results_table(results: pd.DataFrame, about: About) -> Table:
 def _result_cells(result: Any) -> dict[str, str]:
     """Return the cells for one row of the scorecard, by the heading of each column."""
     return {
-        "People": _with_sd(result, "people"),
+        "People": _of_people(result),
         "Simulated": _with_sd(result, "simulated"),
         "Hit": _yes_or_no(result.hit),
         "First error": number(result.first_error, 1, sign="+"),
@@ -147,6 +149,11 @@ def _result_cells(result: Any) -> dict[str, str]:
         "Upright (%)": number(result.upright, 0, scale=100),
         "Source": result.source,
     }
+
+
+def _of_people(result: Any) -> str:
+    """Return people's figure, or if that is not known, the range that it lay in, such as "above 0"."""
+    return result.target if pd.isna(result.people) else _with_sd(result, "people")
 
 
 def _with_sd(result: Any, column: str) -> str:

@@ -298,13 +298,17 @@ class Recorder:
         if not device:
             return []
         state = samples["device_state"]
-        strap_power = state[..., device_kernels.TORQUE] * state[..., device_kernels.STRETCH_RATE]
+        straps = self.env.bodies.mechanism.packed.straps
+        stretch, stretch_rate = state[..., device_kernels.STRETCH], state[..., device_kernels.STRETCH_RATE]
+        # This is not the frame's torque, since a lock's does not pass through the strap.
+        strap_torque = straps[:, device_kernels.STRAP_STIFFNESS] * stretch
+        strap_torque += straps[:, device_kernels.STRAP_DAMPING] * stretch_rate
         groups = [Columns("exo_request.", list(device.motors), samples["motor_request"])]
         for prefix, parts, values in (
             ("motor_torque.", device.motor, state[..., device_kernels.MOTOR_TORQUE]),
             ("motor_speed.", device.motor, np.degrees(state[..., device_kernels.SPEED])),
             ("spring_torque.", (*device.spring, *device.damper), state[..., device_kernels.SPRING_TORQUE]),
-            ("strap_power.", device.strap, strap_power),
+            ("strap_power.", device.strap, strap_torque * stretch_rate),
         ):
             coordinates = list(dict(device.fitted(parts)))
             indices = [self.env.bodies.mechanism.coordinates.index(name) for name in coordinates]

@@ -137,9 +137,11 @@ def build(config: Config, device: Device, body: Body) -> Controller:
     """Return the settings' controller, which must be a class, ready to command this device on this body."""
     controller = _instance(config, device)
     controller.electrodes = electrodes_by_action(body, device)
-    if device.control.power and config.controller != "zero":
-        return AtPower(controller, device.control.power)
-    return controller
+    if not device.control.power or isinstance(controller, Zero):
+        return controller
+    if isinstance(controller, Moment):
+        raise ExoError("control.power could raise moment's share until its torque feeds itself. Set the share alone.")
+    return AtPower(controller, device.control.power)
 
 
 def _instance(config: Config, device: Device) -> Controller:

@@ -76,7 +76,11 @@ def checks_of(parts: Mapping[str, Part], walks: Mapping[str, Walks]) -> pd.DataF
         if part.each_seed:
             walks_by_seed = {str(part.first_seed + place): alone for place, alone in enumerate(_by_seed(walks[name]))}
         for seed, of_seed in walks_by_seed.items():
-            rows += [{"part": name, "seed": seed} | _check(part, target, of_seed) for target in part.single_targets]
+            checks = [_check(part, target, of_seed) for target in part.single_targets]
+            for target, check in zip(part.single_targets, checks, strict=True):
+                if check.get("scored") == "order":
+                    check |= {"met": _is_in_order(check, checks), "low": None, "high": None, "target": "people's order"}
+                rows.append({"part": name, "seed": seed} | check | {"cause": _cause_of(part, target, check)})
     return pd.DataFrame(rows).astype(dict.fromkeys(NUMBERS, float) | {"met": "boolean"})
 
 
@@ -190,9 +194,6 @@ def _check(part: Part, target: Target, walks: Walks) -> dict[str, Any]:
     unit = target.level_unit
     if target.unit == "%":
         unit = "%" if name in ENERGY_MEASURES else RELATIVE
-    cause = target.cause or part.cause
-    if np.isnan(figure.value):
-        cause = f"It fell in over half of the episodes. {target.cause}".strip()
 
     treated = _walks_of(target.case[0], walks)
     everyone = [_walks_of(case, walks, target.case[0]) for case in (*target.case, *target.controls)]
@@ -227,9 +228,28 @@ def _check(part: Part, target: Target, walks: Walks) -> dict[str, Any]:
         "people_sd": target.sd,
         "source": target.source,
         "first_error": target.first_error,
-        "cause": cause if met is False else "",
         **(_of_experiment(part, target, treated[0]) if part.paper else {}),
     }
+
+
+def _is_in_order(check: Mapping[str, Any], checks: Sequence[Mapping[str, Any]]) -> bool:
+    """Return whether a change lies as people's does, beside its control and beside each other change from that."""
+    peers = [other for other in checks if other["scored"] == "order" and other["control"] == check["control"]]
+    others = [(0, 0), *((other["people"], other["value"]) for other in peers)]
+    return all(
+        (check["people"] - people) * (check["value"] - value) > 0
+        for people, value in others
+        if people != check["people"]
+    )
+
+
+def _cause_of(part: Part, target: Target, check: Mapping[str, Any]) -> str:
+    """Return the likely cause of a check's miss. It is empty if there was none."""
+    if check["met"] is not False:
+        return ""
+    if np.isnan(check["value"]):
+        return f"It fell in over half of the episodes. {target.cause}".strip()
+    return target.cause or part.cause
 
 
 def _of_experiment(part: Part, target: Target, walk: Walk) -> dict[str, str]:
@@ -241,7 +261,7 @@ def _of_experiment(part: Part, target: Target, walk: Walk) -> dict[str, str]:
         "joints": " ".join(target.joints or (setup.device.joints if walk.condition in WITH_A_DEVICE else ())),
         "wearer": setup.wearer,
         "body_hash": setup.model.body.unscaled_digest,
-        "recipe_hash": recipe_digest(setup.config),
+        "recipe_hash": recipe_digest(replace(setup.config, samples=walk.samples)) if walk.samples else "",
     }
 
 

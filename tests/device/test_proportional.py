@@ -95,6 +95,7 @@ def test_a_torque_that_is_too_weak_or_too_strong_comes_to_the_stated_power(
         ("emg", ["sensors.emg=tibant"], "this device senses none"),
         ("emg", ["sensors.emg=soleous"], "Unknown muscle or group in sensors.emg: 'soleous'.*soleus"),
         ("profile", ["control.power=0.1", "sensors.encoders=[]"], "control.power needs motors, an encoder at each"),
+        ("moment", ["control.power=0.1", "sensors.moments=ankle"], "Set the share alone"),
         ("profile", ["control.power=0"], "control.power is 0"),
     ],
 )

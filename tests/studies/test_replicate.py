@@ -160,16 +160,16 @@ def test_the_first_form_of_a_file_is_read_as_cases_and_targets(tmp_path):
 def test_the_published_scorecard_is_that_of_the_shipped_files_and_of_todays_body_and_recipe():
     experiments, card = load_experiments(()), rows("scorecard").fillna({"cause": ""})
     results = [(name, own, row) for name, own in experiments.parts.items() for row in own.targets if row.source]
-    stated = [[name, own.role, result.range_in_words] for name, own, result in results]
-    assert card[["experiment", "role", "target"]].to_numpy().tolist() == stated
+    stated = [[name, own.role, result.people or 0] for name, own, result in results]
+    assert card[["experiment", "role", "people"]].fillna(0).to_numpy().tolist() == stated
     assert card.cause.tolist() == [
         "" if hit else row.cause or own.cause for hit, (_, own, row) in zip(card.hit, results, strict=True)
     ]
     assert (card.cause != "").tolist() == (~card.hit).tolist()
     default = resolve(Config())
     assert set(card.body_hash) == {default.model.body.digest}
-    assert set(card.recipe_hash) == {recipe_digest(default.config)}
-    assert set(card.samples[card.joints.notna()]) <= {0, 292 * 8192}  # the whole updates in the recipe's 2.4M
+    practised = card.joints.notna() & (card.samples > 0)
+    assert (card.recipe_hash == recipe_digest(default.config)).tolist() == practised.tolist()
     assert len(Design.of(experiments).cells) == len(experiments.cases)
 
 
@@ -200,6 +200,7 @@ def test_an_experiment_that_is_scored_for_its_order_adds_nothing_to_the_error(tm
     ]
     study = load(tmp_path, THREE.format(f'scored = "order"\ntargets = [{", ".join(targets)}]'))
     card = scorecard(checked(study, [walked(4)], [walked(3.6)], stiff=[walked(stiff)]))
+    assert card.hit.tolist() == [found == "1 of 1 pairs"] * 2  # though the stiff one saves 25%, and not 8%
     assert list(scores(card)) == [("mine: the changes are in people's order", found, found == "1 of 1 pairs")]
 
 
@@ -223,6 +224,12 @@ def test_a_sign_alone_is_a_row_of_the_scorecard_with_no_error(tmp_path, net, res
     card = scorecard(checked(study, [walked(4)], [walked(net)]))
     text = scorecard_text(card, pd.DataFrame())
     assert "above 0" in text and result in text and not list(scores(card))
+
+
+@pytest.mark.parametrize(("people", "net", "hit"), [(-0.4, 4.04, True), (-0.4, 4.4, False), (-5.5, 4.01, False)])
+def test_a_sign_counts_only_where_peoples_change_is_clear(tmp_path, people, net, hit):
+    study = load(tmp_path, SPRING.replace("people = -10", f"people = {people}"))
+    assert scorecard(checked(study, [walked(4)], [walked(net)])).hit.item() == hit
 
 
 def test_one_episode_that_falls_is_a_walker_that_falls():

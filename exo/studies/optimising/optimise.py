@@ -203,7 +203,11 @@ def _starting_value(device: Device, key: str, low: float, high: float) -> float:
     """Return the number from `low` to `high` that is nearest to the device's own, or the middle if it has none."""
     container, index = places_of(as_table(device), key)[0]
     value = container[index] if isinstance(container, list) else container.get(index, (low + high) / 2)
-    if isinstance(value, list):  # such as a motor's two limits, both of which one number sets
+    if isinstance(value, list) and index == "angle":  # a lock's two stops
+        if value[0] != value[1]:
+            raise ExoError(f"That would lock a joint that is free between two stops. Vary {key}.1 or {key}.2.")
+        value = value[0]
+    elif isinstance(value, list):  # such as a motor's two limits, both of which one number sets
         value = max(map(abs, value), default=high)
     return min(max(value, low), high)
 

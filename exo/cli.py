@@ -42,8 +42,9 @@ class TrainedArguments:
     f0: tuple[str, ...] = ()
     """NAME=FRACTION of strength, on top of the model's own."""
     controller: str = ""
-    """What commands the device in the assisted condition: learned, zero, profile, spline, feedback, FILE.py:NAME,
-    an .onnx file, a .toml from exo.optimise, or the exo agent of another run or preset. Unset, it is the run's own."""
+    """What commands the device in the assisted condition: learned, zero, profile, spline, feedback, moment, emg,
+    FILE.py:NAME, an .onnx file, a .toml from exo.optimise, or the exo agent of another run or preset. Unset, it is the
+    run's own."""
     controller_parameters: tuple[str, ...] = ()
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     walker_policy: str = ""

@@ -49,6 +49,8 @@ def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **setti
     config = setup.config
     if not setup.device.motors:
         raise ExoError(f"The device {config.exo.device} has no motor for an action to command.")
+    if setup.device.control.power:
+        raise ExoError("control.power scales a written controller, and an action here is the torque itself. Unset it.")
     of_patient = {"recipe": config.recipe, "f0": config.f0, "model_changes": config.model_changes}
     trained = open_trained(None, config.model, of_patient | {"body": settings.get("body"), "controller": "zero"})
     of_walker = trained.setup.config

@@ -113,7 +113,7 @@ def published_scorecard() -> pd.DataFrame:
 def measured_error(metadata: Mapping[str, Any], scorecard: pd.DataFrame) -> str:
     """Return the sentences that end a verdict on a device: how wrong the experiments that are like this run were.
 
-    Those had the same body and recipe, a patient if the run has one, and a device at no joint but the run's.
+    Those had the same body, recipe and practice, a patient if the run has one, and a device at no joint but the run's.
 
     Args:
         metadata: That of the run's assisted condition.
@@ -124,6 +124,8 @@ def measured_error(metadata: Mapping[str, Any], scorecard: pd.DataFrame) -> str:
         changes = changes[changes[key] == metadata.get(key)]
     if changes.empty:
         return "No experiment on people has been repeated with this body and recipe, so the error here is not known."
+    if metadata.get("unpractised") or "walker_policy" in metadata:
+        return "The walkers that repeat experiments on people practise their condition, so the error here is not known."
 
     joints = metadata["exo_joints"]
     is_at_its_joints = changes.joints.fillna("").map(lambda text: bool(text) and set(text.split()) <= set(joints))

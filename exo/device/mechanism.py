@@ -130,7 +130,7 @@ class Mechanism:
 
     def reset(self, ids: np.ndarray) -> None:
         """Start a new episode for the bodies with these indices: no torque, no stretch, and every clutch open."""
-        for array in (self.state, *self.motors.arrays().values()):
+        for array in (self.state, self.packed.locks.torque, *self.motors.arrays().values()):
             array[ids] = 0
         self._anchor[ids] = np.inf
 

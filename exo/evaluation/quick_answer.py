@@ -66,5 +66,6 @@ def _is_part_of(device: Device, whole: Device) -> bool:
     """Return whether a device is just some of another's motors, with the same sensors."""
     same_imus = set(device.sensors.imus) == set(whole.sensors.imus)
     same_sensors = same_imus and device.sensors.foot_switches == whole.sensors.foot_switches
+    same_sensors &= (device.electrodes, device.moments) == (whole.electrodes, whole.moments)
     motors_alone = bool(device.motors) and device.coordinates == device.encoders == list(device.motors)
     return motors_alone and same_sensors and device.motors.keys() <= whole.motors.keys()

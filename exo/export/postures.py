@@ -1,8 +1,9 @@
 """Searches, with an evolution strategy, for the still postures in which an exo agent gives the most torque.
 
 A posture is a row of numbers. The first two are the pelvis's forward tilt and its lean to the right, and the body's
-coordinates follow, all in degrees. The last says which feet are on the floor: only the left if it is below -1, only the
-right if it is above 1, and otherwise both.
+coordinates follow, all in degrees. Next is each moment or muscle's activity that the device senses, since a still
+wearer can strain. The last says which feet are on the floor: only the left if it is below -1, only the right if it is
+above 1, and otherwise both.
 """
 
 import numpy as np
@@ -17,8 +18,8 @@ TILT = 0
 """The column of a posture that holds the pelvis's forward tilt."""
 LEAN = 1
 """The column that holds the pelvis's lean to the right."""
-JOINTS = slice(2, -1)
-"""The columns that hold the body's coordinates."""
+FIRST_JOINT = 2
+"""The column that holds the first of the body's coordinates."""
 FEET = -1
 """The column that says which feet are on the floor."""
 
@@ -38,6 +39,10 @@ TILT_RANGE_DEG = (-30, 45)
 """The least and the greatest forward tilt of the pelvis that is tried."""
 LEAN_RANGE_DEG = (-20, 20)
 """The least and the greatest lean of the pelvis that is tried."""
+MOMENT_RANGE_NM = (-150, 150)
+"""The least and the greatest moment that is tried at a joint whose moment is sensed."""
+ACTIVITY_RANGE = (0, 1)
+"""The same for a muscle that has an electrode."""
 FEET_RANGE = (-2, 2)
 """The range of the last column, of which half stands on both feet."""
 LIFTED_SOLE_M = 0.05
@@ -52,13 +57,20 @@ class Postures:
     """Holds an agent's wearer in still postures, to see what torque the agent gives."""
 
     def __init__(self, agent: Agent) -> None:
-        body = agent.env.task.body
+        body, device = agent.env.task.body, agent.env.task.device
+        assert device
         self._agent = agent
+        self._device = device
         self._coordinates = body.coordinate_names
         self._env = WalkingEnv(agent.env.task, POPULATION, (0,))  # it is only posed and read, and never stepped
         self._env.bodies.set_slope(np.zeros(POPULATION))
         joint_ranges = np.degrees([(coordinate.low, coordinate.high) for coordinate in body.coordinates])
-        self._low, self._high = np.vstack([TILT_RANGE_DEG, LEAN_RANGE_DEG, joint_ranges, FEET_RANGE]).T
+        self._joints = slice(FIRST_JOINT, FIRST_JOINT + len(joint_ranges))
+        efforts = {f"moment.{name}": MOMENT_RANGE_NM for name in device.moments}
+        efforts |= {f"emg.{name}": ACTIVITY_RANGE for name in device.electrodes}
+        self._effort_columns = {reading: column for column, reading in enumerate(efforts, self._joints.stop)}
+        ranges = [TILT_RANGE_DEG, LEAN_RANGE_DEG, joint_ranges, *efforts.values(), FEET_RANGE]
+        self._low, self._high = np.vstack(ranges).T
 
     def upright(self, degrees: dict[str, float]) -> np.ndarray:
         """Return one posture with a level pelvis and both feet on the floor, of shape (1, column).
@@ -67,7 +79,7 @@ class Postures:
             degrees: The angles of some coordinates, by their names without a side. The other angles are 0.
         """
         posture = np.zeros((1, len(self._low)))
-        posture[0, JOINTS] = [degrees.get(sideless(name), 0.0) for name in self._coordinates]
+        posture[0, self._joints] = [degrees.get(sideless(name), 0.0) for name in self._coordinates]
         return posture
 
     def worst(self) -> np.ndarray:
@@ -96,11 +108,11 @@ class Postures:
         return self._agent.play(np.broadcast_to(readings, (commands, *readings.shape)))
 
     def in_words(self, posture: np.ndarray) -> str:
-        """Describe one posture by the angles at the device's encoders, the pelvis's lean, and any lifted foot."""
-        device = self._agent.env.task.device
-        assert device
-        angles = dict(zip(self._coordinates, posture[JOINTS], strict=True))
+        """Describe one posture by the encoders' angles, the sensed efforts, the pelvis's lean, and any lifted foot."""
+        device = self._device
+        angles = dict(zip(self._coordinates, posture[self._joints], strict=True))
         phrases = [f"{name} {round(angles[name])}°" for name in device.encoders]
+        phrases += [f"{reading} {posture[column]:.3g}" for reading, column in self._effort_columns.items()]
         phrases.append(f"the pelvis {round(posture[TILT])}° forward and {round(posture[LEAN])}° to the right")
         if device.foot_switches and abs(posture[FEET]) > 1:
             lifted_side = "left" if posture[FEET] > 0 else "right"
@@ -113,11 +125,15 @@ class Postures:
         batch = np.resize(postures, (POPULATION, postures.shape[1]))  # repeated, so that every body has one
         pelvis = Rotation.from_euler("YX", batch[:, [TILT, LEAN]], degrees=True)
         physics.qpos[:, 3:FIRST_JOINT_ANGLE] = pelvis.as_quat(scalar_first=True)
-        physics.qpos[:, FIRST_JOINT_ANGLE:] = np.radians(batch[:, JOINTS])
+        physics.qpos[:, FIRST_JOINT_ANGLE:] = np.radians(batch[:, self._joints])
         physics.qvel[:] = 0
         right_lifted = batch[:, FEET] < -1
         left_lifted = batch[:, FEET] > 1
         is_lifted = np.column_stack([right_lifted, left_lifted])
         physics.feet[..., SOLE_HEIGHT] = np.where(is_lifted, LIFTED_SOLE_M, PLANTED_SOLE_M)
         self._env.sense_afresh()
-        return self._agent.readings(self._env)[: len(postures)]
+        readings = self._agent.readings(self._env)[: len(postures)]
+        for index, sensor in enumerate(self._agent.sensors):
+            if sensor.reading in self._effort_columns:
+                readings[:, index] = postures[:, self._effort_columns[sensor.reading]]
+        return readings

@@ -68,17 +68,18 @@ def scorecard(checks: pd.DataFrame) -> pd.DataFrame:
 def scores(card: pd.DataFrame) -> Iterator[Aim]:
     """Yield each aim of a scorecard as a whole."""
     for role, record in records_by_role(card).items():
-        for aim, found, met in _aims_of(role, record):
+        for aim, found, met in aims_of(role, record):
             yield f"{ROLES[role]}: {aim}", found, met
 
     for name, changes in card[card.scored == "order"].groupby("experiment", sort=False):
         pairs = [
-            (one.people - other.people) * (one.simulated - other.simulated) > 0
-            for one, other in combinations(changes.itertuples(), 2)
-            if one.control == other.control and one.people != other.people
+            (people - other_people) * (simulated - other_simulated) > 0
+            for _, peers in changes.groupby("control")
+            for (people, simulated), (other_people, other_simulated) in combinations(_with_control(peers), 2)
+            if people != other_people
         ]
         if pairs:
-            yield f"{name}: the changes are in people's order", f"{sum(pairs)} of {len(pairs)} pairs", all(pairs)
+            yield f"{name}: the cases are in people's order", f"{sum(pairs)} of {len(pairs)} pairs", all(pairs)
 
     if card.joules_saved_a_joule.notna().any():
         most = card.loc[card.joules_saved_a_joule.idxmax()]
@@ -101,7 +102,7 @@ def other_checks(checks: pd.DataFrame) -> Iterator[Aim]:
         yield f"{row.part}: {row.check}", row.found, bool(row.met)
 
 
-def _aims_of(role: str, record: Record) -> Iterator[Aim]:
+def aims_of(role: str, record: Record) -> Iterator[Aim]:
     """Yield the aims for one role's changes in energy. An error that leaves out a fall meets none."""
     error = "the walker fell" if np.isnan(record.error) else f"{record.error:.1f} points"
     if 0 < record.fell < record.changes:
@@ -118,6 +119,11 @@ def _aims_of(role: str, record: Record) -> Iterator[Aim]:
     if not np.isnan(record.slope):
         low, high = SLOPES
         yield f"a slope against people of {low:g} to {high:g}", f"{record.slope:.2f}", low <= record.slope <= high
+
+
+def _with_control(changes: pd.DataFrame) -> list[tuple[float, float]]:
+    """Return each change from one control in people and in simulation, after that of the control itself."""
+    return [(0, 0), *zip(changes.people, changes.simulated, strict=True)]
 
 
 def _about(design: Design, name: str) -> About:

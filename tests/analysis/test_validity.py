@@ -100,6 +100,8 @@ def test_a_verdict_quotes_the_experiments_that_are_like_its_own(run, words):
         {"body_hash": "another"},
         {"recipe_hash": "another"},
         {"recipe_hash": None},
+        {"unpractised": ["this device"]},
+        {"walker_policy": "mine.onnx"},
     ],
 )
 def test_it_quotes_no_figure_where_none_is_like_it(run):
@@ -129,4 +131,4 @@ def test_a_recipe_is_the_same_for_any_patient_device_and_task_but_not_for_other_
 def test_a_real_run_finds_its_like_in_the_published_scorecard(model, changes, words):
     trained = open_trained(None, model, changes)
     metadata = describe(trained, "assisted", trained.make_env("assisted", 1, (0,)), "twin")
-    assert words in measured_error(metadata, published_scorecard())
+    assert words in measured_error(metadata | {"unpractised": []}, published_scorecard())

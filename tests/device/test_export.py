@@ -18,6 +18,7 @@ from exo.evaluation.trained import open_trained
 from exo.export import __main__ as export
 from exo.export.agent import Agent
 from exo.export.off_duty import off_duty
+from exo.export.postures import Postures
 from exo.recording.layout import Layout
 from exo.setup.policies import Policies, bundle_path
 
@@ -25,6 +26,7 @@ onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore:The agent gives more than")
 ONE_LEG = {"side": "left", "joints": ("knee", "ankle"), "max_torque": 15, "frequency": 25}
 ONE_WAY = {"changes": ["motor.hip.torque=[-25, 0]", "sensors.foot_switches=true"]}
+OF_EFFORT = {"changes": ["sensors.emg=soleus", "sensors.moments=knee"]}
 
 
 class Exported:
@@ -72,6 +74,8 @@ def readings(world):
         ("up", "xyz", up),
         ("gyroscope", ("roll", "pitch", "yaw"), np.degrees(physics.qvel[:, 3:6])),
         ("contact", ("foot_r", "foot_l"), physics.feet[..., 3] < 0),
+        ("moment", names, physics.muscle_torque + physics.tissue_torque + world.bodies.device_torque),
+        ("emg", world.task.body.muscle_names, world.state().activations.copy()),
         ("last_command", world.bodies.device.coordinates, world.bodies.device.command.copy()),
     ]
     return {f"{kind}.{name}": values[:, i] for kind, labels, values in groups for i, name in enumerate(labels)}
@@ -86,7 +90,7 @@ def bundled(make_run, tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("device", [None, ONE_LEG, ONE_WAY])
+@pytest.mark.parametrize("device", [None, ONE_LEG, ONE_WAY, OF_EFFORT])
 def test_both_give_the_simulators_torques(bundled, make_run, tmp_path, device):
     run = make_run(tmp_path / "run", delay=0, **device) if device else bundled[0]
     exported, world = Exported(run, tmp_path) if device else bundled[1], open_trained(run).make_env("assisted", 4, (0,))
@@ -200,6 +204,21 @@ def test_export_finds_the_worst_still_posture_and_says_what_becomes_of_its_torqu
     board, up = exported.c(), {"up.x": -np.sin(tilt), "up.y": np.cos(tilt) * np.sin(lean)}
     found = np.abs([board(stance(exported, named) | up) for _ in range(30)]).max()
     assert found == pytest.approx(table.loc["coming to rest"].max(), rel=0.1)
+
+
+def test_the_search_of_still_postures_tries_the_wearers_effort_too(make_run, tmp_path):
+    run = make_run(tmp_path / "run", delay=0, **OF_EFFORT)
+    exported, postures = Exported(run, tmp_path), Postures(Agent.of(run))
+    worst = postures.worst()[:1]
+    words = postures.in_words(worst[0])
+    efforts = {name: float(value) for name, value in re.findall(r"((?:moment|emg)\.\w+) ([^,]+)", words)}
+    assert len(efforts) == 4 and any(efforts.values())
+    straining = postures.upright({})
+    straining[0, -5:-1] = list(efforts.values())
+    board = exported.c()
+    torques = [board(stance(exported, {}) | efforts) for _ in range(20)]
+    assert torques[-1] == pytest.approx(postures.held(straining, 0.5)[-1, 0], abs=0.01)
+    assert torques[-1] != pytest.approx(postures.held(postures.upright({}), 0.5)[-1, 0], abs=0.1)
 
 
 def test_a_device_that_asks_for_help_in_standing_keeps_its_torque_and_export_says_so(make_run, tmp_path, capsys):

@@ -77,6 +77,15 @@ def test_a_lock_that_cannot_be_is_refused(tables, message):
         check_fits(resolve(exo.Config()).model.body, Device.of(tables))
 
 
+def test_a_new_episode_keeps_nothing_of_a_locks_torque(tmp_path):
+    env = WalkingEnv(wearing(tmp_path, "lock = [{ joint = 'knee', angle = 20 }]").task("assisted"), 2, (0,))
+    mechanism = env.bodies.mechanism
+    env.step()
+    assert mechanism.packed.locks.torque.all()
+    mechanism.reset(np.array([1]))
+    assert mechanism.packed.locks.torque[0].all() and not mechanism.packed.locks.torque[1].any()
+
+
 def test_a_lock_is_saved_and_named_in_the_report(tmp_path):
     device = Device.of({"lock": [ON_KNEE | {"angle": 5}]})
     device.save(tmp_path / "saved.toml", "")

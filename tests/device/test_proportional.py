@@ -6,7 +6,12 @@ from pytest import approx
 
 import exo
 from exo import ExoError, analysis
+from exo.config.settings import changed
+from exo.environments import make_assist
 from exo.evaluation.trained import open_trained
+from exo.setup.policies import bundled_walker
+from exo.setup.resolve import resolve
+from exo.studies.optimising.teacher_fit import taught
 
 pytestmark = pytest.mark.filterwarnings("ignore:The walkers have not practised")
 MASS_KG = 75
@@ -102,6 +107,20 @@ def test_a_torque_that_is_too_weak_or_too_strong_comes_to_the_stated_power(
 def test_what_a_device_cannot_follow_is_refused(controller, changes, message):
     with pytest.raises(ExoError, match=message):
         open_trained(None, "benjasim", settings(controller, [], changes)).make_env("assisted", 1, (0,))
+
+
+def test_an_action_of_gymnasiums_is_not_scaled_and_is_refused():
+    with pytest.raises(ExoError, match=r"control\.power scales a written controller"):
+        make_assist(**{"exo.device": "ankle_cable", "exo.changes": ["control.power=0.1"]})
+
+
+def test_a_stated_power_leaves_the_fit_to_the_teacher_alone():
+    walker = bundled_walker("everyday")
+    setups = (
+        resolve(changed(exo.Config(), settings("profile", [], changes))) for changes in ([], ["control.power=0.1"])
+    )
+    (plain, _), (scaled, _) = (taught(setup, walker) for setup in setups)
+    assert plain == scaled
 
 
 def test_a_learned_agent_is_not_scaled_and_is_refused_before_any_work(tmp_path):

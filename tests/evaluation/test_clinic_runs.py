@@ -131,9 +131,11 @@ def test_it_serves_a_part_of_its_device(tmp_path, head, changes, motors):
     assert np.shape(torques)[2] == motors and np.sqrt(np.mean(np.square(torques))) > 3
 
 
-def test_a_device_that_it_cannot_drive_is_named(tmp_path):
-    (path := tmp_path / "patient.toml").write_text(f'device = "ankle_cable"\n{EXAM}')
-    with pytest.warns(UserWarning, match="cannot drive ankle_cable"):
+@pytest.mark.parametrize("device", ["ankle_cable", "with_emg.toml"])
+def test_a_device_that_it_cannot_drive_is_named(tmp_path, device):
+    (tmp_path / "with_emg.toml").write_text('motor = [{ joint = "hip", torque = 30 }]\nsensors.emg = ["soleus"]')
+    (path := tmp_path / "patient.toml").write_text(f'device = "{device}"\n{EXAM}')
+    with pytest.warns(UserWarning, match=f"cannot drive .*{device}"):
         assert len(open_trained(None, str(path)).setup.device.motors) == 4
 
 

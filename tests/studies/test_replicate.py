@@ -192,16 +192,16 @@ def test_a_change_in_watts_counts_as_a_share_of_the_simulated_control(tmp_path):
     assert (row.joints, row.wearer) == ("ankle", "healthy")
 
 
-@pytest.mark.parametrize(("stiff", "found"), [(3.0, "1 of 1 pairs"), (3.7, "0 of 1 pairs"), (np.nan, "0 of 1 pairs")])
-def test_an_experiment_that_is_scored_for_its_order_adds_nothing_to_the_error(tmp_path, stiff, found):
+@pytest.mark.parametrize(("none", "stiff", "right"), [(4, 3.0, 3), (4, 3.7, 2), (4, np.nan, 1), (2.5, 3.0, 1)])
+def test_an_experiment_that_is_scored_for_its_order_adds_nothing_to_the_error(tmp_path, none, stiff, right):
     targets = [
         f'{{ case = "{case}", unit = "%", people = {people}, source = "own" }}'
         for case, people in (("=spring", -5), ("stiff", -8))
     ]
     study = load(tmp_path, THREE.format(f'scored = "order"\ntargets = [{", ".join(targets)}]'))
-    card = scorecard(checked(study, [walked(4)], [walked(3.6)], stiff=[walked(stiff)]))
-    assert card.hit.tolist() == [found == "1 of 1 pairs"] * 2  # though the stiff one saves 25%, and not 8%
-    assert list(scores(card)) == [("mine: the changes are in people's order", found, found == "1 of 1 pairs")]
+    card = scorecard(checked(study, [walked(none)], [walked(3.6)], stiff=[walked(stiff)]))
+    assert card.hit.tolist() == [right == 3] * 2  # though the stiff one saves 25%, and not 8%
+    assert list(scores(card)) == [("mine: the cases are in people's order", f"{right} of 3 pairs", right == 3)]
 
 
 def test_a_slope_is_fitted_in_each_seed(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from typing import Any
 from exo.analysis import validity
 from exo.analysis.comparison import NET
 from exo.analysis.noise import PATHS, noise_of
+from exo.studies.scorecard import aims_of
 from tools.docs.published import MISSING, bold_unless, number, rows, summary, table
 
 BALANCE_CHECK = r"^upright (?P<task>.*) on (?P<floor>.*)"
@@ -98,10 +99,11 @@ def limps() -> str:
 
 def aims() -> str:
     """Return the table of the scorecard's aims, for its predictions and its calibration. One that is missed is bold."""
-    checks = rows("scorecard_checks")
+    card = rows("scorecard")
+    of_devices = validity.records_by_role(card[card.joints.notna()])["calibration"]
     columns = []
-    for role, record in validity.records_by_role(rows("scorecard")).items():
-        met = checks.met[checks.check.str.startswith(f"{validity.ROLES[role]}:")]
+    for role, record in (*validity.records_by_role(card).items(), ("calibration", of_devices)):
+        met = [met for _, _, met in aims_of(role, record)]
         signs = f"{record.right_signs} of {record.clear}"
         found = f"{record.error:.1f}", f"{record.error_of_guess:.1f}", signs, f"{record.slope:.2f}"
         columns.append([record.experiments, *map(bold_unless, met, found)])
@@ -113,7 +115,7 @@ def aims() -> str:
         "slope of simulated against measured": "0.8 to 1.2",
     }
     body = [[name, *cells, aim] for (name, aim), *cells in zip(names.items(), *columns, strict=True)]
-    return table(["", "predictions", "calibration", "aim"], body)
+    return table(["", "predictions", "calibration", "its devices alone", "aim"], body)
 
 
 def predictions() -> str:

@@ -4,6 +4,7 @@ The teacher gives a share of the joint moment that the walker needs, and all tha
 Fitting to it gives a written controller the same head start as the agent, so that the two can be compared fairly.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,9 @@ def taught(setup: Setup, healthy: Policies) -> tuple[ControllerParameters, int]:
     rows = [(parameter.default, parameter.low, parameter.high, parameter.std) for parameter in parameters.values()]
     defaults, low, high, scales = np.array(rows).T
 
+    # In a replay no motor does any work, so a stated power would only drive the scale to its limit.
+    unscaled = replace(setup.device, control=replace(setup.device.control, power=None))
+
     def errors(candidates: np.ndarray) -> np.ndarray:
         """Return the controller's actions less the teacher's, with a row for each row of parameters' values.
 
@@ -67,7 +71,7 @@ def taught(setup: Setup, healthy: Policies) -> tuple[ControllerParameters, int]:
         count = len(candidates)
         values = dict(zip(parameters, np.repeat(candidates, EPISODES, 0).T, strict=True))
         masses = np.tile(env.bodies.masses(), count)
-        policy = ControllerPolicy(build(config, setup.device, setup.model.body), values, spec, lambda: masses)
+        policy = ControllerPolicy(build(config, unscaled, setup.model.body), values, spec, lambda: masses)
         actions = np.array([policy.act(np.tile(readings, (count, 1))) for readings in teacher.observations])
         by_candidate = actions.reshape(len(teacher.observations), count, EPISODES, -1).swapaxes(0, 1)
         return (by_candidate - teacher.actions)[:, teacher.upright].reshape(count, -1)

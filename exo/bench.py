@@ -47,7 +47,7 @@ class Arguments:
 
     parts: tuple[Part, ...] = ("main_job", "throughput", "peer")
     """What to measure. The default three take several minutes together, as does interfaces. Each seed of scratch
-    takes longer than that, leak about half an hour, and scorecard an hour."""
+    takes longer than that, leak about half an hour, and scorecard an hour or two."""
     seconds: float = 5.0
     """How long each rate is measured for."""
     threads: int = 0

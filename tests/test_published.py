@@ -7,7 +7,7 @@ import pytest
 
 from exo.analysis.comparison import NET
 from exo.analysis.noise import PATHS, noise_of
-from exo.analysis.validity import record_of
+from exo.analysis.validity import energy_changes, record_of
 from exo.analysis.verdict import verdict
 from exo.body.presets import HEALTHY, preset_files
 from exo.files import read_toml
@@ -122,16 +122,27 @@ def of_the_clinic():
     yield page, f"toes in by {-summary('clinic')['clinical']['unassisted']['foot_progression_deg']['overall']:.0f}°"
 
 
+def of_the_scorecard():
+    card, page = rows("scorecard"), "calibration.md"
+    assert set(card.seeds) == {1}
+    predicted = energy_changes(card, "prediction")
+    record = record_of(predicted)
+    yield "README.md", f"Over {record.experiments} that the walker had never met, and one training seed"
+    yield "README.md", f"off by {record.error:.1f} percentage points"
+    yield "README.md", f"guessing people's median, which is off by {record.error_of_guess:.1f}"
+    yield "README.md", f"Of the {record.clear} changes over 5%, {record.right_signs} have people's sign"
+    at_hip = record_of(predicted[predicted.joints == "hip"])
+    for name in ("README.md", page):
+        yield name, f"its {at_hip.experiments} predictions are off by {at_hip.error:.0f} points"
+    rest = record_of(predicted[predicted.experiment != "vanderpool2008"])
+    yield page, f"it is {rest.error:.1f} points, against a guess's {rest.error_of_guess:.1f}"
+    yield page, rows("scorecard_checks").set_index("check").found["No walker falls"]
+
+
 def quotations():
     """The figures that the prose quotes, in its own words. If one changes, the sentence needs thinking over."""
     yield "README.md", f"meets {rows('calibration').met.sum()} of [{len(rows('calibration'))} checks"
-    record = record_of(rows("scorecard"))
-    yield "README.md", f"Of {record.total} predicted changes in energy, {record.right_signs} have people's sign"
-    yield "README.md", f'guessing "saves" would get {record.savings}'
-    yield "README.md", f"off by {record.error:.0f} percentage points"
-    yield "README.md", f"guessing people's median by {record.error_of_median:.0f}"
-    fixed = rows("devices").query("fixed")
-    yield "calibration.md", f"the mean error is {fixed.error.abs().mean():.1f} points"
+    yield from of_the_scorecard()
     clinical = summary("crippled_knee")["clinical"]
     scores = (clinical[name]["gait_profile_score_deg"]["overall"] for name in ("unassisted", "assisted"))
     yield "results.md", "Score is {:.1f}° without the device and {:.1f}° with it".format(*scores)

@@ -52,19 +52,19 @@ def equality_figure(scorecard: pd.DataFrame) -> Figure | None:
     records = {role: record for role, record in records_by_role(scorecard).items() if record.fell < record.changes}
     if not records:
         return None
-    figure = Figure((PAGE_WIDTH, PAGE_WIDTH / 2 + 0.25), facecolor="white")
-    margins = {"left": 0.085, "right": 0.985, "wspace": 0.25, "bottom": 0.12, "top": 0.93}
-    [panels] = figure.subplots(1, len(records), squeeze=False, gridspec_kw=margins)
+    figure = Figure((PAGE_WIDTH, PAGE_WIDTH / 2 + 1), facecolor="white", layout="constrained")
+    [panels] = figure.subplots(1, len(records), squeeze=False)
     for axes, (role, record) in zip(panels, records.items(), strict=True):
         changes = _in_percent(energy_changes(scorecard, role))
         walked = changes[changes.simulated.notna()]
         limits = _axis_limits(walked)
         _draw_changes(axes, walked, limits, is_filled=role == "prediction")
-        axes.set(xlim=limits, ylim=limits, aspect="equal", title=ROLE_TITLES[role])
+        axes.set(xlim=limits, ylim=limits, aspect="equal")
+        axes.set_title(ROLE_TITLES[role], pad=28)  # the scores lie beneath it
         axes.set(xlabel="Change in net power in people (%)", ylabel="Simulated change (%)")
         _mark_falls(axes, changes.people[changes.simulated.isna()].dropna(), limits)
         _draw_scores(axes, record)
-        axes.legend(loc="lower right", fontsize=7, handlelength=1.4, labelspacing=0.3)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, fontsize=7, columnspacing=0.8)
     return figure
 
 
@@ -112,8 +112,9 @@ def _mark_falls(axes: Axes, measured_changes: pd.Series, limits: tuple[float, fl
     """Draw a cross just under the top of the panel, at the measured change of each result in which the walker fell."""
     low, high = limits
     for x in measured_changes.clip(low, high):
-        axes.plot(x, high - 0.03 * (high - low), "X", color=FELL_COLOUR, markersize=5)
-        axes.text(x, high - 0.035 * (high - low), "   fell", color=FELL_COLOUR, va="center", fontsize=7)
+        place = x, high - 0.03 * (high - low)
+        axes.plot(*place, "X", color=FELL_COLOUR, markersize=5)
+        axes.annotate("fell", place, (5, 0), textcoords="offset points", color=FELL_COLOUR, va="center", fontsize=7)
 
 
 def _draw_scores(axes: Axes, record: Record) -> None:
@@ -122,12 +123,10 @@ def _draw_scores(axes: Axes, record: Record) -> None:
         return
     axes.axhline(record.median, color="0.35", linewidth=0.8, linestyle="--", zorder=1)
     lines = [
-        f"Mean error: {record.error:.1f} points",
-        f"  by guessing the median (dashed): {record.error_of_guess:.1f}",
-        f"Right sign: {record.right_signs} of the {record.clear} over {CLEAR_PERCENT:g}%",
-        f"Slope: {record.slope:.2f}",
+        f"Off by {record.error:.1f} points; guessing the median (dashed), {record.error_of_guess:.1f}",
+        f"Right sign in {record.right_signs} of the {record.clear} over {CLEAR_PERCENT:g}%; slope {record.slope:.2f}",
     ]
-    axes.text(0.03, 0.97, "\n".join(lines), transform=axes.transAxes, va="top", fontsize=7)
+    axes.text(0.5, 1.02, "\n".join(lines), transform=axes.transAxes, ha="center", va="bottom", fontsize=7.5)
 
 
 @styled

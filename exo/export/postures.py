@@ -69,9 +69,8 @@ class Postures:
         efforts = {f"moment.{name}": MOMENT_RANGE_NM for name in device.moments}
         efforts |= {f"emg.{name}": ACTIVITY_RANGE for name in device.electrodes}
         self._effort_columns = {reading: column for column, reading in enumerate(efforts, self._joints.stop)}
-        self._low, self._high = np.array(
-            [TILT_RANGE_DEG, LEAN_RANGE_DEG, *joint_ranges, *efforts.values(), FEET_RANGE]
-        ).T
+        ranges = np.array([TILT_RANGE_DEG, LEAN_RANGE_DEG, *joint_ranges, *efforts.values(), FEET_RANGE])
+        self._low, self._high = ranges.T
 
     def upright(self, degrees: dict[str, float]) -> np.ndarray:
         """Return one posture with a level pelvis and both feet on the floor, of shape (1, column).

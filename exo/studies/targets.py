@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from exo.analysis.validity import CLEAR_PERCENT
 from exo.config.device import Joint
 from exo.config.settings import Settings, number
 from exo.errors import ExoError, unknown
@@ -52,7 +51,7 @@ class Target(Settings):
     below: float | None = number(None, -LIMIT, LIMIT)
     """As `high`, but this very figure misses."""
     people: float | None = number(None, -LIMIT, LIMIT)
-    """People's figure, in place of a range. The walker's must be near it, and have its sign if that is clear."""
+    """People's figure, in place of a range. The walker's must have its sign, and be near it."""
     sd: float | None = number(None, 0, LIMIT)
     """The standard deviation between those people. A figure within it is near."""
     tolerance: float | None = number(None, 0, 10)
@@ -152,8 +151,6 @@ class Target(Settings):
             reach = NEAR_POINTS if self.unit == "%" else NEAR_SHARE * abs(self.people)
         reach = max(reach, self.sd or 0)
         low, high = self.people - reach, self.people + reach
-        if self.unit == "%" and abs(self.people) <= CLEAR_PERCENT:
-            return low, high
         if self.people > 0:
             low = max(low, 0)
         elif self.people < 0:

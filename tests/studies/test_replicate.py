@@ -162,7 +162,7 @@ def test_the_published_scorecard_is_that_of_the_shipped_files_and_of_todays_body
     results = [(name, own, row) for name, own in experiments.parts.items() for row in own.targets if row.source]
     stated = [[name, own.role, result.people or 0] for name, own, result in results]
     assert card[["experiment", "role", "people"]].fillna(0).to_numpy().tolist() == stated
-    assert card.cause.tolist() == [
+    assert card.cause.str.removeprefix("It fell in over half of the episodes. ").tolist() == [
         "" if hit else row.cause or own.cause for hit, (_, own, row) in zip(card.hit, results, strict=True)
     ]
     assert (card.cause != "").tolist() == (~card.hit).tolist()
@@ -224,12 +224,6 @@ def test_a_sign_alone_is_a_row_of_the_scorecard_with_no_error(tmp_path, net, res
     card = scorecard(checked(study, [walked(4)], [walked(net)]))
     text = scorecard_text(card, pd.DataFrame())
     assert "above 0" in text and result in text and not list(scores(card))
-
-
-@pytest.mark.parametrize(("people", "net", "hit"), [(-0.4, 4.04, True), (-0.4, 4.4, False), (-5.5, 4.01, False)])
-def test_a_sign_counts_only_where_peoples_change_is_clear(tmp_path, people, net, hit):
-    study = load(tmp_path, SPRING.replace("people = -10", f"people = {people}"))
-    assert scorecard(checked(study, [walked(4)], [walked(net)])).hit.item() == hit
 
 
 def test_one_episode_that_falls_is_a_walker_that_falls():

@@ -26,8 +26,8 @@ from exo.viz.report.verdict import VerdictCard
 ERROR_BAR_CAPTION = "A bar is one SD: between people where the paper gives it, and between training seeds."
 """What the error bars of the figures mean."""
 HIT_DEFINITION = (
-    "A hit is within people's SD or 6 percentage points, with their sign if their change is over 5%; in another unit, "
-    "within 10%. Where the size of the help is not known, it is in people's order. "
+    "A hit has people's sign, and is within their SD or 6 percentage points; in another unit, within 10%. "
+    "Where the size of the help is not known, it is in people's order. "
     "In the errors, each experiment counts once. Net is less quiet standing with no device."
 )
 """The small print beneath the count of hits."""

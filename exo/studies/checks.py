@@ -22,6 +22,7 @@ An experiment on people has these too:
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,9 +78,9 @@ def checks_of(parts: Mapping[str, Part], walks: Mapping[str, Walks]) -> pd.DataF
             walks_by_seed = {str(part.first_seed + place): alone for place, alone in enumerate(_by_seed(walks[name]))}
         for seed, of_seed in walks_by_seed.items():
             checks = [_check(part, target, of_seed) for target in part.single_targets]
-            for target, check in zip(part.single_targets, checks, strict=True):
+            for place, (target, check) in enumerate(zip(part.single_targets, checks, strict=True)):
                 if check.get("scored") == "order":
-                    check |= {"met": _is_in_order(check, checks), "low": None, "high": None, "target": "people's order"}
+                    check |= {"met": _is_in_order(place, checks), "low": None, "high": None, "target": "people's order"}
                 rows.append({"part": name, "seed": seed} | check | {"cause": _cause_of(part, target, check)})
     return pd.DataFrame(rows).astype(dict.fromkeys(NUMBERS, float) | {"met": "boolean"})
 
@@ -97,6 +98,21 @@ def with_short_units(checks: pd.DataFrame) -> pd.DataFrame:
     """Return the checks with ° for degrees, and a bare % for a per cent of anything, for a narrow table."""
     short = {r"^%.*": "%", r"^deg": "°"}
     return checks.replace({"unit": short, "level_unit": short}, regex=True)
+
+
+def order_of_pairs(changes: Mapping[int, tuple[float, float]]) -> dict[tuple[int | None, int | None], bool]:
+    """Return whether each pair of cases is in people's order. A pair that did not differ in people is left out.
+
+    Args:
+        changes: Each case's change from one control, in people and in simulation, by its row. The control is a case
+            too, whose row is None.
+    """
+    cases = [(None, (0.0, 0.0)), *changes.items()]
+    return {
+        (row, other_row): (people - other_people) * (value - other_value) > 0
+        for (row, (people, value)), (other_row, (other_people, other_value)) in combinations(cases, 2)
+        if people != other_people
+    }
 
 
 def estimate(target: Target, measure: Measure, walks: Walks) -> Estimate:
@@ -232,15 +248,14 @@ def _check(part: Part, target: Target, walks: Walks) -> dict[str, Any]:
     }
 
 
-def _is_in_order(check: Mapping[str, Any], checks: Sequence[Mapping[str, Any]]) -> bool:
-    """Return whether a change lies as people's does, beside its control and beside each other change from that."""
-    peers = [other for other in checks if other["scored"] == "order" and other["control"] == check["control"]]
-    others = [(0, 0), *((other["people"], other["value"]) for other in peers)]
-    return all(
-        (check["people"] - people) * (check["value"] - value) > 0
-        for people, value in others
-        if people != check["people"]
-    )
+def _is_in_order(place: int, checks: Sequence[Mapping[str, Any]]) -> bool:
+    """Return whether the change at this place of `checks` is in people's order in every pair that it is in."""
+    peers = {
+        index: (other["people"], other["value"])
+        for index, other in enumerate(checks)
+        if other["scored"] == "order" and other["control"] == checks[place]["control"]
+    }
+    return all(is_in_order for pair, is_in_order in order_of_pairs(peers).items() if place in pair)
 
 
 def _cause_of(part: Part, target: Target, check: Mapping[str, Any]) -> str:

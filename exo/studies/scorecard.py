@@ -6,12 +6,12 @@ also has `people_percent` and `simulated_percent`. If it is in another unit, bot
 """
 
 from collections.abc import Iterator
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from exo.analysis.validity import CLEAR_PERCENT, ROLES, Record, records_by_role
+from exo.studies.checks import order_of_pairs
 from exo.studies.design import Design
 from exo.studies.folder import StudyFolder
 from exo.studies.results import write_checks, write_csv
@@ -72,12 +72,9 @@ def scores(card: pd.DataFrame) -> Iterator[Aim]:
             yield f"{ROLES[role]}: {aim}", found, met
 
     for name, changes in card[card.scored == "order"].groupby("experiment", sort=False):
-        pairs = [
-            (people - other_people) * (simulated - other_simulated) > 0
-            for _, peers in changes.groupby("control")
-            for (people, simulated), (other_people, other_simulated) in combinations(_with_control(peers), 2)
-            if people != other_people
-        ]
+        pairs: list[bool] = []
+        for _, peers in changes.groupby("control"):
+            pairs += order_of_pairs(dict(enumerate(zip(peers.people, peers.simulated, strict=True)))).values()
         if pairs:
             yield f"{name}: the cases are in people's order", f"{sum(pairs)} of {len(pairs)} pairs", all(pairs)
 
@@ -119,11 +116,6 @@ def aims_of(role: str, record: Record) -> Iterator[Aim]:
     if not np.isnan(record.slope):
         low, high = SLOPES
         yield f"a slope against people of {low:g} to {high:g}", f"{record.slope:.2f}", low <= record.slope <= high
-
-
-def _with_control(changes: pd.DataFrame) -> list[tuple[float, float]]:
-    """Return each change from one control in people and in simulation, after that of the control itself."""
-    return [(0, 0), *zip(changes.people, changes.simulated, strict=True)]
 
 
 def _about(design: Design, name: str) -> About:

@@ -133,7 +133,7 @@ def devices() -> str:
 
 def _cells_of_result(row: Any) -> list[str]:
     """Return the name of a row of the scorecard, its unit, what was found in people, and the simulated figure."""
-    people = row.target.replace("-", "−") if math.isnan(row.people) else _with_sd(row.people, row.people_sd, row.unit)
+    people = row.target if math.isnan(row.people) else _with_sd(row.people, row.people_sd, row.unit)
     simulated = bold_unless(row.hit, _with_sd(row.simulated, row.simulated_sd, row.unit))
     return [f"`{row.experiment}`, {row.condition}", row.unit.replace("deg", "°"), people, simulated]
 

@@ -41,6 +41,7 @@ SHARED = (
     "envs/expectation.py",
     "device/kernels.py",
     "motion/kernels.py",
+    "motion/ground.py",
     "body/quaternions.py",
     "rl/bfloat16.py",
 )

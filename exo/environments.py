@@ -52,6 +52,7 @@ def make_assist_batch(num_envs: int = 1, render_mode: str | None = None, **setti
     if setup.device.control.power:
         raise ExoError("control.power scales a written controller, and an action here is the torque itself. Unset it.")
     of_patient = {"recipe": config.recipe, "f0": config.f0, "model_changes": config.model_changes}
+    of_patient["task.activity"] = config.task.activity
     trained = open_trained(None, config.model, of_patient | {"body": settings.get("body"), "controller": "zero"})
     of_walker = trained.setup.config
     if of_walker.body != config.body:  # the walker knows no other

@@ -4,6 +4,7 @@ A preset is a model that comes with exo, and its bundle is the trained policies 
 has an entry for each run or study behind those, and explains its own keys. Run the command again to resume.
 """
 
+import re
 import shutil
 import warnings
 from dataclasses import dataclass, replace
@@ -113,7 +114,7 @@ def publish_policies(name: str, run: Run) -> None:
     body = setup.model.body
     if preset in (HEALTHY, CLINIC):  # other trainings start from these
         path = (
-            bundle_path(CLINIC, "start", body.kind) if preset == CLINIC else walker_path(body.kind, setup.config.gait)
+            bundle_path(CLINIC, "start", body.kind) if preset == CLINIC else walker_path(body.kind, setup.config.gait, setup.config.task.activity)
         )
         Policies.load(run.paths.best("healthy")).to_checkpoint().save(path)
     if preset not in preset_files():
@@ -127,7 +128,9 @@ def publish_policies(name: str, run: Run) -> None:
         policies = Policies.load(run.paths.best(condition))
         if condition == "assisted" and run.paths.controller().is_file():  # the exo agent was held frozen
             policies = policies.with_exo_agent(Policies.load(run.paths.controller()))
-        if has_own_healthy_walker:  # until that file exists, `bundle_path` would give benjaSIM's in its place
+        if setup.reference.courses:
+            path = bundle_path(preset, f"{setup.config.task.activity}_{condition}", body.kind)
+        elif has_own_healthy_walker:  # until that file exists, `bundle_path` would give benjaSIM's in its place
             path = bundle_path(preset, "unassisted", body.kind, like_myoleg).with_stem(condition)
         else:
             path = bundle_path(preset, condition, body.kind, like_myoleg)
@@ -190,7 +193,7 @@ def _settings_of(entry: Entry, arguments: Arguments) -> dict[str, Any]:
 
 def _preset_of(name: str) -> str:
     """Return an entry's name without the ending that says which of a preset's bundles it is for."""
-    return name.removesuffix(LIKE_MYOLEG).removesuffix("_rigid").removesuffix("_former").removesuffix("_imitating")
+    return re.sub(f"({LIKE_MYOLEG}|_rigid|_former|_imitating|_stairs_up|_stairs_down|_sit_to_stand)$", "", name)
 
 
 def _keys_of_public_files(entry: Entry) -> list[str]:

@@ -16,6 +16,7 @@ from exo.analysis.kinetics import joint_kinetics, with_powers
 from exo.analysis.muscles import co_contraction, group_activity, muscle_activity
 from exo.analysis.outcomes import clinical_outcomes
 from exo.analysis.patients import by_patient
+from exo.analysis.peaks import peak_loads
 from exo.analysis.saving import saving_by_muscle, with_leg_costs
 from exo.analysis.signs import clinical_signs
 from exo.analysis.sizing import motor_sizing, size_motor
@@ -38,6 +39,7 @@ __all__ = [
     "motor_sizing",
     "muscle_activity",
     "normalise",
+    "peak_loads",
     "range_of_motion",
     "saving_by_muscle",
     "size_motor",

@@ -43,13 +43,15 @@ def find_cycles(recording: pd.DataFrame) -> pd.DataFrame:
         raise NothingToAnalyse("The reference is a clip that does not repeat, so it has no gait cycle.")
     steady_episodes = set(recording["episode"].to_numpy()[steady_mask(recording)].tolist())
     settling_s = recording.attrs["settling_s"]
+    steady_until_s = recording.attrs.get("steady_until_s", np.inf)
     cycles = []
     for episode, stances in stances_by_episode(recording).items():
         if episode not in steady_episodes:
             continue
         for side, label in SIDES.items():
             for times in _cycles_of_foot(stances[side], stances[OTHER_SIDE[side]], settling_s):
-                cycles.append((episode, label, *times))
+                if times[1] < steady_until_s:  # its stance is over by then
+                    cycles.append((episode, label, *times))
     if not cycles:
         start_up = f", and the first {settling_s:g} s are left out as start-up" if settling_s else ""
         raise NothingToAnalyse(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exo.analysis.comparison import NET, NET_BY_MODEL, PER_METRE
+from exo.analysis.comparison import NET, NET_BY_MODEL, PER_LIFT, PER_METRE
 from exo.analysis.episode_statistics import Collector, EpisodeStatistics, scan_recording
 from exo.analysis.events import CONTACT_SHARE, GRAVITY
 from exo.analysis.sizing import is_at_limit
@@ -45,6 +45,7 @@ def episode_figures(path: Path, *collectors: Collector) -> pd.DataFrame:
         A table indexed by `episode`. `upright` is whether it ended without a fall, and if not, the rest are NaN.
 
         - `net_metabolic_w_kg`, and the same by each energy model; `cost_of_transport`, gross, in J/kg/m.
+        - `net_energy_j_kg`: on stairs or at a chair, the net energy of one step of the flight, or of the rise.
         - `effort`, `effort_intact`: the mean squared activation, of all muscles and of those at full strength.
         - `speed_m_s`; `tracking_rmse_deg`, the error of hips, knees and ankles against the reference.
         - `flight`: the share of the time with both feet off the ground, if the reference has such a phase.
@@ -70,6 +71,8 @@ def episode_figures(path: Path, *collectors: Collector) -> pd.DataFrame:
     gross_w_kg = figures.pop("metabolic_power") / mass
     figures[PER_METRE] = gross_w_kg / figures.speed_m_s.where(figures.speed_m_s > SLOWEST_M_S)
     figures[NET] = gross_w_kg - resting_by_model.get(metadata.get("energy_model"), recorded_resting_w_kg(metadata))
+    if "course" in metadata:
+        figures[PER_LIFT] = figures[NET] * (metadata["steady_until_s"] - metadata["settling_s"]) / metadata["lifts"]
     return figures.assign(upright=statistics.upright(figures.index))
 
 

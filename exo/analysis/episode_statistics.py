@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from exo.analysis.steady import is_steady
 from exo.recording.episodes import read_chunks
 
 Collector = Callable[[pd.DataFrame], None]
@@ -59,7 +60,7 @@ class EpisodeStatistics:
     def add(self, chunk: pd.DataFrame) -> None:
         """Take a chunk of the recording's rows into the statistics."""
         self._row_counts.append(chunk.episode.value_counts())
-        settled = chunk[chunk.time >= self.metadata["settling_s"]]
+        settled = chunk[is_steady(chunk.time.to_numpy(), self.metadata)]
         quantities = self._measure(settled).groupby(settled.episode)
         for statistic, tables in self._by_chunk.items():
             tables.append(quantities.agg(statistic))

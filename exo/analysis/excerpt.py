@@ -12,7 +12,7 @@ MOST_ROWS = 200_000
 """The most rows in an excerpt, unless its first episode alone has more."""
 LONGEST_S = 60.0
 """The most seconds that an excerpt takes of each episode."""
-KEPT_METADATA = ("cyclic", "settling_s", "body_mass_kg")
+KEPT_METADATA = ("cyclic", "settling_s", "steady_until_s", "activity", "body_mass_kg")
 """The metadata that an excerpt carries over. It is little, since pandas copies it in every operation."""
 
 

@@ -20,6 +20,10 @@ SLOWER_FACTOR = 0.7
 """A suggested slower walk is this share of the reference's speed."""
 SLOWEST_SUGGESTED_M_S = 0.3
 """No walk that is slower than this is suggested."""
+LOW_RISER_M = 0.11
+"""The height of the lower steps that are suggested."""
+HIGH_SEAT_M = 0.53
+"""That of the higher seat."""
 SUPPORT_STEP = 0.3
 """The share of body weight that a suggestion adds to what the harness lifts."""
 MOST_SUPPORT = 0.9
@@ -106,6 +110,7 @@ def _advice(figures: Mapping[str, Any], metadata: Mapping[str, Any], run: Run) -
         suggestions += _suggest_orthosis(figures, metadata, prosthetic_side)
         suggestions += _suggest_knee_motors(figures, metadata)
         suggestions += _suggest_slower_walk(metadata, settings)
+        suggestions += _suggest_easier_course(metadata)
         suggestions += _suggest_for_flight(metadata, settings)
     suggestions += _suggest_harness(metadata)
     if metadata.get("unpractised"):
@@ -166,6 +171,16 @@ def _suggest_slower_walk(metadata: Mapping[str, Any], settings: Mapping[str, Any
     speed = round(SLOWER_FACTOR * metadata.get("reference_speed", 0), 1)
     if settings.get("reward") == "natural" and not settings.get("reference") and speed >= SLOWEST_SUGGESTED_M_S:
         return [f"a slower walk (--task.speed {speed:g})"]
+    return []
+
+
+def _suggest_easier_course(metadata: Mapping[str, Any]) -> list[str]:
+    """Suggest lower steps or a higher seat, to a run on stairs or at a chair."""
+    course = metadata.get("course", {})
+    if course.get("riser", 0) > LOW_RISER_M:
+        return [f"lower steps (--task.riser {LOW_RISER_M:g})"]
+    if course.get("seat", HIGH_SEAT_M) < HIGH_SEAT_M:
+        return [f"a higher seat (--task.seat {HIGH_SEAT_M:g})"]
     return []
 
 

@@ -140,7 +140,8 @@ class _Fall:
         self.time = rows["time"].to_numpy(float)
         self.window_start = int(np.searchsorted(self.time, self.time[-1] - CAUSE_WINDOW_S))
         """The first row in which a cause is looked for."""
-        self.height = max(self._column("pelvis.z").max(), LEAST_HEIGHT_M)
+        above_tread = self._column("pelvis.z") - np.minimum(self._column("foot.z_l"), self._column("foot.z_r"))
+        self.height = max((above_tread if "course" in metadata else self._column("pelvis.z")).max(), LEAST_HEIGHT_M)
         self.froude_speed = np.sqrt(GRAVITY * self.height)
         self.weight = metadata["mass_kg"] * GRAVITY * (1 - metadata.get("support", 0))
         """What the feet carry, in N: the weight less what a harness lifts."""
@@ -179,6 +180,7 @@ class _Fall:
             force = self._vector(f"grf.forward_{side}", f"grf.lateral_{side}")
             braking = -self._forward_part(force) / self.weight
             behind = self._forward_part(foot - self.centre_of_mass) < 0
+            behind |= self.metadata.get("activity") == "stairs_up"  # an edge catches a foot that is ahead too
             swinging = self._forward_part(self._velocity(foot)) > SWINGING_SPEED * self.froude_speed
             caught = behind & swinging & (braking > 0) & (self.load[side] > TOUCHING_LOAD)
             caught[: self.window_start] = False
@@ -208,9 +210,9 @@ class _Fall:
                     yield _Mishap(max(row - folding_rows, 0), "buckled", side, joint)
 
     def _joint_angle(self, coordinate: str) -> np.ndarray:
-        """Return a joint's angle in degrees. A clip may itself squat, so there it is the excess over the reference."""
+        """Return a joint's angle in degrees. A clip or a course may squat, so there it is the excess over that."""
         angle = self._column(f"angle.{coordinate}")
-        if self.metadata.get("cyclic", True):
+        if self.metadata.get("cyclic", True) and "course" not in self.metadata:
             return angle
         return angle - self._column(f"reference.{coordinate}")
 

@@ -53,9 +53,10 @@ def measured_noise(metadata: Mapping[str, Any]) -> Noise | None:
     """Return the noise of trainings like the one that a recording's metadata describes, or None if it is not known.
 
     It has been measured for one patient at a set speed, in each of benjaSIM's bodies, by that body's own energy model.
-    That says nothing of another body, of a population, of a patient's own gait, or of gross energy at a free speed.
+    That says nothing of another body, of a population, of a patient's own gait, of gross energy at a free speed, or of
+    stairs or a chair.
     """
-    if metadata.get("patients") or "measured" in metadata or metadata.get("task", {}).get("free"):
+    if metadata.get("patients") or metadata.keys() & {"measured", "activity"} or metadata.get("task", {}).get("free"):
         return None
     for path in PATHS.values():
         trainings = _read_trainings(path)

@@ -39,10 +39,10 @@ OUTCOMES = [
 WITH_SYMMETRY = ["step_length_m", "stance_percent", "propulsion_percent", "swing_knee_flexion_deg"]
 """The outcomes with a symmetry index. The others are alike on both sides, or near 0, where a ratio means nothing."""
 COLUMN_PATTERN = (
-    r"^(episode|time)$|^(pelvis|angle|reference|foot|toe|hip|com|cop|heading|lean|grf)\."
-    r"|^(muscle|passive|exo)_torque\.(hip_flexion|knee|ankle)"
+    r"^(episode|time)$|^(pelvis|angle|reference|foot|toe|hip|com|cop|heading|lean|grf|contact_force)\."
+    r"|^(muscle|passive|exo)_torque\.(hip_flexion|knee|ankle)|^knee_adduction_moment"
 )
-"""A regular expression for all of a recording's columns that the outcomes use."""
+"""A regular expression for all of a recording's columns that the outcomes and the peak loads use."""
 NORM_PATTERN = r"^(pelvis|angle|foot|heading)\.|^grf\.vertical"
 """The same for the columns of the recording that the Gait Profile Score is measured against."""
 REQUIRED_COLUMNS = {
@@ -120,7 +120,7 @@ def clinical_figures(recording: pd.DataFrame, norm: pd.DataFrame | None) -> pd.D
 
     Its `attrs["norm"]` says what the Gait Profile Score is against: `healthy`, or `reference` if `norm` is None.
     """
-    if not REQUIRED_COLUMNS.issubset(recording):
+    if not REQUIRED_COLUMNS.issubset(recording) or "activity" in recording.attrs:  # the outcomes are a level walk's
         return None
     try:
         table = _outcomes_and_signs(recording, None, norm)

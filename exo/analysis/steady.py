@@ -1,8 +1,11 @@
 """Pick out a recording's steady walking, and read the names of its columns.
 
-Steady walking is the rows after the settling time, in the episodes that did not fall. A column is named `kind.name`,
-such as `angle.knee_angle_l`, and ends in `_l` or `_r` if it belongs to one side.
+Steady walking is the rows after the settling time, in the episodes that did not fall. On stairs or at a chair it also
+has an end. A column is named `kind.name`, such as `angle.knee_angle_l`, and ends in `_l` or `_r` if it has a side.
 """
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,8 +42,12 @@ def steady_mask(recording: pd.DataFrame) -> np.ndarray:
     finished = episodes[row_counts >= recording.attrs["rows"]]
     if not len(finished):
         raise NothingToAnalyse("Every episode ended early, in a fall, so there is no steady gait to analyse.")
-    settled = recording["time"].to_numpy() >= recording.attrs["settling_s"]
-    return np.isin(episode_of_row, finished) & settled
+    return np.isin(episode_of_row, finished) & is_steady(recording["time"].to_numpy(), recording.attrs)
+
+
+def is_steady(time: np.ndarray, metadata: Mapping[str, Any]) -> np.ndarray:
+    """Return whether each of these times, in seconds, is in the part of an episode that is measured."""
+    return (time >= metadata["settling_s"]) & (time < metadata.get("steady_until_s", np.inf))
 
 
 def names_under(recording: pd.DataFrame, kind: str) -> list[str]:

@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from exo.analysis.ability import activity_figures
 from exo.analysis.arithmetic import finite_or_none, rms
-from exo.analysis.comparison import METRICS, NET_BY_MODEL, PAIRS, compare, mean_interval, upright_by_seed
+from exo.analysis.comparison import METRICS, NET_BY_MODEL, PAIRS, PER_LIFT, compare, mean_interval, upright_by_seed
 from exo.analysis.episode_figures import DEVICE_FIGURES, RMS_FIGURES, episode_figures
 from exo.analysis.episode_statistics import EpisodeStatistics
 from exo.analysis.fall_summary import fall_figures
 from exo.analysis.measured import distance_from_patient
 from exo.analysis.noise import measured_noise
 from exo.analysis.outcomes import clinical_excerpt, clinical_figures, over_seeds, read_norm
+from exo.analysis.peaks import peak_figures, peaks_over_seeds
 from exo.analysis.proportions import share_of
 from exo.analysis.shortfall import motor_statistics, shortfall_figures
 from exo.analysis.validity import measured_error, published_scorecard
@@ -42,6 +44,8 @@ class Results(NamedTuple):
     """Its `motor_statistics`, which are filled only for the assisted condition."""
     from_the_patient: dict[str, float] | None = None
     """The answer of `distance_from_patient`."""
+    peaks: pd.DataFrame | None = None
+    """The table of `peak_figures`."""
 
 
 def read_results(run: Run, condition: str) -> Results:
@@ -52,7 +56,8 @@ def read_results(run: Run, condition: str) -> Results:
     collectors = [excerpt.add, motors.add] if condition == "assisted" else [excerpt.add]
     episodes = episode_figures(run.recording_path(condition), *collectors)
     rows = excerpt.recording()
-    return Results(episodes, clinical_figures(rows, read_norm(run)), motors, distance_from_patient(rows, metadata))
+    clinical = clinical_figures(rows, read_norm(run))
+    return Results(episodes, clinical, motors, distance_from_patient(rows, metadata), peak_figures(rows))
 
 
 def summarise(run: Run, results_of: Callable[[Run, str], Results] = read_results) -> dict[str, Any]:
@@ -67,6 +72,8 @@ def summarise(run: Run, results_of: Callable[[Run, str], Results] = read_results
         - `helped`, `verdict`: whether the device helped, and why, in words. `noise`: how much trainings differ.
         - `conditions`: each condition's figures. `comparison`: the paired differences between conditions.
         - `clinical`, `fall_diagnosis`: each condition's clinical outcomes, and why it fell if it did.
+        - `peaks`: each condition's peak joint loads. `activity`: on stairs or at a chair, what was done, and how.
+        - `pain`: the loads that hurt the patient, if any do.
         - `practice`: what the walkers were evaluated with but never trained with.
         - `motors`: whether each motor kept up, if there is an assisted condition.
         - `from_the_patient`: if the run follows a patient's own gait, how far each condition's mean cycle is from it.
@@ -115,11 +122,16 @@ def _findings(run: Run, results_of: Callable[[Run, str], Results]) -> dict[str, 
             for treated, control in PAIRS
             if treated in conditions and control in conditions
         },
-        # These two stand beside `conditions`, whose figures users' programs take for a row of numbers.
+        # These three stand beside `conditions`, whose figures users' programs take for a row of numbers.
         "clinical": {name: over_seeds(clinical[name]) for name in conditions},
         "fall_diagnosis": {name: fall_figures(run, name) for name in conditions if figures[name]["falls"]},
+        "peaks": {name: peaks_over_seeds([seed[name].peaks for seed in seeds]) for name in conditions},
         "practice": _practice([metadata[name][0] for name in conditions if name != "healthy"]),
     }
+    if "pain" in last_condition[0]:
+        findings["pain"] = last_condition[0]["pain"]
+    if "activity" in last_condition[0]:
+        findings["activity"] = activity_figures(metadata)
     if "assisted" in conditions:
         findings["motors"] = shortfall_figures([seed["assisted"].motors for seed in seeds])
     if "measured" in last_condition[0]:
@@ -172,21 +184,22 @@ def condition_figures(episodes: Sequence[pd.DataFrame], metadata: Sequence[Mappi
     figures |= {name: means[name] for name in METRICS}
     figures["mass_kg"] = metadata[0]["mass_kg"]
     figures["samples"] = metadata[0]["samples"]
-    figures |= {name: means[name] for name in (*NET_BY_MODEL.values(), "flight") if name in means}
+    figures |= {name: means[name] for name in (*NET_BY_MODEL.values(), PER_LIFT, "flight") if name in means}
     figures["resting_w_kg"] = float(np.mean([recorded_resting_w_kg(seed_metadata) for seed_metadata in metadata]))
     if metadata[0].get("condition") == "assisted":
         figures["device"] = {name: means[name] for name in DEVICE_FIGURES}
     if len(by_seed) > 1:
-        figures["intervals"] = {name: _interval_ends(by_seed[name]) for name in METRICS}
+        metrics = [name for name in (*METRICS, PER_LIFT) if name in by_seed]
+        figures["intervals"] = {name: _interval_ends(by_seed[name]) for name in metrics}
         figures["by_seed"] = {}
-        for name in ("upright", *METRICS, "samples"):
+        for name in ("upright", *metrics, "samples"):
             figures["by_seed"][name] = [finite_or_none(value) for value in by_seed[name].tolist()]
     return figures
 
 
 def _pooled(finished: pd.DataFrame) -> dict[str, float]:
     """Return each figure over one seed's finished episodes: the mean, but the RMS of an RMS and the peak of a peak."""
-    means = finished.filter([*METRICS, *NET_BY_MODEL.values(), *DEVICE_FIGURES, "flight"]).mean()
+    means = finished.filter([*METRICS, *NET_BY_MODEL.values(), PER_LIFT, *DEVICE_FIGURES, "flight"]).mean()
     return {**means, **rms(finished[RMS_FIGURES]), "peak_torque_nm": finished.peak_torque_nm.max()}
 
 

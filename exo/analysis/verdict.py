@@ -2,8 +2,9 @@
 
 A device helps if the walker spends less net energy than with no device at a matched speed, clearly falls less, or
 walks more like a healthy one.
-Where each condition chose its own speed, gross energy per metre takes the place of net energy. The rule itself is in
-`decision.py`. This file checks that the comparison is fair, and finds the words.
+Where each condition chose its own speed, gross energy per metre takes the place of net energy, and on stairs or at a
+chair, net energy for each step of the flight or for the rise. The rule itself is in `decision.py`. This file checks that
+the comparison is fair, and finds the words.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from exo.analysis.comparison import NET, NET_BY_MODEL, PER_METRE
+from exo.analysis.ability import ability_in_words
+from exo.analysis.comparison import NET, NET_BY_MODEL, PER_LIFT, PER_METRE
 from exo.analysis.decision import Comparison, Criteria
 from exo.analysis.noise import Noise
 from exo.analysis.outcomes import SCORE
+from exo.analysis.peaks import loads_in_words
 from exo.analysis.proportions import to_whole_percent
 from exo.analysis.shortfall import overheats, shortfall_sentence
 
@@ -41,7 +44,7 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
     if "unassisted" not in comparisons:
         shares = [f"{name} {to_whole_percent(figures['upright']):.0%}" for name, figures in conditions.items()]
         opening = f"No device was worn. Episodes upright to the end: {'; '.join(shares)}."
-        return None, _paragraph(opening, chosen_speeds, _drift_in_words(summary), unfairness or _basis(summary))
+        return None, _paragraph(ability_in_words(summary), opening, chosen_speeds, _drift_in_words(summary), unfairness or _basis(summary))
 
     no_device = comparisons["unassisted"]
     episodes = conditions["assisted"]["episodes"]
@@ -50,12 +53,14 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
         practice = "unequal" if unfairness.startswith(UNEQUAL) else "no"
         finding = f"This is a test with {practice} practice, so it cannot tell whether the device helps"
     else:
-        criteria = Criteria(len(summary["seeds"]), episodes, noise, energy_metric=PER_METRE if free_speed else NET)
+        criteria = Criteria(len(summary["seeds"]), episodes, noise, energy_metric(summary))
         helped, finding = criteria.decide(no_device, comparisons.get("zero_torque", no_device), gait_scores(summary))
     if helped and overheats(summary):
         finding += ", but its motors would overheat"
     return helped, _paragraph(
+        ability_in_words(summary),
         f"{finding}: {'; '.join(_facts(summary, comparisons))}.",
+        loads_in_words(summary.get("peaks", {})) if "activity" in summary or summary.get("pain") else "",
         _finishers_in_words(no_device, episodes),
         _drift_in_words(summary),
         chosen_speeds,
@@ -72,6 +77,13 @@ def practice_in_words(lacking: Iterable[str]) -> str:
 def has_free_speed(summary: Mapping[str, Any]) -> bool:
     """Return whether each condition of a summary chose its own walking speed."""
     return summary.get("evaluation", {}).get("task", {}).get("free", False)
+
+
+def energy_metric(summary: Mapping[str, Any]) -> str:
+    """Return the metric that stands for energy. Where the pace is not the same in every condition, it is no power."""
+    if "activity" in summary:
+        return PER_LIFT
+    return PER_METRE if has_free_speed(summary) else NET
 
 
 def _comparisons_by_control(summary: Mapping[str, Any]) -> dict[str, Comparison]:
@@ -101,7 +113,10 @@ def _why_unfair(summary: Mapping[str, Any], external_walker: bool) -> str:
 
 def _facts(summary: Mapping[str, Any], comparisons: Mapping[str, Comparison]) -> list[str]:
     """Return a phrase for each change that the verdict quotes, and last, one for the falls."""
-    if has_free_speed(summary):
+    if "activity" in summary:
+        lift = "for the rise" if "seat" in summary["activity"] else "for each step of the flight"
+        facts = [_change_in_words(comparisons, PER_LIFT, f"net energy {lift}")]
+    elif has_free_speed(summary):
         facts = [
             _change_in_words(comparisons, PER_METRE, "gross energy per metre"),
             _change_in_words(comparisons, "speed_m_s", "speed"),

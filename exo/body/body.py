@@ -4,11 +4,12 @@ A coordinate is the angle of one hinge, such as `knee_angle_l`. A muscle group i
 coordinate one way, such as `knee_extensors_l`. A name ends in `_r` or `_l` for its side.
 
 A body is stored as two files: `skeleton.xml`, and `anatomy.json`, whose keys are the fields of the classes here.
+The twin of an OpenSim model has a third, `lines.json`.
 """
 
 import hashlib
 import json
-from dataclasses import MISSING, asdict, astuple, dataclass, fields
+from dataclasses import MISSING, asdict, astuple, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from exo.body.lines import LINES_FILE, Line, load_lines, save_lines
 from exo.body.paths import MusclePath
 from exo.body.tested_groups import tested_group
 from exo.config.motion import PASSIVE_JOINTS
@@ -243,6 +245,8 @@ class Body:
     reflexes: tuple[Reflex, ...] = ()
     energy: EnergyPrices = EnergyPrices()
     synergies: tuple[Synergy, ...] = ()
+    lines: tuple[Line, ...] = field(default=(), compare=False, repr=False)
+    """Its muscles' lines of action, unless they are benjaSIM's. They move nothing, and so are not in its digest."""
 
     @property
     def everyday(self) -> bool:
@@ -349,6 +353,8 @@ class Body:
         """Write `skeleton.xml` and `anatomy.json` into a folder."""
         write_file(folder / "skeleton.xml", self.skeleton)
         write_file(folder / "anatomy.json", self._anatomy_json())
+        if self.lines:
+            save_lines(folder, self.lines)
 
     @classmethod
     def load(cls, folder: Path) -> "Body":
@@ -375,6 +381,7 @@ class Body:
                 synergies=tuple(
                     Synergy(group, tuple(partners), gain) for group, partners, gain in stored.get("synergies", ())
                 ),
+                lines=load_lines(folder) if (folder / LINES_FILE).is_file() else (),
             )
         except (KeyError, TypeError) as error:
             raise ExoError(f"{folder / 'anatomy.json'} is damaged: {error!r}.") from error
@@ -432,5 +439,5 @@ class Body:
 
 
 def _without_defaults(tissue: Tissue) -> dict[str, Any]:
-    defaults = {field.name: field.default for field in fields(Tissue) if field.default is not MISSING}
+    defaults = {spec.name: spec.default for spec in fields(Tissue) if spec.default is not MISSING}
     return {name: value for name, value in asdict(tissue).items() if name not in defaults or value != defaults[name]}

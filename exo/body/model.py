@@ -15,10 +15,11 @@ import numpy as np
 import tomli_w
 
 from exo.body.ambiguity import check_fractions
-from exo.body.body import Body
+from exo.body.body import SIDES, Body
 from exo.body.bounds import Bounds, Ends
 from exo.body.exam import Findings
 from exo.body.exam_notes import exam_notes
+from exo.body.lines import LOADED_JOINTS
 from exo.body.names import by_muscle, in_words
 from exo.body.norms import GRADE, TESTS, resolve_norms
 from exo.body.patients import TRAITS, by_key
@@ -36,6 +37,8 @@ IMPAIRMENTS = {
     "shortening": Bounds(0, 0.8, 0.0),
 }
 """The tables of a model file that give a number for each muscle. `Patient` says what each number means."""
+SORE_LOADS = tuple(f"{part}_load_{side}" for part in (*LOADED_JOINTS, "medial") for side in SIDES)
+"""The keys of a model file's `[pain]`. Each is the name of the reward's term that charges for that load."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ class Model:
     """The tables of a device's file, for an orthosis that is worn in every condition but `healthy`."""
     support: str = ""
     """The key of `SUPPORTS` that the patient holds in every condition but `healthy`, if any."""
+    pain: Mapping[str, float] = field(default_factory=dict)
+    """The weight that each of `SORE_LOADS` has in the patient's reward, in every condition but `healthy`."""
     findings: Findings = field(default_factory=Findings)
     """The patient's spasticity, selective control, passive ranges and prosthesis."""
     usual_speed_m_s: float | None = None
@@ -104,9 +109,9 @@ class Model:
 
     @property
     def has_impairment(self) -> bool:
-        """Whether any muscle is weak, slow or short, or an exam has findings. Another mass or a load is none."""
+        """Whether any muscle is weak, slow or short, or there are findings or pain. Another mass or a load is none."""
         affected = (self.knobs["f0"] < 1) | (self.knobs["activation_time"] > 1) | (self.knobs["shortening"] > 0)
-        return bool(affected.any() or self.findings)
+        return bool(affected.any() or self.findings or self.pain)
 
     @property
     def digest(self) -> str:
@@ -173,7 +178,7 @@ class Model:
             tables["weakness"] = self.weakness
         if self.support:
             tables["support"] = self.support
-        tables |= {"patient": person, "load": dict(self.load)}
+        tables |= {"patient": person, "load": dict(self.load), "pain": dict(sorted(self.pain.items()))}
         # JSON sorts the keys at every depth and makes each tuple a list, so that a saved model keeps its digest.
         tables |= json.loads(json.dumps({"wears": self.wears} | self.findings.tables(), sort_keys=True))
         tables = {name: table for name, table in tables.items() if table}

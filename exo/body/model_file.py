@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from exo.body.ambiguity import STRENGTH_TABLES, check_fractions, check_unambiguous
-from exo.body.body import Body
+from exo.body.body import Body, sideless
 from exo.body.dynamometer import SEXES
 from exo.body.exam import EXAM_TABLES, MEASURES, SUPPORTS, WEAKNESSES, Findings, combined_strength
 from exo.body.grades import GradeScale
 from exo.body.load import resolve_load
-from exo.body.model import IMPAIRMENTS, SAVED_BODY, Model, resolve_knobs
+from exo.body.model import IMPAIRMENTS, SAVED_BODY, SORE_LOADS, Model, resolve_knobs
 from exo.body.names import in_words, normalised
 from exo.body.norms import GRADE
 from exo.body.patients import TRAITS, by_key, traits_in
@@ -31,13 +31,15 @@ from exo.config.sides import with_short_side
 from exo.config.tables import device_table, edited, is_device_file
 from exo.errors import ExoError, check_range, reworded, unknown
 
+MOST_PAIN = 20
+"""The highest weight in a `[pain]` table."""
 TEXT_KEYS = ("name", "description", "body", "weakness", "support", "device", "recipe")
 """The keys of a model file that hold text."""
-TABLE_KEYS = (*IMPAIRMENTS, *EXAM_TABLES, "patient", "population", "load", "wears", "norms", "settings")
+TABLE_KEYS = (*IMPAIRMENTS, *EXAM_TABLES, "patient", "population", "load", "pain", "wears", "norms", "settings")
 """The keys of a model file that hold a table."""
-SIDED_TABLES = (*IMPAIRMENTS, "grade", "strength", "spasticity", "selective", "range", "load")
+SIDED_TABLES = (*IMPAIRMENTS, "grade", "strength", "spasticity", "selective", "range", "load", "pain")
 """The tables whose own keys can end in a side."""
-ONE_PATIENT_TABLES = ("patient", "activation_time", "shortening", *EXAM_TABLES)
+ONE_PATIENT_TABLES = ("patient", "activation_time", "shortening", "pain", *EXAM_TABLES)
 """The tables that a file with a `[population]` cannot have."""
 
 
@@ -68,6 +70,7 @@ def read_model(tables: Mapping[str, Any], file: Path | None, kind: str, changes:
     knobs = {name: resolve_knobs(body, name, tables.get(name, {})) for name in IMPAIRMENTS}
     with reworded(ExoError, source):
         load = resolve_load(tables.get("load", {}))
+        pain = _read_pain(tables.get("pain", {}))
         findings = Findings.from_tables(body, tables)
         findings.contractures()  # checks the norms, and that the ranges agree
         scale = GradeScale(unscaled_body, findings.norms.get(GRADE))
@@ -98,6 +101,7 @@ def read_model(tables: Mapping[str, Any], file: Path | None, kind: str, changes:
         weakness=weakness,
         wears=tables["wears"],
         support=support,
+        pain=pain,
         findings=findings,
         usual_speed_m_s=person.get("speed_m_s"),
         device=_whole_path(device, folder) if is_device_file(device) else device,
@@ -154,6 +158,18 @@ def is_someones_exam(model: Model, name: str) -> bool:
     has_size = has_size or bool(model.body.size.of)  # a run's own copy has it in its body
     has_exam = any(model.tables.get(table) for table in EXAM_TABLES) and name not in presets()
     return (has_size or has_exam) and not model.population and model.body.kind == "everyday"
+
+
+def _read_pain(table: Mapping[str, Any]) -> dict[str, float]:
+    """Return the weights of a `[pain]` table that are above 0. A key with no side is for both, unless one has its own."""
+    pain = {}
+    for key, weight in sorted(table.items(), key=lambda entry: len(entry[0])):
+        names = [name for name in SORE_LOADS if key in (name, sideless(name))]
+        if not names:
+            raise unknown("key of pain", key, SORE_LOADS)
+        check_range(f"pain.{key}", weight, 0, MOST_PAIN)
+        pain |= dict.fromkeys(names, float(weight))
+    return {name: weight for name, weight in pain.items() if weight}
 
 
 def _shares_in_words(draw: Draw) -> str:

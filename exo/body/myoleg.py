@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from exo.body.body import Body, Coordinate, Muscle, other_side, sideless
+from exo.body.lines import FITTED_RAD, LegPose, Line, fit_lines, save_lines
 from exo.body.paths import NUDGE_RAD, MusclePath, fit_path, random_poses
 from exo.body.presets import HEALTHY
 from exo.body.skeleton import Hinge, Segment, weld, write_skeleton
@@ -27,6 +28,10 @@ DEEPEST_KNEE_RAD = np.radians(140)
 """Enough for a tuck. Past 120°, MyoLeg's tendons slip off their wraps, so the paths go straight on from there."""
 LEG_MUSCLES = 40
 """How many muscles a leg has. The right leg's are MyoLeg's first actuators."""
+LEG_PARTS = ("femur", "tibia", "talus")
+"""The parts of MyoLeg that hang from its hip, its knee and its ankle."""
+LINE_POSES = 600
+"""How many random poses the muscles' lines of action are fitted to."""
 FITTED_POSES = 2500
 """How many random poses the muscles' paths are fitted to."""
 TO_FORWARD_LEFT_UP = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1.0]])
@@ -85,6 +90,43 @@ class MyoLeg:
         nudges = NUDGE_RAD * np.eye(len(JOINTS))
         nudged = np.array([[self.lengths(pose + nudge) for nudge in nudges] for pose in poses])
         return poses, lengths, (lengths[:, None] - nudged) / NUDGE_RAD
+
+    def leg_pose(self, angles: np.ndarray) -> LegPose:
+        """Return the right leg with `JOINTS` at these angles in radians, as lines of action are fitted to it."""
+        model, data = self.model, self.data
+        parts = [model.body(f"{part}_r").id for part in LEG_PARTS]
+        self.lengths(np.zeros(len(JOINTS)))
+        straight = TO_FORWARD_LEFT_UP @ data.xmat[parts].reshape(-1, 3, 3)
+        self.lengths(angles)
+        turns = TO_FORWARD_LEFT_UP @ data.xmat[parts].reshape(-1, 3, 3) @ straight.transpose(0, 2, 1)
+        depths = np.zeros(model.nbody, int)
+        for part in range(1, model.nbody):
+            depths[part] = depths[model.body_parentid[part]] + (part in parts)
+
+        paths = []
+        for tendon in model.actuator_trnid[:LEG_MUSCLES, 0]:
+            listed = model.tendon_adr[tendon] + np.arange(model.tendon_num[tendon])
+            sites = model.wrap_objid[listed[model.wrap_type[listed] == mujoco.mjtWrap.mjWRAP_SITE]]
+            # The path has every site that is listed, and between them two points on each surface that it wraps.
+            touched = data.ten_wrapadr[tendon] + np.arange(data.ten_wrapnum[tendon])
+            surfaces = data.wrap_obj.ravel()[touched]
+            carriers = model.geom_bodyid[surfaces]
+            carriers[surfaces < 0] = model.site_bodyid[sites]
+            paths.append((data.wrap_xpos.reshape(-1, 3)[touched] @ TO_FORWARD_LEFT_UP.T, depths[carriers]))
+        return LegPose(angles, data.xpos[parts] @ TO_FORWARD_LEFT_UP.T, turns, paths)
+
+
+def build_lines(body: Body) -> list[Line]:
+    """Return the lines of action of the rigid body's muscles, built anew. This needs MyoSuite's model files."""
+    source, muscles = MyoLeg(), body.muscles[:LEG_MUSCLES]
+    poses = list(map(source.leg_pose, random_poses(FITTED_RAD, LINE_POSES, np.random.default_rng(0))))
+    crossed = [list(map(sideless, muscle.path.coordinates)) for muscle in muscles]
+    right = fit_lines([muscle.name for muscle in muscles], crossed, poses)
+    in_a_mirror = [(np.multiply(line.coefficients, [1, -1, 1, -1]) + 0.0).tolist() for line in right]
+    return right + [
+        replace(line, muscle=other_side(line.muscle), coefficients=coefficients)
+        for line, coefficients in zip(right, in_a_mirror, strict=True)
+    ]
 
 
 def build_benjasim() -> Body:
@@ -187,4 +229,6 @@ def _mirrored(muscle: Muscle) -> Muscle:
 
 
 if __name__ == "__main__":
-    build_benjasim().save(asset_folder("models") / HEALTHY)
+    benjasim = build_benjasim()
+    benjasim.save(asset_folder("models") / HEALTHY)
+    save_lines(asset_folder("models") / HEALTHY, build_lines(benjasim))

@@ -1,8 +1,10 @@
 """The bodies and the model files that come with the package, and their names. They are in `models/`."""
 
+from functools import cache
 from pathlib import Path
 
 from exo.body.body import Body
+from exo.body.lines import Line, load_lines
 from exo.files import asset_folder
 
 HEALTHY = "benjasim"
@@ -25,6 +27,16 @@ def benjasim_folder(kind: str) -> Path:
 def benjasim_body(kind: str = "everyday") -> Body:
     """Return benjaSIM's healthy body of this `Body.kind`."""
     return Body.load(benjasim_folder(kind))
+
+
+def lines_of(body: Body) -> tuple[Line, ...]:
+    """Return the lines of action of a body's muscles, or none if they are not known. benjaSIM's bodies share theirs."""
+    return _benjasims_lines() if not body.lines and body.credit.startswith("Derived from MyoLeg") else body.lines
+
+
+@cache
+def _benjasims_lines() -> tuple[Line, ...]:
+    return load_lines(asset_folder("models") / HEALTHY)
 
 
 def preset_files() -> dict[str, Path]:

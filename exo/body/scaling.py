@@ -19,12 +19,18 @@ def mass_of(body: Body) -> float:
     return sum(float(inertial.attrib["mass"]) for inertial in ElementTree.fromstring(body.skeleton).iter("inertial"))
 
 
-def height_of(body: Body) -> float:
-    """Return a body's height in metres. It has no head to measure, so this is judged by its right leg."""
+def leg_lengths(body: Body) -> tuple[float, float]:
+    """Return the metres from a body's right hip to its knee, and from there to its ankle."""
     segments = ElementTree.fromstring(body.skeleton).iter("body")
     offsets_from_parent = {segment.get("name"): segment.attrib["pos"] for segment in segments}
     thigh_and_shank = np.array([offsets_from_parent[name].split() for name in ("shank_r", "foot_r")], float)
-    return HEIGHT_PER_LEG * float(np.linalg.norm(thigh_and_shank, axis=1).sum())
+    thigh, shank = np.linalg.norm(thigh_and_shank, axis=1).tolist()
+    return thigh, shank
+
+
+def height_of(body: Body) -> float:
+    """Return a body's height in metres. It has no head to measure, so this is judged by its right leg."""
+    return HEIGHT_PER_LEG * sum(leg_lengths(body))
 
 
 def scaled(body: Body, mass_kg: float | None, height_m: float | None) -> Body:

@@ -22,6 +22,7 @@ FORMAT = 1
 DEFAULT_RECIPE = "walk"
 FORMER_RECIPES = {"walk": "walk_former", "clinic": "clinic_former"}
 """The recipe that stands for each of these on benjaSIM's former body."""
+ACTIVITY_RECIPE = "activity"
 RIGID_RECIPE = "walk_rigid"
 OF_THE_RIGID_BODY = ("body", "walker.energy", "walker.expects_device")
 """The settings that a recipe which imitates takes from `RIGID_RECIPE`, when it has that body."""
@@ -39,6 +40,7 @@ RECIPES_OF_REWARDS = {
     "ee": "ee",
     "ee_energy": "ee_energy",
     "own_gait": "own_gait",
+    "activity": "activity",
 }
 """The shipped recipe in which each named reward is written."""
 
@@ -67,7 +69,7 @@ class Recipe:
     @property
     def imitates(self) -> bool:
         """Whether its walker follows a recorded motion, even if the user names none."""
-        return self.settings["gait"] != "any_speed"
+        return self.settings["gait"] in ("recorded", "own")
 
     def for_the_rigid_body(self) -> "Recipe":
         """Return a recipe that imitates as it is on the rigid body. Any other has a body of its own, and stays."""

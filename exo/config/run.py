@@ -70,14 +70,15 @@ class Config(Settings):
     """NAME=NUMBER changes to the controller's parameters, or a .toml of them from exo.optimise."""
     body: Literal["everyday", "former", "rigid"] = from_recipe()
     """Which of benjaSIM's bodies walks, where the model leaves that open."""
-    gait: Literal["any_speed", "recorded", "own"] = from_recipe()
+    gait: Literal["any_speed", "recorded", "own", "activity"] = from_recipe()
     """What the walker follows. With no --reference, it is the built-in walk at any speed, or one recorded walk. With
-    own, the reference is the patient's own gait, and the healthy control walks normally at their speed."""
+    own, the reference is the patient's own gait, and the healthy control walks normally at their speed. With
+    activity, it is a course over the stairs or from the chair of task.activity."""
     bundled_start: Literal["benjasim", "clinic"] = from_recipe()
     """With no --start, which bundled walker training starts from: the healthy one, or the clinic's general one."""
     reward: str = from_recipe()
     """The name of the recipe's reward. Given, it takes a shipped recipe that has it: natural, default, relaxed,
-    ee_velocity, ee, ee_energy or own_gait."""
+    ee_velocity, ee, ee_energy, own_gait or activity."""
     reward_weights: tuple[str, ...] = ()
     """TERM=WEIGHT changes to the reward."""
     terms: tuple[str, ...] = ()

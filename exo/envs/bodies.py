@@ -3,6 +3,8 @@
 Every copy has the same anatomy. Each episode gives it a patient, who sets its strength, size, findings and slope.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from exo.agents import Arrays, nested, prefixed
@@ -15,6 +17,7 @@ from exo.envs.expectation import Expectation
 from exo.envs.findings import FINDINGS, felt_findings
 from exo.envs.kernels import FIRST_ANGLE
 from exo.envs.task import Task
+from exo.sim.joint_loads import LoadModel
 from exo.sim.physics import GRAVITY, Backend
 
 MAX_SUPPORT = 0.9
@@ -61,7 +64,7 @@ class Bodies:
         self.task = task
         self.everyone = np.arange(count)
         self.hardware = fit_hardware(body, filter(None, worn), task.load)
-        self.physics = backend(body, count, task.walker, self.hardware, threads, measured)
+        self.physics = backend(body, count, task.walker, self.hardware, threads, measured, task.reference.ground)
 
         self.mechanism = Mechanism(body, count, worn, timestep)
         self.device = self.mechanism.motors if task.motorised else None
@@ -85,6 +88,11 @@ class Bodies:
         self.lift = np.zeros((count, 3))
         self.support = np.zeros((count, 6))
         self._configure(self.everyone)
+
+    @cached_property
+    def load_model(self) -> LoadModel:
+        """What finds the loads on their joints."""
+        return LoadModel(self.task.body)
 
     def admit(self, ids: np.ndarray, patients: Patient) -> None:
         """Make these walkers these patients, who have a row for each of `ids`."""

@@ -3,7 +3,7 @@
 Each walker has a clock, which is its time in the reference. A recorded reference is one motion. The walk at any speed
 is a family of cycles with ever longer strides, called its gaits, and each walker is steered to the stride and the
 cadence that suit the speed that it is asked for. With free timing the clock also hurries or waits for the walker, who
-can then limp.
+can then limp. On stairs or at a chair, each episode keeps to one course of the reference.
 """
 
 from collections.abc import Callable
@@ -45,7 +45,7 @@ class MotionCommand:
         timing_freedom: Multiplies how far free timing may change the clocks' rates. A curriculum can lower it.
         clock: The time in the reference, in seconds.
         rate: The seconds by which the clock advances in one simulated second.
-        gait: The place among the reference's gaits. A fraction blends two.
+        gait: The place among the reference's gaits. A fraction blends two. On a course, it is that one's number.
         pace_error: The forward speed less the wanted one, smoothed over about the last stride, in m/s.
         packed: The same arrays and the reference's table, for the compiled code, which advances the clock.
     """
@@ -67,6 +67,10 @@ class MotionCommand:
         """The speed that is asked for, as reached at a person's acceleration, in m/s before the patient's tempo."""
         self._cadence_ratio = np.ones(count)
         """The cadence that suits that speed, over the reference's own."""
+        self._course_velocities = np.array([course.steady_velocity for course in reference.courses])
+        self._course_times = np.array([(course.arrives_s, course.duration) for course in reference.courses])
+        self._course_slabs = np.array([course.ground.slabs for course in reference.courses])
+        self._course_outlines = np.array([course.ground.outline for course in reference.courses])
         table = reference.table_of("angles", "speeds")
         if reference.moments is not None:
             table = np.concatenate([table, [reference.moments] * len(table)], axis=3)
@@ -89,12 +93,38 @@ class MotionCommand:
     @property
     def speed(self) -> np.ndarray:
         """The mean forward speed that is wanted now, in m/s."""
+        if self.reference.courses:
+            return self._patients.playback_rate * self._course_velocities[self._course, 0]
         return self._patients.playback_rate * (self._eased_speed if self.reference.gaits else self.reference.speed)
+
+    @property
+    def climb(self) -> np.ndarray:
+        """The mean speed at which a course rises, in m/s. It is 0 on the level, and on a slope."""
+        return self._course_velocities[self._course, 2] if self.reference.courses else np.zeros(len(self.clock))
+
+    @property
+    def course_ends_s(self) -> np.ndarray:
+        """The time from which each walker must be standing at the end of its course."""
+        return self._course_times[self._course, 0]
+
+    @property
+    def slabs(self) -> np.ndarray:
+        """The `Ground.slabs` of each walker's course."""
+        return self._course_slabs[self._course]
+
+    @property
+    def outlines(self) -> np.ndarray:
+        """The `Ground.outline` of each walker's ground."""
+        return self._course_outlines[self._course] if self.reference.courses else np.zeros((len(self.clock), 0, 2))
+
+    @property
+    def _course(self) -> np.ndarray:
+        return self.gait.astype(int)
 
     @property
     def asked_speed(self) -> np.ndarray:
         """The speed that the task asks for, and that `speed` is heading for, in m/s."""
-        return self._patients.playback_rate * self._demands.speed()
+        return self.speed if self.reference.courses else self._patients.playback_rate * self._demands.speed()
 
     def target(self, ahead: np.ndarray | float = 0.0) -> Frames:
         """Return the reference at each walker's tempo and size, `ahead` of its clock by some seconds."""
@@ -112,14 +142,18 @@ class MotionCommand:
             For each of `ids`: the `qpos` and the `qvel` to start in, and whether a foot is then on the floor.
         """
         self.clock[ids] = clock
+        if self.reference.courses:
+            self.gait[ids] = self._demands.course[ids]
+            self.clock[ids] *= self._course_times[self._course[ids], 1] / self.reference.duration
+            self.clock[ids] *= ~self._demands.from_rest[ids]
         self.pace_error[ids] = 0
         self._eased_speed[ids] = np.where(self._demands.from_rest, 0, self._demands.speed())[ids]
         self._choose_steps()
         self.rate[ids] = self.tempo[ids]
         stature, slope_deg = self._patients.length_scale[ids], self._patients.slope_deg[ids]
         start = self.reference.at(self.clock[ids], self.tempo[ids], self.gait[ids], stature, slope_deg)
-        above_origin = start.position * [0, 0, 1]
-        qpos = np.hstack([above_origin, start.orientation, start.angles])
+        position = start.position if self.reference.courses else start.position * [0, 0, 1]
+        qpos = np.hstack([position, start.orientation, start.angles])
         qvel = np.hstack([start.velocity, start.spin, start.speeds])
         return qpos, qvel, start.contacts.max(1) > 0.5
 
@@ -197,7 +231,7 @@ class MotionCommand:
         """Return whether each walker has played a clip to its end, or plain False if the reference is a cycle."""
         if self.reference.cyclic:
             return False
-        return self.clock >= self.reference.duration
+        return self.clock >= (self._course_times[self._course, 1] if self.reference.courses else self.reference.duration)
 
     def arrays(self) -> Arrays:
         """Return the live arrays that a checkpoint stores, under their stored names."""

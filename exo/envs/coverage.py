@@ -78,7 +78,7 @@ def assumed(task: Task, spec: AgentSpec) -> dict[str, list[float]]:
     """
     widest = 1.001 * LIMIT  # so that rounding cannot put a clipped reading outside
     ranges = {sensor.reading: [-widest / sensor.scale, widest / sensor.scale] for sensor in _measuring_sensors(spec)}
-    motions = (task.reference.frames, *task.reference.gaits)
+    motions = (task.reference.frames, *task.reference.versions)
     all_angles = np.degrees(np.vstack([frames.angles for frames in motions]))
     for name, angles in zip(task.body.coordinate_names, all_angles.T, strict=True):
         ranges[f"angle.{name}"] = [angles.min() - REFERENCE_MARGIN_DEG, angles.max() + REFERENCE_MARGIN_DEG]

@@ -50,6 +50,11 @@ CHANCE_OF_METRONOME = 0.15
 CHANCE_OF_RETRY = 0.75
 """The chance that a walker who fell is given the same trial again."""
 
+CHANCE_OF_STARTING_A_COURSE = 0.2
+"""The chance in training that an episode begins at the start of its course, and not on the way."""
+HARDEST_PUSH_ON_A_COURSE = 0.4
+"""The hardest push there, as a share of that on the level. A walker cannot step out of it."""
+
 # A patient's own walk, and a free speed.
 CHANCE_OF_STARTING_IN_STRIDE = 0.3
 """The chance in training that a patient's own walk starts in mid-stride, unless `task.from_standing` forbids that."""
@@ -89,6 +94,7 @@ class Demands:
         delay: What multiplies the sensory delay.
         stature: What multiplies the walker's lengths. Its strength goes as the square of that.
         heaviness: What multiplies its mass, beside that square.
+        course: The number of the walker's course, on stairs or at a chair.
         varied: Whether the episode drew its own demands.
         from_rest: Whether the walker starts standing, and not in its stride.
         fell: Whether the walker's episode has just failed, until its next is drawn.
@@ -118,6 +124,7 @@ class Demands:
         task_speeds = task.demands.speeds or task.reference.speed
         self._plain_speeds = np.tile(np.repeat(task_speeds, SLOTS_A_SPEED), (count, 1))
         self._slope = np.zeros(count)
+        self._reference = task.reference
 
         self.speeds = self._plain_speeds.copy()
         self.cadence = np.zeros(count)
@@ -125,6 +132,7 @@ class Demands:
         self.delay = np.ones(count)
         self.stature = np.ones(count)
         self.heaviness = np.ones(count)
+        self.course = np.zeros(count, int)
         self.varied = np.zeros(count, bool)
         self.from_rest = np.zeros(count, bool)
         self.fell = np.zeros(count, bool)
@@ -158,7 +166,10 @@ class Demands:
             else:
                 self.gain[row] = self.delay[row] = 1
 
-            if not self.varied[row] or walks.size:
+            if self._reference.courses:
+                self._choose_course(row, rng)
+                pushes[index] *= HARDEST_PUSH_ON_A_COURSE
+            elif not self.varied[row] or walks.size:
                 self._ask_plainly(row, rng, walks[index])
             elif not retries:  # a retry keeps the size, speeds, slope and metronome that the walker fell with
                 self._vary(row, rng)
@@ -196,6 +207,12 @@ class Demands:
             "varied": self.varied,
             "incline": self._slope,
         }
+
+    def _choose_course(self, row: int, rng: np.random.Generator) -> None:
+        """Draw one of the task's own courses for a walker, or for a varied one any."""
+        reference = self._reference
+        self.course[row] = rng.integers(len(reference.courses) if self.varied[row] else reference.own_courses)
+        self.from_rest[row] = rng.random() < CHANCE_OF_STARTING_A_COURSE
 
     def _ask_plainly(self, row: int, rng: np.random.Generator, walk: np.ndarray) -> None:
         """Ask one walker for the task's own demands. If those set no speed, its patient's own `walk` does."""

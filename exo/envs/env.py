@@ -189,6 +189,7 @@ class WalkingEnv:
         """
         self._admit(ids, patients)
         qpos, qvel, grounded = self.command.reset(ids, clock)
+        self._lay_ground(ids)
         self.bodies.reset(ids, qpos, qvel + noise, grounded)
         self.control.reset(ids)
         self._stepper.forget(ids)
@@ -356,6 +357,7 @@ class WalkingEnv:
         self._admit(self.bodies.everyone, Patient.from_arrays(under("bodies.patients", state)))
         for name, array in live.items():
             array[...] = state[name]
+        self._lay_ground(self.bodies.everyone)
         self._observed.clear()
 
     def _acting(self) -> list[str]:
@@ -380,6 +382,11 @@ class WalkingEnv:
         self.control.resize(self.bodies.patients)
         if self.task.motorised:
             self.bodies.fit_motors(ids, self.episodes.fitted[ids])
+
+    def _lay_ground(self, ids: np.ndarray) -> None:
+        """Put the ground of their courses under these walkers, if they are on any."""
+        if self.task.reference.courses:
+            self.bodies.physics.lay_ground(ids, self.command.slabs[ids])
 
     def _judge_step(self, state: State) -> None:
         """Score the walker's step that has just ended, and find whose episodes are `done`."""
@@ -462,6 +469,7 @@ class WalkingEnv:
             fitted_motors=read_only(self.episodes.fitted),
             physics=bodies.physics,
             command=self.command,
+            load_model=lambda: bodies.load_model,
             read_senses=self.senses.read,
             read_sensors=bodies.sensors.readings if bodies.device else list,
         )

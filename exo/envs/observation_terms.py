@@ -12,16 +12,17 @@ from functools import partial
 
 import numpy as np
 
-from exo.body.body import GROUPS, Body, sideless
+from exo.body.body import GROUPS, SIDES, Body, sideless
 from exo.body.quaternions import in_heading_frame, rotation_between, up_in_body
 from exo.config import ExoConfig
 from exo.config.motion import SAGITTAL
 from exo.device.device import Device
 from exo.device.sensors import channels
 from exo.envs.findings import FINDINGS
-from exo.envs.reward_terms import energy, touching
+from exo.envs.reward_terms import balance_errors, energy, touching
 from exo.envs.state import State
 from exo.envs.terms import ObservationTerm
+from exo.motion.ground import EDGE, TOP
 
 XYZ = ("x", "y", "z")
 """The labels of a vector: forward, left, up."""
@@ -33,6 +34,10 @@ ANKLES = ("x_r", "y_r", "z_r", "x_l", "y_l", "z_l")
 """The labels of a vector for each ankle."""
 DEMANDS = ("speed", "coming_speed", "standing", "slope", "tempo", "clock_rate", "metronome")
 """The labels of the values that `demands` gives."""
+GROUND_LABELS = ("edge_ahead", "edge_above", "sole_height")
+"""How far the next edge is ahead of an ankle, how far it is above it, and how far the sole is from the ground."""
+SIGHT_M = 0.4
+"""An edge that is further ahead than this is not seen."""
 TYPICAL_M_S = 1.2
 """The forward speed that is taken off the reference's, so that the input lies about 0."""
 WEAKNESS_SCALES = {"everyday": 5, "former": 1, "rigid": 1}
@@ -112,6 +117,19 @@ def walker_terms(body: Body, any_speed: bool, knows_exam: bool) -> list[Observat
     return terms
 
 
+def course_terms(body: Body) -> list[ObservationTerm]:
+    """Return what the walker also sees on stairs or at a chair: where it is along the course, and the ground there."""
+    length = body.size.length
+    labels = [f"{name}_{side}" for name in GROUND_LABELS for side in SIDES]
+    return [
+        _dormant("place_error", place_error, 10 / length, ["x"]),
+        _dormant("footing_error", footing_error, 10 / length, ["x_r", "z_r", "x_l", "z_l"]),
+        _dormant("balance_error", lambda s: balance_errors(s.sensed), 20 / length, ["y_r", "y_l"]),
+        _dormant("ground", ground_at_feet, 4 / length, labels),
+        _dormant("reference_ankle", lambda s: s.sensed.target.feet[:, [0, 2, 3, 5]] + [0, 0.8 * length] * 2, 3 / length, ["x_r", "z_r", "x_l", "z_l"]),
+    ]
+
+
 def critic_terms(body: Body) -> list[ObservationTerm]:
     """Return what the critics see beside the walker's terms: the power spent, and the present that it senses late.
 
@@ -189,6 +207,30 @@ def ankle_error(state: State) -> np.ndarray:
 def reference_ahead(seconds: float, joints: list[int], state: State) -> np.ndarray:
     """Return the reference's angles in these columns some time ahead, in radians. A taller walker looks further."""
     return state.angles_ahead(seconds * state.body.size.time * state.time_scale)[:, joints]
+
+
+def place_error(state: State) -> np.ndarray:
+    """Return how far the sensed pelvis is ahead of the reference's, in m, as one column."""
+    return (state.sensed.position - state.sensed.target.position)[:, :1]
+
+
+def footing_error(state: State) -> np.ndarray:
+    """Return how far each sensed ankle is ahead of where the course has it, and above, in m."""
+    sensed = state.sensed
+    return (sensed.ankles - sensed.target.feet + np.tile(sensed.position - sensed.target.position, 2))[:, [0, 2, 3, 5]]
+
+
+def ground_at_feet(state: State) -> np.ndarray:
+    """Return each of `GROUND_LABELS` for the right foot and the left, in m. Sight is as late as the other senses."""
+    ankles = state.sensed.ankles.reshape(-1, 2, 3) + state.sensed.position[:, None]
+    slabs = state.slabs[:, None, 1:]
+    ahead = slabs[..., EDGE] - ankles[..., :1]
+    distance = np.where(ahead > 0, ahead, np.inf)
+    nearest = distance.argmin(-1)
+    is_in_sight = distance.min(-1) < SIGHT_M
+    top = np.take_along_axis(slabs[:, 0, :, TOP], nearest, 1)
+    sole_heights = np.minimum(state.sensed.foot_heights, SIGHT_M)
+    return np.hstack([np.minimum(distance.min(-1), SIGHT_M), (top - ankles[..., 2]) * is_in_sight, 3 * sole_heights])
 
 
 def mass_and_tempo(state: State) -> np.ndarray:

@@ -4,12 +4,17 @@ Each function returns a cost for each walker: 0 at best, and never negative. The
 its reference motion, are those of DeepMimic (Peng et al. 2018).
 """
 
+from functools import partial
+
 import numpy as np
 
+from exo.body.body import SIDES
+from exo.body.lines import LOADED_JOINTS
 from exo.body.quaternions import rotation_between
 from exo.config.motion import SAGITTAL
-from exo.envs.state import State
+from exo.envs.state import Sensed, State
 from exo.envs.terms import RewardTerm
+from exo.sim.physics import GRAVITY
 
 YIELDING_RAD = np.radians(10)
 """The error at which `sagittal` pulls hardest on a joint."""
@@ -23,6 +28,8 @@ AHEAD_S = 0.2
 """How far ahead `trajectory` carries the present errors."""
 TURN_RADIUS_M = 0.4
 """The metres of height that count for as much as a radian of turn in `trajectory`."""
+CATCHING_S = 0.36
+"""How far aside a foot should move for each m/s of sideways drift: a little over the time constant of a fall."""
 PELVIS_SHARE = 0.3
 """How much the pelvis's tilt counts in `posture`, beside the trunk's."""
 LANDING_SHARES = (0.2, 1.0, 1.0)
@@ -34,7 +41,7 @@ STANDING_W_KG = 4.5
 WALKING_W_KG = 3.5
 """What that power gains for the square of the speed in m/s."""
 CLIMBING_W_KG = 50.0
-"""What it gains for the speed in m/s times the uphill slope in radians."""
+"""What it gains for each m/s of climbing."""
 TIRING_ACTIVATION = 0.3
 """The activation above which `fatigue` charges for a muscle."""
 FREE_SHARE = 0.6
@@ -88,6 +95,30 @@ def velocity(state: State) -> np.ndarray:
     # The reference's speed is read from the feet of a rigid pelvis, so it swings about twice as far as a person's.
     error[:, 0] += (state.target.velocity[:, 0] - state.wanted_speed) / 2
     return error**2 @ [1, 0.5, 0]
+
+
+def place(state: State) -> np.ndarray:
+    """Return the squared error in the pelvis's place along a course, forward and up, in m². Off a course it is 0."""
+    return _sum_of_squares((state.position - state.target.position)[:, ::2]) * bool(state.reference.courses)
+
+
+def footing(state: State) -> np.ndarray:
+    """Return the same for the ankles, summed."""
+    return _sum_of_squares(state.ankle_errors[:, [0, 2, 3, 5]]) * bool(state.reference.courses)
+
+
+def balance_errors(moving: State | Sensed) -> np.ndarray:
+    """Return how far each foot is to the left of where it would keep the balance, in m: (walker, side).
+
+    That is where the reference has it from the pelvis, moved with the extrapolated centre of mass (Hof 2008).
+    """
+    target = moving.target
+    return (moving.ankles - target.feet)[:, 1::3] - CATCHING_S * (moving.velocity - target.velocity)[:, 1:2]
+
+
+def balance(state: State) -> np.ndarray:
+    """Return the summed squares of `balance_errors`, in m². A walker who keeps to a beat is slow to find that rule."""
+    return _sum_of_squares(balance_errors(state))
 
 
 def contacts(state: State) -> np.ndarray:
@@ -192,7 +223,7 @@ def energy(state: State) -> np.ndarray:
     With a fixed unit, the episodes of a hard task would earn too little to learn from.
     """
     speed = state.wanted_speed
-    unit_w_kg = STANDING_W_KG + speed * (WALKING_W_KG * speed + CLIMBING_W_KG * np.maximum(state.slope, 0))
+    unit_w_kg = STANDING_W_KG + WALKING_W_KG * speed**2 + CLIMBING_W_KG * np.maximum(state.climb, 0)
     return state.spent / state.mass / unit_w_kg
 
 
@@ -235,6 +266,16 @@ def struggle(state: State) -> np.ndarray:
     return against.sum(1) / (TORQUE_UNIT_NM * state.body.size.moment)
 
 
+def joint_load(joint: int, side: int, state: State) -> np.ndarray:
+    """Return the squared contact force at one of `LOADED_JOINTS` of one leg, in body weights."""
+    return _sum_of_squares(state.joint_loads.contact[:, side, joint]) / (state.mass * GRAVITY) ** 2
+
+
+def medial_load(side: int, state: State) -> np.ndarray:
+    """Return the squared force on the medial side of one knee, in body weights."""
+    return (state.joint_loads.medial[:, side] / (state.mass * GRAVITY)) ** 2
+
+
 def device_torque(state: State) -> np.ndarray:
     """Return the motors' mean squared command, in units of `TORQUE_UNIT_NM`."""
     return _mean_squared_torque(state.device_command)
@@ -251,10 +292,13 @@ REWARD_TERMS = (
     RewardTerm("joint_speed", joint_speed, sharpness=0.03),
     RewardTerm("end_effectors", end_effectors, sharpness=20.0),
     RewardTerm("velocity", velocity, sharpness=5.0),
+    RewardTerm("place", place, sharpness=40.0),
+    RewardTerm("footing", footing, sharpness=80.0),
     RewardTerm("contacts", contacts, sharpness=1.0),
     RewardTerm("trajectory", trajectory, sharpness=4.0),
     RewardTerm("trunk", trunk),
     RewardTerm("posture", posture),
+    RewardTerm("balance", balance),
     RewardTerm("stance", stance),
     RewardTerm("flight", flight),
     RewardTerm("footfall", footfall),
@@ -269,6 +313,12 @@ REWARD_TERMS = (
     RewardTerm("landing", landing),
     RewardTerm("joint_limits", joint_limits),
     RewardTerm("struggle", struggle),
+    *(
+        RewardTerm(f"{name}_load_{letter}", partial(joint_load, joint, side))
+        for joint, name in enumerate(LOADED_JOINTS)
+        for side, letter in enumerate(SIDES)
+    ),
+    *(RewardTerm(f"medial_load_{letter}", partial(medial_load, side)) for side, letter in enumerate(SIDES)),
     RewardTerm("device_torque", device_torque),
     RewardTerm("device_rate", device_rate),
 )

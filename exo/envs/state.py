@@ -15,8 +15,9 @@ from exo.agents import Arrays
 from exo.body.body import Body
 from exo.body.patients import Patient
 from exo.config import WalkerConfig
-from exo.errors import unknown
+from exo.errors import ExoError, unknown
 from exo.motion.reference import Frames, Reference
+from exo.sim.joint_loads import JointLoads, LoadModel
 from exo.sim.kernels import layout
 from exo.sim.metabolism import metabolic_power
 from exo.sim.physics import GRAVITY, Physics
@@ -119,6 +120,18 @@ class Command(Protocol):
     @property
     def asked_speed(self) -> np.ndarray: ...
 
+    @property
+    def climb(self) -> np.ndarray: ...
+
+    @property
+    def course_ends_s(self) -> np.ndarray: ...
+
+    @property
+    def slabs(self) -> np.ndarray: ...
+
+    @property
+    def outlines(self) -> np.ndarray: ...
+
     def target(self) -> Frames: ...
 
     def angles_ahead(self, seconds: np.ndarray | float) -> np.ndarray: ...
@@ -188,6 +201,7 @@ class State(Kinematics):
     # What the properties below are found from. A term reads those, and leaves these alone.
     physics: Physics
     command: Command
+    load_model: Callable[[], LoadModel]
     read_senses: Callable[[], Sensed]
     read_sensors: Callable[[], list[Arrays]]
 
@@ -232,7 +246,7 @@ class State(Kinematics):
 
     @cached_property
     def foot_heights(self) -> np.ndarray:
-        """(walker, side): the height of each sole's lowest point, in m. A loaded one sinks a little below 0."""
+        """(walker, side): each sole's least distance from the ground, in m. A loaded one sinks a little below 0."""
         return read_only(self.physics.feet[..., 3])
 
     @cached_property
@@ -288,6 +302,14 @@ class State(Kinematics):
         """The muscles' power in W by the `work` model, smoothed over the physics steps of the last 0.3 s."""
         return read_only(self.physics.muscles.spent())
 
+    @cached_property
+    def joint_loads(self) -> JointLoads:
+        """The contact forces at the hips, knees and ankles, and each knee's medial force and adduction moment."""
+        model = self.load_model()
+        if not model.has_lines:
+            raise ExoError(f"The joints' loads need the lines of action of the muscles, and {self.body.name} has none.")
+        return model(self.joint_angles, self.muscle_forces, self.physics.reactions(), self.patients.length_scale)
+
     # What the walker is asked to do.
 
     @cached_property
@@ -335,6 +357,26 @@ class State(Kinematics):
         return read_only(np.radians(self.patients.slope_deg))
 
     @cached_property
+    def climb(self) -> np.ndarray:
+        """The mean speed at which the walker is asked to rise, by a slope or a course, in m/s. It may be negative."""
+        return read_only(self.wanted_speed * self.slope + self.command.climb)
+
+    @cached_property
+    def ankle_errors(self) -> np.ndarray:
+        """(walker, 6): each ankle's place in the world less the reference's, in m. It means most on a course."""
+        return read_only(self.ankles - self.target.feet + np.tile(self.position - self.target.position, 2))
+
+    @cached_property
+    def course_ends_s(self) -> np.ndarray:
+        """On a course, the `clock` from which the walker must be standing at its end."""
+        return read_only(self.command.course_ends_s)
+
+    @cached_property
+    def slabs(self) -> np.ndarray:
+        """(walker, slab, 3): on a course, the ground, as `exo.motion.ground` describes it."""
+        return read_only(self.command.slabs)
+
+    @cached_property
     def time(self) -> np.ndarray:
         """The seconds since the episode began."""
         return read_only(self.age * self.settings.timestep)
@@ -363,6 +405,7 @@ class State(Kinematics):
             "f0": muscles.read(layout.STRENGTH) / muscles.max_force / muscles.scale[:, None],
             "exo_torque": self.device_torques,
             "slope": self.slope,
+            "outline": self.command.outlines,
         }
 
 

@@ -12,15 +12,15 @@ from exo.body.body import Body
 from exo.body.patients import PatientSource
 from exo.config import CurriculumConfig, ExoConfig, TaskConfig, WalkerConfig
 from exo.device.device import Device
-from exo.envs.observation_terms import critic_terms, exo_terms, in_proportion, walker_terms
+from exo.envs.observation_terms import course_terms, critic_terms, exo_terms, in_proportion, walker_terms
 from exo.envs.rewards import EXO_REWARDS, Reward
-from exo.envs.terminations import diverged, fell, tracking_error
+from exo.envs.terminations import diverged, fell, off_course, tracking_error
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError
 from exo.motion.reference import Reference
 from exo.motion.stepping import ACCELERATION_M_S2
 
-END_REASONS = ("diverged", "fell", "tracking_error", "time_out", "clip_end")
+END_REASONS = ("diverged", "fell", "off_course", "tracking_error", "time_out", "clip_end")
 """The names of the built-in ways in which an episode can end."""
 LONGEST_EPISODE_S = 3600
 """The most that `walker.episode_seconds` allows."""
@@ -69,7 +69,7 @@ class Task:
     @property
     def variety(self) -> float:
         """The share of the episodes that draw their own demands. A recorded motion has only one speed, and so none."""
-        return self.demands.variety if self.reference.gaits else 0.0
+        return self.demands.variety if len(self.reference.versions) > 1 else 0.0
 
     @property
     def from_standing(self) -> bool:
@@ -85,6 +85,8 @@ class Task:
     def walker_observations(self) -> list[ObservationTerm]:
         """The terms that the walker sees."""
         built_in = walker_terms(self.body, any_speed=bool(self.reference.gaits), knows_exam=self.walker.knows_exam)
+        if self.reference.courses:
+            built_in += course_terms(self.body)
         return self._for_each_patient(built_in) + self._user_observations("walker")
 
     @property
@@ -110,6 +112,8 @@ class Task:
     def terminations(self) -> list[Termination]:
         """The ways in which an episode can fail."""
         terminations = [Termination("diverged", diverged), Termination("fell", fell)]
+        if self.reference.courses:
+            terminations.append(Termination("off_course", off_course))
         if self.walker.max_error:
             terminations.append(Termination("tracking_error", tracking_error))
         return terminations + [term for term in self.user_terms if isinstance(term, Termination)]
@@ -148,7 +152,8 @@ class Task:
         return replace(self, user_terms=user_terms, reward=reward)
 
     def for_evaluation(self, seconds: float, varied: bool = False) -> "Task":
-        """Return the task as it is judged. Only a fall is a failure, so that `upright` means the same in every run.
+        """Return the task as it is judged. Only a fall, or leaving a course, is a failure,
+        so that `upright` means the same in every run.
 
         Args:
             seconds: How long an episode lasts.

@@ -2,7 +2,8 @@
 
 A preset has policies of its own. Any other patient has the general ones of their body, which were trained on a
 population: `clinic` for the former body, and `easy` for the rigid one. The recipe decides the body, as in training,
-but a patient who has no policies on the everyday body walks in the former one, or imitates in the rigid one.
+but a patient who has no policies on the everyday body walks in the former one, or imitates in the rigid one. On stairs
+or at a chair, such a patient has the healthy walker.
 """
 
 import warnings
@@ -52,6 +53,8 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
     advice = f"Train one: {training_command(None, asked.model, flags)}"
     setup = resolve(asked)
     model = setup.model.weakened(parse_pairs("f0", Config(f0=changes.get("f0", ())).f0))
+    if setup.reference.courses:
+        return _of_an_activity(asked, setup, advice)
     kind = model.body.kind
     imitates = setup.config.gait != "any_speed"
     has_own_policies = asked.model in preset_files() and bundle_path(asked.model, "unassisted", kind).is_file()
@@ -92,6 +95,17 @@ def find_bundle(asked: Config, changes: Mapping[str, Any], external_walker: bool
         paths["healthy"] = walker_path(kind, setup.config.gait)
     policies = {condition: Policies.load(path) for condition, path in paths.items() if path.is_file()}
     return Bundle(setup, policies, preset == asked.model and not asked.model_changes)
+
+
+def _of_an_activity(asked: Config, setup: Setup, advice: str) -> Bundle:
+    """Return a preset's own policies for stairs or a chair, or else the healthy walker, who has met no patient."""
+    activity = asked.task.activity
+    if setup.model.body.unscaled_digest != benjasim_body().digest:
+        raise ExoError(f"No bundled policy was trained on {setup.model.body.name}. {advice}")
+    policies = {"healthy": Policies.load(walker_path("everyday", activity=activity))}
+    paths = {name: bundle_path(asked.model, f"{activity}_{name}", "everyday") for name in setup.conditions}
+    own = {name: Policies.load(path) for name, path in paths.items() if path.is_file()}
+    return Bundle(setup, policies | own, (bool(own) or asked.model == HEALTHY) and not asked.model_changes)
 
 
 def _on_the_former_body(asked: Config, setup: Setup, changes: Mapping[str, Any]) -> Bundle:

@@ -10,9 +10,11 @@ from exo.config.layers import open_settings, without_device_changes
 from exo.config.settings import changed, flattened
 from exo.config.tables import device_table
 from exo.errors import ExoError
+from exo.motion.reference import Reference
 from exo.setup.choices import with_asked_recipe
 from exo.setup.controllers import overridden, with_controller
 from exo.setup.devices import check_new_device
+from exo.setup.files import Files
 from exo.setup.policies import Policies
 from exo.setup.resolve import with_whole_paths
 from exo.setup.setup import Setup
@@ -66,12 +68,26 @@ def under_changes(setup: Setup, policies: Mapping[str, Policies], changes: Mappi
     if changes.keys() & {"exo.device", "exo.changes", "exo.side"}:
         check_new_device(device_file, config.exo)
 
-    setup = replace(setup, config=config, device_file=device_file, sources=sources)
+    setup = replace(setup, config=config, reference=_reference_for(setup, config), device_file=device_file, sources=sources)
     worn = _is_commanded(setup, stored, policies, changes) and changes.get("exo.worn") != "no"
     config = changed(config, {"exo.worn": "yes" if worn else "no", "f0": config.f0 or f0})
     setup = replace(setup, config=with_whole_paths(config) if "exo.device" in changes else config)
     setup.check_worn()
     return setup
+
+
+def _reference_for(setup: Setup, config: Config) -> Reference:
+    """Return the setup's reference, or on stairs or at a chair, the one that the changed settings lay out."""
+    activity = setup.config.task.activity
+    if config.task.activity != activity:
+        raise ExoError(
+            f"task.activity is {config.task.activity}, but these walkers learnt {activity}, and know no other. Train "
+            f"new ones with --task.activity {config.task.activity}."
+        )
+    if not setup.reference.courses or config.task == setup.config.task:
+        return setup.reference
+    config.task.check_activity()
+    return Files().reference(config, setup.model)[0]
 
 
 def _weakened(setup: Setup, f0: tuple[str, ...]) -> Setup:

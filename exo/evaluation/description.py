@@ -82,7 +82,7 @@ def _of_person(trained: Trained, condition: str, env: WalkingEnv, patients: Pati
         "load": dict(model.load),
         "f0": dict(zip(body.muscle_names, patients.f0.mean(0).tolist(), strict=True)),
         "groups": body.group_members,
-    }
+    } | ({"pain": dict(model.pain)} if model.pain else {})
 
 
 def _of_worn(task: Task) -> dict[str, Any]:
@@ -125,6 +125,13 @@ def _of_task(trained: Trained, env: WalkingEnv, patients: Patient) -> dict[str, 
         "reference_speed": speed_m_s,
         "stride_s": 2 * 60 / steps_a_minute if reference.gaits else reference.duration,
     }
+    if reference.courses:
+        course = reference.courses[0]
+        metadata |= {"activity": config.task.activity, "course": course.settings, "cyclic": config.task.on_stairs}
+        metadata["lifts"] = 1  # in the part that is measured: the rise, or the steps of the flight
+        if config.task.on_stairs:
+            metadata["lifts"] = round(course.steady_velocity[0] * np.ptp(course.steady_s) / course.settings["tread"])
+            metadata["stride_s"] = 2 * 60 / course.settings["cadence"]
     if env.task.from_standing:
         metadata["from_standing"] = True
     if measured := trained.setup.reference.measured:

@@ -10,6 +10,7 @@ import numpy as np
 
 from exo.agents import Arrays, prefixed, under
 from exo.body.body import GROUPS, SIDES
+from exo.body.lines import LOADED_JOINTS
 from exo.config.motion import PELVIS_ANGLES
 from exo.device import kernels as device_kernels
 from exo.envs.env import WalkingEnv
@@ -158,6 +159,7 @@ class Recorder:
         bodies = self.env.bodies
         return {
             "muscle_state": bodies.physics.muscles.packed.state,
+            "reactions": bodies.physics.reactions(),
             "muscle_torque": bodies.physics.muscle_torque,
             "device_command": bodies.device_command,
             "device_state": bodies.mechanism.state,
@@ -194,6 +196,7 @@ class Recorder:
         landmarks = self._landmarks.measure(samples["qpos"], samples["mass_scale"], slope, samples["stature"])
         # The full MyoLeg's soles differ from the body's own. So the physics says how high each foot is, and the
         # landmarks say only how it is pitched.
+        # On stairs, that makes them heights above the nearest step.
         height_offset = samples["sole_height"] - np.minimum(landmarks["heel"], landmarks["toe"])
         headings = np.degrees(np.hstack([landmarks["heading"], target_foot_headings]))
         return [
@@ -227,10 +230,31 @@ class Recorder:
             Columns("force.", body.muscle_names, muscle_force),
             Columns("grf.", _both_sides("forward", "lateral", "vertical"), loads.ground_force),
             Columns("grf.", _both_sides("free_moment"), loads.free_moment),
+            *self._course_columns(loads),
+            *self._joint_load_columns(samples, muscle_force),
             Columns("push.", ["x", "y"], samples["push"][:, :2]),
             *([Columns("support.", SUPPORT_LOADS, samples["support"][:, 1:4])] if self.env.task.support else []),
             *self._energy_columns(samples),
             Columns("reward.", list(rewards), np.column_stack(list(rewards.values()))),
+        ]
+
+    def _course_columns(self, loads: Loads) -> list[Columns]:
+        """Return the height at which each foot is borne on stairs, or the force of a seat."""
+        reference = self.env.task.reference
+        if reference.ground.has_seat:
+            return [Columns("seat.", ["forward", "lateral", "vertical"], loads.seat_force)]
+        return [Columns("cop.", _both_sides("z"), loads.ground_height)] if reference.courses else []
+
+    def _joint_load_columns(self, samples: Arrays, muscle_force: np.ndarray) -> list[Columns]:
+        """Return the contact forces at the legs' joints, in N, and the knees' adduction moments, in Nm."""
+        model = self.env.bodies.load_model
+        if not model.has_lines:
+            return []
+        loads = model(samples["qpos"][:, QPOS_JOINTS], muscle_force, samples["reactions"], samples["stature"])
+        return [
+            Columns("contact_force.", _both_sides(*LOADED_JOINTS), loads.resultant),
+            Columns("contact_force.", _both_sides("knee_medial"), loads.medial),
+            Columns("", _both_sides("knee_adduction_moment"), loads.adduction_moment),
         ]
 
     def _energy_columns(self, samples: Arrays) -> list[Columns]:

@@ -25,6 +25,16 @@ def settling_s(setup: Setup, speed_m_s: float | None = None) -> float:
     return round(SETTLING_S + setup.task("healthy").setting_off_s(speed_m_s), 1)
 
 
+def steady_part(setup: Setup, last_row_s: float) -> dict[str, float]:
+    """Return the metadata that says when the part of an episode that is measured begins and, on a course, ends."""
+    reference = setup.reference
+    if reference.courses:
+        start_s, end_s = reference.courses[0].steady_s
+        return {"settling_s": start_s / setup.tempo, "steady_until_s": end_s / setup.tempo}
+    settles = reference.cyclic and last_row_s > settling_s(setup) + 1e-6
+    return {"settling_s": settling_s(setup) if settles else 0.0}
+
+
 def check_evaluation(setup: Setup, folder: Path, seeds: int) -> None:
     """Warn of episodes that are too short, and refuse if the recordings of all `seeds` would not fit in `folder`."""
     settings, reference, body = setup.config.evaluation, setup.reference, setup.model.body
@@ -35,7 +45,7 @@ def check_evaluation(setup: Setup, folder: Path, seeds: int) -> None:
             f"{settling_s(setup):g} s to settle or to fall. Give at least {least_s:.1f} s.",
             stacklevel=1,
         )
-    rows = reference.playable(settings.seconds) * min(settings.rate, 1 / setup.config.walker.timestep)
+    rows = setup.judged_s * min(settings.rate, 1 / setup.config.walker.timestep)
     columns = 3 * len(body.muscles) + 8 * len(body.coordinates)  # a little under the truth
     needed_bytes = BYTES_A_VALUE * columns * rows * settings.episodes * len(setup.conditions) * seeds
     disk = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())

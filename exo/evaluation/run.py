@@ -19,8 +19,9 @@ from exo.config import EvaluationConfig
 from exo.errors import unknown
 from exo.evaluation.description import describe
 from exo.evaluation.free_speed import at_own_speed
+from exo.evaluation.own_way import on_own_course
 from exo.evaluation.recorder import Recorder
-from exo.evaluation.room import check_evaluation, settling_s
+from exo.evaluation.room import check_evaluation, steady_part
 from exo.evaluation.trained import Trained, has_myoleg_copies, open_with
 from exo.files import write_file, write_json
 from exo.parallel import at_once, side_by_side
@@ -208,10 +209,11 @@ def record(
         threads: The cores that the physics may use; 0 is the settings' own.
         aloud: Whether to show progress, if it takes long.
     """
-    config, reference = trained.setup.config, trained.setup.reference
+    config = trained.setup.config
     settings, threads = config.evaluation, threads or config.cores
     trained, speed_search = at_own_speed(trained, condition, threads)
-    seconds = reference.playable(settings.seconds)
+    trained = on_own_course(trained, condition, threads)
+    seconds = trained.setup.judged_s
     batches = math.ceil(settings.episodes / BODIES_AT_ONCE)
     count, stream = math.ceil(settings.episodes / batches), (EVALUATION, settings.seed)
     backend = load_backend(simulator)
@@ -221,13 +223,12 @@ def record(
 
     interval_s = env.task.ticks(1 / settings.rate) * config.walker.timestep
     rows = max(2, round(seconds / interval_s))
-    settles = reference.cyclic and (rows - 1) * interval_s > settling_s(trained.setup) + 1e-6
     metadata: dict[str, Any] = describe(trained, condition, env, simulator) | {
         "rate": 1 / interval_s,
         "seconds": rows * interval_s,
         "rows": rows,
         "simulator": simulator,
-        "settling_s": settling_s(trained.setup) if settles else 0.0,
+        **steady_part(trained.setup, (rows - 1) * interval_s),
     }
     if speed_search:  # the task stays the one that all conditions share, which names no speed
         metadata["task"] |= {"speed": (), "free": True}

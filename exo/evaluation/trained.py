@@ -9,7 +9,7 @@ from typing import Any
 
 from exo.analysis.verdict import FOR_A_VERDICT, practice_in_words
 from exo.body.presets import preset_files
-from exo.config import Config
+from exo.config import Config, TaskConfig
 from exo.config.changes import as_changes
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError, unknown
@@ -119,9 +119,9 @@ def open_trained(
     with noting() as warned:
         if run is None:
             of_model = {name: changes.pop(name) for name in CHOOSE_THE_BUNDLE if name in changes}
-            bundle = find_bundle(
-                Config(str(model), like_myoleg=like_myoleg, **of_model), changes, bool(external_walker)
-            )
+            task = TaskConfig(activity=changes.get("task.activity", "walk"))
+            of_bundle = Config(str(model), like_myoleg=like_myoleg, task=task, **of_model)
+            bundle = find_bundle(of_bundle, changes, bool(external_walker))
             as_trained, by_seed = bundle.setup, [bundle.policies]
             lacking = [] if bundle.made_for_the_model else [THIS_PATIENT]
         else:

@@ -136,8 +136,7 @@ def _ground_forces(episode: Episode) -> Columns:
     columns: Columns = {}
     for side in SIDES:
         force = episode.columns("grf", [f"{axis}_{side}" for axis in ("forward", "lateral", "vertical")])
-        point = np.zeros_like(force)  # on the floor, at a height of 0
-        point[:, :2] = episode.columns("cop", [f"x_{side}", f"y_{side}"])
+        point = episode.columns("cop", [f"{axis}_{side}" for axis in "xyz"])  # only stairs have a height
         torque = episode.columns("grf", [f"free_moment_{side}"]) * [0, 0, 1]  # about the vertical
         for prefix, vectors in zip(_ground_prefixes(side), (force, point, torque), strict=True):
             columns |= _name_columns(prefix + "{}", ["x", "y", "z"], vectors @ TO_OPENSIM.T)

@@ -1,10 +1,12 @@
 """The reference: a motion that has been fitted to one walker's body, for that walker to imitate.
 
 A reference is either a cycle, which is one stride that repeats, or a clip, which is played once. A cycle may also hold
-several gaits: versions of itself with different stride lengths, which are blended to give a walk at any speed.
+several gaits: versions of itself with different stride lengths, which are blended to give a walk at any speed. The
+reference of stairs or of a chair holds courses instead: clips that each have their own ground, and are never blended.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +16,15 @@ import numpy as np
 
 from exo.errors import ExoError
 from exo.files import read_json, write_file
+from exo.motion.ground import LEVEL, Ground
 from exo.motion.kernels import interpolate
 
-FORMAT = 3
+FORMAT = 4
 """The version of the file that `Reference.save` writes."""
 GAITS_APART_M = 0.25
 """The difference in stride length between one of a reference's gaits and the next."""
+COURSE_STEP_S = 0.025
+"""The time from one frame of a course to the next."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,39 @@ class Frames:
 
 
 @dataclass(frozen=True)
+class Course:
+    """One way through a flight of stairs or a rise from a chair, with the ground that it is tied to."""
+
+    frames: Frames
+    """`COURSE_STEP_S` apart. Their positions are in the ground's own axes."""
+    moments: np.ndarray
+    """(frame, coordinate): the moments that the motion asks of the muscles, in Nm."""
+    ground: Ground
+    steady_s: tuple[float, float]
+    """The start and the end of the part that is measured: whole strides in mid-flight, or the rise itself."""
+    arrives_s: float
+    """From this time on, the walker must be standing at the end."""
+    settings: dict[str, Any]
+    """Those of the task that shaped it, such as `riser`, by name."""
+
+    @property
+    def duration(self) -> float:
+        """The seconds that it lasts."""
+        return (len(self.moments) - 1) * COURSE_STEP_S
+
+    @property
+    def steady_velocity(self) -> np.ndarray:
+        """The pelvis's mean velocity over the part that is measured, in m/s forward, left and up."""
+        first, last = (round(seconds / COURSE_STEP_S) for seconds in self.steady_s)
+        return (self.frames.position[last] - self.frames.position[first]) / ((last - first) * COURSE_STEP_S)
+
+    def held_for(self, count: int) -> tuple[Frames, np.ndarray]:
+        """Return its frames and its moments, with the last of each repeated until there are `count`."""
+        rows = np.minimum(np.arange(count), len(self.moments) - 1)
+        return Frames(*(values[rows] for values in vars(self.frames).values())), self.moments[rows]
+
+
+@dataclass(frozen=True)
 class Reference:
     """A motion fitted to a body, which can be sampled at any time."""
 
@@ -79,6 +117,28 @@ class Reference:
     """If so, their curves as they were measured, each from 0 to 100% of one leg's cycle. The names are such as
     `angle.knee_angle_l` in degrees, `angle.pelvis_tilt_l` over the left leg's cycle, and `moment.knee_angle_l` in
     Nm/kg."""
+    courses: tuple[Course, ...] = ()
+    """On stairs or at a chair, the ways through. They take the place of `gaits`, and `frames` is the first."""
+    own_courses: int = 0
+    """How many of the first of those are the task's own. Only varied episodes of a training draw the others."""
+
+    @classmethod
+    def of_courses(cls, courses: Sequence[Course], own_courses: int = 1) -> "Reference":
+        """Return the reference that holds these courses, and lasts as long as the longest."""
+        count = max(len(course.moments) for course in courses)
+        frames, moments = zip(*(course.held_for(count) for course in courses), strict=True)
+        duration = (count - 1) * COURSE_STEP_S
+        return cls(frames[0], duration, False, moments=np.array(moments), courses=tuple(courses), own_courses=own_courses)
+
+    @property
+    def ground(self) -> Ground:
+        """What the motion is on. Every course has as many slabs as this first one."""
+        return self.courses[0].ground if self.courses else LEVEL
+
+    @cached_property
+    def versions(self) -> tuple[Frames, ...]:
+        """The frames of each gait or each course, or else just `frames`."""
+        return self.gaits or tuple(course.held_for(len(self.frames.angles))[0] for course in self.courses) or (self.frames,)
 
     @cached_property
     def stride(self) -> np.ndarray:
@@ -87,7 +147,9 @@ class Reference:
 
     @property
     def speed(self) -> float:
-        """Return the mean forward speed in m/s."""
+        """Return the mean forward speed in m/s. A course's is that of its steady part."""
+        if self.courses:
+            return float(self.courses[0].steady_velocity[0])
         return float(self.stride[0] / self.duration)
 
     @property
@@ -122,7 +184,7 @@ class Reference:
         Args:
             time: Seconds from the start, of shape (n,).
             tempo: For each time, a factor on all the velocities.
-            gait: For each time, a fractional index among `gaits`. The default is the gait with the stride of `frames`.
+            gait: For each time, a fractional index among `versions`. The default is the one that is like `frames`.
             stature: For each time, a factor on all the lengths.
             slope_deg: For each time, the uphill slope. The default is the level.
         """
@@ -146,7 +208,7 @@ class Reference:
     def table_of(self, *fields: str) -> np.ndarray:
         """Return the named fields of `Frames` side by side, as an array of shape (ground, gait, frame, column)."""
         tables = []
-        for gaits in (self.gaits or (self.frames,), *self.hills):
+        for gaits in (self.versions, *self.hills):
             tables.append([np.hstack([getattr(frames, name) for name in fields]) for frames in gaits])
         return np.array(tables)
 
@@ -154,7 +216,7 @@ class Reference:
         self, table: np.ndarray, time: np.ndarray, gait: np.ndarray | None, slope_deg: np.ndarray | None, positions: int
     ) -> np.ndarray:
         """Return a table's rows as `at` describes them. Its first so many columns are `positions`."""
-        own_gait = self.stride[0] / GAITS_APART_M / self.size
+        own_gait = 0 if self.courses else self.stride[0] / GAITS_APART_M / self.size
         gait = np.full(len(time), own_gait if gait is None else gait, float)
         slope_deg = np.full(len(time), 0 if slope_deg is None else slope_deg, float)
         return interpolate(table, time / self.duration, self.cyclic, gait, slope_deg, positions)
@@ -191,6 +253,9 @@ class Reference:
             raise ExoError(f"{path} is damaged: {error!r}.") from error
 
     def _as_json(self) -> dict[str, Any]:
+        if self.courses:
+            courses = [vars(course) | {"frames": vars(course.frames), "ground": vars(course.ground)} for course in self.courses]
+            return {"courses": courses, "own_courses": self.own_courses}
         stored = {
             "duration": self.duration,
             "cyclic": self.cyclic,
@@ -207,6 +272,8 @@ class Reference:
 
     @classmethod
     def _from_json(cls, stored: dict[str, Any]) -> "Reference":
+        if "courses" in stored:
+            return cls.of_courses([_course_from_json(course) for course in stored["courses"]], stored["own_courses"])
         return cls(
             frames=_frames_from_json(stored["frames"]),
             duration=stored["duration"],
@@ -223,3 +290,10 @@ class Reference:
 
 def _frames_from_json(fields: dict[str, list]) -> Frames:
     return Frames(**{name: np.array(rows, float) for name, rows in fields.items()})
+
+
+def _course_from_json(stored: dict[str, Any]) -> Course:
+    ground = Ground(np.array(stored["ground"]["slabs"], float), stored["ground"]["has_seat"])
+    frames, moments = _frames_from_json(stored["frames"]), np.array(stored["moments"], float)
+    start_s, end_s = stored["steady_s"]
+    return Course(frames, moments, ground, (start_s, end_s), stored["arrives_s"], stored["settings"])

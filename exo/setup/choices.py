@@ -9,7 +9,7 @@ The first of these that applies names it:
    or size is their own, and has `own_gait`.
 5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies. A former first walker keeps its body.
 
-In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates takes the
+Stairs and a chair have `activity`, whatever the model. In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates takes the
 body of `--body`, the model or the first walker, or the rigid one for a copy of MyoLeg.
 """
 
@@ -28,7 +28,7 @@ from exo.body.model_file import is_someones_exam
 from exo.body.presets import CLINIC, benjasim_body
 from exo.config import Config, Hints
 from exo.config.layers import layered
-from exo.config.recipes import DEFAULT_RECIPE, FORMER_RECIPES, RECIPES_OF_REWARDS, RIGID_RECIPE, Recipe
+from exo.config.recipes import ACTIVITY_RECIPE, DEFAULT_RECIPE, FORMER_RECIPES, RECIPES_OF_REWARDS, RIGID_RECIPE, Recipe
 from exo.config.settings import flattened
 from exo.errors import ExoError, NotAWalkError, unknown
 from exo.motion.reference import Reference
@@ -74,6 +74,9 @@ def choose(asked: Config, files: Files) -> Choice:
     name, reason = named or _implied(asked, first_body) or (DEFAULT_RECIPE, "the default")
     config = layered(recipe_named(name), {}, asked)
     model = files.model(config)
+    if config.task.activity != "walk" or config.gait == "activity":
+        _check_activity(config, model)
+        return Choice(recipe_named(name), reason, model, *files.reference(config, model))
     is_rigid = is_rigid or not model.body.everyday
 
     if not named and model.recipe and asked.reward in (None, files.recipe(model.recipe).settings["reward"]):
@@ -165,6 +168,27 @@ def settings_of_walker(start: str) -> Mapping[str, Any]:
     return flattened(read_run_config(load_run(start).folder)[0])
 
 
+def _check_activity(config: Config, model: Model) -> None:
+    """Refuse stairs or a chair with a recipe, a body or a population that is for walking alone."""
+    activity = config.task.activity
+    if activity == "walk":
+        raise ExoError(f"The recipe {config.recipe} needs --task.activity stairs_up, stairs_down or sit_to_stand.")
+    if config.gait != "activity":
+        raise ExoError(
+            f"task.activity is {activity}, and the recipe {config.recipe} is for level ground. Leave out --recipe and "
+            f"--reward, or give a recipe whose base is {ACTIVITY_RECIPE}."
+        )
+    config.task.check_activity()
+    if config.motion != Hints() and not config.reference:
+        raise ExoError("The settings under motion are for a recording. Give one as --reference, or leave them out.")
+    if model.traits.get("slope_deg"):
+        raise ExoError(f"task.activity is {activity}, which is on level ground, and {model.name} has a slope.")
+    if model.population:
+        raise ExoError(f"task.activity is {activity}, which is for one patient, and {model.name} is a population.")
+    if model.body.kind != "everyday" or config.like_myoleg:
+        raise ExoError(f"task.activity is {activity}, which needs the everyday body, and this walker has another.")
+
+
 def _body_of_first_walker(asked: Config) -> str | None:
     """Return the `Body.kind` that the first walker learnt on, if the user named one. It knows no other."""
     if not asked.start:
@@ -179,6 +203,8 @@ def _body_of_first_walker(asked: Config) -> str | None:
 
 def _implied(asked: Config, first_body: str | None) -> tuple[str, str] | None:
     """Return another recipe than the default and the reason, if something that the user gave calls for one."""
+    if asked.task.activity != "walk":
+        return ACTIVITY_RECIPE, f"for the activity {asked.task.activity}"
     if asked.like_myoleg:
         return RIGID_RECIPE if asked.reward else "imitate", "for a body like MyoLeg"
     if asked.reward != "natural":

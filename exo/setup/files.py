@@ -39,6 +39,10 @@ class Files:
     def reference(self, config: Config, model: Model) -> tuple[Reference, list[str]]:
         """Return the motion that the walker follows, fitted to the model's body, and notes on how a file was read."""
         # The imports are here so that a learner's process, which is handed its reference, never loads the readers.
+        if config.gait == "activity" and not config.reference:
+            from exo.motion.activities.courses import activity_reference
+
+            return activity_reference(model.body, config.task), []
         if config.gait == "any_speed" and not config.reference and config.motion == Hints():
             from exo.motion.prior import walking_prior
 
@@ -56,6 +60,10 @@ class Files:
 
         motion = read_motion(Path(config.reference).expanduser() if config.reference else DEFAULT_WALK, config.motion)
         notes = list(motion.notes)
+        if config.gait == "activity":
+            from exo.motion.activities.recorded import recorded_reference
+
+            return recorded_reference(motion, model.body, config.task, config.motion, notes), notes
         clearance_m = like_myoleg.SWING_CLEARANCE_M if config.like_myoleg else SWING_CLEARANCE_M
         reference = prepare_motion(motion, model.body, config.motion, notes, clearance_m)
         return reference, notes if config.reference else []

@@ -36,18 +36,21 @@ def bundle_path(model: str, condition: str, kind: str, like_myoleg: bool = False
     return benjasim_folder(kind) / "policies" / name
 
 
-def walker_path(kind: str, gait: str = "any_speed") -> Path:
+def walker_path(kind: str, gait: str = "any_speed", activity: str = "walk") -> Path:
     """Return the file of benjaSIM's healthy walker, for a `Body.kind` and a recipe's `gait`.
 
-    The everyday body has two: one walks at any speed, and one imitates. Each other body has one.
+    The everyday body has one that walks at any speed, one that imitates, and one for each other `task.activity`. Each
+    other body has one.
     """
+    if activity != "walk":
+        return bundle_path(HEALTHY, activity, kind)
     imitates = kind == "everyday" and gait != "any_speed"
     return bundle_path(HEALTHY, "imitating" if imitates else "healthy", kind)
 
 
-def bundled_walker(kind: str, gait: str = "any_speed") -> "Policies":
+def bundled_walker(kind: str, gait: str = "any_speed", activity: str = "walk") -> "Policies":
     """Return the walker in the file of `walker_path`."""
-    return Policies.load(walker_path(kind, gait))
+    return Policies.load(walker_path(kind, gait, activity))
 
 
 class GuardedAgent(MlpPolicy):

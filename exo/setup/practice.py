@@ -29,8 +29,9 @@ THIS_PATIENT = "this patient"
 THIS_DEVICE = "this device"
 PUSHES = "pushes"
 UNITS = {"patient.mass": "×", "patient.tempo": "×", "patient.slope": "°", "patient.push": " N", "task.speed": " m/s"}
+UNITS |= {"task.riser": " m", "task.tread": " m", "task.seat": " m", "task.cadence": " steps a minute"}
 """What follows the figure of each trait."""
-TASK_PREFIXES = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.", "wears.")
+TASK_PREFIXES = ("body", "reference", "motion.", "reward", "walker.", "terms", "load.", "wears.", "task.activity")
 """How the names of the settings begin that make a healthy walker's task."""
 IGNORED_PREFIXES = (
     f"{WEIGHTS}device_",
@@ -43,7 +44,7 @@ IGNORED_PREFIXES = (
     "walker.knows_exam",
 )
 """The same of those among them that only shape a training, or that a healthy walker cannot feel."""
-WALK_SETTINGS = ("reward", "task.speed", "task.slope", "task.cadence")
+WALK_SETTINGS = ("reward", "task.speed", "task.slope", "task.cadence", "task.riser", "task.tread", "task.seat")
 WALKER_SETTINGS = tuple(
     f"walker.{name}" for name in vars(WalkerConfig()) if not f"walker.{name}".startswith(IGNORED_PREFIXES)
 )
@@ -113,6 +114,8 @@ def lacking_practice(trained: Setup, asked: Setup, condition: str, policies: Pol
         lacking.append(THIS_PATIENT)
     lacking += _differences(_walk_of(trained), _walk_of(asked), WALK_SETTINGS)
     lacking += _differences(then, now, [name for name in now if name.startswith(WALKER_SETTINGS)])
+    if trained.config.task.pattern != "free":  # or they practised every one
+        lacking += _differences(_walk_of(trained), _walk_of(asked), ["task.pattern"])
     push_n = asked.config.evaluation.push
     if push_n > then["patient.push"][1]:
         lacking.append(f"{PUSHES} of {push_n:g} N")
@@ -166,7 +169,7 @@ def _walk_of(setup: Setup) -> dict[str, Any]:
     settings = flattened(setup.config)
     if not settings["task.speed"] and not setup.model.draws_exams:
         settings["task.speed"] = (USUAL_M_S,)
-    return settings
+    return settings | {f"task.{name}": value for name, value in setup.config.task.figures.items()}
 
 
 def _tables_of_device(setup: Setup) -> dict[str, Any]:

@@ -72,6 +72,8 @@ def settings_of_model(model: Model, reference: Reference) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if model.device:
         settings["exo.device"] = model.device
+    if reference.courses:  # their pace is the task's
+        return settings | dict(model.settings)
     if model.usual_speed_m_s:
         settings["task.variety"] = 0.0  # those episodes are a healthy person's day, at a healthy person's speeds
     if model.usual_speed_m_s and reference.gaits:

@@ -58,7 +58,8 @@ class Setup:
 
     def __post_init__(self) -> None:
         task = self.config.task
-        if not self.reference.gaits and (task.speed or task.cadence):
+        task.check_activity()
+        if not (self.reference.gaits or self.reference.courses) and (task.speed or task.cadence):
             raise ExoError(
                 f"task.{'speed' if task.speed else 'cadence'} is for the built-in walk at any speed, and this walker "
                 "imitates one motion. Train it with --reward natural and no --reference, or retime its motion with "
@@ -146,6 +147,18 @@ class Setup:
     def recipe_in_words(self) -> str:
         """The sentences that name the recipe, and each of its settings that was changed."""
         return recipe_in_words(self.config, self.sources)
+
+    @property
+    def tempo(self) -> float:
+        """How many times faster than it is stored one patient's reference is played."""
+        return self.model.traits.get("playback_rate", 1.0)
+
+    @property
+    def judged_s(self) -> float:
+        """How long an episode of an evaluation lasts. A course is judged whole, and a clip no further than its end."""
+        if self.reference.courses:
+            return self.reference.duration / self.tempo
+        return self.reference.playable(self.config.evaluation.seconds)
 
     @cached_property
     def device(self) -> Device:
@@ -252,4 +265,6 @@ class Setup:
             support=self.model_of(condition).support,
             usual_speed=self.model.usual_speed_m_s,
         ).with_terms(terms)
-        return replace(task, reward=task.reward.reweighted(config.weights))  # the weights may name the user's terms
+        weights = config.weights  # they may name the user's terms
+        weights |= {name: weights.get(name, 0) + pain for name, pain in self.model_of(condition).pain.items()}
+        return replace(task, reward=task.reward.reweighted(weights))

@@ -60,6 +60,11 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
         settings["terms"] = terms
     settings |= traits_of(setup, model)
     settings |= dotted({"load": model.load, "wears": model.wears})
+    if setup.reference.courses:
+        settings["task.activity"] = config.task.activity
+        for name in config.task.figures:
+            met = [course.settings[name] for course in setup.reference.courses]
+            settings[f"task.{name}"] = [min(met), max(met)]
     if setup.reference.gaits and config.task.variety:
         for name, ends in VARIED.items():
             if name == "patient.push" or not model.draws_exams:  # examined patients keep their speeds and slopes
@@ -78,6 +83,8 @@ def traits_of(setup: Setup, model: Model) -> dict[str, list[float]]:
         usual = [0, model.population.fastest_m_s] if model.population and model.draws_exams else [USUAL_M_S]
         speeds = free_speeds(setup.model.body.size, setup.model.usual_speed_m_s) if task.free else task.speeds or usual
         traits["task.speed"] = [min(speeds), max(speeds)]
+    if setup.reference.courses:
+        traits |= {f"task.{name}": [setup.reference.courses[0].settings[name]] * 2 for name in task.figures}
     return traits
 
 

@@ -12,12 +12,15 @@ from numpy.polynomial.polynomial import polyder, polyval
 
 from exo.body.body import SIDES, Body, Coordinate
 from exo.body.like_myoleg import check_myolegs_twin
+from exo.body.myoleg import LEG_PARTS
 from exo.body.paths import fit_path, random_poses
 from exo.errors import ExoError, import_extra
-from exo.sim.load_sensors import FLOOR, add_load_sensors
+from exo.sim.load_sensors import add_load_sensors
 
 FOOT_JOINTS = ["subtalar_angle_r", "mtp_angle_r", "subtalar_angle_l", "mtp_angle_l"]
 """The joints of MyoLeg's feet, which the twin lacks. The toes' is the metatarsophalangeal joint, or mtp."""
+OUR_AXES = (0.5**0.5, -(0.5**0.5), 0.0, 0.0)
+"""The quaternion of forward, left and up in the frame of a part of MyoLeg, whose axes are forward, up and right."""
 FIT_POSES = 150
 """In how many random poses MyoLeg's muscles are measured, to fit their paths."""
 NUDGE_RAD = 1e-6
@@ -44,7 +47,7 @@ def compile_myoleg(body: Body) -> mujoco.MjModel:
     for unwanted in [*spec.sensors, *spec.keys, *pedestal]:
         spec.delete(unwanted)
     spec.geom("floor").pos = [0, 0, 0]
-    add_load_sensors(spec, body, "talus")
+    add_load_sensors(spec, body, LEG_PARTS, OUR_AXES)
     for side in SIDES:
         for geom in spec.body(f"talus_{side}").find_all("geom"):
             if geom.contype:
@@ -54,7 +57,8 @@ def compile_myoleg(body: Body) -> mujoco.MjModel:
                     cutoff=HEIGHT_CUTOFF_M,
                     reftype=mujoco.mjtObj.mjOBJ_GEOM,
                     refname=geom.name,
-                    **FLOOR,
+                    objtype=mujoco.mjtObj.mjOBJ_GEOM,
+                    objname="floor",
                 )
     return spec.compile()
 

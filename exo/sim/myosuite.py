@@ -20,6 +20,7 @@ from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
 from exo.errors import ExoError
 from exo.sim.kernels import layout
+from exo.motion.ground import LEVEL, Ground
 from exo.sim.kernels.columns import FOOT_COLUMNS, ROOT_DOFS, ROOT_QPOS, SOLE_HEIGHT
 from exo.sim.load_sensors import limit_torque
 from exo.sim.muscles import Muscles
@@ -69,6 +70,7 @@ class MyoSuite:
         hardware: The mass and inertia of what is worn or carried.
         threads: How many threads MuJoCo may use.
         measured: Ignored, since the loads are always measured.
+        ground: It must be the floor alone.
 
     Raises:
         ExoError: If `body` is no twin of MyoLeg, or if the hardware has a mass at a particular place on a segment.
@@ -78,8 +80,10 @@ class MyoSuite:
     """Always None, since no compiled code can step MyoLeg."""
 
     def __init__(
-        self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool
+        self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool, ground: Ground = LEVEL
     ) -> None:
+        if len(ground.slabs) > 1:
+            raise ExoError("MyoLeg walks on a level floor only. Evaluate stairs or a chair with --simulator twin.")
         if hardware.points:
             raise ExoError("MyoLeg spreads a device's mass over each segment. Evaluate one with no [place] on it.")
         model = compile_myoleg(body)
@@ -125,6 +129,9 @@ class MyoSuite:
         """Scale these bodies' own masses, add the hardware's, and tilt gravity as an uphill slope in rad would."""
         added_share = self._added_mass / np.maximum(self.model.body_mass, 1e-9)  # some segments have no mass
         self._myolegs.configure(ids, mass_scale[:, None] + added_share[1:], gravity_on(slope))
+
+    def lay_ground(self, ids: np.ndarray, slabs: np.ndarray) -> None:
+        """Do nothing, since the floor is the only slab, and never moves."""
 
     def resize(self, ids: np.ndarray, stature: np.ndarray, build: np.ndarray) -> None:
         """Raise an `ExoError`, since MyoLeg cannot be resized."""
@@ -180,10 +187,16 @@ class MyoSuite:
         return Loads(
             ground_force=self._ground_force.copy(),
             ground_moment=self._ground_moment.copy(),
+            ground_height=np.zeros(self.feet.shape[:2]),
+            seat_force=np.zeros((len(self.feet), 3)),
             ankles=self.feet[..., :3].copy(),
             passive_torque=self._passive_torque,
             acceleration=self._acceleration,
         )
+
+    def reactions(self) -> np.ndarray:
+        """Return what passed through the joints of the legs in the last substep."""
+        return self._myolegs.sensors.reactions()
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Raise `NotImplementedError`, since this back end never trains."""

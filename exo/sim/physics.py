@@ -13,6 +13,7 @@ import numpy as np
 from exo.body.body import Body
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
+from exo.motion.ground import Ground
 from exo.sim.kernels.coupling import TwinArrays
 from exo.sim.muscles import Muscles
 
@@ -27,9 +28,13 @@ class Loads:
     """The forces that acted on each body in the last physics step."""
 
     ground_force: np.ndarray
-    """(body, side, 3): the floor's force on each foot, in N."""
+    """(body, side, 3): the ground's force on each foot, in N."""
     ground_moment: np.ndarray
-    """(body, side, 3): the floor's moment on each foot, about the world's origin, in Nm."""
+    """(body, side, 3): the ground's moment on each foot, about the world's origin, in Nm."""
+    ground_height: np.ndarray
+    """(body, side): the height of the floor or the tread that bears each foot, in m."""
+    seat_force: np.ndarray
+    """(body, 3): the force of any seat, in N."""
     ankles: np.ndarray
     """(body, side, 3): each ankle's position, in m."""
     passive_torque: np.ndarray
@@ -39,13 +44,14 @@ class Loads:
 
     @property
     def centre_of_pressure(self) -> np.ndarray:
-        """Return the x and y at which the floor's force acts on each foot: (body, side, 2), in m.
+        """Return the x and y at which the force acts on each foot, at its `ground_height`: (body, side, 2), in m.
 
         While a foot is in the air, it is the point under the ankle.
         """
         vertical_force = self.ground_force[..., 2:]
         # A vertical force F at (x, y) has the moment (y F, -x F) about the horizontal axes.
         position_times_force = self.ground_moment[..., [1, 0]] * [-1, 1]
+        position_times_force += self.ground_height[..., None] * self.ground_force[..., :2]
         on_floor = position_times_force / np.maximum(vertical_force, LEAST_LOAD_N)
         return np.where(vertical_force > LEAST_LOAD_N, on_floor, self.ankles[..., :2])
 
@@ -65,7 +71,7 @@ class Physics(Protocol):
     qvel: np.ndarray
     """(body, 6 + joint): the pelvis's velocity in the world's axes and its spin in its own, then the joints' speeds."""
     feet: np.ndarray
-    """(body, side, 4): the ankle's x, y and z in the world, and the height of the sole's lowest point, in m."""
+    """(body, side, 4): the ankle's x, y and z in the world, and the sole's distance from the ground, in m."""
     muscles: Muscles
     """The bodies' muscles, on which the caller sets any impairments."""
     muscle_torque: np.ndarray
@@ -97,6 +103,9 @@ class Physics(Protocol):
             build: (len(ids),), what multiplies its mass.
         """
 
+    def lay_ground(self, ids: np.ndarray, slabs: np.ndarray) -> None:
+        """Move the slabs under these bodies. `slabs` has a `Ground.slabs` for each, with as many as it had."""
+
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         """Start these bodies afresh, with relaxed muscles.
 
@@ -121,15 +130,22 @@ class Physics(Protocol):
     def loads(self) -> Loads:
         """Return the forces of the last step, which later steps leave alone. It must have been made `measured`."""
 
+    def reactions(self) -> np.ndarray:
+        """Return what the thighs, the shanks and the feet got from the segment above in the last step.
+
+        It is (body, side, joint, 6): the force in N, and then the moment about the joint in Nm, each in the frame of
+        the segment that gets it. The muscles' pull across the joint is a part of it.
+        """
+
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""
 
 
-Backend = Callable[[Body, int, WalkerConfig, Hardware, int, bool], Physics]
-"""Makes a `Physics` from the arguments `body`, `count`, `settings`, `hardware`, `threads` and `measured`.
+Backend = Callable[[Body, int, WalkerConfig, Hardware, int, bool, Ground], Physics]
+"""Makes a `Physics` from the arguments `body`, `count`, `settings`, `hardware`, `threads`, `measured` and `ground`.
 
 Those are the anatomy, how many bodies there are, the walker's settings, the mass and inertia of what is worn, how many
-threads MuJoCo may use, and whether `Physics.loads` will be called.
+threads MuJoCo may use, whether `Physics.loads` will be called, and what the bodies are on.
 """
 
 

@@ -7,6 +7,7 @@ degree of freedom (dof) is one of the pelvis's six, or a joint.
 - `applied` (body, dof) is for the caller to write: the forces of the next step, in N or Nm.
 - `armature` (body, dof) is for the caller to write: the inertia that the next step adds to each dof, in kg m².
 - `rigid_armature` (body, dof) is the part of that which is real inertia, and not a muscle's or a device's damping.
+- `slabs` (body, slab, 3) is the ground under each body. `lay_ground` sets it.
 - `feet` (body, side, 4) is the ankle's x, y and z and the sole's height, in m, at the start of the last step.
 
 Throughout, `ids` is an array of the indices of some of the bodies, and the other arguments have a row for each of them.
@@ -18,7 +19,10 @@ import mujoco
 import numpy as np
 
 from exo.body.kinematics import foot_bodies, sole_geoms
+from exo.body.lines import LOADED_JOINTS
 from exo.compiled import compiled
+from exo.motion.ground import LEVEL, Ground, distance_to
+from exo.sim.ground import box_centres, foot_side, slab_geoms, spheres_on
 from exo.sim.kernels import skeleton
 from exo.sim.kernels.columns import FOOT_COLUMNS, SOLE_HEIGHT
 from exo.sim.kernels.lanes import WIDTH, blocks_of, lane_zeros
@@ -78,14 +82,18 @@ class MujocoBatch:
 class MujocoSkeletons(MujocoBatch):
     """`count` copies of a walker's skeleton, stepped by MuJoCo on `threads` threads."""
 
-    def __init__(self, model: mujoco.MjModel, count: int, threads: int) -> None:
+    def __init__(self, model: mujoco.MjModel, count: int, threads: int, ground: Ground = LEVEL) -> None:
         super().__init__(model, count, threads)
+        self.slabs = np.tile(ground.slabs, (count, 1, 1))
+        self._slabs_underfoot = len(ground.underfoot)
+        self._boxes = slab_geoms(model)[1:]
         self.armature = self.batch.expand("dof_armature")
         self.feet = np.zeros((count, 2, FOOT_COLUMNS))
         self._all_ids = np.arange(count)
         self._geom_positions = self.batch.bind("geom_xpos")
         self._foot_segments = np.array(foot_bodies(model))
-        self._soles = sole_geoms(model)
+        spheres = sorted({sphere for slab in slab_geoms(model) for sphere in spheres_on(model, slab)})
+        self._soles = np.array([[geom for geom in spheres if foot_side(model, geom) == side] for side in range(2)])
         self._sole_radii = model.geom_size[self._soles, 0]
 
     def resize(self, ids: np.ndarray, stature: np.ndarray, damping_scale: np.ndarray) -> None:
@@ -96,6 +104,16 @@ class MujocoSkeletons(MujocoBatch):
             self.batch.expand(name)[ids] = np.multiply.outer(stature, getattr(model, name))
         self.batch.expand("pair_solimp")[ids, :, SOLIMP_WIDTH] = np.outer(stature, model.pair_solimp[:, SOLIMP_WIDTH])
         self.batch.expand("dof_damping")[ids] = np.outer(damping_scale, model.dof_damping)
+        self.lay_ground(ids, self.slabs[ids])
+
+    def lay_ground(self, ids: np.ndarray, slabs: np.ndarray) -> None:
+        """Move the slabs under these bodies. They keep their size, whatever the bodies'."""
+        self.slabs[ids] = slabs
+        if self._boxes:
+            rows = np.ix_(ids, self._boxes)
+            self.batch.expand("geom_pos")[rows] = box_centres(slabs)
+            self.batch.expand("geom_size")[rows] = self._model.geom_size[self._boxes]
+            self.batch.expand("geom_rbound")[rows] = self._model.geom_rbound[self._boxes]
 
     def place(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
         """Put these bodies in this state, forget their past, and find their `feet`."""
@@ -108,28 +126,36 @@ class MujocoSkeletons(MujocoBatch):
         self.batch.step()
         self._update_feet(self._all_ids)
 
+    def reactions(self) -> np.ndarray:
+        """Return `Physics.reactions`. The model must have the sensors of `add_load_sensors`."""
+        return self.sensors.reactions()
+
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""
         return {"state": self.batch.bind("state"), "feet": self.feet}
 
     def _update_feet(self, ids: np.ndarray) -> None:
         positions = self.segment_positions, self._geom_positions
-        parts = self._foot_segments, self._soles, self._sole_radii
-        _find_feet(ids, positions, parts, self.stature, self.feet)
+        parts = self._foot_segments, self._soles, self._sole_radii, self._slabs_underfoot
+        _find_feet(ids, positions, parts, self.stature, self.slabs, self.feet)
 
 
 @compiled
-def _find_feet(ids: np.ndarray, positions: tuple, parts: tuple, stature: np.ndarray, feet: np.ndarray) -> None:
+def _find_feet(
+    ids: np.ndarray, positions: tuple, parts: tuple, stature: np.ndarray, slabs: np.ndarray, feet: np.ndarray
+) -> None:
     """Fill these bodies' rows of `feet` from where MuJoCo has put their segments and geoms."""
     segment_positions, geom_positions = positions
-    foot_segments, soles, sole_radii = parts
+    foot_segments, soles, sole_radii, underfoot = parts
     for body in ids:
         for side in range(2):
             for axis in range(3):
                 feet[body, side, axis] = segment_positions[body, foot_segments[side], axis]
             lowest = np.inf
             for sphere, geom in enumerate(soles[side]):
-                lowest = min(lowest, geom_positions[body, geom, 2] - sole_radii[side, sphere] * stature[body])
+                forward, up = geom_positions[body, geom, 0], geom_positions[body, geom, 2]
+                distance = distance_to(slabs[body, :underfoot], forward, up)
+                lowest = min(lowest, distance - sole_radii[side, sphere] * stature[body])
             feet[body, side, SOLE_HEIGHT] = lowest
 
 
@@ -140,8 +166,9 @@ class KernelSkeletons:
         ExoError: If the skeleton has physics that the kernel lacks.
     """
 
-    def __init__(self, model: mujoco.MjModel, count: int) -> None:
+    def __init__(self, model: mujoco.MjModel, count: int, ground: Ground = LEVEL) -> None:
         self._model = model
+        self.slabs = np.tile(ground.slabs, (count, 1, 1))
         tree = pack_tree(model, foot_bodies(model), sole_geoms(model))
         self.qpos = np.tile(model.qpos0, (count, 1))
         self.qvel = np.zeros((count, model.nv))
@@ -162,6 +189,9 @@ class KernelSkeletons:
             armature=self.armature,
             feet=self.feet,
             sizes=np.ones((count, 2)),
+            slabs=self.slabs.reshape(count, -1),
+            reactions=lane_zeros(blocks_of(count), 2 * len(LOADED_JOINTS) * 6),
+            finds_reactions=np.zeros((), bool),
         )
         """All the arrays on which the kernel works, in place."""
         self._scratch = skeleton.workspace(tree)
@@ -181,10 +211,15 @@ class KernelSkeletons:
         self.packed.sizes[ids, STATURE] = stature
         self.packed.sizes[ids, DAMPING_SCALE] = damping_scale
 
+    def lay_ground(self, ids: np.ndarray, slabs: np.ndarray) -> None:
+        """Move the slabs under these bodies."""
+        self.slabs[ids] = slabs
+
     def place(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
         """Put these bodies in this state, forget their past, and find their `feet`."""
         block, lane = np.divmod(ids, WIDTH)
         self.packed.constraint_forces[block, :, lane] = 0
+        self.packed.reactions[block, :, lane] = 0
         self.qpos[ids] = qpos
         self.qvel[ids] = qvel
         skeleton.find_feet(self.packed, ids, self._scratch)
@@ -192,6 +227,11 @@ class KernelSkeletons:
     def step(self) -> None:
         """Advance every body by one physics step."""
         skeleton.step_blocks(self.packed, self._scratch)
+
+    def reactions(self) -> np.ndarray:
+        """Return `Physics.reactions`. No step finds them until they have been asked for once."""
+        self.packed.finds_reactions[...] = True
+        return self.packed.reactions.transpose(0, 2, 1).reshape(-1, 2, len(LOADED_JOINTS), 6)[: len(self.qpos)]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""

@@ -11,9 +11,11 @@ from exo.body.body import Body
 from exo.body.skeleton import LOCKED_ARMATURE
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
+from exo.motion.ground import LEVEL, TOP, Ground
+from exo.sim.ground import add_ground
 from exo.sim.kernels.columns import ROOT_DOFS, ROOT_QPOS, SOLE_HEIGHT
 from exo.sim.kernels.coupling import Coupling, TwinArrays, deliver_all, pull_all
-from exo.sim.load_sensors import add_load_sensors, limit_torque
+from exo.sim.load_sensors import add_contact_sensor, add_load_sensors, limit_torque
 from exo.sim.muscles import Muscles
 from exo.sim.physics import Loads, drop_to_floor, gravity_on
 from exo.sim.skeletons import SOLIMP_WIDTH, KernelSkeletons, MujocoSkeletons
@@ -34,12 +36,13 @@ class Twin:
         hardware: The mass and inertia of what is worn or carried.
         threads: How many threads MuJoCo may use.
         measured: Whether `loads` will be called. If so, MuJoCo steps the skeletons, whichever engine `settings` names.
+        ground: What every body is on, until `lay_ground` moves its slabs.
     """
 
     def __init__(
-        self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool
+        self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool, ground: Ground = LEVEL
     ) -> None:
-        model = _compile_skeleton(body, settings, measured)
+        model = _compile_skeleton(body, settings, measured, ground)
         self.model = model
         """The skeleton in MuJoCo. It has the hardware's inertia and shape, but gets its mass only in `configure`."""
         self.body_mass = float(model.body_mass.sum())
@@ -49,6 +52,7 @@ class Twin:
         self.device_damping = np.zeros((count, len(body.coordinates)))
         self._mid_range = model.jnt_range[1:].mean(1)
         self._stature = np.ones(count)
+        self._has_seat = ground.has_seat
 
         self._own_armature = model.dof_armature[ROOT_DOFS:].copy()
         self._device_armature = hardware.inertia
@@ -59,9 +63,9 @@ class Twin:
 
         skeletons: MujocoSkeletons | KernelSkeletons
         if measured or settings.engine == "mujoco":
-            skeletons = MujocoSkeletons(model, count, threads)
+            skeletons = MujocoSkeletons(model, count, threads, ground)
         else:
-            skeletons = KernelSkeletons(model, count)
+            skeletons = KernelSkeletons(model, count, ground)
         self._skeletons = skeletons
         self.qpos = skeletons.qpos
         self.qvel = skeletons.qvel
@@ -92,6 +96,10 @@ class Twin:
         body_armature = np.outer(build * stature**2, self._own_armature)
         self._skeletons.rigid_armature[ids, ROOT_DOFS:] = body_armature + self._device_armature
         self._skeletons.resize(ids, stature, damping_scale=build * stature**1.5)
+
+    def lay_ground(self, ids: np.ndarray, slabs: np.ndarray) -> None:
+        """Move the slabs under these bodies."""
+        self._skeletons.lay_ground(ids, slabs)
 
     def reset(self, ids: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, grounded: np.ndarray) -> None:
         """Start these bodies afresh in this state. A grounded one is moved up or down until the floor bears it."""
@@ -125,18 +133,31 @@ class Twin:
         passive_torque -= body_armature * acceleration
 
         ground_force, ground_moment = skeletons.sensors.ground_wrench()
-        return Loads(ground_force, ground_moment, self.feet[..., :3].copy(), passive_torque, acceleration)
+        tops = skeletons.slabs[..., TOP]
+        nearest_top = np.abs(skeletons.sensors.contact_heights()[..., None] - tops[:, None]).argmin(-1)
+        seat_force = np.zeros((len(tops), 3))
+        if self._has_seat:
+            seat_force = skeletons.sensors["whole_body"][:, :3] - ground_force.sum(1)
+        ground_height, ankles = np.take_along_axis(tops, nearest_top, 1), self.feet[..., :3].copy()
+        return Loads(ground_force, ground_moment, ground_height, seat_force, ankles, passive_torque, acceleration)
+
+    def reactions(self) -> np.ndarray:
+        """Return what passed through the joints of the legs in the last step."""
+        return self._skeletons.reactions()
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the arrays that a checkpoint must hold, by their stored names. Writing to them restores the state."""
         return {"delivered": self.muscle_torque} | self._skeletons.arrays() | self.muscles.arrays()
 
 
-def _compile_skeleton(body: Body, settings: WalkerConfig, measured: bool) -> mujoco.MjModel:
-    """Return a body's skeleton as a MuJoCo model, with the walker's settings, and with sensors if it is measured."""
+def _compile_skeleton(body: Body, settings: WalkerConfig, measured: bool, ground: Ground) -> mujoco.MjModel:
+    """Return a body's skeleton and ground as a MuJoCo model, with the walker's settings, and sensors if it is measured."""
     spec = mujoco.MjSpec.from_string(body.skeleton)
-    if measured:
-        add_load_sensors(spec, body, "foot")
+    add_ground(spec, ground)
+    if measured or settings.engine == "mujoco":
+        add_load_sensors(spec, body)
+    if measured and ground.has_seat:
+        add_contact_sensor(spec, "whole_body", "pelvis")
     model = spec.compile()
     model.opt.timestep = settings.timestep
     model.pair_solref[:, 0] *= settings.contact_softness  # the contacts' time constant

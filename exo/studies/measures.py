@@ -11,6 +11,7 @@ import pandas as pd
 
 from exo.analysis import clinical_signs, find_cycles, range_of_motion, spatiotemporal
 from exo.analysis.comparison import NET, NET_BY_MODEL
+from exo.analysis.peaks import peak_loads, seconds_to_rise
 from exo.analysis.steady import SIDES, names_under, steady_mask
 from exo.analysis.strides import symmetry_index
 from exo.body.body import sideless
@@ -97,6 +98,15 @@ def _clinical_sign(name: str, walk: Walk) -> dict[str, float]:
     return _by_side(row["left"], row["right"], (row["left"] + row["right"]) / 2)
 
 
+def _peak(name: str, walk: Walk) -> dict[str, float]:
+    row = peak_loads(walk.recording).loc[name]
+    return _by_side(row["left"], row["right"], (row["left"] + row["right"]) / 2)
+
+
+def _hip_and_knee_moment(walk: Walk) -> float:
+    return _peak("hip_moment_nm_kg", walk)["both"] + _peak("knee_moment_nm_kg", walk)["both"]
+
+
 def _push_off_power_w_kg(walk: Walk) -> float:
     """Return both ankles' push-off work in a second of walking."""
     work_a_step = _clinical_sign("push_off_work_j_kg", walk)["both"]
@@ -156,6 +166,16 @@ CLINICAL_SIGNS = {
     "propulsion_percent": ("share of propulsion", "% of both legs'"),
 }
 """The same, of `exo.analysis.clinical_signs`."""
+PEAKS = {
+    "hip_bw": ("peak hip load", "body weights"),
+    "knee_bw": ("peak knee load", "body weights"),
+    "knee_medial_bw": ("peak medial knee load", "body weights"),
+    "ankle_bw": ("peak ankle load", "body weights"),
+    "knee_adduction_nm_kg": ("peak knee adduction moment", "Nm/kg"),
+    "knee_moment_nm_kg": ("peak knee moment", "Nm/kg"),
+    "knee_flexion_deg": ("peak knee flexion", "deg"),
+}
+"""The same, of `exo.analysis.peak_loads`."""
 UMBERGER = NET_BY_MODEL["umberger"]
 BY_UMBERGER = {
     NET_POWER: _of_episodes("net power", "W/kg", lambda episodes: episodes[UMBERGER]),
@@ -173,6 +193,10 @@ MEASURES = {
     ),
     **{name: Measure(*label, partial(_stride_figure, name), has_sides=True) for name, label in STRIDE_FIGURES.items()},
     **{name: Measure(*label, partial(_clinical_sign, name), has_sides=True) for name, label in CLINICAL_SIGNS.items()},
+    **{name: Measure(*label, partial(_peak, name), has_sides=True) for name, label in PEAKS.items()},
+    "rise_s": _of_recording("time to rise", "s", seconds_to_rise),
+    "hip_and_knee_moment_nm_kg": Measure("peak hip and knee moments together", "Nm/kg", _hip_and_knee_moment),
+    "gross_power": _of_episodes("gross power", "W/kg", lambda episodes: episodes.cost_of_transport * episodes.speed_m_s),
     "push_off_power_w_kg": Measure("mean push-off power", "W/kg", _push_off_power_w_kg),
     "hip_adduction_range_deg": Measure(
         "range of hip adduction", "deg", partial(_range_deg, ["hip_adduction_r", "hip_adduction_l"])

@@ -123,7 +123,7 @@ def _of_a_run(paths: Layout, flags: Mapping[str, Any]) -> Inputs:
 
 
 def _chooses_the_recipe(names: Iterable[str]) -> bool:
-    return any(name.partition(".")[0] in CHOOSE_THE_RECIPE for name in names)
+    return any(name.partition(".")[0] in CHOOSE_THE_RECIPE or name == "task.activity" for name in names)
 
 
 def _differing(before: Mapping[str, Any], after: Mapping[str, Any]) -> set[str]:
@@ -134,5 +134,6 @@ def _start_serves(run: Setup, new: Setup) -> bool:
     """Return whether the run's first walker is the new one's too. A bundled one is of one body and recipe."""
     if new.config.from_scratch:
         return False
-    same_walker = walker_path(run.model.body.kind, run.config.gait) == walker_path(new.model.body.kind, new.config.gait)
+    paths = {walker_path(one.model.body.kind, one.config.gait, one.config.task.activity) for one in (run, new)}
+    same_walker = len(paths) == 1
     return bool(run.config.start) or (same_walker and run.config.bundled_start == new.config.bundled_start)

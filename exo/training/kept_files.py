@@ -81,6 +81,8 @@ class KeptFiles(Files):
             same_motion = (
                 config.gait == self.run.config.gait and model.usual_speed_m_s == self.run.model.usual_speed_m_s
             )
+        if "activity" in (config.gait, self.run.config.gait):
+            same_motion = config.task == self.run.config.task
         if same_hints and same_motion and model.body.digest == self.run.model.body.digest:
             return self.run.reference, []
         if config.reference and not self._file_gives_the_reference():

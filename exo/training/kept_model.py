@@ -34,6 +34,7 @@ KEPT_AS_WRITTEN = (
     "wears",
     "support",
     "load",
+    "pain",
     "patient",
 )
 """The keys and tables that can be changed in a run's model.toml."""

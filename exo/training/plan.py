@@ -85,7 +85,7 @@ def starting_walker(setup: Setup) -> Policies | None:
     elif config.bundled_start == CLINIC:
         start = Policies.load(bundle_path(CLINIC, "start", "former"))
     else:
-        start = bundled_walker(setup.model.body.kind, config.gait)
+        start = bundled_walker(setup.model.body.kind, config.gait, config.task.activity)
 
     widths = hidden_sizes(under("actor", start.weights["walker"]))
     new_exo_agent = config.exo.worn == "yes" and config.controller == "learned" and setup.device.motors
@@ -114,7 +114,8 @@ def _control_gains_by_practice(setup: Setup) -> bool:
     config = setup.config
     if config.frozen_walker or setup.model.population:
         return False
-    is_narrower = bool(setup.reference.gaits) and config.task.variety < config.curriculum.scratch_variety
+    can_vary = bool(setup.reference.gaits or setup.reference.courses)
+    is_narrower = can_vary and config.task.variety < config.curriculum.scratch_variety
     return is_narrower or config.gait == "own"
 
 
@@ -122,7 +123,7 @@ def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
     """Return whether the bundled walker learnt this setup's healthy task, and so needs no healthy stage."""
     if setup.model.wears:  # its control is trained with nothing worn, at this patient's own size and speed
         return False
-    walker = bundled_walker(setup.model.body.kind, setup.config.gait)
+    walker = bundled_walker(setup.model.body.kind, setup.config.gait, setup.config.task.activity)
     excused = [] if learn_traits else ["patient."]
     # A bundled walker may have ended its training on other weights than its recipe's. That is warned of, not relearnt.
     name = RECIPES_OF_REWARDS[walker.settings["reward"]]

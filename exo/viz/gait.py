@@ -37,6 +37,7 @@ CURVE_PREFIXES = (
     "exo_power.",
     "net_power.",
     "grf.",
+    "contact_force.",
 )
 """A recording's column becomes a curve if its name starts with one of these."""
 COLUMN_PATTERN = r"^(?!(force|reward|speed|exo_command|exo_request|push)\.)"
@@ -89,11 +90,13 @@ class Gait:
     def divisor(self, unit: str) -> float:
         """Return the number to divide a recorded value by, to show it in this unit.
 
-        For `BW` it is the weight in N of the body and all that it wears. For a unit per kg it is the mass of the body
-        alone. For any other unit it is 1.
+        For `BW` it is the weight in N of the body and all that it wears. For `body weights` it is that of the body
+        alone, and for a unit per kg its mass. For any other unit it is 1.
         """
         if unit == "BW":
             return self.metadata["mass_kg"] * GRAVITY
+        if unit == "body weights":
+            return self.metadata["body_mass_kg"] * GRAVITY
         if unit.endswith("/kg"):
             return self.metadata["body_mass_kg"]
         return 1.0

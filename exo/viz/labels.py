@@ -31,6 +31,8 @@ OUTCOMES = {
     "speed_m_s": Metric("Speed", "m/s", 2),
 }
 """The metrics by which conditions are compared, by their keys in `summary.json`."""
+WITH_ACTIVITIES = {"net_energy_j_kg": Metric("Net energy a step or rise", "J/kg", 2)} | OUTCOMES
+"""The same, after the one that only stairs and a chair have."""
 
 
 def muscle_title(name: str) -> str:

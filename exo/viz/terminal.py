@@ -24,6 +24,7 @@ COLUMNS = {
     "upright": Column("upright", "{:.0%}"),
     "falls": Column("falls", "{}"),
     "net_metabolic_w_kg": Column("net W/kg", "{:.2f}"),
+    "net_energy_j_kg": Column("net J/kg", "{:.2f}"),
     "effort": Column("effort", "{:.4f}"),
     "effort_intact": Column("intact", "{:.4f}"),
     "tracking_rmse_deg": Column("tracking °", "{:.2f}"),

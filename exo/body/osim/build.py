@@ -36,6 +36,7 @@ from platformdirs import user_cache_path
 from exo.body.body import GROUP_ACTIONS, GROUPS, Body, Coordinate, sideless
 from exo.body.everyday import FIGURES_FILE
 from exo.body.osim.borrowed import with_borrowed_parts
+from exo.body.osim.lines import measure_lines
 from exo.body.osim.muscles import build_muscles, find_sides
 from exo.body.osim.report import describe_fit, describe_left_out, describe_spring, list_under
 from exo.body.osim.segments import build_skeleton
@@ -128,8 +129,9 @@ def _build(subject: Subject) -> tuple[Body, tuple[str, ...]]:
 
     coordinates = tuple(Coordinate(hinge.name, float(hinge.low), float(hinge.high)) for hinge in hinges)
     credit = [f"Derived from the OpenSim model {subject.model.getName()}.", *subject.model.get_credits().split()]
+    lines = measure_lines(subject, leg_muscles, muscles)
     body = with_borrowed_parts(
-        Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles, tuple(springs))
+        Body(subject.path.stem, " ".join(credit), skeleton, coordinates, muscles, tuple(springs), lines=lines)
     )
     left_out = describe_left_out(subject, body, left_out_muscles, keeps_springs=bool(springs))
     fit = describe_fit(subject, body, leg_muscles)

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from exo.config import PlayConfig
 from exo.errors import ExoError
 from exo.evaluation.free_speed import at_own_speed
+from exo.evaluation.own_way import on_own_course
 from exo.evaluation.play.player import Player
 from exo.evaluation.trained import Trained, open_with
 from exo.recording.run import Run
@@ -76,6 +77,7 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
     conditions = _conditions(settings, trained.conditions, has_video=video is not None)
     print(trained.setup.recipe_in_words, file=sys.stderr)
     paced = {condition: _at_own_speed(trained, condition, announce) for condition in conditions}
+    paced = {name: on_own_course(of_one, name, trained.setup.config.cores) for name, of_one in paced.items()}
     bodies = LIVE_BODIES if settings.live else 1
     players = {
         condition: Player(paced[condition], condition, settings.seed, bodies, restarts=settings.live)
@@ -86,7 +88,7 @@ def play(trained: Trained, settings: PlayConfig, announce: Callable[[str], None]
     if view is None:
         view = weaker_side_view(model.body, model.knobs["f0"])
 
-    seconds = _seconds_to_show(trained, settings, has_video=video is not None)
+    seconds = _seconds_to_show(max(paced.values(), key=lambda one: one.setup.reference.duration), settings, bool(video))
     interval = settings.speed / settings.fps if video else LIVE_INTERVAL_S  # simulated seconds between frames
     frame_count = max(1, round(seconds / interval)) if seconds else None
     lock = threading.Lock()  # the page's controls arrive on the server's threads
@@ -196,7 +198,7 @@ def _seconds_to_show(trained: Trained, settings: PlayConfig, has_video: bool) ->
     if seconds is None:
         if not has_video:
             return None
-        seconds = DEFAULT_VIDEO_S
+        seconds = trained.setup.judged_s if trained.setup.reference.courses else DEFAULT_VIDEO_S
     reference = trained.setup.reference
     if reference.cyclic or settings.live:
         return seconds

@@ -8,7 +8,8 @@ One physics step runs through three parts:
 1. The muscles turn wanted joint moments into real ones. `muscles` measures and contracts them, `recruitment` chooses
    their excitations, and `energy` prices them. Their arrays are in `anatomy` and `layout`.
 2. `coupling` puts those moments on the skeleton, with those of the device and of passive tissue.
-3. `skeleton` advances the skeleton, by `dynamics`, `mass_matrix` and `contacts`. Its arrays are in `tree` and `links`.
+3. `skeleton` advances the skeleton, by `dynamics`, `mass_matrix`, `ground` and `contacts`. Its arrays are in `tree`
+   and `links`. `reactions` finds what passes through the legs' joints.
 
 The compiler may fuse a multiplication with an addition, and which it fuses depends on the order of the statements.
 So even a harmless reordering can change the last bit of a result, and with it the course of a training.

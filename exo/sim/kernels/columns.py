@@ -11,4 +11,4 @@ ROOT_DOFS = 6
 FOOT_COLUMNS = 4
 """How many numbers describe a foot: the ankle's x, y and z in the world, then the sole's height, all in m."""
 SOLE_HEIGHT = 3
-"""The column of `feet` that holds the height of the sole's lowest point. It is negative in contact."""
+"""The column of `feet` that holds the sole's height: its least distance from the ground. It is negative in contact."""

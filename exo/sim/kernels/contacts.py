@@ -20,6 +20,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exo.compiled import inlined
+from exo.sim.kernels.ground import meet_ground
 from exo.sim.kernels.lanes import (
     Lanes,
     add_to,
@@ -33,7 +34,7 @@ from exo.sim.kernels.lanes import (
     sqrt,
     vector,
 )
-from exo.sim.kernels.links import ANGLE, AXIS_ANGULAR, AXIS_LINEAR, LINK_ROWS, PELVIS_HEIGHT, SPEED, sphere_centre
+from exo.sim.kernels.links import ANGLE, AXIS_ANGULAR, AXIS_LINEAR, LINK_ROWS, SPEED, sphere_centre
 from exo.sim.kernels.tree import (
     DAMPING,
     FRICTION_EDGES,
@@ -73,6 +74,8 @@ class Contacts(Struct):
 
     touching: np.ndarray
     """(contact,): whether the contact touches in any body of the block. The solver skips the others."""
+    points: np.ndarray
+    """(3 × contact, lane): where each contact of a sphere or a shoe is, while it touches."""
     jacobian: np.ndarray
     """(3 × link, lane): the Jacobian of the contact that is being set up. Between contacts, it is all zeros."""
     whitened_jacobian: np.ndarray
@@ -82,37 +85,38 @@ class Contacts(Struct):
 
 
 @inlined
-def find_contacts(tree: Tree, link_state: np.ndarray, factor: np.ndarray, contacts: Contacts, lightness: Lanes) -> None:
+def find_contacts(
+    tree: Tree, link_state: np.ndarray, ground: np.ndarray, factor: np.ndarray, contacts: Contacts, lightness: Lanes
+) -> None:
     """Find which contacts touch, and set those up for `solve_contacts`.
 
     Args:
         tree: The skeleton.
         link_state: Must hold the links' poses, axes and speeds.
+        ground: As `ground.load_ground` leaves it.
         factor: The mass matrix, as `mass_matrix.factorise` leaves it.
         contacts: Gets the results.
         lightness: The model's total mass over each body's.
     """
-    spheres_per_sole = tree.soles.shape[1]
-    sole_contacts = 2 * spheres_per_sole
+    ground_contacts = len(tree.spheres)
     up = vector(0, 0, 1)
     for contact in range(len(contacts.touching)):
         first_row = tree.constraint_start[contact] * CONSTRAINT_ROWS
         gap = lightness  # any positive `Lanes` value will do for a skeleton that has no shoes
-        if contact < sole_contacts:  # a sphere of a sole against the floor
-            side, sphere = divmod(contact, spheres_per_sole)
-            carrier = tree.sole_links[side, sphere]
-            centre = sphere_centre(link_state, carrier, tree.soles, side, sphere)
-            radius = tree.soles[side, sphere, RADIUS]
-            gap = dot(centre, up) + get(link_state, PELVIS_HEIGHT) - radius
+        if contact < ground_contacts:  # a sphere against the ground
+            centre, gap, normal = meet_ground(tree, link_state, ground, contact)
             if any_negative(gap):
-                point = centre - up * (gap * 0.5 + radius)  # halfway through the overlap
-                _add_point_jacobian(tree, link_state, contacts.jacobian, carrier, point, 1)
+                point = centre - normal * (gap * 0.5 + tree.spheres[contact, RADIUS])  # halfway through the overlap
+                put(contacts.points, 3 * contact, point)
+                _add_point_jacobian(tree, link_state, contacts.jacobian, tree.sphere_link[contact], point, 1)
+                leftward = vector(0, 1, 0)
+                along = cross(leftward, normal)
                 for edge in range(len(FRICTION_EDGES)):
-                    lean_x, lean_y = FRICTION_EDGES[edge]
-                    direction = vector(tree.friction * lean_x, tree.friction * lean_y, 1)
+                    lean_along, lean_leftward = FRICTION_EDGES[edge]
+                    direction = normal + (along * lean_along + leftward * lean_leftward) * tree.friction
                     put(contacts.constraints, first_row + edge * CONSTRAINT_ROWS + DIRECTION, direction)
-        elif contact > sole_contacts:  # a hinge against the nearer of its limits
-            link = PELVIS + contact - sole_contacts
+        elif contact > ground_contacts:  # a hinge against the nearer of its limits
+            link = PELVIS + contact - ground_contacts
             angle = get(link_state, link * LINK_ROWS + ANGLE)
             above_lowest = angle - tree.limits[link, 0]
             below_highest = tree.limits[link, 1] - angle
@@ -124,10 +128,11 @@ def find_contacts(tree: Tree, link_state: np.ndarray, factor: np.ndarray, contac
         elif len(tree.shoes):  # one shoe against the other
             right, left = _nearest_points_of_shoes(tree, link_state)
             distance = sqrt(dot(left - right, left - right)) + TINY
-            gap = distance - tree.shoes[0, 0, RADIUS] - tree.shoes[1, 0, RADIUS]
+            gap = distance - tree.shoes[0, RADIUS] - tree.shoes[2, RADIUS]
             if any_negative(gap):
+                point = (left + right) * 0.5
+                put(contacts.points, 3 * contact, point)
                 for side in range(2):  # the point moves as the left foot does, less as the right does
-                    point = (left + right) * 0.5
                     _add_point_jacobian(tree, link_state, contacts.jacobian, tree.feet[side], point, 2 * side - 1)
                 put(contacts.constraints, first_row + DIRECTION, (left - right) / distance)
         contacts.touching[contact] = any_negative(gap)
@@ -140,10 +145,10 @@ def _nearest_points_of_shoes(tree: Tree, link_state: np.ndarray) -> tuple[Lanes,
     """Return the point on the right shoe's axis, and that on the left's, that are nearest to each other."""
     right_foot = tree.feet[0]
     left_foot = tree.feet[1]
-    right_start = sphere_centre(link_state, right_foot, tree.shoes, 0, 0)
-    left_start = sphere_centre(link_state, left_foot, tree.shoes, 1, 0)
-    right_axis = sphere_centre(link_state, right_foot, tree.shoes, 0, 1) - right_start
-    left_axis = sphere_centre(link_state, left_foot, tree.shoes, 1, 1) - left_start
+    right_start = sphere_centre(link_state, right_foot, tree.shoes, 0)
+    left_start = sphere_centre(link_state, left_foot, tree.shoes, 2)
+    right_axis = sphere_centre(link_state, right_foot, tree.shoes, 1) - right_start
+    left_axis = sphere_centre(link_state, left_foot, tree.shoes, 3) - left_start
     right_squared = dot(right_axis, right_axis)
     axes_product = dot(right_axis, left_axis)
     left_squared = dot(left_axis, left_axis)
@@ -213,7 +218,7 @@ def _set_up_contact(
             ancestor = tree.parent[ancestor]
 
     # The impedance rises with the depth along an S of two parabolas, which meet halfway.
-    is_limit = contact > 2 * tree.soles.shape[1]
+    is_limit = contact > len(tree.spheres)
     settings = tree.softness[1 if is_limit else 0]
     depth = min(max(gap / -settings[FULL_DEPTH], 0), 1)
     past_halfway = max(depth * 2 - 1, 0)

@@ -85,8 +85,8 @@ def pass_outwards(tree: Tree, link_state: np.ndarray, constants: np.ndarray) -> 
 
         # Newton's and Euler's laws: force = inertia × acceleration + velocity × momentum.
         _place_inertia(tree, link_state, link, get(constants, MASSES + link))
-        angular_momentum, momentum = _times_inertia(link_state, link_row, spin, velocity)
-        moment, force = _times_inertia(link_state, link_row, spin_rate, acceleration)
+        angular_momentum, momentum = times_inertia(link_state, link_row, spin, velocity)
+        moment, force = times_inertia(link_state, link_row, spin_rate, acceleration)
         put(link_state, link_row + BIAS_MOMENT, moment + cross(spin, angular_momentum) + cross(velocity, momentum))
         put(link_state, link_row + BIAS_FORCE, force + cross(spin, momentum))
 
@@ -117,7 +117,7 @@ def pass_inwards(
         put(net_force, link, undamped - get(link_state, link_row + SPEED) * damping_scale * tree.damping[link])
 
         # The force that a unit of this link's acceleration takes, as each of its ancestors feels it.
-        moment, force = _times_inertia(link_state, carried_row, axis_angular, axis_linear)
+        moment, force = times_inertia(link_state, carried_row, axis_angular, axis_linear)
         ancestor = link
         while ancestor >= 0:
             ancestor_row = ancestor * LINK_ROWS
@@ -160,7 +160,7 @@ def _place_inertia(tree: Tree, link_state: np.ndarray, link: int, mass: Lanes) -
 
 
 @inlined
-def _times_inertia(link_state: np.ndarray, link_row: int, angular: Lanes, linear: Lanes) -> tuple[Lanes, Lanes]:
+def times_inertia(link_state: np.ndarray, link_row: int, angular: Lanes, linear: Lanes) -> tuple[Lanes, Lanes]:
     """Return the angular and the linear part of a link's spatial inertia times a motion.
 
     For a velocity, those are its momenta. For an acceleration, they are the moment and the force that it takes.

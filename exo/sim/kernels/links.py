@@ -56,9 +56,6 @@ MASS = 46
 LINK_ROWS = 47
 """How many rows a link has."""
 
-PELVIS_HEIGHT = 2 * LINK_ROWS + ANGLE
-"""The row of the pelvis's height above the floor, in m. It is the coordinate of link 2, which slides vertically."""
-
 
 @inlined
 def shared_vector(table: np.ndarray, row: int) -> Lanes:
@@ -72,6 +69,14 @@ def to_world_axes(link_state: np.ndarray, link_row: int, local: Lanes) -> Lanes:
     imaginary = get_vector(link_state, link_row + QUATERNION_XYZ)
     twice_cross = cross(imaginary, local) * 2
     return local + twice_cross * get(link_state, link_row + QUATERNION_W) + cross(imaginary, twice_cross)
+
+
+@inlined
+def to_link_axes(link_state: np.ndarray, link_row: int, in_world: Lanes) -> Lanes:
+    """Return a vector that is given in the world's axes, rotated into a link's frame. It undoes `to_world_axes`."""
+    imaginary = get_vector(link_state, link_row + QUATERNION_XYZ)
+    twice_cross = cross(imaginary, in_world) * 2
+    return in_world - twice_cross * get(link_state, link_row + QUATERNION_W) + cross(imaginary, twice_cross)
 
 
 @inlined
@@ -97,11 +102,8 @@ def place_link(tree: Tree, link_state: np.ndarray, link: int) -> None:
 
 
 @inlined
-def sphere_centre(link_state: np.ndarray, link: int, spheres: np.ndarray, side: int, index: int) -> Lanes:
-    """Return the position of sphere `spheres[side, index]`, which `link` carries.
-
-    `spheres` is `Tree.soles` or `Tree.shoes`.
-    """
-    local = vector(spheres[side, index, 0], spheres[side, index, 1], spheres[side, index, 2])
+def sphere_centre(link_state: np.ndarray, link: int, spheres: np.ndarray, index: int) -> Lanes:
+    """Return the position of `spheres[index]`, which `link` carries. `spheres` is `Tree.spheres` or `Tree.shoes`."""
     link_row = link * LINK_ROWS
+    local = shared_vector(spheres, index)
     return get_vector(link_state, link_row + POSITION) + to_world_axes(link_state, link_row, local)

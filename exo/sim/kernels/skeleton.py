@@ -1,7 +1,7 @@
 """The skeleton kernel, which advances a block of bodies by one step of MuJoCo's physics.
 
 `step` is the whole of it: it builds the equations of motion (`dynamics`), solves them (`mass_matrix`) with the forces
-of the floor and the joints' limits (`contacts`), and integrates. The accelerations are found in single precision, and
+of the ground and the joints' limits (`contacts`), and integrates. The accelerations are found in single precision, and
 the positions and velocities are kept in double.
 
 Within a step, lengths are divided by each body's stature, the factor by which it has been resized, so that bodies of
@@ -14,29 +14,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from exo.compiled import compiled, inlined, optimise_for_size
+from exo.motion.ground import SLAB_COLUMNS
 from exo.sim.kernels.columns import FOOT_COLUMNS, SOLE_HEIGHT
 from exo.sim.kernels.contacts import CONSTRAINT_ROWS, Contacts, find_contacts, solve_contacts
 from exo.sim.kernels.dynamics import pass_inwards, pass_outwards
-from exo.sim.kernels.lanes import WIDTH, Lanes, dot, gather, get, get_vector, lane_zeros, put, vector
+from exo.sim.kernels.ground import load_ground, meet_ground
+from exo.sim.kernels.lanes import WIDTH, gather, get, get_vector, lane_zeros, put
 from exo.sim.kernels.links import (
     ANGLE,
     APPLIED_FORCE,
     LINK_ROWS,
-    PELVIS_HEIGHT,
     POSITION,
     QUATERNION_W,
     SPEED,
     place_link,
-    sphere_centre,
 )
 from exo.sim.kernels.mass_matrix import factorise, unwhiten, whiten
-from exo.sim.kernels.tree import DAMPING_SCALE, LIGHTNESS, PELVIS, RADIUS, STATURE, SkeletonArrays, Tree
+from exo.sim.kernels.reactions import find_reactions
+from exo.sim.kernels.tree import DAMPING_SCALE, LIGHTNESS, PELVIS, STATURE, SkeletonArrays, Tree
 from exo.structs import Struct
 
 SLIDING_LINKS = 3
 """The first so many links slide the pelvis. All the others turn."""
-OUT_OF_REACH_M = 10
-"""No sole is this far above the pelvis, so the search for a sole's lowest point can start there."""
+OUT_OF_REACH_M = 1000
+"""No sole is this far from the ground, so the search for a sole's nearest point can start there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,9 @@ class Workspace(Struct):
     acceleration: np.ndarray
     """(link, lane): the net force on each degree of freedom, which is turned into its acceleration in place."""
     feet: np.ndarray
-    """(side × `FOOT_COLUMNS`, lane): each ankle's position from the pelvis, and its sole's height above the floor."""
+    """(side × `FOOT_COLUMNS`, lane): each ankle's position from the pelvis, and its sole's height above the ground."""
+    ground: np.ndarray
+    """(slab × `SLAB_COLUMNS`, lane): the ground, as `exo.sim.kernels.ground` explains it."""
     contacts: Contacts
     """The contact solver's scratch space."""
 
@@ -60,6 +63,7 @@ def workspace(tree: Tree) -> Workspace:
     link_count = len(tree.parent)
     contacts = Contacts(
         touching=np.zeros(len(tree.moved_start) - 1, bool),
+        points=lane_zeros(3 * (len(tree.spheres) + 1)),
         jacobian=lane_zeros(3 * link_count),
         whitened_jacobian=lane_zeros(3 * len(tree.moved_link)),
         constraints=lane_zeros(len(tree.inverse_inertia) * CONSTRAINT_ROWS),
@@ -69,6 +73,7 @@ def workspace(tree: Tree) -> Workspace:
         mass_matrix=lane_zeros(link_count * link_count),
         acceleration=lane_zeros(link_count),
         feet=lane_zeros(2 * FOOT_COLUMNS),
+        ground=lane_zeros((tree.slab.max() + 1) * SLAB_COLUMNS),
         contacts=contacts,
     )
 
@@ -83,20 +88,21 @@ def step_blocks(skeletons: SkeletonArrays, scratch: Workspace) -> None:
 
 def find_feet(skeletons: SkeletonArrays, ids: np.ndarray, scratch: Workspace) -> None:
     """Set `skeletons.feet` from the present pose, for the bodies with these indices."""
-    _find_feet(skeletons, ids, skeletons.qpos[ids], skeletons.sizes[ids], scratch)
+    _find_feet(skeletons, ids, skeletons.qpos[ids], skeletons.sizes[ids], skeletons.slabs[ids], scratch)
 
 
 @compiled
 def _find_feet(
-    skeletons: SkeletonArrays, ids: np.ndarray, qpos: np.ndarray, sizes: np.ndarray, scratch: Workspace
+    skeletons: SkeletonArrays, ids: np.ndarray, qpos: np.ndarray, sizes: np.ndarray, slabs: np.ndarray, scratch: Workspace
 ) -> None:
-    """Do `find_feet`, given those bodies' rows of `qpos` and `sizes`, which are put into blocks of their own."""
+    """Do `find_feet`, given those bodies' rows of three of the arrays, which are put into blocks of their own."""
     tree = skeletons.tree
     for first in range(0, len(ids), WIDTH):
-        _load_pose(qpos, first, gather(sizes, first, STATURE), scratch.link_state)
+        _load_pose(qpos, first, scratch.link_state)
+        load_ground(slabs, qpos, first, gather(sizes, first, STATURE), scratch.ground)
         for link in range(PELVIS + 1, len(tree.parent)):
             place_link(tree, scratch.link_state, link)
-        _place_feet(tree, scratch.link_state, scratch.feet)
+        _place_feet(tree, scratch.link_state, scratch.ground, scratch.feet)
         for lane in range(min(WIDTH, len(ids) - first)):
             _store_feet(skeletons, ids[first + lane], scratch.feet, lane)
 
@@ -122,7 +128,8 @@ def step(skeletons: SkeletonArrays, block: int, scratch: Workspace) -> None:
     # Load the block. A quantity is divided by the stature once for each m in its unit.
     stature = gather(skeletons.sizes, first_body, STATURE)
     per_stature = 1 / stature
-    _load_pose(qpos, first_body, stature, link_state)
+    _load_pose(qpos, first_body, link_state)
+    load_ground(skeletons.slabs, qpos, first_body, stature, scratch.ground)
     for link in range(link_count):
         speed = gather(qvel, first_body, link)
         force = gather(skeletons.applied, first_body, link) * per_stature
@@ -136,11 +143,14 @@ def step(skeletons: SkeletonArrays, block: int, scratch: Workspace) -> None:
     damping_scale = gather(skeletons.sizes, first_body, DAMPING_SCALE) * per_stature * per_stature
     pass_inwards(tree, link_state, mass_matrix, acceleration, damping_scale)
     factorise(tree, mass_matrix)
-    _place_feet(tree, link_state, feet)
-    find_contacts(tree, link_state, mass_matrix, contacts, get(constants, LIGHTNESS))
+    _place_feet(tree, link_state, scratch.ground, feet)
+    find_contacts(tree, link_state, scratch.ground, mass_matrix, contacts, get(constants, LIGHTNESS))
     whiten(tree, mass_matrix, acceleration)
     solve_contacts(tree, contacts, skeletons.constraint_forces[block], acceleration)
     unwhiten(tree, mass_matrix, acceleration)
+    if skeletons.finds_reactions[()]:
+        forces = skeletons.constraint_forces[block]
+        find_reactions(tree, link_state, acceleration, contacts, forces, stature, skeletons.reactions[block])
 
     # Go back to metres, and move each body.
     for link in range(SLIDING_LINKS):
@@ -152,9 +162,8 @@ def step(skeletons: SkeletonArrays, block: int, scratch: Workspace) -> None:
 
 
 @inlined
-def _load_pose(qpos: np.ndarray, first_body: int, stature: Lanes, link_state: np.ndarray) -> None:
-    """Copy a block's pelvis heights, hinge angles and pelvis quaternions from `qpos` into `link_state`."""
-    put(link_state, PELVIS_HEIGHT, gather(qpos, first_body, 2) / stature)
+def _load_pose(qpos: np.ndarray, first_body: int, link_state: np.ndarray) -> None:
+    """Copy a block's hinge angles and pelvis quaternions from `qpos` into `link_state`."""
     for link in range(PELVIS + 1, qpos.shape[1] - 1):
         # A quaternion has four numbers for three links, so a hinge's column is one more than its link.
         put(link_state, link * LINK_ROWS + ANGLE, gather(qpos, first_body, link + 1))
@@ -163,17 +172,16 @@ def _load_pose(qpos: np.ndarray, first_body: int, stature: Lanes, link_state: np
 
 
 @inlined
-def _place_feet(tree: Tree, link_state: np.ndarray, feet: np.ndarray) -> None:
+def _place_feet(tree: Tree, link_state: np.ndarray, ground: np.ndarray, feet: np.ndarray) -> None:
     """Fill `feet`, which is laid out as `Workspace.feet`, from the links' poses."""
     for side in range(2):
-        foot = tree.feet[side]
-        lowest = get(link_state, PELVIS_HEIGHT) + OUT_OF_REACH_M
-        for sphere in range(tree.soles.shape[1]):
-            centre = sphere_centre(link_state, tree.sole_links[side, sphere], tree.soles, side, sphere)
-            centre_height = dot(centre, vector(0, 0, 1)) + get(link_state, PELVIS_HEIGHT)
-            lowest = min(lowest, centre_height - tree.soles[side, sphere, RADIUS])
-        put(feet, FOOT_COLUMNS * side, get_vector(link_state, foot * LINK_ROWS + POSITION))
-        put(feet, FOOT_COLUMNS * side + SOLE_HEIGHT, lowest)
+        put(feet, FOOT_COLUMNS * side, get_vector(link_state, tree.feet[side] * LINK_ROWS + POSITION))
+        put(feet, FOOT_COLUMNS * side + SOLE_HEIGHT, OUT_OF_REACH_M)
+    for contact in range(len(tree.spheres)):
+        if tree.sphere_side[contact] >= 0:
+            row = FOOT_COLUMNS * tree.sphere_side[contact] + SOLE_HEIGHT
+            _, gap, _ = meet_ground(tree, link_state, ground, contact)
+            put(feet, row, min(get(feet, row), gap))
 
 
 @inlined

@@ -4,10 +4,13 @@ The skeleton is a tree of **links**, one for each degree of freedom, numbered as
 the pelvis along the world's axes, links 3 to 5 turn it, and each later link is a hinge. A parent comes before its
 children. A segment's mass sits on the last of its links, so the pelvis's is on link 5.
 
-A **contact** is anything that can push but not pull. In order, they are each sphere of the right sole and then of the
-left against the floor, the two shoes against each other, and each hinge against its limits. A contact has one or more
-**constraints**, which are the directions in which it can push: the four edges of the friction pyramid for a sphere,
-and a single direction for the others.
+A **contact** is anything that can push but not pull. In order, they are the spheres against the ground, the two shoes
+against each other, and each hinge against its limits. A contact has one or more **constraints**, which are the
+directions in which it can push: the four edges of the friction pyramid for a sphere, and a single direction for the
+others.
+
+A sphere can touch two slabs at once, such as a tread and the riser behind it, and those two are always neighbours. So
+it has one contact with the nearest of the even-numbered slabs that it can touch, and one with the nearest odd one.
 
 Lists of unequal length are laid end to end. List `i` then runs from `start[i]` up to `start[i + 1]`, where `start` is
 a field whose name ends in `_start`.
@@ -19,6 +22,8 @@ import mujoco
 import numpy as np
 
 from exo.body.body import SIDES
+from exo.body.lines import SEGMENTS_BELOW
+from exo.sim.ground import foot_side, slab_geoms, spheres_on
 from exo.sim.kernels.anatomy import list_starts
 from exo.sim.kernels.unsupported import FRICTIONLESS, check_supported
 from exo.structs import Struct
@@ -26,9 +31,9 @@ from exo.structs import Struct
 PELVIS = 5
 """The link that carries the pelvis's mass and orientation. Every later link is a hinge."""
 FRICTION_EDGES = ((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0))
-"""Which way each edge of a friction pyramid leans from the vertical, along the world's x and y."""
+"""Which way each edge of a friction pyramid leans from the normal: forward or back along the ground, and sideways."""
 RADIUS = 3
-"""The column of a sphere's radius in `Tree.soles` and `Tree.shoes`. Its centre comes before."""
+"""The column of a sphere's radius in `Tree.spheres` and `Tree.shoes`. Its centre comes before."""
 
 # The columns of `Tree.softness`, which describe MuJoCo's soft constraints.
 STIFFNESS = 0
@@ -80,16 +85,24 @@ class Tree(Struct):
     """(link, 2): a hinge's lowest and highest angle, in rad."""
     feet: np.ndarray
     """(side,): the link that carries each foot."""
-    soles: np.ndarray
-    """(side, sphere, 4): each sphere's centre in its link's frame, and its radius, in m."""
-    sole_links: np.ndarray
-    """(side, sphere): the link that carries each sphere, which is the foot's or the toes'."""
+    leg_links: np.ndarray
+    """(side, 4): the links that carry the thigh, the shank and the foot, and then the leg's last link."""
+    spheres: np.ndarray
+    """(contact with the ground, 4): its sphere's centre in its link's frame, and its radius, in m."""
+    sphere_link: np.ndarray
+    """(contact with the ground,): the link that carries its sphere."""
+    sphere_side: np.ndarray
+    """(contact with the ground,): the side of the foot that its sphere is on, or -1 if it is on neither."""
+    slab_start: np.ndarray
+    """(contact with the ground + 1,): where its slabs start in `slab`."""
+    slab: np.ndarray
+    """(entry,): the numbers of the slabs that each can touch."""
     shoes: np.ndarray
-    """(side, end, 4): the same for the ends of the capsules that keep the feet apart. It is empty if there are none."""
+    """(side × end, 4): the ends of the capsules that keep the feet apart, as `spheres`. It may be empty."""
     friction: float
-    """The coefficient of friction between the soles and the floor."""
+    """The coefficient of friction between the spheres and the ground."""
     softness: np.ndarray
-    """(2, 5): the columns from `STIFFNESS` to `FULL_DEPTH`, for the soles and shoes, then for the limits."""
+    """(2, 5): the columns from `STIFFNESS` to `FULL_DEPTH`, for the spheres and shoes, then for the limits."""
     moved_start: np.ndarray
     """(contact + 1,): where each contact's links start in `moved_link`."""
     moved_link: np.ndarray
@@ -121,9 +134,15 @@ class SkeletonArrays(Struct):
     armature: np.ndarray
     """(body, link): what is added to the mass matrix's diagonal, in kg m²."""
     feet: np.ndarray
-    """(body, side, 4): the ankle's x, y and z in the world, and the height of the sole's lowest point, in m."""
+    """(body, side, 4): the ankle's x, y and z in the world, and the sole's distance from the ground, in m."""
     sizes: np.ndarray
     """(body, 2): each body's `STATURE` and `DAMPING_SCALE`."""
+    slabs: np.ndarray
+    """(body, slab × `SLAB_COLUMNS`): the ground that each body is on, as `exo.motion.ground` describes it."""
+    reactions: np.ndarray
+    """(block, side × joint × 6, lane): as `exo.sim.physics.Physics.reactions` describes them."""
+    finds_reactions: np.ndarray
+    """A boolean of no dimensions: whether each step finds those, which takes time."""
 
 
 def segment_links(model: mujoco.MjModel) -> np.ndarray:
@@ -154,7 +173,10 @@ def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree
         gyration[carrying_link[segment]] = radii[:, None] * _rotation_matrix(model.body_iquat[segment]).T
 
     friction = float(model.pair_friction[model.pair_dim > FRICTIONLESS][0, 0])
-    moved_links, inverse_inertias = _list_contacts(model, feet, soles, friction)
+    with_ground = _contacts_with_ground(model)
+    spheres = np.array([sphere for sphere, _ in with_ground])
+    slabs = list(with_ground.values())
+    moved_links, inverse_inertias = _list_contacts(model, feet, spheres, friction)
     contact_softness = _softness(model.pair_solref[0], model.pair_solimp[0], model.opt.timestep)
     limit_softness = _softness(model.jnt_solref[1], model.jnt_solimp[1], model.opt.timestep)
     return Tree(
@@ -166,8 +188,12 @@ def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree
         damping=model.dof_damping.copy(),
         limits=model.jnt_range[model.dof_jntid],
         feet=carrying_link[feet].astype(int),
-        soles=np.concatenate([model.geom_pos[soles], model.geom_size[soles, :1]], axis=2),
-        sole_links=carrying_link[model.geom_bodyid[soles]].astype(int),
+        leg_links=np.array([_leg_links(model, side) for side in SIDES]),
+        spheres=np.hstack([model.geom_pos[spheres], model.geom_size[spheres, :1]]),
+        sphere_link=carrying_link[model.geom_bodyid[spheres]].astype(int),
+        sphere_side=np.array([foot_side(model, sphere) for sphere in spheres]),
+        slab_start=list_starts(slabs),
+        slab=np.concatenate(slabs),
         shoes=_shoe_ends(model),
         friction=friction,
         softness=np.array([contact_softness, limit_softness]),
@@ -178,15 +204,29 @@ def pack_tree(model: mujoco.MjModel, feet: list[int], soles: np.ndarray) -> Tree
     )
 
 
+def _leg_links(model: mujoco.MjModel, side: str) -> list[int]:
+    links = [int(segment_links(model)[model.body(f"{segment}_{side}").id]) for segment in SEGMENTS_BELOW]
+    return [*links, max(link for link in range(model.nv) if links[0] in _link_and_ancestors(model, link))]
+
+
+def _contacts_with_ground(model: mujoco.MjModel) -> dict[tuple[int, int], list[int]]:
+    """Return the numbers of the slabs of each such contact, by its sphere's id and whether those numbers are odd."""
+    contacts: dict[tuple[int, int], list[int]] = {}
+    for number, slab in enumerate(slab_geoms(model)):
+        for sphere in spheres_on(model, slab):
+            contacts.setdefault((sphere, number % 2), []).append(number)
+    return dict(sorted(contacts.items(), key=lambda contact: (foot_side(model, contact[0][0]), contact[0])))
+
+
 def _list_contacts(
-    model: mujoco.MjModel, feet: list[int], soles: np.ndarray, friction: float
+    model: mujoco.MjModel, feet: list[int], spheres: np.ndarray, friction: float
 ) -> tuple[list[list[int]], list[list[float]]]:
     """Return for each contact the links that it moves, and the inverse inertia of each of its constraints."""
     legs = [_link_and_ancestors(model, link) for link in segment_links(model)[feet]]
     foot_inverse_mass = model.body_invweight0[feet, 0]
     moved_links = []
     inverse_inertias = []
-    for segment in model.geom_bodyid[soles.ravel()]:
+    for segment in model.geom_bodyid[spheres]:
         moved_links.append(_link_and_ancestors(model, segment_links(model)[segment]))
         # This is MuJoCo's rule for an edge of a friction pyramid.
         edge_inverse_mass = 2 * friction**2 * (1 + friction**2) * model.body_invweight0[segment, 0]
@@ -217,7 +257,7 @@ def _shoe_ends(model: mujoco.MjModel) -> np.ndarray:
             centre_to_end = half_length * _rotation_matrix(shoe.quat)[:, 2]
             ends.append([*(shoe.pos - centre_to_end), radius])
             ends.append([*(shoe.pos + centre_to_end), radius])
-    return np.array(ends, float).reshape(-1, 2, 4)
+    return np.array(ends, float).reshape(-1, 4)
 
 
 def _softness(solref: np.ndarray, solimp: np.ndarray, timestep: float) -> list[float]:

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from exo.errors import ExoError
+from exo.sim.ground import slab_geoms
 from exo.sim.kernels.columns import ROOT_QPOS
 
 FRICTIONLESS = 1
@@ -61,7 +62,8 @@ def _contact_features(model: mujoco.MjModel, feet: list[int], soles: np.ndarray)
 
     # A pair is the lower id of two geoms that may touch, the higher id, and their condim.
     lower_ids, higher_ids = np.sort([model.pair_geom1, model.pair_geom2], axis=0)
-    pairs = sorted(zip(lower_ids, higher_ids, model.pair_dim, strict=True))
+    _, *boxes = slab_geoms(model)  # their pairs are our own, and no part of a skeleton's file
+    pairs = sorted(pair for pair in zip(lower_ids, higher_ids, model.pair_dim, strict=True) if pair[0] not in boxes)
     expected_pairs = [(*sorted([floor, sole]), SLIDING_FRICTION) for sole in soles.ravel()]
     shoe_pair = (*sorted(shoes), FRICTIONLESS)
     unusual_shoes = False

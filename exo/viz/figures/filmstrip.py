@@ -52,8 +52,12 @@ def filmstrip(run: Run) -> np.ndarray:
     for row, (condition, scene) in enumerate(scenes.items()):
         top = row * (HEADING + HEIGHT)
         draw.text((10, top + 6), LABELS[condition], COLOURS[condition], font(24, bold=True))
+        followed = reference.followed_in(condition)
+        if reference.courses:
+            taken = [course for course in reference.courses if course.settings == metadata[condition]["course"]]
+            followed = Reference.of_courses(taken[:1])
         for column, sample in enumerate(_stride_samples(run, condition, reference.cyclic)):
-            instant = _instant(sample, metadata[condition], body, body_height, reference.followed_in(condition))
+            instant = _instant(sample, metadata[condition], body, body_height, followed)
             image.paste(scene.draw(instant, WIDTH, HEIGHT, view), (column * WIDTH, top + HEADING))
             time_position = ((column + 0.5) * WIDTH, top + HEADING)
             draw.text(time_position, f"{sample['time']:.2f} s", TEXT_COLOUR, font(16), anchor="md")
@@ -65,12 +69,16 @@ def _stride_samples(run: Run, condition: str, cyclic: bool) -> list[Sample]:
 
     They are from the episode that lasts longest in the recording's first chunk.
     """
-    chunk = next(read_chunks(run.recording_path(condition), COLUMN_PATTERN))
+    chunk, metadata = next(read_chunks(run.recording_path(condition), COLUMN_PATTERN)), run.metadata(condition)
     episode = chunk[chunk["episode"] == chunk.groupby("episode").size().idxmax()]
     # A stride starts where the phase wraps round from 1 to 0.
     stride_starts = np.flatnonzero(np.diff(episode["phase"]) < -0.5) + 1
+    first_s = metadata["settling_s"]
+    last_s = first_s + metadata["stride_s"] if metadata.get("activity", "").startswith("stairs") else metadata.get("steady_until_s", 0)
     if cyclic and len(stride_starts) > 1:
         rows = np.linspace(stride_starts[-2], stride_starts[-1], FRAMES, endpoint=False)
+    elif "course" in metadata and len(episode) > last_s * metadata["rate"] + 1:
+        rows = np.linspace(first_s, last_s, FRAMES, endpoint=not metadata["cyclic"]) * metadata["rate"]
     else:
         rows = np.linspace(0, len(episode) - 1, FRAMES)
     return episode.iloc[rows.round().astype(int)].to_dict("records")
@@ -95,6 +103,7 @@ def _instant(
         f0=_recorded_f0(metadata, body),
         exo_torque=_values(sample, "exo_torque", body.coordinate_names),
         slope=np.radians(slope_deg),
+        outline=reference.ground.outline,
     )
 
 

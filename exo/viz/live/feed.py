@@ -16,7 +16,7 @@ import numpy as np
 from exo.body.body import GROUPS, Body
 from exo.body.strength import groups_in_words, sides_in_words, weak_sides
 from exo.viz.scene import picture, raster
-from exo.viz.scene.picture import Scene
+from exo.viz.scene.picture import Scene, outline_lines
 from exo.viz.style import STAGE_COLOURS, STAGE_LABELS
 
 KEPT_S = 6.0
@@ -167,6 +167,9 @@ class Feed:
                 "fell": arrays["fell"],
             }
         )
+        scale = scene.skeleton.scale
+        edges = map(outline_lines, arrays["outline"], qpos[:, :2], [scale] * len(frames))
+        columns["edges"] = [np.nan_to_num(ends).round(DECIMALS).tolist() for ends in edges]
         return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 

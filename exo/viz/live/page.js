@@ -11,6 +11,7 @@
 //   referencePlacement  the same for the pose that the walker should have
 //   lift                how far the camera has risen to follow a jump, in metres
 //   slope               the slope of the ground, in radians
+//   edges               both ends of each edge of any steps or seat nearby, each [x, y, z] in metres
 //   angles, reference   each coordinate's angle and the angle that it should have, in degrees
 //   activation, f0      each muscle's activation, and its share of its healthy force
 //   groups              each muscle group's activation

@@ -60,8 +60,12 @@ export class WalkerView {
     if (frame) {
       this.aimCamera();
       // Flat shapes cover whatever is already there, so they are painted from the back to the front.
-      this.drawShadow();
-      this.drawFloor();
+      if (frame.edges.length) {
+        this.drawEdges();
+      } else {
+        this.drawShadow();
+        this.drawFloor();
+      }
       this.drawGhost();
       this.drawBody();
       scene.dials.forEach((dial, motor) => this.drawArc(dial, frame.torques[motor] / scene.maxTorque));
@@ -110,6 +114,13 @@ export class WalkerView {
         this.drawTubes(ends);
       }
     }
+  }
+
+  /** Draw the edges of the steps or the seat near the walker. */
+  drawEdges() {
+    const radius = this.look.OUTLINE_RADIUS_M * this.scene.scale;
+    const ends = this.frame.edges.map((position) => ({ position, radius, colour: this.look.OUTLINE_COLOUR }));
+    this.drawTubes(ends, { joined: ends.map((_, index) => index % 2 === 0) });
   }
 
   /** Draw the pale silhouette that stands in the pose that the walker should have. */

@@ -1,7 +1,7 @@
 """Write the report of one run, or draw a single figure from it.
 
 The report says what was simulated and gives the verdict. Its sections then show the clinical outcomes, any falls, the
-changes between conditions, where the saving comes from, the motors, the gait, the training and the settings.
+changes between conditions, the joints' loads, the saving, the motors, the gait, the training and the settings.
 """
 
 import os
@@ -34,6 +34,7 @@ from exo.viz.impairment import changed_muscles, weak_sides
 from exo.viz.labels import pair_title
 from exo.viz.report.clinical import add_outcomes, is_impaired
 from exo.viz.report.falls import add_falls
+from exo.viz.report.loads import add_loads
 from exo.viz.report.page import Page, page_at
 from exo.viz.report.patient import add_patients_gait
 from exo.viz.report.simulated import what_was_simulated
@@ -81,8 +82,11 @@ def write_report(
         section = page.add_section("How each family fared", *seed_notes)
         section.parts.append(families_table(by_family(by_patient(run))))
     _add_comparison(page, run, summary)
+    add_loads(page, summary)
     episodes_finished_by_both = (summary.get("comparison") or {}).get(MAIN_PAIR, {}).get("episodes")
-    if episodes_finished_by_both and "assisted" in gaits and "unassisted" in gaits:
+    patterns = summary.get("activity", {}).get("patterns", {})
+    at_one_pace = patterns.get("assisted") == patterns.get("unassisted")  # or their muscles' powers do not compare
+    if episodes_finished_by_both and at_one_pace and "assisted" in gaits and "unassisted" in gaits:
         _add_saving(page, run, gaits, seed_notes)
     if "assisted" in gaits and "motor_sizing" in gaits["assisted"].tables:
         _add_motors(page, gaits["assisted"], seed_notes)

@@ -16,6 +16,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+from exo.analysis.ability import course_in_words
 from exo.analysis.steady import SIDES
 from exo.body.bounds import read_ends
 from exo.body.exam import SUPPORTS
@@ -28,7 +29,7 @@ from exo.recording.migrations.reports import healthy_is_at_the_usual_task
 from exo.recording.run import Run
 from exo.user_code import short_name
 from exo.viz.impairment import changed_muscles, describe_muscles, in_groups, walked_body, weak_sides
-from exo.viz.labels import WORDING, counted, split_side
+from exo.viz.labels import WORDING, counted, split_side, title
 from exo.viz.style import LABELS
 
 EARLIER_HEALTHY = (
@@ -151,6 +152,8 @@ def _person_impairments(run: Run, condition: str, metadata: Mapping[str, Any]) -
     if condition != "healthy":
         scores = run.model.get("selective", {})
         facts["Selective control"] = "; ".join(f"{in_words(group)} {score:g} of 2" for group, score in scores.items())
+    sore = [title(name.replace("medial", "knee's medial side").replace("_load", "")) for name in metadata.get("pain", {})]
+    facts["Pain under load"] = "; ".join(sore)
     prosthesis_side = run.model.get("prosthesis", {}).get("side")
     if prosthesis_side and condition != "healthy":
         facts["Prosthesis"] = f"Below the knee ({prosthesis_side}), in place of the ankle's muscles."
@@ -161,6 +164,10 @@ def _person_impairments(run: Run, condition: str, metadata: Mapping[str, Any]) -
 def _task(metadata: Mapping[str, Any], ranges: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     """Return sentences on the motion, the ground, the start, and any push or harness."""
     words = f"{_motion(metadata, ranges, settings)}, {_ground(ranges.get('slope', [0, 0]))}."
+    if "course" in metadata:
+        words = f"{course_in_words({'name': metadata['activity'], **metadata['course']}).capitalize()}."
+        if settings.get("reference"):
+            words += f" It follows {PurePath(settings['reference']).name}."
     push = [metadata["push"]] if metadata.get("push") else ranges.get("push", [0])
     if any(push):
         words += f" A push of {_span(push, 'g')} N comes halfway through."

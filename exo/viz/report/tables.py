@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from exo.analysis.comparison import NET_BY_MODEL
+from exo.analysis.comparison import NET_BY_MODEL, PER_LIFT
 from exo.analysis.proportions import to_whole_percent
 from exo.analysis.sizing import BATTERY_WH_KG
 from exo.config.settings import dotted
 from exo.viz.cells import MISSING, Table, number
 from exo.viz.gait import Gait
-from exo.viz.labels import OUTCOMES, WORDING, pair_title, split_side, title
+from exo.viz.labels import OUTCOMES, WITH_ACTIVITIES, WORDING, pair_title, split_side, title
 
 ENERGY_MODEL_NAMES = {
     NET_BY_MODEL["work"]: "Net power by the work model",
@@ -82,7 +82,7 @@ def conditions_table(
 def _condition_cells(results: Mapping[str, Any]) -> dict[str, str]:
     """Return one condition's column of `conditions_table`, by the name of each row."""
     cells = {}
-    for key, metric in OUTCOMES.items():
+    for key, metric in WITH_ACTIVITIES.items():
         interval = results.get("intervals", {}).get(key)
         cells[f"{metric.name} ({metric.unit})"] = _above_interval(results.get(key), interval, metric.decimals)
     for key, name in ENERGY_MODEL_NAMES.items():
@@ -108,7 +108,7 @@ def differences_table(comparisons: Mapping[str, Mapping[str, Any]]) -> Table:
         comparisons: A summary's `comparison`, whose keys are pairs such as `assisted_vs_unassisted`.
     """
     metric_names = {key: metric.name for key, metric in OUTCOMES.items()}
-    for key, name in ENERGY_MODEL_NAMES.items():
+    for key, name in {PER_LIFT: WITH_ACTIVITIES[PER_LIFT].name, **ENERGY_MODEL_NAMES}.items():
         if any(key in comparison for comparison in comparisons.values()):
             metric_names[key] = name
     rows = _as_rows([_difference_cells(comparison, metric_names) for comparison in comparisons.values()])

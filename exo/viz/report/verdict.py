@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from exo.analysis.comparison import NET, PER_METRE
-from exo.analysis.verdict import CONTROLS, FOR_A_VERDICT, gait_scores, has_free_speed
+from exo.analysis.ability import course_in_words
+from exo.analysis.comparison import NET
+from exo.analysis.verdict import CONTROLS, FOR_A_VERDICT, energy_metric, gait_scores
 from exo.recording.migrations.reports import verdict_is_by_effort
 from exo.viz.cells import MISSING, number
-from exo.viz.labels import OUTCOMES, counted
+from exo.viz.labels import OUTCOMES, WITH_ACTIVITIES, counted
 from exo.viz.report.tables import percent_change
 from exo.viz.style import LABELS
 
@@ -86,12 +87,11 @@ def _device_tiles(summary: dict[str, Any]) -> tuple[list[Tile], str]:
     """Return the tiles that set the assisted walker against its controls, and the small print for them."""
     comparisons = summary["comparison"]
     main = comparisons[MAIN_PAIR]
-    # A walker that chooses its speed could save power just by slowing down, so it is judged by energy per metre.
-    energy = PER_METRE if has_free_speed(summary) else NET
+    energy = energy_metric(summary)
     tiles = []
     for control, control_name in CONTROLS.items():
         comparison = comparisons.get(f"assisted_vs_{control}", {})
-        tiles.append(Tile(f"{OUTCOMES[energy].name} against {control_name}", *percent_change(comparison, energy)))
+        tiles.append(Tile(f"{WITH_ACTIVITIES[energy].name} against {control_name}", *percent_change(comparison, energy)))
     for key in ("effort", "speed_m_s"):
         tiles.append(Tile(f"{OUTCOMES[key].name} against no device", *percent_change(main, key)))
     scores = gait_scores(summary)
@@ -149,6 +149,8 @@ def describe_evaluation(summary: dict[str, Any]) -> str:
     task = evaluation.get("task", {})
     load_kg = sum(evaluation.get("load", {}).values())
     clauses = [f"{counted(evaluation['episodes'], 'episode')} of {evaluation['seconds']:g} s in each condition"]
+    if "activity" in summary:
+        clauses = [f"{counted(evaluation['episodes'], 'episode')} in each condition", course_in_words(summary["activity"])]
     if seed_count(summary) > 1:
         clauses.append(f"for each of {seed_count(summary)} training seeds")
     if task.get("speed"):
@@ -156,7 +158,7 @@ def describe_evaluation(summary: dict[str, Any]) -> str:
         clauses.append(f"at {speeds} m/s")
     if task.get("slope"):
         clauses.append(f"on a slope of {task['slope']:g}°")
-    if task.get("cadence"):
+    if task.get("cadence") and "activity" not in summary:
         clauses.append(f"at {task['cadence']:g} steps a minute")
     if load_kg:
         clauses.append(f"carrying {load_kg:g} kg")

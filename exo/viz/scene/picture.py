@@ -9,7 +9,7 @@ is the motion that the walker should follow.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,6 +67,12 @@ FLOOR_LINE_RADIUS_M = 0.002
 """Half the width of a line of the grid."""
 TILE_M = 0.25
 """The distance between two lines of the grid."""
+OUTLINE_COLOUR = (140, 148, 158)
+"""The colour of the edges of steps or of a seat."""
+OUTLINE_RADIUS_M = 0.003
+"""Half the width of those lines."""
+OUTLINE_REACH_M = (0.65, 0.26)
+"""How far ahead of the pelvis and behind it they are drawn, and how far to each side."""
 SHADOW_COLOUR = (232, 234, 237)
 """The colour of the walker's shadow."""
 SHADOW_WIDTH = 0.4
@@ -110,6 +116,8 @@ class Instant:
     """The device's torque about each of the body's coordinates in Nm, of shape (coordinates,)."""
     slope: np.ndarray | float = 0.0
     """The slope of the ground in radians, with uphill positive."""
+    outline: ArrayLike = ()
+    """The `Ground.outline` of any steps or seat, which are then drawn in place of the floor and the shadow."""
 
 
 class Scene:
@@ -153,11 +161,14 @@ class Scene:
         axes = _camera_axes(view, float(instant.slope))
         canvas = _Canvas(SUPERSAMPLING * width, SUPERSAMPLING * height, axes, scale, self.camera_lift(placement))
         # Flat shapes cover whatever is already there, so they are painted from the back to the front.
-        on_floor = self.ghost.points(placement) * [1, 1, 0]
-        canvas.add(on_floor, SHADOW_WIDTH * self.ghost.radii, SHADOW_COLOUR, self.ghost.joined)
-        line_ends = _floor_lines(instant.qpos[:2], FLOOR_RADIUS_M * scale)
-        starts_a_line = np.arange(len(line_ends)) % 2 == 0
-        canvas.add(line_ends, FLOOR_LINE_RADIUS_M * scale, FLOOR_COLOUR, starts_a_line)
+        line_ends = outline_lines(instant.outline, instant.qpos[:2], scale)
+        if len(line_ends):
+            canvas.add(line_ends, OUTLINE_RADIUS_M * scale, OUTLINE_COLOUR, np.arange(len(line_ends)) % 2 == 0)
+        else:
+            on_floor = self.ghost.points(placement) * [1, 1, 0]
+            canvas.add(on_floor, SHADOW_WIDTH * self.ghost.radii, SHADOW_COLOUR, self.ghost.joined)
+            line_ends = _floor_lines(instant.qpos[:2], FLOOR_RADIUS_M * scale)
+            canvas.add(line_ends, FLOOR_LINE_RADIUS_M * scale, FLOOR_COLOUR, np.arange(len(line_ends)) % 2 == 0)
         canvas.add(self.ghost.points(reference_placement), self.ghost.radii, self.ghost.colours, self.ghost.joined)
         radii, colours = self._radii_and_colours(instant)
         canvas.add(self.walker.points(placement), radii, colours, self.walker.joined, solid=True)
@@ -278,6 +289,20 @@ def _camera_axes(view: float, slope: float) -> np.ndarray:
     down = np.cross(right, towards)
     level_to_floor = np.array([[np.cos(slope), 0, np.sin(slope)], [0, 1, 0], [-np.sin(slope), 0, np.cos(slope)]])
     return level_to_floor @ np.column_stack([right, down, towards])
+
+
+def outline_lines(outline: ArrayLike, position: np.ndarray, scale: float) -> np.ndarray:
+    """Return both ends of each edge of the steps or the seat near a walker at this (x, y), from there: (ends, 3)."""
+    along, aside = np.multiply(OUTLINE_REACH_M, scale)
+    corners = np.reshape(outline, (-1, 2)) - [position[0], 0]
+    ends = []
+    for (start, start_height), (end, end_height) in pairwise(corners):
+        if abs(start) < along:
+            ends += [(start, -aside, start_height), (start, aside, start_height)]
+        if start < along and end > -along:
+            for side in (-aside, aside):
+                ends += [(max(start, -along), side, start_height), (min(end, along), side, end_height)]
+    return np.reshape(ends, (-1, 3))
 
 
 def _floor_lines(position: np.ndarray, radius: float) -> np.ndarray:

@@ -113,9 +113,8 @@ def publish_policies(name: str, run: Run) -> None:
     setup = Setup.load(run.folder)
     body = setup.model.body
     if preset in (HEALTHY, CLINIC):  # other trainings start from these
-        path = (
-            bundle_path(CLINIC, "start", body.kind) if preset == CLINIC else walker_path(body.kind, setup.config.gait, setup.config.task.activity)
-        )
+        of_benjasim = walker_path(body.kind, setup.config.gait, setup.config.task.activity)
+        path = bundle_path(CLINIC, "start", body.kind) if preset == CLINIC else of_benjasim
         Policies.load(run.paths.best("healthy")).to_checkpoint().save(path)
     if preset not in preset_files():
         return

@@ -22,7 +22,7 @@ SOMETIMES = 0.1
 def activity_figures(metadata: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str, Any]:
     """Return the summary's `activity`, from the metadata of each condition's recording in each training seed.
 
-    It has the activity's `name`, the settings that shaped its course, and on stairs each condition's `patterns` by seed.
+    It has the activity's `name`, the settings of its course, and on stairs each condition's `patterns` by seed.
     """
     first = next(iter(metadata.values()))[0]
     figures = {"name": first["activity"], **first["course"]}

@@ -19,7 +19,7 @@ NET = "net_metabolic_w_kg"
 PER_METRE = "cost_of_transport"
 """The name of the metric for gross metabolic energy per distance, in J per kg of body and per metre."""
 PER_LIFT = "net_energy_j_kg"
-"""On stairs or at a chair, the name of the metric for the net energy of one step of the flight, or one rise, in J/kg."""
+"""The name of the metric for the net energy of one step of a flight, or of one rise from a chair, in J/kg."""
 METRICS = (NET, "tracking_rmse_deg", "effort", "effort_intact", "speed_m_s", PER_METRE)
 """The metrics that every table of episodes has. Effort is the mean squared activation, of all or of intact muscles."""
 NET_BY_MODEL = {"work": "net_work_w_kg", "umberger": "net_umberger_w_kg"}
@@ -101,7 +101,9 @@ def compare(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) ->
         - `speed_matched`: whether the two walked at the same speed.
         - Under each metric's name, its `paired_difference` over the episodes that both finished.
     """
-    metrics = [name for name in (*METRICS, *NET_BY_MODEL.values(), PER_LIFT) if name in treated[0] and name in control[0]]
+    metrics = [
+        name for name in (*METRICS, *NET_BY_MODEL.values(), PER_LIFT) if name in treated[0] and name in control[0]
+    ]
     differences = {name: _metric_difference(treated, control, name) for name in metrics}
 
     speeds_by_seed = [pairs.mean().to_numpy() for pairs in paired(treated, control, "speed_m_s")]

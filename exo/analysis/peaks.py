@@ -22,8 +22,12 @@ LOADS = {
     "ankle_bw": "contact_force.ankle",
 }
 """The column, less its side, of each peak that is in body weights."""
-EXTENDING_MOMENTS = {"hip_moment_nm_kg": "hip_flexion", "knee_moment_nm_kg": "knee_angle", "ankle_moment_nm_kg": "ankle_angle"}
-"""The coordinate of each peak moment of extension or plantarflexion. It is the net one, with passive tissue and device."""
+EXTENDING_MOMENTS = {
+    "hip_moment_nm_kg": "hip_flexion",
+    "knee_moment_nm_kg": "knee_angle",
+    "ankle_moment_nm_kg": "ankle_angle",
+}
+"""The coordinate of each peak moment of extension or plantarflexion. It includes passive tissue and the device."""
 STARTED_M = 0.01
 """A rise from a chair starts when the centre of mass has moved this far forward."""
 RISEN_M = 0.02
@@ -93,7 +97,10 @@ def peaks_over_seeds(seeds: Sequence[pd.DataFrame | None]) -> dict[str, dict[str
     if not tables:
         return None
     means = pd.concat(tables).groupby(level=0, sort=False).mean()
-    return {str(name): {str(side): finite_or_none(float(value)) for side, value in row.items()} for name, row in means.iterrows()}
+    return {
+        str(name): {str(side): finite_or_none(float(value)) for side, value in row.items()}
+        for name, row in means.iterrows()
+    }
 
 
 def loads_in_words(peaks: Mapping[str, Any]) -> str:
@@ -101,12 +108,15 @@ def loads_in_words(peaks: Mapping[str, Any]) -> str:
     with_it, without = peaks.get("assisted"), peaks.get("unassisted")
     if not with_it or not without or with_it["knee_bw"]["left"] is None:
         return ""
-    phrases = []
-    for name, words in (("knee_bw", "The knees' peak loads, left / right, are"), ("knee_medial_bw", "their medial sides bear")):
-        then, now = (" / ".join(f"{peak[name][side]:.1f}" for side in SIDES.values()) for peak in (without, with_it))
-        unit = "" if phrases else " body weights"
-        phrases.append(f"{words} {now}{unit}, against {then}{'' if phrases else ' with no device'}")
-    return f"{'; '.join(phrases)}."
+
+    def both_legs(of_condition: Mapping[str, Any], name: str) -> str:
+        return " / ".join(f"{of_condition[name][side]:.1f}" for side in SIDES.values())
+
+    return (
+        f"The knees' peak loads, left / right, are {both_legs(with_it, 'knee_bw')} body weights, against "
+        f"{both_legs(without, 'knee_bw')} with no device; their medial sides bear "
+        f"{both_legs(with_it, 'knee_medial_bw')}, against {both_legs(without, 'knee_medial_bw')}."
+    )
 
 
 def _quantities(recording: pd.DataFrame, side: str) -> pd.DataFrame:

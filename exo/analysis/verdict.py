@@ -3,8 +3,8 @@
 A device helps if the walker spends less net energy than with no device at a matched speed, clearly falls less, or
 walks more like a healthy one.
 Where each condition chose its own speed, gross energy per metre takes the place of net energy, and on stairs or at a
-chair, net energy for each step of the flight or for the rise. The rule itself is in `decision.py`. This file checks that
-the comparison is fair, and finds the words.
+chair, net energy for each step of the flight or for the rise. The rule itself is in `decision.py`. This file checks
+that the comparison is fair, and finds the words.
 """
 
 from collections.abc import Iterable, Mapping
@@ -44,7 +44,9 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
     if "unassisted" not in comparisons:
         shares = [f"{name} {to_whole_percent(figures['upright']):.0%}" for name, figures in conditions.items()]
         opening = f"No device was worn. Episodes upright to the end: {'; '.join(shares)}."
-        return None, _paragraph(ability_in_words(summary), opening, chosen_speeds, _drift_in_words(summary), unfairness or _basis(summary))
+        return None, _paragraph(
+            ability_in_words(summary), opening, chosen_speeds, _drift_in_words(summary), unfairness or _basis(summary)
+        )
 
     no_device = comparisons["unassisted"]
     episodes = conditions["assisted"]["episodes"]

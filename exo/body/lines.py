@@ -39,7 +39,9 @@ FITTED_DEG = {
 FITTED_RAD = np.radians(list(FITTED_DEG.values()))
 DEGREE = 3
 """The degree of the polynomials."""
-POWERS = np.array([term for term in itertools.product(range(DEGREE + 1), repeat=len(FITTED_DEG)) if sum(term) <= DEGREE])
+POWERS = np.array(
+    [term for term in itertools.product(range(DEGREE + 1), repeat=len(FITTED_DEG)) if sum(term) <= DEGREE]
+)
 """(term, angle): the powers of every term that a polynomial can have."""
 
 

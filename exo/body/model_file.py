@@ -161,8 +161,8 @@ def is_someones_exam(model: Model, name: str) -> bool:
 
 
 def _read_pain(table: Mapping[str, Any]) -> dict[str, float]:
-    """Return the weights of a `[pain]` table that are above 0. A key with no side is for both, unless one has its own."""
-    pain = {}
+    """Return the weights of a `[pain]` table that are above 0. A key with no side is for both legs."""
+    pain: dict[str, float] = {}
     for key, weight in sorted(table.items(), key=lambda entry: len(entry[0])):
         names = [name for name in SORE_LOADS if key in (name, sideless(name))]
         if not names:

@@ -231,7 +231,9 @@ class MotionCommand:
         """Return whether each walker has played a clip to its end, or plain False if the reference is a cycle."""
         if self.reference.cyclic:
             return False
-        return self.clock >= (self._course_times[self._course, 1] if self.reference.courses else self.reference.duration)
+        return self.clock >= (
+            self._course_times[self._course, 1] if self.reference.courses else self.reference.duration
+        )
 
     def arrays(self) -> Arrays:
         """Return the live arrays that a checkpoint stores, under their stored names."""

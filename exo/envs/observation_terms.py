@@ -32,6 +32,10 @@ FEET = ("foot_r", "foot_l")
 """The labels of a value for each foot."""
 ANKLES = ("x_r", "y_r", "z_r", "x_l", "y_l", "z_l")
 """The labels of a vector for each ankle."""
+SAGITTAL_ANKLES = ("x_r", "z_r", "x_l", "z_l")
+"""The same, without the sideways parts."""
+ANKLE_DEPTH_M = 0.8
+"""About how far an ankle is below the pelvis. It is taken off, so that the input lies about 0."""
 DEMANDS = ("speed", "coming_speed", "standing", "slope", "tempo", "clock_rate", "metronome")
 """The labels of the values that `demands` gives."""
 GROUND_LABELS = ("edge_ahead", "edge_above", "sole_height")
@@ -123,10 +127,10 @@ def course_terms(body: Body) -> list[ObservationTerm]:
     labels = [f"{name}_{side}" for name in GROUND_LABELS for side in SIDES]
     return [
         _dormant("place_error", place_error, 10 / length, ["x"]),
-        _dormant("footing_error", footing_error, 10 / length, ["x_r", "z_r", "x_l", "z_l"]),
+        _dormant("footing_error", footing_error, 10 / length, SAGITTAL_ANKLES),
         _dormant("balance_error", lambda s: balance_errors(s.sensed), 20 / length, ["y_r", "y_l"]),
         _dormant("ground", ground_at_feet, 4 / length, labels),
-        _dormant("reference_ankle", lambda s: s.sensed.target.feet[:, [0, 2, 3, 5]] + [0, 0.8 * length] * 2, 3 / length, ["x_r", "z_r", "x_l", "z_l"]),
+        _dormant("reference_ankle", reference_ankles, 3 / length, SAGITTAL_ANKLES),
     ]
 
 
@@ -218,6 +222,11 @@ def footing_error(state: State) -> np.ndarray:
     """Return how far each sensed ankle is ahead of where the course has it, and above, in m."""
     sensed = state.sensed
     return (sensed.ankles - sensed.target.feet + np.tile(sensed.position - sensed.target.position, 2))[:, [0, 2, 3, 5]]
+
+
+def reference_ankles(state: State) -> np.ndarray:
+    """Return how far each of the reference's ankles is ahead of its pelvis, and above its usual place, in m."""
+    return state.sensed.target.feet[:, [0, 2, 3, 5]] + [0, ANKLE_DEPTH_M * state.body.size.length] * 2
 
 
 def ground_at_feet(state: State) -> np.ndarray:

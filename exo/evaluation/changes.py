@@ -68,7 +68,9 @@ def under_changes(setup: Setup, policies: Mapping[str, Policies], changes: Mappi
     if changes.keys() & {"exo.device", "exo.changes", "exo.side"}:
         check_new_device(device_file, config.exo)
 
-    setup = replace(setup, config=config, reference=_reference_for(setup, config), device_file=device_file, sources=sources)
+    setup = replace(
+        setup, config=config, reference=_reference_for(setup, config), device_file=device_file, sources=sources
+    )
     worn = _is_commanded(setup, stored, policies, changes) and changes.get("exo.worn") != "no"
     config = changed(config, {"exo.worn": "yes" if worn else "no", "f0": config.f0 or f0})
     setup = replace(setup, config=with_whole_paths(config) if "exo.device" in changes else config)

@@ -128,7 +128,9 @@ class Reference:
         count = max(len(course.moments) for course in courses)
         frames, moments = zip(*(course.held_for(count) for course in courses), strict=True)
         duration = (count - 1) * COURSE_STEP_S
-        return cls(frames[0], duration, False, moments=np.array(moments), courses=tuple(courses), own_courses=own_courses)
+        return cls(
+            frames[0], duration, False, moments=np.array(moments), courses=tuple(courses), own_courses=own_courses
+        )
 
     @property
     def ground(self) -> Ground:
@@ -138,7 +140,11 @@ class Reference:
     @cached_property
     def versions(self) -> tuple[Frames, ...]:
         """The frames of each gait or each course, or else just `frames`."""
-        return self.gaits or tuple(course.held_for(len(self.frames.angles))[0] for course in self.courses) or (self.frames,)
+        return (
+            self.gaits
+            or tuple(course.held_for(len(self.frames.angles))[0] for course in self.courses)
+            or (self.frames,)
+        )
 
     @cached_property
     def stride(self) -> np.ndarray:
@@ -254,7 +260,9 @@ class Reference:
 
     def _as_json(self) -> dict[str, Any]:
         if self.courses:
-            courses = [vars(course) | {"frames": vars(course.frames), "ground": vars(course.ground)} for course in self.courses]
+            courses = [
+                vars(course) | {"frames": vars(course.frames), "ground": vars(course.ground)} for course in self.courses
+            ]
             return {"courses": courses, "own_courses": self.own_courses}
         stored = {
             "duration": self.duration,

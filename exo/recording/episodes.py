@@ -58,6 +58,10 @@ UNITS = {
     "force": "N",
     "grf": "N",
     "push": "N",
+    "seat": "N",
+    "contact_force": "N",
+    "knee_adduction_moment_r": "Nm",
+    "knee_adduction_moment_l": "Nm",
 }
 """The unit of a column, by the part of its name before the dot. "1" marks a pure number."""
 SIMULATION_PACKAGES = ("mujoco", "mjbatch", "numba", "numpy")

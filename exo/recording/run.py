@@ -138,10 +138,11 @@ class Run:
         `attrs["units"]` has the units. A row holds the state at the start of a physics step, and the forces of that
         step.
 
-        - `episode`, `time`, `phase`. An episode ends early only by a fall.
+        - `episode`, `time`, `phase`. An episode ends early only by a fall, or by leaving its course.
         - `angle.`, `reference.` and `speed.COORDINATE`; `task.speed`, the m/s asked for.
         - `pelvis.x`, `foot.x_l` (the ankle), `cop.x_l`, `hip.z_l`, and `com.x`, of the body and all that it wears.
-        - `toe.z_l`, `heel.z_l`: the sole's lowest points. A loaded sole sinks, so they are a little below 0.
+        - `toe.z_l`, `heel.z_l`: the sole's lowest points. A loaded sole sinks, so they are a little below 0. On stairs,
+          they count from the nearest step.
         - `heading.foot_l`, `heading.pelvis`, anticlockwise from forward; `lean.forward`, `lean.right`, of the trunk.
         - `muscle_torque.`, `passive_torque.`, `exo_command.` and `exo_torque.COORDINATE`. The last is all that the
           device gives the limb. Its parts are `motor_torque.` and `motor_speed.`, at the gear's output,
@@ -149,6 +150,9 @@ class Run:
           `passive_torque.`. `exo_request.` is a motor's command before it was cut to the motor's limits.
         - `activation.`, `force.` and `metabolic.MUSCLE`; `group.GROUP`, an activation weighted by healthy f0.
         - `grf.vertical_l`, `grf.forward_l`, `grf.lateral_l`, `grf.free_moment_l`; `push.x`, `push.y`.
+        - `contact_force.hip_l`, `.knee_l`, `.ankle_l`: the size of the force between the bones, with the muscles' pull.
+          `contact_force.knee_medial_l` is on the knee's medial side, and `knee_adduction_moment_l` is the external one.
+        - On stairs, `cop.z_l`: the height of the tread that bears a foot. At a chair, `seat.vertical` and the like.
         - `support.lateral`, `support.vertical`, `support.roll_moment`: what any crutch or handrail gives.
         - `metabolic_power`, gross, and by each model, `energy.work` and `energy.umberger`.
         - `reward.total`, `reward.TERM`.

@@ -3,13 +3,13 @@
 The first of these that applies names it:
 
 1. `--recipe`, or a `--reward` other than `natural`.
-2. The `recipe` key of the model's file.
+2. Stairs or a chair, which have `activity`, or else the `recipe` key of the model's file.
 3. The kind of model: a population with families has `clinic`, and the rigid body, if the model names it, `imitate`.
 4. A motion, a copy of MyoLeg, or a first walker that imitates: `imitate`. A walk that comes with a person's exam
    or size is their own, and has `own_gait`.
 5. Otherwise it is `walk`, or `walk_rigid` or `walk_former` for those bodies. A former first walker keeps its body.
 
-Stairs and a chair have `activity`, whatever the model. In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates takes the
+In the last three, a motion that is a run, a crouch or a clip has a recipe of its own. A recipe that imitates takes the
 body of `--body`, the model or the first walker, or the rigid one for a copy of MyoLeg.
 """
 

@@ -50,7 +50,9 @@ class LoadModel:
         self._thigh_m, _ = leg_lengths(body)
         self._legs = [self._tables(body, [line for line in lines if line.muscle[-1] == side], side) for side in SIDES]
 
-    def __call__(self, angles: np.ndarray, forces: np.ndarray, reactions: np.ndarray, stature: np.ndarray) -> JointLoads:
+    def __call__(
+        self, angles: np.ndarray, forces: np.ndarray, reactions: np.ndarray, stature: np.ndarray
+    ) -> JointLoads:
         """Return the loads in some rows.
 
         Args:

@@ -19,8 +19,8 @@ from exo.body.myoleg import TO_FORWARD_LEFT_UP
 from exo.config import WalkerConfig
 from exo.device.hardware import Hardware
 from exo.errors import ExoError
-from exo.sim.kernels import layout
 from exo.motion.ground import LEVEL, Ground
+from exo.sim.kernels import layout
 from exo.sim.kernels.columns import FOOT_COLUMNS, ROOT_DOFS, ROOT_QPOS, SOLE_HEIGHT
 from exo.sim.load_sensors import limit_torque
 from exo.sim.muscles import Muscles
@@ -80,7 +80,14 @@ class MyoSuite:
     """Always None, since no compiled code can step MyoLeg."""
 
     def __init__(
-        self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool, ground: Ground = LEVEL
+        self,
+        body: Body,
+        count: int,
+        settings: WalkerConfig,
+        hardware: Hardware,
+        threads: int,
+        measured: bool,
+        ground: Ground = LEVEL,
     ) -> None:
         if len(ground.slabs) > 1:
             raise ExoError("MyoLeg walks on a level floor only. Evaluate stairs or a chair with --simulator twin.")

@@ -86,7 +86,7 @@ class MujocoSkeletons(MujocoBatch):
         super().__init__(model, count, threads)
         self.slabs = np.tile(ground.slabs, (count, 1, 1))
         self._slabs_underfoot = len(ground.underfoot)
-        self._boxes = slab_geoms(model)[1:]
+        self._boxes = np.array(slab_geoms(model)[1:], int)
         self.armature = self.batch.expand("dof_armature")
         self.feet = np.zeros((count, 2, FOOT_COLUMNS))
         self._all_ids = np.arange(count)
@@ -109,7 +109,7 @@ class MujocoSkeletons(MujocoBatch):
     def lay_ground(self, ids: np.ndarray, slabs: np.ndarray) -> None:
         """Move the slabs under these bodies. They keep their size, whatever the bodies'."""
         self.slabs[ids] = slabs
-        if self._boxes:
+        if len(self._boxes):
             rows = np.ix_(ids, self._boxes)
             self.batch.expand("geom_pos")[rows] = box_centres(slabs)
             self.batch.expand("geom_size")[rows] = self._model.geom_size[self._boxes]

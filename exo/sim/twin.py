@@ -40,7 +40,14 @@ class Twin:
     """
 
     def __init__(
-        self, body: Body, count: int, settings: WalkerConfig, hardware: Hardware, threads: int, measured: bool, ground: Ground = LEVEL
+        self,
+        body: Body,
+        count: int,
+        settings: WalkerConfig,
+        hardware: Hardware,
+        threads: int,
+        measured: bool,
+        ground: Ground = LEVEL,
     ) -> None:
         model = _compile_skeleton(body, settings, measured, ground)
         self.model = model
@@ -151,7 +158,7 @@ class Twin:
 
 
 def _compile_skeleton(body: Body, settings: WalkerConfig, measured: bool, ground: Ground) -> mujoco.MjModel:
-    """Return a body's skeleton and ground as a MuJoCo model, with the walker's settings, and sensors if it is measured."""
+    """Return a body's skeleton and its ground as a MuJoCo model, with the walker's settings and any sensors."""
     spec = mujoco.MjSpec.from_string(body.skeleton)
     add_ground(spec, ground)
     if measured or settings.engine == "mujoco":

@@ -196,7 +196,9 @@ MEASURES = {
     **{name: Measure(*label, partial(_peak, name), has_sides=True) for name, label in PEAKS.items()},
     "rise_s": _of_recording("time to rise", "s", seconds_to_rise),
     "hip_and_knee_moment_nm_kg": Measure("peak hip and knee moments together", "Nm/kg", _hip_and_knee_moment),
-    "gross_power": _of_episodes("gross power", "W/kg", lambda episodes: episodes.cost_of_transport * episodes.speed_m_s),
+    "gross_power": _of_episodes(
+        "gross power", "W/kg", lambda episodes: episodes.cost_of_transport * episodes.speed_m_s
+    ),
     "push_off_power_w_kg": Measure("mean push-off power", "W/kg", _push_off_power_w_kg),
     "hip_adduction_range_deg": Measure(
         "range of hip adduction", "deg", partial(_range_deg, ["hip_adduction_r", "hip_adduction_l"])

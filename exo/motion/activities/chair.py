@@ -41,11 +41,13 @@ LANDMARKS = np.array(
         [1.0, 5, STANDING.pelvis_lean, STANDING.trunk_lean, 0.0],
     ]
 )
-"""Each row has a share of the rise; the lean of the shank, the pelvis and the trunk in degrees; and how much of its turn
-the thigh still has to make."""
+"""Each row has a share of the rise; the lean of the shank, the pelvis and the trunk in degrees; and how much of its
+turn the thigh still has to make."""
 
 
-def chair_course(body: Body, legs: Legs, seat: float, rise_s: float = USUAL_RISE_S, landmarks: np.ndarray = LANDMARKS) -> Course:
+def chair_course(
+    body: Body, legs: Legs, seat: float, rise_s: float = USUAL_RISE_S, landmarks: np.ndarray = LANDMARKS
+) -> Course:
     """Return the course of a rise from a seat of this height in m, in this time. The feet are above the origin."""
     arrives_s = SITTING_S + rise_s
     time = np.arange(round((arrives_s + STANDING_AFTER_S) / COURSE_STEP_S) + 1) * COURSE_STEP_S
@@ -87,5 +89,7 @@ def lowest_sitting_point(figure: Figure, poses: Poses) -> np.ndarray:
     pads, lowest = sitting_pads(figure.model), []
     for data in figure.posed(poses.orientation, poses.angles):
         segments = [data.body(pad.segment) for pad in pads]
-        lowest.append(min(on.xpos[2] + on.xmat[6:] @ pad.centre - pad.radius for pad, on in zip(pads, segments, strict=True)))
+        lowest.append(
+            min(on.xpos[2] + on.xmat[6:] @ pad.centre - pad.radius for pad, on in zip(pads, segments, strict=True))
+        )
     return np.array(lowest)

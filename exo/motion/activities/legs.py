@@ -21,10 +21,12 @@ TIMELINE = Timeline(COURSE_STEP_S, cyclic=False)
 """The frames of every course."""
 PASSES = 4
 """How often the legs are solved."""
-TOE_OUT_RAD = np.radians(7)
-"""How far each hip turns outwards, as in the level walk."""
+TOE_OUT_RAD = np.radians(3)
+"""How far each hip turns outwards."""
 STRAIGHTEST_RAD = np.radians(3)
 """A knee bends at least this much, even if its foot then falls short."""
+MOST_DORSIFLEXION_RAD = np.radians(25)
+"""A heel rises sooner than planned if its ankle would bend further than this."""
 LEFTWARD = np.array([-1, 1])
 """For each side, the sign of the direction away from the midline."""
 
@@ -87,6 +89,14 @@ class Legs:
         to_ankles = self._to_ankles(place.hips * [1, 1, 0], place.balls, place.pitch)
         return to_ankles[..., 2] + np.sqrt(np.maximum(self.length(knee) ** 2 - (to_ankles[..., :2] ** 2).sum(-1), 0))
 
+    def with_heels_raised(self, place: Placement) -> Placement:
+        """Return a placement in which each heel is high enough for its ankle to stay within `MOST_DORSIFLEXION_RAD`."""
+        ankles = [self.figure.names.index(f"ankle_angle_{side}") for side in SIDES]
+        for _ in range(2 * PASSES):  # a higher heel bends the knee, which takes back some of the gain
+            too_bent = np.maximum(self._angles(place)[:, ankles] - MOST_DORSIFLEXION_RAD, 0)
+            place = place._replace(pitch=place.pitch + TIMELINE.smooth(too_bent, 1.5 * COURSE_STEP_S))
+        return place
+
     def posed(self, place: Placement) -> tuple[np.ndarray, Poses]:
         """Return the pelvis's position in each frame, (frame, 3), and the poses that carry out a placement."""
         figure, lean = self.figure, place.pelvis_lean
@@ -97,7 +107,7 @@ class Legs:
         radius = figure.model.geom_size[figure.spheres[:, 0], 0]
         aim = place
         for _ in range(PASSES):
-            poses = figure.locate(orientation, self._angles(aim))
+            poses = figure.locate(orientation, self._angles(aim).clip(*figure.limits.T))
             balls = aim.balls + place.balls - (position[:, None] + _balls(poses))
             aim = aim._replace(balls=balls, pitch=aim.pitch + place.pitch - poses.rolled[..., 0] / radius)
         return position, poses
@@ -122,10 +132,12 @@ class Legs:
             "ankle_angle": knee - thigh - place.pitch,
             "mtp_angle": TIMELINE.smooth(np.maximum(place.pitch, 0) * near_ground, COURSE_STEP_S),
         }
-        angles = {f"{name}_{side}": both[:, index] for name, both in of_legs.items() for index, side in enumerate(SIDES)}
+        angles = {
+            f"{name}_{side}": both[:, index] for name, both in of_legs.items() for index, side in enumerate(SIDES)
+        }
         angles["lumbar_extension"] = place.pelvis_lean - place.trunk_lean
         columns = [angles.get(name, np.zeros(len(knee))) for name in self.figure.names]
-        return np.clip(np.column_stack(columns), *self.figure.limits.T)
+        return np.column_stack(columns)
 
 
 def frames_of(position: np.ndarray, poses: Poses, planted: np.ndarray) -> Frames:
@@ -149,4 +161,5 @@ def eased(share: np.ndarray) -> np.ndarray:
 
 def _balls(poses: Poses) -> np.ndarray:
     """Return the point under the ball of each foot, from the pelvis: (frame, side, 3). The first sphere is the heel."""
-    return poses.soles[:, :, 1:].mean(2)
+    spheres = poses.soles[:, :, 1:]
+    return np.concatenate([spheres[..., :2].mean(2), spheres[..., 2:].min(2)], axis=2)

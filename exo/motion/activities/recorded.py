@@ -28,7 +28,7 @@ STANDING_KNEE_RAD = np.radians(25)
 """It is bent less than this in standing."""
 LEAST_STAIR_KNEE_RAD = np.radians(70)
 """On stairs, at least one knee bends further than this. In a level walk it does not."""
-FAR_DEG = 12.0
+FAR_DEG = 14.0
 """A fit that is further than this from the recording, RMS, is refused: it is then another motion."""
 
 
@@ -38,7 +38,10 @@ def recorded_reference(motion: Motion, body: Body, task: TaskConfig, hints: Hint
         if given:
             raise ExoError(f"{name} is for a motion on level ground, and task.activity is {task.activity}.")
     legs = Legs(Figure(body))
-    course, recorded = _on_stairs(motion, body, legs, task, hints, notes) if task.on_stairs else _at_chair(motion, body, legs, task)
+    if task.on_stairs:
+        course, recorded = _on_stairs(motion, body, legs, task, hints, notes)
+    else:
+        course, recorded = _at_chair(motion, body, legs, task)
     fitted = course.frames.angles[:, [legs.figure.names.index(name) for name in FLEXIONS]]
     steady = slice(*(round(seconds / COURSE_STEP_S) for seconds in course.steady_s))
     error_deg = float(np.degrees(np.sqrt(((fitted - recorded)[steady] ** 2).mean())))
@@ -62,14 +65,17 @@ def _on_stairs(
         raise ExoError(f"task.pattern is {task.pattern}, but a recording on stairs must be step over step.")
     stride = find_stride(motion, hints)
     if stride is None:
-        raise ExoError("The motion has no whole stride to repeat. Choose one with --motion.start, --motion.end and --motion.cycle whole.")
+        raise ExoError("The motion has no whole stride to repeat. See --motion.cycle.")
     cycle = stack_columns(closed_cycle(motion, stride, FLEXIONS, notes), FLEXIONS)
     if cycle[:, 2:4].max() < LEAST_STAIR_KNEE_RAD:
-        raise ExoError(f"The motion's knees bend to {np.degrees(cycle[:, 2:4].max()):.0f}° at most, so it is not on stairs.")
+        raise ExoError(
+            f"The motion's knees bend to {np.degrees(cycle[:, 2:4].max()):.0f}° at most, so it is not on stairs."
+        )
     cadence = task.cadence or round(120 / (stride.duration * (1 + stride.half)), 1)
     if not SLOWEST_CADENCE <= cadence <= FASTEST_ON_STAIRS:
         raise ExoError(
-            f"The motion has {cadence:.0f} steps a minute. Give a task.cadence from {SLOWEST_CADENCE} to {FASTEST_ON_STAIRS}."
+            f"The motion has {cadence:.0f} steps a minute. Give a task.cadence from {SLOWEST_CADENCE} to "
+            f"{FASTEST_ON_STAIRS}."
         )
     flight = Flight(task.activity == "stairs_up", task.figures["riser"], task.figures["tread"], cadence, 0, True)
 
@@ -108,7 +114,9 @@ def _at_chair(motion: Motion, body: Body, legs: Legs, task: TaskConfig) -> tuple
     thighs = knees - shanks
     leans = np.degrees(hips - thighs)
     spine = np.interp(progress, LANDMARKS[:, 0], LANDMARKS[:, 3] - LANDMARKS[:, 2])
-    landmarks = np.column_stack([progress, np.degrees(shanks), leans, leans + spine, (thighs - thighs[-1]) / (thighs[0] - thighs[-1])])
+    landmarks = np.column_stack(
+        [progress, np.degrees(shanks), leans, leans + spine, (thighs - thighs[-1]) / (thighs[0] - thighs[-1])]
+    )
     landmarks += np.outer(np.clip(4 * progress - 3, 0, 1), LANDMARKS[-1] - landmarks[-1])  # it ends in our own standing
     course = chair_course(body, legs, task.figures["seat"], rise_s, landmarks)
     time = np.arange(len(course.moments)) * COURSE_STEP_S

@@ -26,19 +26,19 @@ STANDING_S = 1.0
 """How long the walker stands before its first foot lifts, and after its weight has settled at the far end."""
 SWING_SHARE = 0.74
 """The share of a step's time for which a foot is in the air. Stance is then 63% of a stride."""
-LONGEST_SWING_S = 0.52
+LONGEST_SWING_S = 0.57
 """At a slow pace a swing lasts no longer than this, and both feet are down for the rest."""
 UNSTEADY_STEPS = 2
 """How many steps at the start of the flight are left out of its steady part. One stride at its end is too."""
-TOE_ROOM_M = 0.06
+TOE_ROOM_M = 0.07
 """Going up, how far the toes are put from the next riser."""
 HEEL_ROOM_M = 0.05
 """Going down, how far the heel is put from the riser behind it, at the least."""
 CLEARANCE_M = 0.05
 """How far a swinging foot passes above the ground, and short of an edge."""
-FOOT_SPREAD = 1.5
+FOOT_SPREAD = 1.4
 """How far the ball of each foot is from the midline, as a share of its hip's distance."""
-SWAY_SHARE = 0.68
+SWAY_SHARE = 0.72
 """The share of that at which the ground is planned to push. A step can catch a fall inwards, and not one outwards."""
 PRESSURE_PLACE = 0.7
 """How far from under the ankle towards the ball the ground pushes on a flat foot."""
@@ -48,12 +48,10 @@ BENT_KNEE_RAD = np.radians(9)
 """The bend of the straighter knee whenever a foot lands or lifts."""
 STANDING_KNEE_RAD = np.radians(5)
 """Its bend in standing, which is also the least at any time."""
-MOST_DORSIFLEXION_RAD = np.radians(27)
-"""A heel rises sooner than planned if its ankle would bend further than this."""
-MOST_LEAN_RAD = np.radians(15)
-"""How far a recording may change the lean of the pelvis and the trunk."""
+MOST_CHANGE_RAD = np.radians(15)
+"""How far a recording may change the lean of the pelvis and the trunk, or the pitch of a foot."""
 ROUNDS = 3
-"""How often the hips and the heels are adjusted to the pose that they give."""
+"""How often the hips are adjusted to the pose that they give."""
 
 
 class Style(NamedTuple):
@@ -122,7 +120,8 @@ class Flight:
 
     def footfalls(self) -> list[Footfall]:
         """Return every swing, in order."""
-        treads, side, footfalls = [0, 0], self.first_side, []
+        treads, side = [0, 0], self.first_side
+        footfalls: list[Footfall] = []
         while min(treads) < FLIGHT_STEPS:
             other = treads[1 - side]
             passes = self.alternates or treads[side] == other
@@ -136,7 +135,7 @@ class Flight:
 def stairs_course(body: Body, legs: Legs, flight: Flight, recorded: np.ndarray | None = None) -> Course:
     """Return the course of a flight. The balls of the feet start above the origin, and move on a tread at a time.
 
-    `recorded` is (frame, joint, side): the flexion of the hips, knees and ankles to keep near in mid-flight, in radians.
+    `recorded` is (frame, joint, side): the radians of flexion to keep near in mid-flight, at hip, knee and ankle.
     """
     footfalls, ground = flight.footfalls(), _ground(legs, flight)
     arrives_s = footfalls[-1].lands_s + flight.step_s
@@ -153,16 +152,16 @@ def stairs_course(body: Body, legs: Legs, flight: Flight, recorded: np.ndarray |
     pelvis_lean = np.radians(STANDING.pelvis_lean + moving * (style.pelvis_lean - STANDING.pelvis_lean))
     trunk_lean = np.radians(STANDING.trunk_lean + moving * (style.trunk_lean - STANDING.trunk_lean))
     place = Placement(com, pelvis_lean, trunk_lean, balls, pitch, planted)
-    ankle_columns = [legs.figure.names.index(f"ankle_angle_{side}") for side in SIDES]
     for _ in range(ROUNDS):
         place = _with_hips_raised(legs, place, style, footfalls, time)
-        position, poses = legs.posed(place)
-        too_bent = np.maximum(poses.angles[:, ankle_columns] - MOST_DORSIFLEXION_RAD, 0)
-        pitch = place.pitch + TIMELINE.smooth(too_bent, 2 * COURSE_STEP_S)
-        place = place._replace(hips=place.hips + com - (position + poses.com), pitch=pitch)
+        position, poses = legs.posed(legs.with_heels_raised(place))
+        place = place._replace(hips=place.hips + com - (position + poses.com))
 
     if recorded is not None:
-        in_mid_flight = eased((time - footfalls[0].lifts_s) / flight.step_s - 0.5) * eased((footfalls[-3].lands_s - time) / flight.step_s + 0.5)
+        in_mid_flight = eased((time - footfalls[0].lifts_s) / flight.step_s - 0.5) * eased(
+            (footfalls[-3].lands_s - time) / flight.step_s + 0.5
+        )
+        place = _with_hips_raised(legs, place, style, footfalls, time)
         position, poses = _nearer_to(recorded, in_mid_flight, legs, place, com, shares)
     frames = frames_of(position, poses, planted)
     last_steady = len(footfalls) - 2 - len(footfalls) % 2  # so that the steady part is of whole strides
@@ -187,13 +186,15 @@ def _nearer_to(
     columns = [[legs.figure.names.index(f"{joint}_{side}") for side in SIDES] for joint in SAGITTAL]
     in_swing = eased(2 * TIMELINE.smooth(1.0 - plan.planted, 2 * COURSE_STEP_S) - 1)
     place = plan
-    position, poses = legs.posed(place)
+    position, poses = legs.posed(legs.with_heels_raised(place))
     wanted = poses.angles[:, columns] + weight[:, None, None] * (recorded - poses.angles[:, columns])
-    for _ in range(ROUNDS):
+    for _ in range(2 * ROUNDS):
         hip_error, _, ankle_error = (wanted - poses.angles[:, columns]).transpose(1, 0, 2)
-        lean = place.pelvis_lean - plan.pelvis_lean + TIMELINE.smooth(hip_error.mean(1), 0.25)
-        lean = lean.clip(-MOST_LEAN_RAD, MOST_LEAN_RAD)
-        pitch = TIMELINE.smooth(np.maximum(place.pitch - ankle_error, 0), COURSE_STEP_S)
+        # A lean also moves the hips back, which flexes them about as much again.
+        lean = place.pelvis_lean - plan.pelvis_lean + TIMELINE.smooth(hip_error.mean(1), 0.25) / 2
+        lean = lean.clip(-MOST_CHANGE_RAD, MOST_CHANGE_RAD)
+        pitch = TIMELINE.smooth(place.pitch - ankle_error / 2, COURSE_STEP_S / 2)
+        pitch = pitch.clip(np.maximum(plan.pitch - MOST_CHANGE_RAD, 0), plan.pitch + MOST_CHANGE_RAD)
         hips = place.hips + com - (position + poses.com)
         place = Placement(hips, plan.pelvis_lean + lean, plan.trunk_lean + lean, plan.balls, pitch, plan.planted)
         for_each_knee = legs.highest_hips(place, wanted[:, 1])
@@ -201,6 +202,7 @@ def _nearer_to(
         hips[:, 2] = TIMELINE.smooth(np.minimum((shares * for_each_knee).sum(1), highest), COURSE_STEP_S)
         lift = in_swing * np.maximum(hips[:, 2:] - for_each_knee, 0)
         place = place._replace(balls=plan.balls + lift[..., None] * [0, 0, 1])
+        place = legs.with_heels_raised(place)
         position, poses = legs.posed(place)
     return position, poses
 
@@ -229,7 +231,7 @@ def _pitch(flight: Flight, footfalls: list[Footfall], side: int, time: np.ndarra
             (swing.lifts_s - min(0.45 * flight.step_s, 0.8 * STANDING_S), 0),
             (swing.lifts_s, leaving),
             (swing.lifts_s + 0.3 * swing_s, leaving + 5),
-            (swing.lifts_s + 0.75 * swing_s, max(0.8 * landing, 8)),
+            (swing.lifts_s + 0.75 * swing_s, max(0.8 * landing, 0.35 * leaving)),
             (swing.lands_s, landing),
             (swing.lands_s + 0.3 * flight.step_s, 0),
         ]
@@ -249,7 +251,7 @@ def _feet(
         share = (time - swing.lifts_s) / (swing.lands_s - swing.lifts_s)
         begun, in_air = share > 0, (share > 0) & (share < 1)
         # Going up, a foot rises before it moves on. Going down, it moves on before it drops.
-        travelled = eased((share - 0.18) / 0.82 if flight.going_up else share / 0.9)
+        travelled = eased((share - 0.14) / 0.8 if flight.going_up else share / 0.9)
         forward = flight.tread * (swing.from_tread + travelled * (swing.to_tread - swing.from_tread))
         start, end = flight.height(swing.from_tread), flight.height(swing.to_tread)
         height = start + eased(share) * (end - start)
@@ -260,7 +262,9 @@ def _feet(
         dip = np.minimum(along_sole, np.maximum(along_sole, 0) * toes_unbent) * np.sin(its_pitch)
         least = (under_sole + dip).max(1) + CLEARANCE_M * np.sin(np.pi * np.clip(share, 0, 1))
         for _ in range(5):  # like a string that is pulled over the edges
-            height[in_air] = TIMELINE.smooth(np.where(in_air, np.maximum(height, least), height), 1.4 * COURSE_STEP_S)[in_air]
+            height[in_air] = TIMELINE.smooth(np.where(in_air, np.maximum(height, least), height), 1.4 * COURSE_STEP_S)[
+                in_air
+            ]
         balls[begun, swing.side, 0] = forward[begun]
         balls[begun, swing.side, 2] = height[begun]
         planted[in_air, swing.side] = False
@@ -278,14 +282,16 @@ def _shares(flight: Flight, footfalls: list[Footfall], time: np.ndarray) -> np.n
 
 
 def _pendulum_over(pressure: np.ndarray, height: float) -> np.ndarray:
-    """Return the path of a mass at this height above a centre of pressure, (frame, 3), which starts and ends at rest."""
+    """Return the path of a mass at this height above a centre of pressure, (frame, 3). Its ends are at rest."""
     coupling = height / GRAVITY / COURSE_STEP_S**2
     bands = np.outer([-coupling, 1 + 2 * coupling, -coupling], np.ones(len(pressure)))
     bands[1, [0, -1]] -= coupling
     return solve_banded((1, 1), bands, pressure)
 
 
-def _with_hips_raised(legs: Legs, place: Placement, style: Style, footfalls: list[Footfall], time: np.ndarray) -> Placement:
+def _with_hips_raised(
+    legs: Legs, place: Placement, style: Style, footfalls: list[Footfall], time: np.ndarray
+) -> Placement:
     """Return the placement with the hips at their heights."""
     events = [moment for swing in footfalls for moment in (swing.lifts_s, swing.lands_s)]
     at_events = np.interp(events, time, legs.highest_hips(place, BENT_KNEE_RAD).min(1))

@@ -142,7 +142,10 @@ def _note_stride(motion: Motion, stride: Stride, person_speed: float | None, not
         start_height, end_height = np.interp(stride.ends, motion.time, motion.position[:, 2])
         climb = end_height - start_height
         if abs(climb) > LEVEL_M:
-            notes.append(f"Warning: the pelvis's height changes by {climb:+.2f} m in it, but the floor is level. For stairs, give --task.activity.")
+            notes.append(
+                f"Warning: the pelvis's height changes by {climb:+.2f} m in it, but the floor is level. For stairs, "
+                "give --task.activity."
+            )
     if stride.mismatch > GOOD_MISMATCH:
         notes.append("Warning: its ends do not quite meet, so the difference is spread over the cycle.")
 

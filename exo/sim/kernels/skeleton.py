@@ -93,7 +93,12 @@ def find_feet(skeletons: SkeletonArrays, ids: np.ndarray, scratch: Workspace) ->
 
 @compiled
 def _find_feet(
-    skeletons: SkeletonArrays, ids: np.ndarray, qpos: np.ndarray, sizes: np.ndarray, slabs: np.ndarray, scratch: Workspace
+    skeletons: SkeletonArrays,
+    ids: np.ndarray,
+    qpos: np.ndarray,
+    sizes: np.ndarray,
+    slabs: np.ndarray,
+    scratch: Workspace,
 ) -> None:
     """Do `find_feet`, given those bodies' rows of three of the arrays, which are put into blocks of their own."""
     tree = skeletons.tree

@@ -73,15 +73,22 @@ def _stride_samples(run: Run, condition: str, cyclic: bool) -> list[Sample]:
     episode = chunk[chunk["episode"] == chunk.groupby("episode").size().idxmax()]
     # A stride starts where the phase wraps round from 1 to 0.
     stride_starts = np.flatnonzero(np.diff(episode["phase"]) < -0.5) + 1
-    first_s = metadata["settling_s"]
-    last_s = first_s + metadata["stride_s"] if metadata.get("activity", "").startswith("stairs") else metadata.get("steady_until_s", 0)
+    part_s = _part_of_course(metadata)
     if cyclic and len(stride_starts) > 1:
         rows = np.linspace(stride_starts[-2], stride_starts[-1], FRAMES, endpoint=False)
-    elif "course" in metadata and len(episode) > last_s * metadata["rate"] + 1:
-        rows = np.linspace(first_s, last_s, FRAMES, endpoint=not metadata["cyclic"]) * metadata["rate"]
+    elif part_s and episode["time"].max() > part_s[1]:
+        rows = np.linspace(*part_s, FRAMES) * metadata["rate"]
     else:
         rows = np.linspace(0, len(episode) - 1, FRAMES)
     return episode.iloc[rows.round().astype(int)].to_dict("records")
+
+
+def _part_of_course(metadata: Mapping[str, Any]) -> tuple[float, float] | None:
+    """Return the start and the end of the first steady stride on stairs, or of a rise, in s. A walk has none."""
+    if "course" not in metadata:
+        return None
+    start_s = metadata["settling_s"]
+    return start_s, start_s + metadata["stride_s"] if metadata["cyclic"] else metadata["steady_until_s"]
 
 
 def _instant(

@@ -152,8 +152,8 @@ def _person_impairments(run: Run, condition: str, metadata: Mapping[str, Any]) -
     if condition != "healthy":
         scores = run.model.get("selective", {})
         facts["Selective control"] = "; ".join(f"{in_words(group)} {score:g} of 2" for group, score in scores.items())
-    sore = [title(name.replace("medial", "knee's medial side").replace("_load", "")) for name in metadata.get("pain", {})]
-    facts["Pain under load"] = "; ".join(sore)
+    sore = [name.replace("_load", "").replace("medial", "knee_medial") for name in metadata.get("pain", {})]
+    facts["Pain under load"] = "; ".join(map(title, sore))
     prosthesis_side = run.model.get("prosthesis", {}).get("side")
     if prosthesis_side and condition != "healthy":
         facts["Prosthesis"] = f"Below the knee ({prosthesis_side}), in place of the ankle's muscles."

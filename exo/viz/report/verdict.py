@@ -91,7 +91,9 @@ def _device_tiles(summary: dict[str, Any]) -> tuple[list[Tile], str]:
     tiles = []
     for control, control_name in CONTROLS.items():
         comparison = comparisons.get(f"assisted_vs_{control}", {})
-        tiles.append(Tile(f"{WITH_ACTIVITIES[energy].name} against {control_name}", *percent_change(comparison, energy)))
+        tiles.append(
+            Tile(f"{WITH_ACTIVITIES[energy].name} against {control_name}", *percent_change(comparison, energy))
+        )
     for key in ("effort", "speed_m_s"):
         tiles.append(Tile(f"{OUTCOMES[key].name} against no device", *percent_change(main, key)))
     scores = gait_scores(summary)
@@ -150,7 +152,10 @@ def describe_evaluation(summary: dict[str, Any]) -> str:
     load_kg = sum(evaluation.get("load", {}).values())
     clauses = [f"{counted(evaluation['episodes'], 'episode')} of {evaluation['seconds']:g} s in each condition"]
     if "activity" in summary:
-        clauses = [f"{counted(evaluation['episodes'], 'episode')} in each condition", course_in_words(summary["activity"])]
+        clauses = [
+            f"{counted(evaluation['episodes'], 'episode')} in each condition",
+            course_in_words(summary["activity"]),
+        ]
     if seed_count(summary) > 1:
         clauses.append(f"for each of {seed_count(summary)} training seeds")
     if task.get("speed"):

@@ -128,7 +128,7 @@ def publish_policies(name: str, run: Run) -> None:
         if condition == "assisted" and run.paths.controller().is_file():  # the exo agent was held frozen
             policies = policies.with_exo_agent(Policies.load(run.paths.controller()))
         if setup.reference.courses:
-            path = bundle_path(preset, f"{setup.config.task.activity}_{condition}", body.kind)
+            path = bundle_path(preset, condition, body.kind, activity=setup.config.task.activity)
         elif has_own_healthy_walker:  # until that file exists, `bundle_path` would give benjaSIM's in its place
             path = bundle_path(preset, "unassisted", body.kind, like_myoleg).with_stem(condition)
         else:

@@ -31,11 +31,17 @@ def activity_figures(metadata: Mapping[str, Sequence[Mapping[str, Any]]]) -> dic
     return figures
 
 
-def ability_in_words(summary: Mapping[str, Any]) -> str:
-    """Return the sentence on who can do a summary's activity, and how. It is empty for a walk."""
+def ability_in_words(summary: Mapping[str, Any], practised: bool) -> str:
+    """Return the sentence on who can do a summary's activity, and how. It is empty for a walk.
+
+    Only walkers that have `practised` their condition, all for as long, show what a person can or cannot do.
+    """
     if "activity" not in summary:
         return ""
     conditions, doing = summary["conditions"], DOING[summary["activity"]["name"]]
+    if not practised:
+        shares = [f"{name} {to_whole_percent(figures['upright']):.0%}" for name, figures in conditions.items()]
+        return f"This cannot tell who can {doing}, for want of practice. Tries completed: {'; '.join(shares)}."
     if "assisted" not in conditions:
         last = list(conditions)[-1]
         return f"{'The healthy walker' if last == 'healthy' else 'This person'} {_ability(summary, last, doing)}."
@@ -46,10 +52,10 @@ def ability_in_words(summary: Mapping[str, Any]) -> str:
 def course_in_words(activity: Mapping[str, Any]) -> str:
     """Return what was asked, as in "rising from a seat of 45 cm", from a summary's `activity`."""
     if "seat" in activity:
-        return f"rising from a seat of {100 * activity['seat']:.3g} cm, with no arms"
+        return f"rising from a seat of {100 * activity['seat']:.3g} cm"
     way = "up" if activity["name"] == "stairs_up" else "down"
     steps = f"{100 * activity['riser']:.3g} × {100 * activity['tread']:.3g} cm"
-    return f"going {way} steps of {steps} at {activity['cadence']:.0f} a minute, with no handrail"
+    return f"going {way} steps of {steps} at {activity['cadence']:.0f} a minute"
 
 
 def _ability(summary: Mapping[str, Any], condition: str, doing: str) -> str:

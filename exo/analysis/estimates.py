@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from exo.analysis.comparison import METRICS, NET, PER_METRE, mean_interval, paired, upright_by_seed
+from exo.analysis.comparison import METRICS, NET, PER_LIFT, PER_METRE, mean_interval, paired, upright_by_seed
 from exo.analysis.proportions import CONFIDENCE, share_difference, share_of
 
 Estimate = dict[str, Any]
@@ -23,14 +23,14 @@ Estimate = dict[str, Any]
 - `value`, and its 95% interval from `low` to `high`.
 - `over`: whether the interval is over `episodes` or `training seeds`. `n` is how many of those there are.
 """
-CHANGES_IN_PERCENT = (NET, "effort", "effort_intact", "speed_m_s", PER_METRE)
+CHANGES_IN_PERCENT = (NET, "effort", "effort_intact", "speed_m_s", PER_METRE, PER_LIFT)
 """The metrics whose changes are given in percent of the control's mean."""
 
 
 def levels(seeds: Sequence[pd.DataFrame]) -> Iterator[Estimate]:
     """Yield one condition's share of upright episodes, and each metric's mean over the episodes that did not fall."""
     yield from _upright_rows(seeds)
-    for metric in METRICS:
+    for metric in _metrics_of(seeds):
         yield from _rows(metric, [mean_interval(table[metric]) for table in seeds])
 
 
@@ -41,7 +41,7 @@ def changes(treated: Sequence[pd.DataFrame], control: Sequence[pd.DataFrame]) ->
     """
     shared_seeds = min(len(treated), len(control))
     yield from _upright_rows(treated[:shared_seeds], control[:shared_seeds])
-    for metric in METRICS:
+    for metric in _metrics_of([*treated, *control]):
         in_percent = metric in CHANGES_IN_PERCENT
         pairs_by_seed = paired(treated, control, metric)
         seed_means = pd.DataFrame([pairs.mean().to_numpy() for pairs in pairs_by_seed]).dropna()
@@ -61,6 +61,11 @@ def gaps(unseen: Sequence[pd.DataFrame], training: Sequence[pd.DataFrame]) -> It
             for unseen_table, training_table in zip(unseen, training, strict=True)
         ]
         yield from _rows(metric, by_seed)
+
+
+def _metrics_of(tables: Sequence[pd.DataFrame]) -> tuple[str, ...]:
+    """Return the metrics to estimate. Only stairs and a chair have an energy for each lift."""
+    return (*METRICS, PER_LIFT) if all(PER_LIFT in table for table in tables) else METRICS
 
 
 def _paired_change(pairs: pd.DataFrame, in_percent: bool) -> Estimate:

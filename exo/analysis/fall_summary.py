@@ -62,6 +62,8 @@ def fall_figures(run: Run, condition: str) -> dict[str, Any] | None:
     }
     always_fell = len(falls) == metadata["episodes"] * len(run.replicates)
     figures["why"] = explain_falls(figures, causes, always_fell)
+    if "activity" in metadata:
+        figures["why"] += " To lag behind the course, or not to be standing at its end, counts as a fall."
     figures["try"] = _advice(figures, metadata, run)
     figures["command"] = _command_to_train_further(run)
     return figures

@@ -41,12 +41,12 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
     unfairness = _why_unfair(summary, external_walker)
     free_speed = has_free_speed(summary)
     chosen_speeds = _chosen_speeds_in_words(conditions) if free_speed else ""
+    ability = ability_in_words(summary, practised=not unfairness)
     if "unassisted" not in comparisons:
         shares = [f"{name} {to_whole_percent(figures['upright']):.0%}" for name, figures in conditions.items()]
         opening = f"No device was worn. Episodes upright to the end: {'; '.join(shares)}."
-        return None, _paragraph(
-            ability_in_words(summary), opening, chosen_speeds, _drift_in_words(summary), unfairness or _basis(summary)
-        )
+        basis = unfairness or _basis(summary)
+        return None, _paragraph(ability or opening, chosen_speeds, _drift_in_words(summary), basis)
 
     no_device = comparisons["unassisted"]
     episodes = conditions["assisted"]["episodes"]
@@ -60,7 +60,7 @@ def verdict(summary: Mapping[str, Any], noise: Noise | None, external_walker: bo
     if helped and overheats(summary):
         finding += ", but its motors would overheat"
     return helped, _paragraph(
-        ability_in_words(summary),
+        ability,
         f"{finding}: {'; '.join(_facts(summary, comparisons))}.",
         loads_in_words(summary.get("peaks", {})) if "activity" in summary or summary.get("pain") else "",
         _finishers_in_words(no_device, episodes),
@@ -138,9 +138,9 @@ def _facts(summary: Mapping[str, Any], comparisons: Mapping[str, Comparison]) ->
         facts.append(f"Gait Profile Score {with_it:.1f}° from healthy, against {without:.1f}° with no device")
 
     conditions = summary["conditions"]
-    assisted = conditions["assisted"]
+    assisted, falls = conditions["assisted"], "falls or failures" if "activity" in summary else "falls"
     control_falls = " and ".join(f"{conditions[control]['falls']} with {CONTROLS[control]}" for control in comparisons)
-    facts.append(f"falls in {assisted['falls']} of {assisted['episodes']} episodes, against {control_falls}")
+    facts.append(f"{falls} in {assisted['falls']} of {assisted['episodes']} episodes, against {control_falls}")
     return [fact for fact in facts if fact]
 
 

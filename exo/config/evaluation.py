@@ -15,7 +15,7 @@ class EvaluationConfig(Settings):
     episodes: int = number(32, 1, 100_000)
     """Episodes of each condition."""
     seconds: float = number(10.0, 0.1, 36_000)
-    """The length of an episode, in seconds."""
+    """The length of an episode, in seconds. A flight of stairs or a rise from a chair takes as long as it takes."""
     seed: int = number(0, 0, 2**31)
     """Chooses the episodes. No value gives one that training or the choice of checkpoint saw."""
     rate: float = number(100.0, 1, 2000)
@@ -33,7 +33,7 @@ class PlayConfig(Settings):
     condition: tuple[str, ...] = ()
     """A condition, or all; several go side by side. Unset, it is the most assisted one, and on the live page all."""
     seconds: float | None = number(None, 0.01, 36_000)
-    """How long to watch the walker for. Unset, a video is 10 s, and the live page goes on until Ctrl-C."""
+    """How long to watch the walker for. Unset, a video is 10 s or one course, and the live page never ends."""
     skip: float = number(0.0, 0, 3600)
     """Seconds to walk unseen first."""
     seed: int = number(0, 0, 2**31)

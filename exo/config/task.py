@@ -18,6 +18,17 @@ USUAL_FLIGHT = {"riser": 0.17, "tread": 0.29, "cadence": 70.0}
 """The steps of Riener et al. (2002), at the pace of Bassett et al. (1997)."""
 USUAL_FIGURES = {"walk": {}, "stairs_up": USUAL_FLIGHT, "stairs_down": USUAL_FLIGHT, "sit_to_stand": {"seat": 0.45}}
 """For each activity, the settings that shape its course, and their values if they are not given."""
+STAIRS = ("stairs_up", "stairs_down")
+BELONGS_TO = {
+    "riser": STAIRS,
+    "tread": STAIRS,
+    "pattern": STAIRS,
+    "seat": ("sit_to_stand",),
+    "speed": ("walk",),
+    "slope": ("walk",),
+    "cadence": ("walk", *STAIRS),
+}
+"""The activities to which each setting means something."""
 SLOWEST_CADENCE = 40
 """The fewest steps a minute."""
 FASTEST_ON_STAIRS = 120
@@ -65,7 +76,7 @@ class TaskConfig(Settings):
     @property
     def on_stairs(self) -> bool:
         """Whether the activity is a flight of stairs."""
-        return self.activity.startswith("stairs")
+        return self.activity in STAIRS
 
     @property
     def figures(self) -> dict[str, float]:
@@ -74,12 +85,10 @@ class TaskConfig(Settings):
 
     def check_activity(self) -> None:
         """Refuse a setting that means nothing to the activity. The settings must be whole."""
-        of_stairs = "stairs_up or stairs_down"
-        belongs_to = {"riser": of_stairs, "tread": of_stairs, "pattern": of_stairs, "seat": "sit_to_stand"}
-        belongs_to |= {"speed": "walk", "slope": "walk", "cadence": f"walk, {of_stairs}"}
-        for name, activities in belongs_to.items():
-            if getattr(self, name) not in (None, (), 0, "free") and self.activity not in activities:
-                raise ExoError(f"task.{name} is for task.activity {activities}, and the activity is {self.activity}.")
+        for name, activities in BELONGS_TO.items():
+            if getattr(self, name) != getattr(TaskConfig, name) and self.activity not in activities:
+                either = " or ".join(activities)
+                raise ExoError(f"task.{name} is for task.activity {either}, and the activity is {self.activity}.")
         if self.on_stairs and self.figures["cadence"] > FASTEST_ON_STAIRS:
             raise ExoError(f"task.cadence is {self.cadence:g}, but on stairs must be at most {FASTEST_ON_STAIRS}.")
 

@@ -33,7 +33,7 @@ class BatchEnv(VectorEnv):
         effort: The muscles' mean squared activation.
         speed_m_s: The pelvis's forward speed.
         end_reason: Empty while the episode goes on. Then it is `fell`, `diverged`, `tracking_error`, `time_out`,
-            `clip_end`, or the name of a user's termination.
+            `clip_end`, `off_course` on stairs or at a chair, or the name of a user's termination.
     """
 
     def __init__(self, simulation: WalkingEnv, agent: str, draw: Callable[[Arrays], np.ndarray] | None) -> None:

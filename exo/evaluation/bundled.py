@@ -103,7 +103,7 @@ def _of_an_activity(asked: Config, setup: Setup, advice: str) -> Bundle:
     if setup.model.body.unscaled_digest != benjasim_body().digest:
         raise ExoError(f"No bundled policy was trained on {setup.model.body.name}. {advice}")
     policies = {"healthy": Policies.load(walker_path("everyday", activity=activity))}
-    paths = {name: bundle_path(asked.model, f"{activity}_{name}", "everyday") for name in setup.conditions}
+    paths = {name: bundle_path(asked.model, name, "everyday", activity=activity) for name in setup.conditions}
     own = {name: Policies.load(path) for name, path in paths.items() if path.is_file()}
     return Bundle(setup, policies | own, (bool(own) or asked.model == HEALTHY) and not asked.model_changes)
 

@@ -86,9 +86,13 @@ def _reference_for(setup: Setup, config: Config) -> Reference:
             f"task.activity is {config.task.activity}, but these walkers learnt {activity}, and know no other. Train "
             f"new ones with --task.activity {config.task.activity}."
         )
-    if not setup.reference.courses or config.task == setup.config.task:
+    if not setup.reference.courses:
         return setup.reference
     config.task.check_activity()
+    laid_out = setup.reference.courses[0].settings  # a run's config.toml may have been edited since
+    is_as_laid_out = bool(config.reference) or config.task.figures.items() <= laid_out.items()
+    if config.task == setup.config.task and is_as_laid_out:
+        return setup.reference
     return Files().reference(config, setup.model)[0]
 
 

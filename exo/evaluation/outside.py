@@ -58,6 +58,7 @@ def _never_drawn(model: Model) -> list[str]:
         "a crutch or a handrail": model.support,
         "poor selective control": model.findings.selective,
         "a load": model.load,
+        "pain": model.pain,
         "slow muscles": (model.knobs["activation_time"] != 1).any(),
         "shortened fibres": model.knobs["shortening"].any(),
     }

@@ -30,7 +30,7 @@ def steady_part(setup: Setup, last_row_s: float) -> dict[str, float]:
     reference = setup.reference
     if reference.courses:
         start_s, end_s = reference.courses[0].steady_s
-        return {"settling_s": start_s / setup.tempo, "steady_until_s": end_s / setup.tempo}
+        return {"settling_s": start_s, "steady_until_s": end_s}
     settles = reference.cyclic and last_row_s > settling_s(setup) + 1e-6
     return {"settling_s": settling_s(setup) if settles else 0.0}
 

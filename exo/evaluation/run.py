@@ -16,7 +16,7 @@ from exo.analysis.patients import by_patient, patients_in_words, population_figu
 from exo.analysis.summary import Results, read_results, summarise
 from exo.analysis.verdict import has_free_speed
 from exo.config import EvaluationConfig
-from exo.errors import unknown
+from exo.errors import ExoError, unknown
 from exo.evaluation.description import describe
 from exo.evaluation.free_speed import at_own_speed
 from exo.evaluation.own_way import on_own_course
@@ -73,6 +73,8 @@ def evaluate_run(
         raise unknown("policies", policies, POLICIES)
     options |= {f"evaluation.{name}": options.pop(name) for name in vars(EvaluationConfig()) if name in options}
     model_on_myoleg = simulator == "myosuite" and options.get("model")
+    if simulator == "myosuite" and options.get("task.activity", "walk") != "walk":
+        raise ExoError("simulator is myosuite, whose MyoLeg walks on a level floor only. Leave out one of the two.")
     if model_on_myoleg and not (options.get("recipe") or options.get("reward")):
         options["recipe"] = "imitate"
     if model_on_myoleg and not options.get("body") and asks_to_imitate(options.get("recipe"), options.get("reward")):

@@ -59,7 +59,8 @@ def main(argv: list[str]) -> None:
         episode = load_episode(arguments.run, arguments.condition, arguments.episode)
         files = export_opensim(episode, arguments.opensim)
         print(f"Episode {episode.number} of {episode.condition}, {episode.time[-1]:.1f} s:", *files, sep="\n  ")
-        for sentence in caveats(episode.model.affected_body, episode.model.support):
+        seated = episode.rows.attrs.get("activity") == "sit_to_stand"
+        for sentence in caveats(episode.model.affected_body, episode.model.support, seated):
             print(sentence)
     if agent:
         files = []

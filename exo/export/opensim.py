@@ -47,16 +47,14 @@ def export_opensim(episode: Episode, out: Path) -> list[Path]:
     return files
 
 
-def caveats(body: Body, support: str = "") -> list[str]:
+def caveats(body: Body, support: str = "", seated: bool = False) -> list[str]:
     """Return a sentence on each way in which this body's export differs from what was simulated.
 
-    `support` is the crutch or the handrail that it held, if any.
+    `support` is the crutch or the handrail that it held, if any, and `seated` whether it began on a seat.
     """
     sentences = []
-    if support:
-        sentences.append(
-            f"The load of the {support} is left out, so inverse dynamics finds it as the pelvis's residual."
-        )
+    for aid in filter(None, (support, "seat" if seated else "")):
+        sentences.append(f"The load of the {aid} is left out, so inverse dynamics finds it as the pelvis's residual.")
     if spanning := dict.fromkeys(tissue.coordinate for tissue in body.tissues if tissue.coupled):
         sentences.append(
             f"model.osim leaves out the passive tissue at {', '.join(spanning)} that spans a second joint too, so the "

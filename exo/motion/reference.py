@@ -168,7 +168,9 @@ class Reference:
         return self.control if condition == "healthy" and self.control else self
 
     def playable(self, seconds: float) -> float:
-        """Return how many of `seconds` the motion can fill: all for a cycle, and at most its duration for a clip."""
+        """Return how long an episode of these `seconds` lasts: no longer than a clip, and the whole of a course."""
+        if self.courses:
+            return self.duration
         return seconds if self.cyclic else min(seconds, self.duration)
 
     def phase(self, time: np.ndarray) -> np.ndarray:

@@ -183,6 +183,8 @@ def _check_activity(config: Config, model: Model) -> None:
         raise ExoError("The settings under motion are for a recording. Give one as --reference, or leave them out.")
     if model.traits.get("slope_deg"):
         raise ExoError(f"task.activity is {activity}, which is on level ground, and {model.name} has a slope.")
+    if model.traits.get("playback_rate", 1) != 1:
+        raise ExoError(f"task.activity is {activity}, which has its own pace, and {model.name} has a tempo.")
     if model.population:
         raise ExoError(f"task.activity is {activity}, which is for one patient, and {model.name} is a population.")
     if model.body.kind != "everyday" or config.like_myoleg:

@@ -153,6 +153,8 @@ def _instance(config: Config, device: Device) -> Controller:
         controller = controller_class(tuple(device.motors), period_s, device.max_torque)
     controller.limits = {name: motor.limits for name, motor in device.motors.items()}
     controller.latency = device.sensors.delay + device.lag
+    if config.task.on_stairs:
+        controller.first_stride_s = 2 * 60 / config.task.figures["cadence"]
     return controller
 
 

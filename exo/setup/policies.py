@@ -23,11 +23,13 @@ LIKE_MYOLEG = "_like_myoleg"
 """Ends the name of a bundled copy that was fine-tuned to carry over to MyoLeg."""
 
 
-def bundle_path(model: str, condition: str, kind: str, like_myoleg: bool = False) -> Path:
+def bundle_path(model: str, condition: str, kind: str, like_myoleg: bool = False, activity: str = "walk") -> Path:
     """Return the file of a preset's bundled policies for a condition, on the body of this `Body.kind`.
 
-    A preset that has no healthy walker of its own, as most have not, has benjaSIM's.
+    A preset that has no healthy walker of its own, as most have not, walks with benjaSIM's.
     """
+    if activity != "walk":
+        return bundle_path(model, f"{activity}_{condition}", kind)
     name = f"{condition}{LIKE_MYOLEG if like_myoleg else ''}.safetensors"
     if model in preset_files():
         path = preset_files()[model].with_suffix("") / FOLDERS[kind] / name

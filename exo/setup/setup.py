@@ -149,15 +149,8 @@ class Setup:
         return recipe_in_words(self.config, self.sources)
 
     @property
-    def tempo(self) -> float:
-        """How many times faster than it is stored one patient's reference is played."""
-        return self.model.traits.get("playback_rate", 1.0)
-
-    @property
     def judged_s(self) -> float:
         """How long an episode of an evaluation lasts. A course is judged whole, and a clip no further than its end."""
-        if self.reference.courses:
-            return self.reference.duration / self.tempo
         return self.reference.playable(self.config.evaluation.seconds)
 
     @cached_property

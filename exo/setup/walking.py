@@ -1,4 +1,4 @@
-"""A condition as it is judged: both agents act without noise, and only a fall ends an episode."""
+"""A condition as it is judged: both agents act without noise, and only a fall or a failed course ends it."""
 
 from typing import Any
 

@@ -296,7 +296,7 @@ def _as_in_a_run(part: Part, case: Case, condition: str, config: Config) -> list
         for stage in plan.leading_to(condition):
             walker = Training(of_seed, stage, plan.alone(stage), walker)
         if case.bundled_seed and not evaluations and not config.samples:
-            bundled = bundle_path(config.model, condition, setup.model.body.kind)
+            bundled = bundle_path(config.model, condition, setup.model.body.kind, activity=config.task.activity)
             if bundled.is_file():  # a preset may have none for this body
                 walker = Policies.load(bundled)
         assert walker

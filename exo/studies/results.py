@@ -96,7 +96,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 def _write_page(design: Design, folder: StudyFolder, estimates: pd.DataFrame) -> None:
     """Write the page, and if it draws a condition's gait, each case's clinical signs as NAME_signs.csv."""
     name, part, jobs = design.study.name, design.study.parts[""], design.cells.values()
-    sizes = {(job.setup.config.evaluation.episodes, job.setup.config.evaluation.seconds) for job in jobs}
+    sizes = {(job.setup.config.evaluation.episodes, round(job.setup.judged_s, 1)) for job in jobs}
     budgets = sorted({job.plan.samples for job in design.walkers})
     facts = [
         ", ".join(dict.fromkeys(job.setup.model.name for job in jobs)),

@@ -128,7 +128,8 @@ def _about(design: Design, name: str) -> About:
         who += f", of {' and '.join(sizes)}"
     samples = max(job.samples for job in jobs)
     practice = f"{samples:,} samples of practice" if samples else "no practice"
-    walkers = f"Each walker has {practice}, and then {evaluation.episodes} episodes of {evaluation.seconds:g} s."
+    seconds = round(jobs[0].setup.judged_s, 1)
+    walkers = f"Each walker has {practice}, and then {evaluation.episodes} episodes of {seconds:g} s."
     body = "The walker has their mean mass, and" if people.mass_kg else "Their mass is not known. The walker has"
     set_up = f"{part.question} {who}. {walkers} {design.recipe_in_words(name)}".strip()
     return About(part.paper, set_up, (f"{body} its own height and strength.", *part.departures))

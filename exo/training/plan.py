@@ -87,6 +87,12 @@ def starting_walker(setup: Setup) -> Policies | None:
     else:
         start = bundled_walker(setup.model.body.kind, config.gait, config.task.activity)
 
+    learnt = start.settings.get("task.activity", "walk")
+    if learnt != config.task.activity:
+        raise ExoError(
+            f"{config.start} learnt the activity {learnt}, and knows no other, but task.activity is "
+            f"{config.task.activity}. Give --task.activity {learnt}, or leave out --start."
+        )
     widths = hidden_sizes(under("actor", start.weights["walker"]))
     new_exo_agent = config.exo.worn == "yes" and config.controller == "learned" and setup.device.motors
     if "ppo.hidden" in setup.sources.given and config.ppo.hidden != widths and not new_exo_agent:

@@ -139,6 +139,8 @@ class Stage:
         policies, config = self.policies(), self.setup.config
         episodes = min(config.selection.episodes, config.ppo.bodies)
         seconds = self.setup.reference.playable(min(config.selection.seconds, config.walker.episode_seconds))
+        if seconds > config.selection.seconds:  # a flight is scored whole, in as many samples
+            episodes = max(1, round(episodes * config.selection.seconds / seconds))
         env = scoring_env(self.setup, self.condition, policies, episodes, (SELECTION, config.seed), seconds)
         score = float(mean_rewards(env, seconds).mean())
         if self.best is None or score >= self.best.extra["score"]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from exo.agents import Arrays
 from exo.device.controllers.controller import Controller, Parameter
-from exo.device.controllers.phase import GaitPhase, Swing
+from exo.device.controllers.phase import USUAL_STRIDE_S, GaitPhase, Swing
 
 KNOTS = 10
 """The number of knots in each motor's spline, evenly spaced over the stride."""
@@ -28,6 +28,8 @@ class Spline(Controller):
     The parameter `MOTOR.30` is the torque in Nm at 30% of the stride, counted from about heel strike.
     """
 
+    first_stride_s = USUAL_STRIDE_S
+
     def parameters(self) -> dict[str, Parameter]:
         """Return the torque at each knot of each motor, all 0 by default."""
         knot = Parameter(0.0, -STRONGEST_NM, STRONGEST_NM, step=3.0)
@@ -35,7 +37,7 @@ class Spline(Controller):
 
     def memory(self) -> dict[str, float]:
         """Return the first state of the oscillator that estimates the gait phase."""
-        return GaitPhase(self.motors, self.period).memory()
+        return GaitPhase(self.motors, self.period).memory(self.first_stride_s)
 
     def torques(self, sensors: Arrays, parameters: Arrays, memory: Arrays) -> Arrays:
         """Return the value of each motor's spline at its leg's present phase, in Nm."""

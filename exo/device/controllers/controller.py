@@ -50,6 +50,7 @@ class Controller:
         limits: The least and the greatest torque of each motor, in Nm. A command beyond them is clipped.
         max_torque: The size of the greatest of the `limits`, in Nm.
         latency: The sensors' delay plus the motors' lag, in s.
+        first_stride_s: The length of stride to assume until one has been timed, in s. On stairs it is the metronome's.
         electrodes: The names of the device's electrodes whose muscles turn a coordinate one way, by that coordinate
             and the sign of the turn, as in `("ankle_angle_l", -1)`.
         body_mass: Each wearer's mass, in kg, of shape (body,). It is set before each call of `torques`.
@@ -57,6 +58,7 @@ class Controller:
 
     body_mass: np.ndarray
     latency = 0.0
+    first_stride_s = 1.15
     electrodes: Mapping[tuple[str, int], list[str]]
 
     def __init__(self, motors: tuple[str, ...], period: float, max_torque: float) -> None:

@@ -37,7 +37,7 @@ JOINT_PATTERNS = {
 }
 """The joints whose swing can be followed, with the best first."""
 USUAL_STRIDE_S = 1.2
-"""The length of stride that the oscillator starts with, in s."""
+"""The length of stride that the oscillator starts with on the level, in s."""
 SHORTEST_STRIDE_S = 0.5
 """The shortest stride that a controller follows, in s."""
 LONGEST_STRIDE_S = 3.0
@@ -112,12 +112,12 @@ class GaitPhase:
         self._motors = motors
         self._period = period
 
-    def memory(self) -> dict[str, float]:
+    def memory(self, first_stride_s: float = USUAL_STRIDE_S) -> dict[str, float]:
         """Return the entries that it needs in a controller's memory, as they are at the start of an episode.
 
         They are the oscillator's angle in rad and frequency in rad/s, the portrait's two parts, and the swing's own.
         """
-        oscillator = {"phase.angle": 0.0, "phase.frequency": 2 * np.pi / USUAL_STRIDE_S, "phase.x": 0.0, "phase.y": 0.0}
+        oscillator = {"phase.angle": 0.0, "phase.frequency": 2 * np.pi / first_stride_s, "phase.x": 0.0, "phase.y": 0.0}
         return oscillator | self._swing.memory()
 
     def update(self, sensors: Arrays, memory: Arrays) -> Arrays:

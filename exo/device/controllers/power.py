@@ -31,6 +31,7 @@ class AtPower(Controller):
         super().__init__(controller.motors, controller.period, controller.max_torque)
         self.limits = controller.limits
         self.latency = controller.latency
+        self.first_stride_s = controller.first_stride_s
         self._controller = controller
         self._legs = list(dict.fromkeys(motor[-1] for motor in self.motors))
         self._watts_per_kg_a_leg = watts_per_kg / len(self._legs)
@@ -41,7 +42,7 @@ class AtPower(Controller):
 
     def memory(self) -> Mapping[str, ArrayLike]:
         """Return that controller's memory with a clock, each leg's scale and work so far, and each motor's torque."""
-        memory = {**self._controller.memory(), **clock_memory(PREFIX)}
+        memory = {**self._controller.memory(), **clock_memory(self.first_stride_s, PREFIX)}
         for leg in self._legs:
             memory |= {f"{PREFIX}scale_{leg}": 1.0, f"{PREFIX}work_{leg}": 0.0}
         return memory | {PREFIX + motor: 0.0 for motor in self.motors}

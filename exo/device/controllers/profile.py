@@ -69,7 +69,7 @@ class Profile(Controller):
 
     def memory(self) -> dict[str, float]:
         """Return the first state of each leg's clock."""
-        return clock_memory()
+        return clock_memory(self.first_stride_s)
 
     def torques(self, sensors: Arrays, parameters: Arrays, memory: Arrays) -> Arrays:
         """Move each leg's clock on, and return each motor's torque at that point of the stride, in Nm."""

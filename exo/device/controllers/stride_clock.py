@@ -10,8 +10,6 @@ from exo.compiled import compiled
 from exo.device.controllers.phase import LONGEST_STRIDE_S, SHORTEST_STRIDE_S
 from exo.errors import ExoError
 
-FIRST_STRIDE_S = 1.15
-"""The length of stride that is assumed until one has been timed, in s."""
 SHORTEST_SWING_S = 0.15
 """A foot that lands after fewer seconds than this in the air has only bounced."""
 EARLIEST_STRIKE = 0.5
@@ -31,7 +29,7 @@ class Clock(NamedTuple):
     """The length of a stride that has ended at this very command, and otherwise 0."""
 
 
-def clock_memory(prefix: str = "") -> dict[str, float]:
+def clock_memory(first_stride_s: float, prefix: str = "") -> dict[str, float]:
     """Return each leg's clock as an episode starts, in s: the time since heel strike, the stride, and the time in air.
 
     A `prefix` on their names keeps two clocks apart in one memory.
@@ -39,7 +37,7 @@ def clock_memory(prefix: str = "") -> dict[str, float]:
     memory = {}
     for leg in SIDES:
         memory[f"{prefix}since_strike_{leg}"] = np.inf
-        memory[f"{prefix}stride_{leg}"] = FIRST_STRIDE_S
+        memory[f"{prefix}stride_{leg}"] = first_stride_s
         memory[f"{prefix}up_for_{leg}"] = 0.0
     return memory
 

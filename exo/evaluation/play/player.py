@@ -113,7 +113,7 @@ class Player:
 
         Returns:
             The `strength` of each muscle group, whether the `motors` are on, the `speed` in m/s and the `slope` in
-            degrees. `motors` and `speed` are None where they cannot be changed.
+            degrees. `motors`, `speed` and `slope` are None where they cannot be changed.
         """
         env = self.env
         slope = self._target_slope
@@ -123,7 +123,7 @@ class Player:
             "strength": self._strengths.sliders,
             "motors": self._switch.on if self._switch else None,
             "speed": float(env.episodes.demands.speed()[0]) if self._has_speed_control else None,
-            "slope": slope,
+            "slope": None if self._is_on_a_course else slope,
         }
 
     def walk_until(self, time: float) -> None:
@@ -145,7 +145,8 @@ class Player:
         """Return the latest frame as a video draws it, captioned with the time."""
         instant = Instant(*(np.array(self.frame[field.name]) for field in fields(Instant)))
         if self.stopped:
-            return Shot(instant, f"Fell at {self.falls[0]:.1f} s")
+            what = "Failed" if self._is_on_a_course else "Fell"  # it may only have lagged behind
+            return Shot(instant, f"{what} at {self.falls[0]:.1f} s")
         return Shot(instant, f"{self.time:.1f} s")
 
     def control(self, name: str, value: Any) -> None:
@@ -188,8 +189,15 @@ class Player:
         """Return whether the reference motion has gaits at several speeds, so that the walker can be asked for one."""
         return bool(self.env.task.reference.gaits)
 
+    @property
+    def _is_on_a_course(self) -> bool:
+        """Return whether the walker is on stairs or at a chair, which stand on level ground."""
+        return bool(self.env.task.reference.courses)
+
     def _control_names(self) -> list[str]:
-        names = [*self._strengths.groups, "reset", "slope", "push"]
+        names = [*self._strengths.groups, "reset", "push"]
+        if not self._is_on_a_course:
+            names.append("slope")
         if self._has_speed_control:
             names.append("speed")
         if self._switch:

@@ -18,6 +18,7 @@ from exo.analysis.arithmetic import correlation, rms
 from exo.analysis.cycles import PERCENT, mean_and_sd, side_cycles, stack_cycles
 from exo.analysis.events import GRAVITY
 from exo.analysis.steady import SIDES, names_under
+from exo.errors import ExoError
 from exo.evaluation.validation.emg import SITES, muscles_under
 from exo.evaluation.validation.mean_gait import compare_mean_gait, holds_mean_curves
 from exo.evaluation.validation.trial import coordinates_of_leg, read_trial
@@ -85,6 +86,8 @@ def validate_run(
     elif not condition:
         condition = run.conditions[0] if len(run.conditions) == 1 else "healthy"
     recording = run.recording(condition)
+    if activity := recording.attrs.get("activity"):
+        raise ExoError(f"{run.folder} is of {activity}, and all that there is to compare with is level walking.")
     measured = read_trial(path) if path and not has_mean_curves else None
 
     cycles_by_curve = _walker_cycles(recording)

@@ -144,7 +144,7 @@ def _note_stride(motion: Motion, stride: Stride, person_speed: float | None, not
         if abs(climb) > LEVEL_M:
             notes.append(
                 f"Warning: the pelvis's height changes by {climb:+.2f} m in it, but the floor is level. For stairs, "
-                "give --task.activity."
+                "train with --task.activity."
             )
     if stride.mismatch > GOOD_MISMATCH:
         notes.append("Warning: its ends do not quite meet, so the difference is spread over the cycle.")

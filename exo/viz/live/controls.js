@@ -53,7 +53,7 @@ export class Controls {
    * Show the server's values in the form.
    *
    * @param state {strength, motors, speed, slope}, or null to hide the form. `strength` has each muscle group's share
-   *   of its healthy force. `motors` or `speed` is null if this walker has no such control.
+   *   of its healthy force. `motors`, `speed` or `slope` is null if this walker has no such control.
    */
   show(state) {
     const { form } = this;
@@ -64,7 +64,8 @@ export class Controls {
     form.querySelector("#switch").hidden = state.motors === null;
     form.elements.motors.checked = state.motors;
     form.querySelector("#speed").hidden = state.speed === null;
-    const values = { ...state.strength, speed: state.speed ?? 0, slope: state.slope };
+    form.querySelector("#slope").hidden = state.slope === null;
+    const values = { ...state.strength, speed: state.speed ?? 0, slope: state.slope ?? 0 };
     for (const [name, value] of Object.entries(values)) {
       const slider = form.elements[name];
       // A run may start with a value that is outside the slider's usual range.

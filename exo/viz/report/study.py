@@ -23,11 +23,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from exo.analysis.comparison import MATCHED_SPEED, NET, PER_METRE
+from exo.analysis.comparison import MATCHED_SPEED, NET, PER_LIFT, PER_METRE
 from exo.viz.cells import MISSING, Table
 from exo.viz.figures.panels import SEED_DOT, panels_with_shared_rows, round_ticks, styled
 from exo.viz.gait import Gait
-from exo.viz.labels import OUTCOMES, Metric, counted, pair_title
+from exo.viz.labels import OUTCOMES, WITH_ACTIVITIES, Metric, counted, pair_title
 from exo.viz.report.page import page_at
 from exo.viz.style import COLOURS, LABELS
 from exo.viz.terminal import align_columns
@@ -38,6 +38,7 @@ GAP = "gap"
 """The measure that is the result on unseen patients less the result on the patients of training."""
 METRICS = {
     NET: OUTCOMES[NET]._replace(name="Net energy"),
+    PER_LIFT: WITH_ACTIVITIES[PER_LIFT],
     "upright": Metric("Upright", "share of episodes", 2),
     "effort": OUTCOMES["effort"],
     "tracking_rmse_deg": OUTCOMES["tracking_rmse_deg"],

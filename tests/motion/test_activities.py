@@ -138,7 +138,6 @@ def test_a_level_walk_is_refused_as_another_activity(activity, message):
 def test_a_public_stair_descent_fits_going_down_and_not_going_up(shared_data):
     motion, notes = read_motion(shared_data / "vicon/vicon_nexus_Movement_trial.csv", Hints()), []
     [fitted] = recorded_reference(motion, BODY, task("stairs_down"), Hints(), notes).courses
-    print(notes)
     assert fitted.settings["cadence"] == approx(120 / 1.06, abs=4)
     with pytest.raises(ExoError, match="would change by"):
         recorded_reference(motion, BODY, task("stairs_up"), Hints(), [])

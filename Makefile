@@ -27,7 +27,7 @@ lint: $(VENV)/.all
 
 # Each step goes on from where it stopped. All start from the healthy walkers, and a verdict reads the scorecard and the noise.
 bundle: $(VENV)/.all
-	$(BUNDLE) benjasim benjasim_imitating
+	$(BUNDLE) benjasim benjasim_imitating benjasim_stairs_up benjasim_stairs_down benjasim_sit_to_stand
 	$(BUNDLE) benjasim_from_scratch benjasim_restarted benjasim_rigid
 	$(BIN)/python -m exo.replicate --seeds 3 --out runs/replication
 	cp runs/replication/scorecard.csv data/results/
@@ -40,6 +40,9 @@ bundle: $(VENV)/.all
 	$(BIN)/python -m tools.checks limps
 	$(BIN)/python -m exo.study baselines
 	$(BIN)/python -m tools.checks baselines
+	$(BIN)/python -m exo.study activities
+	$(BIN)/python -m exo.study least_strength
+	cp runs/studies/activities_checks.csv runs/studies/least_strength_checks.csv data/results/
 	$(BIN)/python -m exo.calibrate --out runs/calibration $(PEOPLE)
 	cp runs/calibration/calibration.csv data/results/
 	cp runs/bundle/crippled_knee/figures/device_torques.png docs/images/crippled_knee_torques.png

@@ -49,7 +49,7 @@ def test_the_noise_was_measured_on_this_body(body):
 def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
     stored = summary(name)
     noise = NOISE["everyday" if name.split("_with_")[0] in preset_files() else "former"]
-    if "patients" in stored or stored["settings"].get("like_myoleg"):
+    if "patients" in stored or "activity" in stored or stored["settings"].get("like_myoleg"):
         noise = None
     helped, words = verdict(stored, noise)
     assert stored["helped"] is helped and stored["verdict"].startswith(words)

@@ -15,7 +15,7 @@ from exo.setup.setup import Setup
 from exo.studies.keys import code_files, training_key
 
 MARKER = "studies.json"
-FORMAT = 6
+FORMAT = 7
 """The version of the folder. Any change to how a walker's key is made needs a new one."""
 
 

@@ -61,7 +61,10 @@ def test_the_former_body_is_the_everyday_one_that_was_released_and_stays_so_when
     assert [benjasim_body(kind).kind for kind in FOLDERS] == list(FOLDERS)
 
 
-@pytest.mark.parametrize("name", [*presets(), "patient:clinic:0", "patient:clinic:7", "patient:hard:3"])
+RELEASED = [name for name in presets() if name != "arthritic_knee"]
+
+
+@pytest.mark.parametrize("name", [*RELEASED, "patient:clinic:0", "patient:clinic:7", "patient:hard:3"])
 def test_a_stored_study_keeps_each_preset_as_it_was(name):
     assert fingerprint(as_it_was(name)) == THEN[name]
 

@@ -101,6 +101,7 @@ def test_a_run_at_a_chair_resumes_reports_and_takes_another_seat(tmp_path):
     assert run.conditions == ["healthy", "unassisted", "zero_torque", "assisted"]
     assert run.summary["verdict"].startswith("With no device this person")
     assert "rising from a seat of 45 cm" in run.paths.report.read_text("utf-8")
+    assert (run.paths.figures / "joint_loads.svg").is_file()
 
     edited = shutil.copytree(run.folder, tmp_path / "edited")
     config = edited / "config.toml"

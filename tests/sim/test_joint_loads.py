@@ -115,5 +115,4 @@ def test_a_twins_loads_are_those_of_opensims_joint_reaction_on_its_source(source
         theirs = reactions_in_opensim(shared_data / source, rows)
         for name, force in theirs.items():
             error = np.sqrt(np.mean((rows[f"contact_force.{name}"] - force) ** 2))
-            print(name, round(error / force.max(), 3), round(force.max()))
             assert len(force) > 60 and error < 0.05 * force.max(), name

@@ -13,7 +13,7 @@ def key(changes):
 
 def test_a_key_changes_only_with_the_folder_s_format():
     # A folder of this format holds its walkers under such keys. With other keys it would train them all again.
-    assert (FORMAT, key({})) == (6, "assisted-f9396cc90ce0")
+    assert (FORMAT, key({})) == (7, "assisted-7a5729f5adac")
 
 
 def test_a_precision_that_is_asked_for_counts():

@@ -63,6 +63,7 @@ def test_the_report_is_one_offline_file_with_the_verdict_before_any_figure(run, 
         "#",
     }
     names = {*LAYOUTS, "outcome", "saving_by_muscle", "saving_over_cycle", "reward", "reward_terms"}
+    names.remove("joint_loads")  # like an earlier version's, these recordings have none
     expected = {f"{name}.{kind}" for name in names for kind in ("png", "svg")} | {"filmstrip.png"}
     assert {path.name for path in (run.folder / "figures").iterdir()} == expected
     assert len(pictures(html)) == len(names) and "data:image/png" in html

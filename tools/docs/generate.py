@@ -6,13 +6,13 @@ A page marks a table's place with the line `<!-- generated: NAME -->` before it,
 import re
 from pathlib import Path
 
-from tools.docs import check_tables, clinic_tables, run_tables, study_tables
+from tools.docs import activity_tables, check_tables, clinic_tables, run_tables, study_tables
 
 ROOT = Path(__file__).parents[2]
 """The repository's folder."""
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 """The files that may hold generated tables."""
-TABLES = run_tables.TABLES | study_tables.TABLES | check_tables.TABLES | clinic_tables.TABLES
+TABLES = run_tables.TABLES | study_tables.TABLES | check_tables.TABLES | clinic_tables.TABLES | activity_tables.TABLES
 """The function that returns each table, by its name."""
 BLOCK = re.compile(r"<!-- generated: (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 """Matches a table with its two marks, and captures its name."""

@@ -22,6 +22,7 @@ PATIENTS = (
     "weak_ankle",
     "weak_abductors",
     "frail",
+    "arthritic_knee",
     "crippled_hip",
     "crippled_hip_with_belt",
     "hemiparesis",

@@ -1,4 +1,4 @@
-"""A folder of studies of formats 1 to 5, as this version reads it.
+"""A folder of studies of formats 1 to 6, as this version reads it.
 
 Such a folder names each walker by a key that was made in another way. A walker's own folder is a run, which holds all
 that decided it, so its key can be made again. Nothing is moved or deleted: the marker notes where each one lies.

@@ -139,6 +139,23 @@ def of_the_scorecard():
     yield page, rows("scorecard_checks").set_index("check").found["No walker falls"]
 
 
+def of_the_activities():
+    page, checks = "activities.md", rows("activities_checks").query("check == 'peak knee load' and part != 'walk'")
+    times = checks.value / ((checks.low + checks.high) / 2)
+    yield page, f"at {times.min():.1f} to {times.max():.1f} times the implants'"
+    yield "README.md", f"up to {times.max():.1f} times an implant's"
+    climb = summary("crippled_knee_stairs_up")
+    patterns, conditions = climb["activity"]["patterns"], climb["conditions"]
+    assert (patterns["unassisted"], patterns["assisted"]) == (["right_first"], ["alternating"])
+    assert conditions["unassisted"]["falls"] == 0
+    saving = -climb["comparison"]["assisted_vs_unassisted"]["net_energy_j_kg"]["percent"]
+    yield page, f"completes {32 - conditions['assisted']['falls']}, for {saving:.0f}% less net energy"
+    peaks = summary("arthritic_knee")["peaks"]
+    spared = 1 - peaks["unassisted"]["knee_medial_bw"]["left"] / peaks["healthy"]["knee_medial_bw"]["left"]
+    yield page, f"only {spared:.0%} less at the peak"
+    yield page, "from {:.1f} to {:.1f} body".format(*(peaks[c]["knee_bw"]["left"] for c in ("unassisted", "assisted")))
+
+
 def quotations():
     """The figures that the prose quotes, in its own words. If one changes, the sentence needs thinking over."""
     yield "README.md", f"meets {rows('calibration').met.sum()} of [{len(rows('calibration'))} checks"
@@ -156,6 +173,7 @@ def quotations():
     flip = summary("backflip_2")["conditions"]["healthy"]
     yield "motions.md", f"all {flip['episodes'] - flip['falls']} episodes, within {flip['tracking_rmse_deg']:.0f}°"
     yield from of_the_clinic()
+    yield from of_the_activities()
 
 
 def test_the_prose_quotes_the_results():

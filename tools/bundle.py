@@ -97,7 +97,8 @@ def evaluated(folder: Path, config: Config, simulator: str) -> Run:
     if Layout(folder).summary.is_file():
         return load_run(folder)
     shutil.rmtree(folder, ignore_errors=True)  # an evaluation cannot be resumed
-    trained = open_trained(None, config.model, {name: getattr(config, name) for name in EVALUATION_SETTINGS})
+    changes = {name: getattr(config, name) for name in EVALUATION_SETTINGS}
+    trained = open_trained(None, config.model, changes | {"task.activity": config.task.activity})
     if config.start:
         of_start = open_trained(config.start)
         trained = replace(trained, policies=of_start.policies, later_seeds=of_start.later_seeds)

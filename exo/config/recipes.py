@@ -83,7 +83,10 @@ def recipe_digest(config: Config) -> str:
     """Return a short hash of how whole settings train a walker: of their recipe's `KEYS`, but for `OF_THE_TASK`."""
     settings = flattened(config) | {"reward_weights": config.weights, "walker.gains": config.walker.gains_by_joint}
     settings["budget.condition"] = (config.samples or config.budget.condition) // config.ppo.update_samples
-    described = json.dumps({key: settings[key] for key in KEYS if key not in OF_THE_TASK}, sort_keys=True)
+    keys = [key for key in KEYS if key not in OF_THE_TASK]
+    if config.gait == "activity":  # each activity has a walker of its own
+        keys.append("task.activity")
+    described = json.dumps({key: settings[key] for key in keys}, sort_keys=True)
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 

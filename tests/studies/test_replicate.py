@@ -12,7 +12,7 @@ from pytest import approx
 
 from exo.analysis.comparison import NET, NET_BY_MODEL
 from exo.analysis.validity import energy_changes
-from exo.config import Config, ExoConfig
+from exo.config import Config, ExoConfig, TaskConfig
 from exo.config.recipes import recipe_digest
 from exo.errors import ExoError
 from exo.evaluation.run import evaluate_run
@@ -169,7 +169,11 @@ def test_the_published_scorecard_is_that_of_the_shipped_files_and_of_todays_body
     default = resolve(Config())
     assert set(card.body_hash) == {default.model.body.digest}
     practised = card.joints.notna() & (card.samples > 0)
-    assert (card.recipe_hash == recipe_digest(default.config)).tolist() == practised.tolist()
+    on_stairs = card.experiment == "park2025"
+    assert (card.recipe_hash == recipe_digest(default.config)).tolist() == (practised & ~on_stairs).tolist()
+    for activity in ("stairs_up", "stairs_down"):
+        of_activity = recipe_digest(resolve(Config(task=TaskConfig(activity=activity))).config)
+        assert (card.recipe_hash == of_activity).tolist() == (on_stairs & (activity == "stairs_up")).tolist()
     assert len(Design.of(experiments).cells) == len(experiments.cases)
 
 

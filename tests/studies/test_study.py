@@ -246,7 +246,7 @@ def test_the_shipped_studies_are_sound_and_fit_in_five_hours():
     studies = [study for study in map(load_study, shipped()) if study.compares_conditions]
     training = [study for study in studies if any(case.trains for case in study.cases)]
     walkers = {study.name: {job.key: job.plan.samples for job in Design.of(study).walkers} for study in training}
-    assert len(walkers) == 13
+    assert len(walkers) == 14
     assert sum({key: x for own in walkers.values() for key, x in own.items()}.values()) < 5 * 3600 * 20_000  # one core
 
 

@@ -166,7 +166,7 @@ def test_presets_that_have_changed_since_do_not_reach_it(tmp_path, monkeypatch):
     monkeypatch.setattr("exo.setup.models.preset_files", lambda: {"crippled_knee": tmp_path / "later.toml"})
     monkeypatch.setattr("exo.config.tables.device_presets", lambda: {"hip_knee": tmp_path / "knee.toml"})
     other_walker = Policies.load(bundle_path("stroke", "unassisted", "everyday"))
-    monkeypatch.setattr("exo.training.plan.bundled_walker", lambda kind, gait: other_walker)
+    monkeypatch.setattr("exo.training.plan.bundled_walker", lambda kind, gait, activity: other_walker)
     new = laid_out("--config run/config.toml --f0 soleus=0.5 --out new")
     assert (strength(new, "vaslat_l"), new.device) == (strength(first, "vaslat_l"), first.device)
     assert Policies.load(kept_start(Path("new"))).digest == Policies.load(kept_start(Path("run"))).digest

@@ -24,7 +24,7 @@ def activities() -> str:
 
 
 def least_strength() -> str:
-    """Return the table of the least strength at which each activity is completed, with every strength that was tried."""
+    """Return the table of the least strength at which each activity is completed, and of all that were tried."""
     checks = rows("least_strength_checks")
     checks = checks.join(checks.case.str.extract(r"(?P<strength>\d+)%, (?P<device>.*)").astype({"strength": int}))
     body = []

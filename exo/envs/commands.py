@@ -94,7 +94,7 @@ class MotionCommand:
     def speed(self) -> np.ndarray:
         """The mean forward speed that is wanted now, in m/s."""
         if self.reference.courses:
-            return self._patients.playback_rate * self._course_velocities[self._course, 0]
+            return self._course_velocities[self._course, 0]
         return self._patients.playback_rate * (self._eased_speed if self.reference.gaits else self.reference.speed)
 
     @property

@@ -241,6 +241,12 @@ class WalkingEnv:
         self.settle()
         return ticks * self.task.walker.timestep
 
+    def advance_walker(self) -> None:
+        """Run until it is next the walker's turn to act. The exo agent may act several times meanwhile."""
+        self.advance()
+        while self.tick % self.task.periods["walker"]:
+            self.advance()
+
     def ticks_left(self) -> int:
         """Return the number of ticks until it is next some agent's turn to act."""
         return min(period - int(self.tick) % period for period in self.task.periods.values())

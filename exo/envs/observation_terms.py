@@ -20,7 +20,7 @@ from exo.device.device import Device
 from exo.device.sensors import channels
 from exo.envs.findings import FINDINGS
 from exo.envs.reward_terms import balance_errors, energy, touching
-from exo.envs.state import State
+from exo.envs.state import State, ankle_errors
 from exo.envs.terms import ObservationTerm
 from exo.motion.ground import EDGE, TOP
 
@@ -220,8 +220,7 @@ def place_error(state: State) -> np.ndarray:
 
 def footing_error(state: State) -> np.ndarray:
     """Return how far each sensed ankle is ahead of where the course has it, and above, in m."""
-    sensed = state.sensed
-    return (sensed.ankles - sensed.target.feet + np.tile(sensed.position - sensed.target.position, 2))[:, [0, 2, 3, 5]]
+    return ankle_errors(state.sensed)[:, [0, 2, 3, 5]]
 
 
 def reference_ankles(state: State) -> np.ndarray:

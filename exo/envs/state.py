@@ -88,6 +88,11 @@ class Sensed(Kinematics):
     pace_error: np.ndarray
 
 
+def ankle_errors(moving: "State | Sensed") -> np.ndarray:
+    """Return each ankle's place in the world less the reference's, in m: (walker, 6)."""
+    return moving.ankles - moving.target.feet + np.tile(moving.position - moving.target.position, 2)
+
+
 @dataclass
 class Previous:
     """Some quantities as they were at the end of the walker's last step, for the terms that charge for a change."""
@@ -364,7 +369,7 @@ class State(Kinematics):
     @cached_property
     def ankle_errors(self) -> np.ndarray:
         """(walker, 6): each ankle's place in the world less the reference's, in m. It means most on a course."""
-        return read_only(self.ankles - self.target.feet + np.tile(self.position - self.target.position, 2))
+        return read_only(ankle_errors(self))
 
     @cached_property
     def course_ends_s(self) -> np.ndarray:

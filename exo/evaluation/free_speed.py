@@ -75,9 +75,7 @@ def _try_speeds(trained: Trained, condition: str, threads: int, speeds: Sequence
     for step in range(settling_steps + measured_steps):
         if step == settling_steps:
             start_m = physics.qpos[:, 0].copy()
-        env.advance()
-        while env.tick % env.task.periods["walker"]:  # the exo agent may act between the walker's steps
-            env.advance()
+        env.advance_walker()
         upright &= ~env.failed
         seconds_upright += period_s * upright
         if not upright.any():

@@ -45,9 +45,7 @@ def _try(trained: Trained, condition: str, threads: int) -> tuple[float, float]:
     steps = env.task.ticks(seconds) // env.task.periods["walker"]
     upright, steps_upright = np.ones(EPISODES, bool), 0
     for _ in range(steps):
-        env.advance()
-        while env.tick % env.task.periods["walker"]:  # the exo agent may act between the walker's steps
-            env.advance()
+        env.advance_walker()
         upright &= ~env.failed
         steps_upright += int(upright.sum())
         if not upright.any():

@@ -53,9 +53,7 @@ def mean_rewards(env: WalkingEnv, seconds: float, agent: str = "walker") -> np.n
     steps = max(1, env.task.ticks(seconds) // period)
     upright, total = np.ones(env.count, bool), np.zeros(env.count)
     for _ in range(steps):
-        env.advance()
-        while env.tick % period:  # the exo agent may act between the walker's steps
-            env.advance()
+        env.advance_walker()
         upright &= ~env.failed
         total += env.rewards[agent]["total"] * upright
     return total / steps

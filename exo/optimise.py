@@ -1,4 +1,4 @@
-"""The command `python -m exo.optimise`, which tunes a controller's parameters and a device's numbers."""
+"""The command `python -m exo.optimise`, which tunes a controller's parameters."""
 
 import shlex
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ NOT_SETTINGS = ("model", "out", "overwrite")
 
 @dataclass(frozen=True)
 class Arguments(TrainedArguments):
-    """Tune a controller or a device with CMA-ES, on a run's walker or a model's bundled one, which stays as it is.
+    """Tune a controller with CMA-ES, on a run's walker or a model's bundled one, which stays as it is.
 
     For example:
 
@@ -24,13 +24,10 @@ class Arguments(TrainedArguments):
         python -m exo.train --model crippled_knee --controller spline.toml
 
         python -m exo.optimise runs/mine --controller mine.py:KneeSpring --exo.reward metabolic --out knee_spring.toml
-
-        python -m exo.optimise runs/spring --vary spring.stiffness=0.5:6 --population 16 --episodes 16 --out tuned.toml
     """
 
     out: Path
-    """A new .toml file for the controller's parameters. A tuned device goes to NAME.device.toml beside it, or takes
-    its place if the controller has none."""
+    """A new .toml file for the controller's parameters."""
     search: Unprefixed[SearchConfig] = field(default_factory=SearchConfig)
     overwrite: bool = False
     """Replace --out if it exists."""
@@ -38,14 +35,13 @@ class Arguments(TrainedArguments):
 
 @command
 def main(argv: list[str]) -> None:
-    """Run the search, write what it found, and print the flags that use those files."""
+    """Run the search, write what it found, and print the flags that use that file."""
     arguments = parse(Arguments, "optimise", argv)
     changes = {name: value for name, value in given(argv, arguments).items() if name not in NOT_SETTINGS}
     out = arguments.out.expanduser()
     if out.suffix != ".toml":
         raise ExoError(f"out is {out}, but must be a .toml file.")
-    device_beside_out = out.with_suffix(".device.toml")
-    check_free([out, device_beside_out] if arguments.search.vary else [out], arguments.overwrite)
+    check_free([out], arguments.overwrite)
 
     # These are slow to import, so `--help` and a refusal come first.
     from exo.evaluation.trained import open_trained
@@ -56,21 +52,11 @@ def main(argv: list[str]) -> None:
     with replacing(out) as unfinished_out:
         unfinished_out.touch()  # a place that cannot be written is refused before the search
         optimum = optimise(trained, arguments.search, print)
-        remark = f"For {trained.setup.model.name}: {optimum}"
-        controller = optimum.parameters.controller
-        flags = []
-        if optimum.parameters.parameters:
-            optimum.parameters.save(unfinished_out, remark)
-            if is_code(controller):  # a user's code runs only if the command line names it
-                flags += ["--controller", controller, "--controller-parameters", str(out)]
-            else:
-                flags += ["--controller", str(out)]
-            if optimum.device_values:
-                optimum.device.save(device_beside_out, remark)
-                flags += ["--exo.device", str(device_beside_out)]
-        else:
-            optimum.device.save(unfinished_out, remark)
-            flags += ["--exo.device", str(out)]
+        optimum.parameters.save(unfinished_out, f"For {trained.setup.model.name}: {optimum}")
+    controller = optimum.parameters.controller
+    flags = ["--controller", str(out)]
+    if is_code(controller):  # a user's code runs only if the command line names it
+        flags = ["--controller", controller, "--controller-parameters", str(out)]
     print(f"{optimum}\nTrain or evaluate with: {shlex.join(flags)}")
 
 

@@ -145,7 +145,7 @@ def test_a_flag_that_cannot_be_parsed_is_named_with_status_2(capsys):
         (tune, "--ppo.hidden 64 --ppo.hidden 64", "settings.ppo.hidden", "64 64"),
         (evaluate, "--task.speed 0 1.4 --task.slope -4 --task.speed 0", "task.speed", "0.0 1.4 0.0"),
         (play, "--condition healthy --condition assisted", "play.condition", "healthy assisted"),
-        (optimise, "run --vary a=1:2 --out x.toml --vary b=3:4", "search.vary", "a=1:2 b=3:4"),
+        (optimise, "run --f0 a=1 --out x.toml --f0 b=0.5", "f0", "a=1 b=0.5"),
         (
             exam,
             "--model-changes load.foot=2 --model-changes load.torso=5 stroke",

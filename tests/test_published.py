@@ -48,7 +48,8 @@ def test_the_noise_was_measured_on_this_body(body):
 @pytest.mark.parametrize("name", [name for name in RUNS if "assisted" in summary(name)["conditions"]])
 def test_a_published_verdict_is_what_the_rule_and_the_noise_give(name):
     stored = summary(name)
-    noise = NOISE["everyday" if name.split("_with_")[0] in preset_files() else "former"]
+    is_everyday = name.split("_with_")[0] in preset_files() or "faults" in stored
+    noise = NOISE["everyday" if is_everyday else "former"]
     if "patients" in stored or "activity" in stored or stored["settings"].get("like_myoleg"):
         noise = None
     helped, words = verdict(stored, noise)
@@ -60,7 +61,7 @@ def test_a_device_that_cannot_help_did_not():
 
 
 def test_make_bundle_makes_every_table_and_picture():
-    tables = {re.sub(r"(_seed1)?_patients$|_signs$|_trials$", "", path.stem) for path in RESULTS.glob("*.csv")}
+    tables = {re.sub(r"(_seed1)?_patients$|_signs$|_trials$|_front$", "", path.stem) for path in RESULTS.glob("*.csv")}
     others = {f"{name}.csv" for name in tables - ENTRIES.keys() - {"baselines", "limps"}}
     pictures = {path.name for path in (generate.ROOT / "docs" / "images").iterdir()}
     assert [name for name in others | pictures if name not in MAKEFILE] == []

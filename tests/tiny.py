@@ -8,7 +8,6 @@ from exo.config.layers import layered
 from exo.config.recipes import load_recipe
 from exo.config.settings import changed
 from exo.config.tables import device_table
-from exo.device.device import Device
 from exo.device.shorthand import with_flags
 from exo.envs.env import WalkingEnv
 from exo.evaluation.trained import open_trained
@@ -59,7 +58,7 @@ def flags(changes=None):
 def worn(flags=None, **settings):
     """The device that these settings describe."""
     flags = flags or exo.ExoConfig(**settings)
-    return with_flags(Device.of(device_table(flags.device_name)), flags)
+    return with_flags(device_table(flags.device_name), flags)
 
 
 def world(changes=None, condition="healthy", count=4, **options):

@@ -16,7 +16,7 @@ import tyro
 from exo.agents import prefixed, under
 from exo.body.presets import CLINIC, HEALTHY, preset_files, presets
 from exo.cli import command, parse
-from exo.config import Config, MachineConfig, TuneConfig
+from exo.config import Config, DesignConfig, MachineConfig, TuneConfig
 from exo.config.settings import changed
 from exo.errors import ExoError, unknown
 from exo.evaluation.bundled import CHOOSE_THE_BUNDLE
@@ -29,6 +29,8 @@ from exo.recording.run import Run, load_run
 from exo.setup.policies import LIKE_MYOLEG, Policies, bundle_path, walker_path
 from exo.setup.setup import Setup
 from exo.studies.design import Design
+from exo.studies.designing.brief import Brief
+from exo.studies.designing.running import run_design
 from exo.studies.file import load_study
 from exo.studies.folder import StudyFolder
 from exo.studies.running import run_study
@@ -36,7 +38,7 @@ from exo.studies.tuning.running import run_search
 from exo.studies.tuning.search import Search
 from exo.studies.tuning.space import DEFAULT_SPACE
 from exo.training.progress_bar import ProgressBar
-from exo.training.run import resume_run, train_run
+from exo.training.run import finished_run
 from exo.viz.terminal import summary_table
 
 PUBLISHED = asset_folder("data") / "published.toml"
@@ -45,7 +47,7 @@ RESULTS = asset_folder("data") / "results"
 """The folder of the published results, from which the docs' tables are generated."""
 PUBLIC_FILES = "{data}"
 """In an entry's `model` or `reference`, what stands for the folder of `--data`."""
-NOT_SETTINGS = ("evaluate_on", "search", "publish", "study")
+NOT_SETTINGS = ("evaluate_on", "search", "publish", "study", "design")
 """The keys of a run's entry that say how it is made. The others are its settings."""
 EVALUATION_SETTINGS = ("like_myoleg", "threads", "evaluation", "controller", *CHOOSE_THE_BUNDLE)
 """The settings of an entry that still apply when it is only evaluated."""
@@ -67,16 +69,6 @@ class Arguments:
     """Evaluate a preset's bundled policies again, in place of training new ones."""
     data: str = ""
     """The folder of the public motions and models of docs/motions.md. Without it, what needs them is left out."""
-
-
-def finished(config: Config) -> Run:
-    """Return the finished run in `config.out`, after beginning or resuming it if need be."""
-    paths = Layout(Path(config.out))
-    if not paths.config.is_file():
-        return train_run(config, [ProgressBar()])
-    if not paths.report.is_file():
-        return resume_run(config.out, watchers=[ProgressBar()])
-    return load_run(config.out)
 
 
 def searched(config: Config, tune: TuneConfig) -> Run:
@@ -159,6 +151,17 @@ def publish_study(name: str, entry: Entry, arguments: Arguments) -> None:
             write_file(RESULTS / table.name, table.read_bytes())
 
 
+def publish_design(name: str, entry: Entry, arguments: Arguments) -> None:
+    """Finish the design of an entry's brief, and save its front, and its winner's summary with the prediction."""
+    brief = Brief.load(asset_folder("data") / entry["design"])
+    flags = {"out": str(Path(arguments.work) / name), "threads": arguments.threads}
+    designed = run_design(brief, flags, DesignConfig(), say=print, watchers=[ProgressBar()])
+    write_file(RESULTS / f"{name}_front.csv", (designed.folder / "front.csv").read_bytes())
+    of_design = {"predicted": designed.predicted, "confirmed": designed.confirmed}
+    write_json(RESULTS / f"{name}.json", designed.run.summary | {"settings": entry, "design": of_design})
+    print(f"{designed.in_words}\n")
+
+
 def publish_run(name: str, entry: Entry, arguments: Arguments) -> None:
     """Train, search or evaluate as an entry says, save its policies and its results, and print its summary."""
     config = _config_of(name, entry, arguments)
@@ -168,7 +171,10 @@ def publish_run(name: str, entry: Entry, arguments: Arguments) -> None:
     elif arguments.keep_policies and _preset_of(name) in presets():
         run = evaluated(evaluation_folder, replace(config, start=""), "twin")
     else:
-        run = searched(config, changed(TuneConfig(), entry["search"])) if entry.get("search") else finished(config)
+        if entry.get("search"):
+            run = searched(config, changed(TuneConfig(), entry["search"]))
+        else:
+            run = finished_run(config, [ProgressBar()])
         publish_policies(name, run)
     if entry.get("publish", True):
         publish_results(name, run, entry)
@@ -220,6 +226,8 @@ def main(argv: list[str]) -> None:
             continue
         if entries[name].get("study"):
             publish_study(name, entries[name], arguments)
+        elif entries[name].get("design"):
+            publish_design(name, entries[name], arguments)
         else:
             publish_run(name, entries[name], arguments)
 

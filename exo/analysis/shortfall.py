@@ -99,8 +99,8 @@ def _motor_quantities(rows: pd.DataFrame, name: str, motor: Mapping[str, Any]) -
     quantities["lacking_nm"] = np.abs(command - possible)
     drive = drive_of(motor)
     if drive:
-        current = drive.current(rows[f"motor_torque.{name}"].to_numpy(float), np.radians(speed_deg_s))
-        quantities["share_of_rated_heat"] = (current / drive.continuous_current) ** 2
+        torque = rows[f"motor_torque.{name}"].to_numpy(float)
+        quantities["share_of_rated_heat"] = drive.share_of_rated_heat(torque, np.radians(speed_deg_s))
     return quantities
 
 

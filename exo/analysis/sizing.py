@@ -13,10 +13,8 @@ from numpy.typing import ArrayLike
 
 from exo.analysis.arithmetic import rms
 from exo.analysis.steady import NothingToAnalyse, steady_mask
-from exo.config.drive import Drive
+from exo.config.drive import BATTERY_WH_KG, Drive
 
-BATTERY_WH_KG = 150.0
-"""The energy that a battery holds, in Wh per kg. It is a round figure for a lithium-ion pack with its case."""
 AT_LIMIT_SHARE = 0.99
 """A torque counts as being at a limit once it reaches this share of it."""
 

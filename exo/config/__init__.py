@@ -19,6 +19,6 @@ from exo.config.machine import MachineConfig
 from exo.config.motion import Hints
 from exo.config.ppo import PPOConfig
 from exo.config.run import Config, parse_pairs
-from exo.config.search import SearchConfig, TuneConfig
+from exo.config.search import DesignConfig, SearchConfig, TuneConfig
 from exo.config.task import TaskConfig
 from exo.config.walker import WalkerConfig

@@ -6,6 +6,7 @@ Torques, in Nm, and speeds, in rad/s, are at the gear's output.
 
 import math
 from dataclasses import MISSING, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,12 +21,54 @@ RATING_TOLERANCE = 1.3
 QUICKEST_ROTOR_S = 1.5e-4
 """The least mechanical time constant of a real motor, in s. That is inertia × resistance / torque constant², and the
 AK80-9's is 2 ms. Entering the torque constant of the gear's output divides it by about the gear ratio squared."""
+BATTERY_WH_KG = 150.0
+"""The energy that a battery holds, in Wh per kg. It is a round figure for a lithium-ion pack with its case."""
 MAX_REFLECTED_INERTIA = 2
 """The most inertia that a rotor may add to its joint through the gear, in kg m². More suggests a wrong unit."""
 
 
+class DriveEquations:
+    """What a drive draws and wastes at a torque and a speed. Its figures are numbers, or arrays for many drives."""
+
+    torque_constant: Any
+    resistance: Any
+    gear_ratio: Any
+    efficiency: Any
+    continuous_current: Any
+
+    def torque_at(self, current: Any) -> Any:
+        """Return the torque in Nm that a current in A gives, while the motor drives the joint rather than brakes it."""
+        return current * self.torque_constant * self.gear_ratio * self.efficiency
+
+    def current(self, torque: ArrayLike, speed: ArrayLike) -> np.ndarray:
+        """Return the current in A that gives a torque in Nm at a speed in rad/s.
+
+        The gear's friction hinders the motor when it drives the joint, and helps it when it brakes.
+        """
+        is_driving = np.multiply(torque, speed) >= 0
+        friction_factor = np.where(is_driving, 1 / self.efficiency, self.efficiency)
+        return friction_factor * torque / (self.torque_constant * self.gear_ratio)
+
+    def heat(self, torque: ArrayLike, speed: ArrayLike) -> np.ndarray:
+        """Return the watts that heat the winding, for a torque in Nm at a speed in rad/s."""
+        return self.current(torque, speed) ** 2 * self.resistance
+
+    def share_of_rated_heat(self, torque: ArrayLike, speed: ArrayLike) -> np.ndarray:
+        """Return the winding's heat over that of its continuous current, for a torque in Nm at a speed in rad/s."""
+        return (self.current(torque, speed) / self.continuous_current) ** 2
+
+    def electrical_power(self, torque: ArrayLike, speed: ArrayLike) -> np.ndarray:
+        """Return the watts drawn from the supply, for a torque in Nm at a speed in rad/s.
+
+        The power is negative where the motor could charge the supply.
+        """
+        current = self.current(torque, speed)
+        back_emf = self.torque_constant * self.gear_ratio * np.asarray(speed)
+        return current * (current * self.resistance + back_emf)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Drive(Settings):
+class Drive(Settings, DriveEquations):
     """A motor and its gear. The fields are the keys of `[motor.drive]` in a device's file."""
 
     torque_constant: float = number(MISSING, 0.001, 3, unit="Nm/A")
@@ -133,29 +176,3 @@ class Drive(Settings):
     def peak_torque(self) -> float:
         """Return the greatest torque that both the peak current and the supply allow, in Nm."""
         return min(self.torque_at(self.peak_current), self.stall_torque)
-
-    def torque_at(self, current: float) -> float:
-        """Return the torque in Nm that a current in A gives, while the motor drives the joint rather than brakes it."""
-        return current * self.torque_constant * self.gear_ratio * self.efficiency
-
-    def current(self, torque: ArrayLike, speed: ArrayLike) -> np.ndarray:
-        """Return the current in A that gives a torque in Nm at a speed in rad/s.
-
-        The gear's friction hinders the motor when it drives the joint, and helps it when it brakes.
-        """
-        is_driving = np.multiply(torque, speed) >= 0
-        friction_factor = np.where(is_driving, 1 / self.efficiency, self.efficiency)
-        return friction_factor * torque / (self.torque_constant * self.gear_ratio)
-
-    def heat(self, torque: ArrayLike, speed: ArrayLike) -> np.ndarray:
-        """Return the watts that heat the winding, for a torque in Nm at a speed in rad/s."""
-        return self.current(torque, speed) ** 2 * self.resistance
-
-    def electrical_power(self, torque: ArrayLike, speed: ArrayLike) -> np.ndarray:
-        """Return the watts drawn from the supply, for a torque in Nm at a speed in rad/s.
-
-        The power is negative where the motor could charge the supply.
-        """
-        current = self.current(torque, speed)
-        back_emf = self.torque_constant * self.gear_ratio * np.asarray(speed)
-        return current * (current * self.resistance + back_emf)

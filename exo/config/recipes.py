@@ -32,6 +32,8 @@ KEYS = (*recipe_keys(Config()), *LISTS)
 """The dotted name of every setting that a recipe holds."""
 OF_THE_TASK = ("task.variety", "walker.episode_seconds")
 """Those that say which episodes are practised, and that a treadmill experiment therefore sets for itself."""
+DRIVE_TERMS = ("device_heat", "device_battery", "device_energy")
+"""The terms of a reward that charge the exo agent for a real drive. They mean nothing to any other device."""
 RECIPES_OF_REWARDS = {
     "natural": "walk",
     "default": "imitate",
@@ -81,7 +83,8 @@ class Recipe:
 
 def recipe_digest(config: Config) -> str:
     """Return a short hash of how whole settings train a walker: of their recipe's `KEYS`, but for `OF_THE_TASK`."""
-    settings = flattened(config) | {"reward_weights": config.weights, "walker.gains": config.walker.gains_by_joint}
+    weights = {name: weight for name, weight in config.weights.items() if name not in DRIVE_TERMS}
+    settings = flattened(config) | {"reward_weights": weights, "walker.gains": config.walker.gains_by_joint}
     settings["budget.condition"] = (config.samples or config.budget.condition) // config.ppo.update_samples
     keys = [key for key in KEYS if key not in OF_THE_TASK]
     if config.gait == "activity":  # each activity has a walker of its own

@@ -1,6 +1,6 @@
-"""The settings of `exo.optimise` and `exo.tune`."""
+"""The settings of `exo.optimise`, `exo.design` and `exo.tune`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from exo.config.settings import Settings, number
@@ -9,7 +9,7 @@ from exo.errors import ExoError
 
 @dataclass(frozen=True)
 class SearchConfig(Settings):
-    """CMA-ES over a controller's parameters and a device's numbers."""
+    """CMA-ES over a controller's parameters."""
 
     samples: int = number(500_000, 1, 10**11)
     """The budget, in control steps of one body."""
@@ -21,26 +21,18 @@ class SearchConfig(Settings):
     """The length of an episode."""
     seed: int = number(0, 0, 2**31)
     """No value gives an episode that an evaluation sees."""
-    vary: tuple[str, ...] = field(default=(), kw_only=True)
-    """KEY=LOW:HIGH for each number of the device's file to search too, such as spring.stiffness=0.5:6."""
 
-    @property
-    def ranges(self) -> dict[str, tuple[float, float]]:
-        """The lowest and the highest value of each key in `vary`."""
-        ranges = {}
-        for entry in self.vary:
-            key, _, ends = entry.partition("=")
-            try:
-                low, high = map(float, ends.split(":"))
-            except ValueError:
-                low = high = 0.0
-            if not low < high:
-                raise ExoError(f"vary has {entry!r}, but each must be KEY=LOW:HIGH, such as spring.stiffness=0.5:6.")
-            ranges[key.strip()] = low, high
-        return ranges
 
-    def check(self) -> None:
-        _ = self.ranges  # reading them checks them
+@dataclass(frozen=True)
+class DesignConfig(Settings):
+    """The size of the search for a device's design."""
+
+    population: int = number(32, 2, 1024)
+    """Designs in a generation."""
+    generations: int = number(8, 1, 1000)
+    """How many generations are walked."""
+    episodes: int = number(12, 1, 256)
+    """Episodes that each design walks in the search. Those on the front then walk four times as many fresh ones."""
 
 
 @dataclass(frozen=True)

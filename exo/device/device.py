@@ -3,6 +3,7 @@
 A part names a joint, and is fitted at that joint's coordinate, such as `knee_angle_l`, on each leg that wears it.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,16 +11,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from exo.body.body import sideless
 from exo.body.load import LIMBS, TRUNK, by_segment
+from exo.config.drive import BATTERY_WH_KG
 from exo.config.settings import Settings, as_table, built
 from exo.config.sides import Side, side_named, split_side, with_short_side
 from exo.config.tables import DEVICE_FORMAT
+from exo.device.actuators import with_actuators
 from exo.device.parts import (
     COORDINATES,
     LEGS,
     STIFFEST,
     UNLOCKED,
+    Battery,
     Control,
     Damper,
     Lock,
@@ -43,6 +50,12 @@ MOTOR_PLACES = {
 Kind = TypeVar("Kind", bound=Part)
 
 
+def on_each_body(of_each_device: ArrayLike, count: int) -> np.ndarray:
+    """Return a row for each of `count` bodies that wear some devices in turn, given a row for each device."""
+    rows = np.array(of_each_device, float)
+    return rows[np.arange(count) % len(rows)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Device(Settings):
     """A device or an orthosis. Its fields are its file's keys."""
@@ -51,7 +64,7 @@ class Device(Settings):
     side: Side = "both"
     """The legs that wear it. A flag that names one leg leaves off whatever it has on the other."""
     mass: dict = field(default_factory=dict)
-    """The kilograms on each segment, beside those of the motors."""
+    """The kilograms on each segment, beside those of the motors and the battery."""
     place: dict = field(default_factory=dict)
     """Where a segment's mass sits, from 0 to 1 along it. Unset, it is spread as the segment's own is."""
     motor: tuple[Motor, ...] = ()
@@ -59,6 +72,7 @@ class Device(Settings):
     damper: tuple[Damper, ...] = ()
     lock: tuple[Lock, ...] = ()
     strap: tuple[Strap, ...] = ()
+    battery: Battery | None = None
     sensors: Sensors = field(default_factory=Sensors)
     control: Control = field(default_factory=Control)
 
@@ -76,7 +90,7 @@ class Device(Settings):
     @classmethod
     def of(cls, table: Mapping[str, Any]) -> "Device":
         """Return the device that a file's tables describe."""
-        return built(cls, table)
+        return built(cls, with_actuators(table))
 
     def save(self, path: Path, remark: str) -> None:
         """Write the device as a file, with a remark at its top."""
@@ -101,6 +115,8 @@ class Device(Settings):
                 raise ExoError(f"Its springs at {name} make {total:g} Nm a degree, and the most is {STIFFEST}.")
         if self.control.power:
             self._check_power()
+        if self.battery and self.battery.hours and not all(motor.drive for motor in self.motor):
+            raise ExoError("battery.hours needs an actuator or a drive at every motor: an ideal one draws no power.")
         laden = set(map(sideless, self.masses))
         if empty := [name for name in map(sideless, self.places) if name not in laden]:
             raise ExoError(f"It has place.{empty[0]}, but no mass there.")
@@ -167,14 +183,34 @@ class Device(Settings):
         """The time constant of the slowest motor's torque, in seconds."""
         return max((motor.lag for motor in self.motors.values()), default=0.0)
 
+    @property
+    def has_drive(self) -> bool:
+        """Whether any of its motors is a real one, which heats and draws power."""
+        return any(motor.drive for motor in self.motors.values())
+
+    @property
+    def allowed_power_w(self) -> float:
+        """The mean power that its battery can give for as long as it must last, or infinity if it need not."""
+        if not (self.battery and self.battery.hours):
+            return math.inf
+        return self.battery.mass * BATTERY_WH_KG / self.battery.hours
+
+    @property
+    def mass_kg(self) -> float:
+        """Its whole mass."""
+        return sum(self.masses.values())
+
     @cached_property
     def masses(self) -> dict[str, float]:
-        """Kilograms on each segment, with the motors'."""
+        """Kilograms on each segment, with those of its parts and its battery."""
         masses = Counter(self._worn(by_segment(self.mass, "mass", HEAVIEST_KG, "kg")))
-        for name, motor in self.motors.items():
-            for segment, share in MOTOR_PLACES[motor.joint].items():
+        if self.battery:
+            masses["pelvis"] += self.battery.mass  # type: ignore[assignment]
+        parts: list[Motor | Spring] = [*self.motor, *self.spring]
+        for name, part in self.fitted(parts):
+            for segment, share in MOTOR_PLACES[part.joint].items():
                 sided = segment + name[-2:] if segment in LIMBS else segment
-                masses[sided] += share * motor.mass  # type: ignore[assignment]
+                masses[sided] += share * (part.mass or 0)  # type: ignore[assignment]
         return {segment: kilograms for segment, kilograms in masses.items() if kilograms}
 
     @cached_property

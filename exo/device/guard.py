@@ -10,7 +10,7 @@ Every controller's torque fades to 0 while its wearer is still. A learned agent 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -95,6 +95,11 @@ class Guard:
             stillness=Stillness.of(device, spec),
         )
 
+    def for_a_written_controller(self) -> "Guard":
+        """Return the guard without the bounds that only a learned agent has, on its rate and near a joint's ends."""
+        no_ends = np.full_like(self.joint_ranges, UNBOUNDED) * [[-1], [1]]
+        return replace(self, joint_ranges=no_ends, max_step=UNBOUNDED)
+
     def readings(self, observation: np.ndarray, last_command: np.ndarray) -> np.ndarray:
         """Return the readings that an observation holds, in their own units.
 
@@ -106,11 +111,14 @@ class Guard:
         readings[:, self.last_commands] = last_command
         return readings
 
+    def trusts(self, readings: np.ndarray) -> np.ndarray:
+        """Return whether all of each body's readings are within their trusted ranges, of shape (body, 1)."""
+        least_trusted, greatest_trusted = self.trusted
+        return ((readings >= least_trusted) & (readings <= greatest_trusted)).all(1, keepdims=True)
+
     def __call__(self, readings: np.ndarray, torques: np.ndarray) -> np.ndarray:
         """Return a learned agent's torques within its bounds: the rate, the joints' ranges and the trusted readings."""
-        least_trusted, greatest_trusted = self.trusted
-        is_trusted = ((readings >= least_trusted) & (readings <= greatest_trusted)).all(1, keepdims=True)
-
+        is_trusted = self.trusts(readings)
         angles = readings[:, self.encoders]
         low = self.limits[0] * ((angles - self.joint_ranges[0]) / self.margin).clip(0, 1)
         high = self.limits[1] * ((self.joint_ranges[1] - angles) / self.margin).clip(0, 1)

@@ -36,6 +36,8 @@ class Hardware:
     """The reflected inertia at each coordinate, in kg m². A motor behind a strap moves on its own, and is left out."""
     points: tuple[tuple[str, float, float], ...] = ()
     """The part of `masses` that is point masses: the segment, the kilograms, and the place from 0 to 1 along it."""
+    variants: tuple["Hardware", ...] = ()
+    """Those whose masses and inertia the bodies of a batch have in turn, if they differ. All have this one's shape."""
 
     def reshape(self, model: mujoco.MjModel) -> None:
         """Move the centre of mass and the radii of gyration of each segment that has point masses, in place.

@@ -81,7 +81,7 @@ class MotorArrays(Struct):
     """The constants and the state of a device's motors. A motor has the same index as its frame."""
 
     table: np.ndarray
-    """The constants of each motor, of shape (motor, MOTOR_COLUMNS)."""
+    """The constants of each motor, of shape (body, motor, MOTOR_COLUMNS)."""
     command: np.ndarray
     """The commanded torque, of shape (body, motor)."""
     lagged: np.ndarray
@@ -97,7 +97,7 @@ class SpringArrays(Struct):
     frames: np.ndarray
     """The index of the frame that each spring is on, of shape (spring,)."""
     table: np.ndarray
-    """The constants of each spring, of shape (spring, SPRING_COLUMNS)."""
+    """The constants of each spring, of shape (body, spring, SPRING_COLUMNS)."""
     anchor: np.ndarray
     """The angle at which a clutched spring is slack, or infinity while its clutch is open, of shape (body, spring)."""
 
@@ -121,7 +121,7 @@ class FrameArrays(Struct):
     legs: np.ndarray
     """Each frame's leg, 0 for the right and 1 for the left, of shape (frame,)."""
     straps: np.ndarray
-    """The constants of each frame's strap, of shape (frame, STRAP_COLUMNS)."""
+    """The constants of each frame's strap, of shape (body, frame, STRAP_COLUMNS)."""
     fitted: np.ndarray
     """1 where a body has the frame, and 0 where it is left out, of shape (body, frame)."""
     state: np.ndarray
@@ -176,17 +176,17 @@ def drive(frames: FrameArrays, qpos: np.ndarray, qvel: np.ndarray, feet: np.ndar
         state[body, frame, SPRING_TORQUE] = torque - damping * speed
         state[body, frame, SPEED] = speed
 
-        if frame < len(frames.motors.table):
+        if frame < frames.motors.table.shape[1]:
             state[body, frame, MOTOR_TORQUE] = _step_motor(frames.motors, body, frame, speed)
             torque += frames.motors.torque[body, frame]
         torque -= damping * joint_speed
 
-        strap_stiffness = frames.straps[frame, STRAP_STIFFNESS]
+        strap_stiffness = frames.straps[body, frame, STRAP_STIFFNESS]
         if strap_stiffness:
             # Backward Euler finds the rate of stretch, so that any strap is stable. Over one step, the rotor's
             # inertia and each stiffness resist that rate as a damper would.
-            rotor_damping = frames.straps[frame, STRAP_INERTIA] / step
-            strap_damping = strap_stiffness * step + frames.straps[frame, STRAP_DAMPING]
+            rotor_damping = frames.straps[body, frame, STRAP_INERTIA] / step
+            strap_damping = strap_stiffness * step + frames.straps[body, frame, STRAP_DAMPING]
             total_damping = rotor_damping + damping + stiffness * step + strap_damping
             elastic_torque = strap_stiffness * state[body, frame, STRETCH]
             stretch_rate = (torque + rotor_damping * state[body, frame, STRETCH_RATE] - elastic_torque) / total_damping
@@ -238,18 +238,19 @@ def _step_motor(motors: MotorArrays, body: int, motor: int, speed: float) -> flo
     """Move a motor's torque one step towards its command, and return that torque before friction."""
     table = motors.table
     gap = motors.command[body, motor] - motors.lagged[body, motor]
-    motors.lagged[body, motor] += gap * table[motor, MOTOR_RESPONSE]
+    motors.lagged[body, motor] += gap * table[body, motor, MOTOR_RESPONSE]
     torque = motors.lagged[body, motor]
 
-    no_load_speed = table[motor, MOTOR_NO_LOAD_SPEED]
+    no_load_speed = table[body, motor, MOTOR_NO_LOAD_SPEED]
     if no_load_speed:
         speed_share = min(max(np.sign(torque) * speed / no_load_speed, 0.0), 1.0)  # 0 while it brakes
-        limit = table[motor, MOTOR_STALL_TORQUE] * (1 - speed_share) / (1 + table[motor, MOTOR_DROOP] * speed_share)
+        sag = 1 + table[body, motor, MOTOR_DROOP] * speed_share
+        limit = table[body, motor, MOTOR_STALL_TORQUE] * (1 - speed_share) / sag
         torque = min(max(torque, -limit), limit)
 
-    friction = table[motor, MOTOR_FRICTION]
+    friction = table[body, motor, MOTOR_FRICTION]
     if friction:
-        motors.torque[body, motor] = torque - friction * np.tanh(speed / table[motor, MOTOR_FRICTION_SPEED])
+        motors.torque[body, motor] = torque - friction * np.tanh(speed / table[body, motor, MOTOR_FRICTION_SPEED])
     else:
         motors.torque[body, motor] = torque
     return torque
@@ -264,19 +265,19 @@ def _sum_springs(springs: SpringArrays, body: int, frame: int, angle: float, spe
     for spring in range(len(springs.frames)):
         if springs.frames[spring] != frame:
             continue
-        rest = springs.table[spring, SPRING_REST]
-        direction = springs.table[spring, SPRING_DIRECTION]
-        if springs.table[spring, SPRING_CLUTCHED]:
+        rest = springs.table[body, spring, SPRING_REST]
+        direction = springs.table[body, spring, SPRING_DIRECTION]
+        if springs.table[body, spring, SPRING_CLUTCHED]:
             if not in_stance:
                 springs.anchor[body, spring] = np.inf
                 continue
             rest = _clutched_rest(springs.anchor[body, spring], angle, rest, direction)
             springs.anchor[body, spring] = rest
         if direction * (angle - rest) >= 0:
-            torque -= springs.table[spring, SPRING_STIFFNESS] * (angle - rest)
-            stiffness += springs.table[spring, SPRING_STIFFNESS]
+            torque -= springs.table[body, spring, SPRING_STIFFNESS] * (angle - rest)
+            stiffness += springs.table[body, spring, SPRING_STIFFNESS]
         if direction * speed >= 0:
-            damping += springs.table[spring, SPRING_DAMPING]
+            damping += springs.table[body, spring, SPRING_DAMPING]
     return torque, stiffness, damping
 
 

@@ -3,6 +3,9 @@
 A *frame* is all that one device has at one joint: a motor, springs, dampers and a lock, and perhaps a strap to the
 limb. This file converts those parts from a device file's degrees to radians, and owns their state. The
 arithmetic is in `exo.device.kernels`.
+
+The bodies of a batch may wear *variants* of the device in turn. A variant has the device's springs and dampers with
+figures of its own, and some or all of its motors. A motor that it lacks gives nothing, and has no friction or inertia.
 """
 
 import math
@@ -13,7 +16,7 @@ import numpy as np
 from exo.agents import Arrays
 from exo.body.body import SIDES, Body
 from exo.device import kernels
-from exo.device.device import Device
+from exo.device.device import Device, on_each_body
 from exo.device.parts import Damper, Motor, Spring, Strap
 
 FRICTION_SPEED = 0.3
@@ -32,30 +35,37 @@ class Motors:
         coordinates: The name of the coordinate that each motor drives, such as `knee_angle_l`.
         joints: The index of each of those among the body's coordinates.
         lag: The time constant of the slowest motor, in s.
-        low: Each motor's least torque, in Nm.
-        high: Each motor's greatest torque, in Nm.
-        request: What the controller asked for, in Nm, of shape (body, motor).
+        low: Each motor's least torque, in Nm, of shape (body, motor).
+        high: Each motor's greatest torque.
+        request: What the controller asked for.
         command: The request, clipped to the motor's limits.
         torque: What the motor gives, after its lag, its limit at speed and its friction.
         packed: The motors as the compiled code takes them. It shares these arrays.
     """
 
-    def __init__(self, body: Body, count: int, device: Device | None, timestep: float) -> None:
+    def __init__(
+        self, body: Body, count: int, device: Device | None, variants: Sequence[Device], timestep: float
+    ) -> None:
         """Make the motors of `count` bodies, for a physics step of `timestep` s. With no device, there are none."""
         motors = device.motors if device else {}
-        straps = dict(device.fitted(device.strap)) if device else {}
         self.coordinates = list(motors)
         self.joints = np.array([body.coordinate_names.index(name) for name in motors], int)
         self.lag = device.lag if device else 0.0
-        self.low, self.high = np.array([motor.limits for motor in motors.values()]).reshape(-1, 2).T
-
         shape = (count, len(motors))
+        self.low, self.high = np.zeros((2, *shape))
+        table = np.zeros((*shape, kernels.MOTOR_COLUMNS))
+        for index, variant in enumerate(variants):
+            wearers = slice(index, None, len(variants))
+            straps = dict(variant.fitted(variant.strap))
+            for name, motor in variant.motors.items():
+                column = self.coordinates.index(name)
+                self.low[wearers, column], self.high[wearers, column] = motor.limits
+                table[wearers, column] = _motor_row(motor, straps.get(name), timestep)
+
         self.request = np.zeros(shape)
         self.command = np.zeros(shape)
         self.torque = np.zeros(shape)
         self._lagged = np.zeros(shape)
-        rows = [_motor_row(motor, straps.get(name), timestep) for name, motor in motors.items()]
-        table = np.array(rows, float).reshape(-1, kernels.MOTOR_COLUMNS)
         self.packed = kernels.MotorArrays(table, self.command, self._lagged, self.torque)
 
     def arrays(self) -> Arrays:
@@ -73,7 +83,9 @@ class Mechanism:
         packed: The frames as the compiled code takes them. It shares these arrays.
     """
 
-    def __init__(self, body: Body, count: int, worn: Sequence[Device | None], timestep: float) -> None:
+    def __init__(
+        self, body: Body, count: int, worn: Sequence[Device | None], timestep: float, variants: Sequence[Device] = ()
+    ) -> None:
         """Lay out the frames, at rest and with every clutch open.
 
         Args:
@@ -81,42 +93,42 @@ class Mechanism:
             count: The number of bodies in the batch.
             worn: The device and then any orthosis, with None for one that is not worn. Only the first has motors.
             timestep: The length of a physics step, in s.
+            variants: What the bodies wear in turn in place of the device, if they do not all wear it.
         """
-        self.motors = Motors(body, count, worn[0], timestep)
+        device, orthosis = worn
+        variants = variants or ([device] if device else [])
+        self.motors = Motors(body, count, device, variants, timestep)
         self.coordinates: list[str] = []
-        strap_rows = []
         stops = []
-        spring_rows = []
         spring_frames = []
-        for device in filter(None, worn):
-            first_frame = len(self.coordinates)
-            self.coordinates += device.coordinates
-            straps = dict(device.fitted(device.strap))
-            locks = dict(device.fitted(device.lock))
-            for name in device.coordinates:
-                stops.append(locks[name].angle if name in locks else (-np.inf, np.inf))
-                strap_rows.append(_strap_row(straps.get(name), device.motors.get(name)))
-            passive_parts: list[Spring | Damper] = [*device.spring, *device.damper]
-            for name, part in device.fitted(passive_parts):
-                spring_rows.append(_spring_row(part))
-                spring_frames.append(first_frame + device.coordinates.index(name))
+        straps = [np.zeros((count, 0, kernels.STRAP_COLUMNS))]
+        springs = [np.zeros((count, 0, kernels.SPRING_COLUMNS))]
+        for frames_of, versions in ((device, variants), (orthosis, [orthosis] if orthosis else [])):
+            if not frames_of:
+                continue
+            names, locks = frames_of.coordinates, dict(frames_of.fitted(frames_of.lock))
+            stops += [locks[name].angle if name in locks else (-np.inf, np.inf) for name in names]
+            spring_frames += [len(self.coordinates) + names.index(name) for name, _ in _springs_of(frames_of)]
+            self.coordinates += names
+            straps.append(on_each_body([_strap_rows(version, names) for version in versions], count))
+            springs.append(on_each_body([_spring_rows(version) for version in versions], count))
 
         frame_count = len(self.coordinates)
         self.state = np.zeros((count, frame_count, kernels.FRAME_FIELDS))
-        self._anchor = np.full((count, len(spring_rows)), np.inf)
+        self._anchor = np.full((count, len(spring_frames)), np.inf)
         joints = np.array([body.coordinate_names.index(name) for name in self.coordinates], int)
         self._stops = np.radians(stops).reshape(-1, 2)
         self._joint_ranges = body.coordinate_ranges[:, joints].T
         self.packed = kernels.FrameArrays(
             joints=joints,
             legs=np.array([SIDES.index(name[-1]) for name in self.coordinates], int),
-            straps=np.array(strap_rows, float).reshape(-1, kernels.STRAP_COLUMNS),
+            straps=np.concatenate(straps, 1),
             fitted=np.ones((count, frame_count)),
             state=self.state,
             motors=self.motors.packed,
             springs=kernels.SpringArrays(
                 frames=np.array(spring_frames, int),
-                table=np.array(spring_rows, float).reshape(-1, kernels.SPRING_COLUMNS),
+                table=np.concatenate(springs, 1),
                 anchor=self._anchor,
             ),
             locks=kernels.LockArrays(stops=self._stops.copy(), torque=np.zeros((count, frame_count))),
@@ -134,15 +146,15 @@ class Mechanism:
             array[ids] = 0
         self._anchor[ids] = np.inf
 
-    def eased(self, angles: np.ndarray, most_nm: float) -> np.ndarray:
-        """Return angles (body, coordinate) within the locks, at which no unclutched spring gives over so much."""
+    def eased(self, ids: np.ndarray, angles: np.ndarray, most_nm: float) -> np.ndarray:
+        """Return these bodies' angles within the locks, and where no unclutched spring gives over so much."""
         angles, springs = angles.copy(), self.packed.springs
-        for joint, row in zip(self.packed.joints[springs.frames], springs.table, strict=True):
-            if row[kernels.SPRING_STIFFNESS] and not row[kernels.SPRING_CLUTCHED]:
-                stretch = angles[:, joint] - row[kernels.SPRING_REST]
+        for joint, row in zip(self.packed.joints[springs.frames], springs.table[ids].transpose(1, 2, 0), strict=True):
+            stretch = angles[:, joint] - row[kernels.SPRING_REST]
+            with np.errstate(divide="ignore"):  # a damper, or a slack spring, can stretch without end
                 most_stretch = most_nm / row[kernels.SPRING_STIFFNESS]
-                is_resisted = stretch * row[kernels.SPRING_DIRECTION] >= 0
-                angles[:, joint] -= is_resisted * (stretch - stretch.clip(-most_stretch, most_stretch))
+            is_resisted = (stretch * row[kernels.SPRING_DIRECTION] >= 0) & (row[kernels.SPRING_CLUTCHED] == 0)
+            angles[:, joint] -= is_resisted * (stretch - stretch.clip(-most_stretch, most_stretch))
         for joint, (low, high) in zip(self.packed.joints, self.packed.locks.stops, strict=True):
             angles[:, joint] = angles[:, joint].clip(low, high)
         return angles
@@ -182,26 +194,34 @@ def _friction_speed(motor: Motor, strap: Strap | None, timestep: float) -> float
     return max(FRICTION_SPEED, motor.friction * timestep / (limb_inertia + motor.reflected_inertia))
 
 
-def _strap_row(strap: Strap | None, motor: Motor | None) -> np.ndarray:
-    """Return a frame's row of `FrameArrays.straps`, which is all 0 if it has no strap."""
-    row = np.zeros(kernels.STRAP_COLUMNS)
-    if strap:
+def _strap_rows(device: Device, coordinates: Sequence[str]) -> np.ndarray:
+    """Return one body's part of `FrameArrays.straps` at these coordinates. A frame with no strap has a row of 0."""
+    rows = np.zeros((len(coordinates), kernels.STRAP_COLUMNS))
+    for name, strap in device.fitted(device.strap):
+        row = rows[coordinates.index(name)]
         row[kernels.STRAP_STIFFNESS] = strap.stiffness * DEGREES_PER_RADIAN
         row[kernels.STRAP_DAMPING] = strap.damping * DEGREES_PER_RADIAN
-        if motor:
-            row[kernels.STRAP_INERTIA] = motor.reflected_inertia
-    return row
+        if name in device.motors:
+            row[kernels.STRAP_INERTIA] = device.motors[name].reflected_inertia
+    return rows
 
 
-def _spring_row(part: Spring | Damper) -> np.ndarray:
-    """Return a spring's or a damper's row of `SpringArrays.table`."""
-    row = np.zeros(kernels.SPRING_COLUMNS)
-    if isinstance(part, Spring):
-        row[kernels.SPRING_STIFFNESS] = part.stiffness * DEGREES_PER_RADIAN
-        row[kernels.SPRING_REST] = part.rest / DEGREES_PER_RADIAN
-    else:
-        row[kernels.SPRING_DAMPING] = part.damping * DEGREES_PER_RADIAN
-    row[kernels.SPRING_DIRECTION] = DIRECTIONS[part.resists]
-    if part.engaged == "stance":
-        row[kernels.SPRING_CLUTCHED] = 1
-    return row
+def _springs_of(device: Device) -> list[tuple[str, Spring | Damper]]:
+    """Return a device's springs and dampers with their coordinates, in the order of `SpringArrays`."""
+    parts: list[Spring | Damper] = [*device.spring, *device.damper]
+    return device.fitted(parts)
+
+
+def _spring_rows(device: Device) -> np.ndarray:
+    """Return one body's part of `SpringArrays.table`."""
+    parts = [part for _, part in _springs_of(device)]
+    rows = np.zeros((len(parts), kernels.SPRING_COLUMNS))
+    for row, part in zip(rows, parts, strict=True):
+        if isinstance(part, Spring):
+            row[kernels.SPRING_STIFFNESS] = part.stiffness * DEGREES_PER_RADIAN
+            row[kernels.SPRING_REST] = part.rest / DEGREES_PER_RADIAN
+        else:
+            row[kernels.SPRING_DAMPING] = part.damping * DEGREES_PER_RADIAN
+        row[kernels.SPRING_DIRECTION] = DIRECTIONS[part.resists]
+        row[kernels.SPRING_CLUTCHED] = part.engaged == "stance"
+    return rows

@@ -127,6 +127,8 @@ class Spring(Passive):
     stiffness: float = number(MISSING, 0, STIFFEST, unit="Nm a degree")
     rest: float = number(0.0, -60, 140, unit="degrees")
     """The joint angle at which the spring is slack."""
+    mass: float | None = number(None, 0, 50, unit="kg")
+    """Its mass on each leg, beside any under the file's `[mass]`. It is shared out as a motor's is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,6 +163,20 @@ class Strap(Part):
 
     stiffness: float = number(MISSING, 0.1, 100, unit="Nm a degree")
     damping: float = number(MISSING, 0, 2, unit="Nm s a degree")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Battery(Settings):
+    """The battery, which is worn at the pelvis."""
+
+    mass: float = number(MISSING, 0, 50, unit="kg")
+    hours: float | None = number(None, 0.01, 1000, unit="hours")
+    """How long it must last. A learning exo agent is charged for drawing more. Unset, it may draw any power."""
+
+    def check(self) -> None:
+        """Refuse a battery that must last, and holds nothing."""
+        if self.hours and not self.mass:
+            raise ExoError(f"battery.hours is {self.hours:g}, so battery.mass must be above 0 kg.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,3 +234,10 @@ class Control(Settings):
     """How long the guard takes to fade the device's greatest torque to 0."""
     help_in_standing: bool | None = None
     """True lets the motors give torque to a wearer who is still. Unset, they give none."""
+    heat_percent: float | None = number(None, 1, 1000, unit="per cent of the continuous rating")
+    """The mean heat of a drive above which a learning exo agent is charged. Unset, it is 100."""
+
+    @property
+    def allowed_heat(self) -> float:
+        """Return `heat_percent` as a share."""
+        return (self.heat_percent or 100) / 100

@@ -4,12 +4,14 @@ The file is the one description of a device. Each flag stands for a change to it
 nothing. `--exo.changes`, which can set any key, comes last.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from exo.config.device import MOTOR_SETTINGS, ExoConfig
 from exo.config.settings import as_table
 from exo.config.tables import edited, parse_changes
+from exo.device.actuators import choosing_actuators
 from exo.device.device import Device
 from exo.device.parts import Motor
 from exo.errors import ExoError
@@ -18,10 +20,11 @@ PER_MOTOR_FLAGS = ("max_speed", "lag", "friction", "inertia")
 """The flags that set the key of the same name in every `[[motor]]`."""
 
 
-def with_flags(device: Device, flags: ExoConfig) -> Device:
-    """Return the device under the shorthand flags, and then under `flags.changes`."""
-    changes = parse_changes("exo.changes", flags.changes)
-    return Device.of(edited(as_table(_with_shorthand(device, flags)), changes))
+def with_flags(table: Mapping[str, Any], flags: ExoConfig) -> Device:
+    """Return the device of a file's tables under the shorthand flags, and then under `flags.changes`."""
+    Device.of(table)  # a fault in the file comes before one in a change to it
+    table, changes = choosing_actuators(table, parse_changes("exo.changes", flags.changes))
+    return Device.of(edited(as_table(_with_shorthand(Device.of(table), flags)), changes))
 
 
 def as_flags(device: Device) -> dict[str, Any]:
@@ -31,7 +34,7 @@ def as_flags(device: Device) -> dict[str, Any]:
         "frequency": device.control.frequency,
         "delay": device.sensors.delay,
         "sensor_noise": device.sensors.noise,
-        "mass": round(sum(device.masses.values()), 6),
+        "mass": round(device.mass_kg, 6),
     }
     if device.motor:
         flags["joints"] = sorted({motor.joint for motor in device.motor})
@@ -88,9 +91,12 @@ def _with_peak_torque(motors: tuple[Motor, ...], torque_nm: float) -> tuple[Moto
 
 def _weighing(device: Device, kilograms: float) -> Device:
     """Return the device with this whole mass, shared out as its own is. One that had none wears it at the pelvis."""
-    total_kg = sum(device.masses.values())
+    total_kg = device.mass_kg
     if not total_kg:
         return replace(device, mass={"pelvis": kilograms})
     motors = tuple(replace(motor, mass=motor.mass * kilograms / total_kg) for motor in device.motor)
     mass = {segment: segment_kg * kilograms / total_kg for segment, segment_kg in device.mass.items()}
-    return replace(device, mass=mass, motor=motors, place=device.place if kilograms else {})
+    springs = tuple(replace(each, mass=each.mass and each.mass * kilograms / total_kg) for each in device.spring)
+    battery = device.battery and replace(device.battery, mass=device.battery.mass * kilograms / total_kg)
+    place = device.place if kilograms else {}
+    return replace(device, mass=mass, motor=motors, spring=springs, battery=battery, place=place)

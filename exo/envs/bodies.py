@@ -3,12 +3,15 @@
 Every copy has the same anatomy. Each episode gives it a patient, who sets its strength, size, findings and slope.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from exo.agents import Arrays, nested, prefixed
 from exo.body.patients import Patient
+from exo.device import kernels
+from exo.device.drive_loads import DriveLoads
 from exo.device.hardware import fit_hardware
 from exo.device.mechanism import Mechanism
 from exo.device.sensors import DeviceSensors
@@ -22,6 +25,11 @@ from exo.sim.physics import GRAVITY, Backend
 
 MAX_SUPPORT = 0.9
 """The greatest share of a walker's weight that the harness lifts."""
+
+USUAL_SUSTAINED_NM = 10.0
+"""Among variants, an action is `exo.action_scale` Nm in a motor that can keep up this torque."""
+MOST_ACTION_GAIN = 2.5
+"""It is no more than this many times that in a stronger one."""
 
 MOST_SPRING_AT_START_NM = 40.0
 """No worn spring gives more than this as an episode starts, for a body of the usual size. A gait that was measured
@@ -40,7 +48,10 @@ class Bodies:
         hardware: The masses and inertias that what is worn or carried adds to the skeleton.
         mechanism: The moving parts of the device and the orthosis.
         device: The device's motors, or None if there are none.
+        drives: How hard those motors are working, or None if none has a real drive.
         sensors: The device's sensors. Only a device with motors has this attribute.
+        nm_an_action: The torque of the exo agent's action of 1. Among variants it is (walker, motor), in proportion to
+            what each motor can keep up, so that one action and one noise suit them all.
         device_command: (walker, motor): the commanded torques, in Nm. With no motors, it is one column of zeros.
         device_torque: (walker, coordinate): the torque of all that is worn, in Nm.
         expectation: What the wearers expect that torque to be.
@@ -64,13 +75,22 @@ class Bodies:
         self.task = task
         self.everyone = np.arange(count)
         self.hardware = fit_hardware(body, filter(None, worn), task.load)
+        if task.variants:
+            of_variants = (fit_hardware(body, filter(None, (each, task.orthosis)), task.load) for each in task.variants)
+            self.hardware = replace(self.hardware, variants=tuple(of_variants))
         self.physics = backend(body, count, task.walker, self.hardware, threads, measured, task.reference.ground)
 
-        self.mechanism = Mechanism(body, count, worn, timestep)
+        self.mechanism = Mechanism(body, count, worn, timestep, task.variants)
         self.device = self.mechanism.motors if task.motorised else None
-        if task.motorised:
-            longest_delay = task.motorised.sensors.delay + task.population.longest_extra_delay
-            self.sensors = DeviceSensors(body, count, task.motorised, task.agent.frame_ages, timestep, longest_delay)
+        self.drives: DriveLoads | None = None
+        if device := task.motorised:
+            longest_delay = device.sensors.delay + task.population.longest_extra_delay + task.spare_delay_s
+            self.sensors = DeviceSensors(body, count, device, task.agent.frame_ages, timestep, longest_delay)
+            if device.has_drive:
+                self.drives = DriveLoads(list(device.motors), task.variants or [device], count)
+        self.nm_an_action: np.ndarray | float = task.agent.action_scale
+        if self.drives and task.variants:
+            self.nm_an_action *= np.minimum(self.drives.sustained_nm / USUAL_SUSTAINED_NM, MOST_ACTION_GAIN)
         self.device_command = self.device.command if self.device else np.zeros((count, 1))
         self.device_torque = np.zeros((count, len(body.coordinates)))
         expected_frames = len(self.mechanism.coordinates) if task.walker.expects_device else 0
@@ -120,10 +140,19 @@ class Bodies:
         self.physics.reset(ids, self._within_range(ids, qpos), qvel, grounded)
         self.mechanism.reset(ids)
         self.expectation.reset(ids)
+        if self.drives:
+            self.drives.reset(ids)
+
+    def update_drives(self, seconds: float) -> None:
+        """Bring the loads of any real drives up to date, so many seconds after the last time."""
+        if self.drives:
+            motors = self.mechanism.state[:, : self.device_command.shape[1]]
+            self.drives.update(motors[..., kernels.MOTOR_TORQUE], motors[..., kernels.SPEED], seconds)
 
     def fit_motors(self, ids: np.ndarray, fitted: np.ndarray) -> None:
         """Switch off the motors that are 0 in `fitted` (id, motor), and the sensors that go with them. Mass stays."""
-        self.mechanism.packed.fitted[ids, : fitted.shape[1]] = fitted
+        if not self.task.variants:  # a variant's springs stay, and its own figures leave out the motors that it lacks
+            self.mechanism.packed.fitted[ids, : fitted.shape[1]] = fitted
         self.sensors.follow_motors(ids, fitted)
 
     def masses(self) -> np.ndarray:
@@ -155,6 +184,8 @@ class Bodies:
             device = device | prefixed("sensors", self.sensors.line.arrays())
         parts = {"patients": self.patients.arrays(), "physics": self.physics.arrays(), "device": device}
         parts["expectation"] = self.expectation.arrays()
+        if self.drives and self.task.charges_drives:
+            parts["drives"] = self.drives.arrays()
         return {"shove": self.push, "device_torque": self.device_torque} | nested(parts)
 
     def _upright_on_slope(self, qpos: np.ndarray, slope: np.ndarray) -> np.ndarray:
@@ -175,7 +206,7 @@ class Bodies:
         """Return the poses with each joint moved back, so that no spring kicks and nothing is past a stop."""
         qpos = qpos.copy()
         most_nm = MOST_SPRING_AT_START_NM * self.task.body.size.moment
-        qpos[:, FIRST_ANGLE:] = self.mechanism.eased(qpos[:, FIRST_ANGLE:], most_nm)
+        qpos[:, FIRST_ANGLE:] = self.mechanism.eased(ids, qpos[:, FIRST_ANGLE:], most_nm)
         muscles = self.physics.muscles
         for index, tissue in enumerate(self.task.body.tissues):
             if not tissue.impairment:

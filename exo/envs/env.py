@@ -13,7 +13,7 @@ caller repeats this:
 A walker whose episode ends begins another at once. `ids` is always an array of the rows of some walkers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -174,9 +174,14 @@ class WalkingEnv:
 
     def restart(self, first_episode: int) -> None:
         """Put the time back to 0, and every walker into a new episode, numbered on from this one."""
+        self.repeat_episodes([self.bodies.everyone], first_episode)
+
+    def repeat_episodes(self, groups: Sequence[np.ndarray], first_episode: int = 0) -> None:
+        """Do as `restart` does, but put each of these groups of `ids` into the same episodes as the others."""
         self.tick[...] = 0
-        self.episodes.begun[...] = first_episode
-        self.reset(self.bodies.everyone)
+        for ids in groups:
+            self.episodes.begun[...] = first_episode
+            self.reset(ids)
 
     def begin(self, ids: np.ndarray, patients: Patient, clock: np.ndarray, noise: np.ndarray) -> None:
         """Start these walkers on episodes that have been drawn. The open transitions keep how the last ones ended.
@@ -296,7 +301,7 @@ class WalkingEnv:
         self.rewards = {}
         curriculum = self.bodies.curriculum
         for agent, reward in self.task.rewards.items():
-            if agent != "walker" and reward is self.task.reward:  # a shared reward is found only once
+            if agent != "walker" and reward is self.task.rewards["walker"]:  # a shared reward is found only once
                 self.rewards[agent] = self.rewards["walker"]
             else:
                 self.rewards[agent] = reward(state, curriculum.strictness, curriculum.hold)
@@ -399,6 +404,7 @@ class WalkingEnv:
         with np.errstate(invalid="ignore", over="ignore"):  # a walker that has diverged holds NaN
             speed_error = state.velocity[:, 0] - state.target.velocity[:, 0]
             self.command.note_speed_error(speed_error, self.task.period("walker"))
+            self.bodies.update_drives(self.task.period("walker"))
             self.score(state)
             self.previous.action[:] = state.action
             self.previous.command[:] = state.device_command
@@ -442,7 +448,7 @@ class WalkingEnv:
                 lead_steps=round(motors.lag / period),
                 action_scale=task.agent.action_scale,
             )
-            self._motor_commands = MotorCommands(task, self._specs["exo"], motors, self.episodes.fitted)
+            self._motor_commands = MotorCommands(task, self._specs["exo"], self.bodies, self.episodes.fitted)
         self._buffers = {agent: TransitionBuffer(self.count, spec) for agent, spec in self._specs.items()}
 
     def _state_maker(self) -> Callable[[], State]:
@@ -473,6 +479,7 @@ class WalkingEnv:
             device_torques=read_only(bodies.device_torque),
             device_command=read_only(bodies.device_command),
             fitted_motors=read_only(self.episodes.fitted),
+            drives=bodies.drives,
             physics=bodies.physics,
             command=self.command,
             load_model=lambda: bodies.load_model,

@@ -8,7 +8,7 @@ import numpy as np
 
 from exo.agents import AgentSpec
 from exo.device.guard import Guard
-from exo.device.mechanism import Motors
+from exo.envs.bodies import Bodies
 from exo.envs.coverage import Coverage
 from exo.envs.task import Task
 
@@ -21,12 +21,12 @@ class MotorCommands:
         coverage: The range of the agent's readings so far, if it is learning, and otherwise None.
     """
 
-    def __init__(self, task: Task, spec: AgentSpec, motors: Motors, fitted: np.ndarray) -> None:
+    def __init__(self, task: Task, spec: AgentSpec, bodies: Bodies, fitted: np.ndarray) -> None:
         """Prepare for an agent of this `spec`. `fitted` is `Episodes.fitted`, whose changes are followed."""
-        assert task.motorised
-        self._motors = motors
+        assert task.motorised and bodies.device
+        self._motors = bodies.device
         self._fitted = fitted
-        self._nm_an_action = spec.action_scale
+        self._nm_an_action = bodies.nm_an_action
         self._guard = Guard.of(task.motorised, task.body, spec, {})
         self.stillness = np.zeros((len(fitted), self._guard.stillness.memory_size))
         self.coverage: Coverage | None = None

@@ -12,6 +12,7 @@ import numpy as np
 from exo.agents import Arrays
 from exo.body.body import SIDES, sideless
 from exo.body.patients import Patient
+from exo.device.device import on_each_body
 from exo.envs.demands import CHANCE_OF_RETRY, Demands
 from exo.envs.kernels import FIRST_SPEED, Pushes
 from exo.envs.task import Task
@@ -93,7 +94,10 @@ class Episodes:
         self.pushes = Pushes(
             first=np.zeros(count, int), last=np.zeros(count, int), age=self.age, drawn=np.zeros((count, 3))
         )
-        self.fitted = np.ones((count, len(task.motorised.motors) if task.motorised else 0))
+        motors = list(task.motorised.motors) if task.motorised else []
+        self.fitted = np.ones((count, len(motors)))
+        if task.variants:
+            self.fitted[:] = on_each_body([[name in each.motors for name in motors] for each in task.variants], count)
 
     def draw(self, ids: np.ndarray) -> tuple[Patient, np.ndarray, np.ndarray]:
         """Draw the next episodes for these walkers.
@@ -117,7 +121,7 @@ class Episodes:
         patients.force_scale[:] *= stature**2
         patients.mass_scale[:] *= stature**2 * self.demands.heaviness[ids]
         self._noise_path[ids] = [rng.integers(1, NOISE_ROWS, 2) for rng in rngs]
-        if task.motorised and task.varied and task.agent.dropout:
+        if task.motorised and task.varied and task.agent.dropout and not task.variants:
             self.fitted[ids] = [draw_motors(list(task.motorised.motors), task.agent.dropout, rng) for rng in rngs]
 
         self.age[ids] = 0

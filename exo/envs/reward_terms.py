@@ -52,6 +52,10 @@ FELT_TORQUE_NM = 2.0
 """A device's torque counts in full for `struggle` from this size."""
 TORQUE_UNIT_NM = 40.0
 """The torque on every motor, or the change in it, that costs 1."""
+FREE_LOAD = 0.9
+"""The share of a drive's allowed heat, or of the battery's allowed power, up to which neither is charged for."""
+POWER_UNIT_W = 100.0
+"""The electrical power that costs 1 in `device_energy`."""
 
 
 def touching(foot_heights: np.ndarray) -> np.ndarray:
@@ -286,6 +290,30 @@ def device_rate(state: State) -> np.ndarray:
     return _mean_squared_torque(state.device_command - state.previous.command)
 
 
+def device_heat(state: State) -> np.ndarray:
+    """Return the drives' present heat, in shares of what each may keep up, times how far its load is past `FREE_LOAD`.
+
+    A burst is then free in a cool motor. In a hot one it is charged at once, which is easier to learn from than a mean.
+    """
+    drives = state.drives
+    if not drives:
+        return np.zeros(state.count)
+    return (drives.heat_share / drives.allowed_heat * np.maximum(drives.heat_load - FREE_LOAD, 0)).sum(1)
+
+
+def device_battery(state: State) -> np.ndarray:
+    """Return the same for the power that the drives draw, if the battery must last for some hours."""
+    drives = state.drives
+    if not drives:
+        return np.zeros(state.count)
+    return drives.power_w / drives.allowed_power_w * np.maximum(drives.battery_load - FREE_LOAD, 0)
+
+
+def device_energy(state: State) -> np.ndarray:
+    """Return the electrical power that the drives draw, in units of `POWER_UNIT_W`."""
+    return state.drives.power_w / POWER_UNIT_W if state.drives else np.zeros(state.count)
+
+
 REWARD_TERMS = (
     RewardTerm("pose", pose, sharpness=6.0),
     RewardTerm("sagittal", sagittal, sharpness=8.0),
@@ -321,6 +349,9 @@ REWARD_TERMS = (
     *(RewardTerm(f"medial_load_{letter}", partial(medial_load, side)) for side, letter in enumerate(SIDES)),
     RewardTerm("device_torque", device_torque),
     RewardTerm("device_rate", device_rate),
+    RewardTerm("device_heat", device_heat),
+    RewardTerm("device_battery", device_battery),
+    RewardTerm("device_energy", device_energy),
 )
 """Every term that `reward_weights` can name. Those with a sharpness are goals, and the others are penalties."""
 

@@ -15,6 +15,7 @@ from exo.agents import Arrays
 from exo.body.body import Body
 from exo.body.patients import Patient
 from exo.config import WalkerConfig
+from exo.device.drive_loads import DriveLoads
 from exo.errors import ExoError, unknown
 from exo.motion.reference import Frames, Reference
 from exo.sim.joint_loads import JointLoads, LoadModel
@@ -202,6 +203,8 @@ class State(Kinematics):
     """(walker, motor): the torque that each motor was last told to give, in Nm."""
     fitted_motors: np.ndarray
     """(walker, motor): 1 for each motor, or 0 if this episode of training leaves it out."""
+    drives: DriveLoads | None
+    """The heat and the power of the real drives, or None if there are none."""
 
     # What the properties below are found from. A term reads those, and leaves these alone.
     physics: Physics

@@ -12,6 +12,7 @@ from exo.body.body import Body
 from exo.body.patients import PatientSource
 from exo.config import CurriculumConfig, ExoConfig, TaskConfig, WalkerConfig
 from exo.device.device import Device
+from exo.envs.device_terms import design_term, drive_load_terms
 from exo.envs.observation_terms import course_terms, critic_terms, exo_terms, in_proportion, walker_terms
 from exo.envs.rewards import EXO_REWARDS, Reward
 from exo.envs.terminations import diverged, fell, off_course, tracking_error
@@ -58,6 +59,14 @@ class Task:
     """The exo agent's own settings. Those of its hardware are in `device`."""
     usual_speed: float | None = None
     """The patient's usual speed in m/s, if it is known. A free speed is practised about it."""
+    drive_weights: Mapping[str, float] = field(default_factory=dict)
+    """The weights of the terms that charge the exo agent for its real drives."""
+    agent_learns: bool = True
+    """Whether the exo agent is learning. If not, nothing can lower those charges, and the walker never shares them."""
+    variants: tuple[Device, ...] = ()
+    """What the walkers of a batch wear in turn, if they do not all wear `device`. That then has every one's motors."""
+    spare_delay_s: float = 0.0
+    """How much later than their own delay the device's sensors can be made, to test a fault."""
     varied: bool = True
     """Whether episodes are drawn as in training: motors may be left out, and a patient who fell may try again."""
 
@@ -65,6 +74,11 @@ class Task:
     def motorised(self) -> Device | None:
         """The device if it has motors, and so an exo agent, and otherwise None."""
         return self.device if self.device and self.device.motors else None
+
+    @property
+    def charges_drives(self) -> bool:
+        """Whether the device has a real drive, and the exo agent is charged for it."""
+        return bool(self.device and self.device.has_drive and any(self.drive_weights.values()))
 
     @property
     def variety(self) -> float:
@@ -87,18 +101,24 @@ class Task:
         built_in = walker_terms(self.body, any_speed=bool(self.reference.gaits), knows_exam=self.walker.knows_exam)
         if self.reference.courses:
             built_in += course_terms(self.body)
+        if self.device and self.variants:  # a wearer who has practised one device knows what it is like
+            built_in.append(replace(design_term(self.device, self.variants), dormant=True))
         return self._for_each_patient(built_in) + self._user_observations("walker")
 
     @property
     def critic_observations(self) -> list[ObservationTerm]:
         """The terms that both agents' critics see beside the walker's."""
-        return self._for_each_patient(critic_terms(self.body)) + self._user_observations("critic")
+        terms = self._for_each_patient(critic_terms(self.body))
+        if self.device and self.charges_drives and self.agent_learns:
+            terms += drive_load_terms(self.device)
+        return terms + self._user_observations("critic")
 
     @property
     def exo_observations(self) -> list[ObservationTerm]:
         """The terms that the exo agent sees. Only a task with a device has them."""
         assert self.device
-        return exo_terms(self.device, self.agent) + self._user_observations("exo")
+        of_design = [design_term(self.device, self.variants)] if self.variants else []
+        return exo_terms(self.device, self.agent) + of_design + self._user_observations("exo")
 
     @cached_property
     def rewards(self) -> dict[str, Reward]:
@@ -106,6 +126,11 @@ class Task:
         rewards = {"walker": self.reward}
         if self.motorised:
             rewards["exo"] = EXO_REWARDS.get(self.agent.reward, self.reward)
+        if self.charges_drives:
+            is_shared = rewards["exo"] is self.reward and self.agent_learns
+            rewards["exo"] = rewards["exo"].reweighted(self.drive_weights)
+            if is_shared:
+                rewards["walker"] = rewards["exo"]
         return rewards
 
     @cached_property

@@ -1,7 +1,7 @@
 """The rule that the exo agent copies early in training, before the reward alone guides it.
 
 At each motor, the rule gives all of the joint's moment that weakness has taken from the muscles, and the share
-`exo.teacher` of the rest.
+`exo.teacher` of the rest. If the agent is charged for its drives, the rule also keeps to what they can keep up.
 """
 
 import numpy as np
@@ -9,6 +9,10 @@ import numpy as np
 from exo.body.body import GROUP_ACTIONS, GROUPS, sideless
 from exo.envs.bodies import Bodies
 
+BURST = 1.4
+"""How many times its sustained torque the rule asks of a drive, at the most."""
+STRONGEST_NM = 1e4
+"""What stands for that torque in an ideal motor."""
 _GROUP_BY_ACTION = {action: group for group, action in GROUP_ACTIONS.items()}
 
 
@@ -36,7 +40,12 @@ class Teacher:
         left_to_muscles = (1 - settings.teacher) * strength
         torques = self.demand / ticks * (1 - left_to_muscles)
         self.demand[:] = 0
-        return np.where(np.isnan(torques), 0, torques).clip(self._motors.low, self._motors.high) / settings.action_scale
+        drives = self._bodies.drives
+        if drives and self._bodies.task.charges_drives:
+            most = np.minimum(BURST * drives.sustained_nm, STRONGEST_NM)
+            torques = most * np.tanh(torques / most)
+        torques = np.where(np.isnan(torques), 0, torques).clip(self._motors.low, self._motors.high)
+        return torques / self._bodies.nm_an_action
 
 
 def _group_that_moves(coordinate: str, sign: int) -> int:

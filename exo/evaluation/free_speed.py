@@ -17,9 +17,9 @@ from exo.analysis.episode_figures import SLOWEST_M_S
 from exo.config.task import FASTEST_M_S
 from exo.envs.demands import SPEEDS_M_S, free_speeds
 from exo.evaluation.room import settling_s
+from exo.evaluation.tally import tally
 from exo.evaluation.trained import Trained
 from exo.setup.setup import SELECTION
-from exo.sim.metabolism import metabolic_power
 
 EPISODES = 16
 """The number of episodes at each speed."""
@@ -64,34 +64,18 @@ def _try_speeds(trained: Trained, condition: str, threads: int, speeds: Sequence
     env = trained.make_env(condition, count, stream, seconds, unseen=False, measured=False, threads=threads)
     env.episodes.demands.hold(np.repeat(speeds, EPISODES))
     bodies_by_speed = np.arange(count).reshape(len(speeds), EPISODES)
-    for ids in bodies_by_speed:
-        env.episodes.begun[...] = 0
-        env.reset(ids)
-
-    physics, mass_kg, period_s = env.bodies.physics, env.bodies.masses(), env.task.period("walker")
-    settling_steps, measured_steps = round(unmeasured_s / period_s), round(MEASURED_S / period_s)
-    upright = np.ones(count, bool)
-    seconds_upright, joules_a_kg, start_m = np.zeros((3, count))
-    for step in range(settling_steps + measured_steps):
-        if step == settling_steps:
-            start_m = physics.qpos[:, 0].copy()
-        env.advance_walker()
-        upright &= ~env.failed
-        seconds_upright += period_s * upright
-        if not upright.any():
-            break
-        if step >= settling_steps:
-            joules_a_kg += period_s * metabolic_power(physics.muscles, mass_kg, config.walker.energy) / mass_kg
-    metres = physics.qpos[:, 0] - start_m
+    env.repeat_episodes(list(bodies_by_speed))
+    walked = tally(env, seconds, (unmeasured_s, seconds))
 
     results = []
     for speed, ids in zip(speeds, bodies_by_speed, strict=True):
-        finished = ids[upright[ids]]
-        walked_m_s = float(metres[finished].mean() / (measured_steps * period_s)) if len(finished) else 0.0
-        staying_up = float(upright[ids].mean()), float(seconds_upright[ids].mean())
+        finished = ids[walked.upright[ids]]
+        walked_m_s = float(walked.speed_m_s[finished].mean()) if len(finished) else 0.0
+        staying_up = float(walked.upright[ids].mean()), float(walked.seconds_upright[ids].mean())
         if walked_m_s > SLOWEST_M_S:
-            cost = float(joules_a_kg[finished].sum() / metres[finished].sum())
-            results.append(Tried(speed, *staying_up, walked_m_s, cost))
+            results.append(
+                Tried(speed, *staying_up, walked_m_s, float(walked.gross_w_kg[finished].mean() / walked_m_s))
+            )
         else:
             results.append(Tried(speed, *staying_up, None, None))
     return results

@@ -322,7 +322,7 @@ class Recorder:
         if not device:
             return []
         state = samples["device_state"]
-        straps = self.env.bodies.mechanism.packed.straps
+        straps = self.env.bodies.mechanism.packed.straps[0]
         stretch, stretch_rate = state[..., device_kernels.STRETCH], state[..., device_kernels.STRETCH_RATE]
         # This is not the frame's torque, since a lock's does not pass through the strap.
         strap_torque = straps[:, device_kernels.STRAP_STIFFNESS] * stretch

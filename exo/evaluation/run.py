@@ -3,7 +3,7 @@
 import math
 import pkgutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from exo.analysis.faults import Faults, over_seeds
 from exo.analysis.patients import by_patient, patients_in_words, population_figures
 from exo.analysis.summary import Results, read_results, summarise
 from exo.analysis.verdict import has_free_speed
 from exo.config import EvaluationConfig
 from exo.errors import ExoError, unknown
 from exo.evaluation.description import describe
+from exo.evaluation.faults import has_controller, try_faults
 from exo.evaluation.free_speed import at_own_speed
 from exo.evaluation.own_way import on_own_course
 from exo.evaluation.recorder import Recorder
@@ -109,6 +111,8 @@ def evaluate(
             warnings.warn(message, stacklevel=1)
     with claimed(folder, new=True):
         say(setup.recipe_in_words)
+        if "assisted" in trained.conditions and setup.device.motors:
+            trained.policies["assisted"].to_checkpoint().save(Run(folder).paths.assisted)
         setup.with_config(seeds=len(replicates)).with_notes(warned).save(folder)
         for replicate, run in zip(replicates[1:], Run(folder).replicates[1:], strict=True):
             replicate.setup.save(run.folder)
@@ -136,7 +140,11 @@ def write_results(
         for _, run in seeds:
             list_results(run.folder, [])
         walks = [partial(record, *job, threads=cores // processes, aloud=True) for job in jobs]
-        side_by_side(walks, processes, meanwhile=_import_report_writer if report else None)
+        trials = [partial(try_faults, replicate) for replicate, _ in seeds]
+        if simulator != "twin" or not has_controller(trained):
+            trials = []
+        done = side_by_side([*walks, *trials], processes, meanwhile=_import_report_writer if report else None)
+        faults = {run: tried for (_, run), tried in zip(seeds, done[len(walks) :], strict=False)}
         if root.paths.report.is_file():  # an earlier evaluation's. Page refuses a file that is not ours
             from exo.viz.report.page import Page
 
@@ -148,7 +156,7 @@ def write_results(
             list_results(run.folder, files)
         results, gaits = _read_recordings(root, cores, with_gaits=report)
         for run, files in written.items():
-            _write_summary(run, results)
+            _write_summary(run, results, faults)
             list_results(run.folder, [*files, run.paths.patients, run.paths.summary])
         if report:
             announce("writing the report")
@@ -267,9 +275,11 @@ def _walk_chunk(recorder: Recorder, episodes: np.ndarray, times: np.ndarray) -> 
     return index | dict(zip(recorder.columns, columns, strict=True))
 
 
-def _write_summary(run: Run, results: ResultsByRecording) -> None:
+def _write_summary(run: Run, results: ResultsByRecording, faults: Mapping[Run, Faults]) -> None:
     """Write a run's summary.json, and for a population its patients.csv."""
     summary = summarise(run, lambda replicate, condition: results[replicate, condition])
+    if faults:
+        summary["faults"] = over_seeds([faults[replicate] for replicate in run.replicates])
     if has_free_speed(summary):
         _add_free_speeds(summary, run)
     if "assisted" in run.conditions and run.metadata("assisted")["patients"]:

@@ -186,6 +186,8 @@ def _of_run(run: Run) -> tuple[Setup, list[ByCondition]]:
     if not run.paths.checkpoints.is_dir():
         raise ExoError(f"{run.folder} holds no policies. Give the run that was trained.")
     setup = Setup.load(run.folder)
+    if setup.variants:
+        raise ExoError(f"{run.folder} is a design's practice of many devices. Give the run in best/ beside it.")
     conditions = setup.conditions if Plan.load(run.folder).compared else ["healthy"]
     by_seed = []
     for replicate in run.replicates:

@@ -10,7 +10,7 @@ from exo.files import check_free
 
 @dataclass(frozen=True)
 class Arguments(EpisodeArguments):
-    """Write a run's walker and one of its episodes for OpenSim, or its exo agent as ONNX or C.
+    """Write a run's walker and one of its episodes for OpenSim, or its controller as ONNX or C.
 
     For example:
 
@@ -24,11 +24,13 @@ class Arguments(EpisodeArguments):
     opensim: Path | None = None
     """A new folder for the .osim model, the episode's tables, and settings for inverse dynamics and joint loads."""
     onnx: Path | None = None
-    """A new file for the exo agent. FILE.json describes its inputs."""
+    """A new file for the controller. FILE.json describes its inputs."""
     c: Path | None = None
-    """A new folder for the exo agent as C99."""
+    """A new folder for the controller as C99."""
     terms: tuple[str, ...] = ()
     """Your own terms, each as FILE.py:NAME. Those of a run must be named again."""
+    controller: str = ""
+    """The run's controller as FILE.py:NAME, if it is your own. That must be named again too."""
     overwrite: bool = False
     """Replace the --onnx file if it exists."""
 
@@ -53,7 +55,7 @@ def main(argv: list[str]) -> None:
     onnx_path = arguments.onnx.expanduser() if arguments.onnx else None
     if onnx_path:
         check_free(onnx_files(onnx_path), arguments.overwrite)
-    agent = Agent.of(arguments.run, arguments.terms) if onnx_path or c_folder else None
+    agent = Agent.of(arguments.run, arguments.terms, arguments.controller) if onnx_path or c_folder else None
 
     if arguments.opensim:
         episode = load_episode(arguments.run, arguments.condition, arguments.episode)
@@ -68,7 +70,7 @@ def main(argv: list[str]) -> None:
             files += export_onnx(agent, onnx_path)
         if c_folder:
             files += export_c(agent, c_folder)
-        print("The exo agent:", *files, sep="\n  ")
+        print("The controller:", *files, sep="\n  ")
         report_off_duty(agent)
 
 

@@ -1,25 +1,35 @@
-"""Loads a run's exo agent with its safety guard, and says in NumPy what any export of it must compute.
+"""Loads a run's controller with its safety guard, and says in NumPy what any export of it must compute.
 
-The exo agent is the trained network that commands the device's motors. An export takes its *readings* in the units
-that users see, such as degrees, with a column for each of `Agent.sensors`, and gives torques in Nm.
+The controller is the exo agent's trained network, or a written one. An export takes its *readings* in the units that
+users see, such as degrees, with a column for each of `Agent.sensors`, and gives torques in Nm.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from exo.agents import AgentSpec
+from exo.analysis.faults import Faults
+from exo.body.patients import OnePatient
+from exo.device.controllers.policy import ControllerPolicy
 from exo.device.controllers.readings import Sensor, sensors_of
+from exo.device.guard import Guard
 from exo.envs.env import WalkingEnv
 from exo.envs.observations import LIMIT
 from exo.errors import ExoError
-from exo.evaluation.trained import open_trained
-from exo.recording.run import load_run
+from exo.evaluation.faults import try_faults
+from exo.evaluation.trained import Trained, open_trained
+from exo.export.tracing import evaluate
+from exo.export.written import Written
+from exo.recording.run import Run, load_run
 from exo.rl.policy import MlpPolicy
-from exo.setup.controllers import is_agent
-from exo.setup.policies import GuardedAgent
-from exo.setup.setup import SELECTION
+from exo.setup.controllers import named_again
+from exo.setup.policies import GuardedAgent, Policies
+from exo.setup.setup import SELECTION, Setup
+from exo.user_code import is_code, short_name
 
 FORMAT = 2
 """The version of the layout of an export's description."""
@@ -29,40 +39,63 @@ BODIES = 4
 
 @dataclass(frozen=True)
 class Agent:
-    """A trained exo agent that is ready to be exported."""
+    """A controller that is ready to be exported."""
 
+    trained: Trained
+    """Its run's assisted condition."""
     env: WalkingEnv
     """A few of the run's own walkers, who wear the device."""
-    policy: GuardedAgent
-    """The agent's network and its guard."""
+    policy: GuardedAgent | Written
+    """The exo agent's network, or the operations of a written controller."""
+    guard: Guard
 
     @classmethod
-    def of(cls, run: str | Path, terms: tuple[str, ...] = ()) -> "Agent":
-        """Load the exo agent of a run.
+    def of(cls, run: str | Path, terms: tuple[str, ...] = (), controller: str = "") -> "Agent":
+        """Load the controller of a run or of an evaluation.
 
         Args:
-            run: The run's folder.
-            terms: The user's own terms that the run was trained with, each as `FILE.py:NAME`.
+            run: Its folder.
+            terms: The user's own terms that it had, each as `FILE.py:NAME`.
+            controller: The same of its controller, if that is the user's own.
 
         Raises:
-            ExoError: If the run has no device, no motor, or a written controller instead of an agent.
+            ExoError: If it has no motor, or a controller that cannot be exported.
         """
-        controller = str(load_run(run).settings.get("controller", "learned"))
-        if controller != "learned" and not is_agent(controller):
-            raise ExoError(f"{run} has no exo agent to export: its controller is {controller}.")
-        trained = open_trained(run, None, {"terms": terms})
-        if "assisted" not in trained.conditions:
-            raise ExoError(f"{run} has no exo agent to export: it was trained without a device.")
+        trained = _assisted_of(load_run(run), terms, controller)
         env = trained.make_env("assisted", BODIES, (SELECTION,))
-        policy = env.policies.get("exo")
-        if not isinstance(policy, GuardedAgent):
-            raise ExoError(f"{run} has no exo agent to export: its device has no motor.")
-        return cls(env, policy)
+        policy = env.policies["exo"]
+        if isinstance(policy, GuardedAgent):
+            return cls(trained, env, policy, policy.guard)
+        if not isinstance(policy, ControllerPolicy):
+            raise ExoError(
+                f"The controller of {run} was trained elsewhere, and exo cannot see inside it. Deploy "
+                f"{trained.setup.config.controller} itself."
+            )
+        spec = env.spec("exo")
+        guard = Guard.of(trained.setup.device, env.task.body, spec, {}).for_a_written_controller()
+        return cls(trained, env, Written.of(policy, sensors_of(spec), _wearers_mass_kg(env)), guard)
+
+    @property
+    def spec(self) -> AgentSpec:
+        """Return the description of its inputs and outputs in the simulation."""
+        return self.env.spec("exo")
+
+    @cached_property
+    def faults(self) -> Faults:
+        """Return how its wearer fares when the motors cut out, and when the sensors are late."""
+        return try_faults(self.trained)
 
     @property
     def sensors(self) -> list[Sensor]:
         """Return what each column of the readings holds: a reading, an older copy of one, or a last command."""
-        return sensors_of(self.policy.spec)
+        return sensors_of(self.spec)
+
+    @property
+    def memory_size(self) -> int:
+        """Return how many numbers it keeps between commands: the guard's, and then a written controller's own."""
+        return self.guard.stillness.memory_size + (
+            len(self.policy.next_memory) if isinstance(self.policy, Written) else 0
+        )
 
     def age(self, sensor: Sensor) -> int:
         """Return how many physics steps older than the newest readings this sensor's value is."""
@@ -70,8 +103,8 @@ class Agent:
         return round(task.agent.frame_ages[sensor.frame] / task.walker.timestep)
 
     def fresh_memory(self, bodies: int) -> np.ndarray:
-        """Return the memory by which the guard detects stillness, as it is when the device is switched on."""
-        return np.zeros((bodies, self.policy.guard.stillness.memory_size))
+        """Return its memory as it is when the device is switched on."""
+        return np.zeros((bodies, self.memory_size))
 
     def torques(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:
         """Return the torques that an export gives for one command, in Nm, of shape (body, motor).
@@ -80,17 +113,22 @@ class Agent:
             readings: The present readings, of shape (body, sensor).
             memory: What `fresh_memory` returned. It is updated in place.
         """
-        spec = self.policy.spec
-        guard = self.policy.guard
-        observation = np.tile(spec.scales, (len(readings), 1))  # an input that is no reading is 1, times its scale
-        observation[:, guard.columns] = np.nan_to_num(readings * guard.scales).clip(-LIMIT, LIMIT)
-        unguarded = MlpPolicy.act(self.policy, observation) * spec.action_scale
-        return guard.unless_still(readings, guard(readings, unguarded), memory)
+        spec, guard = self.spec, self.guard
+        of_guard, of_controller = np.split(memory, [guard.stillness.memory_size], 1)
+        if isinstance(self.policy, Written):
+            outputs = evaluate(self.policy.outputs, np.hstack([readings, of_controller]))
+            unguarded, next_memory = np.split(outputs, [len(spec.outputs)], 1)
+            of_controller[:] = np.where(guard.trusts(readings), next_memory, of_controller)
+        else:
+            observation = np.tile(spec.scales, (len(readings), 1))  # an input that is no reading is 1, times its scale
+            observation[:, guard.columns] = np.nan_to_num(readings * guard.scales).clip(-LIMIT, LIMIT)
+            unguarded = MlpPolicy.act(self.policy, observation) * spec.action_scale
+        return guard.unless_still(readings, guard(readings, unguarded), of_guard)
 
     def readings(self, env: WalkingEnv) -> np.ndarray:
         """Return the present readings in an environment of this agent's task, of shape (body, sensor)."""
         observation, _ = env.observe("exo")
-        return self.policy.guard.readings(observation, env.bodies.device_command)
+        return self.guard.readings(observation, env.bodies.device_command)
 
     def play(self, readings: np.ndarray) -> np.ndarray:
         """Return the torques of an export that is switched on and then fed a series of readings.
@@ -104,17 +142,17 @@ class Agent:
         """
         command_count, body_count, _ = readings.shape
         memory = self.fresh_memory(body_count)
-        torques = np.zeros((command_count, body_count, len(self.policy.spec.outputs)))
+        torques = np.zeros((command_count, body_count, len(self.spec.outputs)))
         for command in range(command_count):
             present = np.array(readings[command])
-            present[:, self.policy.guard.last_commands] = torques[command - 1] if command > 0 else 0
+            present[:, self.guard.last_commands] = torques[command - 1] if command > 0 else 0
             torques[command] = self.torques(present, memory)
         return torques
 
     def description(self) -> dict[str, Any]:
         """Return what the caller of an export must know, such as its rate and its inputs, ready to write as JSON."""
-        spec = self.policy.spec
-        guard = self.policy.guard
+        spec = self.spec
+        guard = self.guard
         device = self.env.task.device
         assert device
         sensors = [
@@ -131,16 +169,43 @@ class Agent:
             {"name": motor, "unit": "Nm", "limits": limits}
             for motor, limits in zip(spec.outputs, guard.limits.T.tolist(), strict=True)
         ]
+        controller = self.trained.setup.config.controller
+        of_kind: dict[str, Any] = {"controller": "learned", "torque_rate_nm_s": device.control.torque_rate}
+        if isinstance(self.policy, Written):
+            of_kind = {"controller": short_name(controller) if is_code(controller) else controller}
+            of_kind |= {"torque_rate_nm_s": None, "body_mass_kg": round(_wearers_mass_kg(self.env), 3)}
         return {
             "format": FORMAT,
+            **of_kind,
             "frequency_hz": round(1 / spec.period, 6),
             "max_torque_nm": device.max_torque,
             "trained_sensor_delay_s": device.sensors.delay,
             "trained_motor_lag_s": device.lag,
-            "torque_rate_nm_s": device.control.torque_rate,
             "fade_s": device.control.fade,
             "help_in_standing": bool(device.control.help_in_standing),
-            "memory_size": guard.stillness.memory_size,
+            "memory_size": self.memory_size,
             "sensors": sensors,
             "torques": torques,
+            "faults": self.faults,
         }
+
+
+def _assisted_of(run: Run, terms: tuple[str, ...], controller: str) -> Trained:
+    """Return the policies and the setup of a run's or an evaluation's assisted condition, with its own code."""
+    setup = Setup.load(run.folder)
+    if "assisted" not in setup.conditions or not setup.device.motors:
+        reason = "its device has no motor" if "assisted" in setup.conditions else "it has no device"
+        raise ExoError(f"{run.folder} has no controller to export: {reason}.")
+    config = named_again(setup.config, setup.device_file, controller, terms)
+    if run.paths.checkpoints.is_dir():
+        named = {"controller": controller} if controller else {}
+        return replace(open_trained(run, None, {"terms": terms, **named}), later_seeds=())
+    if not run.paths.assisted.is_file():
+        raise ExoError(f"An earlier version made {run.folder}, and kept no policies in it. Evaluate it again.")
+    return Trained(replace(setup, config=config), {"assisted": Policies.load(run.paths.assisted)})
+
+
+def _wearers_mass_kg(env: WalkingEnv) -> float:
+    """Return the mass that a written controller is exported for. For a population, it is that of the plain body."""
+    is_one_person = isinstance(env.task.population, OnePatient)
+    return float(env.bodies.masses()[0]) if is_one_person else env.bodies.physics.body_mass

@@ -1,4 +1,4 @@
-"""Writes the exo agent and its safety guard as C99 that allocates nothing, from the Jinja templates beside this file.
+"""Writes a controller and its safety guard as C99 that allocates nothing, from the Jinja templates beside this file.
 
 The C code keeps its own history of readings. So that each older reading has exactly the age that it had in training,
 the code may have to be called more often than it gives a new command.
@@ -6,6 +6,7 @@ the code may have to be called more often than it gives a new command.
 
 import math
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,37 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from exo import __version__
+from exo.analysis.faults import faults_in_words
 from exo.device.stillness import LARGEST_READING, WAKING_FACTOR
 from exo.envs.observations import LIMIT
 from exo.export.agent import Agent
+from exo.export.tracing import translate
+from exo.export.written import Written
 from exo.files import all_or_none, read_text, write_file
+from exo.rl.policy import MlpPolicy
 
 FILES = ("exo_agent.h", "exo_agent.c", "exo_agent_data.h")
 """The files that are written. Each has a template of the same name, with `.jinja` added."""
 NUMBERS_PER_LINE = 7
 """How many numbers of an array go on one line of C."""
+COMMENT_WIDTH = 115
+EXPRESSIONS = {
+    "add": "{} + {}",
+    "subtract": "{} - {}",
+    "multiply": "{} * {}",
+    "divide": "{} / {}",
+    "minimum": "fmin({}, {})",
+    "maximum": "fmax({}, {})",
+    "power": "pow({}, {})",
+    "less": "{} < {}",
+    "less_equal": "{} <= {}",
+    "equal": "{} == {}",
+    "where": "{} != 0.0 ? {} : {}",
+    "absolute": "fabs({})",
+    "arctan": "atan({})",
+    **{name: name + "({})" for name in ("floor", "sqrt", "exp", "log", "sin", "cos", "tanh")},
+}
+"""How C writes each of `tracing.OPERATIONS`."""
 
 
 def export_c(agent: Agent, folder: Path) -> list[Path]:
@@ -40,8 +63,7 @@ def export_c(agent: Agent, folder: Path) -> list[Path]:
 
 def _template_values(agent: Agent) -> dict[str, Any]:
     """Return all that the templates refer to, by name."""
-    spec = agent.policy.spec
-    layers = agent.policy.layers
+    spec = agent.spec
     sensors = agent.sensors
     task = agent.env.task
 
@@ -51,10 +73,11 @@ def _template_values(agent: Agent) -> dict[str, Any]:
     last_commands = [f"last_command.{motor}" for motor in spec.outputs]
     readings = [sensor for sensor in sensors if sensor.frame == 0 and sensor.name not in last_commands]
     source_names = [sensor.name for sensor in readings] + last_commands
-    flat_weights = []
-    for weight, bias in layers:
-        flat_weights += [weight.ravel(), bias.ravel()]
-    return {
+    policy = agent.policy
+    of_kind = _of_written(policy, len(sensors)) if isinstance(policy, Written) else _of_network(policy)
+    return of_kind | {
+        "is_written": isinstance(policy, Written),
+        "faults": textwrap.wrap(faults_in_words(agent.faults), COMMENT_WIDTH),
         "version": __version__,
         "description": agent.description(),
         "call_hz": 1 / (steps_per_call * task.walker.timestep),
@@ -63,14 +86,43 @@ def _template_values(agent: Agent) -> dict[str, Any]:
         "sources": [source_names.index(sensor.reading) for sensor in sensors],
         "ages": [agent.age(sensor) // steps_per_call for sensor in sensors],
         "spec": spec,
-        "guard": agent.policy.guard,
-        "layers": layers,
-        "weights": np.concatenate(flat_weights),
-        "widths": [len(spec.inputs), *(len(bias) for _, bias in layers)],
+        "guard": agent.guard,
         "input_limit": LIMIT,
         "waking_factor": WAKING_FACTOR,
         "largest_reading": LARGEST_READING,
     }
+
+
+def _of_network(network: MlpPolicy) -> dict[str, Any]:
+    layers = network.layers
+    weights = np.concatenate([array.ravel() for layer in layers for array in layer])
+    return {"layers": layers, "weights": weights, "widths": [len(network.spec.inputs), *(len(b) for _, b in layers)]}
+
+
+def _of_written(written: Written, sensor_count: int) -> dict[str, Any]:
+    """Return a written controller's statements of C, and the size of its memory."""
+    statements: list[str] = []
+
+    def write(operation: str, *operands: Any) -> str:
+        if operation != "input":
+            expression = EXPRESSIONS[operation].format(*operands)
+        elif operands[0] < sensor_count:
+            expression = f"sensors[{operands[0]}]"
+        else:
+            expression = f"memory[{operands[0] - sensor_count}]"
+        statements.append(f"const double v{len(statements)} = {expression};")
+        return f"v{len(statements) - 1}"
+
+    targets = [f"torques[{motor}] = (float)" for motor in range(len(written.torques))]
+    targets += [f"memory[{index}] = " for index in range(len(written.next_memory))]
+    results = translate(written.outputs, write, _double)
+    statements += [f"{target}{result};" for target, result in zip(targets, results, strict=True)]
+    return {"statements": statements, "controller_memory": len(written.next_memory)}
+
+
+def _double(value: float) -> str:
+    """Return a number as a C expression of type double."""
+    return f"({float(value)!r})".replace("inf", "INFINITY").replace("nan", "NAN")
 
 
 def _constant_name(name: str) -> str:

@@ -9,9 +9,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from exo.analysis.faults import faults_in_words
 from exo.body.body import sideless
 from exo.export.agent import Agent
 from exo.export.postures import Postures
+from exo.export.written import Written
 
 WALK_S = 3.5
 """The length of the walk whose readings are played to the agent, in s."""
@@ -46,8 +48,8 @@ def off_duty(agent: Agent) -> pd.DataFrame:
 
     The table's `attrs["posture"]` describes the worst still posture.
     """
-    period = agent.policy.spec.period
-    guard = agent.policy.guard
+    period = agent.spec.period
+    guard = agent.guard
     commands_to_notice = round(guard.stillness.seconds / period)
     commands_to_fade = math.ceil(np.abs(guard.limits).max() / guard.fade_step)
     faded_at = commands_to_notice + commands_to_fade
@@ -74,7 +76,7 @@ def off_duty(agent: Agent) -> pd.DataFrame:
         "a lost sensor": agent.play(lost)[settled_at:],
     }
     peaks = {situation: np.abs(series).max(axis=(0, 1)) for situation, series in torques.items()}
-    table = pd.DataFrame.from_dict(peaks, orient="index", columns=list(agent.policy.spec.outputs))
+    table = pd.DataFrame.from_dict(peaks, orient="index", columns=list(agent.spec.outputs))
     table.attrs["posture"] = postures.in_words(worst_postures[standing.max(axis=(0, 2)).argmax()])
     return table
 
@@ -84,6 +86,7 @@ def report_off_duty(agent: Agent) -> None:
     table = off_duty(agent)
     print(f"\nIts greatest torque, in Nm:\n{table.to_string(float_format='{:.1f}'.format)}\n")
     print(_describe_stillness(table, agent))
+    print(faults_in_words(agent.faults))
     print("It has only ever met a simulation. Nothing here shows that it is safe on a person.", flush=True)
     _warn_of_torques(table, agent)
     _warn_of_missing_encoders(agent)
@@ -94,7 +97,7 @@ def _describe_stillness(table: pd.DataFrame, agent: Agent) -> str:
     worst = f"The worst still posture found gives {table.loc['coming to rest'].max():.1f} Nm: {table.attrs['posture']}."
     if table.loc["standing still"].max() > 0:
         return f"{worst} It lasts for as long as the wearer stands so."
-    return f"{worst} The guard fades it to 0 after {agent.policy.guard.stillness.seconds:g} s."
+    return f"{worst} The guard fades it to 0 after {agent.guard.stillness.seconds:g} s."
 
 
 def _warn_of_torques(table: pd.DataFrame, agent: Agent) -> None:
@@ -115,8 +118,8 @@ def _warn_of_torques(table: pd.DataFrame, agent: Agent) -> None:
 def _warn_of_missing_encoders(agent: Agent) -> None:
     """Warn of each motor whose joint has no encoder, as the guard cannot keep it off the ends of its range."""
     sensor_names = {sensor.name for sensor in agent.sensors}
-    unmeasured = [motor for motor in agent.policy.spec.outputs if f"angle.{motor}" not in sensor_names]
-    if unmeasured:
+    unmeasured = [motor for motor in agent.spec.outputs if f"angle.{motor}" not in sensor_names]
+    if unmeasured and not isinstance(agent.policy, Written):  # no range bounds a written controller
         warnings.warn(f"With no encoder at {', '.join(unmeasured)}, the guard cannot see its range end.", stacklevel=1)
 
 

@@ -1,4 +1,4 @@
-"""Writes the exo agent and its safety guard as one ONNX graph, from readings in degrees to torques in Nm.
+"""Writes a controller and its safety guard as one ONNX graph, from readings in degrees to torques in Nm.
 
 The graph takes `sensors` and `memory`, and gives `torques` and `next_memory`. All are float32, with a row for each
 body. The memory starts as zeros, and each call is given the `next_memory` of the call before. A description of the
@@ -17,12 +17,23 @@ from exo.device.stillness import LARGEST_READING, WAKING_FACTOR, Stillness
 from exo.envs.observations import LIMIT
 from exo.errors import import_extra
 from exo.export.agent import Agent
+from exo.export.tracing import translate
+from exo.export.written import Written
 from exo.files import all_or_none, write_file, write_json
+from exo.rl.policy import MlpPolicy
 
 OPSET = 13
 """The version of ONNX's operators. It is old enough for the runtimes of embedded boards."""
 IR_VERSION = 7
 """The version of ONNX's file format that goes with that opset."""
+COMPARISONS = {"less": "Less", "less_equal": "LessOrEqual", "equal": "Equal"}
+OPERATORS = {
+    **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow"},
+    **{"minimum": "Min", "maximum": "Max", "absolute": "Abs", "arctan": "Atan"},
+    **{name: name.capitalize() for name in ("floor", "sqrt", "exp", "log", "sin", "cos", "tanh")},
+    **COMPARISONS,
+}
+"""ONNX's operator for each of `tracing.OPERATIONS`, but for `where`."""
 
 
 def onnx_files(path: Path) -> list[Path]:
@@ -93,8 +104,14 @@ class _Graph:
 def _build_model(agent: Agent, description: dict[str, Any]) -> Any:
     """Return the whole ONNX model, once ONNX's own checker has passed it."""
     graph = _Graph()
-    unguarded_torques = _add_network(graph, agent)
-    _add_guard(graph, agent.policy.guard, unguarded_torques)
+    is_trusted = _add_trust(graph, agent.guard)
+    if isinstance(agent.policy, Written):
+        unguarded_torques, of_controller = _add_written(graph, agent, agent.policy, is_trusted)
+    else:
+        unguarded_torques, of_controller = _add_network(graph, agent, agent.policy), []
+    is_still, of_guard = _add_stillness(graph, agent.guard.stillness)
+    graph.add("Concat", *of_guard, *of_controller, axis=1, name="next_memory")
+    _add_guard(graph, agent.guard, unguarded_torques, graph.add("And", is_trusted, graph.add("Not", is_still)))
 
     memory_size = description["memory_size"]
     inputs = [graph.declare("sensors", len(description["sensors"])), graph.declare("memory", memory_size)]
@@ -112,9 +129,30 @@ def _build_model(agent: Agent, description: dict[str, Any]) -> Any:
     return model
 
 
-def _add_network(graph: _Graph, agent: Agent) -> str:
+def _add_written(graph: _Graph, agent: Agent, written: Written, is_trusted: str) -> tuple[str, list[str]]:
+    """Add a written controller, and return the names of its torques and of its part of the next memory."""
+    memory = graph.columns("memory", np.arange(agent.guard.stillness.memory_size, agent.memory_size))
+    inputs = graph.add("Concat", "sensors", memory, axis=1)
+    kinds = graph.onnx.TensorProto
+
+    def write(operation: str, *operands: Any) -> str:
+        if operation == "input":
+            return graph.columns(inputs, np.array(operands))
+        if operation == "where":
+            return graph.add("Where", graph.add("Cast", operands[0], to=kinds.BOOL), *operands[1:])
+        result = graph.add(OPERATORS[operation], *operands)
+        return graph.add("Cast", result, to=kinds.FLOAT) if operation in COMPARISONS else result
+
+    zeros = graph.add("Mul", graph.columns(memory, np.array([0])), 0.0)  # gives a constant a row for each body
+    results = [graph.add("Add", zeros, result) for result in translate(written.outputs, write, float)]
+    torques = graph.add("Concat", *results[: len(written.torques)], axis=1, name="unguarded")
+    next_memory = graph.add("Concat", *results[len(written.torques) :], axis=1)
+    return torques, [graph.add("Where", is_trusted, next_memory, memory)]
+
+
+def _add_network(graph: _Graph, agent: Agent, network: MlpPolicy) -> str:
     """Add the network, and return the name of the torques that it asks for, in Nm."""
-    spec = agent.policy.spec
+    spec = agent.spec
     sensors = agent.sensors
     # One affine map scales each reading into its column, and fills the other columns with 1 times their scale.
     scaling = np.zeros((len(sensors), len(spec.inputs)))
@@ -127,7 +165,7 @@ def _add_network(graph: _Graph, agent: Agent) -> str:
     # The network reads each view, the body as it is and its mirror image, as a row of its own.
     views = graph.add("Mul", graph.columns(observation, spec.views), spec.signs)
     activations = graph.add("Reshape", views, [-1, len(spec.inputs)])
-    for index, (weight, bias) in enumerate(agent.policy.layers):
+    for index, (weight, bias) in enumerate(network.layers):
         if index > 0:
             activations = graph.add("Elu", activations)
         activations = graph.add("Gemm", activations, weight.T, bias)
@@ -135,17 +173,18 @@ def _add_network(graph: _Graph, agent: Agent) -> str:
     return graph.add("MatMul", outputs_of_all_views, spec.mix * spec.action_scale, name="unguarded")
 
 
-def _add_guard(graph: _Graph, guard: Guard, unguarded_torques: str) -> None:
-    """Add the sums of `Guard.__call__` and `Guard.unless_still`, which end in the output `torques`."""
+def _add_trust(graph: _Graph, guard: Guard) -> str:
+    """Add the sums of `Guard.trusts`, and return the name of whose readings are trusted."""
     least_trusted, greatest_trusted = guard.trusted
     not_too_low = graph.add("GreaterOrEqual", "sensors", least_trusted)
     not_too_high = graph.add("LessOrEqual", "sensors", greatest_trusted)
     # This opset cannot reduce booleans, so "all" is the least of them as numbers.
     in_range = graph.add("Cast", graph.add("And", not_too_low, not_too_high), to=graph.onnx.TensorProto.FLOAT)
-    is_trusted = graph.add("Greater", graph.add("ReduceMin", in_range, axes=[1]), 0.5, name="trusted")
-    is_moving = graph.add("Not", _add_stillness(graph, guard.stillness))
-    is_helping = graph.add("And", is_trusted, is_moving)
+    return graph.add("Greater", graph.add("ReduceMin", in_range, axes=[1]), 0.5, name="trusted")
 
+
+def _add_guard(graph: _Graph, guard: Guard, unguarded_torques: str, is_helping: str) -> None:
+    """Add the sums of `Guard.__call__` and `Guard.unless_still`, which end in the output `torques`."""
     angles = graph.columns("sensors", guard.encoders)
     last_command = graph.columns("sensors", guard.last_commands)
     last_command = graph.clip(graph.zero_beyond(last_command, UNBOUNDED), *guard.limits)
@@ -164,8 +203,8 @@ def _add_guard(graph: _Graph, guard: Guard, unguarded_torques: str) -> None:
     graph.clip(target, graph.add("Sub", last_command, step), graph.add("Add", last_command, step), name="torques")
 
 
-def _add_stillness(graph: _Graph, stillness: Stillness) -> str:
-    """Add the sums of `Stillness.update` with the output `next_memory`, and return the name of who is still."""
+def _add_stillness(graph: _Graph, stillness: Stillness) -> tuple[str, list[str]]:
+    """Add the sums of `Stillness.update`, and return the names of who is still, and of its next memory's parts."""
     memory_columns = np.arange(stillness.memory_size)
     signal_columns = memory_columns[: stillness.signal_count]
     signals = graph.columns("memory", signal_columns)
@@ -195,5 +234,5 @@ def _add_stillness(graph: _Graph, stillness: Stillness) -> str:
     counted_on = graph.add("Min", graph.add("Add", quiet_count, 1.0), stillness.settled_count)
     quiet_count = graph.add("Where", moved, 0.0, counted_on)
     in_use = graph.add("Max", in_use, 1.0)
-    graph.add("Concat", signals, anchors, quiet_count, in_use, axis=1, name="next_memory")
-    return graph.add("GreaterOrEqual", quiet_count, stillness.still_count, name="still")
+    is_still = graph.add("GreaterOrEqual", quiet_count, stillness.still_count, name="still")
+    return is_still, [signals, anchors, quiet_count, in_use]

@@ -103,7 +103,7 @@ class Postures:
 
         The torques are in Nm, of shape (command, posture, motor). There may be up to `POPULATION` postures.
         """
-        commands = max(1, round(seconds / self._agent.policy.spec.period))
+        commands = max(1, round(seconds / self._agent.spec.period))
         readings = self._readings(postures)
         return self._agent.play(np.broadcast_to(readings, (commands, *readings.shape)))
 

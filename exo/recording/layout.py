@@ -33,6 +33,10 @@ class Layout:
         """The reference motion."""
         self.device = self.body / "device.toml"
         """The device that is worn."""
+        self.variants = self.body / "variants.json"
+        """The variants of that device, if the run is a design's practice."""
+        self.assisted = self.body / "assisted.safetensors"
+        """In an evaluation, the policies that walked its assisted condition, so that its controller can be exported."""
 
         self.checkpoints = folder / "checkpoints"
         """The folder that holds a folder for each stage."""
@@ -56,6 +60,8 @@ class Layout:
 
         self.search = folder / "search.json"
         """The settings of a search. It is only in a folder that `exo.tune` made."""
+        self.design = folder / "design.json"
+        """The question and the answer of a design. It is only in a folder that `exo.design` made."""
         self.search_start = folder / "start"
         """The folder, laid out as a run's, of the settings and the model that a search's trials start from."""
 

@@ -12,7 +12,7 @@ from exo.errors import ExoError, reworded
 def device_of(table: Mapping[str, Any], flags: ExoConfig) -> Device:
     """Return the device of a file's tables, under the flags. An error names that file."""
     with reworded(ExoError, f"The device {flags.device_name}"):
-        return with_flags(Device.of(table), flags)
+        return with_flags(table, flags)
 
 
 def check_new_device(table: Mapping[str, Any], flags: ExoConfig) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from exo.agents import AgentSpec, nested, under
 from exo.body.presets import FOLDERS, HEALTHY, benjasim_folder, preset_files
 from exo.device.guard import Guard
+from exo.envs.bodies import Bodies
 from exo.envs.coverage import assumed
 from exo.envs.env import WalkingEnv
 from exo.errors import ExoError
@@ -58,14 +59,14 @@ def bundled_walker(kind: str, gait: str = "any_speed", activity: str = "walk") -
 class GuardedAgent(MlpPolicy):
     """A trained exo agent whose torques pass through the guard, which fades them where its readings are unfamiliar."""
 
-    def __init__(self, spec: AgentSpec, weights: Weights, guard: Guard, command: np.ndarray) -> None:
-        """`command` is the motors' own live array of their last commands, in Nm, of shape (bodies, motors)."""
+    def __init__(self, spec: AgentSpec, weights: Weights, guard: Guard, bodies: Bodies) -> None:
+        """`bodies` are those whose motors it commands."""
         super().__init__(spec, weights)
-        self.guard, self._command = guard, command
+        self.guard, self._bodies = guard, bodies
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         """Return the guarded actions, of shape (bodies, motors), in units of the agent's `action_scale`."""
-        readings, scale = self.guard.readings(observation, self._command), self.spec.action_scale
+        readings, scale = self.guard.readings(observation, self._bodies.device_command), self._bodies.nm_an_action
         return self.guard(readings, super().act(observation) * scale) / scale
 
 
@@ -212,7 +213,7 @@ class Policies:
         last = _last_layer(actor)
         actor |= {name: actor[name] * ratio for name in (f"{last}.weight", f"{last}.bias")}
         guard = Guard.of(task.device, task.body, spec, assumed(task, spec) | self.met)
-        return GuardedAgent(spec, actor, guard, env.bodies.device_command)
+        return GuardedAgent(spec, actor, guard, env.bodies)
 
 
 def _last_layer(network: Weights) -> int:

@@ -16,7 +16,8 @@ from exo.body.patients import OnePatient, Patient, PatientSource
 from exo.config import Config
 from exo.config.device import DEFAULT_DEVICE
 from exo.config.layers import OPEN_KEYS, Sources, layered, recipe_in_words, unlayered
-from exo.config.recipes import KEYS, Recipe
+from exo.config.recipes import DRIVE_TERMS, KEYS, Recipe
+from exo.config.settings import as_table
 from exo.config.tables import DEVICE_FORMAT, device_table
 from exo.device.device import Device
 from exo.device.hardware import check_fits
@@ -24,7 +25,7 @@ from exo.envs.rewards import reward_of
 from exo.envs.task import Task
 from exo.envs.terms import ObservationTerm, RewardTerm, Term, Termination
 from exo.errors import ExoError, reworded
-from exo.files import write_file, write_toml
+from exo.files import read_json, write_file, write_json, write_toml
 from exo.motion.reference import Reference
 from exo.recording.config import read_run_config, write_config
 from exo.recording.layout import Layout
@@ -55,6 +56,8 @@ class Setup:
     """Which settings came from the user, which from the model, and why the run has its recipe."""
     notes: tuple[str, ...] = ()
     """What was decided in reading the user's files, and what the user was warned of."""
+    variants: tuple[Device, ...] = ()
+    """In a design's practice, the devices that the bodies wear in turn. Its own device has every one's motors."""
 
     def __post_init__(self) -> None:
         task = self.config.task
@@ -82,7 +85,9 @@ class Setup:
             device_file = deepcopy(DEVICE_OF_FORMAT_1)
         else:
             raise ExoError(f"{paths.device} is missing. Copy the device's file, {config.exo.device}, there.")
-        return cls(with_kept_agent(config, folder), model, reference, device_file, sources)
+        variants = read_json(paths.variants, DEVICE_FORMAT)["devices"] if paths.variants.is_file() else ()
+        config = with_kept_agent(config, folder)
+        return cls(config, model, reference, device_file, sources, variants=tuple(map(Device.of, variants)))
 
     def save(self, folder: Path) -> None:
         """Write a run's own copies of all this, and last of all its settings."""
@@ -90,6 +95,8 @@ class Setup:
         self.model.save(paths.body)
         self.reference.save(paths.reference)
         write_toml(paths.device, {"format": DEVICE_FORMAT, **self.device_file})
+        if self.variants:
+            write_json(paths.variants, {"format": DEVICE_FORMAT, "devices": as_table(self.variants)})
         if is_agent(controller.name):
             write_file(paths.controller(controller.suffix), controller.read_bytes())
         elif is_onnx(controller.name):
@@ -242,7 +249,10 @@ class Setup:
         # A weight that the user gives under the name of a term of their own is that term's, and no built-in one's.
         names = {term.name for term in terms if isinstance(term, RewardTerm)}
         reweighted = {name for name in names if f"reward_weights.{name}" in self.sources.given}
-        built_in_weights = {name: weight for name, weight in config.weights.items() if name not in reweighted}
+        weights = config.weights  # they may name the user's terms
+        drive_weights = {name: weights.pop(name) for name in DRIVE_TERMS if name in weights.keys() - names}
+        built_in_weights = {name: weight for name, weight in weights.items() if name not in reweighted}
+        is_assisted = condition == "assisted"
         task = Task(
             body=self.model_of(condition).affected_body,
             population=self.population(condition, unseen),
@@ -257,7 +267,9 @@ class Setup:
             orthosis=None if condition == "healthy" else self.orthosis,
             support=self.model_of(condition).support,
             usual_speed=self.model.usual_speed_m_s,
+            drive_weights=drive_weights if is_assisted else {},
+            agent_learns=config.controller == "learned",
+            variants=self.variants if is_assisted else (),
         ).with_terms(terms)
-        weights = config.weights  # they may name the user's terms
         weights |= {name: weights.get(name, 0) + pain for name, pain in self.model_of(condition).pain.items()}
         return replace(task, reward=task.reward.reweighted(weights))

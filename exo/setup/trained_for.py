@@ -50,7 +50,7 @@ def settings_of(setup: Setup, condition: str) -> dict[str, Any]:
         "reward": config.reward,
         "population": bool(model.population),
     }
-    settings |= {WEIGHTS + term: weight for term, weight in task.reward.weights.items()}
+    settings |= {WEIGHTS + term: weight for term, weight in task.rewards["walker"].weights.items()}
     terms = [
         term.name
         for term in task.user_terms

@@ -1,5 +1,6 @@
 """A condition as it is judged: both agents act without noise, and only a fall or a failed course ends it."""
 
+from dataclasses import replace
 from typing import Any
 
 from exo.envs.env import WalkingEnv
@@ -21,6 +22,7 @@ def walking_env(
     varied: bool = False,
     measured: bool = True,
     walker_policy: str = "",
+    spare_delay_s: float = 0.0,
     **options: Any,
 ) -> WalkingEnv:
     """Return an environment in which trained policies walk a condition by themselves.
@@ -36,9 +38,10 @@ def walking_env(
         varied: Whether some episodes draw their own task, as in training.
         measured: Whether MuJoCo steps the bodies and measures their forces, as a recording needs.
         walker_policy: The name of a walker that was trained elsewhere, to walk in place of ours.
+        spare_delay_s: How much later the caller may make the device's sensors.
         options: Further arguments of `WalkingEnv`.
     """
-    task = setup.task(condition, unseen).for_evaluation(seconds, varied)
+    task = replace(setup.task(condition, unseen).for_evaluation(seconds, varied), spare_delay_s=spare_delay_s)
     env = WalkingEnv(task, count, stream, measured=measured, **options)
     env.endless = True
     if walker_policy:

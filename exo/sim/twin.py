@@ -10,6 +10,7 @@ import numpy as np
 from exo.body.body import Body
 from exo.body.skeleton import LOCKED_ARMATURE
 from exo.config import WalkerConfig
+from exo.device.device import on_each_body
 from exo.device.hardware import Hardware
 from exo.motion.ground import LEVEL, TOP, Ground
 from exo.sim.ground import add_ground
@@ -62,17 +63,20 @@ class Twin:
         self._has_seat = ground.has_seat
 
         self._own_armature = model.dof_armature[ROOT_DOFS:].copy()
-        self._device_armature = hardware.inertia
         model.dof_armature[ROOT_DOFS:] += hardware.inertia
         hardware.reshape(model)
-        added_mass = [hardware.masses.get(model.body(segment).name, 0.0) for segment in range(1, model.nbody)]
-        self._added_mass_share = added_mass / model.body_mass[1:]
+        variants = hardware.variants or (hardware,)
+        segments = [model.body(segment).name for segment in range(1, model.nbody)]
+        added_mass = [[variant.masses.get(segment, 0.0) for segment in segments] for variant in variants]
+        self._added_mass_share = on_each_body(added_mass, count) / model.body_mass[1:]
+        self._device_armature = on_each_body([variant.inertia for variant in variants], count)
 
         skeletons: MujocoSkeletons | KernelSkeletons
         if measured or settings.engine == "mujoco":
             skeletons = MujocoSkeletons(model, count, threads, ground)
         else:
             skeletons = KernelSkeletons(model, count, ground)
+        skeletons.rigid_armature[:, ROOT_DOFS:] = self._own_armature + self._device_armature
         self._skeletons = skeletons
         self.qpos = skeletons.qpos
         self.qvel = skeletons.qvel
@@ -94,14 +98,14 @@ class Twin:
 
     def configure(self, ids: np.ndarray, mass_scale: np.ndarray, slope: np.ndarray) -> None:
         """Scale these bodies' own masses, add the hardware's, and tilt gravity as an uphill slope in rad would."""
-        self._skeletons.configure(ids, mass_scale[:, None] + self._added_mass_share, gravity_on(slope))
+        self._skeletons.configure(ids, mass_scale[:, None] + self._added_mass_share[ids], gravity_on(slope))
 
     def resize(self, ids: np.ndarray, stature: np.ndarray, build: np.ndarray) -> None:
         """Resize these bodies by these multiples of length and of mass. Call `configure` next."""
         self._stature[ids] = stature
         # An inertia goes as mass × length². Damping is an inertia over a time, and times go as the root of length.
         body_armature = np.outer(build * stature**2, self._own_armature)
-        self._skeletons.rigid_armature[ids, ROOT_DOFS:] = body_armature + self._device_armature
+        self._skeletons.rigid_armature[ids, ROOT_DOFS:] = body_armature + self._device_armature[ids]
         self._skeletons.resize(ids, stature, damping_scale=build * stature**1.5)
 
     def lay_ground(self, ids: np.ndarray, slabs: np.ndarray) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from exo.config import Config, parse_pairs
 from exo.config.device import SHORTHAND
+from exo.config.recipes import DRIVE_TERMS
 from exo.config.settings import as_table, flattened
 from exo.recording.plan import condition_of
 from exo.setup.controllers import is_agent
@@ -69,8 +70,9 @@ def training_key(setup: Setup, stage: str, samples: int, origin: str) -> str:
 def job_key(setup: Setup, stage: str, *more: object, ignored: Iterable[str] = ()) -> str:
     """Return a stage's or a condition's name with a hash of its setup and of `more`, but not the `ignored` settings."""
     config, condition = setup.config, condition_of(stage)
+    unused = () if condition == "assisted" and setup.device.has_drive else DRIVE_TERMS
     settings = flattened(config) | {
-        "reward_weights": config.weights,
+        "reward_weights": {name: weight for name, weight in config.weights.items() if name not in unused},
         "walker.gains": config.walker.gains_by_joint,
         "controller": _contents_of(config.controller),
         "controller_parameters": parse_pairs("controller_parameters", config.controller_parameters),

@@ -65,7 +65,17 @@ def train_from(read_inputs: Callable[[], Inputs], watchers: Sequence[Watcher] = 
                 write_file(Layout(folder).model_as_written, inputs.model_as_written)
             lay_out(folder, setup.with_notes(warned), plan, start)
         with claimed(folder):
-            return _finish(folder, setup, plan, watchers, may_stall=True)
+            return train_laid_out(folder, setup, plan, watchers, may_stall=True)
+
+
+def finished_run(config: Config, watchers: Sequence[Watcher] = ()) -> Run:
+    """Return the finished run in `config.out`, after beginning or resuming it if need be."""
+    paths = Layout(Path(config.out))
+    if not paths.config.is_file():
+        return train_run(config, watchers)
+    if not paths.report.is_file():
+        return resume_run(config.out, watchers=watchers, terms=config.terms, ray_address=config.ray_address)
+    return load_run(config.out)
 
 
 def resume_run(
@@ -124,7 +134,7 @@ def resume_run(
             with noting() as warned:
                 warn_of_misfit(with_settings(Policies.load(run.paths.best("healthy")), setup, "healthy"), setup, plan)
             add_provenance(folder, warned)
-        return _finish(folder, setup, plan, watchers)
+        return train_laid_out(folder, setup, plan, watchers)
 
 
 def lay_out(folder: Path, setup: Setup, plan: Plan, start: Policies | None) -> None:
@@ -186,10 +196,13 @@ def _folders_by_seed(folder: Path, setup: Setup, plan: Plan, claims: ExitStack) 
     return folders
 
 
-def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher], may_stall: bool = False) -> Run:
+def train_laid_out(
+    folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher], may_stall: bool = False, evaluates: bool = True
+) -> Run:
     """Train what is left of a run that is laid out, and evaluate it. Ctrl-C saves it, and says how to go on.
 
-    With `may_stall`, a compared stage that is plainly not learning stops early.
+    With `may_stall`, a compared stage that is plainly not learning stops early. Unless it `evaluates`, the run has only
+    its checkpoints and its logs.
     """
     advice = f"Go on with: {command_to_resume(folder)}"
     stopped = KeyboardInterrupt(f"Stopped, and saved. {advice}")
@@ -239,6 +252,8 @@ def _finish(folder: Path, setup: Setup, plan: Plan, watchers: Sequence[Watcher],
         training = False
         if asked_to_stop.is_set() or not all(_is_trained(setup, plan, by_stage) for by_stage in histories.values()):
             raise stopped
+        if not evaluates:
+            return Run(folder)
 
         trained = open_trained(folder)
         add_provenance(folder, warned)

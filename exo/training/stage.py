@@ -191,7 +191,7 @@ def _share_a_critic(env: WalkingEnv, schedules: dict[str, Schedule]) -> bool:
     task = env.task
     if "exo" not in task.periods or env.policies:
         return False
-    values_agree = task.periods["exo"] == task.periods["walker"] and task.rewards["exo"] is task.reward
+    values_agree = task.periods["exo"] == task.periods["walker"] and task.rewards["exo"] is task.rewards["walker"]
     return values_agree and schedules["exo"].critic_speedup == schedules["walker"].critic_speedup
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from exo.agents import prefixed
-from exo.config import Config, ExoConfig, PPOConfig, WalkerConfig
+from exo.config import Config, EvaluationConfig, ExoConfig, PPOConfig, WalkerConfig
 from exo.recording.layout import Layout
 from exo.recording.plan import Budget, Plan
 from exo.rl.policy import output_size, random_weights
@@ -52,6 +52,7 @@ def make_run():
     def make(folder, controller="learned", parameters=(), **device):
         settings = {"controller": controller, "controller_parameters": parameters, "exo": ExoConfig(**device)}
         small = {"ppo": PPOConfig(bodies=4, horizon=4), "walker": WalkerConfig(episode_seconds=1)}
+        small["evaluation"] = EvaluationConfig(episodes=2, seconds=1)
         setup = resolve(Config(model="crippled_knee", reward="default", body="rigid", **settings, **small))
         walker = Policies.load(bundle_path("benjasim", "healthy", "rigid"))
         for condition in setup.conditions:

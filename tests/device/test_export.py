@@ -1,6 +1,5 @@
 """Both exports, fed from the simulator's own state by their descriptions alone, give the guarded agent's torques."""
 
-import ctypes
 import itertools
 import json
 import re
@@ -8,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
+from boards import exported_by_the_command, greatest_errors
 from tiny import tiny
 
 import exo
@@ -22,63 +21,11 @@ from exo.export.postures import Postures
 from exo.recording.layout import Layout
 from exo.setup.policies import Policies, bundle_path
 
-onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore:The agent gives more than")
 ONE_LEG = {"side": "left", "joints": ("knee", "ankle"), "max_torque": 15, "frequency": 25}
 ONE_WAY = {"changes": ["motor.hip.torque=[-25, 0]", "sensors.foot_switches=true"]}
 OF_EFFORT = {"changes": ["sensors.emg=soleus", "sensors.moments=knee"]}
-
-
-class Exported:
-    def __init__(self, run, folder):
-        export.main([str(run), "--onnx", str(folder / "a.onnx"), "--c", str(folder / "c")])
-        self.session = onnxruntime.InferenceSession(folder / "a.onnx")
-        self.described = json.loads((folder / "a.onnx.json").read_text())
-        self.names = [each["name"] for each in self.described["sensors"]]
-        strict = "-std=c99 -pedantic -Wall -Wextra -Werror -O2 -shared -fPIC"
-        subprocess.run(["cc", *strict.split(), "c/exo_agent.c", "-o", "a.so", "-lm"], cwd=folder, check=True)
-        self.library, self.header = ctypes.CDLL(str(folder / "a.so")), (folder / "c" / "exo_agent.h").read_text()
-        self.readings = re.findall(r"EXO_(\w+),", self.header.partition("enum exo_motor")[0].partition("enum")[2])
-        self.period = 1 / float(re.search(r"#define EXO_CALL_HZ (\S+)", self.header)[1])
-
-    def onnx(self, bodies=1):
-        """A fresh agent, as a function from rows of sensors to torques."""
-        memory = np.zeros((bodies, self.described["memory_size"]), np.float32)
-
-        def step(rows):
-            torques, memory[:] = self.session.run(None, {"sensors": np.array(rows, np.float32), "memory": memory})
-            return torques
-
-        return step
-
-    def c(self):
-        """A fresh agent, as a function from readings by name to torques."""
-        state = ctypes.create_string_buffer(10_000)
-        self.library.exo_agent_reset(state)
-
-        def step(named):
-            named = {name.upper().replace(".", "_"): value for name, value in named.items()}
-            row, out = np.array([named[name] for name in self.readings], np.float32), np.zeros(8, np.float32)
-            self.library.exo_agent_step(state, row.ctypes, out.ctypes)
-            return out[: len(self.described["torques"])]
-
-        return step
-
-
-def readings(world):
-    physics, names = world.bodies.physics, world.task.body.coordinate_names
-    up = Rotation.from_quat(physics.qpos[:, 3:7], scalar_first=True).inv().apply([0, 0, 1])
-    groups = [
-        ("angle", names, np.degrees(physics.qpos[:, 7:])),
-        ("speed", names, np.degrees(physics.qvel[:, 6:])),
-        ("up", "xyz", up),
-        ("gyroscope", ("roll", "pitch", "yaw"), np.degrees(physics.qvel[:, 3:6])),
-        ("contact", ("foot_r", "foot_l"), physics.feet[..., 3] < 0),
-        ("moment", names, physics.muscle_torque + physics.tissue_torque + world.bodies.device_torque),
-        ("emg", world.task.body.muscle_names, world.state().activations.copy()),
-        ("last_command", world.bodies.device.coordinates, world.bodies.device.command.copy()),
-    ]
-    return {f"{kind}.{name}": values[:, i] for kind, labels, values in groups for i, name in enumerate(labels)}
 
 
 @pytest.fixture(scope="module")
@@ -86,34 +33,22 @@ def bundled(make_run, tmp_path_factory):
     """A run that holds the main job's agent."""
     run = make_run(tmp_path_factory.mktemp("bundled") / "run", delay=0)
     Policies.load(bundle_path("crippled_knee", "assisted", "rigid")).to_checkpoint().save(Layout(run).best("assisted"))
-    return run, Exported(run, run.parent)
+    return run, exported_by_the_command(run, run.parent)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("device", [None, ONE_LEG, ONE_WAY, OF_EFFORT])
 def test_both_give_the_simulators_torques(bundled, make_run, tmp_path, device):
     run = make_run(tmp_path / "run", delay=0, **device) if device else bundled[0]
-    exported, world = Exported(run, tmp_path) if device else bundled[1], open_trained(run).make_env("assisted", 4, (0,))
-    described, boards = exported.described, [exported.c() for _ in range(4)]
+    exported, world = (
+        exported_by_the_command(run, tmp_path) if device else bundled[1],
+        open_trained(run).make_env("assisted", 4, (0,)),
+    )
+    described = exported.described
     assert described == json.loads(exported.session.get_modelmeta().custom_metadata_map["exo"])
     assert [each["name"] for each in described["torques"]] == world.bodies.device.coordinates
-    past, peak, graph = [readings(world)] * 21, 0, exported.onnx(4)
-    for tick in range(60 if device else 600):
-        columns = [
-            past[-1 - round(each["earlier_s"] * 200)][".".join(each["name"].split(".")[-2:])]
-            for each in described["sensors"]
-        ]
-        world.step()
-        world.settle()
-        assert not world.done.any()
-        if tick % round(200 / described["frequency_hz"]) == 0:
-            assert np.abs(graph(np.transpose(columns)) - world.bodies.device.command).max() < 1e-4
-        if tick % round(200 * exported.period) == 0:
-            torques = [board({name: x[body] for name, x in past[-1].items()}) for body, board in enumerate(boards)]
-            assert np.abs(torques - world.bodies.device.command).max() < 1e-4
-        past.append(readings(world))
-        peak = max(peak, np.abs(world.bodies.device.command).max())
-    assert peak > 10
+    of_graph, of_c, peak = greatest_errors(exported, world, 60 if device else 600)
+    assert of_graph < 1e-4 and of_c < 1e-4 and peak > 10
 
 
 def test_the_c_allocates_nothing_and_nothing_is_overwritten(bundled, capsys):
@@ -148,7 +83,7 @@ def test_a_reading_that_is_lost_or_never_met_fades_the_torque_to_zero(bundled, b
 
 def test_the_guard_is_the_same_everywhere_and_holds_its_limits_on_any_readings(bundled):
     agent, rng = Agent.of(bundled[0]), np.random.default_rng(0)
-    guard = agent.policy.guard
+    guard = agent.guard
     rows = rng.normal(0, 0.5, (4000, len(guard.scales))) / guard.scales
     rows[:, guard.encoders[1::2]] = rng.uniform(-3, 5, (4000, 2))  # the knees stop at 0°
     rows[:, guard.last_commands] = rng.uniform(-40, 40, (4000, 4)) * (rng.random((4000, 1)) < 0.5)
@@ -208,7 +143,7 @@ def test_export_finds_the_worst_still_posture_and_says_what_becomes_of_its_torqu
 
 def test_the_search_of_still_postures_tries_the_wearers_effort_too(make_run, tmp_path):
     run = make_run(tmp_path / "run", delay=0, **OF_EFFORT)
-    exported, postures = Exported(run, tmp_path), Postures(Agent.of(run))
+    exported, postures = exported_by_the_command(run, tmp_path), Postures(Agent.of(run))
     worst = postures.worst()[:1]
     words = postures.in_words(worst[0])
     efforts = {name: float(value) for name, value in re.findall(r"((?:moment|emg)\.\w+) ([^,]+)", words)}
@@ -224,7 +159,7 @@ def test_the_search_of_still_postures_tries_the_wearers_effort_too(make_run, tmp
 def test_a_device_that_asks_for_help_in_standing_keeps_its_torque_and_export_says_so(make_run, tmp_path, capsys):
     run = make_run(tmp_path / "run", changes=["control.help_in_standing=true"])
     Policies.load(bundle_path("crippled_knee", "assisted", "rigid")).to_checkpoint().save(Layout(run).best("assisted"))
-    exported = Exported(run, tmp_path)
+    exported = exported_by_the_command(run, tmp_path)
     assert "for as long as the wearer stands so" in capsys.readouterr().out
     board, graph, split = exported.c(), exported.onnx(), stance(exported, {"hip_flexion_r": 20, "hip_flexion_l": -10})
     for _ in range(120):

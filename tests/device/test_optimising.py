@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from tiny import worn
 
 from exo import Parameter, optimise
 from exo.device.controllers.parameters import ControllerParameters
@@ -74,23 +73,3 @@ def test_the_command_undoes_a_harmful_torque_without_seeing_an_evaluation(tmp_pa
             optimise.main(f"{words} {more}".split())
         assert message in capsys.readouterr().err
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.py", "a.toml"]
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:The walkers have not adapted")
-def test_the_command_tunes_a_devices_numbers(tmp_path, monkeypatch, capsys):
-    """A stiff spring that holds both knees bent only hinders."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "a.toml").write_text('[[spring]]\njoint = "knee"\nstiffness = 1\nrest = 70\n')
-    words = "--model benjasim --exo.device a.toml --population 6 --episodes 2 --seconds 0.5 --samples 1440 --threads 1"
-    optimise.main([*words.split(), "--vary", "spring.stiffness=0:2", "--out", "b.toml"])
-    [spring] = worn(device="b.toml").spring
-    assert spring.stiffness < 0.3 and spring.rest == 70 and "--exo.device b.toml" in capsys.readouterr().out
-    for vary, message in [
-        ("spring.stifness=0:2", "Nearest"),
-        ("spring.stiffness=0:90", "0 to 20"),
-        ("a=2", "LOW:HIGH"),
-    ]:
-        with pytest.raises(SystemExit, match="2"):
-            optimise.main([*words.split(), "--vary", vary, "--out", "c.toml"])
-        assert message in capsys.readouterr().err

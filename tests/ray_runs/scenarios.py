@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import exo
-from exo.config import Config, MachineConfig, TuneConfig
+from exo.config import Config, DesignConfig, MachineConfig, TuneConfig
 from exo.config.settings import changed
 from exo.recording.plan import Budget, Plan
 from exo.rl.checkpoint import Checkpoint
@@ -131,6 +131,8 @@ def two_nodes():
     import ray
     from ray.cluster_utils import Cluster
 
+    from exo.studies.designing.brief import Brief
+    from exo.studies.designing.running import run_design
     from exo.study import main as study
     from exo.training.cluster import ray_cluster
     from exo.training.ray_learners import on_ray
@@ -155,6 +157,11 @@ def two_nodes():
         )
         study(["s.toml", "--episodes", "2", "--out", "study", "--workers", "1", "--ray-address", cluster.address])
         assert pd.read_csv("study/s.csv").case.nunique() == 2
+
+        brief = Brief.load(exo.asset_folder("data") / "briefs" / "hip.toml")
+        flags = TINY | {"samples": 128, "out": "design", "ray_address": cluster.address}
+        designed = run_design(brief, flags, DesignConfig(population=2, generations=1, episodes=1), workers=1)
+        assert len(pd.read_csv("design/designs.csv")) == 3 and designed.predicted["mass_kg"] <= 3
     finally:
         cluster.shutdown()
 

@@ -47,7 +47,7 @@ def test_learners_share_a_training_and_outlive_a_death(tmp_path):
     isolated("one_machine", tmp_path)
 
 
-def test_learners_and_a_study_on_two_nodes(tmp_path):
+def test_learners_a_study_and_a_design_on_two_nodes(tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     isolated("two_nodes", tmp_path, HOME=str(tmp_path), **quiet)

@@ -95,11 +95,13 @@ def closed_spline(knots: np.ndarray, phase: np.ndarray) -> np.ndarray:
         knots: The values that the splines pass through, evenly spaced from phase 0, of shape (knot, body).
         phase: Where to evaluate each spline, from 0 to 1, of shape (body,).
     """
-    t, knot_before = np.modf(phase * len(knots))
-    neighbours = (knot_before.astype(int) + np.arange(-1, 3)[:, None]) % len(knots)
-    # The phase lies a share t of the way from p1 to p2, and p0 and p3 set the slopes there.
-    p0, p1, p2, p3 = knots[neighbours, np.arange(len(phase))]
-    return p1 + t / 2 * (p2 - p0 + t * (2 * p0 - 5 * p1 + 4 * p2 - p3 + t * (3 * (p1 - p2) + p3 - p0)))
+    count = len(knots)
+    away = abs(
+        (phase * count - np.arange(count)[:, None] + count / 2) % count - count / 2
+    )  # in knots, either way round
+    of_nearest_two = (1.5 * away - 2.5) * away * away + 1
+    of_next_two = ((2.5 - 0.5 * away) * away - 4) * away + 2
+    return (knots * np.where(away < 1, of_nearest_two, np.where(away < 2, of_next_two, 0))).sum(0)
 
 
 def _knot_names(motor: str) -> list[str]:

@@ -103,7 +103,7 @@ class Swing:
 class GaitPhase:
     """An adaptive frequency oscillator (Righetti et al. 2006) that is locked to the swing's phase portrait.
 
-    The phase portrait is a complex number that circles the origin once a stride, and whose real part is the swing.
+    The phase portrait is a point (x, y) that circles the origin once a stride, and whose x is the swing.
     """
 
     def __init__(self, motors: tuple[str, ...], period: float) -> None:
@@ -129,24 +129,25 @@ class GaitPhase:
         frequency = memory["phase.frequency"]
         period = self._period
         if self._swing.joint == "hip_flexion":
-            portrait = swing - 1j * speed / frequency
+            x, y = swing, -speed / frequency
             gains = HIP_GAINS
             starting = sensors["time"] == 0
         else:  # a knee or an ankle bends twice a stride, so only the band about the stride's frequency is kept
-            portrait = (memory["phase.x"] + 1j * memory["phase.y"]) * np.exp(1j * frequency * period)
-            portrait += (swing - portrait.real) * -np.expm1(-BANDWIDTH_RAD_S * period)
+            x, y = _turned(memory["phase.x"], memory["phase.y"], frequency * period)
+            x += (swing - x) * -np.expm1(-BANDWIDTH_RAD_S * period)
             gains = FILTERED_GAINS
             starting = sensors["time"] < FILTER_SETTLES_S
 
-        predicted_angle = np.where(starting, np.angle(portrait), memory["phase.angle"] + frequency * period)
-        error = np.angle(portrait * np.exp(-1j * predicted_angle))
+        predicted_angle = np.where(starting, np.arctan2(y, x), memory["phase.angle"] + frequency * period)
+        along, across = _turned(x, y, -predicted_angle)
+        error = np.arctan2(across, along)
         angle = (predicted_angle + error * -np.expm1(-gains.phase * period)) % (2 * np.pi)
         slowest = 2 * np.pi / LONGEST_STRIDE_S
         fastest = 2 * np.pi / SHORTEST_STRIDE_S
         memory["phase.frequency"] = np.clip(frequency + gains.frequency * error * period, slowest, fastest)
         memory["phase.angle"] = angle
-        memory["phase.x"] = portrait.real
-        memory["phase.y"] = portrait.imag
+        memory["phase.x"] = x
+        memory["phase.y"] = y
 
         leading_phase = angle / (2 * np.pi) + JOINT_PATTERNS[self._swing.joint].peak_phase
         phases = {}
@@ -154,3 +155,9 @@ class GaitPhase:
             offset = 0.0 if self._swing.leads(motor) else 0.5  # the other leg is half a stride away
             phases[motor] = (leading_phase + offset) % 1
         return phases
+
+
+def _turned(x: np.ndarray, y: np.ndarray, radians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a point turned anticlockwise about the origin."""
+    cosine, sine = np.cos(radians), np.sin(radians)
+    return x * cosine - y * sine, x * sine + y * cosine

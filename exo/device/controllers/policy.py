@@ -20,6 +20,7 @@ class ControllerPolicy(Policy):
     Attributes:
         controller: The controller that it runs.
         values: The value of each parameter, of shape (body,). A search gives each body different ones.
+        initial_memory: What one body has in its memory as an episode starts.
     """
 
     def __init__(
@@ -43,8 +44,8 @@ class ControllerPolicy(Policy):
         self._action_scale = spec.action_scale
         self._masses = masses
         with blaming("The controller"):
-            self._initial_memory = {name: np.array(value, float) for name, value in controller.memory().items()}
-        self._memory = {name: np.repeat(value[None], count, 0) for name, value in self._initial_memory.items()}
+            self.initial_memory = {name: np.array(value, float) for name, value in controller.memory().items()}
+        self._memory = {name: np.repeat(value[None], count, 0) for name, value in self.initial_memory.items()}
         self._command_count = np.zeros(count, int)
 
     def act(self, observation: np.ndarray) -> np.ndarray:
@@ -65,7 +66,7 @@ class ControllerPolicy(Policy):
         """Restart the clock and the memory of the bodies with these indices, which begin a new episode."""
         self._command_count[ids] = 0
         for name, array in self._memory.items():
-            array[ids] = self._initial_memory[name]
+            array[ids] = self.initial_memory[name]
 
     def arrays(self) -> Arrays:
         """Return the live arrays of the clock and the memory, under the names that a checkpoint stores."""

@@ -70,8 +70,8 @@ class AtPower(Controller):
         """Correct the scale of each body whose leg has just ended a stride, and begin to count its work afresh."""
         clock = advance_clock(leg, sensors, memory, self.period, self.latency, PREFIX)
         scale, work = memory[f"{PREFIX}scale_{leg}"], memory[f"{PREFIX}work_{leg}"]
-        ids = np.flatnonzero(clock.stride_s)
-        wanted_work = self._watts_per_kg_a_leg * self.body_mass[ids] * clock.stride_s[ids]
-        step = 1 + CORRECTION * (1 - work[ids] / wanted_work)
-        scale[ids] = np.minimum(scale[ids] * np.maximum(step, LEAST_STEP), GREATEST_SCALE)
-        work[memory[f"{PREFIX}since_strike_{leg}"] == 0] = 0
+        has_ended = clock.stride_s > 0
+        wanted_work = self._watts_per_kg_a_leg * self.body_mass * np.where(has_ended, clock.stride_s, 1)
+        step = np.maximum(1 + CORRECTION * (1 - work / wanted_work), LEAST_STEP)
+        scale[:] = np.where(has_ended, np.minimum(scale * step, GREATEST_SCALE), scale)
+        work[:] = np.where(memory[f"{PREFIX}since_strike_{leg}"] == 0, 0, work)

@@ -10,7 +10,6 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.body import sideless
-from exo.compiled import compiled
 from exo.device.controllers.controller import Controller, Parameter
 from exo.device.controllers.directions import DIRECTIONS, possible_directions
 from exo.device.controllers.stride_clock import advance_clock, clock_memory
@@ -105,18 +104,14 @@ class Profile(Controller):
         return torque
 
 
-@compiled
 def burst_shape(percent: np.ndarray, peak_time: np.ndarray, rise: np.ndarray, fall: np.ndarray) -> np.ndarray:
     """Return the height of a burst, from 0 to 1. All the arguments are in per cent of the stride.
 
     The burst is two cubics, one up and one down, which are level at each end. It may reach across heel strike.
     """
-    height = np.empty(len(percent))
-    for body in range(len(percent)):
-        after_peak = (percent[body] - peak_time[body] + rise[body]) % 100 - rise[body]
-        ramp = max(1 - abs(after_peak) / (rise[body] if after_peak < 0 else fall[body]), 0)
-        height[body] = ramp * ramp * (3 - 2 * ramp)
-    return height
+    after_peak = (percent - peak_time + rise) % 100 - rise
+    ramp = np.maximum(1 - abs(after_peak) / np.where(after_peak < 0, rise, fall), 0)
+    return ramp * ramp * (3 - 2 * ramp)
 
 
 def _time_parameter(default: float) -> Parameter:

@@ -43,8 +43,8 @@ KINDS = {
 """The kinds of reading that a device gives."""
 USER_TERM = ReadingKind("", 1.0, "an observation term of your own")
 """The kind of any input that a user has added to the observation."""
-NOT_READINGS = ("constant", "fitted")
-"""The observation terms that no sensor measures: a constant 1, and the flags that say which motors a body has."""
+NOT_READINGS = ("constant", "fitted", "design")
+"""The observation terms that no sensor measures: a constant 1, and those that say which hardware a body has."""
 
 
 class Sensor(NamedTuple):

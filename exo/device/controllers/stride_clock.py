@@ -6,7 +6,6 @@ import numpy as np
 
 from exo.agents import Arrays
 from exo.body.body import SIDES
-from exo.compiled import compiled
 from exo.device.controllers.phase import LONGEST_STRIDE_S, SHORTEST_STRIDE_S
 from exo.errors import ExoError
 
@@ -56,30 +55,16 @@ def advance_clock(leg: str, sensors: Arrays, memory: Arrays, period: float, late
     if f"contact.foot_{leg}" not in sensors:
         advice = "Give it some: --exo.changes sensors.foot_switches=true"
         raise ExoError(f"It is timed from foot switches, and this device has none. {advice}")
-    clock = (memory[f"{prefix}{name}_{leg}"] for name in ("since_strike", "stride", "up_for"))
-    return Clock(*_advance(sensors[f"contact.foot_{leg}"], *clock, period, latency))
+    since_strike, stride, in_air = (memory[f"{prefix}{name}_{leg}"] for name in ("since_strike", "stride", "up_for"))
+    on_floor = sensors[f"contact.foot_{leg}"] > 0.5
+    since_strike += period
+    strikes = on_floor & (in_air >= SHORTEST_SWING_S) & (since_strike > EARLIEST_STRIKE * stride)
+    ends_stride = strikes & (since_strike < LONGEST_STRIDE_S)
+    ended_stride = np.where(ends_stride, since_strike, 0)
+    stride[:] = np.where(ends_stride, np.maximum((stride + ended_stride) / 2, SHORTEST_STRIDE_S), stride)
+    since_strike[:] = np.where(strikes, 0, since_strike)
+    in_air[:] = np.where(on_floor, 0, in_air + period)
 
-
-@compiled
-def _advance(
-    contact: np.ndarray, since_strike: np.ndarray, stride: np.ndarray, in_air: np.ndarray, period: float, latency: float
-) -> tuple:
-    """Update one leg's three entries of the memory from its foot switch, and return the fields of its `Clock`."""
-    percent = np.empty(len(contact))
-    is_stepping = np.empty(len(contact), np.bool_)
-    ended_stride = np.zeros(len(contact))
-    for body in range(len(contact)):
-        on_floor = contact[body] > 0.5
-        since_strike[body] += period
-        if on_floor and in_air[body] >= SHORTEST_SWING_S and since_strike[body] > EARLIEST_STRIKE * stride[body]:
-            if since_strike[body] < LONGEST_STRIDE_S:
-                ended_stride[body] = since_strike[body]
-                stride[body] = max((stride[body] + since_strike[body]) / 2, SHORTEST_STRIDE_S)
-            since_strike[body] = 0
-        in_air[body] = 0 if on_floor else in_air[body] + period
-
-        # On average, a switch closes half a period before it is read, and a command acts half a period after it is set.
-        strides = (since_strike[body] + latency + period) / stride[body]
-        percent[body] = 100 * min(strides, LATEST_STRIKE) % 100
-        is_stepping[body] = strides < LATEST_STRIKE
-    return percent, is_stepping, ended_stride
+    # On average, a switch closes half a period before it is read, and a command acts half a period after it is set.
+    strides = (since_strike + latency + period) / stride
+    return Clock(100 * np.minimum(strides, LATEST_STRIKE) % 100, strides < LATEST_STRIKE, ended_stride)

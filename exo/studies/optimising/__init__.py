@@ -1,4 +1,4 @@
-"""Tune a written controller's parameters, or a device's numbers, with a trained walker in the loop.
+"""Tune a written controller's parameters with a trained walker in the loop.
 
 - `optimise`: the search that `python -m exo.optimise` runs.
 - `cma_es`: the algorithm that it uses.

@@ -235,7 +235,7 @@ class Search:
         values |= {name: value for name, value in flattened(config).items() if value is not None}
         values |= open_settings(flattened(config))
         values |= dotted({"controller_parameters": parse_pairs("controller_parameters", config.controller_parameters)})
-        weights = self.setup.task(self.stage).reward.weights
+        weights = self.setup.task(self.stage).rewards["walker"].weights
         for name in self.space.axes:
             if name.startswith("reward_weights."):
                 values[name] = weights.get(name.removeprefix("reward_weights."), 0)

@@ -1,7 +1,8 @@
 """Write the report of one run, or draw a single figure from it.
 
 The report says what was simulated and gives the verdict. Its sections then show the clinical outcomes, any falls, the
-changes between conditions, the joints' loads, the saving, the motors, the gait, the training and the settings.
+changes between conditions, the joints' loads, the saving, the motors, their faults, the gait, the training and the
+settings.
 """
 
 import os
@@ -14,6 +15,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
+from exo.analysis.faults import SITUATIONS, Faults, faults_in_words
 from exo.analysis.measured import measured_curves
 from exo.analysis.patients import by_family, by_patient
 from exo.analysis.saving import saving_by_muscle
@@ -22,7 +24,7 @@ from exo.errors import ExoError, unknown
 from exo.files import replacing
 from exo.recording.provenance import noting
 from exo.recording.run import Run
-from exo.viz.cells import Table
+from exo.viz.cells import Table, number
 from exo.viz.figures.curves import LAYOUTS, gait_figure
 from exo.viz.figures.learning import reward_figure, terms_figure
 from exo.viz.figures.motors import motors_figure
@@ -90,6 +92,8 @@ def write_report(
         _add_saving(page, run, gaits, seed_notes)
     if "assisted" in gaits and "motor_sizing" in gaits["assisted"].tables:
         _add_motors(page, gaits["assisted"], seed_notes)
+    if "faults" in summary:
+        _add_faults(page, summary["faults"])
     if not impaired:
         add_outcomes(page, run, summary)
     page.add_gait(list(gaits.values()), *seed_notes)
@@ -184,6 +188,21 @@ def _add_motors(page: Page, assisted: Gait, seed_notes: list[str]) -> None:
     caption = "Torque and speed are positive in flexion, so a motor drives in the upper right and the lower left."
     page.add_figure("motors", partial(motors_figure, assisted), "Torque against speed", caption)
     section.parts.append(sizing_table(assisted.tables["motor_sizing"]))
+
+
+def _add_faults(page: Page, faults: Faults) -> None:
+    """Add the section that says what happens to the wearer when the device fails."""
+    rows = {}
+    for situation, title in SITUATIONS.items():
+        entry = faults[situation]
+        change = "" if situation == "no_fault" else number(entry["net_energy_percent"], 0, sign="+")
+        rows[title] = [f"{entry['upright']} of {entry['episodes']}", change]
+    caption = (
+        "The same episodes, on the training kernel. Neither the wearer nor the controller has practised a fault, so "
+        "the energy is that of the first seconds after one. The motors stay off once they have cut out."
+    )
+    section = page.add_section("Faults", faults_in_words(faults))
+    section.parts.append(Table("", ["Stays up", "Change in net energy (%)"], rows, caption))
 
 
 def _add_training(page: Page, training: pd.DataFrame, seed_notes: list[str]) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from exo.analysis.comparison import NET_BY_MODEL, PER_LIFT
 from exo.analysis.proportions import to_whole_percent
-from exo.analysis.sizing import BATTERY_WH_KG
+from exo.config.drive import BATTERY_WH_KG
 from exo.config.settings import dotted
 from exo.viz.cells import MISSING, Table, number
 from exo.viz.gait import Gait

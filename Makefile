@@ -46,6 +46,7 @@ bundle: $(VENV)/.all
 	$(BIN)/python -m exo.calibrate --out runs/calibration $(PEOPLE)
 	cp runs/calibration/calibration.csv data/results/
 	cp runs/bundle/crippled_knee/figures/device_torques.png docs/images/crippled_knee_torques.png
+	cp runs/bundle/hip_design/front.png docs/images/hip_front.png
 	$(BIN)/python -m exo.play --model paralysed_knee --condition unassisted assisted --seed 1 --skip 4 --seconds 2.4 \
 		--height 400 --fps 20 --video docs/images/paralysed_knee.gif --overwrite
 	$(BIN)/python -m tools.docs.generate

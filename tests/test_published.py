@@ -157,6 +157,27 @@ def of_the_activities():
     yield page, "from {:.1f} to {:.1f} body".format(*(peaks[c]["knee_bw"]["left"] for c in ("unassisted", "assisted")))
 
 
+def of_the_design():
+    page, run = "design.md", summary("hip_design")
+    predicted, confirmed = run["design"]["predicted"], run["design"]["confirmed"]
+    assert predicted["values"]["motor.hip.actuator"] == "ak60_6"
+    gear_ratio = predicted["values"]["motor.hip.drive.gear_ratio"]
+    yield page, f"geared {gear_ratio} to 1, and a battery of {predicted['battery_kg']:.2f} kg"
+    yield page, f"is {abs(predicted['saving_percent'] - confirmed['saving_percent']):.1f} points from its confirmation"
+    yield page, f"agrees within {abs(predicted['net_w_kg'] / confirmed['net_w_kg'] - 1):.0%}"
+    faults = summary("crippled_knee_faults")["faults"]
+    assert faults["cut_out"]["upright"] == faults["late_sensors"]["upright"] == 0
+
+
+def test_no_published_device_that_was_charged_for_heat_runs_over_its_rating():
+    with_drives = [summary(name) for name in RUNS if any(heats(summary(name)))]
+    assert len(with_drives) >= 6 and max(max(heats(run)) for run in with_drives) <= 100
+
+
+def heats(run):
+    return [motor["heat_percent_of_rating"] or 0 for motor in run.get("motors", {}).values()]
+
+
 def quotations():
     """The figures that the prose quotes, in its own words. If one changes, the sentence needs thinking over."""
     yield "README.md", f"meets {rows('calibration').met.sum()} of [{len(rows('calibration'))} checks"
@@ -175,6 +196,7 @@ def quotations():
     yield "motions.md", f"all {flip['episodes'] - flip['falls']} episodes, within {flip['tracking_rmse_deg']:.0f}°"
     yield from of_the_clinic()
     yield from of_the_activities()
+    yield from of_the_design()
 
 
 def test_the_prose_quotes_the_results():

@@ -111,7 +111,7 @@ def evaluate(
             warnings.warn(message, stacklevel=1)
     with claimed(folder, new=True):
         say(setup.recipe_in_words)
-        if "assisted" in trained.conditions and setup.device.motors:
+        if "assisted" in trained.conditions and setup.device.motors and not trained.walker_policy:
             trained.policies["assisted"].to_checkpoint().save(Run(folder).paths.assisted)
         setup.with_config(seeds=len(replicates)).with_notes(warned).save(folder)
         for replicate, run in zip(replicates[1:], Run(folder).replicates[1:], strict=True):

@@ -35,6 +35,8 @@ FORMAT = 2
 """The version of the layout of an export's description."""
 BODIES = 4
 """How many walkers are simulated to get the readings of a walk."""
+CHECKED_S = 3.0
+"""A written controller's trace is checked against it over a walk of this long."""
 
 
 @dataclass(frozen=True)
@@ -61,19 +63,20 @@ class Agent:
         Raises:
             ExoError: If it has no motor, or a controller that cannot be exported.
         """
-        trained = _assisted_of(load_run(run), terms, controller)
+        return cls.of_trained(_assisted_of(load_run(run), terms, controller))
+
+    @classmethod
+    def of_trained(cls, trained: Trained) -> "Agent":
+        """Return the controller of an assisted condition that is already opened."""
         env = trained.make_env("assisted", BODIES, (SELECTION,))
         policy = env.policies["exo"]
         if isinstance(policy, GuardedAgent):
             return cls(trained, env, policy, policy.guard)
         if not isinstance(policy, ControllerPolicy):
-            raise ExoError(
-                f"The controller of {run} was trained elsewhere, and exo cannot see inside it. Deploy "
-                f"{trained.setup.config.controller} itself."
-            )
-        spec = env.spec("exo")
-        guard = Guard.of(trained.setup.device, env.task.body, spec, {}).for_a_written_controller()
-        return cls(trained, env, Written.of(policy, sensors_of(spec), _wearers_mass_kg(env)), guard)
+            name = trained.setup.config.controller
+            raise ExoError(f"The controller was trained elsewhere, and exo cannot see inside it. Deploy {name} itself.")
+        guard = Guard.of(trained.setup.device, env.task.body, env.spec("exo"), {}).for_a_written_controller()
+        return cls(trained, env, _traced(policy, env), guard)
 
     @property
     def spec(self) -> AgentSpec:
@@ -201,8 +204,24 @@ def _assisted_of(run: Run, terms: tuple[str, ...], controller: str) -> Trained:
         named = {"controller": controller} if controller else {}
         return replace(open_trained(run, None, {"terms": terms, **named}), later_seeds=())
     if not run.paths.assisted.is_file():
-        raise ExoError(f"An earlier version made {run.folder}, and kept no policies in it. Evaluate it again.")
+        raise ExoError(
+            f"{run.folder} kept no policies, since an earlier version made it or its walker was trained elsewhere. "
+            "Evaluate the controller again, with one of exo's walkers."
+        )
     return Trained(replace(setup, config=config), {"assisted": Policies.load(run.paths.assisted)})
+
+
+def _traced(policy: ControllerPolicy, env: WalkingEnv) -> Written:
+    """Return the operations of an environment's written controller, once they have given its torques over a walk."""
+    spec, mass_kg = env.spec("exo"), _wearers_mass_kg(env)
+    written = Written.of(policy, sensors_of(spec), mass_kg)
+    observations = []
+    while len(observations) < CHECKED_S / env.task.period("walker"):
+        observations.append(env.observe("exo")[0][:1])
+        env.advance_walker()
+    values = {name: of_each_body[0] for name, of_each_body in policy.values.items()}
+    written.check(ControllerPolicy(policy.controller, values, spec, lambda: np.array([mass_kg])), spec, observations)
+    return written
 
 
 def _wearers_mass_kg(env: WalkingEnv) -> float:

@@ -20,7 +20,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("sqrt", "exp", "log", "sin", "cos", "arctan", "tanh")},
 }
 """The operations that an export must be able to write, each with the NumPy function that does it."""
-ADVICE = "Choose with np.where, and give each result a new name"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +31,15 @@ class Symbol:
     operands: tuple["Symbol | float", ...]
     """What the operation takes. An input has its index here."""
 
-    def __bool__(self) -> NoReturn:
-        raise ExoError(f"It branches on a reading or on its memory, or stores one in an ordinary array. {ADVICE}.")
+    def _refuse(self, *_: object) -> NoReturn:
+        raise ExoError(
+            "It branches on a reading or on its memory, or takes one out of its array. Keep to whole arrays, and "
+            "choose with np.where."
+        )
 
-    __float__ = __int__ = __index__ = __bool__
+    __bool__ = __float__ = __int__ = __index__ = _refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __mul__ = __rmul__ = _refuse
+    __hash__ = object.__hash__
 
 
 Value = Symbol | float

@@ -1,16 +1,21 @@
 """A written controller, such as `profile` or a user's own, as the operations that an export must do for one command."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from exo.agents import AgentSpec
 from exo.device.controllers.policy import ControllerPolicy
-from exo.device.controllers.readings import Readings, Sensor
+from exo.device.controllers.readings import Readings, Sensor, sensors_of
 from exo.device.guard import UNBOUNDED
 from exo.envs.observations import LIMIT
-from exo.export.tracing import Symbol, Symbols, Value
+from exo.errors import ExoError
+from exo.export.tracing import Symbol, Symbols, Value, evaluate
 from exo.user_code import blaming
+
+SAME_NM = 1e-6
+"""A trace may differ from its controller by this much, in rounding."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,20 @@ class Written:
         for name, first in first_memory.items():
             next_memory += list(np.broadcast_to(np.array(memory[name], object), (1, *first.shape)).ravel())
         return cls(torques, next_memory)
+
+    def check(self, policy: ControllerPolicy, spec: AgentSpec, observations: Iterable[np.ndarray]) -> None:
+        """Refuse the trace unless it gives what the controller itself does, for one body from a fresh start."""
+        sensors = sensors_of(spec)
+        columns, scales = [sensor.column for sensor in sensors], [sensor.scale for sensor in sensors]
+        memory = np.zeros((1, len(self.next_memory)))
+        for observation in observations:
+            outputs = evaluate(self.outputs, np.hstack([observation[:, columns] / scales, memory]))
+            torques, memory = np.split(outputs, [len(self.torques)], 1)
+            if not np.allclose(torques, policy.act(observation) * spec.action_scale, atol=SAME_NM):
+                raise ExoError(
+                    "The controller cannot be exported, since its torques do not follow from its readings and its "
+                    "memory alone. Keep nothing in its attributes between commands, and draw no random numbers."
+                )
 
     @property
     def outputs(self) -> list[Value]:

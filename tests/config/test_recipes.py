@@ -10,7 +10,7 @@ from tiny import flags, tiny, whole
 import exo
 from exo import evaluate, train
 from exo.config.layers import open_settings
-from exo.config.recipes import FORMER_RECIPES, KEYS, load_recipe, settings_in, shipped_recipes
+from exo.config.recipes import DRIVE_TERMS, FORMER_RECIPES, KEYS, load_recipe, settings_in, shipped_recipes
 from exo.config.settings import changed, dotted, flattened
 from exo.errors import ExoError
 from exo.evaluation.trained import open_trained
@@ -58,7 +58,13 @@ def test_a_recipe_of_the_former_body_or_the_rigid_one_is_as_it_was_released(name
     released = _released_recipe(name).settings
     today = load_recipe(FORMER_RECIPES.get(name, name)).for_the_rigid_body().settings
     assert today["budget.scratch"] >= released["budget.scratch"]  # the everyday body has more to learn
-    assert open_settings(today | {"budget.scratch": None}) == open_settings(released | {"budget.scratch": None})
+    of_drives = {
+        f"reward_weights.{term}": whole().weights[term] for term in DRIVE_TERMS
+    }  # every recipe has gained these
+    assert (
+        open_settings(today | {"budget.scratch": None})
+        == open_settings(released | {"budget.scratch": None}) | of_drives
+    )
 
 
 def test_the_order_is_recipe_then_model_then_config_then_flags():
@@ -69,7 +75,13 @@ def test_the_order_is_recipe_then_model_then_config_then_flags():
     setup = inputs_from_file(Path("file.toml"), {"ppo.lr": 0.4, "reward_weights": ("pace=4",)}).setup
     ppo = setup.config.ppo
     assert (ppo.horizon, ppo.epochs, ppo.clip, ppo.trace, ppo.lr) == (whole().ppo.horizon, 3, 0.2, 0.3, 0.4)
-    assert setup.task("assisted").reward.weights == whole().weights | {"pose": 0.1, "effort": 2, "impact": 3, "pace": 4}
+    task = setup.task("assisted")
+    assert task.reward.weights | task.drive_weights == whole().weights | {
+        "pose": 0.1,
+        "effort": 2,
+        "impact": 3,
+        "pace": 4,
+    }
     assert setup.recipe_in_words == (
         f"Recipe: {Path('mine.toml').resolve()}, which the model names. The model sets ppo.clip 0.2, "
         "reward_weights.effort 2. You set reward_weights.impact 3, reward_weights.pace 4, ppo.lr 0.4, ppo.trace 0.3."

@@ -22,6 +22,13 @@ class Branching(exo.Controller):
         if sensors["angle.knee_angle_l"][0] > 20:
             return {"knee_angle_l": -5}
         return {}
+
+class Counting(exo.Controller):
+    commands = 0
+
+    def torques(self, sensors, parameters, memory):
+        self.commands += 1
+        return {"knee_angle_l": self.commands % 7}
 """
 
 
@@ -71,10 +78,11 @@ def test_an_evaluation_exports_a_users_controller_and_says_what_its_faults_do(sp
     assert board(still)[0] == 4 and graph([list(still.values())])[0, 0] == 4
 
 
-def test_a_controller_that_branches_on_a_reading_is_refused_at_its_line(make_run, tmp_path):
+@pytest.mark.parametrize(("name", "message"), [("Branching", r"mine.py, line 6.*np.where"), ("Counting", "attributes")])
+def test_a_controller_that_no_trace_can_follow_is_refused(make_run, tmp_path, name, message):
     (tmp_path / "mine.py").write_text(BRANCHING)
-    named = f"{tmp_path / 'mine.py'}:Branching"
-    with pytest.raises(exo.ExoError, match=r"mine.py, line 6.*np.where"):
+    named = f"{tmp_path / 'mine.py'}:{name}"
+    with pytest.raises(exo.ExoError, match=message):
         Agent.of(make_run(tmp_path / "run", named), controller=named)
 
 

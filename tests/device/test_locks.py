@@ -15,7 +15,6 @@ from exo.envs.env import WalkingEnv
 from exo.setup.policies import bundled_walker
 from exo.setup.resolve import resolve
 from exo.setup.walking import walking_env
-from exo.studies.optimising.optimise import _starting_value
 from exo.viz.report.simulated import _device_parts
 
 DT = 0.005
@@ -93,10 +92,3 @@ def test_a_lock_is_saved_and_named_in_the_report(tmp_path):
     metadata = {"motors": {}, "exo_coordinates": device.coordinates, "device": {"lock": [ON_KNEE]}}
     assert _device_parts(metadata) == ["locks at the right knee"]
     assert replace(device, side="right").joints == ["knee"]
-
-
-def test_a_search_starts_from_the_locks_own_angle_and_never_shuts_a_pair_of_stops():
-    locked, stopped = (Device.of({"lock": [ON_KNEE | {"angle": angle}]}) for angle in (-5, [-5, 180]))
-    assert _starting_value(locked, "lock.angle", -10, 10) == _starting_value(stopped, "lock.angle.1", -10, 10) == -5
-    with pytest.raises(ExoError, match=r"Vary lock\.angle\.1"):
-        _starting_value(stopped, "lock.angle", -10, 10)

@@ -153,11 +153,14 @@ def test_a_drive_is_limited_by_its_current_and_then_by_its_voltage(task, speed, 
 
 @pytest.mark.parametrize(
     ("changes", "rpm", "torque"),
-    [([], 0, 22), ([], 200, 22), ([], 390, 9), ([], 540, 0), (["motor.drive.gear_ratio=18"], 195, 18)],
+    [([], 0, 22), ([], 200, 22), ([], 390, 9), ([], 540, 0), (["motor.drive.gear_ratio=18"], 195, 17.41)],
 )
 @pytest.mark.parametrize("name", ["hip_belt", "hip_abduction", "hip_knee_ak80"])
 def test_the_ak80_9_meets_its_data_sheets_rated_point(task, name, changes, rpm, torque):
-    """It gives 9 Nm at 390 rpm, and so behind twice the gear, 18 Nm at 195. Its peak is 22 Nm."""
+    """It gives 9 Nm at 390 rpm, and so behind twice the gear, 18 Nm at 195, less that gear's further loss.
+
+    That leaves 0.9 to the power of ln 2 / ln 9, which is 0.967. Its peak is 22 Nm.
+    """
     drive = worn(device=name, changes=changes).motor[-1].drive
     motor = ON_KNEE | {"drive": as_table(drive), "lag": 0}
     given = moved(task, 6 * rpm * DT * np.arange(4), command=22, motor=motor)[frame.MOTOR_TORQUE, -1]

@@ -59,8 +59,9 @@ def test_rewards_stay_between_0_and_1(costs):
 
 
 def test_a_reward_on_paper():
-    earned = with_costs(reward_of_recipe("ee_energy"), {"end_effectors": 0.05, "effort": 0.1})
-    assert earned["total"] == pytest.approx(np.exp(-1) * np.exp(-0.6))
+    of_drives = {"device_heat": 1, "device_battery": 0, "device_energy": 0}
+    earned = with_costs(reward_of_recipe("ee_energy"), {"end_effectors": 0.05, "effort": 0.1} | of_drives)
+    assert earned["total"] == pytest.approx(np.exp(-1) * np.exp(-0.6) * np.exp(-0.3))
 
 
 @pytest.mark.parametrize(("tail", "kept"), [(0, np.exp(-3)), (1e-9, np.exp(-3)), (0.5, 1 / 2.5**2), (1, 1 / 4)])

@@ -18,12 +18,11 @@ from exo.config.recipes import load_recipe
 from exo.config.settings import as_table
 from exo.errors import ExoError
 from exo.evaluation.episode import load_episode
-from exo.evaluation.trained import open_trained
+from exo.evaluation.trained import Trained, open_trained
 from exo.export.agent import Agent
 from exo.export.onnx import export_onnx
 from exo.setup.policies import Policies, bundle_path, bundled_walker
 from exo.setup.resolve import resolve
-from exo.setup.walking import walking_env
 from exo.training.envs import scoring_env
 from exo.training.plan import starting_walker
 from exo.training.run import check_trainable
@@ -75,8 +74,8 @@ def test_net_power_is_for_each_patients_own_mass_and_one_training_gives_no_verdi
 def test_a_run_borrows_the_controller_for_one_leg_and_exports_it_with_its_history(tmp_path):
     borrowed = {"controller": "clinic", "exo.device": "hip_knee_ak80", "exo.side": "left", "reward": "natural"}
     setup = resolve(tiny(borrowed))
-    env = walking_env(setup, "assisted", bundled_walker("everyday"), 4, (2, 0), 10, measured=False)
-    export_onnx(agent := Agent(env, env.policies["exo"]), path := tmp_path / "agent.onnx")
+    agent = Agent.of_trained(Trained(setup, {"assisted": bundled_walker("everyday")}))
+    export_onnx(agent, path := tmp_path / "agent.onnx")
     assert max(own["earlier_s"] for own in agent.description()["sensors"]) == 1.5
     for _ in range(70):
         agent.env.advance()

@@ -38,7 +38,7 @@ def laid_out(words):
         raise LaidOut
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(LaidOut):
-        patch.setattr(training, "_finish", stop)
+        patch.setattr(training, "train_laid_out", stop)
         patch.setattr(training, "check_trainable", lambda *_: None)
         train.main(words.split())
     return Setup.load(Path(words.split()[-1]))

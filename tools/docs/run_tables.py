@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from exo.analysis.comparison import NET
+from exo.analysis.faults import SITUATIONS
 from exo.analysis.shortfall import overheats
 from exo.config.device import DEFAULT_DEVICE
 from exo.setup.models import load_model
@@ -42,6 +43,14 @@ OWN_GAITS = {
     "own_gait_crouch": "another, in crouch, with no exam",
 }
 """The label of each run that starts from a patient's measured gait."""
+FAULTS = {
+    "healthy_with_belt": "a healthy wearer of `hip_belt`",
+    "crippled_hip_with_belt": "`crippled_hip` with `hip_belt`",
+    "hip_design": "`crippled_hip` with [its design](design.md#the-hip-brief)",
+    "stroke": "`stroke` with `hip_belt`",
+    "crippled_knee_faults": "the main job, with 40 Nm",
+}
+"""The label of each run whose faults are shown."""
 HELPED = {True: "yes", False: "no", None: "not clear"}
 """The words for each value of a summary's `helped`."""
 
@@ -113,6 +122,40 @@ def searches() -> str:
     return table(["", "trials", "samples in all", "upright", "net W/kg"], body)
 
 
+def faults() -> str:
+    """Return the table of how often each wearer stays up through each fault, and how its energy changes."""
+    body = []
+    for name, label in FAULTS.items():
+        cells = [label]
+        for situation, entry in summary(name)["faults"].items():
+            change = "" if situation == "no_fault" else f"; {number(entry['net_energy_percent'], '+.0f', '%')}"
+            cells.append(f"{entry['upright']} of {entry['episodes']}{change}")
+        body.append(cells)
+    return table(["stays up; net energy", *(title[0].lower() + title[1:] for title in SITUATIONS.values())], body)
+
+
+def hip_design() -> str:
+    """Return the table of the hip brief's winner, as predicted and as confirmed, beside the belt that it began from."""
+    design, belt = summary("hip_design")["design"], summary("crippled_hip_with_belt")
+    of_belt = {
+        "mass_kg": belt["conditions"]["assisted"]["mass_kg"] - belt["conditions"]["unassisted"]["mass_kg"],
+        "saving_percent": -belt["comparison"]["assisted_vs_unassisted"][NET]["percent"],
+        "net_w_kg": belt["conditions"]["assisted"][NET],
+        "heat_percent": max(motor["heat_percent_of_rating"] for motor in belt["motors"].values()),
+    }
+    rows_by_label = {
+        "the winner, predicted": design["predicted"],
+        "the winner, confirmed": design["predicted"] | design["confirmed"],
+        "`hip_belt`, with the battery that gives it that mass": of_belt,
+    }
+    columns = {"mass_kg": ".2f", "net_w_kg": ".2f", "saving_percent": ".1f", "heat_percent": ".0f"}
+    body = [
+        [label, *(number(figures.get(name), spec) for name, spec in columns.items())]
+        for label, figures in rows_by_label.items()
+    ]
+    return table(["", "kg", "net W/kg", "net energy saved, %", "heat, % of rating"], body)
+
+
 def _change(run: Summary, metric: str, control: str = "unassisted") -> str:
     """Return a metric's change with the device, in per cent. It has an interval only if that is over training seeds."""
     comparison = run["comparison"][f"assisted_vs_{control}"]
@@ -151,6 +194,8 @@ TABLES: dict[str, Callable[[], str]] = {
     "patients_helped": patients_helped,
     "populations": partial(verdicts, {"easy": "`easy`", "hard": "`hard`"}),
     "myoleg_savings": partial(verdicts, {"crippled_knee_on_myoleg": "the bundled copies, on MyoLeg"}),
+    "faults": faults,
+    "hip_design": hip_design,
     "motions": motions,
     "own_gaits": own_gaits,
     "searches": searches,

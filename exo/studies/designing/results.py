@@ -67,6 +67,7 @@ def confirmed(run: Run, prediction: Mapping[str, Any]) -> dict[str, float | None
         "heat_percent": max(heats, default=0.0),
         "power_w": finite_or_none(power_w),
         "battery_hours": prediction["battery_kg"] * BATTERY_WH_KG / power_w if power_w > 0 else None,
+        "net_w_kg": summary["conditions"]["assisted"]["net_metabolic_w_kg"],
         "upright": summary["conditions"]["assisted"]["upright"],
     }
 
@@ -83,6 +84,7 @@ def outcome_in_words(prediction: Mapping[str, Any], confirmation: Mapping[str, A
     mass = f"{prediction['mass_kg']:.2f} kg"
     lines = [f"The best design has {_in_words(prediction['values'])}, and weighs {mass}."]
     lines.append(f"Net energy saved: {both('saving_percent', '{:.1f}%')}.")
+    lines.append(f"Net power with it: {both('net_w_kg', '{:.2f} W/kg')}.")
     if prediction["battery_kg"]:
         lines.append(f"Heat of the hottest motor's rating: {both('heat_percent', '{:.0f}%')}.")
         lines.append(f"Life of its {prediction['battery_kg']:.2f} kg battery: {both('battery_hours', '{:.1f} h')}.")

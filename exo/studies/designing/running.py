@@ -77,7 +77,8 @@ def run_design(
     start = starting_walker(setup)
     check_trainable(setup, start)
 
-    question = {"job": job_key(first, "assisted", plan.samples), "brief": asdict(brief), "search": as_table(settings)}
+    job = job_key(first, "assisted", plan.samples, asked.seeds)
+    question = {"job": job, "brief": asdict(brief), "search": as_table(settings)}
     del question["brief"]["settings"]  # the job's key holds what they come to
     folder, stored = _open(asked.out, first.model.name, json.loads(json.dumps(question)))
     check_evaluation(first, folder, asked.seeds)

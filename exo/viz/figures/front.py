@@ -29,7 +29,7 @@ def front_figure(designs: pd.DataFrame, front: pd.DataFrame, limit_kg: float | N
     works = designs.breaks.isin(["", "mass"])
     axes.plot("mass_kg", y, "o", data=designs[works], color=GREY, markersize=2.5, label="A design")
     if not works.all():
-        label = "Too hot, too thirsty, or falls"
+        label = "One that breaks another limit"
         axes.plot("mass_kg", y, "x", data=designs[~works], color=GREY, markersize=3, markeredgewidth=0.6, label=label)
     axes.plot("mass_kg", y, "o-", data=front, color=COLOURS["assisted"], markersize=3.5, label="The front, afresh")
     first, best = designs[designs.first_device.astype(bool)], front[front.best.astype(bool)]

@@ -7,6 +7,7 @@ same cycle with strides from 0, which is standing, to 2 m, on the level and on a
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -200,15 +201,19 @@ def _curves(table: Mapping[str, list], towards_fast: float = 0.0) -> Curves:
             same for the fast walk. The pelvis's cover one step only, and have the other sign in the next.
         towards_fast: 0 for the slow walk, and 1 for the fast one.
     """
-    curves = {}
-    for name, rows in table.items():
-        slow = np.array(rows)[:, :2]
-        fast = np.array(rows)[:, -2:]
-        percent, values = (slow + towards_fast * (fast - slow)).T
-        if name in PELVIS_ANGLES:
-            percent = np.append(percent, percent + 50)
-            values = np.append(values, -values)
-        # With a cycle before and a cycle after, the middle one joins up smoothly.
-        three_cycles = PchipInterpolator(np.concatenate([percent - 100, percent, percent + 100]), np.tile(values, 3))
-        curves[name] = smooth_cycle(three_cycles(100 * PHASES), ANGLE_HARMONICS)
-    return curves
+    return {name: _curve(name, tuple(map(tuple, rows)), towards_fast) for name, rows in table.items()}
+
+
+@cache  # they are the same for every body, and take most of the time that a prior does
+def _curve(name: str, rows: tuple[tuple[float, ...], ...], towards_fast: float) -> np.ndarray:
+    slow = np.array(rows)[:, :2]
+    fast = np.array(rows)[:, -2:]
+    percent, values = (slow + towards_fast * (fast - slow)).T
+    if name in PELVIS_ANGLES:
+        percent = np.append(percent, percent + 50)
+        values = np.append(values, -values)
+    # With a cycle before and a cycle after, the middle one joins up smoothly.
+    three_cycles = PchipInterpolator(np.concatenate([percent - 100, percent, percent + 100]), np.tile(values, 3))
+    curve = smooth_cycle(three_cycles(100 * PHASES), ANGLE_HARMONICS)
+    curve.setflags(write=False)
+    return curve

@@ -134,7 +134,8 @@ def _suits_bundled_walker(setup: Setup, learn_traits: bool) -> bool:
     # A bundled walker may have ended its training on other weights than its recipe's. That is warned of, not relearnt.
     name = RECIPES_OF_REWARDS[walker.settings["reward"]]
     its_recipe = load_recipe(FORMER_RECIPES[name] if setup.model.body.kind == "former" else name)
-    if setup.config.weights == changed(Config(), its_recipe.settings).weights:
+    changed_weights = setup.config.weights.items() ^ changed(Config(), its_recipe.settings).weights.items()
+    if all(term.startswith("device_") for term, _ in changed_weights):  # a healthy walker wears no device
         excused.append(WEIGHTS)
     same_size = abs(setup.model.body.size.length - 1) <= SAME_SIZE
     return same_size and all(name.startswith(tuple(excused)) for name in misfits(walker, setup))

@@ -13,6 +13,7 @@ from exo.device.device import Device
 from exo.device.drive_loads import DriveLoads
 from exo.envs.env import WalkingEnv
 from exo.setup.resolve import resolve
+from exo.training.plan import make_plan
 
 SHEETS = {"ak60_6": (3, 9, 640), "ak70_10": (8.3, 24.8, 480), "ak80_8": (10, 25, None), "ak80_9": (9, 22, 570)}
 """The maker's rated and peak torque in Nm, and the speed with no load in rpm."""
@@ -90,6 +91,11 @@ def test_the_agent_is_charged_only_for_a_real_drive_and_a_walker_only_if_that_ag
     assert charged() == set()
     assert charged(**belt) == {"walker", "exo"}
     assert charged(**belt, controller="profile") == charged(**belt, **{"exo.reward": "metabolic"}) == {"exo"}
+
+
+def test_turning_the_charges_off_changes_no_stage_of_the_plan():
+    charged, free = (exo.Config("crippled_hip", reward_weights=weights) for weights in ((), ("device_heat=0",)))
+    assert make_plan(resolve(free)) == make_plan(resolve(charged))
 
 
 def test_a_motor_is_charged_for_once_it_is_hot_and_not_before():

@@ -105,6 +105,7 @@ def test_the_front_has_what_works_and_is_not_beaten_and_its_best_is_within_the_l
         (f"{START}[vary]\nspring.hip.rest = [0, 10]", "Vary spring.hip.stiffness too"),
         ('model = "crippled_hip"\n[vary]\nmotor.torque = [10, 20]', "is ideal"),
         (f'model = "clinic"\ndevice = "hip_belt"\n{GEAR}', "for one person"),
+        (f'{START}settings.task.activity = "sit_to_stand"\n{GEAR}', "compared in a walk"),
         (f'{START}settings.controller = "profile"\n{GEAR}', "Leave out controller"),
     ],
 )

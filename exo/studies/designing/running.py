@@ -120,6 +120,8 @@ def _first_setup(asked: Config) -> Setup:
     setup = resolve(changed(asked, {"exo.worn": "yes"}))
     if setup.model.population:
         raise ExoError(f"A design is for one person, and {setup.model.name} is a population. Name one of its patients.")
+    if setup.reference.courses:
+        raise ExoError(f"task.activity is {asked.task.activity}, but designs are compared in a walk. Leave it out.")
     if setup.config.task.free:
         raise ExoError("task.speed is free, but a design is for one speed. Give it in m/s.")
     return setup

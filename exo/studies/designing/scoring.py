@@ -38,8 +38,8 @@ class Scored:
 
     @property
     def battery_hours(self) -> float:
-        """How long its battery would last."""
-        return self.candidate.battery_kg * BATTERY_WH_KG / self.power_w if self.power_w else math.inf
+        """How long its battery would last, or NaN if nothing draws on it."""
+        return self.candidate.battery_kg * BATTERY_WH_KG / self.power_w if self.power_w else math.nan
 
     @property
     def cost(self) -> float:

@@ -215,7 +215,7 @@ def _traced(policy: ControllerPolicy, env: WalkingEnv) -> Written:
     """Return the operations of an environment's written controller, once they have given its torques over a walk."""
     spec, mass_kg = env.spec("exo"), _wearers_mass_kg(env)
     written = Written.of(policy, sensors_of(spec), mass_kg)
-    observations = []
+    observations: list[np.ndarray] = []
     while len(observations) < CHECKED_S / env.task.period("walker"):
         observations.append(env.observe("exo")[0][:1])
         env.advance_walker()

@@ -1,5 +1,6 @@
 """A design brief: the person, the device to start from, what may vary in it, and the limits. See docs/design.md."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass
@@ -38,6 +39,11 @@ class Limits(Settings):
     """The most mean heat in any motor."""
     battery_hours: float = number(1.0, 0.01, 1000, unit="hours")
     """How long its battery must last, at this walk."""
+
+    @property
+    def most_kg(self) -> float:
+        """The limit on mass, which is infinite if there is none."""
+        return self.mass_kg or math.inf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,13 +99,13 @@ class Brief:
             return cls(_settings(table, path.parent), _variables(table), limits, table.get("actuator", {}))
 
 
-def parts_of(key: str) -> tuple[str, str, str]:
-    """Return the kind of part that a key of `[vary]` names, which part it is or "" for all, and the part's own key."""
+def parts_of(key: str) -> tuple[str, str]:
+    """Return the kind of part that a key of `[vary]` names, and which part it is, or "" for all."""
     match = re.fullmatch(rf"(\w+)\.(?:({'|'.join(COORDINATES)}|\d+)\.)?(.+)", key)
     if not match or match[3] not in VARIABLE.get(match[1], ()):
         valid = "; ".join(f"{kind}.JOINT. with {', '.join(keys)}" for kind, keys in VARIABLE.items())
         raise ExoError(f"vary has {key}, which cannot vary. Valid: {valid}. JOINT is one of {', '.join(COORDINATES)}.")
-    return match[1], match[2] or "", match[3]
+    return match[1], match[2] or ""
 
 
 def _settings(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -134,7 +134,7 @@ class Space:
             table[kind] = parts if isinstance(parts, list) else [parts]
         keys = [variable.key for variable in self.brief.variables]
         for key in keys:
-            kind, joint, _ = parts_of(key)
+            kind, joint = parts_of(key)
             if kind not in NEW_PARTS or joint not in COORDINATES or joint in _joints(table[kind]):
                 continue
             needed = next(iter(NEW_PARTS[kind]))

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from exo.analysis.arithmetic import finite_or_none
+from exo.analysis.comparison import NET
 from exo.analysis.sizing import motor_sizing
 from exo.analysis.steady import NothingToAnalyse
 from exo.config.changes import shown
@@ -56,7 +57,7 @@ def predicted(best: Scored) -> dict[str, Any]:
 def confirmed(run: Run, prediction: Mapping[str, Any]) -> dict[str, float | None]:
     """Return the same figures from the winner's own run."""
     summary = run.summary
-    change = summary["comparison"]["assisted_vs_unassisted"].get("net_metabolic_w_kg")
+    change = summary["comparison"]["assisted_vs_unassisted"].get(NET)
     heats = [motor["heat_percent_of_rating"] or 0.0 for motor in summary.get("motors", {}).values()]
     try:
         power_w = max(motor_sizing(each.recording("assisted")).electrical_power_w.sum() for each in run.replicates)
@@ -67,7 +68,7 @@ def confirmed(run: Run, prediction: Mapping[str, Any]) -> dict[str, float | None
         "heat_percent": max(heats, default=0.0),
         "power_w": finite_or_none(power_w),
         "battery_hours": prediction["battery_kg"] * BATTERY_WH_KG / power_w if power_w > 0 else None,
-        "net_w_kg": summary["conditions"]["assisted"]["net_metabolic_w_kg"],
+        "net_w_kg": summary["conditions"]["assisted"][NET],
         "upright": summary["conditions"]["assisted"]["upright"],
     }
 

@@ -15,7 +15,7 @@ from exo.evaluation.room import check_evaluation
 from exo.files import read_json, write_json
 from exo.recording.layout import Layout
 from exo.recording.lock import claimed, new_folder
-from exo.recording.run import Run, load_run
+from exo.recording.run import Run
 from exo.setup.resolve import resolve
 from exo.setup.setup import Setup
 from exo.studies.designing import results
@@ -103,7 +103,7 @@ def run_design(
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"Stopped, and saved. To go on, give the same command with --out {folder}") from None
     words = results.outcome_in_words(stored["predicted"], stored["confirmed"], brief.limits)
-    return Designed(folder, load_run(run.folder), stored["predicted"], stored["confirmed"], words)
+    return Designed(folder, run, stored["predicted"], stored["confirmed"], words)
 
 
 def _first_setup(asked: Config) -> Setup:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from exo.analysis.decision import saving_percent
 from exo.config.drive import BATTERY_WH_KG
 from exo.evaluation.tally import Tally, measured_part, tally
 from exo.evaluation.trained import Trained
@@ -68,12 +69,17 @@ class Scorer:
     def score(self, candidates: Sequence[Candidate], episodes: int, stream: Stream) -> list[Scored]:
         """Walk each design, give it the battery that it turns out to need, and return how it then walks."""
         with threadpool_limits(1):
-            drawn_w = [scored.power_w for scored in self.walk(candidates, episodes, stream)]
-            return self.walk(list(map(self._sized, candidates, drawn_w)), episodes, stream)
+            control = self._tally(self.trained, "unassisted", 1, episodes, stream)
+            drawn_w = [scored.power_w for scored in self._against(control, candidates, episodes, stream)]
+            return self._against(control, list(map(self._sized, candidates, drawn_w)), episodes, stream)
 
     def walk(self, candidates: Sequence[Candidate], episodes: int, stream: Stream) -> list[Scored]:
         """Return how each design walks as it stands, over so many episodes of this random stream."""
         control = self._tally(self.trained, "unassisted", 1, episodes, stream)
+        return self._against(control, candidates, episodes, stream)
+
+    def _against(self, control: Tally, candidates: Sequence[Candidate], episodes: int, stream: Stream) -> list[Scored]:
+        """Return how each design walks beside the wearer with no device, who has walked the same episodes."""
         setup = replace(self.trained.setup, variants=tuple(candidate.as_practised for candidate in candidates))
         walked = self._tally(replace(self.trained, setup=setup), "assisted", len(candidates), episodes, stream)
         return [
@@ -102,7 +108,7 @@ class Scorer:
         power_w = _mean(walked.electrical_w[wearers], upright)
         least_upright = max(min(STAYS_UP, control.upright.mean()), 1 / len(upright))
         shares_of_limits = {
-            "mass": round(candidate.device.mass_kg, 6) / (limits.mass_kg or math.inf),
+            "mass": round(candidate.device.mass_kg, 6) / limits.most_kg,
             "heat": heat_percent / limits.heat_percent,
             "battery": power_w / candidate.device.allowed_power_w,
             "falls": 1 + least_upright - upright.mean(),
@@ -111,7 +117,7 @@ class Scorer:
             candidate=candidate,
             upright=float(upright.mean()),
             net_w_kg=_mean(walked.net_w_kg[wearers], upright),
-            saving_percent=100 * (1 - net_ratio - max(0, 1 - speed_ratio)),
+            saving_percent=float(saving_percent(100 * (net_ratio - 1), 100 * (speed_ratio - 1))),
             heat_percent=heat_percent,
             power_w=power_w,
             excesses={name: max(0.0, round(float(share) - 1, 9)) for name, share in shares_of_limits.items()},

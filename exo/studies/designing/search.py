@@ -4,7 +4,6 @@ A *front* is those designs that no other beats in both.
 """
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -41,7 +40,7 @@ def random_designs(space: Space, count: int, seed: int) -> list[Candidate]:
     """Return the first device and about `count` designs at random. Refuse limits that none can meet."""
     study = _study(optuna.samplers.RandomSampler(seed))
     designs = [candidate for _, candidate in _ask(study, space, count)]
-    limit_kg = space.brief.limits.mass_kg or math.inf
+    limit_kg = space.brief.limits.most_kg
     if not any(candidate.device.mass_kg <= limit_kg for candidate in designs):
         frugal = [_candidate(space, trial.params | {POWER_SHARE: LEAST_POWER_SHARE}) for trial in study.trials]
         lightest = min(filter(None, frugal), key=lambda candidate: candidate.device.mass_kg, default=None)
@@ -66,18 +65,17 @@ def search(scorer: Scorer, settings: DesignConfig, workers: int, say: Callable[[
     score = partial(_in_batches, scorer.score, scorer, workers, settings.episodes, (SELECTION, seed, SEARCH_STREAM))
     first = space.first()
     walked = score([first]) if first else []
-    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-        study = _study(optuna.samplers.NSGAIISampler(population_size=settings.population, seed=seed))
-        for generation in range(settings.generations):
-            asked = _ask(study, space, settings.population)
-            for (trial, _), scored in zip(asked, score([candidate for _, candidate in asked]), strict=True):
-                for name in ("heat", "battery", "falls"):
-                    trial.set_constraint(name, scored.excesses[name])
-                cost = math.inf if math.isnan(scored.cost) else scored.cost
-                study.tell(trial, (scored.candidate.device.mass_kg, cost))
-                walked.append(scored)
-            within = sum(scored.is_within_limits for scored in walked)
-            say(f"Generation {generation + 1}/{settings.generations}: {len(walked)} designs, {within} within limits.")
+    study = _study(optuna.samplers.NSGAIISampler(population_size=settings.population, seed=seed))
+    for generation in range(settings.generations):
+        asked = _ask(study, space, settings.population)
+        for (trial, _), scored in zip(asked, score([candidate for _, candidate in asked]), strict=True):
+            for name in ("heat", "battery", "falls"):
+                trial.set_constraint(name, scored.excesses[name])
+            cost = math.inf if math.isnan(scored.cost) else scored.cost
+            study.tell(trial, (scored.candidate.device.mass_kg, cost))
+            walked.append(scored)
+        within = sum(scored.is_within_limits for scored in walked)
+        say(f"Generation {generation + 1}/{settings.generations}: {len(walked)} designs, {within} within limits.")
     return walked
 
 
@@ -115,7 +113,7 @@ def _ask(study: optuna.Study, space: Space, count: int) -> list[tuple[optuna.Tri
             distributions[variable.key] = CategoricalDistribution(variable.choices)
         else:
             distributions[variable.key] = FloatDistribution(variable.low, variable.high)
-    heaviest_kg = HEAVIEST * (space.brief.limits.mass_kg or math.inf)
+    heaviest_kg = HEAVIEST * space.brief.limits.most_kg
     asked: list[tuple[optuna.Trial, Candidate]] = []
     misses = 0
     while len(asked) < count and misses < MOST_MISSES:
